@@ -1,0 +1,35 @@
+package dev.hawser;
+
+/** What a connection and a node count. Values only grow, and may trail the traffic by one turn of the loop. */
+public enum Counter {
+    /** Messages, requests and replies handed to a transport. */
+    MESSAGES_SENT,
+    /** Messages, requests and replies that have arrived whole. */
+    MESSAGES_RECEIVED,
+    /** The payload of {@link #MESSAGES_SENT}. */
+    BYTES_SENT,
+    /** The payload of {@link #MESSAGES_RECEIVED}. */
+    BYTES_RECEIVED,
+    /** Bytes of data frames, headers included, sent over RDMA. */
+    RDMA_BYTES_SENT,
+    /** Bytes of data frames, headers included, received over RDMA. */
+    RDMA_BYTES_RECEIVED,
+    /** Bytes of data frames, headers included, sent over TCP. */
+    TCP_BYTES_SENT,
+    /** Bytes of data frames, headers included, received over TCP. */
+    TCP_BYTES_RECEIVED,
+    /** Data frames sent. Small messages share one. */
+    FRAMES_SENT,
+    /** Times that data had to wait for the transport: for a credit, a send slot or room in the socket. */
+    CREDIT_STALLS,
+    /** Times that data had to wait for the peer's application. */
+    WINDOW_STALLS,
+    /** Connections established. */
+    CONNECTIONS_OPENED,
+    /** Established connections that have ended. */
+    CONNECTIONS_CLOSED,
+    /** Connection attempts, in or out, that failed or were refused. */
+    HANDSHAKE_ERRORS,
+    /** Connections that wanted RDMA and started on TCP. */
+    FALLBACKS
+}

@@ -1,0 +1,83 @@
+package dev.hawser;
+
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** A failure. Its type tells the kind, and its message the operation, the peer, the cause and any remedy. */
+public abstract class HawserException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    private HawserException(String message, @Nullable Throwable cause) {
+        super(message, cause);
+    }
+
+    /** A deadline passed. */
+    public static final class Timeout extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public Timeout(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+
+    /** This end closed or aborted what was used, or the peer closed it in good order. */
+    public static final class Closed extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public Closed(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+
+    /** The peer died, went silent or aborted, or no way to it is left. */
+    public static final class Lost extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public Lost(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+
+    /** An address could not be resolved, bound or reached, or the peer turned the connection down. */
+    public static final class Refused extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public Refused(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+
+    /** The peer does not speak the protocol, or broke it. */
+    public static final class Protocol extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public Protocol(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+
+    /** One end requires RDMA, and it could not be set up. */
+    public static final class RdmaUnavailable extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public RdmaUnavailable(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+
+    /** A limit of this node or of the system was reached. */
+    public static final class Limit extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public Limit(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.hawser;
+
+import java.lang.foreign.MemorySegment;
+
+/**
+ * A received message, for one thread at a time.
+ *
+ * <p>One that {@code receive}, {@code call} or {@link #keep} returned belongs to the caller, outlives its connection,
+ * and throws {@link IllegalStateException} once closed. One that a {@link MessageHandler} is given is a reused view of
+ * the receive buffer: kept past the handler's return it may show other data, which {@link Option#CHECKED} detects.
+ *
+ * <p>The getters are little-endian, check their bounds and allocate nothing.
+ */
+public interface Message extends AutoCloseable {
+    int size();
+
+    /** Returns the bytes, read-only and valid as long as the message. No alignment is promised. */
+    MemorySegment segment();
+
+    byte getByte(int offset);
+
+    int getInt(int offset);
+
+    long getLong(int offset);
+
+    /** Copies {@code length} bytes from {@code offset} on. */
+    void copyTo(int offset, MemorySegment target, long targetOffset, int length);
+
+    default byte[] toByteArray() {
+        byte[] bytes = new byte[size()];
+        copyTo(0, MemorySegment.ofArray(bytes), 0, bytes.length);
+        return bytes;
+    }
+
+    /** Returns whether this is a call's request that has not been answered. */
+    boolean expectsReply();
+
+    /**
+     * Answers a call, once. It waits for room as {@code send} does.
+     *
+     * @throws IllegalStateException if no reply is expected
+     */
+    void reply(MemorySegment reply) throws HawserException, InterruptedException;
+
+    /** Like {@link #reply(MemorySegment)}. */
+    default void reply(byte[] reply) throws HawserException, InterruptedException {
+        reply(MemorySegment.ofArray(reply));
+    }
+
+    /** Answers a call if the send queue has room, and returns whether it did. */
+    boolean tryReply(MemorySegment reply) throws HawserException;
+
+    /**
+     * Returns a message that the caller owns and must close, and which takes over the reply and the share of the
+     * window. A handler's view is copied; an owned message returns itself.
+     */
+    Message keep();
+
+    /** Reopens the window. Does nothing the second time, or on a handler's view. */
+    @Override
+    void close();
+}

@@ -1,0 +1,64 @@
+package dev.hawser;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * One end of any number of connections, and the owner of all that they use: threads, sockets, devices and memory. A
+ * process usually has one. Its threads are daemons.
+ *
+ * <p>Addresses are written {@code host:port} or {@code [::1]:port}. A listener's {@code :port} means every interface.
+ * A malformed address throws {@link IllegalArgumentException}.
+ */
+public interface Node extends AutoCloseable {
+    /** Opens a node with the default options. */
+    static Node open() throws HawserException {
+        return open(Options.defaults());
+    }
+
+    /** Opens a node. The options are also the defaults of its listeners and connections. */
+    static Node open(Options options) throws HawserException {
+        return dev.hawser.internal.node.Nodes.open(options);
+    }
+
+    /** Listens on one TCP port, whichever transport its connections turn out to use. */
+    default Listener listen(String address) throws HawserException {
+        return listen(address, Options.defaults());
+    }
+
+    /** Listens, with options that override the node's. */
+    Listener listen(String address, Options overrides) throws HawserException;
+
+    /** Connects and settles the transport, within {@link Option#HANDSHAKE_TIMEOUT}. */
+    default Connection connect(String address) throws HawserException, InterruptedException {
+        return connect(address, Options.defaults());
+    }
+
+    /** Connects, with options that override the node's. */
+    Connection connect(String address, Options overrides) throws HawserException, InterruptedException;
+
+    /** Connects without waiting. Cancelling the future abandons the attempt. */
+    default CompletableFuture<Connection> connectAsync(String address) {
+        return connectAsync(address, Options.defaults());
+    }
+
+    /** Connects without waiting, with options that override the node's. */
+    CompletableFuture<Connection> connectAsync(String address, Options overrides);
+
+    /** Returns a counter's total over all connections, past and present. */
+    long count(Counter counter);
+
+    /** Returns the ledger: everything that the node owns now, as trees. It is empty once the node has closed. */
+    List<Resource> resources();
+
+    /**
+     * Closes all listeners, closes all connections gracefully and at once, and releases everything. It stops waiting
+     * for peers after {@link Option#CLOSE_TIMEOUT}; each connection's outcome is in {@link Connection#closed}. On a loop
+     * thread it only starts the close.
+     */
+    @Override
+    void close();
+
+    /** Starts {@link #close}, and completes when it is done. */
+    CompletableFuture<Void> closeAsync();
+}

@@ -1,0 +1,203 @@
+package dev.hawser;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+
+/**
+ * A setting, with its name, default and valid range. The manual's options page gives the reason for each default.
+ *
+ * @param <T> the type of its value
+ */
+public final class Option<T> {
+    private static final List<Option<?>> ALL = new ArrayList<>();
+    private static final int KIB = 1024;
+    private static final int MIB = 1024 * KIB;
+    private static final int GIB = 1024 * MIB;
+
+    /** What peers see as {@link Connection#peerName}. Whole node. */
+    public static final Option<String> NAME = node("name", Values.text(255), "");
+
+    /** Loop threads, over which connections are spread. Whole node. */
+    public static final Option<Integer> LOOPS = node("loops", Values.count(1, 256), 1);
+
+    /** How loops wait. Whole node. */
+    public static final Option<WaitMode> WAIT = node("wait", Values.choice(WaitMode.class), WaitMode.ADAPTIVE);
+
+    /** How long an adaptive loop spins after its last work. Whole node. */
+    public static final Option<Duration> SPIN_TIME =
+            node("spin-time", Values.time("0s", "1s"), Duration.ofNanos(50_000));
+
+    /** The budget for pinned memory, queue rings included. The memlock limit lowers it. Whole node. */
+    public static final Option<Long> PINNED_LIMIT =
+            node("pinned-limit", Values.longSize(512 * KIB, 1024L * GIB), (long) GIB);
+
+    /** How long pooled memory and open devices are kept unused. Whole node. */
+    public static final Option<Duration> IDLE_TRIM =
+            node("idle-trim", Values.time("10ms", "1h"), Duration.ofSeconds(1));
+
+    /** Makes a lent view throw when it is used too late, at the cost of allocations and a copy. Whole node. */
+    public static final Option<Boolean> CHECKED = node("checked", Values.flag(), false);
+
+    /** Which transports may be used. */
+    public static final Option<TransportMode> TRANSPORT =
+            link("transport", Values.choice(TransportMode.class), TransportMode.AUTO);
+
+    /** The local IP address to dial from; empty lets the system choose. */
+    public static final Option<String> FROM = link("from", Values.address(), "");
+
+    /** The local IP address that selects the device, port and GID; empty uses that of the TCP socket. */
+    public static final Option<String> RDMA_ADDRESS = link("rdma-address", Values.address(), "");
+
+    /** The RDMA device; empty chooses by address. */
+    public static final Option<String> DEVICE = link("device", Values.text(63), "");
+
+    /** The device's port; 0 chooses by address. */
+    public static final Option<Integer> DEVICE_PORT = link("device-port", Values.count(0, 255), 0);
+
+    /** The slot in the port's GID table; -1 chooses by address, RoCE v2 first. */
+    public static final Option<Integer> GID_INDEX = link("gid-index", Values.count(-1, 255), -1);
+
+    /** InfiniBand's service level, or the VLAN priority on RoCE v1. */
+    public static final Option<Integer> SERVICE_LEVEL = link("service-level", Values.count(0, 15), 0);
+
+    /** The traffic class; on RoCE v2, four times the DSCP. */
+    public static final Option<Integer> TRAFFIC_CLASS = link("traffic-class", Values.count(0, 255), 0);
+
+    /** The hop limit; on RoCE v2, the IP time to live. */
+    public static final Option<Integer> HOP_LIMIT = link("hop-limit", Values.count(1, 255), 64);
+
+    /** The partition key, whose membership bit is ignored; 0 uses the IPoIB interface's, or else the port's first. */
+    public static final Option<Integer> PARTITION_KEY = link("partition-key", Values.count(0, 0xffff), 0);
+
+    /** The largest path MTU. The smallest of both ends' options and active MTUs is used. */
+    public static final Option<Integer> MTU = link("mtu", Values.powerOfTwo(256, 4096), 4096);
+
+    /** The device resends after 4.096 µs times two to this power. */
+    public static final Option<Integer> ACK_TIMEOUT = link("ack-timeout", Values.count(1, 31), 16);
+
+    /** How often the device resends before the queue pair fails. */
+    public static final Option<Integer> RETRY_COUNT = link("retry-count", Values.count(0, 7), 6);
+
+    /** InfiniBand's code for the pause after a receiver-not-ready answer. */
+    public static final Option<Integer> RNR_TIMER = link("rnr-timer", Values.count(0, 31), 12);
+
+    /** Receives posted on a queue pair, and so the peer's credits. */
+    public static final Option<Integer> RECEIVE_DEPTH = link("receive-depth", Values.count(4, 31), 16);
+
+    /** The largest message that this end accepts. */
+    public static final Option<Integer> MAX_MESSAGE_SIZE =
+            link("max-message-size", Values.size(KIB, 512 * MIB), 64 * MIB);
+
+    /** Unread bytes of a stream at which the peer stops sending. */
+    public static final Option<Integer> WINDOW = link("window", Values.size(KIB, 512 * MIB), 4 * MIB);
+
+    /** Unconfirmed bytes of a stream at which sending waits. */
+    public static final Option<Integer> SEND_QUEUE = link("send-queue", Values.size(KIB, GIB), 2 * MIB);
+
+    /** How long sending waits for room; 0 waits for as long as the peer is alive. */
+    public static final Option<Duration> SEND_TIMEOUT = link("send-timeout", Values.time("0s", "24h"), Duration.ZERO);
+
+    /** The deadline of a whole connect or accept, from name lookup to the agreed transport. */
+    public static final Option<Duration> HANDSHAKE_TIMEOUT =
+            link("handshake-timeout", Values.time("10ms", "1h"), Duration.ofSeconds(10));
+
+    /** How long a new RDMA path may take to prove itself. At most half of the remaining handshake is spent on it. */
+    public static final Option<Duration> UPGRADE_TIMEOUT =
+            link("upgrade-timeout", Values.time("10ms", "1h"), Duration.ofSeconds(3));
+
+    /** The silence after which a path is probed. At most a third of {@link #PEER_TIMEOUT} is used. */
+    public static final Option<Duration> HEARTBEAT =
+            link("heartbeat", Values.time("10ms", "1h"), Duration.ofSeconds(5));
+
+    /** How long one path may stay silent while the peer answers on another. */
+    public static final Option<Duration> PATH_TIMEOUT =
+            link("path-timeout", Values.time("10ms", "1h"), Duration.ofSeconds(2));
+
+    /** The silence on all paths after which the peer is dead. */
+    public static final Option<Duration> PEER_TIMEOUT =
+            link("peer-timeout", Values.time("30ms", "24h"), Duration.ofSeconds(20));
+
+    /** How long a graceful close waits for the peer to confirm what was sent. */
+    public static final Option<Duration> CLOSE_TIMEOUT =
+            link("close-timeout", Values.time("0s", "1h"), Duration.ofSeconds(5));
+
+    /** Handshakes that a listener runs at once. Beyond that, the oldest one that has not said hello is dropped. */
+    public static final Option<Integer> MAX_HANDSHAKES = link("max-handshakes", Values.count(1, 65_536), 256);
+
+    /** Established connections that may wait for {@code accept}. Further ones are refused. */
+    public static final Option<Integer> ACCEPT_QUEUE = link("accept-queue", Values.count(1, 65_536), 1024);
+
+    private final String name;
+    private final Values.Type<T> type;
+    private final T defaultValue;
+    private final boolean wholeNode;
+
+    private Option(String name, Values.Type<T> type, T defaultValue, boolean wholeNode) {
+        this.name = name;
+        this.type = type;
+        this.defaultValue = defaultValue;
+        this.wholeNode = wholeNode;
+    }
+
+    private static <T> Option<T> node(String name, Values.Type<T> type, T defaultValue) {
+        return listed(new Option<>(name, type, defaultValue, true));
+    }
+
+    private static <T> Option<T> link(String name, Values.Type<T> type, T defaultValue) {
+        return listed(new Option<>(name, type, defaultValue, false));
+    }
+
+    private static <T> Option<T> listed(Option<T> option) {
+        ALL.add(option);
+        return option;
+    }
+
+    /** Returns every option. */
+    public static List<Option<?>> all() {
+        return List.copyOf(ALL);
+    }
+
+    /** Returns the name used in text, such as {@code peer-timeout}. */
+    public String name() {
+        return name;
+    }
+
+    public T defaultValue() {
+        return defaultValue;
+    }
+
+    boolean wholeNode() {
+        return wholeNode;
+    }
+
+    T parse(String text) {
+        T value;
+        try {
+            value = type.parser().apply(text.strip());
+        } catch (IllegalArgumentException | ArithmeticException e) {
+            throw invalid(text);
+        }
+        if (!type.valid().test(value)) {
+            throw invalid(text);
+        }
+        return value;
+    }
+
+    T check(T value) {
+        if (!type.valid().test(Objects.requireNonNull(value, name))) {
+            throw invalid(value);
+        }
+        return value;
+    }
+
+    private IllegalArgumentException invalid(Object value) {
+        return new IllegalArgumentException("option " + name + " must be " + type.range() + ", not '" + value + "'");
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

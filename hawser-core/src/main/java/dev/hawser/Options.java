@@ -1,0 +1,84 @@
+package dev.hawser;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** An immutable set of {@link Option} values. An option that was not set has its default. */
+public final class Options {
+    private static final Options DEFAULTS = new Options(Map.of());
+
+    private final Map<Option<?>, Object> values;
+
+    private Options(Map<Option<?>, Object> values) {
+        this.values = new LinkedHashMap<>(values);
+    }
+
+    /** Returns options with nothing set. */
+    public static Options defaults() {
+        return DEFAULTS;
+    }
+
+    public static Builder builder() {
+        return DEFAULTS.toBuilder();
+    }
+
+    public Builder toBuilder() {
+        return new Builder(values);
+    }
+
+    @SuppressWarnings("unchecked") // The builder stores only a T under an Option<T>.
+    public <T> T get(Option<T> option) {
+        return (T) values.getOrDefault(option, option.defaultValue());
+    }
+
+    /**
+     * Returns these options with all that is set in {@code overrides} on top, as a listener or a connection gets them.
+     *
+     * @throws IllegalArgumentException if that would change an option of the whole node
+     */
+    public Options overriddenBy(Options overrides) {
+        Map<Option<?>, Object> merged = new LinkedHashMap<>(values);
+        overrides.values.forEach((option, value) -> {
+            if (option.wholeNode() && !value.equals(get(option))) {
+                throw new IllegalArgumentException(
+                        "option " + option + " applies to the whole node: give it to Node.open");
+            }
+            merged.put(option, value);
+        });
+        return new Options(merged);
+    }
+
+    @Override
+    public String toString() {
+        return values.toString();
+    }
+
+    /** Collects options, for one thread. A value out of range throws {@link IllegalArgumentException} at once. */
+    public static final class Builder {
+        private final Map<Option<?>, Object> values;
+
+        private Builder(Map<Option<?>, Object> values) {
+            this.values = new LinkedHashMap<>(values);
+        }
+
+        public <T> Builder set(Option<T> option, T value) {
+            values.put(option, option.check(value));
+            return this;
+        }
+
+        /** Sets an option from text, such as {@code set("window", "8 MiB")}. An unknown name is an error. */
+        public Builder set(String name, String value) {
+            for (Option<?> option : Option.all()) {
+                if (option.name().equals(name)) {
+                    values.put(option, option.parse(value));
+                    return this;
+                }
+            }
+            throw new IllegalArgumentException("there is no option '" + name + "'; the options are " + Option.all());
+        }
+
+        public Options build() {
+            return new Options(values);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+package dev.hawser;
+
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An ordered flow of messages in both directions. Messages arrive once, whole and in order.
+ *
+ * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds {@link
+ * Option#SEND_QUEUE} bytes, {@code send} and {@code acquire} wait, for at most {@link Option#SEND_TIMEOUT}, and their
+ * {@code try} forms refuse. A message handler cannot wait: there they go through, and the handler is given no further
+ * message until the queue has room. A message over the peer's limit throws {@link IllegalArgumentException}.
+ *
+ * <p><b>Receiving</b> is by {@link #receive} or by {@link #onMessage}. The peer stops sending while {@link
+ * Option#WINDOW} bytes are unread or not yet closed.
+ */
+public interface Stream {
+    /** Sends one message, and allocates nothing. */
+    void send(MemorySegment message) throws HawserException, InterruptedException;
+
+    /** Sends the parts as one message. */
+    void send(MemorySegment... parts) throws HawserException, InterruptedException;
+
+    /** Sends the parts as one message. */
+    default void send(byte[]... parts) throws HawserException, InterruptedException {
+        send(Segments.of(parts));
+    }
+
+    /** Sends the remaining bytes of the parts as one message, and advances their positions. */
+    default void send(ByteBuffer... parts) throws HawserException, InterruptedException {
+        send(Segments.of(parts));
+        Segments.consume(parts);
+    }
+
+    /** Sends a copy of a received message, and allocates nothing. */
+    void send(Message message) throws HawserException, InterruptedException;
+
+    /** Sends one message if the queue has room, and returns whether it did. Allocates nothing. */
+    boolean trySend(MemorySegment message) throws HawserException;
+
+    /** Sends the parts as one message if the queue has room, and returns whether it did. */
+    boolean trySend(MemorySegment... parts) throws HawserException;
+
+    /** Sends the parts as one message if the queue has room, and returns whether it did. */
+    default boolean trySend(byte[]... parts) throws HawserException {
+        return trySend(Segments.of(parts));
+    }
+
+    /** Sends the parts as one message and advances their positions if the queue has room; returns whether it did. */
+    default boolean trySend(ByteBuffer... parts) throws HawserException {
+        boolean sent = trySend(Segments.of(parts));
+        if (sent) {
+            Segments.consume(parts);
+        }
+        return sent;
+    }
+
+    /** Lends a buffer of {@code size} bytes to fill and send in place. Messages go in the order sent, not acquired. */
+    SendBuffer acquire(int size) throws HawserException, InterruptedException;
+
+    /** Like {@link #acquire}, but returns null if the queue is full. */
+    @Nullable
+    SendBuffer tryAcquire(int size) throws HawserException;
+
+    /**
+     * Runs {@code handler} on the loop: once now, and again whenever the queue has room after a {@code try} form
+     * refused. Sending from there involves no hand-over. An exception from it aborts the connection.
+     */
+    void onWritable(WritableHandler handler);
+
+    /**
+     * Waits until the peer's node has confirmed every message sent so far.
+     *
+     * @throws HawserException.Timeout if the time passed; the stream is unharmed
+     */
+    void flush(Duration timeout) throws HawserException, InterruptedException;
+
+    /** Completes when the peer's node has confirmed every message sent so far, or fails with the connection. */
+    CompletableFuture<Void> flushAsync();
+
+    /** Ends this direction after the messages already sent. Receiving goes on. Does not wait, and may be repeated. */
+    void shutdownOutput();
+
+    /**
+     * Waits for the next message, for as long as the peer is alive. The caller must close it.
+     *
+     * @return null at the clean end of the stream, which means that everything the peer sent has arrived
+     * @throws HawserException at any other end, after the messages that arrived before it
+     */
+    @Nullable
+    Message receive() throws HawserException, InterruptedException;
+
+    /**
+     * Like {@link #receive()}, with a deadline.
+     *
+     * @throws HawserException.Timeout if the time passed; the stream is unharmed
+     */
+    @Nullable
+    Message receive(Duration timeout) throws HawserException, InterruptedException;
+
+    /** Like {@link #receive()}, but also returns null if no message is waiting; {@link #inputEnded} tells which. */
+    @Nullable
+    Message tryReceive() throws HawserException;
+
+    /**
+     * Hands every unread and future message to {@code handler}, on the loop and in place. An exception from it aborts
+     * the connection. It can be set once, and {@code receive} is refused from then on.
+     */
+    void onMessage(MessageHandler handler);
+
+    /** Completes once the last message has been taken: normally at a clean end, and otherwise with the error. */
+    CompletableFuture<Void> inputEnded();
+
+    /**
+     * Sends a request and waits for the peer's {@link Message#reply}. The caller must close the reply. Replies share
+     * the stream's window, so a window full of unread messages holds them up.
+     *
+     * @throws HawserException.Timeout if the time passed; the request may still be served, and its reply is dropped
+     */
+    Message call(MemorySegment request, Duration timeout) throws HawserException, InterruptedException;
+
+    /** Like {@link #call(MemorySegment, Duration)}. */
+    default Message call(byte[] request, Duration timeout) throws HawserException, InterruptedException {
+        return call(MemorySegment.ofArray(request), timeout);
+    }
+
+    /** Like {@code call}, without waiting. Fails with {@link HawserException.Limit} if the send queue is full. */
+    CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout);
+
+    /** Like {@link #callAsync(MemorySegment, Duration)}. */
+    default CompletableFuture<Message> callAsync(byte[] request, Duration timeout) {
+        return callAsync(MemorySegment.ofArray(request), timeout);
+    }
+
+    /**
+     * Returns this stream as blocking bytes, without message boundaries. As with any NIO channel, an interrupt closes
+     * it. Closing it closes the connection.
+     */
+    ByteChannel asChannel();
+}

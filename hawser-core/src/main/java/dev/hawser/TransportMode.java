@@ -1,0 +1,11 @@
+package dev.hawser;
+
+/** Which transports a connection may use. */
+public enum TransportMode {
+    /** RDMA where it works, and TCP otherwise. */
+    AUTO,
+    /** RDMA, or an error that says why not. */
+    RDMA,
+    /** TCP. The RDMA libraries are never loaded. */
+    TCP
+}

@@ -1,0 +1,10 @@
+package dev.hawser.internal.fabric;
+
+/** The values of {@code ibv_access_flags}. */
+public final class AccessFlags {
+    public static final int LOCAL_WRITE = 1;
+    public static final int REMOTE_WRITE = 2;
+    public static final int REMOTE_READ = 4;
+
+    private AccessFlags() {}
+}

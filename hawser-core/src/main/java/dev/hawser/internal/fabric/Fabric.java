@@ -1,0 +1,48 @@
+package dev.hawser.internal.fabric;
+
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One host, as the engine sees it. */
+public interface Fabric {
+    /** Returns a monotonic time that is never negative. */
+    long nanoTime();
+
+    /** Fills {@code bytes} with values that a peer cannot predict. */
+    void randomBytes(byte[] bytes);
+
+    /** Returns how many CPUs this process may use. */
+    int processors();
+
+    /** Runs a call that blocks, such as {@link #resolve}, away from the caller's thread. */
+    void offload(Runnable blockingCall);
+
+    /** Looks up a host name, and returns at least one address. Blocks: call it through {@link #offload}. */
+    List<InetAddress> resolve(String host) throws FabricException;
+
+    /** Returns the interface that has the local address, if one has. */
+    Optional<NetInterface> interfaceOf(InetAddress address);
+
+    /** Allocates zeroed, page-aligned memory that any thread may use. */
+    Memory allocate(long bytes) throws FabricException;
+
+    /** Returns how many bytes this process may pin, or {@link Long#MAX_VALUE} if nothing limits it. */
+    long memlockLimit();
+
+    Poller openPoller() throws FabricException;
+
+    /**
+     * Starts a TCP connection with Nagle's algorithm off. The socket becomes writable when the attempt has ended, and
+     * {@link StreamSocket#finishConnect} then tells how.
+     */
+    StreamSocket connect(InetSocketAddress remote, @Nullable InetAddress from) throws FabricException;
+
+    /** Listens, with SO_REUSEADDR. The IPv6 wildcard also takes IPv4, and stands for IPv4's where IPv6 is absent. */
+    ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException;
+
+    /** Loads the RDMA library on first use. The exception says why this host has none. */
+    Verbs verbs() throws FabricException;
+}

@@ -1,0 +1,8 @@
+package dev.hawser.internal.fabric;
+
+import java.lang.foreign.MemorySegment;
+
+/** A block of memory. After {@link #close}, its segment throws on access; close fails with EBUSY during native I/O. */
+public interface Memory extends Handle {
+    MemorySegment segment();
+}

@@ -1,0 +1,25 @@
+package dev.hawser.internal.fabric;
+
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+
+/** A non-blocking TCP socket. Segments are the fabric's own {@link Memory}; reads and writes allocate nothing. */
+public interface StreamSocket extends Pollable {
+    /** Throws if the connection attempt failed. */
+    void finishConnect() throws FabricException;
+
+    /** Returns the local address; an IPv4-mapped address is given as IPv4. */
+    InetSocketAddress localAddress() throws FabricException;
+
+    InetSocketAddress remoteAddress();
+
+    /** Returns the bytes read, 0 if none are waiting, or -1 at the end of the stream. */
+    int read(MemorySegment into, long offset, int length) throws FabricException;
+
+    /** Returns the bytes written, which may be 0. Never raises SIGPIPE. */
+    int write(MemorySegment from, long offset, int length) throws FabricException;
+
+    /** Writes two ranges as one. */
+    int write(MemorySegment head, long headOffset, int headLength, MemorySegment body, long bodyOffset, int bodyLength)
+            throws FabricException;
+}

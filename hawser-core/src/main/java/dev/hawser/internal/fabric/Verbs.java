@@ -1,0 +1,11 @@
+package dev.hawser.internal.fabric;
+
+import java.util.List;
+
+/** The host's RDMA devices. */
+public interface Verbs {
+    /** Returns the devices present now, in a stable order. */
+    List<String> deviceNames() throws FabricException;
+
+    DeviceContext open(String deviceName) throws FabricException;
+}

@@ -1,0 +1,15 @@
+/** Hawser: messages between JVMs over RDMA, with fallback to TCP. */
+@SuppressWarnings("module") // The modules named below are built after this one.
+module dev.hawser {
+    requires static transitive org.jspecify;
+
+    exports dev.hawser;
+    exports dev.hawser.internal.fabric to
+            dev.hawser.testkit,
+            dev.hawser.cli;
+    exports dev.hawser.internal.node to
+            dev.hawser.testkit;
+    exports dev.hawser.internal.text to
+            dev.hawser.testkit,
+            dev.hawser.cli;
+}
