@@ -19,6 +19,7 @@
 
   <modules>
     <module>hawser-core</module>
+    <module>hawser-testkit</module>
   </modules>
 
   <properties>

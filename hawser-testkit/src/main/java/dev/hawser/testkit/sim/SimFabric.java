@@ -1,0 +1,115 @@
+package dev.hawser.testkit.sim;
+
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.Memory;
+import dev.hawser.internal.fabric.NetInterface;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.fabric.Verbs;
+import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.SimMemory;
+import dev.hawser.testkit.sim.os.SimPoller;
+import dev.hawser.testkit.sim.os.SimProcess;
+import dev.hawser.testkit.sim.os.World;
+import dev.hawser.testkit.sim.rdma.Device;
+import dev.hawser.testkit.sim.rdma.SimVerbs;
+import dev.hawser.testkit.sim.tcp.TcpNetwork;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The fabric of one simulated process. */
+public final class SimFabric implements Fabric {
+    private static final long OFFLOAD_NS = 50_000;
+
+    private final SimProcess process;
+    private final World world;
+    private final TcpNetwork tcp;
+    private final Verbs verbs;
+    private final List<SimPoller> pollers = new ArrayList<>();
+
+    SimFabric(SimProcess process, TcpNetwork tcp, List<Device> devices) {
+        this.process = process;
+        this.world = process.world();
+        this.tcp = tcp;
+        this.verbs = new SimVerbs(process, devices);
+    }
+
+    public SimProcess process() {
+        return process;
+    }
+
+    /** Returns the pollers in the order in which they were opened. */
+    List<SimPoller> pollers() {
+        return pollers;
+    }
+
+    @Override
+    public long nanoTime() {
+        return world.nowNs();
+    }
+
+    @Override
+    public void randomBytes(byte[] bytes) {
+        world.random().nextBytes(bytes);
+    }
+
+    /** Returns 1, so that loops sleep whenever they can, and a lost wake-up shows. */
+    @Override
+    public int processors() {
+        return 1;
+    }
+
+    @Override
+    public void offload(Runnable blockingCall) {
+        process.runAfter(world.latencyNs(OFFLOAD_NS), blockingCall);
+    }
+
+    @Override
+    public List<InetAddress> resolve(String host) throws FabricException {
+        return tcp.resolve(process, host);
+    }
+
+    @Override
+    public Optional<NetInterface> interfaceOf(InetAddress address) {
+        return process.machine().interfaceOf(address);
+    }
+
+    @Override
+    public Memory allocate(long bytes) throws FabricException {
+        return SimMemory.allocate(process, bytes);
+    }
+
+    @Override
+    public long memlockLimit() {
+        return process.pinned().maximum();
+    }
+
+    @Override
+    public Poller openPoller() throws FabricException {
+        SimPoller poller = SimPoller.open(process);
+        pollers.add(poller);
+        return poller;
+    }
+
+    @Override
+    public StreamSocket connect(InetSocketAddress remote, @Nullable InetAddress from) throws FabricException {
+        return tcp.connect(process, remote, from);
+    }
+
+    @Override
+    public ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException {
+        return tcp.listen(process, local, backlog);
+    }
+
+    @Override
+    public Verbs verbs() throws FabricException {
+        process.enter(Call.LOAD_VERBS);
+        return verbs;
+    }
+}

@@ -1,0 +1,72 @@
+package dev.hawser.testkit.sim.os;
+
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * The arrays behind a world's memory. An array cannot refuse access once freed, so it is wiped and set aside: a late
+ * read finds no message in it, and a late write is found before it is used again.
+ */
+final class Heap {
+    private static final long MAX_KEPT_WORDS = 8 << 20;
+    private static final long[] ZEROS = new long[1024];
+    private static final ThreadLocal<Map<Integer, ArrayDeque<long[]>>> SPARE = ThreadLocal.withInitial(HashMap::new);
+
+    private final World world;
+    private final Set<long[]> live = Collections.newSetFromMap(new java.util.IdentityHashMap<>());
+    private final ArrayDeque<long[]> freed = new ArrayDeque<>();
+    private long freedWords;
+
+    Heap(World world) {
+        this.world = world;
+    }
+
+    long[] take(int words) {
+        long[] spare = spares(words).pollLast();
+        long[] array = spare == null ? new long[words] : spare;
+        live.add(array);
+        return array;
+    }
+
+    void free(long[] array) {
+        live.remove(array);
+        Arrays.fill(array, 0);
+        freed.add(array);
+        freedWords += array.length;
+        while (freedWords > MAX_KEPT_WORDS) {
+            retireOldest();
+        }
+    }
+
+    void recycle() {
+        List.copyOf(live).forEach(this::free);
+        while (!freed.isEmpty()) {
+            retireOldest();
+        }
+    }
+
+    private void retireOldest() {
+        long[] array = freed.remove();
+        freedWords -= array.length;
+        for (int from = 0; from < array.length; from += ZEROS.length) {
+            int count = Math.min(ZEROS.length, array.length - from);
+            if (!Arrays.equals(array, from, from + count, ZEROS, 0, count)) {
+                world.violation("memory of " + array.length * 8L + " bytes", "written after it was freed");
+                return;
+            }
+        }
+        ArrayDeque<long[]> spares = spares(array.length);
+        if ((spares.size() + 1L) * array.length <= MAX_KEPT_WORDS / 4) {
+            spares.add(array);
+        }
+    }
+
+    private static ArrayDeque<long[]> spares(int words) {
+        return SPARE.get().computeIfAbsent(words, _ -> new ArrayDeque<>());
+    }
+}

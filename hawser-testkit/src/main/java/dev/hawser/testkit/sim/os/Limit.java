@@ -1,0 +1,29 @@
+package dev.hawser.testkit.sim.os;
+
+/** How much of something a process uses, and may use. */
+public final class Limit {
+    private long maximum = Long.MAX_VALUE;
+    private long used;
+
+    Limit() {}
+
+    public void set(long newMaximum) {
+        maximum = newMaximum;
+    }
+
+    public long maximum() {
+        return maximum;
+    }
+
+    public long used() {
+        return used;
+    }
+
+    public boolean allows(long more) {
+        return more <= maximum - used;
+    }
+
+    public void add(long amount) {
+        used += amount;
+    }
+}

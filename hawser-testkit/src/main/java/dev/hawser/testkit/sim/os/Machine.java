@@ -1,0 +1,101 @@
+package dev.hawser.testkit.sim.os;
+
+import dev.hawser.internal.fabric.NetInterface;
+import java.net.InetAddress;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A simulated computer's name and network interfaces, and which other machines its packets fail to reach. */
+public final class Machine {
+    /** What a partition can stop. */
+    public enum Traffic {
+        TCP,
+        RDMA
+    }
+
+    private record Block(Machine to, Traffic traffic) {}
+
+    private static final NetInterface LOOPBACK = new NetInterface("lo", 1, "");
+
+    private final World world;
+    private final String name;
+    private final Map<InetAddress, NetInterface> addresses = new LinkedHashMap<>();
+    private final List<Block> blocks = new ArrayList<>();
+    private final List<Runnable> waitingForRoute = new ArrayList<>();
+
+    public Machine(World world, String name) {
+        this.world = world;
+        this.name = name;
+    }
+
+    public World world() {
+        return world;
+    }
+
+    public void addAddress(InetAddress address, NetInterface netInterface) {
+        addresses.put(address, netInterface);
+    }
+
+    public List<InetAddress> addresses() {
+        return List.copyOf(addresses.keySet());
+    }
+
+    public boolean has(InetAddress address) {
+        return address.isLoopbackAddress() || addresses.containsKey(address);
+    }
+
+    public Optional<NetInterface> interfaceOf(InetAddress address) {
+        return address.isLoopbackAddress() ? Optional.of(LOOPBACK) : Optional.ofNullable(addresses.get(address));
+    }
+
+    /** Returns the local address that shares the longest prefix with the remote one, or null if none is of its family. */
+    public @Nullable InetAddress sourceFor(InetAddress remote) {
+        if (has(remote)) {
+            return remote;
+        }
+        byte[] wanted = remote.getAddress();
+        InetAddress best = null;
+        int longest = -1;
+        for (InetAddress address : addresses.keySet()) {
+            byte[] bytes = address.getAddress();
+            if (bytes.length == wanted.length && Arrays.mismatch(bytes, wanted) > longest) {
+                longest = Arrays.mismatch(bytes, wanted);
+                best = address;
+            }
+        }
+        return best;
+    }
+
+    /** Silently drops one kind of traffic, in the direction from this machine to the other. */
+    public void block(Machine to, Traffic traffic) {
+        world.log(this, traffic == Traffic.TCP ? "loses TCP to" : "loses RDMA to", to);
+        blocks.add(new Block(to, traffic));
+    }
+
+    /** Lifts every block on this machine's packets. */
+    public void unblock() {
+        world.log(this, "reaches everyone again");
+        blocks.clear();
+        waitingForRoute.forEach(retry -> world.hardwareAfter(world.latencyNs(1_000_000), retry));
+        waitingForRoute.clear();
+    }
+
+    public boolean reaches(Machine to, Traffic traffic) {
+        return blocks.isEmpty() || !blocks.contains(new Block(to, traffic));
+    }
+
+    /** Runs a retransmission soon after the next {@link #unblock}. */
+    public void whenUnblocked(Runnable retry) {
+        waitingForRoute.add(retry);
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

@@ -1,0 +1,123 @@
+package dev.hawser.testkit.sim.os;
+
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Pollable;
+import dev.hawser.internal.fabric.Poller;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A level-triggered poller, which reports what is ready in an order that the seed picks. */
+public final class SimPoller extends SimHandle implements Poller {
+    private static final int BATCH = 64;
+
+    private final List<SimWatch> watches = new ArrayList<>();
+    private final SimWatch[] batch = new SimWatch[BATCH];
+    private final int[] batchEvents = new int[BATCH];
+    private Runnable onSignal = () -> {};
+    private volatile boolean woken;
+
+    private SimPoller(SimProcess process) {
+        super(process, Kind.POLLER);
+    }
+
+    public static SimPoller open(SimProcess process) throws FabricException {
+        process.enter(Call.OPEN_POLLER);
+        process.needDescriptors(Call.OPEN_POLLER, Kind.POLLER);
+        return new SimPoller(process);
+    }
+
+    /** Names who is told whenever a thread that slept here would wake. */
+    public void onSignal(Runnable listener) {
+        onSignal = listener;
+    }
+
+    /** Returns whether a wait would end at once. */
+    public boolean isReady() {
+        if (woken) {
+            return true;
+        }
+        for (SimWatch watch : watches) {
+            if (watch.ready() != 0) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Checks, as a thread goes to sleep here, that whatever it waits for will wake it. */
+    public void checkSleep() {
+        watches.forEach(SimWatch::checkSleep);
+    }
+
+    void signal() {
+        onSignal.run();
+    }
+
+    void forget(SimWatch watch) {
+        watches.remove(watch);
+    }
+
+    @Override
+    public Watch watch(Pollable handle, int events, Handler handler) throws FabricException {
+        enter(Call.WATCH);
+        SimPollable target = (SimPollable) handle;
+        if (events == 0 || target.isClosed() || target.watches.stream().anyMatch(watch -> watch.isOn(this))) {
+            throw misuse(Call.WATCH, Errno.EINVAL, target + " is closed, is watched already, or has no events");
+        }
+        SimWatch watch = new SimWatch(process, this, target, events, handler);
+        watches.add(watch);
+        watch.signal();
+        return watch;
+    }
+
+    @Override
+    public int poll(long timeoutNs, Runnable awake) throws FabricException {
+        enter(Call.POLL);
+        long endNs = world.nowNs() + Math.min(timeoutNs, Long.MAX_VALUE / 2);
+        while (world.nowNs() < endNs && !isReady()) {
+            world.runNext(endNs);
+        }
+        woken = false;
+        int ready = collect();
+        awake.run();
+        int called = 0;
+        for (int i = 0; i < ready; i++) {
+            if (!batch[i].isClosed()) {
+                batch[i].dispatch(batchEvents[i]);
+                called++;
+            }
+        }
+        return called;
+    }
+
+    private int collect() {
+        int size = watches.size();
+        int limit = world.strikes(Hazard.SHORT_COUNT) ? 1 : BATCH;
+        int start = size > 1 ? world.random().nextInt(size) : 0;
+        int count = 0;
+        for (int i = 0; i < size && count < limit; i++) {
+            SimWatch watch = watches.get((start + i) % size);
+            int events = watch.ready();
+            if (events != 0) {
+                batch[count] = watch;
+                batchEvents[count++] = events;
+            }
+        }
+        return count;
+    }
+
+    @Override
+    public void wakeUp() {
+        woken = true;
+        signal();
+    }
+
+    @Override
+    protected boolean takesDependentsAlong() {
+        return true;
+    }
+
+    @Override
+    protected void release() {}
+}

@@ -1,0 +1,24 @@
+package dev.hawser.testkit.sim.rdma;
+
+/** What crosses the switch. A whole message travels as one packet, which uses up a sequence number for each MTU. */
+sealed interface Packet {
+    int PSN_MASK = 0xff_ffff;
+
+    int psn();
+
+    record Send(int psn, int mtu, byte[] bytes) implements Packet {}
+
+    /** Confirms the message that starts at {@code psn}, and all before it. */
+    record Ack(int psn) implements Packet {}
+
+    /** Asks for everything from {@code psn} on again, because something before a later packet was lost. */
+    record Gap(int psn) implements Packet {}
+
+    record NotReady(int psn, int rnrTimer) implements Packet {}
+
+    record Refusal(int psn, int status) implements Packet {}
+
+    static int psnAfter(int psn, int bytes, int mtu) {
+        return (psn + Math.max(1, Math.ceilDiv(bytes, mtu))) & PSN_MASK;
+    }
+}

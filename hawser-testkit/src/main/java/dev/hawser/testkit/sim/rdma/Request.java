@@ -1,0 +1,90 @@
+package dev.hawser.testkit.sim.rdma;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A work request, from staging until the device has let go of its memory. */
+final class Request {
+    /** A scatter entry. Its region is null if the key or the bounds are wrong. */
+    record Entry(@Nullable SimRegion region, long offset, int length) {}
+
+    final long workId;
+    final int flags;
+    final List<Entry> entries = new ArrayList<>(2);
+    int length;
+    int psn;
+    /** A send's bytes as they were when it was posted. */
+    byte[] bytes = NOTHING;
+
+    private static final byte[] NOTHING = {};
+
+    Request(long workId, int flags) {
+        this.workId = workId;
+        this.flags = flags;
+    }
+
+    boolean has(int flag) {
+        return (flags & flag) != 0;
+    }
+
+    void add(SimDomain domain, long address, int entryLength, int localKey) {
+        SimRegion region = domain.find(localKey, address, entryLength);
+        entries.add(new Entry(region, region == null ? 0 : address - region.address(), entryLength));
+        length += entryLength;
+    }
+
+    /** Returns whether every entry lies in a region that is still registered. */
+    boolean isMapped() {
+        for (Entry entry : entries) {
+            if (entry.region == null || entry.region.isClosed()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Counts this request in or out of its regions. */
+    void countInRegions(int change) {
+        for (Entry entry : entries) {
+            if (entry.region != null) {
+                entry.region.countRequests(change);
+            }
+        }
+    }
+
+    void snapshot() {
+        bytes = new byte[length];
+        int at = 0;
+        for (Entry entry : entries) {
+            MemorySegment.copy(memoryOf(entry), ValueLayout.JAVA_BYTE, entry.offset, bytes, at, entry.length);
+            at += entry.length;
+        }
+    }
+
+    boolean changedSinceSnapshot() {
+        MemorySegment snapshot = MemorySegment.ofArray(bytes);
+        long at = 0;
+        for (Entry entry : entries) {
+            long end = entry.offset + entry.length;
+            if (MemorySegment.mismatch(memoryOf(entry), entry.offset, end, snapshot, at, at + entry.length) >= 0) {
+                return true;
+            }
+            at += entry.length;
+        }
+        return false;
+    }
+
+    /** Returns the memory of a mapped receive. */
+    MemorySegment target() {
+        Entry entry = entries.getFirst();
+        return memoryOf(entry).asSlice(entry.offset, entry.length);
+    }
+
+    private static MemorySegment memoryOf(Entry entry) {
+        return Objects.requireNonNull(entry.region).memory;
+    }
+}

@@ -1,0 +1,43 @@
+package dev.hawser.testkit.sim.rdma;
+
+import dev.hawser.internal.fabric.DeviceContext;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Verbs;
+import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.Kind;
+import dev.hawser.testkit.sim.os.SimProcess;
+import java.util.List;
+
+/** A machine's devices, as one process sees them. */
+public final class SimVerbs implements Verbs {
+    private final SimProcess process;
+    private final List<Device> devices;
+
+    /** The list is the machine's own, so that devices added later show. */
+    public SimVerbs(SimProcess process, List<Device> devices) {
+        this.process = process;
+        this.devices = devices;
+    }
+
+    @Override
+    public List<String> deviceNames() throws FabricException {
+        process.enter(Call.LIST_DEVICES);
+        return devices.stream()
+                .filter(device -> !device.isRemoved())
+                .map(Device::name)
+                .toList();
+    }
+
+    @Override
+    public DeviceContext open(String deviceName) throws FabricException {
+        process.enter(Call.OPEN_DEVICE);
+        process.needDescriptors(Call.OPEN_DEVICE, Kind.CONTEXT);
+        for (Device device : devices) {
+            if (!device.isRemoved() && device.name().equals(deviceName)) {
+                return new SimContext(process, device);
+            }
+        }
+        throw process.failure(Call.OPEN_DEVICE, Errno.ENODEV);
+    }
+}

@@ -1,0 +1,10 @@
+/**
+ * Simulated RDMA devices and the switch between them. The world's thread runs them.
+ *
+ * <p>Every device takes the strict side wherever real ones differ, and records a violation for what even one of them
+ * would punish. A {@link dev.hawser.testkit.sim.rdma.Profile} holds only limits and the habits that exclude each other.
+ */
+@NullMarked
+package dev.hawser.testkit.sim.rdma;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,113 @@
+package dev.hawser.testkit.sim.tcp;
+
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.Kind;
+import dev.hawser.testkit.sim.os.Machine;
+import dev.hawser.testkit.sim.os.SimProcess;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The listening ports of all machines, and the routes between them. */
+public final class TcpNetwork {
+    private static final int FIRST_EPHEMERAL_PORT = 32_768;
+    private static final int EPHEMERAL_PORTS = 28_000;
+
+    private final List<Machine> machines = new ArrayList<>();
+    private final List<SimListener> listeners = new ArrayList<>();
+    private int portsUsed;
+    private int bufferBytes = 256 * 1024;
+    private @Nullable Tamper tamper;
+
+    public void attach(Machine machine) {
+        machines.add(machine);
+    }
+
+    /** Sets how many bytes a new connection holds in each direction before a write takes no more. */
+    public void bufferBytes(int bytes) {
+        bufferBytes = bytes;
+    }
+
+    /** Sets what stands in the middle of the connections made from now on, or null for nothing. */
+    public void tamper(@Nullable Tamper middle) {
+        tamper = middle;
+    }
+
+    public List<InetAddress> resolve(SimProcess process, String host) throws FabricException {
+        process.enter(Call.RESOLVE);
+        if (host.equals("localhost")) {
+            return List.of(InetAddress.ofLiteral("127.0.0.1"));
+        }
+        for (Machine machine : machines) {
+            if (machine.toString().equals(host)) {
+                return machine.addresses();
+            }
+        }
+        try {
+            return List.of(InetAddress.ofLiteral(host));
+        } catch (IllegalArgumentException _) {
+            throw process.failure(Call.RESOLVE, Errno.ENOENT);
+        }
+    }
+
+    public ListeningSocket listen(SimProcess process, InetSocketAddress local, int backlog) throws FabricException {
+        process.enter(Call.LISTEN);
+        process.needDescriptors(Call.LISTEN, Kind.LISTENER);
+        InetAddress address = local.getAddress();
+        if (!address.isAnyLocalAddress() && !process.machine().has(address)) {
+            throw process.failure(Call.LISTEN, Errno.EADDRNOTAVAIL);
+        }
+        InetSocketAddress bound = local.getPort() == 0 ? new InetSocketAddress(address, ephemeralPort()) : local;
+        if (listenerAt(process.machine(), bound) != null) {
+            throw process.failure(Call.LISTEN, Errno.EADDRINUSE);
+        }
+        SimListener listener = new SimListener(process, bound, backlog, listeners::remove);
+        listeners.add(listener);
+        return listener;
+    }
+
+    public StreamSocket connect(SimProcess process, InetSocketAddress remote, @Nullable InetAddress from)
+            throws FabricException {
+        process.enter(Call.CONNECT);
+        process.needDescriptors(Call.CONNECT, Kind.SOCKET);
+        Machine machine = process.machine();
+        InetAddress source = from == null ? machine.sourceFor(remote.getAddress()) : from;
+        if (source == null || !machine.has(source)) {
+            throw process.failure(Call.CONNECT, source == null ? Errno.ENETUNREACH : Errno.EADDRNOTAVAIL);
+        }
+        Endpoint dialer = new Endpoint(machine, new InetSocketAddress(source, ephemeralPort()), remote, bufferBytes);
+        SimSocket socket = new SimSocket(process, dialer);
+        machine.world().log(socket, "dials", remote);
+        new Dial(this, dialer, machineOf(machine, remote.getAddress()), tamper).start();
+        return socket;
+    }
+
+    @Nullable
+    SimListener listenerAt(Machine machine, InetSocketAddress address) {
+        for (SimListener listener : listeners) {
+            if (listener.takes(machine, address)) {
+                return listener;
+            }
+        }
+        return null;
+    }
+
+    private @Nullable Machine machineOf(Machine asking, InetAddress address) {
+        return asking.has(address)
+                ? asking
+                : machines.stream()
+                        .filter(machine -> machine.has(address))
+                        .findFirst()
+                        .orElse(null);
+    }
+
+    private int ephemeralPort() {
+        return FIRST_EPHEMERAL_PORT + portsUsed++ % EPHEMERAL_PORTS;
+    }
+}

@@ -1,0 +1,4 @@
+/** Tools for testing Hawser and what is built on it. */
+module dev.hawser.testkit {
+    requires transitive dev.hawser;
+}
