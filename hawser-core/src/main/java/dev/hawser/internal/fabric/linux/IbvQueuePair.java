@@ -1,0 +1,183 @@
+package dev.hawser.internal.fabric.linux;
+
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.QueuePairHandle;
+import dev.hawser.internal.fabric.QueuePairShape;
+import dev.hawser.internal.fabric.Transition;
+import dev.hawser.internal.fabric.linux.Abi.IbvQpInitAttr;
+import dev.hawser.internal.fabric.linux.Abi.IbvRecvWr;
+import dev.hawser.internal.fabric.linux.Abi.IbvSendWr;
+import dev.hawser.internal.fabric.linux.Abi.IbvSge;
+import dev.hawser.internal.fabric.linux.Downcalls.DataPath;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * An {@code ibv_qp}. Its scratch holds the creation attributes, the {@code bad_wr} pointer, and then the staged sends
+ * and receives, each followed by its scatter entries. Each request points at the next place, and a post cuts the chain.
+ */
+final class IbvQueuePair extends IbvObject implements QueuePairHandle {
+    private static final int BAD_REQUEST = IbvQpInitAttr.SIZE;
+    private static final int SENDS = BAD_REQUEST + Long.BYTES;
+    private static final int RECEIVE_STRIDE = IbvRecvWr.SIZE + IbvSge.SIZE;
+
+    private final int number;
+    private final int inlineLimit;
+    private final int maxEntries;
+    private final long sendStride;
+    private final long sends;
+    private final long receives;
+
+    // The ends are pulled back on close, so that one comparison refuses both a full and a closed queue.
+    private long nextSend;
+    private long sendsEnd;
+    private long nextReceive;
+    private long receivesEnd;
+    /** The scatter entries of the send staged last; {@link #maxEntries} while there is none. */
+    private int entries;
+
+    IbvQueuePair(IbvDomain domain, IbvCompletionQueue completions, QueuePairShape shape) throws FabricException {
+        super(
+                domain.context,
+                domain.context.lib.destroyQp,
+                SENDS + shape.sendDepth() * sendStride(shape) + (long) shape.receiveDepth() * RECEIVE_STRIDE);
+        maxEntries = shape.sendEntries();
+        entries = maxEntries;
+        sendStride = sendStride(shape);
+        sends = scratch.address + SENDS;
+        nextSend = sends;
+        sendsEnd = sends + shape.sendDepth() * sendStride;
+        receives = sendsEnd;
+        nextReceive = receives;
+        receivesEnd = receives + (long) shape.receiveDepth() * RECEIVE_STRIDE;
+        number = Abi.IbvQp.QP_NUM.get(create(() -> createNative(domain, completions, shape)));
+        inlineLimit = IbvQpInitAttr.MAX_INLINE_DATA.get(scratch.address);
+    }
+
+    private static long sendStride(QueuePairShape shape) {
+        return IbvSendWr.SIZE + (long) shape.sendEntries() * IbvSge.SIZE;
+    }
+
+    private long createNative(IbvDomain domain, IbvCompletionQueue completions, QueuePairShape shape)
+            throws FabricException {
+        NativeFunction create = context.lib.createQp;
+        long attributes = scratch.address;
+        long queue = completions.pointer(create.name());
+        IbvQpInitAttr.SEND_CQ.set(attributes, queue);
+        IbvQpInitAttr.RECV_CQ.set(attributes, queue);
+        IbvQpInitAttr.MAX_SEND_WR.set(attributes, shape.sendDepth());
+        IbvQpInitAttr.MAX_RECV_WR.set(attributes, shape.receiveDepth());
+        IbvQpInitAttr.MAX_SEND_SGE.set(attributes, shape.sendEntries());
+        IbvQpInitAttr.MAX_RECV_SGE.set(attributes, 1);
+        IbvQpInitAttr.MAX_INLINE_DATA.set(attributes, shape.inlineBytes());
+        IbvQpInitAttr.QP_TYPE.set(attributes, Abi.IBV_QPT_RC);
+        return scratch.nonNull(create, scratch.call(create, domain.pointer(create.name()), attributes, 0, 0));
+    }
+
+    @Override
+    public int number() {
+        return number;
+    }
+
+    @Override
+    public int inlineLimit() {
+        return inlineLimit;
+    }
+
+    @Override
+    public void modify(Transition transition) throws FabricException {
+        NativeFunction modify = context.lib.modifyQp;
+        try (Scratch attributes = new Scratch(Abi.IbvQpAttr.SIZE)) {
+            int mask = Transitions.write(transition, attributes.address);
+            modify.checkReturned(modify.call(pointer(modify.name()), attributes.address, mask));
+        }
+    }
+
+    @Override
+    public void stageReceive(long workId, long address, int length, int localKey) {
+        long request = nextReceive;
+        if (request >= receivesEnd) {
+            throw refused("more receives staged than the queue's depth");
+        }
+        writeEntry(request + IbvRecvWr.SIZE, address, length, localKey);
+        nextReceive = request + RECEIVE_STRIDE;
+        IbvRecvWr.WR_ID.set(request, workId);
+        IbvRecvWr.NEXT.set(request, nextReceive);
+        IbvRecvWr.SG_LIST.set(request, request + IbvRecvWr.SIZE);
+        IbvRecvWr.NUM_SGE.set(request, 1);
+    }
+
+    @Override
+    public void postReceives() throws FabricException {
+        long queuePair = pointer("ibv_post_recv");
+        if (nextReceive != receives) {
+            IbvRecvWr.NEXT.set(nextReceive - RECEIVE_STRIDE, 0);
+            nextReceive = receives;
+            post("ibv_post_recv", context.postReceive, queuePair, receives);
+        }
+    }
+
+    @Override
+    public void stageSend(long workId, int flags) {
+        long request = nextSend;
+        if (request >= sendsEnd) {
+            throw refused("more sends staged than the queue's depth");
+        }
+        nextSend = request + sendStride;
+        entries = 0;
+        IbvSendWr.WR_ID.set(request, workId);
+        IbvSendWr.NEXT.set(request, nextSend);
+        IbvSendWr.SG_LIST.set(request, request + IbvSendWr.SIZE);
+        IbvSendWr.NUM_SGE.set(request, 0);
+        IbvSendWr.OPCODE.set(request, Abi.IBV_WR_SEND);
+        IbvSendWr.SEND_FLAGS.set(request, flags);
+    }
+
+    @Override
+    public void stageEntry(long address, int length, int localKey) {
+        if (entries >= maxEntries) {
+            throw refused("no send is staged, or it has all its scatter entries");
+        }
+        long request = nextSend - sendStride;
+        writeEntry(request + IbvSendWr.SIZE + (long) entries * IbvSge.SIZE, address, length, localKey);
+        IbvSendWr.NUM_SGE.set(request, ++entries);
+    }
+
+    @Override
+    public void postSends() throws FabricException {
+        long queuePair = pointer("ibv_post_send");
+        if (nextSend != sends) {
+            IbvSendWr.NEXT.set(nextSend - sendStride, 0);
+            nextSend = sends;
+            entries = maxEntries;
+            post("ibv_post_send", context.postSend, queuePair, sends);
+        }
+    }
+
+    private static void writeEntry(long entry, long address, int length, int localKey) {
+        if (length <= 0) {
+            // Some NICs read a length of 0 as 2 GiB.
+            throw new IllegalArgumentException("a scatter entry of " + length + " bytes");
+        }
+        IbvSge.ADDR.set(entry, address);
+        IbvSge.LENGTH.set(entry, length);
+        IbvSge.LKEY.set(entry, localKey);
+    }
+
+    private void post(String call, MemorySegment function, long queuePair, long chain) throws FabricException {
+        int result = DataPath.call(function, queuePair, chain, scratch.address + BAD_REQUEST);
+        if (result != 0) {
+            throw new FabricException(call, NativeFunction.errorNumber(result));
+        }
+    }
+
+    private IllegalStateException refused(String reason) {
+        return new IllegalStateException(isOpen() ? reason : "the queue pair is closed");
+    }
+
+    @Override
+    void gone() {
+        sendsEnd = 0;
+        receivesEnd = 0;
+        entries = maxEntries;
+    }
+}

@@ -1,0 +1,36 @@
+package dev.hawser.internal.fabric.linux;
+
+import java.lang.foreign.Linker;
+import java.lang.foreign.SymbolLookup;
+
+/** The functions of the C library. */
+final class LibC {
+    private static final SymbolLookup LIBRARY = Linker.nativeLinker().defaultLookup();
+
+    static final NativeFunction CALLOC = NativeFunction.find(LIBRARY, "calloc");
+    static final NativeFunction FREE = NativeFunction.find(LIBRARY, "free");
+    static final NativeFunction MMAP = NativeFunction.find(LIBRARY, "mmap");
+    static final NativeFunction MUNMAP = NativeFunction.find(LIBRARY, "munmap");
+    static final NativeFunction GETRLIMIT = NativeFunction.find(LIBRARY, "getrlimit");
+    static final NativeFunction GETRANDOM = NativeFunction.find(LIBRARY, "getrandom");
+    static final NativeFunction CLOSE = NativeFunction.find(LIBRARY, "close");
+    static final NativeFunction FCNTL = NativeFunction.find(LIBRARY, "fcntl");
+    static final NativeFunction WRITE = NativeFunction.find(LIBRARY, "write");
+    static final NativeFunction EVENTFD = NativeFunction.find(LIBRARY, "eventfd");
+    static final NativeFunction EPOLL_CREATE1 = NativeFunction.find(LIBRARY, "epoll_create1");
+    static final NativeFunction EPOLL_CTL = NativeFunction.find(LIBRARY, "epoll_ctl");
+    static final NativeFunction EPOLL_WAIT = NativeFunction.find(LIBRARY, "epoll_wait");
+    static final NativeFunction SOCKET = NativeFunction.find(LIBRARY, "socket");
+    static final NativeFunction BIND = NativeFunction.find(LIBRARY, "bind");
+    static final NativeFunction LISTEN = NativeFunction.find(LIBRARY, "listen");
+    static final NativeFunction ACCEPT4 = NativeFunction.find(LIBRARY, "accept4");
+    static final NativeFunction CONNECT = NativeFunction.find(LIBRARY, "connect");
+    static final NativeFunction GETSOCKNAME = NativeFunction.find(LIBRARY, "getsockname");
+    static final NativeFunction GETSOCKOPT = NativeFunction.find(LIBRARY, "getsockopt");
+    static final NativeFunction SETSOCKOPT = NativeFunction.find(LIBRARY, "setsockopt");
+    static final NativeFunction RECV = NativeFunction.find(LIBRARY, "recv");
+    static final NativeFunction SEND = NativeFunction.find(LIBRARY, "send");
+    static final NativeFunction SENDMSG = NativeFunction.find(LIBRARY, "sendmsg");
+
+    private LibC() {}
+}

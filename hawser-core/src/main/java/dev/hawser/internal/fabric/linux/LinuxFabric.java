@@ -1,0 +1,144 @@
+package dev.hawser.internal.fabric.linux;
+
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.Memory;
+import dev.hawser.internal.fabric.NetInterface;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.fabric.Verbs;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The real host. It holds nothing that needs closing. */
+public final class LinuxFabric implements Fabric {
+    private static final String OPEN = "open the Linux fabric";
+
+    private @Nullable Verbs verbs;
+
+    private LinuxFabric() {}
+
+    /** Fails, and says why, off Linux on x86-64 or aarch64 and where the JVM denies native access. */
+    @SuppressWarnings("restricted")
+    public static Fabric open() throws FabricException {
+        String system = System.getProperty("os.name", "");
+        String architecture = System.getProperty("os.arch", "");
+        if (!system.equals("Linux") || !Set.of("amd64", "x86_64", "aarch64").contains(architecture)) {
+            throw new FabricException(
+                    OPEN, Errno.ENOSYS, "RDMA needs Linux on x86-64 or aarch64, not " + system + " on " + architecture);
+        }
+        try {
+            // Asked here, because a refusal inside a class initialiser would lose its reason on the second try.
+            var _ = MemorySegment.NULL.reinterpret(0);
+        } catch (IllegalCallerException e) {
+            Module module = LinuxFabric.class.getModule();
+            throw new FabricException(
+                    OPEN,
+                    Errno.EPERM,
+                    "native access is denied; start the JVM with --enable-native-access="
+                            + (module.isNamed() ? module.getName() : "ALL-UNNAMED"));
+        }
+        try {
+            new Scratch(0).close();
+        } catch (LinkageError e) {
+            throw new FabricException(
+                    OPEN, Errno.ENOSYS, "cannot call the C library: " + Objects.requireNonNullElse(e.getCause(), e));
+        }
+        return new LinuxFabric();
+    }
+
+    @Override
+    public long nanoTime() {
+        return System.nanoTime(); // CLOCK_MONOTONIC, which starts at boot.
+    }
+
+    @Override
+    public void randomBytes(byte[] bytes) {
+        try (Scratch scratch = new Scratch(bytes.length)) {
+            long filled = 0;
+            while (filled < bytes.length) {
+                long count = scratch.call(LibC.GETRANDOM, scratch.address + filled, bytes.length - filled, 0, 0);
+                if (count < 0 && !scratch.wouldBlock()) {
+                    throw scratch.failure(LibC.GETRANDOM);
+                }
+                filled += Math.max(count, 0);
+            }
+            MemorySegment.copy(Raw.ALL, ValueLayout.JAVA_BYTE, scratch.address, bytes, 0, bytes.length);
+        } catch (FabricException e) {
+            throw new IllegalStateException(e.getMessage(), e);
+        }
+    }
+
+    @Override
+    public int processors() {
+        return Runtime.getRuntime().availableProcessors();
+    }
+
+    /** A thread for each call: these are rare, and a pool's idle threads would outlive the node. */
+    @Override
+    public void offload(Runnable blockingCall) {
+        Thread.ofPlatform()
+                .name("hawser-offload")
+                .daemon()
+                .inheritInheritableThreadLocals(false)
+                .start(blockingCall);
+    }
+
+    @Override
+    public List<InetAddress> resolve(String host) throws FabricException {
+        try {
+            return List.of(InetAddress.getAllByName(host));
+        } catch (UnknownHostException e) {
+            throw new FabricException("resolve", Errno.ENOENT, "unknown host " + e.getMessage());
+        }
+    }
+
+    @Override
+    public Optional<NetInterface> interfaceOf(InetAddress address) {
+        return NetInterfaces.of(address);
+    }
+
+    @Override
+    public Memory allocate(long bytes) throws FabricException {
+        return new MappedMemory(bytes);
+    }
+
+    @Override
+    public long memlockLimit() {
+        return MemlockLimit.read();
+    }
+
+    @Override
+    public Poller openPoller() throws FabricException {
+        return EpollPoller.open();
+    }
+
+    @Override
+    public StreamSocket connect(InetSocketAddress remote, @Nullable InetAddress from) throws FabricException {
+        return TcpSocket.connect(remote, from);
+    }
+
+    @Override
+    public ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException {
+        return TcpListener.listen(local, backlog);
+    }
+
+    @Override
+    public synchronized Verbs verbs() throws FabricException {
+        if (verbs == null) {
+            verbs = new IbvDevices(LibIbverbs.load());
+            Downcalls.DataPath.link();
+        }
+        return verbs;
+    }
+}

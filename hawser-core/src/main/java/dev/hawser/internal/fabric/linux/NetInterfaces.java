@@ -1,0 +1,40 @@
+package dev.hawser.internal.fabric.linux;
+
+import dev.hawser.internal.fabric.NetInterface;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.Optional;
+
+/** Finds the network interface that has an address. */
+final class NetInterfaces {
+    private NetInterfaces() {}
+
+    static Optional<NetInterface> of(InetAddress address) {
+        try {
+            NetworkInterface found = NetworkInterface.getByInetAddress(address);
+            if (found == null) {
+                return Optional.empty();
+            }
+            // An alias such as eth0:1 is only a label on eth0.
+            NetworkInterface link = found.getParent() == null ? found : found.getParent();
+            return Optional.of(new NetInterface(link.getName(), link.getIndex(), hardwareAddress(link)));
+        } catch (IOException e) {
+            return Optional.empty(); // It went away while it was being read.
+        }
+    }
+
+    /** The JDK gives only six bytes and IPoIB has twenty, so sysfs comes first, unless it shows another namespace. */
+    private static String hardwareAddress(NetworkInterface link) throws IOException {
+        Path folder = Path.of("/sys/class/net", link.getName());
+        Path index = folder.resolve("ifindex");
+        if (Files.isReadable(index) && Files.readString(index).strip().equals(Integer.toString(link.getIndex()))) {
+            return Files.readString(folder.resolve("address")).strip().replace(":", "");
+        }
+        byte[] bytes = link.getHardwareAddress();
+        return bytes == null ? "" : HexFormat.of().formatHex(bytes);
+    }
+}

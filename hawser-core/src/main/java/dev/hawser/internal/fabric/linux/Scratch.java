@@ -1,0 +1,84 @@
+package dev.hawser.internal.fabric.linux;
+
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import java.lang.foreign.MemorySegment;
+
+/** Zeroed native memory for a call's arguments, and a place for its errno. One thread uses it at a time. */
+final class Scratch implements AutoCloseable {
+    /** Holds errno, and keeps the rest aligned as malloc does. */
+    private static final int HEADER_BYTES = 16;
+
+    /** The first of the bytes that were asked for. */
+    final long address;
+
+    private final MemorySegment errno;
+    private boolean freed;
+
+    Scratch(long bytes) throws FabricException {
+        long block = LibC.CALLOC.call(1, HEADER_BYTES + bytes, 0);
+        if (block == 0) {
+            throw new FabricException("calloc", Errno.ENOMEM);
+        }
+        address = block + HEADER_BYTES;
+        errno = Raw.ALL.asSlice(block, Downcalls.ERRNO_BYTES);
+    }
+
+    long call(NativeFunction function, long a, long b, long c, long d) {
+        return call(function, a, b, c, d, 0, 0);
+    }
+
+    long call(NativeFunction function, long a, long b, long c, long d, long e, long f) {
+        return Downcalls.call(function.address(), errno, a, b, c, d, e, f, MemorySegment.NULL, MemorySegment.NULL);
+    }
+
+    /** Calls a function whose arguments point into the held segments. */
+    long callHolding(
+            NativeFunction function, long a, long b, long c, long d, MemorySegment held, MemorySegment alsoHeld) {
+        return Downcalls.call(function.address(), errno, a, b, c, d, 0, 0, held, alsoHeld);
+    }
+
+    /** Calls a function that returns an int, and fails with -1 and errno. */
+    int checked(NativeFunction function, long a, long b, long c, long d, long e) throws FabricException {
+        int result = (int) call(function, a, b, c, d, e, 0);
+        if (result < 0) {
+            throw failure(function);
+        }
+        return result;
+    }
+
+    int checked(NativeFunction function, long a, long b, long c) throws FabricException {
+        return checked(function, a, b, c, 0, 0);
+    }
+
+    /** Checks the result of the last call, to a function that fails with NULL and errno. */
+    long nonNull(NativeFunction function, long result) throws FabricException {
+        if (result == 0) {
+            throw failure(function);
+        }
+        return result;
+    }
+
+    int errno() {
+        return Raw.INT.get(address - HEADER_BYTES);
+    }
+
+    /** Returns whether the last call failed only because it has to be made again later. */
+    boolean wouldBlock() {
+        int error = errno();
+        return error == Errno.EAGAIN || error == Errno.EINTR;
+    }
+
+    FabricException failure(NativeFunction function) {
+        int error = errno();
+        return new FabricException(function.name(), error == 0 ? Errno.EIO : error);
+    }
+
+    @Override
+    public void close() {
+        if (!freed) {
+            freed = true;
+            LibC.FREE.call(address - HEADER_BYTES);
+        }
+    }
+}

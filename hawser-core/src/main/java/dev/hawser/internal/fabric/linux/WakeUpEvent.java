@@ -1,0 +1,49 @@
+package dev.hawser.internal.fabric.linux;
+
+import dev.hawser.internal.fabric.FabricException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.ValueLayout;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * An eventfd that any thread may signal while another closes it. Each signaller holds a count for the length of its
+ * write, and whoever leaves last closes the descriptor, so no write can reach a number that was reused.
+ */
+final class WakeUpEvent {
+    private static final int CLOSING = Integer.MIN_VALUE;
+    private static final long ONE =
+            Arena.global().allocateFrom(ValueLayout.JAVA_LONG, 1).address();
+
+    final int fd;
+
+    /** The number of signallers inside, plus {@link #CLOSING}. */
+    private final AtomicInteger state = new AtomicInteger();
+
+    WakeUpEvent(Scratch scratch) throws FabricException {
+        fd = scratch.checked(LibC.EVENTFD, 0, Abi.EFD_NONBLOCK | Abi.EFD_CLOEXEC, 0);
+    }
+
+    void signal() {
+        int seen;
+        do {
+            seen = state.get();
+            if (seen < 0) {
+                return;
+            }
+        } while (!state.compareAndSet(seen, seen + 1));
+        try {
+            LibC.WRITE.call(fd, ONE, Long.BYTES);
+        } finally {
+            if (state.decrementAndGet() == CLOSING) {
+                LibC.CLOSE.call(fd);
+            }
+        }
+    }
+
+    /** Call it once. */
+    void close() {
+        if (state.addAndGet(CLOSING) == CLOSING) {
+            LibC.CLOSE.call(fd);
+        }
+    }
+}
