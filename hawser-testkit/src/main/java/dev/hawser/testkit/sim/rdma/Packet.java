@@ -6,6 +6,7 @@ sealed interface Packet {
 
     int psn();
 
+    @SuppressWarnings("ArrayRecordComponent") // Packets are never compared, and nobody writes to the bytes.
     record Send(int psn, int mtu, byte[] bytes) implements Packet {}
 
     /** Confirms the message that starts at {@code psn}, and all before it. */

@@ -15,6 +15,7 @@ final class Wire {
 
     private sealed interface Segment {}
 
+    @SuppressWarnings("ArrayRecordComponent") // Segments are never compared, and nobody writes to the bytes.
     private record Data(byte[] bytes, long gapNs) implements Segment {}
 
     private enum Flag implements Segment {
