@@ -20,6 +20,7 @@
   <modules>
     <module>hawser-core</module>
     <module>hawser-testkit</module>
+    <module>hawser-tests</module>
   </modules>
 
   <properties>

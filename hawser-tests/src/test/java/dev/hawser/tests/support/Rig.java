@@ -1,0 +1,297 @@
+package dev.hawser.tests.support;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import dev.hawser.internal.fabric.Gid;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+
+/**
+ * The machine that the tests run on, as the kernel sees it.
+ *
+ * <p>A test tagged {@link #RDMA} needs a device: the guest's, or a real one whose IP address is in {@code
+ * HAWSER_TEST_ADDRESS}. A test that injects a fault or relies on the guest's set-up is also tagged {@link #GUEST}.
+ */
+public final class Rig {
+    public static final String RDMA = "rdma";
+    public static final String GUEST = "guest";
+
+    private static final Path DEVICES = Path.of("/sys/class/infiniband");
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+
+    private Rig() {}
+
+    /** A change to the guest, which lasts until it is closed. */
+    public interface Fault extends AutoCloseable {
+        @Override
+        void close();
+    }
+
+    public static boolean inGuest() {
+        return variable("RDMA_GUEST").isPresent();
+    }
+
+    /** Returns {@code rxe} or {@code siw} in the guest, and {@code hardware} elsewhere. */
+    public static String driver() {
+        return variable("RDMA_GUEST").orElse("hardware");
+    }
+
+    /** Returns the IP address of the device to listen on. */
+    public static String serverAddress() {
+        return inGuest()
+                ? "10.77.0.1"
+                : variable("HAWSER_TEST_ADDRESS")
+                        .orElseThrow(() -> new IllegalStateException(
+                                "This test needs an RDMA device: run ./check rdma, or set HAWSER_TEST_ADDRESS"));
+    }
+
+    /** Returns the IP address to connect from. In the guest, only traffic from here crosses the wire. */
+    public static String clientAddress() {
+        return inGuest() ? "10.77.0.2" : variable("HAWSER_TEST_CLIENT_ADDRESS").orElseGet(Rig::serverAddress);
+    }
+
+    public static String serverDevice() {
+        return inGuest() ? driver() + 0 : deviceOf(serverAddress());
+    }
+
+    public static String clientDevice() {
+        return inGuest() ? driver() + 1 : deviceOf(clientAddress());
+    }
+
+    /** A RoCE device has the address as a GID, and an IPoIB interface's hardware address ends in its port's GUID. */
+    private static String deviceOf(String address) {
+        InetAddress ip = InetAddress.ofLiteral(address);
+        Gid gid = Gid.of(ip);
+        String roce = "%016x%016x".formatted(gid.prefix(), gid.id());
+        String hardware = shell(
+                        "ip -o addr show to %s | awk '{print $2; exit}' | xargs -I{} cat /sys/class/net/{}/address"
+                                .formatted(ip.getHostAddress()))
+                .replace(":", "");
+        for (Path device : list(DEVICES)) {
+            for (Path port : list(device.resolve("ports"))) {
+                for (Path slot : list(port.resolve("gids"))) {
+                    String entry = read(slot).orElse("").replace(":", "");
+                    if (entry.equals(roce) || (hardware.length() == 40 && entry.endsWith(hardware.substring(24)))) {
+                        return device.getFileName().toString();
+                    }
+                }
+            }
+        }
+        throw new IllegalStateException("No RDMA device has the address " + address);
+    }
+
+    /** Runs a command in bash and returns its output, stripped. Fails unless it exits with 0 within a minute. */
+    public static String shell(String command) {
+        return new Shell(command).await(PATIENCE);
+    }
+
+    /** Waits for a condition, and fails after a minute. */
+    public static void await(String what, BooleanSupplier condition) {
+        long start = System.nanoTime();
+        while (!condition.getAsBoolean()) {
+            if (System.nanoTime() - start > PATIENCE.toNanos()) {
+                throw new AssertionError("Waited " + PATIENCE.toSeconds() + " s for " + what);
+            }
+            LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
+        }
+    }
+
+    /** Returns the kernel's counts of pd, cq, qp, mr, cm_id, ctx and so on, summed over all devices. */
+    public static Map<String, Long> kernelResources() {
+        Map<String, Long> counts = new TreeMap<>();
+        for (JsonElement element : JsonParser.parseString(shell("rdma -j res")).getAsJsonArray()) {
+            JsonObject device = element.getAsJsonObject();
+            device.remove("ifindex");
+            device.remove("ifname");
+            device.asMap().forEach((kind, count) -> counts.merge(kind, count.getAsLong(), Long::sum));
+        }
+        return counts;
+    }
+
+    /** Returns a device's counters by their names in sysfs, such as rxe's {@code sent_pkts}, summed over its ports. */
+    public static Map<String, Long> deviceCounters(String device) {
+        Map<String, Long> counters = new TreeMap<>();
+        // The kernel serves a cached reading for 10 ms.
+        LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
+        for (Path port : list(DEVICES.resolve(device).resolve("ports"))) {
+            for (String folder : List.of("counters", "hw_counters")) {
+                for (Path file : list(port.resolve(folder))) {
+                    read(file)
+                            .filter(text -> text.matches("\\d{1,18}"))
+                            .ifPresent(text ->
+                                    counters.merge(file.getFileName().toString(), Long.parseLong(text), Long::sum));
+                }
+            }
+        }
+        return counters;
+    }
+
+    /** Returns the RDMA packets that the two devices have sent. */
+    public static long packetsSent() {
+        return sumOfCounters("sent_pkts", "port_xmit_packets");
+    }
+
+    /** Returns how often a SEND has found no receive posted, as either device saw it. */
+    public static long receiverNotReady() {
+        return sumOfCounters("rcvd_rnr_err", "send_rnr_err", "out_of_buffer", "rnr_nak_retry_err");
+    }
+
+    private static long sumOfCounters(String... names) {
+        return Stream.of(serverDevice(), clientDevice())
+                .distinct()
+                .map(Rig::deviceCounters)
+                .flatMap(counters -> Stream.of(names).map(counters::get).filter(Objects::nonNull))
+                .reduce(Long::sum)
+                .orElseThrow(() -> new IllegalStateException("The device counts none of " + List.of(names)));
+    }
+
+    /** Returns this process's descriptors; see {@link #descriptors(long)}. */
+    public static List<String> descriptors() {
+        return descriptors(ProcessHandle.current().pid());
+    }
+
+    /**
+     * Returns a process's sockets, pipes, anonymous descriptors and RDMA devices, such as {@code socket:[1234]}, in
+     * order. Plain files are left out, because the JVM opens jars and reads /proc and /sys when it likes.
+     */
+    public static List<String> descriptors(long pid) {
+        List<String> targets = new ArrayList<>();
+        for (Path link : list(process(pid).resolve("fd"))) {
+            try {
+                String target = Files.readSymbolicLink(link).toString();
+                if (!target.startsWith("/") || target.startsWith("/dev/infiniband/")) {
+                    targets.add(target);
+                }
+            } catch (NoSuchFileException e) {
+                // Closed since the listing, as the listing's own descriptor is.
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+        return targets.stream().sorted().toList();
+    }
+
+    /** Returns the names of this process's threads; see {@link #threads(long)}. */
+    public static List<String> threads() {
+        return threads(ProcessHandle.current().pid());
+    }
+
+    /** Returns the names of a process's threads, the JVM's own included, in order. Linux keeps 15 characters. */
+    public static List<String> threads(long pid) {
+        return list(process(pid).resolve("task")).stream()
+                .flatMap(task -> read(task.resolve("comm")).stream())
+                .sorted()
+                .toList();
+    }
+
+    private static Path process(long pid) {
+        Path folder = Path.of("/proc", Long.toString(pid));
+        if (!Files.isDirectory(folder)) {
+            throw new IllegalStateException("No process has the id " + pid);
+        }
+        return folder;
+    }
+
+    /** Drops a share of all packets between the two addresses, TCP's too, in both directions. */
+    public static Fault packetLoss(double percent) {
+        return change(
+                "for v in veth0 veth1; do tc qdisc add dev $v root netem limit 100000 loss " + percent + "%; done",
+                "for v in veth0 veth1; do tc qdisc del dev $v root; done");
+    }
+
+    /** Drops RoCE's UDP packets between the two addresses, and lets TCP through. */
+    public static Fault roceBlocked() {
+        return change("""
+                for v in veth0 veth1; do
+                  tc qdisc add dev $v clsact
+                  tc filter add dev $v ingress protocol ip u32 \\
+                    match ip protocol 17 0xff match ip dport 4791 0xffff action drop
+                done""", "for v in veth0 veth1; do tc qdisc del dev $v clsact; done");
+    }
+
+    /** Takes the server's link down, which stops TCP too. */
+    public static Fault portDown() {
+        Fault down = change("ip link set veth0 down", "wire-up");
+        return () -> {
+            down.close();
+            awaitDevices();
+        };
+    }
+
+    /** Removes the server's device. The removal ends, and closing the fault succeeds, only once no context is open. */
+    public static Fault deviceRemoved() {
+        requireGuest();
+        String device = serverDevice();
+        Shell removal = new Shell("rdma link del " + device);
+        await(
+                "the removal of " + device,
+                () -> list(Path.of("/sys/class/infiniband_verbs")).stream()
+                        .noneMatch(entry -> read(entry.resolve("ibdev")).equals(Optional.of(device))));
+        return () -> {
+            removal.await(PATIENCE);
+            shell("rdma link add %s type %s netdev veth0".formatted(device, driver()));
+            awaitDevices();
+        };
+    }
+
+    /** Changes the guest with one command, and returns the fault that runs the other. */
+    public static Fault change(String apply, String undo) {
+        requireGuest();
+        shell(apply);
+        return () -> shell(undo);
+    }
+
+    private static void awaitDevices() {
+        await(
+                "both ports to be active",
+                () -> Stream.of(serverDevice(), clientDevice())
+                        .allMatch(device ->
+                                read(DEVICES.resolve(device + "/ports/1/state")).equals(Optional.of("4: ACTIVE"))));
+    }
+
+    private static void requireGuest() {
+        if (!inGuest()) {
+            throw new IllegalStateException("Faults are injected only in the guest: tag this test \"guest\"");
+        }
+    }
+
+    private static Optional<String> variable(String name) {
+        return Optional.ofNullable(System.getenv(name)).filter(value -> !value.isBlank());
+    }
+
+    /** Entries of /proc and /sys come and go, and some refuse to be read. */
+    private static Optional<String> read(Path file) {
+        try {
+            return Optional.of(
+                    Files.readString(file, StandardCharsets.ISO_8859_1).strip());
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+    }
+
+    private static List<Path> list(Path folder) {
+        try (Stream<Path> entries = Files.list(folder)) {
+            return entries.toList();
+        } catch (NoSuchFileException e) {
+            return List.of();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
