@@ -20,6 +20,8 @@
   <modules>
     <module>hawser-core</module>
     <module>hawser-testkit</module>
+    <module>hawser-cli</module>
+    <module>hawser-bench</module>
     <module>hawser-tests</module>
   </modules>
 

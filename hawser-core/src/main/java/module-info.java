@@ -7,6 +7,8 @@ module dev.hawser {
     exports dev.hawser.internal.fabric to
             dev.hawser.testkit,
             dev.hawser.cli;
+    exports dev.hawser.internal.fabric.linux to
+            dev.hawser.cli;
     exports dev.hawser.internal.node to
             dev.hawser.testkit;
     exports dev.hawser.internal.text to

@@ -1,0 +1,66 @@
+package dev.hawser.cli;
+
+import dev.hawser.Options;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/** The options that every command takes. */
+final class Common {
+    private final Map<String, Supplier<Optional<String>>> shorthands = new LinkedHashMap<>();
+    private final Supplier<List<String>> named;
+    private final BooleanSupplier json;
+    private final BooleanSupplier verbose;
+
+    Common(Syntax syntax) {
+        shorthand(syntax, "transport", "auto|rdma|tcp", "auto falls back to TCP; rdma fails instead. Default: auto.");
+        shorthand(syntax, "from", "ADDRESS", "The local IP address to dial from, which selects the device.");
+        shorthand(syntax, "wait", "spin|sleep|adaptive", "How this end waits for work. Default: adaptive.");
+        named = syntax.repeated("--option", "NAME=VALUE", "Set any option of the library. May be repeated.");
+        json = syntax.flag("--json", "Print the result as one JSON object.");
+        verbose = syntax.flag("--verbose", "Print the library's log, and stack traces, to standard error.");
+    }
+
+    boolean json() {
+        return json.getAsBoolean();
+    }
+
+    boolean verbose() {
+        return verbose.getAsBoolean();
+    }
+
+    /** Returns the library's options that were given, as {@code NAME=VALUE}. The last of a name counts. */
+    List<String> settings() {
+        List<String> settings = new ArrayList<>(named.get());
+        shorthands.forEach((name, value) -> value.get().ifPresent(text -> settings.add(name + "=" + text)));
+        return settings;
+    }
+
+    Options options() {
+        return options(settings());
+    }
+
+    static Options options(List<String> settings) {
+        Options.Builder builder = Options.builder();
+        for (String setting : settings) {
+            int equals = setting.indexOf('=');
+            if (equals < 0) {
+                throw new UsageException("--option takes NAME=VALUE, not '" + setting + "'");
+            }
+            try {
+                builder.set(setting.substring(0, equals), setting.substring(equals + 1));
+            } catch (IllegalArgumentException e) {
+                throw new UsageException(String.valueOf(e.getMessage()));
+            }
+        }
+        return builder.build();
+    }
+
+    private void shorthand(Syntax syntax, String name, String label, String help) {
+        shorthands.put(name, syntax.optional("--" + name, label, text -> text, help));
+    }
+}

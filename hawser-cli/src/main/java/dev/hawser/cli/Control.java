@@ -1,0 +1,73 @@
+package dev.hawser.cli;
+
+import dev.hawser.Connection;
+import dev.hawser.HawserException;
+import dev.hawser.Message;
+import dev.hawser.internal.text.Units;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a client asks of {@code serve}. These go as calls, so no plain message, whatever its bytes, is taken for one.
+ *
+ * <pre>
+ * request   operation (4)  argument (4)                                            little-endian
+ * reply     OK (8)  messages (8)  bytes (8)  heap bytes that the loop allocated (8)
+ *           REFUSED (8)  the reason, in UTF-8
+ * </pre>
+ */
+final class Control {
+    /** Asks for the tally. */
+    static final int TALLY = 1;
+
+    /** From now on, check plain messages as a sampled {@link Payload} of the argument's size, and do not echo them. */
+    static final int SINK = 2;
+
+    static final int REQUEST_BYTES = 8;
+    static final int REPLY_BYTES = 32;
+    static final long OK = 0;
+    static final long REFUSED = 1;
+
+    /** What the server has taken on this connection, and what its loop thread has allocated in all. */
+    record Tally(long messages, long bytes, long allocatedBytes) {
+        Tally since(Tally earlier) {
+            return new Tally(
+                    messages - earlier.messages, bytes - earlier.bytes, allocatedBytes - earlier.allocatedBytes);
+        }
+    }
+
+    private Control() {}
+
+    static Tally ask(Connection connection, int operation, int argument, Duration timeout)
+            throws IOException, InterruptedException {
+        byte[] request = ByteBuffer.allocate(REQUEST_BYTES)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putInt(operation)
+                .putInt(argument)
+                .array();
+        try (Message reply = connection.call(request, timeout)) {
+            if (reply.size() == REPLY_BYTES && reply.getLong(0) == OK) {
+                return new Tally(reply.getLong(8), reply.getLong(16), reply.getLong(24));
+            }
+            if (reply.size() > Long.BYTES && reply.getLong(0) == REFUSED) {
+                int length = Math.min(reply.size() - Long.BYTES, 500);
+                throw new IOException("the server refused: "
+                        + new String(reply.toByteArray(), Long.BYTES, length, StandardCharsets.UTF_8));
+            }
+            throw new IOException("the peer's answer is not that of 'hawser serve'");
+        } catch (HawserException.Timeout e) {
+            throw unanswered(timeout, e);
+        }
+    }
+
+    static IOException unanswered(Duration timeout, @Nullable Throwable cause) {
+        return new IOException(
+                "no answer within " + Units.time(timeout.toNanos())
+                        + ": check that the peer is 'hawser serve', or raise --timeout",
+                cause);
+    }
+}

@@ -1,0 +1,41 @@
+package dev.hawser.cli;
+
+import dev.hawser.Connection;
+import dev.hawser.HawserException;
+import dev.hawser.Message;
+import dev.hawser.MessageHandler;
+import java.io.IOException;
+
+/** One message at a time: each echo sends the next. */
+final class EchoLoad extends Load implements MessageHandler {
+    private final RoundTrips times;
+    private long echoed;
+    private long sentNs;
+
+    EchoLoad(Connection connection, Payload payload, RoundTrips times) {
+        super(connection, payload);
+        this.times = times;
+    }
+
+    @Override
+    void send() throws HawserException {
+        if (echoed == sent) {
+            sentNs = System.nanoTime();
+            var _ = trySendNext();
+        }
+    }
+
+    @Override
+    public void onMessage(Message echo) throws IOException {
+        payload.check(echo, echoed++);
+        // One reading ends a round trip and starts the next, so their sum is the whole run.
+        long nowNs = System.nanoTime();
+        times.add(nowNs - sentNs);
+        sentNs = nowNs;
+        if (nowNs - endNs >= 0) {
+            endBurst();
+        } else {
+            var _ = trySendNext();
+        }
+    }
+}

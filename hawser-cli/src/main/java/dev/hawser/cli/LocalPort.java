@@ -1,0 +1,71 @@
+package dev.hawser.cli;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.TransportMode;
+import dev.hawser.internal.fabric.DeviceContext;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.GidEntry;
+import dev.hawser.internal.fabric.PortInfo;
+import dev.hawser.internal.fabric.Verbs;
+import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.internal.text.Addresses;
+import java.util.Comparator;
+import java.util.List;
+
+/** Finds an RDMA port for two processes that meet on loopback, an address that no device has. */
+final class LocalPort {
+    private LocalPort() {}
+
+    /** Returns the options that select the first active port, or none if there is none or the user has chosen. */
+    static List<String> settings(Options options) {
+        if (options.get(Option.TRANSPORT) == TransportMode.TCP
+                || !options.get(Option.RDMA_ADDRESS).isEmpty()
+                || !options.get(Option.DEVICE).isEmpty()) {
+            return List.of();
+        }
+        try {
+            Verbs verbs = LinuxFabric.open().verbs();
+            for (String name : verbs.deviceNames()) {
+                List<String> settings = settings(verbs, name);
+                if (!settings.isEmpty()) {
+                    return settings;
+                }
+            }
+        } catch (FabricException e) {
+            LogLines.trace(e); // The connection meets the same failure, and gives it as its reason for TCP.
+        }
+        return List.of();
+    }
+
+    private static List<String> settings(Verbs verbs, String name) {
+        try {
+            DeviceContext device = verbs.open(name);
+            try {
+                for (int port = 1;
+                        port <= device.info().ports() && !device.info().iwarp();
+                        port++) {
+                    PortInfo info = device.queryPort(port);
+                    if (info.active()) {
+                        return settings(name, info, device.queryGids(port));
+                    }
+                }
+            } finally {
+                device.close();
+            }
+        } catch (FabricException e) {
+            LogLines.trace(e); // Another device may do.
+        }
+        return List.of();
+    }
+
+    private static List<String> settings(String device, PortInfo port, List<GidEntry> gids) {
+        // InfiniBand's GIDs are no IP addresses, and a link-local one does not name its interface.
+        return gids.stream()
+                .filter(entry -> !port.infiniband() && !entry.gid().toAddress().isLinkLocalAddress())
+                .min(Comparator.comparing(entry -> !entry.gid().isIpv4()))
+                .map(entry -> List.of(
+                        Option.RDMA_ADDRESS + "=" + Addresses.format(entry.gid().toAddress())))
+                .orElse(List.of(Option.DEVICE + "=" + device, Option.DEVICE_PORT + "=" + port.number()));
+    }
+}

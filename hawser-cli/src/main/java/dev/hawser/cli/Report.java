@@ -1,0 +1,113 @@
+package dev.hawser.cli;
+
+import com.google.gson.stream.JsonWriter;
+import dev.hawser.Transport;
+import dev.hawser.internal.text.PeerText;
+import dev.hawser.internal.text.Units;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A command's result, both as lines for people and as JSON keys. */
+final class Report {
+    private final Map<String, String> lines = new LinkedHashMap<>();
+    private final Map<String, Object> keys = new LinkedHashMap<>();
+    private @Nullable String error;
+
+    Report line(String label, String text) {
+        lines.put(label, text);
+        return this;
+    }
+
+    Report key(String name, String value) {
+        keys.put(name, value);
+        return this;
+    }
+
+    Report key(String name, long value) {
+        keys.put(name, value);
+        return this;
+    }
+
+    Report key(String name, double value) {
+        keys.put(name, rounded(value, 3));
+        return this;
+    }
+
+    void transport(Transport transport) {
+        line("transport", transport.toString());
+        key("transport", transport.rdma() ? "rdma" : "tcp").key("transport_detail", transport.detail());
+        transport
+                .fallbackReason()
+                .ifPresentOrElse(why -> key("fallback_reason", why), () -> keys.remove("fallback_reason"));
+    }
+
+    /** Adds the speed of traffic that the receiver has confirmed. */
+    void speed(long messages, long bytes, long nanos) {
+        double seconds = Math.max(nanos, 1) / 1e9;
+        key("messages", messages).key("bytes", bytes).key("seconds", seconds);
+        key("messages_per_second", messages / seconds).key("bytes_per_second", bytes / seconds);
+        line(
+                "speed",
+                Units.size(Math.round(bytes / seconds)) + "/s, " + rounded(messages / seconds, 0) + " messages/s ("
+                        + Units.size(bytes) + " in " + Units.time(nanos) + ")");
+    }
+
+    /** Adds what should have been released and was not. Anything is a failure. */
+    void stillOpen(long count, String what) {
+        key("open_resources", count).line("still open", count == 0 ? "nothing" : what);
+        if (count > 0) {
+            fail("still open at the end: " + what);
+        }
+    }
+
+    /** Marks the command as failed. The first cause stands. */
+    void fail(String cause) {
+        if (error == null) {
+            error = cause;
+            key("error", cause);
+        }
+    }
+
+    Optional<String> error() {
+        return Optional.ofNullable(error);
+    }
+
+    String text() {
+        StringBuilder text = new StringBuilder();
+        lines.forEach((label, line) -> text.append(label)
+                .repeat(' ', Math.max(1, 13 - label.length()))
+                .append(PeerText.printable(line))
+                .append('\n'));
+        return text.toString();
+    }
+
+    String json() {
+        StringWriter text = new StringWriter();
+        try (JsonWriter json = new JsonWriter(text)) {
+            json.beginObject();
+            for (Map.Entry<String, Object> key : keys.entrySet()) {
+                json.name(key.getKey());
+                if (key.getValue() instanceof Number number) {
+                    json.value(number);
+                } else {
+                    json.value(key.getValue().toString());
+                }
+            }
+            json.endObject();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return text.toString();
+    }
+
+    static BigDecimal rounded(double value, int places) {
+        return BigDecimal.valueOf(value).setScale(places, RoundingMode.HALF_UP);
+    }
+}

@@ -1,0 +1,92 @@
+package dev.hawser.cli;
+
+import dev.hawser.Connection;
+import dev.hawser.HawserException;
+import dev.hawser.Message;
+import dev.hawser.MessageHandler;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import org.jspecify.annotations.Nullable;
+
+/** Serves one connection, on its loop: echoes plain messages until a {@link Control} call asks for something else. */
+final class Service implements MessageHandler {
+    private final Connection connection;
+    private final int maxMessageSize;
+    private final ByteBuffer tally = ByteBuffer.allocate(Control.REPLY_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+    private final MemorySegment tallySegment = MemorySegment.ofArray(tally.array());
+    private @Nullable Payload sink;
+    private long sequence;
+    private long messages;
+    private long bytes;
+
+    private Service(Connection connection, int maxMessageSize) {
+        this.connection = connection;
+        this.maxMessageSize = maxMessageSize;
+    }
+
+    static void start(Connection connection, Options options) {
+        connection.onMessage(new Service(connection, options.get(Option.MAX_MESSAGE_SIZE)));
+        Futures.whenEnded(connection.inputEnded(), failure -> {
+            if (failure != null) {
+                connection.abort();
+                return;
+            }
+            connection.shutdownOutput();
+            // A close has a deadline and a slow reader has none, so the echoes are delivered first.
+            Futures.whenEnded(connection.flushAsync(), _ -> {
+                var _ = connection.closeAsync();
+            });
+        });
+    }
+
+    @Override
+    public void onMessage(Message message) throws IOException, InterruptedException {
+        if (message.expectsReply()) {
+            answer(message);
+            return;
+        }
+        messages++;
+        bytes += message.size();
+        if (sink == null) {
+            connection.send(message);
+        } else {
+            sink.check(message, sequence++);
+        }
+    }
+
+    private void answer(Message request) throws HawserException, InterruptedException {
+        if (request.size() != Control.REQUEST_BYTES) {
+            refuse(request, "a request has " + Control.REQUEST_BYTES + " bytes, not " + request.size());
+            return;
+        }
+        int operation = request.getInt(0);
+        int argument = request.getInt(4);
+        if (operation == Control.SINK) {
+            if (argument < 0 || argument > maxMessageSize) {
+                refuse(request, "a message has 0 to " + maxMessageSize + " bytes, not " + argument);
+                return;
+            }
+            sink = new Payload(argument, Payload.SAMPLED);
+            sequence = 0;
+        } else if (operation != Control.TALLY) {
+            refuse(request, "there is no operation " + operation);
+            return;
+        }
+        tally.clear().putLong(Control.OK).putLong(messages).putLong(bytes).putLong(Heap.allocatedByThisThread());
+        request.reply(tallySegment);
+    }
+
+    private static void refuse(Message request, String reason) throws HawserException, InterruptedException {
+        byte[] text = reason.getBytes(StandardCharsets.UTF_8);
+        request.reply(ByteBuffer.allocate(Long.BYTES + text.length)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putLong(Control.REFUSED)
+                .put(text)
+                .array());
+    }
+}

@@ -1,0 +1,28 @@
+package dev.hawser.cli;
+
+import dev.hawser.Connection;
+import dev.hawser.HawserException;
+
+/** Messages in one direction, as fast as the send queue takes them. */
+final class StreamLoad extends Load {
+    /** Reading the clock costs as much as a small message, so it is read once in this many. */
+    private static final int BATCH = 256;
+
+    StreamLoad(Connection connection, Payload payload) {
+        super(connection, payload);
+    }
+
+    @Override
+    void send() throws HawserException {
+        boolean room = true;
+        while (room) {
+            for (int i = 0; i < BATCH && room; i++) {
+                room = trySendNext();
+            }
+            if (System.nanoTime() - endNs >= 0) {
+                endBurst();
+                return;
+            }
+        }
+    }
+}

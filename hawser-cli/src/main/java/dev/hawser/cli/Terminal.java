@@ -1,0 +1,39 @@
+package dev.hawser.cli;
+
+import dev.hawser.Listener;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.text.PeerText;
+
+/** Standard error, where whole lines and a progress line take turns. */
+final class Terminal {
+    // Java can only tell whether input and output are both terminals, so the launcher tests each and says.
+    static final boolean ON_ERROR = Boolean.getBoolean("hawser.terminal.stderr");
+    static final boolean ON_OUTPUT = Boolean.getBoolean("hawser.terminal.stdout");
+
+    private static final String ERASE_LINE = "\r\033[K";
+    private static boolean progressShown;
+
+    private Terminal() {}
+
+    /** Prints exactly one line, whatever a peer or an argument put into it. */
+    static synchronized void say(String line) {
+        eraseProgress();
+        System.err.println(PeerText.printable(line));
+    }
+
+    static void listening(Listener listener) {
+        say("listening on " + Addresses.format(listener.address()));
+    }
+
+    static synchronized void showProgress(String line) {
+        System.err.print(ERASE_LINE + line);
+        progressShown = true;
+    }
+
+    static synchronized void eraseProgress() {
+        if (progressShown) {
+            System.err.print(ERASE_LINE);
+            progressShown = false;
+        }
+    }
+}

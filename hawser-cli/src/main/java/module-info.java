@@ -1,0 +1,12 @@
+/** Hawser's command line. */
+@SuppressWarnings("requires-automatic") // HdrHistogram has no module descriptor.
+module dev.hawser.cli {
+    requires com.google.gson;
+    requires dev.hawser;
+    requires HdrHistogram;
+    requires info.picocli;
+    requires jdk.management;
+
+    provides System.LoggerFinder with
+            dev.hawser.cli.LogLines;
+}
