@@ -9,6 +9,8 @@ module dev.hawser {
             dev.hawser.cli;
     exports dev.hawser.internal.fabric.linux to
             dev.hawser.cli;
+    exports dev.hawser.internal.loop to
+            dev.hawser.testkit;
     exports dev.hawser.internal.node to
             dev.hawser.testkit;
     exports dev.hawser.internal.text to

@@ -16,6 +16,14 @@ public interface Connection extends Stream, Closeable {
     /** Returns what carries the data now, or carried it last. */
     Transport transport();
 
+    /**
+     * Returns one of the connection's independent streams, each with its own order, window and send queue. The ends
+     * agree on what the numbers mean; there is nothing to open. Stream 0 is the connection itself.
+     *
+     * @throws IllegalArgumentException if {@code id} is not below both ends' {@link Option#STREAMS}
+     */
+    Stream stream(int id);
+
     InetSocketAddress localAddress();
 
     InetSocketAddress remoteAddress();

@@ -31,5 +31,7 @@ public enum Counter {
     /** Connection attempts, in or out, that failed or were refused. */
     HANDSHAKE_ERRORS,
     /** Connections that wanted RDMA and started on TCP. */
-    FALLBACKS
+    FALLBACKS,
+    /** Paths that died under a connection which carried on. */
+    FAILOVERS
 }

@@ -4,7 +4,7 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /** A failure. Its type tells the kind, and its message the operation, the peer, the cause and any remedy. */
-public abstract class HawserException extends IOException {
+public abstract sealed class HawserException extends IOException {
     private static final long serialVersionUID = 1;
 
     private HawserException(String message, @Nullable Throwable cause) {

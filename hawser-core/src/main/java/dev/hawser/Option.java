@@ -44,6 +44,9 @@ public final class Option<T> {
     public static final Option<TransportMode> TRANSPORT =
             link("transport", Values.choice(TransportMode.class), TransportMode.AUTO);
 
+    /** Whether a connection in {@code auto} mode carries on when a path dies, and returns to RDMA when it can. */
+    public static final Option<Boolean> FAILOVER = link("failover", Values.flag(), true);
+
     /** The local IP address to dial from; empty lets the system choose. */
     public static final Option<String> FROM = link("from", Values.address(), "");
 
@@ -68,7 +71,7 @@ public final class Option<T> {
     /** The hop limit; on RoCE v2, the IP time to live. */
     public static final Option<Integer> HOP_LIMIT = link("hop-limit", Values.count(1, 255), 64);
 
-    /** The partition key, whose membership bit is ignored; 0 uses the IPoIB interface's, or else the port's first. */
+    /** The partition key, whose membership bit is ignored; 0 uses the port's first. */
     public static final Option<Integer> PARTITION_KEY = link("partition-key", Values.count(0, 0xffff), 0);
 
     /** The largest path MTU. The smallest of both ends' options and active MTUs is used. */
@@ -92,6 +95,9 @@ public final class Option<T> {
 
     /** Unread bytes of a stream at which the peer stops sending. */
     public static final Option<Integer> WINDOW = link("window", Values.size(KIB, 512 * MIB), 4 * MIB);
+
+    /** The streams that a connection may use. The smaller of the two ends' values holds. */
+    public static final Option<Integer> STREAMS = link("streams", Values.count(1, 256), 16);
 
     /** Unconfirmed bytes of a stream at which sending waits. */
     public static final Option<Integer> SEND_QUEUE = link("send-queue", Values.size(KIB, GIB), 2 * MIB);
@@ -123,7 +129,7 @@ public final class Option<T> {
     public static final Option<Duration> CLOSE_TIMEOUT =
             link("close-timeout", Values.time("0s", "1h"), Duration.ofSeconds(5));
 
-    /** Handshakes that a listener runs at once. Beyond that, the oldest one that has not said hello is dropped. */
+    /** Handshakes that a listener runs at once. Further clients wait, and one that has been silent for 1 s makes way. */
     public static final Option<Integer> MAX_HANDSHAKES = link("max-handshakes", Values.count(1, 65_536), 256);
 
     /** Established connections that may wait for {@code accept}. Further ones are refused. */

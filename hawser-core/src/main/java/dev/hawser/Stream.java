@@ -82,6 +82,15 @@ public interface Stream {
     /** Completes when the peer's node has confirmed every message sent so far, or fails with the connection. */
     CompletableFuture<Void> flushAsync();
 
+    /**
+     * Sets which of the connection's streams sends first: a higher priority goes before a lower one, and equal ones take
+     * turns, a frame of about 64 KiB at a time. It starts at 0, and affects only this end's sending.
+     */
+    void setPriority(int priority);
+
+    /** Returns how many of the messages, requests and replies sent on this stream the peer's node has confirmed. */
+    long confirmed();
+
     /** Ends this direction after the messages already sent. Receiving goes on. Does not wait, and may be repeated. */
     void shutdownOutput();
 

@@ -2,13 +2,66 @@ package dev.hawser.internal.node;
 
 import dev.hawser.HawserException;
 import dev.hawser.Node;
+import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.WaitMode;
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.LoopThread;
+import dev.hawser.internal.report.Failures;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 
-/** Opens nodes on this host. */
+/** Opens nodes. */
 public final class Nodes {
+    private static final AtomicInteger OPENED = new AtomicInteger();
+
     private Nodes() {}
 
+    /** Opens a node on this host, with a thread for each loop. */
     public static Node open(Options options) throws HawserException {
-        throw new HawserException.Limit("this build has no engine", null);
+        try {
+            return threaded(LinuxFabric.open(), options);
+        } catch (FabricException e) {
+            throw Failures.opening("could not open a node", e);
+        }
+    }
+
+    /** Opens a node on a fabric, with a thread for each loop. */
+    public static Node threaded(Fabric fabric, Options options) throws HawserException {
+        Root root = Root.open(fabric, options);
+        long spinNs = switch (fabric.processors() == 1 ? WaitMode.SLEEP : options.get(Option.WAIT)) {
+            case SLEEP -> 0;
+            case ADAPTIVE -> options.get(Option.SPIN_TIME).toNanos();
+            case SPIN -> Long.MAX_VALUE;
+        };
+        String prefix = "hawser-loop-" + OPENED.incrementAndGet() + "-";
+        List<Thread> threads = new ArrayList<>();
+        try {
+            for (Loop loop : root.loops()) {
+                threads.add(LoopThread.start(prefix + threads.size(), loop, spinNs));
+            }
+        } catch (OutOfMemoryError e) {
+            abandon(root, root.loops().subList(threads.size(), root.loops().size()));
+            throw new HawserException.Limit("could not start a loop thread: " + e.getMessage(), e);
+        }
+        return new NodeHandle(root, options, threads);
+    }
+
+    /** Opens a node that starts no thread: the caller steps its loops. */
+    public static DrivenNode driven(Fabric fabric, Options options) throws HawserException {
+        Root root = Root.open(fabric, options);
+        return new DrivenNode(new NodeHandle(root, options, List.of()), root.loops());
+    }
+
+    /** Closes a node that owns nothing yet, standing in for the threads that it did not get. */
+    private static void abandon(Root root, List<Loop> threadless) {
+        root.close();
+        while (!threadless.stream().allMatch(Loop::isStopped)) {
+            threadless.forEach(Loop::step);
+        }
     }
 }

@@ -1,0 +1,137 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Stream;
+import dev.hawser.Transport;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.stream.StreamHandle;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.InetSocketAddress;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** A connection as the application holds it. Thread-safe. */
+final class ConnectionHandle extends StreamHandle implements Connection {
+    private final Link link;
+    private final Terms terms;
+    private final Lanes lanes;
+    private final Counters counters;
+    private final Map<Integer, Stream> streams = new ConcurrentHashMap<>();
+    private final AtomicBoolean closing = new AtomicBoolean();
+
+    ConnectionHandle(Link link, Terms terms, Lanes lanes, Counters counters) {
+        super(lanes.get(0), () -> link.handle().close());
+        this.link = link;
+        this.terms = terms;
+        this.lanes = lanes;
+        this.counters = counters;
+    }
+
+    @Override
+    public Transport transport() {
+        return link.transport();
+    }
+
+    @Override
+    public Stream stream(int id) {
+        if (id < 0 || id >= lanes.limit()) {
+            throw new IllegalArgumentException("stream " + id + " is outside the 0 to " + (lanes.limit() - 1)
+                    + " that both ends allow; raise the streams option");
+        }
+        return id == 0 ? this : streams.computeIfAbsent(id, _ -> new StreamHandle(lanes.get(id), this));
+    }
+
+    @Override
+    public InetSocketAddress localAddress() {
+        return terms.local();
+    }
+
+    @Override
+    public InetSocketAddress remoteAddress() {
+        return terms.remote();
+    }
+
+    @Override
+    public String peerName() {
+        return terms.peer().name();
+    }
+
+    @Override
+    public int maxMessageSize() {
+        return terms.peer().maxMessageSize();
+    }
+
+    @Override
+    public long count(Counter counter) {
+        return counters.get(counter);
+    }
+
+    @Override
+    public void close() throws IOException {
+        boolean first = startClose();
+        if (Loop.current() != null) {
+            return;
+        }
+        long timeoutNs = terms.options().get(Option.CLOSE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
+        try {
+            Failures.await(
+                    "close",
+                    closed(),
+                    timeoutNs,
+                    () -> "a handler is blocking the loop of the connection to " + terms.peerAddress());
+        } catch (HawserException e) {
+            if (first && (link.lostData() || !link.isClosed())) {
+                throw e;
+            }
+        } catch (InterruptedException e) {
+            abort();
+            Thread.currentThread().interrupt();
+            throw (IOException) new InterruptedIOException(
+                            "close was interrupted, so the connection to " + terms.peerAddress() + " was aborted")
+                    .initCause(e);
+        }
+    }
+
+    @Override
+    public CompletableFuture<Void> closeAsync() {
+        startClose();
+        return closed();
+    }
+
+    @Override
+    public void abort() {
+        closing.set(true);
+        HawserException reason =
+                new HawserException.Closed("the connection to " + terms.peerAddress() + " was aborted", null);
+        lanes.shut(reason);
+        link.loop().execute(() -> link.abort(reason));
+    }
+
+    @Override
+    public CompletableFuture<Void> closed() {
+        return Failures.view(link.closedFuture());
+    }
+
+    @Override
+    public String toString() {
+        return "Connection[" + link.detail() + "]";
+    }
+
+    /** Always through the loop's queue: a handler that closes is in the middle of a frame. */
+    private boolean startClose() {
+        boolean first = closing.compareAndSet(false, true);
+        if (first) {
+            lanes.shut(link.closedHere());
+            link.loop().execute(link::close);
+        }
+        return first;
+    }
+}

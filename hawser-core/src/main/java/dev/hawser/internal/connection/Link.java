@@ -1,0 +1,459 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Transport;
+import dev.hawser.TransportMode;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.loop.ErrorLog;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.path.TcpPath;
+import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.stream.Lane;
+import dev.hawser.internal.stream.StreamContext;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Violation;
+import java.lang.System.Logger.Level;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection's lifecycle. It outlives its paths, and there is one way out of it: whatever ends it calls {@link #end},
+ * and the teardown follows at the end of the turn, so that no frame or handler is in progress by then.
+ */
+public final class Link extends Owner {
+    /** Told once how the handshake ended, on the connection's loop. */
+    public interface Opening {
+        void opened(Link link);
+
+        /** Everything has been released by now. */
+        void failed(HawserException error);
+    }
+
+    /** The peer has confirmed everything by then. This wait only keeps a reset from overtaking the last frame. */
+    private static final long PARTING_NS = 1_000_000_000;
+
+    private final Site site;
+    private final Terms terms;
+    private final String peer;
+    private final Opening opening;
+    private final long handshakeDeadlineNs;
+    private final Counters counters;
+    private final Signal flush = signal(this::flush);
+    private final Signal teardown = signal(this::tearDown);
+    private final Timer deadline = timer(this::onDeadline);
+    private final Lanes lanes;
+    private final Carriers carriers;
+    private final Liveness liveness;
+    private final Rail rail;
+    private final ConnectionHandle handle;
+    private final CompletableFuture<Void> closed = new CompletableFuture<>();
+    private volatile LinkState state = LinkState.UPGRADING;
+    private volatile Transport transport;
+    private @Nullable Ending ending;
+    private @Nullable HawserException outcome;
+    private volatile boolean lostData;
+    private boolean opened;
+    private boolean tornDown;
+
+    /** Any thread may create one. It does nothing until it has been adopted and {@linkplain #start started}. */
+    public Link(Site site, Terms terms, long handshakeDeadlineNs, Opening opening) {
+        super(site.loop(), "connection");
+        this.site = site;
+        this.terms = terms;
+        this.peer = terms.peerAddress();
+        this.opening = opening;
+        this.handshakeDeadlineNs = handshakeDeadlineNs;
+        this.counters = new Counters(site.counters());
+        this.transport = new Transport(false, terms.addresses(), Optional.of("the handshake is not over"));
+        StreamContext context = new StreamContext(
+                this,
+                site.pool(),
+                flush,
+                this::abort,
+                counters,
+                peer,
+                terms.options(),
+                terms.peer().maxMessageSize(),
+                terms.peer().window());
+        this.lanes = new Lanes(context, terms.streams());
+        this.carriers = new Carriers(lanes, counters, MemorySegment.ofArray(new byte[Frames.STREAM_HEADER]));
+        this.liveness = new Liveness(this, terms, carriers, lanes);
+        this.rail = new Rail(this, site, terms, carriers);
+        this.handle = new ConnectionHandle(this, terms, lanes, counters);
+    }
+
+    /** Takes over the socket from its owner, on that owner's loop, and goes on with the handshake on its own. */
+    public void start(Held<StreamSocket> socket) {
+        whenClosed(this::report);
+        try {
+            socket.handTo(loop());
+            socket.moveTo(this);
+            loop().execute(() -> guarded(() -> upgrade(socket)));
+        } catch (FabricException e) {
+            loop().execute(() -> abort(Failures.opening("the connection to " + peer + " could not start", e)));
+        }
+    }
+
+    public Connection handle() {
+        return handle;
+    }
+
+    /** Ends the connection now, on its loop. */
+    public void abort(HawserException reason) {
+        end(Ending.failure(
+                reason,
+                Control.Cause.ABORTED,
+                reason.getCause() == null ? "its application or node did so" : "its application failed"));
+    }
+
+    Transport transport() {
+        return transport;
+    }
+
+    CompletableFuture<Void> closedFuture() {
+        return closed;
+    }
+
+    /** Returns whether it ended with messages that the peer had not confirmed. */
+    boolean lostData() {
+        return lostData;
+    }
+
+    HawserException closedHere() {
+        return new HawserException.Closed("the connection to " + peer + " is closed", null);
+    }
+
+    boolean isUpgrading() {
+        return state == LinkState.UPGRADING;
+    }
+
+    boolean takesPaths() {
+        return state == LinkState.UPGRADING ? terms.rdmaRuledOut().isEmpty() : terms.failover() && isCarrying();
+    }
+
+    long upgradeTimeoutNs() {
+        long timeoutNs = terms.options().get(Option.UPGRADE_TIMEOUT).toNanos();
+        return isUpgrading() ? Math.min(timeoutNs, (handshakeDeadlineNs - loop().nowNs()) / 2) : timeoutNs;
+    }
+
+    void flushSoon() {
+        flush.raiseOnLoop();
+    }
+
+    void onStreamFrame(Carrier via, MemorySegment frame, long at, int length, boolean data) throws Violation {
+        if ((!via.up || state != LinkState.OPEN) && !admitsStreams(via)) {
+            return;
+        }
+        if (data) {
+            counters.add(via.isRdma() ? Counter.RDMA_BYTES_RECEIVED : Counter.TCP_BYTES_RECEIVED, length);
+            liveness.active();
+        }
+        lanes.forPeer(Frames.stream(frame, at)).onFrame(frame, at, length, data);
+    }
+
+    void onControl(Carrier via, Control control) throws Violation {
+        if (state == LinkState.ENDED) {
+            return;
+        }
+        switch (control) {
+            case Control.AboutPath about -> rail.onControl(via, about);
+            case Control.Close close -> onClose(via, close);
+            case Control.Hello _ -> throw new Violation("it said hello twice");
+        }
+    }
+
+    void onViolation(Violation violation) {
+        end(Ending.violation(peer, String.valueOf(violation.getMessage())));
+    }
+
+    void onRailUp() {
+        showTransport("");
+        if (isUpgrading()) {
+            open();
+        }
+        flushSoon();
+    }
+
+    void onRailDown(boolean wasUp, String reason) {
+        if (isUpgrading()) {
+            fallBack(reason);
+        } else if (wasUp) {
+            carryOn(reason);
+        }
+    }
+
+    void onPathLost(Carrier tcp, String cause) {
+        if (!carriers.remove(tcp) || state == LinkState.ENDED) {
+            return;
+        }
+        if (state == LinkState.PARTING || isUpgrading()) {
+            lose(cause);
+        } else if (carryOn(cause)) {
+            liveness.challenge(cause);
+        }
+    }
+
+    void lose(String why) {
+        end(state == LinkState.PARTING ? Ending.closedHere(closedHere()) : Ending.lost(peer, why));
+    }
+
+    /** Closes gracefully, whether the application or an owner asks for it. */
+    @Override
+    protected void stop() {
+        if (state == LinkState.UPGRADING) {
+            abort(new HawserException.Closed("the connection to " + peer + " was closed during its handshake", null));
+        } else if (state == LinkState.OPEN) {
+            state = state.moveTo(LinkState.DRAINING);
+            deadline.after(terms.options().get(Option.CLOSE_TIMEOUT).toNanos());
+            lanes.shut(closedHere());
+            lanes.forEach(Lane::close);
+            partIfDrained();
+            flushSoon();
+        }
+    }
+
+    @Override
+    protected boolean settled() {
+        return tornDown;
+    }
+
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error, which ends its connection", error);
+        abort(new HawserException.Lost("the connection to " + peer + " ended with an internal error: " + error, error));
+    }
+
+    @Override
+    protected String state() {
+        return state.name().toLowerCase(Locale.ROOT);
+    }
+
+    @Override
+    protected String detail() {
+        return terms.addresses() + " over " + transport;
+    }
+
+    private boolean isCarrying() {
+        return state == LinkState.OPEN || state == LinkState.DRAINING;
+    }
+
+    private boolean admitsStreams(Carrier via) throws Violation {
+        if (via.rail != null && state != LinkState.ENDED) {
+            via.rail.onTraffic();
+        }
+        if (isUpgrading() || (isCarrying() && !via.up)) {
+            throw new Violation("it sent data before the transport was agreed");
+        }
+        if (state == LinkState.DRAINING) {
+            flushSoon();
+        }
+        return isCarrying();
+    }
+
+    private void upgrade(Held<StreamSocket> socket) {
+        if (!isUpgrading()) {
+            return;
+        }
+        deadline.at(handshakeDeadlineNs);
+        Carrier tcp = new Carrier(this, null);
+        try {
+            tcp.carry(new TcpPath(loop(), site.pool(), site.socketBuffers(), socket, terms.addresses(), tcp))
+                    .open();
+        } catch (FabricException e) {
+            abort(Failures.opening("the connection to " + peer + " could not start", e));
+            return;
+        }
+        tcp.up = true;
+        carriers.add(tcp);
+        Optional<String> ruledOut = terms.rdmaRuledOut();
+        if (ruledOut.isPresent()) {
+            fallBack(ruledOut.get());
+        } else if (terms.client()) {
+            rail.offer();
+        }
+    }
+
+    private void fallBack(String reason) {
+        if (terms.rdmaRequired()) {
+            end(Ending.noRdma(peer, reason));
+            return;
+        }
+        if (terms.own().mode() == TransportMode.AUTO) {
+            counters.add(Counter.FALLBACKS, 1);
+        }
+        showTransport(reason);
+        open();
+    }
+
+    private void open() {
+        state = state.moveTo(LinkState.OPEN);
+        opened = true;
+        deadline.cancel();
+        liveness.active();
+        counters.add(Counter.CONNECTIONS_OPENED, 1);
+        ErrorLog.LOG.log(Level.DEBUG, () -> "connected " + detail());
+        opening.opened(this);
+    }
+
+    /** A path that was in use has gone. Returns whether the connection goes on. */
+    private boolean carryOn(String cause) {
+        if (state == LinkState.ENDED) {
+            return false;
+        }
+        if (carriers.up().isEmpty() || (!terms.failover() && state != LinkState.PARTING)) {
+            // The peer may have said why before its queue pair went.
+            carriers.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
+            lose(liveness.explain(cause));
+            return false;
+        }
+        boolean wasRdma = transport.rdma();
+        showTransport(cause);
+        if (wasRdma && !transport.rdma() && isCarrying()) {
+            counters.add(Counter.FAILOVERS, 1);
+            loop().errors().warn("failover", "the connection to " + peer + " carries on over TCP: " + cause);
+        }
+        liveness.active();
+        flushSoon();
+        return true;
+    }
+
+    private void showTransport(String fallbackReason) {
+        List<Carrier> carrying = carriers.carryingData();
+        boolean rdma = carrying.getFirst().isRdma();
+        String detail =
+                carrying.stream().map(carrier -> carrier.path().describe()).collect(Collectors.joining(" and "));
+        transport = new Transport(rdma, detail, rdma ? Optional.empty() : Optional.of(fallbackReason));
+    }
+
+    private void flush() {
+        if (state == LinkState.ENDED) {
+            return;
+        }
+        if (state == LinkState.DRAINING) {
+            lanes.forEach(Lane::close);
+            partIfDrained();
+        }
+        if (carriers.flush(isCarrying())) {
+            flushSoon();
+        }
+        if (lanes.isBusy()) {
+            liveness.active();
+        }
+    }
+
+    private void partIfDrained() {
+        if (lanes.isConfirmed()) {
+            state = state.moveTo(LinkState.PARTING);
+            deadline.noLaterThan(loop().nowNs() + PARTING_NS);
+            sayFarewell(Control.Cause.DONE, "");
+            carriers.flush(false);
+        }
+    }
+
+    private void sayFarewell(Control.Cause cause, String words) {
+        Control.Close close = new Control.Close(cause, words, lanes.receipts());
+        carriers.up().forEach(carrier -> carrier.send(close));
+    }
+
+    private void onClose(Carrier via, Control.Close close) throws Violation {
+        if (via.rail != null) {
+            via.rail.onTraffic();
+        }
+        if (close.cause() == Control.Cause.DONE && (isUpgrading() || (isCarrying() && !lanes.isWhole()))) {
+            throw new Violation(
+                    "it claimed a clean close in the middle of a " + (isUpgrading() ? "handshake" : "message"));
+        }
+        for (Control.Receipt receipt : close.receipts()) {
+            lanes.forPeer(receipt.stream()).onReceipt(receipt.ack());
+        }
+        end(state == LinkState.PARTING ? Ending.closedHere(closedHere()) : Ending.closedByPeer(peer, close));
+    }
+
+    private void onDeadline() {
+        switch (state) {
+            case UPGRADING ->
+                end(Ending.failure(
+                        new HawserException.Timeout(
+                                "the handshake with " + peer + " did not finish within the handshake-timeout of "
+                                        + Units.time(terms.options()
+                                                .get(Option.HANDSHAKE_TIMEOUT)
+                                                .toNanos()),
+                                null),
+                        Control.Cause.ABORTED,
+                        "its handshake timed out"));
+            case DRAINING ->
+                end(Ending.failure(
+                        new HawserException.Timeout(
+                                peer + " did not confirm everything that was sent within the close-timeout of "
+                                        + Units.time(terms.options()
+                                                .get(Option.CLOSE_TIMEOUT)
+                                                .toNanos()) + "; it is frozen, or not reading",
+                                null),
+                        Control.Cause.ABORTED,
+                        "its close timed out with messages unconfirmed"));
+            case PARTING -> end(Ending.closedHere(closedHere()));
+            case OPEN, ENDED -> {}
+        }
+    }
+
+    /** The first cause wins. */
+    private void end(Ending how) {
+        if (state != LinkState.ENDED) {
+            ending = state == LinkState.PARTING ? Ending.closedHere(closedHere()) : how;
+            state = state.moveTo(LinkState.ENDED);
+            teardown.raiseOnLoop();
+        }
+    }
+
+    private void tearDown() {
+        Ending how = Objects.requireNonNull(ending);
+        outcome = how.reason();
+        try {
+            lostData = !lanes.end(how);
+            if (how.orderly()) {
+                outcome = lostData
+                        ? new HawserException.Closed(
+                                peer + " closed the connection before it had confirmed everything that was sent to it",
+                                null)
+                        : null;
+            }
+            if (how.farewell() != null) {
+                sayFarewell(how.farewell(), how.words());
+                carriers.flush(false);
+            }
+        } finally {
+            tornDown = true;
+            close();
+            advance();
+        }
+    }
+
+    private void report() {
+        site.onIdle().run();
+        counters.add(opened ? Counter.CONNECTIONS_CLOSED : Counter.HANDSHAKE_ERRORS, 1);
+        ErrorLog.LOG.log(
+                Level.DEBUG,
+                () -> "ended " + detail() + ": " + (outcome == null ? "in good order" : outcome.getMessage()));
+        if (opened) {
+            Failures.settle(closed, outcome);
+        } else {
+            opening.failed(Objects.requireNonNullElseGet(outcome, this::closedHere));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.stream.Lane;
+import dev.hawser.internal.text.Units;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * Finds dead paths and dead peers, with one timer that runs slowly while the connection is idle.
+ *
+ * <p>When a path has been quiet, all paths are pinged. A path is dead only if it stays silent while the peer answers on
+ * another, so a peer that is merely paused loses none. The peer is dead when all are silent for the peer timeout. Its
+ * loop answers pings by itself, so a slow reader is never taken for dead.
+ */
+final class Liveness {
+    private static final long MAX_TICK_NS = 250_000_000;
+
+    /** How long another path has to answer once the TCP socket has ended. */
+    private static final long LAST_CHANCE_NS = 1_000_000_000;
+
+    private final Link link;
+    private final Loop loop;
+    private final Carriers carriers;
+    private final Lanes lanes;
+    private final Timer timer;
+    private final Timer lastChance;
+    private final long heartbeatNs;
+    private final long busyHeartbeatNs;
+    private final long pathTimeoutNs;
+    private final long peerTimeoutNs;
+    private final long tickNs;
+    private Map<Carrier, Integer> challenges = Map.of();
+    private String tcpLoss = "";
+    private boolean ticking;
+
+    Liveness(Link link, Terms terms, Carriers carriers, Lanes lanes) {
+        this.link = link;
+        this.loop = link.loop();
+        this.carriers = carriers;
+        this.lanes = lanes;
+        this.timer = link.timer(this::tick);
+        this.lastChance = link.timer(this::checkChallenges);
+        Options options = terms.options();
+        this.peerTimeoutNs = options.get(Option.PEER_TIMEOUT).toNanos();
+        this.heartbeatNs = Math.min(options.get(Option.HEARTBEAT).toNanos(), peerTimeoutNs / 3);
+        // Without failover a dead path ends the connection, so it gets as much patience as the peer.
+        this.pathTimeoutNs = terms.failover() ? options.get(Option.PATH_TIMEOUT).toNanos() : peerTimeoutNs;
+        this.busyHeartbeatNs = Math.min(heartbeatNs, pathTimeoutNs / 2);
+        this.tickNs = Math.min(MAX_TICK_NS, busyHeartbeatNs / 2);
+    }
+
+    /** There is traffic, which is watched more closely than silence. */
+    void active() {
+        if (!ticking) {
+            ticking = true;
+            timer.noLaterThan(loop.nowNs() + tickNs);
+        }
+    }
+
+    /** The TCP socket has ended, so the peer is dead unless another path answers promptly. */
+    void challenge(String cause) {
+        tcpLoss = cause;
+        challenges = new LinkedHashMap<>();
+        carriers.up().forEach(carrier -> challenges.put(carrier, carrier.challenge()));
+        lastChance.after(LAST_CHANCE_NS);
+    }
+
+    /** Returns the better explanation for the loss of the last path: an unanswered end of the socket came first. */
+    String explain(String cause) {
+        return challenges.isEmpty() || answered() ? cause : tcpLoss;
+    }
+
+    private boolean answered() {
+        return challenges.entrySet().stream().anyMatch(entry -> entry.getKey().hasAnswered(entry.getValue()));
+    }
+
+    private void checkChallenges() {
+        if (!answered()) {
+            link.lose(tcpLoss);
+        }
+        challenges = Map.of();
+    }
+
+    private void tick() {
+        long now = loop.nowNs();
+        lanes.forEach(Lane::tick);
+        boolean busy = lanes.isBusy();
+        long heardNs = 0;
+        long askedNs = now;
+        boolean quiet = false;
+        for (Carrier carrier : carriers.all()) {
+            if (carrier.up) {
+                heardNs = Math.max(heardNs, carrier.heardNs);
+                askedNs = carrier.askedNs == Carrier.NEVER ? askedNs : Math.min(askedNs, carrier.askedNs);
+                long patienceNs = busy && carriers.carriesData(carrier) ? busyHeartbeatNs : heartbeatNs;
+                quiet |= carrier.path().shrink()
+                        || (carrier.askedNs == Carrier.NEVER && now - carrier.heardNs >= patienceNs);
+            }
+        }
+        // The peer must also have been asked: this process may be the one that was paused.
+        if (now - heardNs >= peerTimeoutNs && now - askedNs >= heartbeatNs) {
+            link.lose("it has been silent for " + Units.time(now - heardNs)
+                    + " (the peer-timeout); its host is down or unreachable, or its process is frozen");
+            return;
+        }
+        long nextNs = now + heartbeatNs;
+        ticking = busy;
+        for (Carrier carrier : carriers.all()) {
+            if (carrier.up) {
+                if (quiet && carrier.askedNs == Carrier.NEVER) {
+                    carrier.ping();
+                }
+                ticking |= carrier.askedNs != Carrier.NEVER;
+                nextNs = Math.min(nextNs, carrier.heardNs + heartbeatNs);
+                judge(carrier, heardNs, now);
+            }
+        }
+        timer.at(ticking ? now + tickNs : nextNs);
+        link.flushSoon();
+    }
+
+    private void judge(Carrier carrier, long peerHeardNs, long now) {
+        if (carrier.askedNs == Carrier.NEVER || peerHeardNs <= carrier.askedNs) {
+            return;
+        }
+        if (carrier.witnessedNs == Carrier.NEVER) {
+            carrier.witnessedNs = now;
+        } else if (now - carrier.witnessedNs >= pathTimeoutNs) {
+            carrier.onDown((carrier.isRdma() ? "the RDMA path" : "the TCP socket") + " was silent for "
+                    + Units.time(now - carrier.heardNs) + " while the peer answered on another path");
+        }
+    }
+}

@@ -1,0 +1,255 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.path.RdmaPath;
+import dev.hawser.internal.rdma.LocalPort;
+import dev.hawser.internal.rdma.Unavailable;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Endpoint;
+import dev.hawser.internal.wire.Violation;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sets up one RDMA path, and sets it up again whenever it dies.
+ *
+ * <pre>
+ *   client                          server
+ *   OFFER   ------ control ------>
+ *           <----- control -------  ANSWER
+ *   PROBE   ===== queue pair ====>
+ *           <==== queue pair =====  PROBE
+ *   PATH_UP ------ control ------>
+ *           <----- control -------  PATH_UP
+ * </pre>
+ *
+ * Either end may give up at any step with PATH_DOWN. Only the client starts an attempt.
+ */
+final class Rail {
+    private enum Step {
+        IDLE,
+        OFFERED,
+        PROBING,
+        AGREEING,
+        UP
+    }
+
+    private static final long FIRST_RETRY_NS = 250_000_000;
+    private static final long LAST_RETRY_NS = 4_000_000_000L;
+
+    /** A path must have lasted this long before its loss is retried promptly, so that a flapping one is not. */
+    private static final long STABLE_NS = 10_000_000_000L;
+
+    /** The rate at which a client can make a server create queue pairs. */
+    private static final long OFFER_INTERVAL_NS = 50_000_000;
+
+    private final Link link;
+    private final Site site;
+    private final Terms terms;
+    private final Carriers carriers;
+    private final Timer timer;
+    private Step step = Step.IDLE;
+    private @Nullable Carrier carrier;
+    private @Nullable RdmaPath path;
+    private int attempt;
+    private long token;
+    private long peerToken;
+    private long timeoutNs;
+    private long retryNs = FIRST_RETRY_NS;
+    private long upSinceNs = Carrier.NEVER;
+    private long nextOfferNs;
+
+    Rail(Link link, Site site, Terms terms, Carriers carriers) {
+        this.link = link;
+        this.site = site;
+        this.terms = terms;
+        this.carriers = carriers;
+        this.timer = link.timer(this::onTimer);
+    }
+
+    /** Starts an attempt, on the client. */
+    void offer() {
+        attempt++;
+        try {
+            Endpoint endpoint = open();
+            carriers.tell(new Control.Offer(attempt, token, endpoint));
+        } catch (Unavailable e) {
+            giveUp(e.reason(), e.lasting());
+        } catch (FabricException e) {
+            giveUp(String.valueOf(e.getMessage()));
+        }
+    }
+
+    void onControl(Carrier via, Control.AboutPath control) throws Violation {
+        boolean fresh = control.attempt() - attempt > 0;
+        if (fresh && !terms.client() && control instanceof Control.Offer offer) {
+            answer(offer);
+        } else if (control instanceof Control.PathDown down
+                && (fresh ? !terms.client() : control.attempt() == attempt && step != Step.IDLE)) {
+            attempt = down.attempt();
+            end(down.reason(), down.lasting());
+        } else if (fresh) {
+            throw new Violation(
+                    "it sent " + control.getClass().getSimpleName() + " for an RDMA path that was never offered");
+        } else if (control.attempt() == attempt && step != Step.IDLE) {
+            advance(via, control);
+        }
+    }
+
+    /** A frame on the new path means that the server has agreed: it may overtake the word that says so. */
+    void onTraffic() {
+        if (step == Step.AGREEING) {
+            comeUp();
+        }
+    }
+
+    void giveUp(String reason) {
+        giveUp(reason, false);
+    }
+
+    private void giveUp(String reason, boolean lasting) {
+        String located = "on the " + terms.role() + ", " + reason;
+        Control.PathDown down = new Control.PathDown(attempt, lasting, located);
+        // The word goes out after the path is gone, so as not to take that very path, but before any data that follows.
+        Carrier dead = retire();
+        carriers.tell(down);
+        ended(dead, located, lasting);
+    }
+
+    private void end(String reason, boolean lasting) {
+        ended(retire(), reason, lasting);
+    }
+
+    private @Nullable Carrier retire() {
+        Carrier dead = carrier;
+        timer.cancel();
+        step = Step.IDLE;
+        carrier = null;
+        path = null;
+        if (dead != null) {
+            carriers.remove(dead);
+        }
+        return dead;
+    }
+
+    private void ended(@Nullable Carrier dead, String reason, boolean lasting) {
+        boolean wasUp = dead != null && dead.up;
+        long now = site.loop().nowNs();
+        if (wasUp && now - upSinceNs >= STABLE_NS) {
+            retryNs = FIRST_RETRY_NS;
+        }
+        // A device that once worked may come back, whatever its absence looks like.
+        if (terms.client() && terms.failover() && (!lasting || upSinceNs != Carrier.NEVER)) {
+            timer.after(retryNs - Math.floorMod(site.random(), retryNs / 4));
+            retryNs = Math.min(2 * retryNs, LAST_RETRY_NS);
+        }
+        link.onRailDown(wasUp, reason);
+    }
+
+    private void answer(Control.Offer offer) {
+        if (step != Step.IDLE) {
+            end("the client set the path up again", false);
+        }
+        attempt = offer.attempt();
+        long now = site.loop().nowNs();
+        if (now < nextOfferNs || !link.takesPaths()) {
+            giveUp("no further path is taken now");
+            return;
+        }
+        nextOfferNs = now + OFFER_INTERVAL_NS;
+        try {
+            Endpoint endpoint = open();
+            peerToken = offer.token();
+            Objects.requireNonNull(path).connect(offer.endpoint());
+            carriers.tell(new Control.Answer(attempt, token, endpoint));
+        } catch (Unavailable e) {
+            giveUp(e.reason(), e.lasting());
+        } catch (FabricException e) {
+            giveUp(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private Endpoint open() throws Unavailable, FabricException {
+        LocalPort port = site.devices().choose(terms.rdmaAddress(), terms.options());
+        if (port.device().info().iwarp()) {
+            throw new Unavailable(port + " needs RDMA-CM", true);
+        }
+        Carrier created = new Carrier(link, this);
+        RdmaPath opened = created.carry(new RdmaPath(port, terms.options(), (int) site.random(), site.pool(), created));
+        carriers.add(created);
+        carrier = created;
+        path = opened;
+        token = site.random();
+        step = Step.OFFERED;
+        timeoutNs = link.upgradeTimeoutNs();
+        timer.after(timeoutNs);
+        return opened.open();
+    }
+
+    private void advance(Carrier via, Control.AboutPath control) throws Violation {
+        Carrier own = Objects.requireNonNull(carrier);
+        boolean client = terms.client();
+        switch (control) {
+            case Control.Answer answer when client && step == Step.OFFERED -> probe(own, answer);
+            case Control.Probe probe
+            when via.equals(own) && step == (client ? Step.PROBING : Step.OFFERED) -> onProbe(own, probe);
+            case Control.PathUp _
+            when !client && step == Step.PROBING -> {
+                carriers.tell(new Control.PathUp(attempt));
+                comeUp();
+            }
+            case Control.PathUp _ when client && (step == Step.AGREEING || step == Step.UP) -> onTraffic();
+            default ->
+                throw new Violation(
+                        "it sent " + control.getClass().getSimpleName() + " out of turn, with the RDMA path " + step);
+        }
+    }
+
+    private void probe(Carrier own, Control.Answer answer) {
+        try {
+            Objects.requireNonNull(path).connect(answer.endpoint());
+            own.send(new Control.Probe(attempt, answer.token()));
+            step = Step.PROBING;
+        } catch (FabricException e) {
+            giveUp(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private void onProbe(Carrier own, Control.Probe probe) {
+        if (probe.token() != token) {
+            giveUp("the probe came from a stranger");
+        } else if (terms.client()) {
+            carriers.tell(new Control.PathUp(attempt));
+            step = Step.AGREEING;
+            // The server may be relying on the path by now, so only the handshake's own deadline may still undo it.
+            if (link.isUpgrading()) {
+                timer.cancel();
+            }
+        } else {
+            own.send(new Control.Probe(attempt, peerToken));
+            step = Step.PROBING;
+        }
+    }
+
+    private void comeUp() {
+        timer.cancel();
+        step = Step.UP;
+        upSinceNs = site.loop().nowNs();
+        Carrier own = Objects.requireNonNull(carrier);
+        own.up = true;
+        own.heardNs = upSinceNs;
+        carriers.changed();
+        link.onRailUp();
+    }
+
+    private void onTimer() {
+        if (step != Step.IDLE) {
+            giveUp("no probe crossed " + Objects.requireNonNull(path).describe() + " within " + Units.time(timeoutNs)
+                    + "; check that the network passes RDMA (RoCE v2 is UDP port 4791)");
+        } else if (link.takesPaths()) {
+            offer();
+        }
+    }
+}

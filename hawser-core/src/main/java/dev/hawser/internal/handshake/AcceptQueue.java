@@ -1,0 +1,161 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.Connection;
+import dev.hawser.HawserException;
+import dev.hawser.Listener;
+import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.text.Units;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A listener as the application holds it: the established connections that it has yet to take. Thread-safe. */
+final class AcceptQueue implements Listener {
+    private final Owner acceptor;
+    private final Owner links;
+    private final InetSocketAddress address;
+    private final Queue<Link> queue = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger waiting = new AtomicInteger();
+    private final AtomicReference<@Nullable Consumer<Connection>> handler = new AtomicReference<>();
+    private final Gate gate = new Gate(this::worthWaking);
+    private volatile boolean shut;
+
+    AcceptQueue(Owner acceptor, Owner links, InetSocketAddress address) {
+        this.acceptor = acceptor;
+        this.links = links;
+        this.address = address;
+    }
+
+    @Override
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    @Override
+    public Connection accept() throws HawserException, InterruptedException {
+        return accept(Gate.FOREVER);
+    }
+
+    @Override
+    public Connection accept(Duration timeout) throws HawserException, InterruptedException {
+        return accept(Gate.nanos(timeout));
+    }
+
+    @Override
+    public void onAccept(Consumer<Connection> connectionHandler) {
+        if (!handler.compareAndSet(null, Objects.requireNonNull(connectionHandler, "handler"))) {
+            throw new IllegalStateException("this listener already has an onAccept handler");
+        }
+        dispatch();
+    }
+
+    @Override
+    public void close() {
+        Failures.awaitClose("the listener on " + Addresses.format(address), closeAsync(), 0);
+    }
+
+    @Override
+    public CompletableFuture<Void> closeAsync() {
+        shut();
+        acceptor.loop().execute(acceptor::close);
+        CompletableFuture<Void> closed = new CompletableFuture<>();
+        acceptor.whenClosed(() -> Failures.settle(closed, null));
+        return closed;
+    }
+
+    @Override
+    public String toString() {
+        return "Listener[" + Addresses.format(address) + "]";
+    }
+
+    int waiting() {
+        return waiting.get();
+    }
+
+    void add(Link link) {
+        waiting.incrementAndGet();
+        queue.add(link);
+        dispatch();
+    }
+
+    void shut() {
+        shut = true;
+        dispatch();
+    }
+
+    private boolean worthWaking() {
+        return shut || !queue.isEmpty() || handler.get() != null;
+    }
+
+    private Connection accept(long timeoutNs) throws HawserException, InterruptedException {
+        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = gate.await("accept", leftNs)) {
+            if (shut) {
+                throw new HawserException.Closed(
+                        "accept failed: the listener on " + Addresses.format(address) + " is closed", null);
+            }
+            if (handler.get() != null) {
+                throw new IllegalStateException("this listener's connections go to its onAccept handler");
+            }
+            Link link = take();
+            if (link != null) {
+                // One that has ended meanwhile cannot move, and needs no owner; its messages can still be read.
+                link.moveTo(links);
+                return link.handle();
+            }
+        }
+        throw new HawserException.Timeout(
+                "accept failed: no connection came to " + Addresses.format(address) + " within "
+                        + Units.time(timeoutNs),
+                null);
+    }
+
+    private @Nullable Link take() {
+        Link link = queue.poll();
+        if (link != null) {
+            waiting.decrementAndGet();
+        }
+        return link;
+    }
+
+    private void dispatch() {
+        gate.signal();
+        Consumer<Connection> to = handler.get();
+        for (Link link; (shut || to != null) && (link = take()) != null; ) {
+            if (shut || to == null) {
+                link.handle().abort();
+            } else {
+                hand(link, to);
+            }
+        }
+    }
+
+    private void hand(Link link, Consumer<Connection> to) {
+        link.moveTo(links);
+        Runnable run = () -> {
+            try {
+                to.accept(link.handle());
+            } catch (RuntimeException | Error e) {
+                link.loop().errors().report("an accept handler failed, which aborts its connection", e);
+                link.abort(new HawserException.Closed(
+                        "the connection was aborted because the accept handler threw " + e, e));
+            }
+        };
+        // At once if possible, so that the handler's onMessage is in place before the first message.
+        if (link.loop().inLoop()) {
+            run.run();
+        } else {
+            link.loop().execute(run);
+        }
+    }
+}

@@ -1,0 +1,227 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The exchange of hellos on a fresh socket, under the handshake's deadline. It reads exactly what belongs to it, so the
+ * socket can pass to the connection with nothing buffered.
+ */
+abstract class Greeting extends Owner {
+    final Site site;
+    final Options options;
+    final long deadlineNs;
+    private final Timer deadline = timer(this::onDeadline);
+    private @Nullable Held<StreamSocket> socket;
+    private @Nullable Chunk in;
+    private @Nullable Chunk out;
+    private int frameStart = ControlCodec.MAGIC_LENGTH;
+    private int filled;
+    private int written;
+    private int toWrite;
+    private boolean magicSent;
+    private @Nullable Runnable afterWrite;
+    private @Nullable HawserException failure;
+    private boolean handedOver;
+
+    Greeting(Site site, String kind, Options options) {
+        super(site.loop(), kind);
+        this.site = site;
+        this.options = options;
+        this.deadlineNs = loop().fabric().nanoTime()
+                + options.get(Option.HANDSHAKE_TIMEOUT).toNanos();
+    }
+
+    /** Names the other end, for messages. */
+    abstract String peer();
+
+    abstract void onControl(Control control) throws Violation, FabricException;
+
+    /** Told once everything has been released, unless the socket went to a connection. */
+    abstract void failed(HawserException error);
+
+    /** Starts the deadline, on the loop. */
+    final void begin() {
+        deadline.at(deadlineNs);
+    }
+
+    /** Starts reading from a connected socket, which must be this greeting's child. */
+    final void converse(Held<StreamSocket> connected) throws FabricException {
+        socket = connected;
+        in = site.pool().take(Pool.SMALL);
+        out = site.pool().take(Pool.SMALL);
+        connected.watch(Poller.READABLE, _ -> guarded(this::onReady));
+    }
+
+    /** Sends a frame, reads nothing until it has been written, and then runs {@code next}. */
+    final void send(Control control, Runnable next) throws FabricException {
+        byte[] magic = magicSent ? new byte[0] : ControlCodec.magic();
+        byte[] frame = ControlCodec.encode(control);
+        MemorySegment memory = Objects.requireNonNull(out).memory();
+        MemorySegment.copy(magic, 0, memory, ValueLayout.JAVA_BYTE, 0, magic.length);
+        MemorySegment.copy(frame, 0, memory, ValueLayout.JAVA_BYTE, magic.length, frame.length);
+        magicSent = true;
+        written = 0;
+        toWrite = magic.length + frame.length;
+        afterWrite = next;
+        write();
+    }
+
+    /** Tells the peer why, as far as the socket takes it at once, and fails. */
+    final void refuse(Control.Cause cause, String words, HawserException error) {
+        try {
+            send(new Control.Close(cause, words, List.of()), () -> {});
+        } catch (FabricException e) {
+            error.addSuppressed(e);
+        }
+        fail(error);
+    }
+
+    final Terms terms(boolean client, Control.Hello own, Control.Hello peer) throws FabricException {
+        StreamSocket handle = Objects.requireNonNull(socket).handle();
+        return new Terms(client, options, own, peer, handle.localAddress(), handle.remoteAddress());
+    }
+
+    /** Gives the socket to a new connection under {@code parent}. Returns false if that is closing. */
+    final boolean handOver(Owner parent, Link link) {
+        handedOver = parent.tryAdopt(link);
+        if (handedOver) {
+            link.start(Objects.requireNonNull(socket));
+        }
+        close();
+        return handedOver;
+    }
+
+    final void fail(HawserException error) {
+        if (isOpen()) {
+            failure = error;
+            close();
+        }
+    }
+
+    /** Says what has not happened by the deadline. */
+    String awaited() {
+        return filled == 0 ? peer() + " sent no hello" : peer() + " did not finish its hello";
+    }
+
+    @Override
+    protected final void release() {
+        if (in != null) {
+            in.release();
+            in = null;
+        }
+        if (out != null) {
+            out.release();
+            out = null;
+        }
+    }
+
+    /** To be called once this has been adopted, so that every way of closing it is reported. */
+    final void reportWhenClosed() {
+        whenClosed(() -> {
+            if (!handedOver) {
+                site.counters().add(Counter.HANDSHAKE_ERRORS, 1);
+                failed(
+                        failure != null
+                                ? failure
+                                : new HawserException.Closed(
+                                        "the handshake with " + peer() + " was closed by this end", null));
+            }
+        });
+    }
+
+    @Override
+    protected final String detail() {
+        return peer();
+    }
+
+    private void onDeadline() {
+        fail(new HawserException.Timeout(
+                awaited() + " within the handshake-timeout of "
+                        + Units.time(options.get(Option.HANDSHAKE_TIMEOUT).toNanos()),
+                null));
+    }
+
+    private void onReady() {
+        try {
+            loop().socketsBusy();
+            if (afterWrite != null) {
+                write();
+            }
+            while (isOpen() && afterWrite == null && read()) {
+                // Each read asks only for the rest of the header, or of the frame.
+            }
+        } catch (FabricException e) {
+            fail(new HawserException.Lost("the handshake with " + peer() + " failed: " + e.getMessage(), null));
+        } catch (Violation e) {
+            String how = String.valueOf(e.getMessage());
+            refuse(
+                    Control.Cause.PROTOCOL,
+                    how,
+                    new HawserException.Protocol(peer() + " broke the protocol: " + how, null));
+        }
+    }
+
+    private void write() throws FabricException {
+        Held<StreamSocket> to = Objects.requireNonNull(socket);
+        written += to.handle().write(Objects.requireNonNull(out).memory(), written, toWrite - written);
+        to.interest(written < toWrite ? Poller.WRITABLE : Poller.READABLE);
+        if (written == toWrite) {
+            Runnable next = Objects.requireNonNull(afterWrite);
+            afterWrite = null;
+            next.run();
+        }
+    }
+
+    private boolean read() throws FabricException, Violation {
+        MemorySegment memory = Objects.requireNonNull(in).memory();
+        int count = Objects.requireNonNull(socket).handle().read(memory, filled, wanted(memory) - filled);
+        if (count < 0) {
+            fail(new HawserException.Lost(peer() + " closed its socket during the handshake", null));
+        }
+        if (count <= 0) {
+            return false;
+        }
+        filled += count;
+        if (frameStart > 0) {
+            ControlCodec.checkMagic(memory, filled);
+        }
+        if (filled == wanted(memory)) {
+            Control control = ControlCodec.decode(memory, frameStart, filled - frameStart);
+            frameStart = 0;
+            filled = 0;
+            onControl(control);
+        }
+        return true;
+    }
+
+    private int wanted(MemorySegment memory) throws Violation {
+        return frameStart
+                + (filled < frameStart + Frames.HEADER
+                        ? Frames.HEADER
+                        : Frames.length(memory, frameStart, ControlCodec.MAX_LENGTH));
+    }
+}

@@ -1,0 +1,40 @@
+package dev.hawser.internal.loop;
+
+/** A reusable deadline. Only its loop's thread may use it. */
+public final class Timer {
+    private final Loop loop;
+    final Runnable action;
+    long deadlineNs;
+    long order;
+    int heapIndex = -1;
+
+    /** {@code action} must not throw. */
+    public Timer(Loop loop, Runnable action) {
+        this.loop = loop;
+        this.action = action;
+    }
+
+    /** Fires once at the given time, in place of any earlier setting. */
+    public void at(long deadlineNs) {
+        cancel();
+        this.deadlineNs = deadlineNs;
+        loop.timers().add(this);
+    }
+
+    public void after(long delayNs) {
+        at(loop.nowNs() + delayNs);
+    }
+
+    /** Like {@link #at}, but keeps a setting that is earlier. */
+    public void noLaterThan(long deadlineNs) {
+        if (heapIndex < 0 || deadlineNs < this.deadlineNs) {
+            at(deadlineNs);
+        }
+    }
+
+    public void cancel() {
+        if (heapIndex >= 0) {
+            loop.timers().remove(this);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+package dev.hawser.internal.memory;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The slabs of one chunk size, and a lock-free stack of their free chunks. The top of the stack is an index with a
+ * version, so a thread that slept through a pop and a push of the same chunk cannot corrupt it. Growing and trimming
+ * hold this object's lock.
+ */
+final class FreeList {
+    private static final int NONE = -1;
+
+    private final AtomicLong top = new AtomicLong(Integer.toUnsignedLong(NONE));
+    private final List<Slab> slabs = new ArrayList<>();
+    private volatile @Nullable Chunk[] table = new Chunk[0];
+
+    @Nullable
+    Chunk pop() {
+        while (true) {
+            long seen = top.get();
+            if ((int) seen == NONE) {
+                return null;
+            }
+            Chunk chunk = table[(int) seen];
+            if (chunk != null && top.compareAndSet(seen, replace(seen, chunk.nextFree))) {
+                return chunk;
+            }
+        }
+    }
+
+    void push(Chunk chunk) {
+        long seen;
+        do {
+            seen = top.get();
+            chunk.nextFree = (int) seen;
+        } while (!top.compareAndSet(seen, replace(seen, chunk.index)));
+    }
+
+    /** Adds a slab, and returns its first chunk instead of freeing that one. */
+    synchronized Chunk add(Slab slab) {
+        @Nullable Chunk[] grown = table;
+        int index = 0;
+        for (Chunk chunk : slab.chunks()) {
+            while (index < grown.length && grown[index] != null) {
+                index++;
+            }
+            if (index == grown.length) {
+                grown = Arrays.copyOf(grown, 2 * grown.length + slab.chunks().size());
+            }
+            grown[index] = chunk;
+            chunk.index = index;
+        }
+        table = grown;
+        slabs.add(slab);
+        slab.chunks().subList(1, slab.chunks().size()).reversed().forEach(this::push);
+        return slab.chunks().getFirst();
+    }
+
+    /** Closes the slabs that are free and went unused since the last call. Returns whether another may follow. */
+    synchronized boolean trim() {
+        if (slabs.isEmpty()) {
+            return false;
+        }
+        Map<Slab, List<Chunk>> free = new HashMap<>();
+        for (Chunk chunk; (chunk = pop()) != null; ) {
+            free.computeIfAbsent(chunk.slab(), _ -> new ArrayList<>()).add(chunk);
+        }
+        boolean active = false;
+        // Newest first, so that the oldest slabs end on top of the stack and the newest fall out of use.
+        for (int i = slabs.size() - 1; i >= 0; i--) {
+            Slab slab = slabs.get(i);
+            List<Chunk> chunks = free.getOrDefault(slab, List.of());
+            boolean touched = slab.takeTouched();
+            active |= touched;
+            if (touched || chunks.size() < slab.chunks().size()) {
+                chunks.forEach(this::push);
+            } else {
+                @Nullable Chunk[] places = table;
+                chunks.forEach(chunk -> places[chunk.index] = null);
+                slabs.remove(i).close();
+            }
+        }
+        return active;
+    }
+
+    private static long replace(long seen, int index) {
+        return ((seen >>> 32) + 1) << 32 | Integer.toUnsignedLong(index);
+    }
+}

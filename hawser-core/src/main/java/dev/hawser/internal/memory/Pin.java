@@ -1,0 +1,74 @@
+package dev.hawser.internal.memory;
+
+import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.MemoryRegion;
+import dev.hawser.internal.fabric.ProtectionDomain;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Owner;
+import org.jspecify.annotations.Nullable;
+
+/** A slab's registration with one device. The device owns it, and it also ends with the slab. */
+public final class Pin extends Owner {
+    private final ProtectionDomain domain;
+    private final Slab slab;
+    private final PinBudget.Share share;
+    private @Nullable MemoryRegion region;
+    private long address;
+    private int key;
+
+    private Pin(Loop loop, ProtectionDomain domain, Slab slab, PinBudget budget) {
+        super(loop, "registration");
+        this.domain = domain;
+        this.slab = slab;
+        this.share = budget.newShare();
+    }
+
+    /** Registers {@code slab} for local use only. */
+    public static Pin open(Owner device, ProtectionDomain domain, Slab slab, PinBudget budget, PinBudget.Need need)
+            throws FabricException {
+        Pin pin = device.adopt(new Pin(device.loop(), domain, slab, budget));
+        try {
+            pin.share.reserve(slab.bytes(), need);
+            MemoryRegion region = domain.register(slab.segment(), AccessFlags.LOCAL_WRITE);
+            pin.region = region;
+            pin.address = region.address();
+            pin.key = region.localKey();
+            slab.pins().add(pin);
+            return pin;
+        } catch (FabricException e) {
+            pin.close();
+            throw budget.explain(e);
+        }
+    }
+
+    public int key() {
+        return key;
+    }
+
+    long address() {
+        return address;
+    }
+
+    ProtectionDomain domain() {
+        return domain;
+    }
+
+    @Override
+    protected void stop() {
+        slab.pins().remove(this);
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        share.giveBack();
+        if (region != null) {
+            region.close();
+        }
+    }
+
+    @Override
+    protected long pinnedBytes() {
+        return share.bytes();
+    }
+}

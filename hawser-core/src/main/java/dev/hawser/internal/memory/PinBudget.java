@@ -1,0 +1,97 @@
+package dev.hawser.internal.memory;
+
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.text.Units;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A node's limit on pinned memory. Thread-safe. */
+public final class PinBudget {
+    /** Why memory is wanted. What only adds speed stops early, so that busy connections cannot lock new ones out. */
+    public enum Need {
+        /** Without it there is no RDMA path. */
+        ESSENTIAL(8),
+        /** Large receives, without which frames are split. */
+        THROUGHPUT(5),
+        /** Send buffers, without which frames are copied. */
+        ZERO_COPY(4);
+
+        private final int eighths;
+
+        Need(int eighths) {
+            this.eighths = eighths;
+        }
+    }
+
+    /** One owner's part of the budget. */
+    public final class Share {
+        private volatile long bytes;
+
+        private Share() {}
+
+        public void reserve(long wanted, Need need) throws FabricException {
+            long before;
+            do {
+                before = used.get();
+                if (before + wanted > ceiling(need)) {
+                    throw exhausted(wanted);
+                }
+            } while (!used.compareAndSet(before, before + wanted));
+            bytes = wanted;
+        }
+
+        /** May be repeated. */
+        public void giveBack() {
+            used.addAndGet(-bytes);
+            bytes = 0;
+        }
+
+        public long bytes() {
+            return bytes;
+        }
+    }
+
+    private static final String RAISE_MEMLOCK = "raise it with ulimit -l, or LimitMEMLOCK= under systemd";
+
+    private final AtomicLong used = new AtomicLong();
+    private final long limit;
+    private final long memlock;
+
+    public PinBudget(long configured, long memlock) {
+        this.limit = Math.min(configured, memlock);
+        this.memlock = memlock;
+    }
+
+    public Share newShare() {
+        return new Share();
+    }
+
+    /** Returns whether a reservation would succeed now. */
+    public boolean hasRoom(long bytes, Need need) {
+        return used.get() + bytes <= ceiling(need);
+    }
+
+    /** Adds the likely reason to a device's refusal to pin: the limit is shared with the rest of the process. */
+    public FabricException explain(FabricException error) {
+        String message = String.valueOf(error.getMessage());
+        boolean refused = error.errno() == Errno.ENOMEM || error.errno() == Errno.EPERM;
+        if (!refused || memlock == Long.MAX_VALUE || message.contains("limit of")) {
+            return error;
+        }
+        return new FabricException(
+                message,
+                error.errno(),
+                "the memlock limit of " + Units.size(memlock) + " may be used up; " + RAISE_MEMLOCK);
+    }
+
+    private long ceiling(Need need) {
+        return limit / 8 * need.eighths;
+    }
+
+    private FabricException exhausted(long wanted) {
+        String which = limit == memlock
+                ? "the memlock limit of " + Units.size(limit) + " is used up; " + RAISE_MEMLOCK
+                : "the pinned-limit of " + Units.size(limit) + " is used up; raise that option";
+        return new FabricException("pin " + Units.size(wanted), Errno.ENOMEM, which);
+    }
+}

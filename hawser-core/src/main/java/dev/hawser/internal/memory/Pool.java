@@ -1,0 +1,115 @@
+package dev.hawser.internal.memory;
+
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Memory;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Owner;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Buffers in sizes that double from 4 KiB, each with some room over for headers. */
+public final class Pool extends Owner {
+    /** Decides on a new slab before its chunks are used. */
+    public interface Preparer {
+        void prepare(Slab slab) throws FabricException;
+    }
+
+    private static final int HEADROOM = 256;
+    private static final int PAGE = 4096;
+    private static final int SIZES = 19;
+    private static final int SLAB_BYTES = 512 * 1024;
+    private static final int MAX_CHUNKS_PER_SLAB = 32;
+
+    public static final int SMALL = PAGE + HEADROOM;
+    public static final int LARGE = 64 * 1024 + HEADROOM;
+
+    private static final Preparer AS_IS = _ -> {};
+
+    private final FreeList[] freeLists = new FreeList[SIZES];
+    private final Runnable onGrowth;
+
+    /** {@code onGrowth} runs on whichever thread made the pool grow. */
+    public Pool(Loop loop, Runnable onGrowth) {
+        super(loop, "pool");
+        this.onGrowth = onGrowth;
+        Arrays.setAll(freeLists, _ -> new FreeList());
+    }
+
+    /** Returns the size of the slab that growing for {@code bytes} would allocate. */
+    public static long slabBytes(int bytes) {
+        int size = sizeIndex(bytes);
+        return Math.ceilDiv((long) capacity(size) * chunksPerSlab(size), PAGE) * PAGE;
+    }
+
+    /** Returns a free chunk of at least {@code bytes}, with one reference, or null. */
+    public @Nullable Chunk poll(int bytes) {
+        Chunk chunk = freeLists[sizeIndex(bytes)].pop();
+        if (chunk != null) {
+            chunk.taken();
+        }
+        return chunk;
+    }
+
+    /** Returns a chunk of at least {@code bytes}, with one reference, growing if none is free. */
+    public Chunk take(int bytes) throws FabricException {
+        return take(bytes, AS_IS);
+    }
+
+    /** Like {@link #take(int)}; a new slab that {@code preparer} refuses is closed again. */
+    public Chunk take(int bytes, Preparer preparer) throws FabricException {
+        Chunk chunk = poll(bytes);
+        return chunk != null ? chunk : grow(bytes, preparer);
+    }
+
+    /** Frees the slabs that went unused since the last call. Returns whether the next call may free more. */
+    public boolean trim() {
+        boolean active = false;
+        for (FreeList freeList : freeLists) {
+            active |= freeList.trim();
+        }
+        return active;
+    }
+
+    private Chunk grow(int bytes, Preparer preparer) throws FabricException {
+        int size = sizeIndex(bytes);
+        FreeList freeList = freeLists[size];
+        synchronized (freeList) {
+            Chunk chunk = poll(bytes);
+            if (chunk == null) {
+                chunk = freeList.add(newSlab(freeList, size, preparer));
+                chunk.taken();
+                onGrowth.run();
+            }
+            return chunk;
+        }
+    }
+
+    private Slab newSlab(FreeList freeList, int size, Preparer preparer) throws FabricException {
+        Memory memory = loop().fabric().allocate(slabBytes(capacity(size)));
+        Slab slab = new Slab(loop(), freeList, memory, capacity(size), chunksPerSlab(size));
+        if (!tryAdopt(slab)) {
+            memory.close();
+            throw new FabricException("allocate a buffer", Errno.EBUSY, "the node is closed");
+        }
+        try {
+            preparer.prepare(slab);
+            return slab;
+        } catch (FabricException e) {
+            slab.close();
+            throw e;
+        }
+    }
+
+    private static int sizeIndex(int bytes) {
+        return bytes <= SMALL ? 0 : Integer.SIZE - Integer.numberOfLeadingZeros((bytes - HEADROOM - 1) / PAGE);
+    }
+
+    private static int capacity(int size) {
+        return (PAGE << size) + HEADROOM;
+    }
+
+    private static int chunksPerSlab(int size) {
+        return Math.clamp(SLAB_BYTES / (PAGE << size), 1, MAX_CHUNKS_PER_SLAB);
+    }
+}

@@ -1,0 +1,89 @@
+package dev.hawser.internal.memory;
+
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Memory;
+import dev.hawser.internal.fabric.ProtectionDomain;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.text.Units;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One allocation, cut into chunks of one size. It is the unit of pinning and of trimming. */
+public final class Slab extends Owner {
+    private final FreeList freeList;
+    private final Memory memory;
+    private final List<Chunk> chunks = new ArrayList<>();
+    private final List<Pin> pins = new ArrayList<>(1);
+
+    /** A hint, so it needs no fence. */
+    private boolean touched = true;
+
+    Slab(Loop loop, FreeList freeList, Memory memory, int chunkBytes, int count) {
+        super(loop, "slab");
+        this.freeList = freeList;
+        this.memory = memory;
+        for (int i = 0; i < count; i++) {
+            chunks.add(new Chunk(this, memory.segment().asSlice((long) i * chunkBytes, chunkBytes), i * chunkBytes));
+        }
+    }
+
+    public long bytes() {
+        return memory.segment().byteSize();
+    }
+
+    /** Returns this slab's registration in a protection domain, if it has one. */
+    @SuppressWarnings("ReferenceEquality") // A domain is its identity.
+    public @Nullable Pin pinIn(ProtectionDomain domain) {
+        for (int i = 0; i < pins.size(); i++) {
+            if (pins.get(i).domain() == domain) {
+                return pins.get(i);
+            }
+        }
+        return null;
+    }
+
+    MemorySegment segment() {
+        return memory.segment();
+    }
+
+    FreeList freeList() {
+        return freeList;
+    }
+
+    List<Chunk> chunks() {
+        return chunks;
+    }
+
+    List<Pin> pins() {
+        return pins;
+    }
+
+    void touch() {
+        touched = true;
+    }
+
+    /** Returns whether a chunk was taken since the last call. */
+    boolean takeTouched() {
+        boolean was = touched;
+        touched = false;
+        return was;
+    }
+
+    @Override
+    protected void stop() {
+        List.copyOf(pins).forEach(Pin::close);
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        memory.close();
+    }
+
+    @Override
+    protected String detail() {
+        return chunks.size() + " buffers of " + Units.size(chunks.getFirst().capacity());
+    }
+}

@@ -1,0 +1,138 @@
+package dev.hawser.internal.node;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Listener;
+import dev.hawser.Node;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.Resource;
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.handshake.Acceptor;
+import dev.hawser.internal.handshake.Dial;
+import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Addresses;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A node as the application holds it. Thread-safe. */
+final class NodeHandle implements Node {
+    private static final Duration THREAD_EXIT = Duration.ofSeconds(5);
+
+    private final Root root;
+    private final Options options;
+    private final List<Thread> threads;
+    private final AtomicLong longestCloseNs = new AtomicLong();
+    private volatile boolean closing;
+
+    NodeHandle(Root root, Options options, List<Thread> threads) {
+        this.root = root;
+        this.options = options;
+        this.threads = threads;
+    }
+
+    @Override
+    public Listener listen(String address, Options overrides) throws HawserException {
+        InetSocketAddress local = Addresses.parse(address);
+        Options merged = merge(overrides);
+        if (closing) {
+            throw new HawserException.Closed("listen failed: the node is closed", null);
+        }
+        return Acceptor.open(root, root.firstSite(), local.isUnresolved() ? resolve(local, merged) : local, merged);
+    }
+
+    @Override
+    public Connection connect(String address, Options overrides) throws HawserException, InterruptedException {
+        Gate.refuseOnLoop("connect");
+        long timeoutNs = merge(overrides).get(Option.HANDSHAKE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
+        return Failures.await(
+                "connect",
+                connectAsync(address, overrides),
+                timeoutNs,
+                () -> "a handler is blocking the loop that dials " + address);
+    }
+
+    @Override
+    public CompletableFuture<Connection> connectAsync(String address, Options overrides) {
+        InetSocketAddress remote = Addresses.parse(address);
+        if (remote.getPort() == 0 || address.strip().startsWith(":")) {
+            throw new IllegalArgumentException(
+                    "'" + address + "' cannot be dialled: it needs a host, and a port other than 0");
+        }
+        Options merged = merge(overrides);
+        return closing
+                ? CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null))
+                : Dial.start(root, remote, merged);
+    }
+
+    @Override
+    public long count(Counter counter) {
+        return root.count(counter);
+    }
+
+    @Override
+    public List<Resource> resources() {
+        return root.isClosed() ? List.of() : List.of(root.snapshot());
+    }
+
+    @Override
+    public void close() {
+        if (Failures.awaitClose("the node", closeAsync(), longestCloseNs.get())) {
+            try {
+                for (Thread thread : threads) {
+                    thread.join(THREAD_EXIT);
+                }
+            } catch (InterruptedException _) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    @Override
+    public CompletableFuture<Void> closeAsync() {
+        closing = true;
+        root.loop().execute(root::close);
+        CompletableFuture<Void> closed = new CompletableFuture<>();
+        root.whenClosed(() -> Failures.settle(closed, null));
+        return closed;
+    }
+
+    private Options merge(Options overrides) {
+        Options merged = options.overriddenBy(overrides);
+        longestCloseNs.accumulateAndGet(merged.get(Option.CLOSE_TIMEOUT).toNanos(), Math::max);
+        return merged;
+    }
+
+    private InetSocketAddress resolve(InetSocketAddress name, Options merged) throws HawserException {
+        Gate.refuseOnLoop("listening on a host name");
+        Fabric fabric = root.loop().fabric();
+        CompletableFuture<InetAddress> found = new CompletableFuture<>();
+        fabric.offload(() -> {
+            try {
+                found.complete(fabric.resolve(name.getHostString()).getFirst());
+            } catch (FabricException e) {
+                found.completeExceptionally(Failures.opening("could not resolve " + name.getHostString(), e));
+            }
+        });
+        try {
+            long timeoutNs = merged.get(Option.HANDSHAKE_TIMEOUT).toNanos();
+            return new InetSocketAddress(
+                    Failures.await(
+                            "listen",
+                            found,
+                            timeoutNs,
+                            () -> "the name " + name.getHostString() + " was not resolved in time"),
+                    name.getPort());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new HawserException.Closed("listen was interrupted", e);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+package dev.hawser.internal.node;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.owner.Group;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Failures;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * The node's owner tree. Its listeners and connections close first, then its loops; the first loop, on which the root
+ * itself lives, goes last.
+ */
+final class Root extends Owner implements Host {
+    private final List<Worker> workers = new ArrayList<>();
+    private final Group links;
+    private final long nodeId;
+    private final AtomicInteger turn = new AtomicInteger();
+
+    private Root(List<Loop> loops, Options options) {
+        super(loops.getFirst(), "node");
+        plant();
+        Fabric fabric = loop().fabric();
+        byte[] id = new byte[Long.BYTES];
+        fabric.randomBytes(id);
+        this.nodeId = ByteBuffer.wrap(id).getLong();
+        PinBudget budget = new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit());
+        for (Loop loop : loops) {
+            workers.add(adopt(new Worker(loop, options, budget)).furnish());
+        }
+        this.links = adopt(new Group(loop(), "links"));
+    }
+
+    static Root open(Fabric fabric, Options options) throws HawserException {
+        List<Loop> loops = new ArrayList<>();
+        try {
+            while (loops.size() < options.get(Option.LOOPS)) {
+                loops.add(new Loop(fabric, fabric.openPoller()));
+            }
+            return new Root(loops, options);
+        } catch (FabricException e) {
+            HawserException failure = Failures.opening("could not open a node", e);
+            for (Loop loop : loops) {
+                try {
+                    loop.poller().close();
+                } catch (FabricException also) {
+                    failure.addSuppressed(also);
+                }
+            }
+            throw failure;
+        }
+    }
+
+    @Override
+    public long nodeId() {
+        return nodeId;
+    }
+
+    @Override
+    public Owner links() {
+        return links;
+    }
+
+    @Override
+    public Site nextSite() {
+        return workers.get(Math.floorMod(turn.getAndIncrement(), workers.size()))
+                .site();
+    }
+
+    /** Returns the loop on which the links' own owner, and so every listener, lives. */
+    Site firstSite() {
+        return workers.getFirst().site();
+    }
+
+    List<Loop> loops() {
+        return workers.stream().map(Worker::loop).toList();
+    }
+
+    long count(Counter counter) {
+        return workers.stream()
+                .mapToLong(worker -> worker.site().counters().get(counter))
+                .sum();
+    }
+
+    @Override
+    protected void stop() {
+        links.close();
+    }
+
+    @Override
+    protected boolean settled() {
+        if (!links.isClosed()) {
+            return false;
+        }
+        List<Worker> others = workers.subList(1, workers.size());
+        others.forEach(Worker::close);
+        return others.stream().allMatch(Worker::isClosed);
+    }
+}

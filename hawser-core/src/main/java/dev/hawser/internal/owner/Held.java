@@ -1,0 +1,91 @@
+package dev.hawser.internal.owner;
+
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Handle;
+import dev.hawser.internal.fabric.Pollable;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.loop.Loop;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The owner of one fabric handle, and of its registration with the poller.
+ *
+ * @param <T> the kind of handle
+ */
+public final class Held<T extends Handle> extends Owner {
+    /** Opens a handle. */
+    public interface Opener<T> {
+        T open() throws FabricException;
+    }
+
+    private final T handle;
+    private final String detail;
+    private Poller.@Nullable Watch watch;
+    private int interest;
+
+    private Held(Loop loop, String kind, String detail, T handle) {
+        super(loop, kind);
+        this.detail = detail;
+        this.handle = handle;
+    }
+
+    /** Opens a handle under {@code parent}, on its loop. */
+    public static <T extends Handle> Held<T> open(Owner parent, String kind, String detail, Opener<T> opener)
+            throws FabricException {
+        return own(parent, kind, detail, opener.open());
+    }
+
+    /** Takes over a handle, which is closed if {@code parent} can no longer own it. */
+    public static <T extends Handle> Held<T> own(Owner parent, String kind, String detail, T handle)
+            throws FabricException {
+        Held<T> held = new Held<>(parent.loop(), kind, detail, handle);
+        if (!parent.tryAdopt(held)) {
+            handle.close();
+            throw new FabricException("open a " + kind, Errno.EBUSY, "its owner is closing");
+        }
+        return held;
+    }
+
+    public T handle() {
+        return handle;
+    }
+
+    /** Has the loop's poller call {@code handler}, which must not throw. The handle must be {@link Pollable}. */
+    public void watch(int events, Poller.Handler handler) throws FabricException {
+        unwatch();
+        watch = loop().poller().watch((Pollable) handle, events, handler);
+        interest = events;
+    }
+
+    public void interest(int events) throws FabricException {
+        if (watch != null && events != interest) {
+            watch.interest(events);
+            interest = events;
+        }
+    }
+
+    public void unwatch() throws FabricException {
+        if (watch != null) {
+            watch.close();
+            watch = null;
+        }
+    }
+
+    /** Hands the handle, no longer watched, to another loop. Call it on the present one. */
+    public void handTo(Loop target) throws FabricException {
+        unwatch();
+        rehome(target);
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        unwatch();
+        handle.close();
+    }
+
+    @Override
+    protected String detail() {
+        return detail;
+    }
+}

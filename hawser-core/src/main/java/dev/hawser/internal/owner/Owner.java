@@ -1,0 +1,330 @@
+package dev.hawser.internal.owner;
+
+import dev.hawser.Resource;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Something that is open, and the owner of its children.
+ *
+ * <p>A constructor acquires nothing: an owner is first {@linkplain #adopt adopted}, and then acquires into its fields,
+ * so a failure at any line leaves nothing that closing it would miss. Closing is always the same walk: {@link #stop},
+ * wait until {@link #settled}, close the children newest first and wait for them, {@link #release}, leave the tree.
+ */
+@SuppressWarnings("SynchronizeOnNonFinalField") // The tree is set once, at adoption, before the owner is shared.
+public abstract class Owner {
+    private enum Phase {
+        OPEN,
+        STOPPING,
+        EMPTYING,
+        RELEASING,
+        CLOSED
+    }
+
+    /** A release that fails is tried again, since giving up on it is a leak. */
+    private static final int RELEASE_ATTEMPTS = 3;
+
+    private final String kind;
+    private final long bornNs;
+    private volatile Loop loop;
+    private volatile Phase phase = Phase.OPEN;
+    private @Nullable List<Timer> timers;
+    private boolean inStop;
+
+    // Guarded by the tree's lock.
+    private Tree tree = Tree.UNPLANTED;
+    private long id;
+    private @Nullable Owner parent;
+    private @Nullable Owner newestChild;
+    private @Nullable Owner older;
+    private @Nullable Owner newer;
+    private @Nullable List<Runnable> afterClose;
+
+    protected Owner(Loop loop, String kind) {
+        this.loop = loop;
+        this.kind = kind;
+        this.bornNs = loop.fabric().nanoTime();
+    }
+
+    /** Begins to close: stop taking work, and start whatever must finish before the children go. */
+    protected void stop() {}
+
+    /** Returns whether the children may go. An owner that says no has a deadline, and calls {@link #advance} later. */
+    protected boolean settled() {
+        return true;
+    }
+
+    /** Frees what this owner holds itself. It is called again if it throws. */
+    protected void release() throws FabricException {}
+
+    /** Called when {@link #release} has failed for good. */
+    protected void releaseFailed(Throwable error) {
+        loop.errors().report("a resource could not be released", error);
+    }
+
+    /** Called when one of this owner's callbacks threw. */
+    protected void crashed(Throwable error) {
+        loop.errors().report("internal error, which closes what it happened in", error);
+        close();
+    }
+
+    /** Describes this entry in the ledger. Any thread may call it and the next two, so they only read. */
+    protected String detail() {
+        return "";
+    }
+
+    protected String state() {
+        return phase == Phase.OPEN ? "open" : "closing";
+    }
+
+    protected long pinnedBytes() {
+        return 0;
+    }
+
+    public final Loop loop() {
+        return loop;
+    }
+
+    public final boolean isOpen() {
+        return phase == Phase.OPEN;
+    }
+
+    public final boolean isClosed() {
+        return phase == Phase.CLOSED;
+    }
+
+    /** Makes this the root of a new tree. */
+    protected final void plant() {
+        tree = new Tree();
+    }
+
+    /** Takes a new child, on this owner's loop, where the caller knows that it is not yet emptying. */
+    public final <T extends Owner> T adopt(T child) {
+        if (!tryAdopt(child)) {
+            throw new IllegalStateException("this " + kind + " is closed");
+        }
+        return child;
+    }
+
+    /** Takes a new child, from any thread, unless this owner has begun to close its children. */
+    public final boolean tryAdopt(Owner child) {
+        synchronized (tree) {
+            if (!takesChildren()) {
+                return false;
+            }
+            child.tree = tree;
+            child.id = tree.nextId();
+            link(child);
+            return true;
+        }
+    }
+
+    /** Changes owner, from any thread. Refuses if this is closing, either owner is emptying, or a cycle would form. */
+    public final boolean moveTo(Owner target) {
+        synchronized (tree) {
+            if (!isOpen()
+                    || parent == null
+                    || !parent.takesChildren()
+                    || !target.takesChildren()
+                    || !target.tree.equals(tree)) {
+                return false;
+            }
+            for (Owner above = target; above != null; above = above.parent) {
+                if (above.equals(this)) {
+                    return false;
+                }
+            }
+            parent.unlink(this);
+            target.link(this);
+            return true;
+        }
+    }
+
+    /** Hands an owner without timers or children to another loop. Call it on the present one. */
+    protected final void rehome(Loop target) {
+        loop = target;
+    }
+
+    /** Starts to close, from any thread, any number of times. */
+    public final void close() {
+        if (!loop.inLoop()) {
+            loop.execute(this::close);
+        } else if (phase == Phase.OPEN) {
+            setPhase(Phase.STOPPING);
+            inStop = true;
+            guarded(this::stop);
+            inStop = false;
+            advance();
+        }
+    }
+
+    /** Runs {@code action} once this has left the tree: at once if it has, and otherwise on its loop. */
+    public final void whenClosed(Runnable action) {
+        synchronized (tree) {
+            if (!isClosed()) {
+                if (afterClose == null) {
+                    afterClose = new ArrayList<>(2);
+                }
+                afterClose.add(action);
+                return;
+            }
+        }
+        action.run();
+    }
+
+    /** Carries on closing, as far as possible now. */
+    protected final void advance() {
+        if (!loop.inLoop()) {
+            loop.execute(this::advance);
+            return;
+        }
+        if (phase == Phase.STOPPING && !inStop && settled()) {
+            setPhase(Phase.EMPTYING);
+            if (timers != null) {
+                timers.forEach(Timer::cancel);
+            }
+            children().reversed().forEach(Owner::close);
+        }
+        if (phase == Phase.EMPTYING && !hasChildren()) {
+            setPhase(Phase.RELEASING);
+            releaseWithRetries();
+            leave();
+        }
+    }
+
+    /** Returns a timer that ends with this owner. */
+    public final Timer timer(Runnable action) {
+        Timer timer = new Timer(loop, () -> runWhileAlive(action));
+        if (timers == null) {
+            timers = new ArrayList<>(2);
+        }
+        timers.add(timer);
+        return timer;
+    }
+
+    /** Returns a signal that does nothing once this owner has begun to close its children. */
+    public final Signal signal(Runnable action) {
+        return new Signal(loop, () -> runWhileAlive(action));
+    }
+
+    /** Runs {@code action}, and passes what it throws to {@link #crashed}. */
+    public final void guarded(Runnable action) {
+        try {
+            action.run();
+        } catch (RuntimeException | Error e) {
+            crashed(e);
+        }
+    }
+
+    /** Returns the children, oldest first. */
+    public final List<Owner> children() {
+        List<Owner> children = new ArrayList<>();
+        synchronized (tree) {
+            for (Owner child = newestChild; child != null; child = child.older) {
+                children.add(child);
+            }
+        }
+        return children.reversed();
+    }
+
+    public final <T extends Owner> List<T> children(Class<T> type) {
+        return children().stream().filter(type::isInstance).map(type::cast).toList();
+    }
+
+    public final boolean hasChildren() {
+        synchronized (tree) {
+            return newestChild != null;
+        }
+    }
+
+    /** Reads the ledger from here down. The lock is held for one owner at a time, so that a big tree stalls no loop. */
+    public final Resource snapshot() {
+        Duration age = Duration.ofNanos(loop.fabric().nanoTime() - bornNs);
+        return new Resource(
+                id,
+                kind,
+                state(),
+                age,
+                detail(),
+                pinnedBytes(),
+                children().stream().map(Owner::snapshot).toList());
+    }
+
+    private boolean takesChildren() {
+        return phase == Phase.OPEN || phase == Phase.STOPPING;
+    }
+
+    private void runWhileAlive(Runnable action) {
+        if (takesChildren()) {
+            guarded(action);
+        }
+    }
+
+    private void setPhase(Phase next) {
+        synchronized (tree) {
+            phase = next;
+        }
+    }
+
+    private void releaseWithRetries() {
+        for (int attempt = 1; attempt <= RELEASE_ATTEMPTS; attempt++) {
+            try {
+                release();
+                return;
+            } catch (FabricException | RuntimeException | Error e) {
+                if (attempt == RELEASE_ATTEMPTS) {
+                    guarded(() -> releaseFailed(e));
+                }
+            }
+        }
+    }
+
+    private void leave() {
+        Owner from;
+        List<Runnable> actions;
+        synchronized (tree) {
+            phase = Phase.CLOSED;
+            from = parent;
+            if (from != null) {
+                from.unlink(this);
+            }
+            actions = afterClose;
+            afterClose = null;
+        }
+        if (actions != null) {
+            actions.forEach(this::guarded);
+        }
+        if (from != null && !from.isOpen()) {
+            from.advance();
+        }
+    }
+
+    private void link(Owner child) {
+        child.parent = this;
+        child.older = newestChild;
+        if (newestChild != null) {
+            newestChild.newer = child;
+        }
+        newestChild = child;
+    }
+
+    private void unlink(Owner child) {
+        if (child.older != null) {
+            child.older.newer = child.newer;
+        }
+        if (child.newer != null) {
+            child.newer.older = child.older;
+        } else {
+            newestChild = child.older;
+        }
+        child.parent = null;
+        child.older = null;
+        child.newer = null;
+    }
+}

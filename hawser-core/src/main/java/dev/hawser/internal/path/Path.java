@@ -1,0 +1,96 @@
+package dev.hawser.internal.path;
+
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** One way to the peer. Frames are handed over one at a time while it is {@link #ready}, and go out by {@link #flush}. */
+public abstract class Path extends Owner {
+    /** What a path tells its connection. */
+    public interface Events {
+        /** A whole frame arrived. Its bytes are valid during the call. */
+        void onFrame(MemorySegment memory, long at, int length) throws Violation;
+
+        /** The path has become ready, or has something of its own to send: flush it in this turn. */
+        void onFlushNeeded();
+
+        void onViolation(Violation violation);
+
+        /** The path is dead. Told once, at the end of a turn, so never in the middle of a send. */
+        void onDown(String cause);
+    }
+
+    final Events events;
+    final FrameReader reader;
+    private final Signal death = signal(this::announceDeath);
+    private @Nullable String cause;
+
+    Path(Loop loop, String kind, Pool pool, Events events) {
+        super(loop, kind);
+        this.events = events;
+        this.reader = new FrameReader(pool, this);
+    }
+
+    public abstract boolean isRdma();
+
+    /** Returns whether the path can take a frame now. */
+    public abstract boolean ready();
+
+    /**
+     * Sends a frame that lies in one or two pooled buffers. The path keeps references for as long as it needs the bytes,
+     * and may write its credits into the header.
+     */
+    public abstract void send(
+            Chunk head, int headOffset, int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength);
+
+    /** Sends a copy of the first {@code length} bytes of {@code frame}, at most {@link Pool#SMALL}. */
+    public abstract void sendCopy(MemorySegment frame, int length);
+
+    public abstract void flush();
+
+    /** Gives back what an idle path does not need. Returns true if a frame from the peer would let it give back more. */
+    public boolean shrink() {
+        return false;
+    }
+
+    /** Describes the path for people. */
+    public final String describe() {
+        return detail();
+    }
+
+    final boolean alive() {
+        return cause == null && isOpen();
+    }
+
+    final void fail(@Nullable String why) {
+        if (alive()) {
+            cause = String.valueOf(why);
+            death.raiseOnLoop();
+        }
+    }
+
+    /** Handles a frame that the reader has put together. */
+    void deliver(MemorySegment memory, long at, int length) throws Violation {
+        events.onFrame(memory, at, length);
+    }
+
+    @Override
+    protected void release() {
+        reader.clear();
+    }
+
+    @Override
+    protected final void crashed(Throwable error) {
+        loop().errors().report("internal error on a path", error);
+        events.onViolation(new Violation("handling its frames failed with " + error));
+    }
+
+    void announceDeath() {
+        events.onDown(String.valueOf(cause));
+    }
+}

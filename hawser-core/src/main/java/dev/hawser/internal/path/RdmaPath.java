@@ -1,0 +1,326 @@
+package dev.hawser.internal.path;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pin;
+import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.rdma.Device;
+import dev.hawser.internal.rdma.LocalPort;
+import dev.hawser.internal.rdma.QueuePair;
+import dev.hawser.internal.wire.Endpoint;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Frames over a queue pair, one to a SEND, under credits that rule out receiver-not-ready.
+ *
+ * <p>A receive is posted again as soon as its frame has been handled, without the application's help. Receives start
+ * small and turn large while large frames arrive. A frame that does not fit its credit, or that is not pinned, is
+ * copied out in PART frames. The last credit is spent only on returning credits, so the two ends cannot deadlock.
+ */
+public final class RdmaPath extends Path {
+    private final Pool pool;
+    private final Device device;
+    private final QueuePair queuePair;
+    private final int depth;
+    private final long idleNs;
+    private final Credits credits = new Credits();
+    private final Credits owed = new Credits();
+    private int peerDepth;
+
+    // Reserved for the path's life, so that it makes progress even when nothing more can be pinned.
+    private @Nullable Chunk slots;
+    private @Nullable Chunk bounce;
+
+    // The frame that is going out in parts.
+    private @Nullable Chunk splitHead;
+    private @Nullable Chunk splitBody;
+    private int splitHeadOffset;
+    private int splitHeadLength;
+    private int splitBodyOffset;
+    private int splitLength;
+    private int splitSent;
+
+    private boolean wantLarge;
+    private long lastLargeNs;
+    private int largePosted;
+    private boolean shrinkStalled;
+
+    public RdmaPath(LocalPort local, Options options, int psn, Pool pool, Events events) {
+        super(local.device().loop(), "rdma-path", pool, events);
+        this.pool = pool;
+        this.device = local.device();
+        this.depth = options.get(Option.RECEIVE_DEPTH);
+        this.idleNs = options.get(Option.IDLE_TRIM).toNanos();
+        this.queuePair = new QueuePair(local, options, psn, new QueuePair.Events() {
+            @Override
+            public void onReceive(Chunk buffer, int length) {
+                receive(buffer, length);
+            }
+
+            @Override
+            public void onSendsDone() {
+                events.onFlushNeeded();
+            }
+
+            @Override
+            public void onFailure(String cause) {
+                fail(cause);
+            }
+        });
+    }
+
+    /** Creates the queue pair and posts its receives. */
+    public Endpoint open() throws FabricException {
+        adopt(queuePair).open();
+        slots = queuePair.reserveBuffer();
+        bounce = queuePair.reserveBuffer();
+        for (int i = 0; i < depth; i++) {
+            Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
+            queuePair.stageReceive(buffer, Pool.SMALL);
+            buffer.release();
+        }
+        queuePair.post();
+        return queuePair.endpoint();
+    }
+
+    public void connect(Endpoint peer) throws FabricException {
+        queuePair.connect(peer);
+        peerDepth = peer.receiveDepth();
+        credits.addAll(1 << peerDepth);
+    }
+
+    @Override
+    public boolean isRdma() {
+        return true;
+    }
+
+    @Override
+    public boolean ready() {
+        if (splitHead != null) {
+            sendParts();
+        }
+        return splitHead == null && canSend();
+    }
+
+    @Override
+    public void send(Chunk head, int headOffset, int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength) {
+        int length = headLength + bodyLength;
+        Pin headPin = length <= credits.nextBytes() ? device.pin(head) : null;
+        Pin bodyPin = headPin == null || body == null ? null : device.pin(body);
+        if (headPin != null && (body == null || bodyPin != null)) {
+            stage(head.memory(), headOffset, length, false);
+            queuePair.stageBytes(head, headPin, headOffset, headLength);
+            if (body != null && bodyPin != null) {
+                queuePair.stageBytes(body, bodyPin, bodyOffset, bodyLength);
+            }
+        } else if (body == null && length <= QueuePair.SLOT_BYTES) {
+            sendInSlot(head.memory(), headOffset, length);
+        } else {
+            head.retain();
+            if (body != null) {
+                body.retain();
+            }
+            splitHead = head;
+            splitHeadOffset = headOffset;
+            splitHeadLength = headLength;
+            splitBody = body;
+            splitBodyOffset = bodyOffset;
+            splitLength = length;
+            splitSent = 0;
+            sendParts();
+        }
+    }
+
+    @Override
+    public void sendCopy(MemorySegment frame, int length) {
+        if (length <= QueuePair.SLOT_BYTES) {
+            sendInSlot(frame, 0, length);
+            return;
+        }
+        try {
+            Chunk copy = pool.take(length);
+            MemorySegment.copy(frame, 0, copy.memory(), 0, length);
+            send(copy, 0, length, null, 0, 0);
+            copy.release();
+        } catch (FabricException e) {
+            fail(e.getMessage());
+        }
+    }
+
+    @Override
+    public void flush() {
+        if (!alive()) {
+            return;
+        }
+        if (splitHead != null) {
+            sendParts();
+        }
+        if (owed.count() >= depth / 2 && credits.count() > 0 && queuePair.canSend()) {
+            Chunk memory = Objects.requireNonNull(slots);
+            int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
+            Frames.writeHeader(memory.memory(), at, Frames.CREDIT, 0, 0, Frames.HEADER);
+            stageOwn(memory, at, Frames.HEADER, false);
+        }
+        try {
+            queuePair.post();
+        } catch (FabricException e) {
+            queuePair.fail(e.getMessage() + " on " + detail());
+        }
+    }
+
+    /** A posted receive cannot be withdrawn: a large one is swapped for a small one when a frame has used it. */
+    @Override
+    public boolean shrink() {
+        wantLarge &= loop().nowNs() - lastLargeNs < idleNs;
+        return !wantLarge && largePosted > 0 && !shrinkStalled;
+    }
+
+    @Override
+    void deliver(MemorySegment memory, long at, int length) throws Violation {
+        if (length > Pool.SMALL) {
+            wantLarge = true;
+            lastLargeNs = loop().nowNs();
+        }
+        events.onFrame(memory, at, length);
+    }
+
+    @Override
+    protected void release() {
+        super.release();
+        endSplit();
+    }
+
+    @Override
+    protected String detail() {
+        return queuePair.local().toString();
+    }
+
+    private boolean canSend() {
+        return credits.count() > 1 && queuePair.canSend() && alive();
+    }
+
+    private void stage(MemorySegment frame, int at, int length, boolean signalled) {
+        credits.spend();
+        Frames.writeCredits(frame, at, owed.takeAll());
+        queuePair.stageSend(length, signalled);
+    }
+
+    private void stageOwn(Chunk buffer, int at, int length, boolean signalled) {
+        stage(buffer.memory(), at, length, signalled);
+        queuePair.stageBytes(buffer, Objects.requireNonNull(device.pin(buffer)), at, length);
+    }
+
+    private void sendInSlot(MemorySegment frame, int from, int length) {
+        Chunk memory = Objects.requireNonNull(slots);
+        int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
+        MemorySegment.copy(frame, from, memory.memory(), at, length);
+        // On an idle path the heartbeat's completion is what returns the buffers of the unsignalled sends before it.
+        int type = Frames.type(frame, from);
+        stageOwn(memory, at, length, type == Frames.PING || type == Frames.PONG);
+    }
+
+    private void sendParts() {
+        while (splitHead != null && canSend()) {
+            int wanted = Math.min(credits.nextBytes(), Frames.HEADER + splitLength - splitSent);
+            Chunk spare = device.spareBuffer(wanted > Pool.SMALL ? Pool.LARGE : Pool.SMALL);
+            Chunk part = spare != null ? spare : Objects.requireNonNull(bounce);
+            if (part.isShared()) {
+                return;
+            }
+            int length = Math.min(wanted, part.capacity());
+            Frames.writeHeader(part.memory(), 0, Frames.PART, 0, 0, length);
+            Gather.copy(
+                    splitHead.memory(),
+                    splitHeadOffset,
+                    splitHeadLength,
+                    splitBody == null ? null : splitBody.memory(),
+                    splitBodyOffset,
+                    splitSent,
+                    part.memory(),
+                    Frames.HEADER,
+                    length - Frames.HEADER);
+            stageOwn(part, 0, length, spare == null);
+            if (spare != null) {
+                spare.release();
+            }
+            splitSent += length - Frames.HEADER;
+            if (splitSent == splitLength) {
+                endSplit();
+            }
+        }
+    }
+
+    private void endSplit() {
+        if (splitHead != null) {
+            splitHead.release();
+            splitHead = null;
+        }
+        if (splitBody != null) {
+            splitBody.release();
+            splitBody = null;
+        }
+    }
+
+    private void receive(Chunk buffer, int length) {
+        if (!alive()) {
+            return;
+        }
+        try {
+            handle(buffer.memory(), length);
+        } catch (Violation e) {
+            events.onViolation(e);
+            return;
+        } catch (FabricException e) {
+            fail(e.getMessage());
+        } catch (RuntimeException | Error e) {
+            crashed(e);
+            return;
+        }
+        if (alive()) {
+            repost(buffer);
+            events.onFlushNeeded();
+        }
+    }
+
+    private void handle(MemorySegment frame, int length) throws Violation, FabricException {
+        if (length < Frames.HEADER || Frames.length(frame, 0, Frames.MAX_LENGTH) != length) {
+            throw new Violation("a SEND of " + length + " bytes does not hold exactly one frame");
+        }
+        if (owed.count() == depth) {
+            throw new Violation("it sent without a credit");
+        }
+        int grant = Frames.credits(frame, 0);
+        if (credits.count() + Credits.countOf(grant) > peerDepth) {
+            throw new Violation("it granted a false credit: " + Credits.countOf(grant) + " on top of " + credits.count()
+                    + ", with only " + peerDepth + " receives");
+        }
+        credits.addAll(grant);
+        switch (Frames.type(frame, 0)) {
+            case Frames.CREDIT -> {}
+            case Frames.PART -> reader.feed(frame, Frames.HEADER, length - Frames.HEADER);
+            default -> deliver(frame, 0, length);
+        }
+    }
+
+    private void repost(Chunk used) {
+        boolean large = used.capacity() == Pool.LARGE;
+        Chunk swapped = large == wantLarge ? null : device.spareBuffer(wantLarge ? Pool.LARGE : Pool.SMALL);
+        shrinkStalled = large && !wantLarge && swapped == null;
+        if (swapped == null) {
+            queuePair.stageReceive(used, used.capacity());
+            owed.add(large);
+        } else {
+            queuePair.stageReceive(swapped, swapped.capacity());
+            swapped.release();
+            owed.add(wantLarge);
+            largePosted += wantLarge ? 1 : -1;
+        }
+    }
+}

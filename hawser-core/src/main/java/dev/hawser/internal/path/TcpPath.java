@@ -1,0 +1,182 @@
+package dev.hawser.internal.path;
+
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Frames over a TCP socket. What the socket does not take at once is copied, so no sender's buffer is ever held. */
+public final class TcpPath extends Path {
+    private static final int LAST_READS = 64;
+
+    private final Pool pool;
+    private final SocketBuffers buffers;
+    private final Held<StreamSocket> socket;
+    private final String description;
+    private @Nullable MemorySegment shared;
+    private @Nullable Chunk unsent;
+    private int unsentFrom;
+    private int unsentTo;
+
+    public TcpPath(
+            Loop loop, Pool pool, SocketBuffers buffers, Held<StreamSocket> socket, String description, Events events) {
+        super(loop, "tcp-path", pool, events);
+        this.pool = pool;
+        this.buffers = buffers;
+        this.socket = socket;
+        this.description = description;
+    }
+
+    /** Takes the socket from its present owner, and starts reading. */
+    public void open() throws FabricException {
+        if (!socket.moveTo(this)) {
+            throw new FabricException("take over the socket", Errno.ENOTCONN, "it is closed");
+        }
+        shared = buffers.join();
+        socket.watch(Poller.READABLE, this::onReady);
+    }
+
+    /** Reads what has arrived. A peer's last words may explain a failure that was noticed elsewhere first. */
+    public void readWaiting() {
+        for (int i = 0; i < LAST_READS && isOpen(); i++) {
+            if (!read()) {
+                return;
+            }
+        }
+    }
+
+    @Override
+    public boolean isRdma() {
+        return false;
+    }
+
+    @Override
+    public boolean ready() {
+        return unsent == null && alive();
+    }
+
+    @Override
+    public void send(Chunk head, int headOffset, int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength) {
+        write(head.memory(), headOffset, headLength, body == null ? null : body.memory(), bodyOffset, bodyLength);
+    }
+
+    @Override
+    public void sendCopy(MemorySegment frame, int length) {
+        MemorySegment scratch = Objects.requireNonNull(shared);
+        MemorySegment.copy(frame, 0, scratch, 0, length);
+        write(scratch, 0, length, null, 0, 0);
+    }
+
+    @Override
+    public void flush() {}
+
+    @Override
+    void announceDeath() {
+        readWaiting();
+        super.announceDeath();
+    }
+
+    @Override
+    protected void release() {
+        super.release();
+        dropUnsent();
+        if (shared != null) {
+            shared = null;
+            buffers.leave();
+        }
+    }
+
+    @Override
+    protected String detail() {
+        return description;
+    }
+
+    private void write(
+            MemorySegment head,
+            int headOffset,
+            int headLength,
+            @Nullable MemorySegment body,
+            int bodyOffset,
+            int bodyLength) {
+        try {
+            int written = body == null
+                    ? socket.handle().write(head, headOffset, headLength)
+                    : socket.handle().write(head, headOffset, headLength, body, bodyOffset, bodyLength);
+            int length = headLength + bodyLength;
+            if (written < length) {
+                unsent = pool.take(length - written);
+                unsentFrom = 0;
+                unsentTo = length - written;
+                Gather.copy(head, headOffset, headLength, body, bodyOffset, written, unsent.memory(), 0, unsentTo);
+                socket.interest(Poller.READABLE | Poller.WRITABLE);
+            }
+        } catch (FabricException e) {
+            fail("its TCP socket failed: " + e.getMessage());
+        }
+    }
+
+    private void onReady(int ready) {
+        try {
+            if ((ready & Poller.READABLE) != 0 && alive()) {
+                read();
+            }
+            if ((ready & Poller.WRITABLE) != 0 && alive()) {
+                writeUnsent();
+            }
+        } catch (RuntimeException | Error e) {
+            crashed(e);
+        }
+    }
+
+    /** Returns whether there may be more. */
+    private boolean read() {
+        MemorySegment memory = Objects.requireNonNull(shared);
+        try {
+            int count = socket.handle().read(memory, Pool.SMALL, (int) memory.byteSize() - Pool.SMALL);
+            if (count > 0) {
+                loop().socketsBusy();
+                reader.feed(memory, Pool.SMALL, count);
+                return true;
+            }
+            if (count < 0) {
+                fail("its TCP socket was closed without notice; the process has probably ended");
+            }
+        } catch (FabricException e) {
+            fail("its TCP socket failed: " + e.getMessage());
+        } catch (Violation e) {
+            events.onViolation(e);
+        }
+        return false;
+    }
+
+    private void writeUnsent() {
+        if (unsent == null) {
+            return;
+        }
+        try {
+            unsentFrom += socket.handle().write(unsent.memory(), unsentFrom, unsentTo - unsentFrom);
+            if (unsentFrom == unsentTo) {
+                dropUnsent();
+                socket.interest(Poller.READABLE);
+                events.onFlushNeeded();
+            }
+        } catch (FabricException e) {
+            fail("its TCP socket failed: " + e.getMessage());
+        }
+    }
+
+    private void dropUnsent() {
+        if (unsent != null) {
+            unsent.release();
+            unsent = null;
+        }
+    }
+}

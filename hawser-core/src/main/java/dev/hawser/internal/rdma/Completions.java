@@ -1,0 +1,140 @@
+package dev.hawser.internal.rdma;
+
+import dev.hawser.internal.fabric.CompletionChannel;
+import dev.hawser.internal.fabric.CompletionQueue;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.owner.Owner;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A completion queue that several queue pairs share, and the routing of its completions.
+ *
+ * <p>A work id is {@code generation (32) | slot (16) | the queue pair's own 16 bits}. Queue pair numbers are no guide:
+ * some devices leave a destroyed queue pair's completions in the queue and reuse its number at once.
+ */
+final class Completions extends Owner {
+    private static final int ENTRY_BYTES = 64;
+
+    private final Device device;
+    private final int capacity;
+    private final PinBudget.Share ring;
+    private final List<@Nullable QueuePair> slots = new ArrayList<>();
+    private @Nullable CompletionQueue queue;
+    private int generation;
+    private int reserved;
+
+    /** Entries of destroyed queue pairs, which may sit in the queue until it has been seen empty. */
+    private int lingering;
+
+    private boolean armed;
+
+    Completions(Device device, int capacity) {
+        super(device.loop(), "completion-queue");
+        this.device = device;
+        this.capacity = capacity;
+        this.ring = device.budget().newShare();
+    }
+
+    static long ringBytes(int entries) {
+        return (entries + 1L) * ENTRY_BYTES;
+    }
+
+    void open(CompletionChannel channel) throws FabricException {
+        ring.reserve(ringBytes(capacity), PinBudget.Need.ESSENTIAL);
+        queue = channel.createQueue(capacity, 0);
+    }
+
+    CompletionQueue handle() {
+        return Objects.requireNonNull(queue);
+    }
+
+    boolean hasRoom(int entries) {
+        return reserved + lingering + entries <= capacity;
+    }
+
+    /** Reserves entries for a queue pair, and returns the upper bits of its work ids. */
+    long join(QueuePair queuePair, int entries) {
+        int slot = slots.indexOf(null);
+        if (slot < 0) {
+            slot = slots.size();
+            slots.add(null);
+        }
+        slots.set(slot, queuePair);
+        reserved += entries;
+        return (long) ++generation << 32 | (long) slot << 16;
+    }
+
+    void leave(long workIdBase, int entries) {
+        slots.set(slot(workIdBase), null);
+        reserved -= entries;
+        lingering += entries;
+    }
+
+    int poll() {
+        CompletionQueue from = handle();
+        int count;
+        try {
+            count = from.poll();
+        } catch (FabricException e) {
+            device.fail(String.valueOf(e.getMessage()));
+            return 0;
+        }
+        for (int i = 0; i < count; i++) {
+            long workId = from.workId(i);
+            QueuePair queuePair = slot(workId) < slots.size() ? slots.get(slot(workId)) : null;
+            if (queuePair != null) {
+                queuePair.completed(from, i, workId);
+            }
+        }
+        if (count == 0) {
+            lingering = 0;
+        }
+        return count;
+    }
+
+    /** Returns true if it was not armed before. */
+    boolean arm() {
+        if (armed) {
+            return false;
+        }
+        armed = true;
+        try {
+            handle().arm();
+        } catch (FabricException e) {
+            device.fail(String.valueOf(e.getMessage()));
+        }
+        return true;
+    }
+
+    void notified(CompletionQueue source) {
+        if (source.equals(queue)) {
+            armed = false;
+        }
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        ring.giveBack();
+        if (queue != null) {
+            queue.close();
+        }
+    }
+
+    @Override
+    protected String detail() {
+        return reserved + " of " + capacity + " entries reserved";
+    }
+
+    @Override
+    protected long pinnedBytes() {
+        return ring.bytes();
+    }
+
+    private static int slot(long workId) {
+        return (int) (workId >>> 16) & 0xffff;
+    }
+}

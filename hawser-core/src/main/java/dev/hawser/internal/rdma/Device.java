@@ -1,0 +1,310 @@
+package dev.hawser.internal.rdma;
+
+import dev.hawser.internal.fabric.CompletionChannel;
+import dev.hawser.internal.fabric.CompletionQueue;
+import dev.hawser.internal.fabric.DeviceContext;
+import dev.hawser.internal.fabric.DeviceEvent;
+import dev.hawser.internal.fabric.DeviceInfo;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.ProtectionDomain;
+import dev.hawser.internal.fabric.Verbs;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pin;
+import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.memory.Slab;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.Owner;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An open device, with one protection domain, its completion queues and its receive buffers. Queue pairs belong to
+ * their connections; the device fails them when it closes, and waits for them, which their own deadline bounds.
+ */
+public final class Device extends Owner {
+    private static final int EVENTS_PER_TURN = 16;
+    private static final int FIRST_QUEUE_ENTRIES = 511;
+
+    /** Registering more than this would hold up the loop, so larger buffers are copied instead. */
+    private static final long MAX_PINNED_SLAB = 4 * 1024 * 1024 + 4096;
+
+    /** After the kernel refused to pin something optional, it is not asked again for this long. */
+    private static final long PIN_PAUSE_NS = 1_000_000_000;
+
+    private final Devices devices;
+    private final String name;
+    private final Set<QueuePair> users = new LinkedHashSet<>();
+    private final Signal progress = signal(this::progress);
+    private @Nullable DeviceContext context;
+    private Poller.@Nullable Watch watch;
+    private @Nullable Held<ProtectionDomain> domain;
+    private @Nullable Held<CompletionChannel> channel;
+    private @Nullable Pool buffers;
+    private List<Completions> queues = List.of();
+    private @Nullable String failure;
+    private boolean touched = true;
+    private long noPinningBeforeNs;
+    private int inlineCeiling = Integer.MAX_VALUE;
+
+    Device(Devices devices, String name) {
+        super(devices.loop(), "device");
+        this.devices = devices;
+        this.name = name;
+    }
+
+    public DeviceInfo info() {
+        return context().info();
+    }
+
+    /** Returns a pinned buffer, with one reference. */
+    public Chunk takeBuffer(int bytes, PinBudget.Need need) throws FabricException {
+        ProtectionDomain into = domain();
+        return Objects.requireNonNull(buffers).take(bytes, slab -> Pin.open(this, into, slab, budget(), need));
+    }
+
+    /** Returns a pinned buffer that only adds speed, or null if there is none to spare. */
+    public @Nullable Chunk spareBuffer(int bytes) {
+        Chunk free = Objects.requireNonNull(buffers).poll(bytes);
+        if (free != null || !mayPin(Pool.slabBytes(bytes), PinBudget.Need.THROUGHPUT)) {
+            return free;
+        }
+        try {
+            return takeBuffer(bytes, PinBudget.Need.THROUGHPUT);
+        } catch (FabricException e) {
+            pausePinning(e);
+            return null;
+        }
+    }
+
+    /** Returns the registration that covers {@code chunk}, making one if the budget allows, or null. */
+    public @Nullable Pin pin(Chunk chunk) {
+        Slab slab = chunk.slab();
+        Pin pin = slab.pinIn(domain());
+        if (pin != null || slab.bytes() > MAX_PINNED_SLAB || !mayPin(slab.bytes(), PinBudget.Need.ZERO_COPY)) {
+            return pin;
+        }
+        try {
+            return Pin.open(this, domain(), slab, budget(), PinBudget.Need.ZERO_COPY);
+        } catch (FabricException e) {
+            pausePinning(e);
+            return null;
+        }
+    }
+
+    void open(Verbs verbs) throws FabricException {
+        context = verbs.open(name);
+        watch = loop().poller().watch(context, Poller.READABLE, _ -> guarded(this::readEvents));
+    }
+
+    String name() {
+        return name;
+    }
+
+    DeviceContext context() {
+        return Objects.requireNonNull(context);
+    }
+
+    ProtectionDomain domain() {
+        return Objects.requireNonNull(domain).handle();
+    }
+
+    PinBudget budget() {
+        return devices.budget();
+    }
+
+    List<Completions> queues() {
+        return queues;
+    }
+
+    boolean usable() {
+        return isOpen() && failure == null;
+    }
+
+    void touch() {
+        touched = true;
+    }
+
+    int inlineCeiling() {
+        return inlineCeiling;
+    }
+
+    void lowerInlineCeiling(int bytes) {
+        inlineCeiling = bytes;
+    }
+
+    /** Takes on a queue pair, and returns a completion queue that has room for all its requests to flush at once. */
+    Completions admit(QueuePair queuePair, int entries) throws FabricException {
+        if (!usable()) {
+            throw new FabricException("use " + name, Errno.ENODEV, String.valueOf(failure));
+        }
+        users.add(queuePair);
+        if (domain == null) {
+            domain = Held.open(this, "protection-domain", "", context()::allocateDomain);
+            buffers = adopt(new Pool(loop(), devices::changed));
+        }
+        for (Completions queue : queues) {
+            if (queue.hasRoom(entries)) {
+                return queue;
+            }
+        }
+        return addQueue(entries);
+    }
+
+    void dismiss(QueuePair queuePair) {
+        users.remove(queuePair);
+        touched = true;
+        devices.changed();
+        if (!isOpen()) {
+            progress.raiseOnLoop();
+        }
+    }
+
+    /** Ends the device's use. It closes at the end of the turn, since its queues may be in the middle of a poll. */
+    void fail(String cause) {
+        if (failure == null) {
+            failure = cause;
+            progress.raiseOnLoop();
+        }
+    }
+
+    boolean trim() {
+        boolean wasTouched = touched;
+        touched = false;
+        if (users.isEmpty() && !wasTouched) {
+            close();
+            return false;
+        }
+        return (buffers != null && isOpen() && buffers.trim()) || users.isEmpty();
+    }
+
+    @Override
+    protected void stop() {
+        String cause = name + ": " + Objects.requireNonNullElse(failure, "the device was closed");
+        List.copyOf(users).forEach(queuePair -> queuePair.fail(cause));
+    }
+
+    @Override
+    protected boolean settled() {
+        if (!users.isEmpty()) {
+            return false;
+        }
+        queues = List.of();
+        devices.queuesChanged();
+        return true;
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        unwatch();
+        if (context != null) {
+            context.close();
+        }
+    }
+
+    @Override
+    protected String detail() {
+        return name;
+    }
+
+    private void progress() {
+        close();
+        advance();
+    }
+
+    private void unwatch() throws FabricException {
+        if (watch != null) {
+            watch.close();
+            watch = null;
+        }
+    }
+
+    private boolean mayPin(long bytes, PinBudget.Need need) {
+        return loop().nowNs() >= noPinningBeforeNs && budget().hasRoom(bytes, need) && usable();
+    }
+
+    private void pausePinning(FabricException refusal) {
+        noPinningBeforeNs = loop().nowNs() + PIN_PAUSE_NS;
+        loop().errors().warn("pinning", name + " copies instead of pinning more memory: " + refusal.getMessage());
+    }
+
+    /** Each queue is four times the last, so that a thousand connections need only a handful to be polled. */
+    private Completions addQueue(int needed) throws FabricException {
+        if (channel == null) {
+            Held<CompletionChannel> opened = Held.open(this, "completion-channel", "", context()::createChannel);
+            try {
+                opened.watch(Poller.READABLE, _ -> readNotification());
+            } catch (FabricException e) {
+                opened.close();
+                throw e;
+            }
+            channel = opened;
+        }
+        int wanted = ((FIRST_QUEUE_ENTRIES + 1) << Math.min(2 * queues.size(), 6)) - 1;
+        while (wanted > FIRST_QUEUE_ENTRIES
+                && !budget().hasRoom(Completions.ringBytes(wanted), PinBudget.Need.THROUGHPUT)) {
+            wanted /= 2;
+        }
+        Completions queue = adopt(new Completions(this, Math.min(Math.max(wanted, needed), info().maxCompletions())));
+        try {
+            queue.open(channel.handle());
+        } catch (FabricException e) {
+            queue.close();
+            throw budget().explain(e);
+        }
+        queues = children(Completions.class);
+        devices.queuesChanged();
+        return queue;
+    }
+
+    /** Fetches one event. The poller is level-triggered, so asking for a second would mostly waste a system call. */
+    private void readNotification() {
+        Held<CompletionChannel> from = Objects.requireNonNull(channel);
+        try {
+            CompletionQueue notified = from.handle().nextEvent();
+            if (notified != null) {
+                notified.acknowledge(1);
+                for (int i = 0; i < queues.size(); i++) {
+                    queues.get(i).notified(notified);
+                }
+            }
+        } catch (FabricException e) {
+            fail(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private void readEvents() {
+        try {
+            DeviceEvent event;
+            for (int i = 0; i < EVENTS_PER_TURN && (event = context().nextEvent()) != null; i++) {
+                handle(event);
+            }
+        } catch (FabricException e) {
+            fail(String.valueOf(e.getMessage()));
+        }
+    }
+
+    private void handle(DeviceEvent event) {
+        switch (event.kind()) {
+            case DEVICE_FAILED, COMPLETION_QUEUE_FAILED -> fail("the device reported " + event.name());
+            case PORT_DOWN ->
+                failUsers(
+                        user -> user.local().port().number() == event.subject(),
+                        name + " port " + event.subject() + " went down");
+            case QUEUE_PAIR_FAILED ->
+                failUsers(user -> user.number() == event.subject(), name + " reported " + event.name());
+            case PORT_UP, OTHER -> {}
+        }
+    }
+
+    private void failUsers(Predicate<QueuePair> affected, String cause) {
+        users.stream().filter(affected).toList().forEach(user -> user.fail(cause));
+    }
+}

@@ -1,0 +1,401 @@
+package dev.hawser.internal.rdma;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.CompletionQueue;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.PortInfo;
+import dev.hawser.internal.fabric.QueuePairHandle;
+import dev.hawser.internal.fabric.QueuePairShape;
+import dev.hawser.internal.fabric.Transition;
+import dev.hawser.internal.fabric.WorkStatus;
+import dev.hawser.internal.loop.ErrorLog;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pin;
+import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.wire.Endpoint;
+import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reliable connected queue pair: its state machine, both ends' metadata, and every buffer that the device may touch.
+ *
+ * <p>Teardown is one path, whatever caused it: stop posting, force ERROR, account for every request or reach the
+ * deadline, destroy, and only then give the buffers back.
+ */
+public final class QueuePair extends Owner {
+    /** Runs on the loop, and never after {@link #onFailure}. */
+    public interface Events {
+        /** A SEND arrived. The buffer is lent for the call; posting it again keeps it. */
+        void onReceive(Chunk buffer, int length);
+
+        /** Send slots have come free. */
+        void onSendsDone();
+
+        /** The queue pair has begun to close because of a fault. */
+        void onFailure(String cause);
+    }
+
+    public static final int SEND_DEPTH = 32;
+
+    /** The part of a reserved buffer that each send slot has for a short frame of its own. */
+    public static final int SLOT_BYTES = 128;
+
+    /** How long flushed requests are awaited. Some devices never complete them all. */
+    private static final long DRAIN_NS = 500_000_000;
+
+    /** Some devices free a slot only when a later completion is polled, so every so many sends is signalled. */
+    private static final int SIGNAL_EVERY = SEND_DEPTH / 2;
+
+    private static final int[] INLINE_SIZES = {220, 96, 48, 0};
+    private static final int RING_BYTES = 16 * 1024;
+    private static final int RECEIVE = WorkRing.INDEX_MASK + 1;
+
+    /** Credits rule out receiver-not-ready, so it is a peer's fault; 7 would retry for ever. */
+    private static final int RNR_RETRIES = 6;
+
+    private final LocalPort local;
+    private final Device device;
+    private final Options options;
+    private final Events events;
+    private final int receiveDepth;
+    private final int psn;
+    private final WorkRing sends = new WorkRing(SEND_DEPTH);
+    private final WorkRing receives;
+    private final PinBudget.Share rings;
+    private final Timer drainDeadline = timer(this::stopDraining);
+    private final List<Chunk> reserved = new ArrayList<>();
+    private QueuePairState state = QueuePairState.RESET;
+    private @Nullable QueuePairHandle handle;
+    private @Nullable Completions completions;
+    private @Nullable Endpoint remote;
+    private long workIdBase;
+    private int number = -1;
+    private int inlineLimit;
+    private int unsignalled;
+    private boolean sendsStaged;
+    private boolean receivesStaged;
+    private boolean draining;
+
+    public QueuePair(LocalPort local, Options options, int psn, Events events) {
+        super(local.device().loop(), "queue-pair");
+        this.local = local;
+        this.device = local.device();
+        this.options = options;
+        this.events = events;
+        this.psn = psn & 0xffffff;
+        this.receiveDepth = options.get(Option.RECEIVE_DEPTH);
+        this.receives = new WorkRing(receiveDepth);
+        this.rings = device.budget().newShare();
+    }
+
+    /** Creates the queue pair and moves it to INIT, where receives can be posted. */
+    public void open() throws FabricException {
+        rings.reserve(RING_BYTES, PinBudget.Need.ESSENTIAL);
+        Completions queue = device.admit(this, entries());
+        workIdBase = queue.join(this, entries());
+        completions = queue;
+        handle = create(queue.handle());
+        number = handle.number();
+        inlineLimit = handle.inlineLimit();
+        move(new Transition.Init(local.port().number(), local.partitionIndex(), 0));
+    }
+
+    /** Returns a small pinned buffer that stays this queue pair's until it has been destroyed. */
+    public Chunk reserveBuffer() throws FabricException {
+        Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
+        reserved.add(buffer);
+        return buffer;
+    }
+
+    public LocalPort local() {
+        return local;
+    }
+
+    /** Returns what the peer needs in order to connect. */
+    public Endpoint endpoint() {
+        PortInfo port = local.port();
+        return new Endpoint(
+                port.infiniband(),
+                !port.infiniband() || port.grhRequired(),
+                port.lid(),
+                number,
+                psn,
+                local.gid().gid(),
+                Math.min(port.mtu(), options.get(Option.MTU)),
+                receiveDepth);
+    }
+
+    /** Moves through RTR to RTS. */
+    public void connect(Endpoint peer) throws FabricException {
+        Endpoint own = endpoint();
+        if (own.infiniband() != peer.infiniband()) {
+            throw new FabricException(
+                    "connect " + own + " to " + peer,
+                    Errno.ENETUNREACH,
+                    "one is on InfiniBand and the other on Ethernet");
+        }
+        remote = peer;
+        boolean global = own.global()
+                || peer.global()
+                || own.gid().prefix() != peer.gid().prefix();
+        Transition.Route route = new Transition.Route(
+                local.port().number(),
+                peer.lid(),
+                options.get(Option.SERVICE_LEVEL),
+                global,
+                peer.gid(),
+                local.gid().index(),
+                options.get(Option.HOP_LIMIT),
+                options.get(Option.TRAFFIC_CLASS),
+                0);
+        move(new Transition.ReadyToReceive(
+                route, Math.min(own.mtu(), peer.mtu()), peer.number(), peer.psn(), 0, options.get(Option.RNR_TIMER)));
+        move(new Transition.ReadyToSend(
+                psn, options.get(Option.ACK_TIMEOUT), options.get(Option.RETRY_COUNT), RNR_RETRIES, 0));
+    }
+
+    /** Stages a receive of up to {@code length} bytes into one of the device's own buffers. */
+    public void stageReceive(Chunk buffer, int length) {
+        if (isOpen()) {
+            Pin pin = Objects.requireNonNull(device.pin(buffer));
+            handle().stageReceive(workIdBase | RECEIVE | receives.add(), buffer.address(pin, 0), length, pin.key());
+            receives.hold(buffer);
+            receivesStaged = true;
+        }
+    }
+
+    /** Returns whether a send can be staged. One slot is kept back for the marker that teardown posts. */
+    public boolean canSend() {
+        return state == QueuePairState.RTS && sends.outstanding() < SEND_DEPTH - 1;
+    }
+
+    /** Returns the send slot that the next send will take, which no request in flight has. */
+    public int nextSlot() {
+        return sends.nextSlot();
+    }
+
+    /**
+     * Stages a SEND of {@code length} bytes, which {@link #stageBytes} then names in at most two parts.
+     *
+     * @param signalled whether its completion is needed promptly, to get a buffer back
+     */
+    public void stageSend(int length, boolean signalled) {
+        int flags = length > 0 && length <= inlineLimit ? QueuePairHandle.INLINE : 0;
+        if (signalled || ++unsignalled >= SIGNAL_EVERY) {
+            flags |= QueuePairHandle.SIGNALLED;
+            unsignalled = 0;
+        }
+        handle().stageSend(workIdBase | sends.add(), flags);
+        sendsStaged = true;
+    }
+
+    public void stageBytes(Chunk buffer, Pin pin, int offset, int length) {
+        handle().stageEntry(buffer.address(pin, offset), length, pin.key());
+        sends.hold(buffer);
+    }
+
+    /** Posts what is staged. Receives go first, because the sends may grant them as credits. */
+    public void post() throws FabricException {
+        if (receivesStaged && isOpen()) {
+            receivesStaged = false;
+            handle().postReceives();
+        }
+        if (sendsStaged && isOpen()) {
+            sendsStaged = false;
+            handle().postSends();
+        }
+    }
+
+    /** Closes the queue pair and tells its user why. Does nothing if it is closing already. */
+    public void fail(String cause) {
+        if (isOpen()) {
+            close();
+            events.onFailure(cause);
+        }
+    }
+
+    int number() {
+        return number;
+    }
+
+    void completed(CompletionQueue queue, int index, long workId) {
+        if ((workId ^ workIdBase) >>> 16 != 0) {
+            return;
+        }
+        try {
+            int status = queue.status(index);
+            if (status != WorkStatus.SUCCESS && isOpen()) {
+                int vendor = queue.vendorError(index);
+                fail(WorkStatus.describe(status)
+                        + (vendor == 0 ? "" : ", vendor error 0x" + Integer.toHexString(vendor)) + " on " + detail());
+            }
+            if ((workId & RECEIVE) == 0) {
+                sends.finishThrough((int) workId & WorkRing.INDEX_MASK);
+                if (isOpen()) {
+                    events.onSendsDone();
+                }
+            } else if (receives.outstanding() > 0) {
+                received(queue.byteLength(index));
+            }
+            if (draining) {
+                advance();
+            }
+        } catch (RuntimeException | Error e) {
+            crashed(e);
+        }
+    }
+
+    @Override
+    protected void stop() {
+        boolean mayBeInUse = state == QueuePairState.RTR || state == QueuePairState.RTS;
+        state = QueuePairState.ERROR;
+        if (!mayBeInUse) {
+            return;
+        }
+        try {
+            handle().modify(new Transition.Fail());
+            if (receivesStaged) {
+                handle().postReceives();
+            }
+            // An unsignalled send that succeeded never completes by itself: a marker behind it accounts for it.
+            if (sends.outstanding() > 0) {
+                stageSend(0, true);
+                handle().postSends();
+            }
+            draining = true;
+            drainDeadline.after(DRAIN_NS);
+        } catch (FabricException e) {
+            // With no flush to wait for, destroying it at once is the fence.
+            ErrorLog.LOG.log(Level.DEBUG, () -> "could not flush " + detail() + ": " + e.getMessage());
+        }
+    }
+
+    @Override
+    protected boolean settled() {
+        return !draining || sends.outstanding() + receives.outstanding() == 0;
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        if (handle != null) {
+            handle.close();
+        }
+        reclaim();
+        leaveDevice();
+    }
+
+    /** The device may still be using the buffers, so they wait until its whole context has gone. */
+    @Override
+    protected void releaseFailed(Throwable error) {
+        device.fail("a queue pair could not be destroyed: " + error.getMessage());
+        device.whenClosed(this::reclaim);
+        leaveDevice();
+    }
+
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error on a queue pair", error);
+        fail("internal error: " + error);
+    }
+
+    @Override
+    protected String state() {
+        return state.name();
+    }
+
+    @Override
+    protected String detail() {
+        return "queue pair " + number + " on " + local + (remote == null ? "" : ", to " + remote);
+    }
+
+    @Override
+    protected long pinnedBytes() {
+        return rings.bytes();
+    }
+
+    private QueuePairHandle handle() {
+        return Objects.requireNonNull(handle);
+    }
+
+    private int entries() {
+        return SEND_DEPTH + receiveDepth;
+    }
+
+    /** No query gives a device's inline limit, so ask for less until it agrees, and remember what it refused. */
+    private QueuePairHandle create(CompletionQueue queue) throws FabricException {
+        FabricException refusal = null;
+        for (int inline : INLINE_SIZES) {
+            if (inline <= device.inlineCeiling()) {
+                try {
+                    QueuePairHandle created = device.domain()
+                            .createQueuePair(queue, new QueuePairShape(SEND_DEPTH, receiveDepth, 2, inline));
+                    if (refusal != null && refusal.errno() == Errno.EINVAL) {
+                        device.lowerInlineCeiling(inline);
+                    }
+                    return created;
+                } catch (FabricException e) {
+                    refusal = e;
+                }
+            }
+        }
+        throw device.budget().explain(Objects.requireNonNull(refusal));
+    }
+
+    private void move(Transition transition) throws FabricException {
+        QueuePairState next = state.after(transition);
+        if (next == null) {
+            throw new FabricException(detail(), Errno.EINVAL, transition + " is not legal in " + state);
+        }
+        try {
+            handle().modify(transition);
+        } catch (FabricException e) {
+            throw new FabricException(
+                    "moving " + detail() + " from " + state + " to " + next + " with " + transition,
+                    e.errno(),
+                    String.valueOf(e.getMessage()));
+        }
+        state = next;
+    }
+
+    private void received(int length) {
+        Chunk buffer = Objects.requireNonNull(receives.oldest());
+        buffer.retain();
+        receives.finish(1);
+        try {
+            if (isOpen()) {
+                events.onReceive(buffer, length);
+            }
+        } finally {
+            buffer.release();
+        }
+    }
+
+    private void stopDraining() {
+        draining = false;
+        advance();
+    }
+
+    private void reclaim() {
+        sends.finish(sends.outstanding());
+        receives.finish(receives.outstanding());
+        reserved.forEach(Chunk::release);
+        reserved.clear();
+    }
+
+    private void leaveDevice() {
+        if (completions != null) {
+            completions.leave(workIdBase, entries());
+            completions = null;
+        }
+        rings.giveBack();
+        device.dismiss(this);
+    }
+}

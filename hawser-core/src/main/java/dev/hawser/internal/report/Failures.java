@@ -1,0 +1,118 @@
+package dev.hawser.internal.report;
+
+import dev.hawser.HawserException;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.ErrorLog;
+import dev.hawser.internal.loop.Loop;
+import java.lang.System.Logger.Level;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Carries failures from the loop to the threads that have to see them. */
+public final class Failures {
+    /** How long past its own deadline the loop is waited for. Only a handler that blocks it makes it that late. */
+    public static final long LOOP_GRACE_NS = 10_000_000_000L;
+
+    private Failures() {}
+
+    /** Returns a failure of the same type with the caller's stack, since one exception cannot serve many threads. */
+    public static HawserException during(String operation, HawserException failure) {
+        String message = operation + " failed: " + failure.getMessage();
+        Throwable cause = failure.getCause();
+        return switch (failure) {
+            case HawserException.Timeout _ -> new HawserException.Timeout(message, cause);
+            case HawserException.Closed _ -> new HawserException.Closed(message, cause);
+            case HawserException.Lost _ -> new HawserException.Lost(message, cause);
+            case HawserException.Refused _ -> new HawserException.Refused(message, cause);
+            case HawserException.Protocol _ -> new HawserException.Protocol(message, cause);
+            case HawserException.RdmaUnavailable _ -> new HawserException.RdmaUnavailable(message, cause);
+            case HawserException.Limit _ -> new HawserException.Limit(message, cause);
+        };
+    }
+
+    /** Types a failed call that was meant to open something. */
+    public static HawserException opening(String what, FabricException error) {
+        String message = what + ": " + error.getMessage();
+        return switch (error.errno()) {
+            case Errno.ENOMEM, Errno.EMFILE, Errno.ENFILE -> new HawserException.Limit(message, null);
+            case Errno.ETIMEDOUT -> new HawserException.Timeout(message, null);
+            default -> new HawserException.Refused(message, null);
+        };
+    }
+
+    /**
+     * Waits for a future that is the caller's alone. A timeout or an interrupt cancels it, unless the result came first:
+     * then the result is returned, so that it is never lost.
+     */
+    public static <T extends @Nullable Object> T await(
+            String operation, CompletableFuture<T> future, long timeoutNs, Supplier<String> late)
+            throws HawserException, InterruptedException {
+        try {
+            return future.get(timeoutNs, TimeUnit.NANOSECONDS);
+        } catch (ExecutionException e) {
+            if (e.getCause() instanceof HawserException failure) {
+                throw during(operation, failure);
+            }
+            throw new IllegalStateException(operation + " failed", e);
+        } catch (TimeoutException _) {
+            if (future.cancel(false)) {
+                throw new HawserException.Timeout(operation + " failed: " + late.get(), null);
+            }
+            return await(operation, future, 0, late);
+        } catch (InterruptedException e) {
+            if (future.cancel(false)) {
+                throw e;
+            }
+            Thread.currentThread().interrupt();
+            return await(operation, future, 0, late);
+        }
+    }
+
+    /** Waits for a close that needs no peer, even if interrupted. Does nothing on a loop thread. */
+    public static boolean awaitClose(String what, CompletableFuture<Void> closed, long timeoutNs) {
+        if (Loop.current() != null) {
+            return false;
+        }
+        long startNs = System.nanoTime();
+        boolean interrupted = false;
+        try {
+            while (true) {
+                try {
+                    closed.get(timeoutNs + LOOP_GRACE_NS - (System.nanoTime() - startNs), TimeUnit.NANOSECONDS);
+                    return true;
+                } catch (InterruptedException _) {
+                    interrupted = true;
+                } catch (ExecutionException | TimeoutException e) {
+                    ErrorLog.LOG.log(Level.ERROR, what + " is still closing: a handler must be blocking its loop", e);
+                    return false;
+                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    /** Returns a future that ends as {@code source} does, and whose holder cannot complete or cancel the source. */
+    public static CompletableFuture<Void> view(CompletableFuture<Void> source) {
+        CompletableFuture<Void> view = new CompletableFuture<>();
+        var _ = source.whenComplete((_, error) -> settle(view, error));
+        return view;
+    }
+
+    /** Completes a future: normally if there is no error. */
+    @SuppressWarnings("NullAway") // Null is the only value of Void.
+    public static void settle(CompletableFuture<Void> future, @Nullable Throwable error) {
+        if (error == null) {
+            future.complete(null);
+        } else {
+            future.completeExceptionally(error);
+        }
+    }
+}

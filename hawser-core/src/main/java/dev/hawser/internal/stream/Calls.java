@@ -1,0 +1,95 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.HawserException;
+import dev.hawser.Message;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Records;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** A stream's calls that await their replies. Thread-safe. */
+final class Calls {
+    private final StreamContext context;
+    private final Map<Integer, CompletableFuture<Message>> pending = new ConcurrentHashMap<>();
+    private final AtomicInteger lastId = new AtomicInteger();
+    private volatile @Nullable HawserException ended;
+
+    Calls(StreamContext context) {
+        this.context = context;
+    }
+
+    /** Sends an admitted request. The call is forgotten as soon as {@code reply} completes, in any way. */
+    void start(Outbox outbox, MemorySegment request, int size, CompletableFuture<Message> reply)
+            throws HawserException {
+        int id = register(reply);
+        var _ = reply.whenComplete((_, _) -> pending.remove(id));
+        try {
+            HawserException reason = ended;
+            if (reason != null) {
+                throw Failures.during("call", reason);
+            }
+            outbox.send(request, 0, size, Records.tag(Records.REQUEST, id));
+        } catch (HawserException | RuntimeException e) {
+            pending.remove(id);
+            throw e;
+        }
+    }
+
+    /** Fails {@code reply} when its time is up. The connection's end completes it sooner, and so ends the timer. */
+    void expire(CompletableFuture<Message> reply, long timeoutNs) {
+        Loop loop = context.loop();
+        long now = loop.fabric().nanoTime();
+        long deadlineNs = now + Math.min(timeoutNs, Long.MAX_VALUE - 1 - now);
+        Timer timer = new Timer(
+                loop,
+                () -> reply.completeExceptionally(
+                        new HawserException.Timeout("call failed: " + noReply(timeoutNs), null)));
+        onLoop(() -> {
+            timer.at(deadlineNs);
+            var _ = reply.whenComplete((_, _) -> onLoop(timer::cancel));
+        });
+    }
+
+    String noReply(long timeoutNs) {
+        return "no reply came from " + context.peer() + " within " + Units.time(timeoutNs);
+    }
+
+    void onReply(int id, OwnedMessage message) {
+        CompletableFuture<Message> reply = pending.get(id);
+        if (reply == null || !reply.complete(message)) {
+            message.close();
+        }
+    }
+
+    void end(HawserException reason) {
+        if (ended == null) {
+            ended = reason;
+        }
+        List.copyOf(pending.values()).forEach(reply -> reply.completeExceptionally(reason));
+    }
+
+    private int register(CompletableFuture<Message> reply) {
+        while (true) {
+            int id = lastId.incrementAndGet() & Records.MAX_CALL;
+            if (pending.putIfAbsent(id, reply) == null) {
+                return id;
+            }
+        }
+    }
+
+    private void onLoop(Runnable action) {
+        if (context.loop().inLoop()) {
+            action.run();
+        } else {
+            context.loop().execute(action);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.HawserException;
+import dev.hawser.SendBuffer;
+import dev.hawser.internal.wire.Bytes;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Objects;
+
+/** A send buffer for the checked mode: never reused, and over memory of its own that ends with the loan. */
+final class CheckedLoan implements SendBuffer {
+    private final Outbox outbox;
+    private final Arena arena = Arena.ofConfined();
+    private final MemorySegment memory;
+
+    CheckedLoan(Outbox outbox, int size) {
+        this.outbox = outbox;
+        this.memory = arena.allocate(size, Long.BYTES);
+    }
+
+    @Override
+    public int size() {
+        return (int) segment().byteSize();
+    }
+
+    @Override
+    public MemorySegment segment() {
+        if (!isLent()) {
+            throw new IllegalStateException("this send buffer has been sent or closed, or another thread acquired it");
+        }
+        return memory;
+    }
+
+    @Override
+    public void putByte(int offset, byte value) {
+        segment().set(ValueLayout.JAVA_BYTE, offset, value);
+    }
+
+    @Override
+    public void putInt(int offset, int value) {
+        segment().set(Bytes.INT, offset, value);
+    }
+
+    @Override
+    public void putLong(int offset, long value) {
+        segment().set(Bytes.LONG, offset, value);
+    }
+
+    @Override
+    public void put(int offset, MemorySegment source, long sourceOffset, int length) {
+        MemorySegment.copy(source, sourceOffset, segment(), offset, length);
+    }
+
+    @Override
+    public void send(int length) throws HawserException {
+        Objects.checkFromIndexSize(0, length, size());
+        try (arena;
+                Loan loan = outbox.lend(length)) {
+            loan.put(0, memory, 0, length);
+            loan.send(length);
+        }
+    }
+
+    @Override
+    public void close() {
+        if (isLent()) {
+            arena.close();
+        }
+    }
+
+    private boolean isLent() {
+        return memory.isAccessibleBy(Thread.currentThread()) && memory.scope().isAlive();
+    }
+}

@@ -1,0 +1,166 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Records;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Packs messages into frames, in pooled buffers from which the device then reads. The newest frame stays open for more
+ * records until it is sent, so messages share a SEND exactly when they were waiting anyway. Runs on the loop.
+ */
+final class FrameBuilder {
+    /** Where the payload lies in a buffer that was filled elsewhere, to leave room for the headers. */
+    static final int PAYLOAD_OFFSET = Frames.STREAM_HEADER + Records.HEADER;
+
+    /** The largest message that fits in one frame. */
+    static final int ONE_FRAME = Frames.MAX_LENGTH - PAYLOAD_OFFSET;
+
+    private static final int SLICE = 64 * 1024;
+
+    /** Up to this size, copying a message into a waiting frame is cheaper than a SEND of its own. */
+    private static final int WORTH_COPYING = 1024;
+
+    private final Pool pool;
+    private final SendLog log;
+    private @Nullable Chunk tail;
+    private int position;
+    private boolean claimed;
+    private int unused;
+
+    FrameBuilder(Pool pool, SendLog log) {
+        this.pool = pool;
+        this.log = log;
+    }
+
+    /** Makes room for a message of at most {@link #ONE_FRAME} bytes, and returns its payload's offset in the tail. */
+    int reserve(int size) throws FabricException {
+        int padded = Records.padded(size);
+        if (tail == null || claimed || nextPayload() + padded > tail.capacity()) {
+            replaceTail(pool.take(log.hasUnsent() ? Pool.LARGE : PAYLOAD_OFFSET + padded));
+        }
+        return nextPayload();
+    }
+
+    Chunk tail() {
+        return Objects.requireNonNull(tail);
+    }
+
+    /** Notes that the application is filling the reserved room, so that any other message goes to a new buffer. */
+    void claim() {
+        claimed = true;
+    }
+
+    /** Ends a claim, and returns whether its room is still where the next record goes. */
+    @SuppressWarnings("ReferenceEquality")
+    boolean unclaim(Chunk chunk, int offset) {
+        boolean intact = claimed && chunk == tail && offset == nextPayload();
+        claimed &= !intact;
+        return intact;
+    }
+
+    /** Adds the message that has been written to the reserved room. */
+    void commit(int size, int tag) {
+        Chunk chunk = tail();
+        Frame frame = log.open();
+        if (frame == null) {
+            frame = newFrame(chunk, position);
+            position += Frames.STREAM_HEADER;
+            log.setOpen(frame);
+        }
+        Records.writeHeader(chunk.memory(), position, size, tag);
+        int length = Records.HEADER + Records.padded(size);
+        for (int at = Records.HEADER + size; at < length; at++) {
+            chunk.memory().set(ValueLayout.JAVA_BYTE, position + at, (byte) 0);
+        }
+        position += length;
+        frame.headLength += length;
+        log.charge(frame, length);
+        if (Records.kind(tag) != Records.END) {
+            frame.cost += Records.cost(size);
+            log.messageEnds(frame, size);
+        }
+    }
+
+    void copy(MemorySegment source, long offset, int size, int tag) throws FabricException {
+        int at = reserve(size);
+        MemorySegment.copy(source, offset, tail().memory(), at, size);
+        commit(size, tag);
+    }
+
+    /** Adds a message that lies at {@link #PAYLOAD_OFFSET} of its own buffer. The caller keeps its reference. */
+    void adopt(Chunk chunk, int size, int tag) throws FabricException {
+        if (size > ONE_FRAME) {
+            slice(chunk, size, tag);
+        } else if (chunk.capacity() > Frames.MAX_LENGTH || (size <= WORTH_COPYING && log.open() != null)) {
+            copy(chunk.memory(), PAYLOAD_OFFSET, size, tag);
+        } else {
+            chunk.retain();
+            replaceTail(chunk);
+            commit(size, tag);
+        }
+    }
+
+    /** Adds the end of the stream, in a frame of its own so that a full window does not hold it back. */
+    void end() throws FabricException {
+        log.setOpen(null);
+        reserve(0);
+        commit(0, Records.tag(Records.END, 0));
+    }
+
+    void releaseTail() {
+        if (tail != null) {
+            tail.release();
+            tail = null;
+        }
+        claimed = false;
+        log.setOpen(null);
+    }
+
+    private int nextPayload() {
+        return position + (log.open() == null ? PAYLOAD_OFFSET : Records.HEADER);
+    }
+
+    private void replaceTail(Chunk chunk) {
+        unused += tail == null ? 0 : tail.capacity() - position;
+        releaseTail();
+        tail = chunk;
+        position = 0;
+    }
+
+    private Frame newFrame(Chunk chunk, int offset) {
+        Frame frame = log.append(chunk, offset);
+        log.charge(frame, Frames.STREAM_HEADER + unused);
+        unused = 0;
+        return frame;
+    }
+
+    /** The first slice has its headers in front of it. The others are gathered from a header in the tail and a body. */
+    private void slice(Chunk chunk, int size, int tag) throws FabricException {
+        log.setOpen(null);
+        Frame frame = newFrame(chunk, 0);
+        Records.writeHeader(chunk.memory(), Frames.STREAM_HEADER, size, tag);
+        frame.headLength += Records.HEADER + SLICE;
+        frame.cost = Records.cost(size);
+        log.charge(frame, SLICE);
+        for (int done = SLICE; done < size; done += SLICE) {
+            if (tail == null || claimed || position + Frames.STREAM_HEADER > tail.capacity()) {
+                replaceTail(pool.take(Pool.SMALL));
+            }
+            frame = newFrame(tail(), position);
+            position += Frames.STREAM_HEADER;
+            chunk.retain();
+            frame.body = chunk;
+            frame.bodyOffset = PAYLOAD_OFFSET + done;
+            frame.bodyLength = Math.min(SLICE, size - done);
+            log.charge(frame, frame.bodyLength);
+        }
+        log.charge(frame, chunk.capacity() - size);
+        log.messageEnds(frame, size);
+    }
+}

@@ -1,0 +1,55 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.Message;
+import dev.hawser.internal.wire.Records;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** A view of a message where it arrived, lent to a handler for one call. */
+final class LentMessage extends ReceivedMessage {
+    private @Nullable Thread holder;
+    private boolean kept;
+
+    LentMessage(Outbox outbox, Window window) {
+        super(outbox, window);
+    }
+
+    LentMessage lend(MemorySegment in, long at, int length, int recordTag) {
+        holder = Thread.currentThread();
+        memory = in;
+        offset = at;
+        size = length;
+        tag = recordTag;
+        kept = false;
+        return this;
+    }
+
+    /** Ends the loan, and returns whether a kept copy has taken over the share of the window. */
+    boolean giveBack() {
+        holder = null;
+        return kept;
+    }
+
+    @Override
+    void check() {
+        if (holder != Thread.currentThread()) {
+            throw new IllegalStateException(
+                    "this message was lent to a handler, and is valid only during that call; use keep() for one that lasts");
+        }
+    }
+
+    @Override
+    public Message keep() {
+        check();
+        if (kept) {
+            throw new IllegalStateException("this message has been kept already");
+        }
+        OwnedMessage copy = new OwnedMessage(outbox, window, OwnedMessage.copyOf(memory, offset, size), tag);
+        kept = true;
+        tag = Records.tag(Records.MESSAGE, 0);
+        return copy;
+    }
+
+    @Override
+    public void close() {}
+}

@@ -1,0 +1,266 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.HawserException;
+import dev.hawser.WritableHandler;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.wire.Records;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes a stream's outgoing messages from any thread, once {@link SendQueue} has admitted them. On the loop a message
+ * is written straight into its frame. Elsewhere it is written into a buffer of its own, which a lock-free stack hands
+ * to the loop.
+ */
+final class Outbox {
+    private final StreamContext context;
+    private final Loop loop;
+    private final SendLog log;
+    private final SendQueue queue;
+    private final FrameBuilder frames;
+    private final Flushes flushes;
+    private final AtomicReference<@Nullable Loan> handedOver = new AtomicReference<>();
+    private final Signal service;
+    private final Signal writable;
+    private final Loan claim = new Loan();
+    private volatile @Nullable WritableHandler writableHandler;
+    private volatile boolean endWanted;
+    private boolean endWritten;
+    private boolean ended;
+
+    Outbox(StreamContext context, SendLog log) {
+        this.context = context;
+        this.loop = context.loop();
+        this.log = log;
+        this.service = context.signal(this::service);
+        this.writable = context.signal(this::runWritableHandler);
+        this.queue = new SendQueue(context, log, writable);
+        this.frames = new FrameBuilder(context.pool(), log);
+        this.flushes = new Flushes(log);
+    }
+
+    SendQueue queue() {
+        return queue;
+    }
+
+    /** Returns {@code size} if the peer accepts a message that large. */
+    int checkSize(long size) {
+        if (size < 0 || size > context.peerMaxMessage()) {
+            throw new IllegalArgumentException(
+                    "a message of " + size + " bytes is outside the 0 to " + context.peerMaxMessage() + " that "
+                            + context.peer() + " accepts; split it, or raise max-message-size there");
+        }
+        return (int) size;
+    }
+
+    void send(MemorySegment source, long offset, int size, int tag) throws HawserException {
+        if (loop.inLoop() && size <= FrameBuilder.ONE_FRAME) {
+            catchUp();
+            try {
+                frames.copy(source, offset, size, tag);
+            } catch (FabricException e) {
+                throw context.outOfMemory(e);
+            }
+            context.flush().raiseOnLoop();
+        } else {
+            try (Loan loan = lend(size)) {
+                loan.put(0, source, offset, size);
+                loan.send(size, tag);
+            }
+        }
+    }
+
+    Loan lend(int size) throws HawserException {
+        try {
+            if (loop.inLoop() && size <= FrameBuilder.ONE_FRAME && !claim.isLent()) {
+                catchUp();
+                int offset = frames.reserve(size);
+                frames.claim();
+                frames.tail().retain();
+                return claim.lend(this, frames.tail(), offset, size);
+            }
+            return Loan.of(context.pool().take(FrameBuilder.PAYLOAD_OFFSET + Records.padded(size)), this, size);
+        } catch (FabricException e) {
+            throw context.outOfMemory(e);
+        }
+    }
+
+    /** Sends a filled loan. Its reference to the buffer is used up, even if this throws. */
+    @SuppressWarnings("ReferenceEquality")
+    void commit(Loan loan, Chunk chunk) throws HawserException {
+        boolean passedOn = false;
+        try {
+            if (loan == claim) {
+                catchUp();
+                if (frames.unclaim(chunk, loan.offset)) {
+                    frames.commit(loan.length, loan.tag);
+                } else {
+                    frames.copy(chunk.memory(), loan.offset, loan.length, loan.tag);
+                }
+                context.flush().raiseOnLoop();
+            } else if (loop.inLoop()) {
+                catchUp();
+                adopt(loan, chunk);
+            } else {
+                queue.handOver(chunk.capacity());
+                passedOn = true;
+                push(loan);
+            }
+        } catch (FabricException e) {
+            throw context.outOfMemory(e);
+        } finally {
+            if (!passedOn) {
+                chunk.release();
+            }
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    void cancel(Loan loan, Chunk chunk) {
+        if (loan == claim) {
+            frames.unclaim(chunk, loan.offset);
+        }
+        chunk.release();
+    }
+
+    void onWritable(WritableHandler handler) {
+        writableHandler = handler;
+        writable.raise();
+    }
+
+    void shutdown() {
+        if (!queue.isShut()) {
+            queue.shut(new HawserException.Closed("the output to " + context.peer() + " was shut down", null));
+            endWanted = true;
+            service.raise();
+        }
+    }
+
+    CompletableFuture<Void> flush() {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        boolean running = loop.execute(() -> {
+            takeOver();
+            flushes.add(done);
+            context.flush().raiseOnLoop();
+        });
+        if (!running) {
+            flushes.settleEnded(done);
+        }
+        return done;
+    }
+
+    /** The rest runs on the loop. */
+    void acknowledged() {
+        queue.publish();
+        queue.wakeIfRoom();
+        flushes.settleConfirmed();
+    }
+
+    /** Returns whether the peer has confirmed every message that any thread has sent. */
+    boolean isConfirmed() {
+        return !queue.hasHandOvers() && log.confirmed() == log.accepted();
+    }
+
+    void shrink() {
+        if (log.isEmpty() && !claim.isLent()) {
+            frames.releaseTail();
+            log.clear();
+        }
+    }
+
+    /** Drops what is unconfirmed, and returns whether nothing was. */
+    boolean end(HawserException reason) {
+        queue.shut(reason);
+        boolean confirmed = isConfirmed();
+        ended = true;
+        writableHandler = null;
+        takeOver();
+        frames.releaseTail();
+        log.clear();
+        flushes.end(confirmed ? null : reason);
+        return confirmed;
+    }
+
+    /** Other threads' messages go first: they may have happened before this one. */
+    private void catchUp() throws HawserException {
+        if (queue.checkHandOvers()) {
+            takeOver();
+        }
+    }
+
+    private void push(Loan loan) {
+        Loan top;
+        do {
+            top = handedOver.get();
+            loan.next = top;
+        } while (!handedOver.compareAndSet(top, loan));
+        service.raise();
+    }
+
+    private void service() {
+        takeOver();
+        if (endWanted && !endWritten && !ended && !queue.hasHandOvers()) {
+            endWritten = true;
+            try {
+                frames.end();
+            } catch (FabricException e) {
+                context.abort().accept(context.outOfMemory(e));
+            }
+            context.flush().raiseOnLoop();
+        }
+    }
+
+    private void takeOver() {
+        Loan oldest = null;
+        for (Loan loan = handedOver.getAndSet(null), below; loan != null; loan = below) {
+            below = loan.next;
+            loan.next = oldest;
+            oldest = loan;
+        }
+        long bytes = 0;
+        for (Loan loan = oldest, after; loan != null; loan = after) {
+            after = loan.next;
+            loan.next = null;
+            Chunk chunk = loan.chunk();
+            bytes += chunk.capacity();
+            adopt(loan, chunk);
+            chunk.release();
+        }
+        if (bytes > 0) {
+            queue.takenOver(bytes);
+        }
+    }
+
+    /** The sender has already been told that the message is accepted, so failing to log it ends the connection. */
+    private void adopt(Loan loan, Chunk chunk) {
+        if (ended) {
+            log.lose();
+            return;
+        }
+        try {
+            frames.adopt(chunk, loan.length, loan.tag);
+            context.flush().raiseOnLoop();
+        } catch (FabricException e) {
+            ended = true;
+            log.lose();
+            queue.shut(context.outOfMemory(e));
+            context.abort().accept(context.outOfMemory(e));
+        }
+    }
+
+    private void runWritableHandler() {
+        WritableHandler handler = writableHandler;
+        if (handler != null && !queue.isShut()) {
+            try {
+                handler.onWritable();
+            } catch (Exception | Error e) {
+                queue.shut(context.handlerFailed(e));
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.HawserException;
+import dev.hawser.Message;
+import dev.hawser.internal.wire.Bytes;
+import dev.hawser.internal.wire.Records;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Objects;
+
+/** What owned and lent messages have in common: reading, and replying. */
+abstract sealed class ReceivedMessage implements Message permits OwnedMessage, LentMessage {
+    final Outbox outbox;
+    final Window window;
+    MemorySegment memory = MemorySegment.NULL;
+    long offset;
+    int size;
+    int tag;
+
+    ReceivedMessage(Outbox outbox, Window window) {
+        this.outbox = outbox;
+        this.window = window;
+    }
+
+    /** Throws unless the message may still be used. */
+    abstract void check();
+
+    @Override
+    public final int size() {
+        check();
+        return size;
+    }
+
+    @Override
+    public final MemorySegment segment() {
+        check();
+        return memory.asSlice(offset, size).asReadOnly();
+    }
+
+    @Override
+    public final byte getByte(int at) {
+        return memory.get(ValueLayout.JAVA_BYTE, index(at, Byte.BYTES));
+    }
+
+    @Override
+    public final int getInt(int at) {
+        return memory.get(Bytes.INT, index(at, Integer.BYTES));
+    }
+
+    @Override
+    public final long getLong(int at) {
+        return memory.get(Bytes.LONG, index(at, Long.BYTES));
+    }
+
+    @Override
+    public final void copyTo(int at, MemorySegment target, long targetOffset, int length) {
+        MemorySegment.copy(memory, index(at, length), target, targetOffset, length);
+    }
+
+    @Override
+    public final boolean expectsReply() {
+        check();
+        return Records.kind(tag) == Records.REQUEST;
+    }
+
+    @Override
+    public final void reply(MemorySegment reply) throws HawserException, InterruptedException {
+        int length = checkReply(reply);
+        outbox.queue().admit();
+        sendReply(reply, length);
+    }
+
+    @Override
+    public final boolean tryReply(MemorySegment reply) throws HawserException {
+        int length = checkReply(reply);
+        boolean room = outbox.queue().tryAdmit();
+        if (room) {
+            sendReply(reply, length);
+        }
+        return room;
+    }
+
+    private int checkReply(MemorySegment reply) {
+        if (!expectsReply()) {
+            throw new IllegalStateException("this message is not a call's request, or has been answered");
+        }
+        return outbox.checkSize(reply.byteSize());
+    }
+
+    private void sendReply(MemorySegment reply, int length) throws HawserException {
+        outbox.send(reply, 0, length, Records.tag(Records.REPLY, Records.call(tag)));
+        tag = Records.tag(Records.MESSAGE, 0);
+    }
+
+    private long index(int at, int length) {
+        check();
+        return offset + Objects.checkFromIndexSize(at, length, size);
+    }
+}

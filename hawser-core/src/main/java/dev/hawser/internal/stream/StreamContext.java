@@ -1,0 +1,53 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.HawserException;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Counters;
+import java.util.function.Consumer;
+
+/**
+ * What the streams of one connection share.
+ *
+ * @param flush raised when there is something to send
+ * @param abort ends the connection with an error, on the loop
+ * @param peer the peer's address, for messages
+ */
+public record StreamContext(
+        Owner owner,
+        Pool pool,
+        Signal flush,
+        Consumer<HawserException> abort,
+        Counters counters,
+        String peer,
+        Options options,
+        int peerMaxMessage,
+        int peerWindow) {
+    Loop loop() {
+        return owner.loop();
+    }
+
+    /** Returns a signal that outlives the connection, because unread messages and lent buffers do. */
+    Signal signal(Runnable action) {
+        return new Signal(loop(), () -> owner.guarded(action));
+    }
+
+    HawserException outOfMemory(FabricException error) {
+        return new HawserException.Limit("no buffer for the connection to " + peer + ": " + error.getMessage(), null);
+    }
+
+    /** Aborts the connection for a handler's exception, and returns the error. */
+    HawserException handlerFailed(Throwable error) {
+        HawserException failure = new HawserException.Closed(
+                "the connection to " + peer + " was aborted because a handler threw " + error, error);
+        if (!(error instanceof HawserException)) {
+            loop().errors().report("a handler failed, which aborts its connection", error);
+        }
+        abort.accept(failure);
+        return failure;
+    }
+}

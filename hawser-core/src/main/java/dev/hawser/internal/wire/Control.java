@@ -1,0 +1,74 @@
+package dev.hawser.internal.wire;
+
+import dev.hawser.TransportMode;
+import java.util.List;
+
+/** The frames that set up and end connections and paths. They are rare, so they are ordinary objects. */
+public sealed interface Control {
+    /**
+     * Each end's first frame. The server's names the one version that it chose.
+     *
+     * @param features bits that an end ignores unless it knows them
+     * @param nodeId drawn at random when the node opened, so that a restart shows
+     */
+    record Hello(
+            int minVersion,
+            int maxVersion,
+            long features,
+            TransportMode mode,
+            int maxMessageSize,
+            int window,
+            int streams,
+            long nodeId,
+            String name)
+            implements Control {
+        /** The sender is willing to carry on when a path dies. */
+        public static final long FAILOVER = 1;
+    }
+
+    /** About one attempt to set up an RDMA path. Attempts count from 1, so that a late frame matches no later one. */
+    sealed interface AboutPath extends Control {
+        int attempt();
+    }
+
+    /** The client has a queue pair ready. {@code token} is what the server's probe must carry. */
+    record Offer(int attempt, long token, Endpoint endpoint) implements AboutPath {}
+
+    /** The server has connected a queue pair to the offered one. {@code token} is what the client's probe must carry. */
+    record Answer(int attempt, long token, Endpoint endpoint) implements AboutPath {}
+
+    /** The first frame each way on a new queue pair. */
+    record Probe(int attempt, long token) implements AboutPath {}
+
+    /** From the client: both probes crossed. From the server: agreed. */
+    record PathUp(int attempt) implements AboutPath {}
+
+    /** The attempt, or the path that it made, is over. {@code lasting} says that trying again is of no use. */
+    record PathDown(int attempt, boolean lasting, String reason) implements AboutPath {}
+
+    /** The sender's last frame, with its final acknowledgements. */
+    record Close(Cause cause, String reason, List<Receipt> receipts) implements Control {
+        public Close {
+            receipts = List.copyOf(receipts);
+        }
+    }
+
+    /** The frames of a stream before {@code ack} have arrived. */
+    record Receipt(int stream, int ack) {}
+
+    /** Why a connection ends. */
+    enum Cause {
+        /** Everything that the sender sent was acknowledged. */
+        DONE(0),
+        ABORTED(1),
+        REFUSED(2),
+        PROTOCOL(3),
+        RDMA_UNAVAILABLE(4);
+
+        final int code;
+
+        Cause(int code) {
+            this.code = code;
+        }
+    }
+}

@@ -1,0 +1,209 @@
+package dev.hawser.internal.wire;
+
+import dev.hawser.TransportMode;
+import dev.hawser.internal.fabric.Gid;
+import dev.hawser.internal.text.PeerText;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+
+/** Turns {@link Control} frames into bytes and back. Bytes after the known fields are ignored, for later versions. */
+public final class ControlCodec {
+    public static final int VERSION = 1;
+    public static final int MAX_LENGTH = 4096;
+    public static final int MAGIC_LENGTH = 8;
+
+    /** The range of a peer's window and largest message. Their sum must stay clear of a 32-bit counter's wrap. */
+    private static final int MIN_LIMIT = 1024;
+
+    private static final int MAX_LIMIT = 512 << 20;
+    private static final int MAX_TEXT = 1024;
+    private static final byte[] MAGIC = {(byte) 0x89, 'H', 'A', 'W', 'S', 'E', 'R', '\n'};
+    private static final List<TransportMode> MODES = List.of(TransportMode.AUTO, TransportMode.RDMA, TransportMode.TCP);
+
+    private static final int HELLO = 16;
+    private static final int CLOSE = 17;
+    private static final int OFFER = 18;
+    private static final int ANSWER = 19;
+    private static final int PROBE = 20;
+    private static final int PATH_UP = 21;
+    private static final int PATH_DOWN = 22;
+
+    private ControlCodec() {}
+
+    /** Returns the bytes that begin each direction of a TCP socket. */
+    public static byte[] magic() {
+        return MAGIC.clone();
+    }
+
+    /** Checks as much of the magic as has arrived. */
+    public static void checkMagic(MemorySegment received, int length) throws Violation {
+        byte[] start = received.asSlice(0, Math.min(length, MAGIC_LENGTH)).toArray(ValueLayout.JAVA_BYTE);
+        if (!Arrays.equals(start, 0, start.length, MAGIC, 0, start.length)) {
+            String text = new String(start, StandardCharsets.US_ASCII);
+            String shown = text.matches("[ -~]+")
+                    ? '"' + text + '"'
+                    : "0x" + HexFormat.of().formatHex(start);
+            throw new Violation("it does not speak Hawser: its first bytes are " + shown);
+        }
+    }
+
+    public static byte[] encode(Control control) {
+        ByteBuffer out =
+                ByteBuffer.allocate(MAX_LENGTH).order(ByteOrder.LITTLE_ENDIAN).position(Frames.HEADER);
+        if (control instanceof Control.AboutPath about) {
+            out.putInt(about.attempt());
+        }
+        int type = switch (control) {
+            case Control.Hello hello -> {
+                out.putShort((short) hello.minVersion())
+                        .putShort((short) hello.maxVersion())
+                        .putLong(hello.features());
+                out.put((byte) MODES.indexOf(hello.mode()))
+                        .putInt(hello.maxMessageSize())
+                        .putInt(hello.window());
+                putText(out.putShort((short) hello.streams()).putLong(hello.nodeId()), hello.name());
+                yield HELLO;
+            }
+            case Control.Offer offer -> {
+                putEndpoint(out.putLong(offer.token()), offer.endpoint());
+                yield OFFER;
+            }
+            case Control.Answer answer -> {
+                putEndpoint(out.putLong(answer.token()), answer.endpoint());
+                yield ANSWER;
+            }
+            case Control.Probe probe -> {
+                out.putLong(probe.token());
+                yield PROBE;
+            }
+            case Control.PathUp _ -> PATH_UP;
+            case Control.PathDown down -> {
+                putText(out.put((byte) (down.lasting() ? 1 : 0)), down.reason());
+                yield PATH_DOWN;
+            }
+            case Control.Close close -> {
+                putText(out.put((byte) close.cause().code), close.reason());
+                out.putShort((short) close.receipts().size());
+                close.receipts()
+                        .forEach(receipt ->
+                                out.putShort((short) receipt.stream()).putInt(receipt.ack()));
+                yield CLOSE;
+            }
+        };
+        byte[] frame = Arrays.copyOf(out.array(), out.position());
+        Frames.writeHeader(MemorySegment.ofArray(frame), 0, type, 0, 0, frame.length);
+        return frame;
+    }
+
+    /** Decodes a whole frame of {@code length} bytes. */
+    public static Control decode(MemorySegment frame, long at, int length) throws Violation {
+        int type = Frames.type(frame, at);
+        Frames.length(frame, at, MAX_LENGTH);
+        byte[] body = frame.asSlice(at + Frames.HEADER, length - Frames.HEADER).toArray(ValueLayout.JAVA_BYTE);
+        ByteBuffer in = ByteBuffer.wrap(body).order(ByteOrder.LITTLE_ENDIAN);
+        try {
+            return switch (type) {
+                case HELLO -> hello(in);
+                case OFFER -> new Control.Offer(in.getInt(), in.getLong(), endpoint(in));
+                case ANSWER -> new Control.Answer(in.getInt(), in.getLong(), endpoint(in));
+                case PROBE -> new Control.Probe(in.getInt(), in.getLong());
+                case PATH_UP -> new Control.PathUp(in.getInt());
+                case PATH_DOWN -> new Control.PathDown(in.getInt(), (in.get() & 1) != 0, text(in));
+                case CLOSE -> close(in);
+                default -> throw new Violation("a frame has the unknown type " + type);
+            };
+        } catch (BufferUnderflowException _) {
+            throw new Violation("a frame of type " + type + " is cut short at " + length + " bytes");
+        }
+    }
+
+    private static Control.Hello hello(ByteBuffer in) throws Violation {
+        int min = in.getChar();
+        int max = in.getChar();
+        // The version range comes first in every version; what follows it may differ.
+        if (min > VERSION || max < VERSION) {
+            throw new Violation("the ends share no protocol version: one speaks " + min + " to " + max
+                    + " and the other " + VERSION + "; upgrade the older one");
+        }
+        return new Control.Hello(
+                min,
+                max,
+                in.getLong(),
+                MODES.get(within("transport mode", in.get(), 0, MODES.size() - 1)),
+                within("largest message", in.getInt(), MIN_LIMIT, MAX_LIMIT),
+                within("window", in.getInt(), MIN_LIMIT, MAX_LIMIT),
+                within("number of streams", in.getChar(), 1, 256),
+                in.getLong(),
+                text(in));
+    }
+
+    private static Control.Close close(ByteBuffer in) throws Violation {
+        int code = in.get();
+        Control.Cause cause = Arrays.stream(Control.Cause.values())
+                .filter(known -> known.code == code)
+                .findFirst()
+                .orElse(Control.Cause.ABORTED);
+        String reason = text(in);
+        List<Control.Receipt> receipts = new ArrayList<>();
+        for (int left = in.getChar(); left > 0; left--) {
+            receipts.add(new Control.Receipt(in.getChar(), in.getInt()));
+        }
+        return new Control.Close(cause, reason, receipts);
+    }
+
+    private static void putEndpoint(ByteBuffer out, Endpoint endpoint) {
+        out.put((byte) ((endpoint.infiniband() ? 1 : 0) | (endpoint.global() ? 2 : 0)));
+        out.putShort((short) endpoint.lid()).putInt(endpoint.number()).putInt(endpoint.psn());
+        out.putLong(Long.reverseBytes(endpoint.gid().prefix()))
+                .putLong(Long.reverseBytes(endpoint.gid().id()));
+        out.putShort((short) endpoint.mtu()).put((byte) endpoint.receiveDepth());
+    }
+
+    private static Endpoint endpoint(ByteBuffer in) throws Violation {
+        int flags = in.get();
+        int lid = in.getChar();
+        int number = within("queue pair number", in.getInt(), 0, 0xffffff);
+        int psn = within("packet sequence number", in.getInt(), 0, 0xffffff);
+        Gid gid = new Gid(Long.reverseBytes(in.getLong()), Long.reverseBytes(in.getLong()));
+        int mtu = within("MTU", in.getChar(), 256, 4096);
+        if (Integer.bitCount(mtu) != 1) {
+            throw new Violation("its MTU of " + mtu + " is not a power of two");
+        }
+        return new Endpoint(
+                (flags & 1) != 0,
+                (flags & 2) != 0,
+                lid,
+                number,
+                psn,
+                gid,
+                mtu,
+                within("receive depth", in.get(), 4, 31));
+    }
+
+    private static void putText(ByteBuffer out, String text) {
+        byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+        int length = Math.min(bytes.length, MAX_TEXT);
+        out.putShort((short) length).put(bytes, 0, length);
+    }
+
+    private static String text(ByteBuffer in) throws Violation {
+        byte[] bytes = new byte[within("text length", in.getChar(), 0, MAX_TEXT)];
+        in.get(bytes);
+        return PeerText.printable(new String(bytes, StandardCharsets.UTF_8));
+    }
+
+    private static int within(String field, int value, int min, int max) throws Violation {
+        if (value < min || value > max) {
+            throw new Violation("its " + field + " is " + value + ", outside the limits of " + min + " to " + max);
+        }
+        return value;
+    }
+}

@@ -1,0 +1,92 @@
+package dev.hawser.internal.wire;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+
+/**
+ * The frame header, and the frames of the data path, which are read and written in place.
+ *
+ * <pre>
+ *  0      1       2        4        8         12    16    20         24
+ *  | type | flags | stream | length | credits | seq | ack | consumed | records ...
+ *  \_________ every frame ___________________/ \__ DATA and ACK ____/ \_ DATA
+ * </pre>
+ */
+public final class Frames {
+    public static final int HEADER = 12;
+    public static final int STREAM_HEADER = 24;
+
+    /** PING and PONG carry a 32-bit token. */
+    public static final int PING_LENGTH = 16;
+
+    public static final int MAX_LENGTH = 64 * 1024 + 256;
+
+    public static final int DATA = 1;
+    public static final int ACK = 2;
+    public static final int PING = 3;
+    public static final int PONG = 4;
+    public static final int CREDIT = 5;
+    public static final int PART = 6;
+
+    /** Asks for an acknowledgement as soon as the frames up to this one's {@code seq} have arrived. */
+    public static final int ACK_NOW = 1;
+
+    private Frames() {}
+
+    /** Writes the common header, with no credits. */
+    public static void writeHeader(MemorySegment to, long at, int type, int flags, int stream, int length) {
+        to.set(Bytes.LONG, at, type | flags << 8 | (long) stream << 16 | (long) length << 32);
+        writeCredits(to, at, 0);
+    }
+
+    public static void writeCredits(MemorySegment to, long at, int credits) {
+        to.set(Bytes.INT, at + 8, credits);
+    }
+
+    /** Writes a DATA or ACK frame's sequence number, or a PING or PONG's token. */
+    public static void writeSequence(MemorySegment to, long at, int sequence) {
+        to.set(Bytes.INT, at + 12, sequence);
+    }
+
+    public static void writeFeedback(MemorySegment to, long at, int ack, int consumed) {
+        to.set(Bytes.LONG, at + 16, Integer.toUnsignedLong(ack) | (long) consumed << 32);
+    }
+
+    public static int type(MemorySegment frame, long at) {
+        return Byte.toUnsignedInt(frame.get(ValueLayout.JAVA_BYTE, at));
+    }
+
+    public static int flags(MemorySegment frame, long at) {
+        return Byte.toUnsignedInt(frame.get(ValueLayout.JAVA_BYTE, at + 1));
+    }
+
+    public static int stream(MemorySegment frame, long at) {
+        return Short.toUnsignedInt(frame.get(Bytes.SHORT, at + 2));
+    }
+
+    /** Returns the length of the whole frame, having checked it against {@code limit}. */
+    public static int length(MemorySegment frame, long at, int limit) throws Violation {
+        int length = frame.get(Bytes.INT, at + 4);
+        if (length < HEADER || length > limit) {
+            throw new Violation("a frame's length is " + Integer.toUnsignedString(length)
+                    + " bytes, outside the limits of " + HEADER + " to " + limit);
+        }
+        return length;
+    }
+
+    public static int credits(MemorySegment frame, long at) {
+        return frame.get(Bytes.INT, at + 8);
+    }
+
+    public static int sequence(MemorySegment frame, long at) {
+        return frame.get(Bytes.INT, at + 12);
+    }
+
+    public static int ack(MemorySegment frame, long at) {
+        return frame.get(Bytes.INT, at + 16);
+    }
+
+    public static int consumed(MemorySegment frame, long at) {
+        return frame.get(Bytes.INT, at + 20);
+    }
+}
