@@ -2,6 +2,7 @@ package dev.hawser.cli;
 
 import dev.hawser.Connection;
 import dev.hawser.Counter;
+import dev.hawser.HawserException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
