@@ -112,7 +112,7 @@ final class ConnectionHandle extends StreamHandle implements Connection {
         HawserException reason =
                 new HawserException.Closed("the connection to " + terms.peerAddress() + " was aborted", null);
         lanes.shut(reason);
-        link.loop().execute(() -> link.abort(reason));
+        link.abortSoon(reason);
     }
 
     @Override

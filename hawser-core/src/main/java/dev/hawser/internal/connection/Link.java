@@ -67,6 +67,7 @@ public final class Link extends Owner {
     private volatile Transport transport;
     private @Nullable Ending ending;
     private @Nullable HawserException outcome;
+    private volatile @Nullable HawserException abortWanted;
     private volatile boolean lostData;
     private boolean opened;
     private boolean tornDown;
@@ -120,6 +121,12 @@ public final class Link extends Owner {
                 reason,
                 Control.Cause.ABORTED,
                 reason.getCause() == null ? "its application or node did so" : "its application failed"));
+    }
+
+    /** Like {@link #abort}, from any thread. An owner's close that reaches the loop first aborts as well. */
+    void abortSoon(HawserException reason) {
+        abortWanted = reason;
+        loop().execute(() -> abort(reason));
     }
 
     Transport transport() {
@@ -216,7 +223,10 @@ public final class Link extends Owner {
     /** Closes gracefully, whether the application or an owner asks for it. */
     @Override
     protected void stop() {
-        if (state == LinkState.UPGRADING) {
+        HawserException aborted = abortWanted;
+        if (aborted != null) {
+            abort(aborted);
+        } else if (state == LinkState.UPGRADING) {
             abort(new HawserException.Closed("the connection to " + peer + " was closed during its handshake", null));
         } else if (state == LinkState.OPEN) {
             state = state.moveTo(LinkState.DRAINING);
