@@ -24,6 +24,7 @@ public final class Simulation implements AutoCloseable {
         this.seed = seed;
         this.world = new World(seed);
         this.rdma = new Switch(world);
+        EngineLog.capture(world);
     }
 
     public World world() {
@@ -101,6 +102,7 @@ public final class Simulation implements AutoCloseable {
 
     @Override
     public void close() {
+        EngineLog.release();
         world.end();
         if (!failed) {
             check();

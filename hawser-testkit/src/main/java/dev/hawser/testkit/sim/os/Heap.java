@@ -1,12 +1,11 @@
 package dev.hawser.testkit.sim.os;
 
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /**
  * The arrays behind a world's memory. An array cannot refuse access once freed, so it is wiped and set aside: a late
@@ -18,7 +17,7 @@ final class Heap {
     private static final ThreadLocal<Map<Integer, ArrayDeque<long[]>>> SPARE = ThreadLocal.withInitial(HashMap::new);
 
     private final World world;
-    private final Set<long[]> live = Collections.newSetFromMap(new java.util.IdentityHashMap<>());
+    private final List<long[]> live = new ArrayList<>();
     private final ArrayDeque<long[]> freed = new ArrayDeque<>();
     private long freedWords;
 

@@ -69,6 +69,7 @@ public abstract class SimHandle implements Handle {
             throw process.failure(kind.closing, Errno.EBUSY);
         }
         checkClose(kind.closing);
+        dependents.forEach(dependent -> dependent.checkAbandonedBy(this));
         reclaim();
     }
 
@@ -82,7 +83,7 @@ public abstract class SimHandle implements Handle {
         }
         closed = true;
         parents.forEach(parent -> parent.dependents.remove(this));
-        process.released(this);
+        process.released(id, kind);
         world.log(this, "closed");
         release();
     }
@@ -94,6 +95,9 @@ public abstract class SimHandle implements Handle {
 
     /** Throws if the handle cannot be closed now. */
     protected void checkClose(Call call) throws FabricException {}
+
+    /** Records a violation if harm is done by closing a parent after this handle's own close has failed. */
+    protected void checkAbandonedBy(SimHandle parent) {}
 
     protected abstract void release();
 

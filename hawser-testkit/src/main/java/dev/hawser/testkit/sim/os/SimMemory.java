@@ -16,7 +16,7 @@ public final class SimMemory extends SimHandle implements Memory {
         super(process, Kind.MEMORY);
         array = world.heap().take((int) Math.ceilDiv(bytes, Long.BYTES));
         segment = MemorySegment.ofArray(array).asSlice(0, bytes);
-        process.memoryByArray().put(array, this);
+        process.blocks().add(this);
         process.memory().add(bytes);
     }
 
@@ -28,14 +28,24 @@ public final class SimMemory extends SimHandle implements Memory {
         return new SimMemory(process, bytes);
     }
 
+    boolean isBackedBy(Object candidate) {
+        return candidate == array;
+    }
+
     @Override
     public MemorySegment segment() {
         return segment;
     }
 
+    /** Nothing stops a process from freeing memory that it could not deregister. */
+    @Override
+    protected boolean takesDependentsAlong() {
+        return true;
+    }
+
     @Override
     protected void release() {
-        process.memoryByArray().remove(array);
+        process.blocks().remove(this);
         process.memory().add(-segment.byteSize());
         // A dead process's messages may still be in the hands of a test.
         if (!process.isDead()) {

@@ -4,10 +4,11 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
-import java.util.LinkedHashSet;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The kernel's view of one process: what it holds, its limits, which of its calls fail, and whether it runs. */
@@ -18,8 +19,9 @@ public final class SimProcess {
     private final Machine machine;
     private final World world;
     private final String name;
-    private final Set<SimHandle> open = new LinkedHashSet<>();
-    private final IdentityHashMap<Object, SimMemory> memoryByArray = new IdentityHashMap<>();
+    private final Map<Integer, SimHandle> open = new LinkedHashMap<>();
+    private final List<SimMemory> blocks = new ArrayList<>();
+    private final Map<Kind, Integer> counts = new EnumMap<>(Kind.class);
     private final List<Runnable> postponed = new ArrayList<>();
     private final Limit descriptors = new Limit();
     private final Limit memory = new Limit();
@@ -65,15 +67,16 @@ public final class SimProcess {
 
     /** Returns what is open, oldest first. */
     public List<SimHandle> handles() {
-        return List.copyOf(open);
+        return List.copyOf(open.values());
     }
 
     public int count(Kind kind) {
-        int count = 0;
-        for (SimHandle handle : open) {
-            count += handle.kind() == kind ? 1 : 0;
-        }
-        return count;
+        return counts.getOrDefault(kind, 0);
+    }
+
+    /** Returns how many handles of each kind are open, leaving out the kinds that have none. */
+    public Map<Kind, Integer> counts() {
+        return Collections.unmodifiableMap(counts);
     }
 
     /** Starts a fabric call: lets its time pass, and fails it if the plan says so. */
@@ -100,23 +103,31 @@ public final class SimProcess {
     }
 
     int opened(SimHandle handle, Kind kind) {
-        open.add(handle);
+        open.put(++opened, handle);
+        counts.merge(kind, 1, Integer::sum);
         descriptors.add(kind.descriptors);
-        return ++opened;
+        return opened;
     }
 
-    void released(SimHandle handle) {
-        open.remove(handle);
-        descriptors.add(-handle.kind().descriptors);
+    void released(int id, Kind kind) {
+        open.remove(id);
+        counts.computeIfPresent(kind, (_, count) -> count == 1 ? null : count - 1);
+        descriptors.add(-kind.descriptors);
     }
 
-    IdentityHashMap<Object, SimMemory> memoryByArray() {
-        return memoryByArray;
+    List<SimMemory> blocks() {
+        return blocks;
     }
 
     /** Returns the live block of this process that the segment is part of, or null. */
     public @Nullable SimMemory memoryOf(MemorySegment segment) {
-        return memoryByArray.get(segment.heapBase().orElse(this));
+        Object array = segment.heapBase().orElse(this);
+        for (SimMemory block : blocks) {
+            if (block.isBackedBy(array)) {
+                return block;
+            }
+        }
+        return null;
     }
 
     /** Runs an action on one of the process's threads: later if it is frozen by then, and never if it is dead. */

@@ -64,6 +64,13 @@ final class SimRegion extends SimHandle implements MemoryRegion {
     }
 
     @Override
+    protected void checkAbandonedBy(SimHandle parent) {
+        if (parent.kind() == Kind.MEMORY && requests > 0) {
+            world.violation(this, "its memory was freed while the device works on " + requests + " requests in it");
+        }
+    }
+
+    @Override
     protected void release() {
         domain.forget(this);
         process.pinned().add(-pinnedBytes);

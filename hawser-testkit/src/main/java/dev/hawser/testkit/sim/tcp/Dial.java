@@ -54,7 +54,8 @@ final class Dial {
         if (listener.isFull()) {
             return false;
         }
-        Endpoint accepted = new Endpoint(machine, dialer.remote, dialer.local, dialer.bufferBytes);
+        Endpoint accepted =
+                new Endpoint(machine, /* local= */ dialer.remote, /* remote= */ dialer.local, dialer.bufferBytes);
         dialer.connected(new Wire(dialer, accepted, true, tamper));
         accepted.connected(new Wire(accepted, dialer, false, tamper));
         listener.enqueue(accepted);
