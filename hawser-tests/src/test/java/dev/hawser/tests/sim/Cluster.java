@@ -1,0 +1,205 @@
+package dev.hawser.tests.sim;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Options;
+import dev.hawser.testkit.sim.Host;
+import dev.hawser.testkit.sim.SimFabric;
+import dev.hawser.testkit.sim.Simulation;
+import dev.hawser.testkit.sim.os.World;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+
+/** One run: a simulation, its model and its members. {@link #finish} makes the checks that end every run. */
+final class Cluster implements AutoCloseable {
+    /** Longer than any script, with every timeout on top. */
+    private static final Duration LONG = Duration.ofMinutes(20);
+
+    private static final Duration TRIM = Duration.ofSeconds(40);
+    private static final Duration GLANCE = Duration.ofMillis(500);
+
+    final Simulation sim;
+    final World world;
+    final Model model;
+    private final List<Member> members = new ArrayList<>();
+
+    Cluster(long seed) {
+        sim = new Simulation(seed);
+        world = sim.world();
+        model = new Model(world);
+    }
+
+    /** Parses pairs such as {@code "transport=rdma"}. */
+    static Options options(String... settings) {
+        Options.Builder builder = Options.builder();
+        for (String setting : settings) {
+            builder.set(setting.substring(0, setting.indexOf('=')), setting.substring(setting.indexOf('=') + 1));
+        }
+        return builder.build();
+    }
+
+    Member start(Host host, String... settings) {
+        return start(host, host.newProcess(), options(settings));
+    }
+
+    Member start(Host host, SimFabric fabric, Options options) {
+        try {
+            members.add(new Member(host, fabric, model, options));
+        } catch (HawserException e) {
+            throw new UncheckedIOException(e);
+        }
+        return members.getLast();
+    }
+
+    /** Starts a member that listens, and runs one script on every connection. */
+    Member serve(Host host, Script script, String... settings) {
+        Member server = start(host, settings);
+        server.listen(() -> script);
+        return server;
+    }
+
+    /** Starts a new process for a member that was killed or closed. */
+    Member restart(Member gone) {
+        return start(gone.host, gone.host.newProcess(), gone.options);
+    }
+
+    List<Member> members() {
+        return List.copyOf(members);
+    }
+
+    void await(String what, BooleanSupplier condition) {
+        sim.await(what, LONG, condition);
+    }
+
+    /** Waits until both ends are established, and returns the dialer's. */
+    End established(Attempt attempt) {
+        await("connect ends", attempt::isOver);
+        if (attempt.error() != null) {
+            throw sim.failure("could not connect: " + attempt.error());
+        }
+        sim.await(
+                "the other end is accepted",
+                Duration.ofSeconds(5),
+                () -> attempt.end().peer() != null);
+        return attempt.end();
+    }
+
+    End connect(Member client, Member server, Script script) {
+        return established(client.dial(server, script));
+    }
+
+    /** Returns why a connect that has to fail did. */
+    HawserException refusal(Member client, Member server) {
+        model.broken();
+        Attempt attempt = client.dial(server, Script.BRIEF);
+        await("connect ends", attempt::isOver);
+        if (attempt.error() == null) {
+            throw sim.failure("connected over " + attempt.end().connection.transport());
+        }
+        model.calm();
+        return attempt.error();
+    }
+
+    /** Runs a connection until both scripts have ended, and returns the dialer's end. */
+    End exchange(Member client, Member server, Script script) {
+        End end = connect(client, server, script);
+        awaitEnd(end);
+        return end;
+    }
+
+    void awaitEnd(End end) {
+        await("both ends end", () -> end.isOver() && end.peer().isOver());
+    }
+
+    /** Fails the run unless both ends sent all their data, and some, over that transport alone. */
+    void assertCarried(End end, boolean rdma) {
+        for (End side : List.of(end, end.peer())) {
+            Connection connection = side.connection;
+            long wanted = connection.count(rdma ? Counter.RDMA_BYTES_SENT : Counter.TCP_BYTES_SENT);
+            long other = connection.count(rdma ? Counter.TCP_BYTES_SENT : Counter.RDMA_BYTES_SENT);
+            if (connection.transport().rdma() != rdma || wanted == 0 || other > 0) {
+                throw sim.failure(side + " sent " + wanted + " bytes over " + (rdma ? "RDMA" : "TCP") + " and " + other
+                        + " otherwise; it reports " + connection.transport());
+            }
+        }
+    }
+
+    /** Lets every script finish, judges every connection, and waits until all members are back at baseline. */
+    void settle() {
+        long giveUpNs = world.nowNs() + LONG.toNanos();
+        long baselineByNs = Long.MAX_VALUE;
+        while (true) {
+            for (Member member : members) {
+                if (member.process().isRunning()) {
+                    member.ends().forEach(End::resume);
+                }
+            }
+            sim.runFor(GLANCE);
+            boolean quiet = members.stream().allMatch(Member::isQuiet);
+            if (quiet && members.stream().allMatch(Member::isAtBaseline)) {
+                break;
+            }
+            baselineByNs = quiet ? Math.min(baselineByNs, world.nowNs() + TRIM.toNanos()) : Long.MAX_VALUE;
+            if (world.nowNs() > Math.min(giveUpNs, baselineByNs)) {
+                throw sim.failure(quiet ? "not back at baseline: " + held() : "hangs: " + unfinished());
+            }
+        }
+        model.links().forEach(Link::verify);
+        members.forEach(Member::verifyBooks);
+        model.calm();
+        sim.runFor(Duration.ZERO);
+    }
+
+    /** Checks, once settled, that the port binds again and that a new connection works between the first two hosts. */
+    void proveRecovery(boolean overRdma) {
+        Member client = revived(members.get(0));
+        Member server = revived(members.get(1));
+        server.closeListener();
+        await("the listener closes", server::listenerIsClosed);
+        model.calm();
+        server.listen(() -> Script.BRIEF);
+        End end = exchange(client, server, Script.BRIEF);
+        if (overRdma) {
+            assertCarried(end, true);
+        }
+    }
+
+    private Member revived(Member member) {
+        return member.isAlive() ? member : restart(member);
+    }
+
+    private List<?> held() {
+        return members.stream()
+                .filter(member -> !member.isAtBaseline())
+                .map(member -> member.process().handles())
+                .toList();
+    }
+
+    private List<End> unfinished() {
+        return members.stream()
+                .flatMap(member -> member.ends().stream())
+                .filter(end -> !end.isOver())
+                .toList();
+    }
+
+    /** Settles, closes every node, and checks that nothing at all is left. */
+    void finish() {
+        settle();
+        shutDown();
+    }
+
+    /** Closes every node, whatever it is doing, and checks that nothing at all is left. */
+    void shutDown() {
+        members.stream().filter(Member::isAlive).forEach(Member::close);
+        settle();
+    }
+
+    @Override
+    public void close() {
+        sim.close();
+    }
+}

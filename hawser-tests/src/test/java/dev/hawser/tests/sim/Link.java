@@ -1,0 +1,97 @@
+package dev.hawser.tests.sim;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** One connection as the model sees it: its two ends, and the flows of its streams. */
+final class Link {
+    private record Direction(int stream, boolean fromDialer) {}
+
+    final Model model;
+    private final String name;
+    private final long begunNs;
+    private final Map<Direction, Flow> flows = new LinkedHashMap<>();
+    private final List<End> ends = new ArrayList<>(2);
+
+    Link(Model model, int number, long begunNs) {
+        this.model = model;
+        this.name = "link" + number;
+        this.begunNs = begunNs;
+    }
+
+    Flow flow(int stream, boolean fromDialer) {
+        return flows.computeIfAbsent(
+                new Direction(stream, fromDialer),
+                _ -> new Flow(this, name + (fromDialer ? ".out" : ".back") + stream));
+    }
+
+    void join(End end) {
+        if (end(end.dialer) != null) {
+            model.world.violation(this, "one end was handed over twice");
+        }
+        ends.add(end);
+    }
+
+    /** Returns one end, or null if its application has not been given it. */
+    End end(boolean dialer) {
+        for (End end : ends) {
+            if (end.dialer == dialer) {
+                return end;
+            }
+        }
+        return null;
+    }
+
+    /** Returns whether a fault may have ended it. */
+    boolean isExcused() {
+        return model.brokenSince(begunNs);
+    }
+
+    /** Returns whether no fault can have held it up. */
+    boolean isPrompt() {
+        return !model.slowSince(begunNs);
+    }
+
+    /** Returns whether it has no reason at all to end before both applications are done with it. */
+    boolean isUndisturbed() {
+        return !isExcused() && ends.stream().noneMatch(End::leftEarly);
+    }
+
+    /** Returns whether one end was aborted so early that the other's handshake never finished. */
+    boolean wasAbortedHalfOpen() {
+        return ends.size() == 1 && ends.getFirst().aborted();
+    }
+
+    int largestMessage() {
+        return ends.stream().mapToInt(end -> end.script.maxSize()).max().orElse(0);
+    }
+
+    /** Checks the outcome, once both ends are over. */
+    void verify() {
+        if (ends.size() < 2 && !isExcused() && !wasAbortedHalfOpen()) {
+            model.world.violation(this, "only one end was established");
+        }
+        for (End end : ends) {
+            End peer = end(!end.dialer);
+            if (!end.leftEarly() && !end.process().isDead()) {
+                end.inbound().forEach(Flow::verifyConfirmed);
+            }
+            boolean closedAlone = peer != null && !peer.leftEarly() && !end.aborted() && isPrompt();
+            if (isUndisturbed() || closedAlone) {
+                if (end.error() != null) {
+                    model.world.violation(end, "failed for no reason: " + end.error());
+                }
+                if (!end.outbound().stream().allMatch(Flow::endedCleanly)) {
+                    model.world.violation(end, "its peer saw no clean end");
+                }
+            }
+        }
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

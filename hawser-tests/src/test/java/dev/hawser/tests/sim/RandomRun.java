@@ -1,0 +1,151 @@
+package dev.hawser.tests.sim;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.TransportMode;
+import dev.hawser.testkit.sim.Host;
+import dev.hawser.testkit.sim.SimFabric;
+import dev.hawser.testkit.sim.SimulationFailure;
+import dev.hawser.testkit.sim.os.Trace;
+import dev.hawser.testkit.sim.rdma.Profile;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.random.RandomGenerator;
+
+/** A run in which the seed picks the hosts, the options, the scripts, the faults and their rates. */
+final class RandomRun {
+    private static final int LARGEST = 256 * 1024;
+
+    private final Cluster cluster;
+    private final RandomGenerator random;
+    private final Set<Host> withDevice = new HashSet<>();
+    private final Chaos chaos;
+    private final int maxSize;
+    private final boolean rdmaEverywhere;
+    private final boolean rdmaRequired;
+
+    private RandomRun(Cluster cluster) {
+        this.cluster = cluster;
+        this.random = cluster.world.random();
+        this.rdmaEverywhere = random.nextInt(5) > 0;
+        this.rdmaRequired = rdmaEverywhere && random.nextInt(5) == 0;
+        if (rdmaRequired) {
+            cluster.model.requireRdma();
+        }
+        this.chaos = new Chaos(cluster, withDevice);
+        this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
+    }
+
+    /** Runs one seed and returns its trace, which is whole only if asked for. */
+    static Trace run(long seed, boolean wholeTrace) {
+        try (Cluster cluster = new Cluster(seed)) {
+            if (wholeTrace) {
+                cluster.world.trace().keepAll();
+            }
+            try {
+                new RandomRun(cluster).run();
+            } catch (RuntimeException e) {
+                throw (SimulationFailure) cluster.sim.failure(e.toString()).initCause(e);
+            }
+            return cluster.world.trace();
+        }
+    }
+
+    private void run() {
+        startMembers();
+        int moves = 1 + random.nextInt(1 << random.nextInt(1, 5));
+        dial();
+        for (int move = 0; move < moves; move++) {
+            pause();
+            if (random.nextInt(4) == 0) {
+                dial();
+            } else {
+                chaos.strike();
+            }
+        }
+        cluster.sim.runFor(Duration.ofNanos(chaos.anyTimeNs()));
+        chaos.repair();
+        cluster.settle();
+        cluster.proveRecovery(rdmaEverywhere);
+        cluster.shutDown();
+    }
+
+    /** Counts in events more often than in time, so that faults land inside handshakes and closes. */
+    private void pause() {
+        if (random.nextInt(4) == 0) {
+            cluster.sim.runFor(Duration.ofNanos(chaos.anyTimeNs()));
+        } else {
+            int[] events = {random.nextInt(1 << random.nextInt(2, 9))};
+            cluster.sim.runUntil(() -> events[0]-- == 0, Duration.ofSeconds(1));
+        }
+    }
+
+    private void startMembers() {
+        boolean infiniband = random.nextInt(4) == 0;
+        List<Profile> profiles = Profile.all().stream()
+                .filter(profile ->
+                        !rdmaEverywhere || profile.link() == (infiniband ? Profile.Link.INFINIBAND : Profile.Link.ROCE))
+                .toList();
+        if (random.nextInt(4) == 0) {
+            cluster.sim.tcp().bufferBytes(1 << random.nextInt(10, 17));
+        }
+        for (String name : List.of("a", "b", "c").subList(0, random.nextInt(5) == 0 ? 3 : 2)) {
+            boolean device = rdmaEverywhere || random.nextBoolean();
+            Host host = device ? cluster.sim.host(name, chaos.pick(profiles)) : cluster.sim.host(name);
+            if (device) {
+                withDevice.add(host);
+            } else {
+                cluster.model.world.log(host, "has no device");
+            }
+            SimFabric fabric = host.newProcess();
+            if (random.nextInt(4) == 0) {
+                fabric.process().pinned().set(8 << 20);
+            }
+            Options options = options();
+            cluster.world.log(host, "runs with", options);
+            listen(cluster.start(host, fabric, options));
+        }
+    }
+
+    private Options options() {
+        Options.Builder options = Options.builder();
+        if (rdmaRequired && random.nextBoolean()) {
+            options.set(Option.TRANSPORT, TransportMode.RDMA);
+        } else if (!rdmaEverywhere && random.nextInt(4) == 0) {
+            options.set(Option.TRANSPORT, TransportMode.TCP);
+        }
+        sometimes(options, Option.LOOPS, random.nextInt(2, 4));
+        sometimes(options, Option.CHECKED, true);
+        sometimes(options, Option.RECEIVE_DEPTH, random.nextBoolean() ? 4 : random.nextInt(4, 32));
+        sometimes(options, Option.WINDOW, 1 << random.nextInt(10, 18));
+        sometimes(options, Option.SEND_QUEUE, 1 << random.nextInt(10, 18));
+        sometimes(options, Option.MTU, 256 << random.nextInt(5));
+        sometimes(options, Option.IDLE_TRIM, Duration.ofMillis(10L << random.nextInt(8)));
+        sometimes(options, Option.HEARTBEAT, Duration.ofMillis(random.nextInt(200, 5000)));
+        return options.build();
+    }
+
+    private <T> void sometimes(Options.Builder options, Option<T> option, T value) {
+        if (random.nextInt(4) == 0) {
+            options.set(option, value);
+        }
+    }
+
+    private void listen(Member member) {
+        member.listen(() -> Script.random(random, maxSize));
+    }
+
+    private void dial() {
+        Member client = chaos.pick(cluster.members());
+        Member server = chaos.pick(cluster.members());
+        if (server == client && random.nextInt(8) > 0) {
+            server = cluster.members().get(client == cluster.members().getFirst() ? 1 : 0);
+        }
+        String address = random.nextInt(4) == 0 ? server.host + ":" + Member.PORT : server.address();
+        if (client.process().isRunning()) {
+            client.dial(address, Options.defaults(), Script.random(random, maxSize));
+        }
+    }
+}

@@ -1,0 +1,132 @@
+package dev.hawser.tests.sim;
+
+import dev.hawser.HawserException;
+import dev.hawser.Message;
+import dev.hawser.Stream;
+
+/** Takes one stream's messages in the way that the script says, and answers its calls. */
+final class Reader {
+    private static final long FIRST_POLL_NS = 20_000;
+    private static final long LAST_POLL_NS = 300_000_000;
+    private static final long KEEP_NS = 500_000;
+
+    final Flow flow;
+    private final End end;
+    private final Stream stream;
+    private final Model model;
+    private long pollNs = FIRST_POLL_NS;
+    private boolean started;
+    private boolean taking;
+    private boolean announced;
+    private boolean ended;
+    private HawserException error;
+
+    Reader(End end, Stream stream, Flow flow) {
+        this.end = end;
+        this.stream = stream;
+        this.flow = flow;
+        this.model = end.link.model;
+    }
+
+    void start() {
+        model.onOutcome(end, stream.inputEnded(), (_, cause) -> {
+            announced = true;
+            error = cause;
+            noteEnd();
+        });
+        read(end.script.reading());
+    }
+
+    void read(Script.Reading how) {
+        if (started || how == Script.Reading.PAUSED) {
+            return;
+        }
+        started = true;
+        if (how == Script.Reading.POLLING) {
+            end.later(pollNs, this::poll);
+        } else {
+            stream.onMessage(message -> model.guard(end, () -> handle(message, how == Script.Reading.KEEPING)));
+        }
+    }
+
+    boolean isFinished() {
+        return ended;
+    }
+
+    private void handle(Message view, boolean keep) {
+        Flow.Sent sent = flow.received(view, end.isEager());
+        if (sent == null) {
+            return;
+        }
+        if (keep) {
+            Message kept = view.keep();
+            end.later(model.world.random().nextLong(KEEP_NS), () -> finishWith(kept, sent));
+        } else {
+            // Two handlers that each wait for room would wait for each other, so only the acceptor's does.
+            answer(view, sent, !end.dialer);
+        }
+    }
+
+    private void poll() {
+        pollNs = Math.min(2 * pollNs, LAST_POLL_NS);
+        while (!ended && takeOne()) {
+            pollNs = FIRST_POLL_NS;
+        }
+        if (!ended) {
+            end.later(pollNs, this::poll);
+        }
+    }
+
+    /** The end of the input is announced inside the call that takes the last message, so it waits for that one. */
+    private boolean takeOne() {
+        taking = true;
+        try {
+            Message message = stream.tryReceive();
+            Flow.Sent sent = message == null ? null : flow.received(message, false);
+            if (sent != null) {
+                finishWith(message, sent);
+            }
+            return sent != null;
+        } catch (HawserException e) {
+            end.refused("receive", e);
+            return false;
+        } finally {
+            taking = false;
+            noteEnd();
+        }
+    }
+
+    private void noteEnd() {
+        if (announced && !taking && !ended) {
+            ended = true;
+            flow.endInput(error);
+            end.readerFinished();
+        }
+    }
+
+    private void finishWith(Message owned, Flow.Sent sent) {
+        try (owned) {
+            if (owned.segment().mismatch(sent.payload()) >= 0) {
+                model.world.violation(flow, "a message changed while the application held it");
+            }
+            answer(owned, sent, false);
+        }
+    }
+
+    /** A reply that is refused is left out, and the call times out. */
+    private void answer(Message request, Flow.Sent sent, boolean insist) {
+        try {
+            if (sent.request() && insist) {
+                request.reply(sent.reply());
+            } else if (sent.request()) {
+                request.tryReply(sent.reply());
+            }
+        } catch (HawserException.Closed _) {
+            model.world.log(end, "has ended its output, and cannot reply");
+        } catch (HawserException e) {
+            end.refused("reply", e);
+        } catch (InterruptedException e) {
+            throw new AssertionError(e);
+        }
+    }
+}

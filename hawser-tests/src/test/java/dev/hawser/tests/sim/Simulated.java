@@ -1,0 +1,76 @@
+package dev.hawser.tests.sim;
+
+import dev.hawser.internal.fabric.Transition;
+import dev.hawser.testkit.sim.Host;
+import dev.hawser.testkit.sim.Simulation;
+import dev.hawser.testkit.sim.os.World;
+import dev.hawser.testkit.sim.rdma.Device;
+import dev.hawser.testkit.sim.rdma.Profile;
+import java.time.Duration;
+import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.AfterEach;
+
+/** Gives each test a run of its own, which must end with nothing left open and no rule broken. */
+abstract class Simulated {
+    final Cluster cluster = new Cluster(1);
+    final Simulation sim = cluster.sim;
+    final World world = cluster.world;
+    final Model model = cluster.model;
+
+    Member client;
+    Member server;
+
+    /** Starts a client and a server, each with one device and the same options. */
+    final void startPair(Profile profile, Script serverScript, String... settings) {
+        startPair(sim.host("client", profile), sim.host("server", profile), serverScript, settings);
+    }
+
+    final void startPair(Host clientHost, Host serverHost, Script serverScript, String... settings) {
+        client = cluster.start(clientHost, settings);
+        server = cluster.serve(serverHost, serverScript, settings);
+    }
+
+    final End connect(Script script) {
+        return cluster.connect(client, server, script);
+    }
+
+    /** Runs a whole connection, and checks that RDMA carried it. */
+    final End exchangeOverRdma() {
+        End end = cluster.exchange(client, server, Script.MIXED);
+        cluster.assertCarried(end, true);
+        return end;
+    }
+
+    /** Runs a whole connection, checks that TCP carried it, and returns the client's reason. */
+    final String exchangeOverTcp() {
+        End end = cluster.exchange(client, server, Script.MIXED);
+        cluster.assertCarried(end, false);
+        return end.connection.transport().fallbackReason().orElseThrow();
+    }
+
+    /** Returns the virtual time that passes until the condition holds. */
+    final Duration timeUntil(BooleanSupplier condition) {
+        long startNs = world.nowNs();
+        cluster.await("the test's condition", condition);
+        return Duration.ofNanos(world.nowNs() - startNs);
+    }
+
+    static <T extends Transition> T last(Device device, Class<T> step) {
+        return device.transitions().stream()
+                .filter(step::isInstance)
+                .map(step::cast)
+                .toList()
+                .getLast();
+    }
+
+    static Transition.Route route(Device device) {
+        return last(device, Transition.ReadyToReceive.class).route();
+    }
+
+    @AfterEach
+    final void nothingIsLeft() {
+        try (cluster) {
+            cluster.finish();
+        }
+    }
+}

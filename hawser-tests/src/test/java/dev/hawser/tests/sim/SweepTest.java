@@ -1,0 +1,172 @@
+package dev.hawser.tests.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.HawserException;
+import dev.hawser.testkit.sim.Host;
+import dev.hawser.testkit.sim.SimFabric;
+import dev.hawser.testkit.sim.SimulationFailure;
+import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.FaultPlan;
+import dev.hawser.testkit.sim.rdma.Profile;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/**
+ * Interrupts each scenario at every point. A run is the same up to the interruption, so counting calls or turns reaches
+ * each one. Afterwards both nodes must be at baseline, and a new connection must work.
+ */
+class SweepTest {
+    private static final long SEED = 7;
+    /** Longer than every timeout. */
+    private static final long LASTING_NS = 25_000_000_000L;
+
+    enum Blow {
+        CLOSE(member -> member.ends().forEach(End::close)),
+        ABORT(member -> {
+            member.cancelAttempts();
+            member.ends().forEach(End::abort);
+        }),
+        CLOSE_LISTENER(Member::closeListener),
+        CLOSE_NODE(Member::close),
+        KILL(Member::kill),
+        FREEZE(Member::freeze);
+
+        @SuppressWarnings("ImmutableEnumChecker") // The actions hold no state.
+        private final Consumer<Member> action;
+
+        Blow(Consumer<Member> action) {
+            this.action = action;
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void anyFabricCallMayFail(Scenario scenario) {
+        int calls = 0;
+        while (failCall(scenario, calls, false) && failCall(scenario, calls, true)) {
+            calls++;
+        }
+        System.out.println(scenario + ": failed each of " + calls + " calls, once and lastingly");
+        assertThat(calls).isGreaterThan(50);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void eitherSideMayBeClosedKilledOrFrozenAfterAnyTurn(Scenario scenario) {
+        int turns = 0;
+        for (boolean reached = true; reached; turns++) {
+            for (Blow blow : Blow.values()) {
+                reached = strike(scenario, turns, blow, 0);
+                strike(scenario, turns, blow, 1);
+            }
+        }
+        System.out.println(
+                scenario + ": struck each side in " + Blow.values().length + " ways after each of " + turns + " turns");
+        assertThat(turns).isGreaterThan(15);
+    }
+
+    @Test
+    void aNodeThatCannotOpenOrListenLeavesNothing() {
+        int failures = 0;
+        for (boolean failed = true; failed; failures += failed ? 1 : 0) {
+            try (Cluster cluster = new Cluster(SEED)) {
+                Host host = cluster.sim.host("server", Profile.MLX5);
+                SimFabric fabric = host.newProcess();
+                AtomicInteger left = new AtomicInteger(failures);
+                fabric.process().faults(_ -> left.getAndDecrement() == 0);
+                try {
+                    cluster.start(host, fabric, Cluster.options("loops=3")).listen(() -> Script.BRIEF);
+                    cluster.sim.runFor(Duration.ofMillis(1));
+                } catch (UncheckedIOException e) {
+                    assertThat(e.getCause()).isInstanceOf(HawserException.class);
+                }
+                failed = left.getAndSet(-1) < 0;
+                cluster.shutDown();
+                assertThat(fabric.process().handles()).isEmpty();
+            }
+        }
+        assertThat(failures).isGreaterThan(4);
+    }
+
+    /** Returns whether the scenario makes that many calls. A lasting failure goes on to hit the calls of its kind. */
+    private static boolean failCall(Scenario scenario, int index, boolean lasting) {
+        try (Cluster cluster = new Cluster(SEED)) {
+            scenario.setUp(cluster);
+            AtomicInteger left = new AtomicInteger(index);
+            for (Member member : cluster.members()) {
+                Set<Call> broken = EnumSet.noneOf(Call.class);
+                member.process().faults(call -> {
+                    if (left.getAndDecrement() != 0) {
+                        return broken.contains(call);
+                    }
+                    cluster.model.failed(call);
+                    if (lasting && !call.releases() && call != Call.POLL) {
+                        broken.add(call);
+                        cluster.world.hardwareAfter(LASTING_NS, broken::clear);
+                    }
+                    return true;
+                });
+            }
+            boolean[] reached = {false};
+            explain(scenario + ", call " + index + (lasting ? " and its kind" : ""), () -> {
+                scenario.begin(cluster);
+                cluster.settle();
+                reached[0] = left.get() < 0;
+                recover(cluster, scenario);
+            });
+            return reached[0];
+        }
+    }
+
+    /** Returns whether the scenario takes that many turns. */
+    private static boolean strike(Scenario scenario, int turns, Blow blow, int side) {
+        try (Cluster cluster = new Cluster(SEED)) {
+            scenario.setUp(cluster);
+            List<Member> members = cluster.members();
+            Member victim = members.get(side);
+            Member survivor = members.get(1 - side);
+            scenario.begin(cluster);
+            boolean reached =
+                    cluster.sim.runUntil(() -> victim.turns() + survivor.turns() >= turns, Duration.ofSeconds(30));
+            explain(scenario + ", " + blow + " " + victim + " after turn " + turns, () -> {
+                blow.action.accept(victim);
+                if (blow == Blow.FREEZE) {
+                    cluster.sim.runFor(Duration.ofSeconds(45));
+                    if (!survivor.isQuiet() || !survivor.isAtBaseline()) {
+                        throw cluster.sim.failure(
+                                "a frozen peer keeps " + survivor.process().handles() + " open");
+                    }
+                    victim.process().thaw();
+                }
+                cluster.settle();
+                recover(cluster, scenario);
+            });
+            return reached;
+        }
+    }
+
+    private static void recover(Cluster cluster, Scenario scenario) {
+        List<Member> members = cluster.members();
+        members.forEach(member -> member.process().faults(FaultPlan.NONE));
+        members.get(0).host.heal(members.get(1).host);
+        cluster.proveRecovery(scenario.hasRdma());
+        cluster.shutDown();
+    }
+
+    private static void explain(String point, Runnable run) {
+        try {
+            run.run();
+        } catch (SimulationFailure e) {
+            throw new AssertionError(point + ": " + e.reason(), e);
+        }
+    }
+}
