@@ -1,6 +1,5 @@
 package dev.hawser.internal.fabric.linux;
 
-import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Pollable;
 import dev.hawser.internal.fabric.Poller;
@@ -72,8 +71,8 @@ final class EpollPoller implements Poller {
         }
         long events = scratch.address + EpollEvent.SIZE;
         long millis = timeoutNs <= 0 ? 0 : Math.min((timeoutNs - 1) / NANOS_PER_MILLI + 1, Integer.MAX_VALUE);
-        int count = (int) scratch.call(LibC.EPOLL_WAIT, epoll, events, BATCH, millis);
-        if (count < 0 && scratch.errno() != Errno.EINTR) {
+        int count = scratch.io(LibC.EPOLL_WAIT, epoll, events, BATCH, millis);
+        if (count < 0 && !scratch.wouldBlock()) {
             throw scratch.failure(LibC.EPOLL_WAIT);
         }
         awake.run();
@@ -125,7 +124,9 @@ final class EpollPoller implements Poller {
         }
         EpollEvent.EVENTS.set(scratch.address, mask);
         EpollEvent.DATA.set(scratch.address, token);
-        scratch.checked(LibC.EPOLL_CTL, epoll, operation, fd, scratch.address, 0);
+        if (scratch.io(LibC.EPOLL_CTL, epoll, operation, fd, scratch.address) < 0) {
+            throw scratch.failure(LibC.EPOLL_CTL);
+        }
     }
 
     @Override

@@ -49,7 +49,7 @@ final class IbvChannel extends IbvObject implements CompletionChannel, Descripto
     public @Nullable CompletionQueue nextEvent() throws FabricException {
         NativeFunction fetch = context.lib.getCqEvent;
         long cqContext = scratch.address + Long.BYTES;
-        if ((int) scratch.call(fetch, pointer("ibv_get_cq_event"), scratch.address, cqContext, 0) != 0) {
+        if (scratch.io(fetch, pointer("ibv_get_cq_event"), scratch.address, cqContext, 0) != 0) {
             if (scratch.wouldBlock()) {
                 return null;
             }

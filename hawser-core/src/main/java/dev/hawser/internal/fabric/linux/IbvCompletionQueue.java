@@ -4,7 +4,6 @@ import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.linux.Abi.IbvWc;
-import dev.hawser.internal.fabric.linux.Downcalls.DataPath;
 import java.util.Objects;
 
 /** An {@code ibv_cq}. Its scratch holds the last poll's completions. */
@@ -34,7 +33,7 @@ final class IbvCompletionQueue extends IbvObject implements CompletionQueue {
 
     @Override
     public int poll() throws FabricException {
-        int count = DataPath.call(context.pollCq, pointer("ibv_poll_cq"), BATCH, scratch.address);
+        int count = (int) Downcalls.lean(context.pollCq, pointer("ibv_poll_cq"), BATCH, scratch.address);
         if (count < 0) {
             polled = 0;
             throw new FabricException("ibv_poll_cq", Errno.EIO, "the provider returned " + count);
@@ -69,7 +68,7 @@ final class IbvCompletionQueue extends IbvObject implements CompletionQueue {
 
     @Override
     public void arm() throws FabricException {
-        int result = DataPath.call(context.requestNotification, pointer("ibv_req_notify_cq"), 0, 0);
+        int result = (int) Downcalls.lean(context.requestNotification, pointer("ibv_req_notify_cq"), 0, 0);
         if (result != 0) {
             throw new FabricException("ibv_req_notify_cq", NativeFunction.errorNumber(result));
         }

@@ -1,5 +1,6 @@
 package dev.hawser.internal.fabric.linux;
 
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
@@ -8,7 +9,6 @@ import dev.hawser.internal.fabric.linux.Abi.IbvQpInitAttr;
 import dev.hawser.internal.fabric.linux.Abi.IbvRecvWr;
 import dev.hawser.internal.fabric.linux.Abi.IbvSendWr;
 import dev.hawser.internal.fabric.linux.Abi.IbvSge;
-import dev.hawser.internal.fabric.linux.Downcalls.DataPath;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -34,6 +34,9 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     private long receivesEnd;
     /** The scatter entries of the send staged last; {@link #maxEntries} while there is none. */
     private int entries;
+
+    private boolean inReset = true;
+    private boolean failed;
 
     IbvQueuePair(IbvDomain domain, IbvCompletionQueue completions, QueuePairShape shape) throws FabricException {
         super(
@@ -86,10 +89,23 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     @Override
     public void modify(Transition transition) throws FabricException {
         NativeFunction modify = context.lib.modifyQp;
+        long queuePair = pointer(modify.name());
+        boolean failing = transition instanceof Transition.Fail;
+        // Linux has no step from RESET to ERROR. Nothing can be posted in RESET, so it is enough to stay there for
+        // good.
+        if (failing && inReset) {
+            failed = true;
+            return;
+        }
+        if (failed && !failing) {
+            throw new FabricException(modify.name(), Errno.EINVAL, "the queue pair has failed");
+        }
         try (Scratch attributes = new Scratch(Abi.IbvQpAttr.SIZE)) {
             int mask = Transitions.write(transition, attributes.address);
-            modify.checkReturned(modify.call(pointer(modify.name()), attributes.address, mask));
+            modify.checkReturned(modify.call(queuePair, attributes.address, mask));
         }
+        inReset = false;
+        failed = failing;
     }
 
     @Override
@@ -164,7 +180,7 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     }
 
     private void post(String call, MemorySegment function, long queuePair, long chain) throws FabricException {
-        int result = DataPath.call(function, queuePair, chain, scratch.address + BAD_REQUEST);
+        int result = (int) Downcalls.lean(function, queuePair, chain, scratch.address + BAD_REQUEST);
         if (result != 0) {
             throw new FabricException(call, NativeFunction.errorNumber(result));
         }

@@ -7,6 +7,7 @@ import java.lang.foreign.SymbolLookup;
 final class LibC {
     private static final SymbolLookup LIBRARY = Linker.nativeLinker().defaultLookup();
 
+    static final NativeFunction ERRNO_LOCATION = NativeFunction.find(LIBRARY, "__errno_location");
     static final NativeFunction CALLOC = NativeFunction.find(LIBRARY, "calloc");
     static final NativeFunction FREE = NativeFunction.find(LIBRARY, "free");
     static final NativeFunction MMAP = NativeFunction.find(LIBRARY, "mmap");

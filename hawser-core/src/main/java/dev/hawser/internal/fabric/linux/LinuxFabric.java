@@ -137,7 +137,6 @@ public final class LinuxFabric implements Fabric {
     public synchronized Verbs verbs() throws FabricException {
         if (verbs == null) {
             verbs = new IbvDevices(LibIbverbs.load());
-            Downcalls.DataPath.link();
         }
         return verbs;
     }

@@ -13,8 +13,7 @@ record NativeFunction(String name, MemorySegment address) {
 
     /** Calls it and discards errno. */
     long call(long a, long b, long c) {
-        return Downcalls.call(
-                address, Downcalls.IGNORED_ERRNO, a, b, c, 0, 0, 0, MemorySegment.NULL, MemorySegment.NULL);
+        return Downcalls.lean(address, a, b, c);
     }
 
     long call(long a) {

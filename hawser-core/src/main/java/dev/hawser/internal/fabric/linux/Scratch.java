@@ -29,13 +29,48 @@ final class Scratch implements AutoCloseable {
     }
 
     long call(NativeFunction function, long a, long b, long c, long d, long e, long f) {
-        return Downcalls.call(function.address(), errno, a, b, c, d, e, f, MemorySegment.NULL, MemorySegment.NULL);
+        return Downcalls.capturing(function.address(), errno, a, b, c, d, e, f, MemorySegment.NULL, MemorySegment.NULL);
     }
 
     /** Calls a function whose arguments point into the held segments. */
     long callHolding(
             NativeFunction function, long a, long b, long c, long d, MemorySegment held, MemorySegment alsoHeld) {
-        return Downcalls.call(function.address(), errno, a, b, c, d, 0, 0, held, alsoHeld);
+        return Downcalls.capturing(function.address(), errno, a, b, c, d, 0, 0, held, alsoHeld);
+    }
+
+    /**
+     * Calls a non-blocking I/O function of the data path, which returns a count, or -1 and errno. Allocates nothing
+     * unless it fails in an unusual way.
+     *
+     * <p>Capturing errno would allocate, so it is read just after the call. The JVM may overwrite it in between, as at a
+     * safepoint, and only values that stay safe then are believed. "Try again" is: the poller is level-triggered, so a
+     * real failure is met again. A connection's error is: the JVM's own calls do not raise these, and the kernel
+     * reports each only once. Anything else is settled by repeating the call and capturing errno.
+     */
+    int io(NativeFunction function, long a, long b, long c, long d, MemorySegment held, MemorySegment alsoHeld) {
+        int result = (int) Downcalls.lean(function.address(), a, b, c, d, held, alsoHeld);
+        if (result >= 0) {
+            return result;
+        }
+        int error = Raw.INT.get(LibC.ERRNO_LOCATION.call(0));
+        return switch (error) {
+            case Errno.EAGAIN,
+                    Errno.EINTR,
+                    Errno.ECONNRESET,
+                    Errno.ECONNABORTED,
+                    Errno.ECONNREFUSED,
+                    Errno.ETIMEDOUT,
+                    Errno.EHOSTUNREACH,
+                    Errno.ENETUNREACH -> {
+                Raw.INT.set(address - HEADER_BYTES, error);
+                yield result;
+            }
+            default -> (int) callHolding(function, a, b, c, d, held, alsoHeld);
+        };
+    }
+
+    int io(NativeFunction function, long a, long b, long c, long d) {
+        return io(function, a, b, c, d, MemorySegment.NULL, MemorySegment.NULL);
     }
 
     /** Calls a function that returns an int, and fails with -1 and errno. */

@@ -101,7 +101,7 @@ final class TcpSocket implements StreamSocket, Descriptor {
             throw new IllegalArgumentException("cannot read into a read-only segment");
         }
         long address = addressOf(into, offset, length);
-        long count = scratch.callHolding(LibC.RECV, openFd("recv"), address, length, 0, into, MemorySegment.NULL);
+        int count = scratch.io(LibC.RECV, openFd("recv"), address, length, 0, into, MemorySegment.NULL);
         return count == 0 && length > 0 ? -1 : transferred(LibC.RECV, count);
     }
 
@@ -110,8 +110,7 @@ final class TcpSocket implements StreamSocket, Descriptor {
         long address = addressOf(from, offset, length);
         return transferred(
                 LibC.SEND,
-                scratch.callHolding(
-                        LibC.SEND, openFd("send"), address, length, Abi.MSG_NOSIGNAL, from, MemorySegment.NULL));
+                scratch.io(LibC.SEND, openFd("send"), address, length, Abi.MSG_NOSIGNAL, from, MemorySegment.NULL));
     }
 
     @Override
@@ -124,17 +123,16 @@ final class TcpSocket implements StreamSocket, Descriptor {
         Iovec.LEN.set(message + HEAD, headLength);
         Iovec.BASE.set(message + BODY, addressOf(body, bodyOffset, bodyLength));
         Iovec.LEN.set(message + BODY, bodyLength);
-        return transferred(
-                LibC.SENDMSG, scratch.callHolding(LibC.SENDMSG, socket, message, Abi.MSG_NOSIGNAL, 0, head, body));
+        return transferred(LibC.SENDMSG, scratch.io(LibC.SENDMSG, socket, message, Abi.MSG_NOSIGNAL, 0, head, body));
     }
 
     private static long addressOf(MemorySegment segment, long offset, int length) {
         return segment.address() + Objects.checkFromIndexSize(offset, length, segment.byteSize());
     }
 
-    private int transferred(NativeFunction function, long count) throws FabricException {
+    private int transferred(NativeFunction function, int count) throws FabricException {
         if (count >= 0) {
-            return (int) count;
+            return count;
         }
         if (scratch.wouldBlock()) {
             return 0;
