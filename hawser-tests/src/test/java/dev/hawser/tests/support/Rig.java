@@ -7,6 +7,7 @@ import dev.hawser.internal.fabric.Gid;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
+import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -34,6 +35,15 @@ public final class Rig {
 
     private static final Path DEVICES = Path.of("/sys/class/infiniband");
     private static final Duration PATIENCE = Duration.ofSeconds(60);
+
+    static {
+        // The JDK keeps a socket for good from its first use of a channel. Open it before any baseline is taken.
+        try {
+            SocketChannel.open().close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
 
     private Rig() {}
 
