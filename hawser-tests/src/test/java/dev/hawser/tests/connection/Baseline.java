@@ -1,0 +1,63 @@
+package dev.hawser.tests.connection;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.Node;
+import dev.hawser.Resource;
+import dev.hawser.tests.support.Rig;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** What the process and the kernel held at one moment, to come back to. */
+final class Baseline {
+    private final Medium medium;
+    private final Object before;
+
+    Baseline(Medium medium) {
+        this.medium = medium;
+        this.before = measure();
+    }
+
+    static List<String> kinds(Node node) {
+        return node.resources().stream()
+                .flatMap(root -> root.flatten().stream())
+                .map(Resource::kind)
+                .toList();
+    }
+
+    /** Waits until an open node owns nothing but its loops and listeners. */
+    static void awaitIdle(Node node) {
+        Set<String> idle = Set.of("node", "loop", "pool", "devices", "links", "listener", "listening-socket");
+        try {
+            Rig.await("an idle node", () -> idle.containsAll(kinds(node)));
+        } catch (AssertionError e) {
+            assertThat(kinds(node)).isSubsetOf(idle);
+        }
+    }
+
+    void assertRestored() {
+        try {
+            Rig.await("baseline", () -> measure().equals(before));
+        } catch (AssertionError e) {
+            assertThat(measure()).isEqualTo(before);
+        }
+    }
+
+    /** Pipes are left out: they belong to the child processes that tests start. */
+    private Object measure() {
+        return List.of(
+                medium == Medium.RDMA ? Rig.kernelResources() : Map.of(),
+                Rig.descriptors().stream()
+                        .filter(target -> target.startsWith("socket:")
+                                || target.startsWith("/dev/")
+                                || target.contains("infiniband")
+                                || target.contains("event"))
+                        .toList(),
+                Thread.getAllStackTraces().keySet().stream()
+                        .map(Thread::getName)
+                        .filter(name -> name.startsWith("hawser"))
+                        .sorted()
+                        .toList());
+    }
+}

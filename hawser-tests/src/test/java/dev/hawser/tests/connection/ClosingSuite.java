@@ -1,0 +1,262 @@
+package dev.hawser.tests.connection;
+
+import static dev.hawser.tests.connection.Pair.PATIENCE;
+import static dev.hawser.tests.connection.Pair.await;
+import static dev.hawser.tests.connection.Pair.bytes;
+import static dev.hawser.tests.connection.Pair.failureOf;
+import static dev.hawser.tests.connection.Pair.next;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Listener;
+import dev.hawser.Message;
+import dev.hawser.Node;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.tests.support.Rig;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Every way for a connection to end, on every transport. */
+abstract class ClosingSuite {
+    abstract Medium medium();
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void closeNeedsNothingFromAPeerThatHoldsItsEndOpen(boolean clientCloses) throws Exception {
+        Baseline baseline = new Baseline(medium());
+        // A close that waited for the peer's application would outlast the test's patience.
+        try (Pair pair = new Pair(
+                medium(),
+                medium().options()
+                        .set(Option.CLOSE_TIMEOUT, Duration.ofHours(1))
+                        .build())) {
+            Connection closer = clientCloses ? pair.client : pair.server;
+            Connection holder = clientCloses ? pair.server : pair.client;
+            closer.send(bytes(200_000, 1));
+            await(closer.closeAsync());
+            await(holder.closed());
+            Baseline.awaitIdle(pair.clientNode);
+            Baseline.awaitIdle(pair.serverNode);
+            assertThat(next(holder)).isEqualTo(bytes(200_000, 1));
+            assertThat(holder.receive()).isNull();
+            assertThatThrownBy(() -> holder.send(new byte[1])).isInstanceOf(HawserException.Closed.class);
+            holder.close();
+        }
+        baseline.assertRestored();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aFrozenPeerCannotHoldUpCloseAndAKilledOneIsReportedAtOnce(boolean survivorIsClient) throws Exception {
+        // Heartbeats are out of the picture, so only the watched socket can reveal the death.
+        Options options = medium().options()
+                .set(Option.PEER_TIMEOUT, Duration.ofHours(1))
+                .set(Option.HEARTBEAT, Duration.ofMinutes(20))
+                .set(Option.PATH_TIMEOUT, Duration.ofHours(1))
+                .set(Option.CLOSE_TIMEOUT, Duration.ofSeconds(1))
+                .build();
+        Options impatient = Options.builder()
+                .set(Option.PEER_TIMEOUT, Duration.ofSeconds(3))
+                .build();
+        try (Node node = Node.open(options);
+                Listener patient = node.listen(medium().host() + ":0");
+                Listener hasty = node.listen(medium().host() + ":0", impatient)) {
+            Baseline baseline = new Baseline(medium());
+            try (PeerProcess peer = new PeerProcess(medium())) {
+                Connection idle = peer.connect(node, patient, Options.defaults(), survivorIsClient);
+                Connection drained = peer.connect(node, patient, Options.defaults(), survivorIsClient);
+                Connection undrained = peer.connect(node, patient, Options.defaults(), survivorIsClient);
+                Connection heartbeat = peer.connect(node, hasty, impatient, survivorIsClient);
+                peer.freeze();
+
+                drained.close();
+                undrained.send(new byte[1]);
+                assertThatThrownBy(undrained::close)
+                        .isInstanceOf(HawserException.Timeout.class)
+                        .hasMessageContaining("close-timeout");
+                undrained.close();
+                assertThat(failureOf(heartbeat.closed()))
+                        .isInstanceOf(HawserException.Lost.class)
+                        .hasMessageContaining("peer-timeout");
+
+                assertThat(idle.closed()).isNotDone();
+                peer.kill();
+                assertThatThrownBy(() -> idle.receive(Duration.ofSeconds(10)))
+                        .isInstanceOf(HawserException.Lost.class)
+                        .hasMessageContaining("TCP socket");
+                assertThat(failureOf(idle.closed())).isInstanceOf(HawserException.Lost.class);
+            }
+            Baseline.awaitIdle(node);
+            baseline.assertRestored();
+            assertThat(node.count(Counter.CONNECTIONS_CLOSED)).isEqualTo(4);
+        }
+    }
+
+    @Test
+    void halfCloseEndsOneDirection() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            pair.client.send(new byte[] {1});
+            pair.client.shutdownOutput();
+            pair.client.shutdownOutput();
+            assertThatThrownBy(() -> pair.client.send(new byte[1])).isInstanceOf(HawserException.Closed.class);
+            assertThat(next(pair.server)).containsExactly(1);
+            assertThat(pair.server.receive(PATIENCE)).isNull();
+            await(pair.server.inputEnded());
+            pair.server.send(new byte[] {2});
+            assertThat(next(pair.client)).containsExactly(2);
+        }
+    }
+
+    @Test
+    void anAbortIsAnErrorAtThePeerAfterWhatHadArrived() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            pair.client.send(new byte[] {1});
+            pair.client.flush(PATIENCE);
+            assertThat(pair.client.confirmed()).isEqualTo(1);
+            Future<Message> call = pair.server.callAsync(new byte[0], PATIENCE);
+            pair.client.abort();
+            assertThat(failureOf(call)).isInstanceOf(HawserException.Lost.class);
+            assertThat(next(pair.server)).containsExactly(1);
+            assertThatThrownBy(pair.server::receive)
+                    .isInstanceOf(HawserException.Lost.class)
+                    .hasMessageContaining("aborted");
+            assertThatThrownBy(pair.client::receive).isInstanceOf(HawserException.Closed.class);
+            assertThatThrownBy(() -> pair.client.acquire(1)).isInstanceOf(HawserException.Closed.class);
+            pair.client.close();
+        }
+    }
+
+    @Test
+    void aSenderLearnsThatItsMessagesDidNotAllArrive() throws Exception {
+        Options options = medium().options()
+                .set(Option.WINDOW, 1024)
+                .set(Option.CLOSE_TIMEOUT, Duration.ofMillis(500))
+                .build();
+        try (Pair pair = new Pair(medium(), options)) {
+            pair.client.send(new byte[2000]);
+            pair.client.flush(PATIENCE);
+            pair.client.send(new byte[2000]);
+            assertThatThrownBy(pair.client::close).isInstanceOf(HawserException.Timeout.class);
+            assertThat(pair.client.confirmed()).isEqualTo(1);
+            assertThat(failureOf(pair.server.closed())).isInstanceOf(HawserException.Lost.class);
+            assertThat(next(pair.server)).hasSize(2000);
+            assertThatThrownBy(pair.server::receive).isInstanceOf(HawserException.Lost.class);
+        }
+    }
+
+    @Test
+    void bothEndsCloseTogetherWithDataInFlight() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            pair.client.send(new byte[100_000]);
+            pair.server.send(new byte[100_000]);
+            pair.client.flush(PATIENCE);
+            pair.server.flush(PATIENCE);
+            Future<Void> client = pair.client.closeAsync();
+            Future<Void> server = pair.server.closeAsync();
+            assertThat(failureOf(client)).isNull();
+            assertThat(failureOf(server)).isNull();
+        }
+    }
+
+    @Test
+    void closingTheNodeWakesEveryParkedThread() throws Exception {
+        Options options = medium().options()
+                .set(Option.WINDOW, 1024)
+                .set(Option.SEND_QUEUE, 1024)
+                .set(Option.CLOSE_TIMEOUT, Duration.ofMillis(100))
+                .build();
+        try (Pair pair = new Pair(medium(), options);
+                ServerSocket mute = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            List<Pair.Job> jobs = List.of(
+                    pair.listener::accept,
+                    pair.server::receive,
+                    () -> pair.server.stream(1).call(new byte[0], Duration.ofDays(365_000)),
+                    () -> pair.serverNode.connect(
+                            "127.0.0.1:" + mute.getLocalPort(),
+                            Options.builder().set(Option.FROM, "").build()),
+                    () -> {
+                        for (int i = 0; i < 1000; i++) {
+                            pair.server.send(new byte[2000]);
+                        }
+                    });
+            List<CompletableFuture<Void>> parked = new ArrayList<>();
+            for (Pair.Job job : jobs) {
+                parked.add(new CompletableFuture<>());
+                Thread thread = Pair.start(Thread.ofVirtual(), job, parked.getLast());
+                Rig.await("a parked thread", () -> thread.getState() == Thread.State.TIMED_WAITING);
+            }
+            pair.serverNode.close();
+            for (Future<Void> job : parked) {
+                assertThat(failureOf(job)).isInstanceOf(HawserException.Closed.class);
+            }
+            assertThatThrownBy(() -> pair.serverNode.listen("127.0.0.1:0")).isInstanceOf(HawserException.Closed.class);
+        }
+    }
+
+    @Test
+    void anInterruptEndsAWaitAndHarmsNothing() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            for (Pair.Job job : List.<Pair.Job>of(
+                    pair.listener::accept,
+                    pair.server::receive,
+                    () -> pair.server.stream(1).call(new byte[0], PATIENCE))) {
+                CompletableFuture<Void> done = new CompletableFuture<>();
+                Pair.start(Thread.ofPlatform(), job, done).interrupt();
+                assertThat(failureOf(done)).isInstanceOf(InterruptedException.class);
+            }
+            Pair.exchange(pair.client, pair.server);
+        }
+    }
+
+    @Test
+    void aClosedListenerFreesItsPortAndLeavesAcceptedConnectionsAlone() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            String address = Pair.address(pair.listener);
+            assertThatThrownBy(() -> pair.serverNode.listen(address))
+                    .isInstanceOf(HawserException.Refused.class)
+                    .hasMessageContaining("in use");
+            Connection unaccepted = pair.clientNode.connect(address);
+            pair.listener.close();
+            assertThat(failureOf(unaccepted.closed())).isInstanceOf(HawserException.Lost.class);
+            assertThatThrownBy(() -> pair.clientNode.connect(address)).isInstanceOf(HawserException.Refused.class);
+            pair.serverNode.listen(address).close();
+            Pair.exchange(pair.client, pair.server);
+        }
+    }
+
+    @Test
+    void poolsShrinkWhenTrafficStops() throws Exception {
+        try (Pair pair = new Pair(
+                medium(),
+                medium().options().set(Option.HEARTBEAT, Duration.ofMillis(200)).build())) {
+            long atRest = slabs(pair.serverNode);
+            pair.server.onMessage(pair.server::send);
+            for (int i = 0; i < 40; i++) {
+                pair.client.send(new byte[60_000]);
+            }
+            long peak = 0;
+            for (int i = 0; i < 40; i++) {
+                assertThat(next(pair.client)).hasSize(60_000);
+                peak = Math.max(peak, slabs(pair.serverNode));
+            }
+            assertThat(peak).isGreaterThan(atRest);
+            Rig.await("the pools to shrink", () -> slabs(pair.serverNode) <= atRest);
+        }
+    }
+
+    private static long slabs(Node node) {
+        return Baseline.kinds(node).stream().filter("slab"::equals).count();
+    }
+}

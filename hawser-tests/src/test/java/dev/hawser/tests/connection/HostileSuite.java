@@ -1,0 +1,177 @@
+package dev.hawser.tests.connection;
+
+import static dev.hawser.tests.connection.Pair.PATIENCE;
+import static dev.hawser.tests.connection.Pair.failureOf;
+import static dev.hawser.tests.connection.RawPeer.frame;
+import static dev.hawser.tests.connection.RawPeer.hello;
+import static dev.hawser.tests.connection.RawPeer.record;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Listener;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.tests.support.Rig;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+
+/** A peer that misbehaves loses its own connection, with a reason, while the listener and its other clients go on. */
+abstract class HostileSuite {
+    private static final byte[] MAGIC = ControlCodec.magic();
+    private static final byte[] NONE = {};
+
+    abstract Medium medium();
+
+    private static Map<String, List<byte[]>> badOpenings() {
+        byte[] oversized = hello(1);
+        oversized[7] = 0x7f;
+        return Map.of(
+                "first bytes are 0x", List.of(new byte[] {0, 1, 2}),
+                "first bytes are \"GET / HT\"", List.of("GET / HTTP/1.0\r\n\r\n".getBytes(StandardCharsets.US_ASCII)),
+                "no protocol version", List.of(MAGIC, hello(9)),
+                "outside the limits of 12 to 4096", List.of(MAGIC, Arrays.copyOf(oversized, 12)),
+                "did not begin with a hello", List.of(MAGIC, ControlCodec.encode(new Control.PathUp(1))));
+    }
+
+    private static Map<String, List<byte[]>> badTraffic() {
+        byte[] oversized = frame(Frames.DATA, 0, 0, 0, 0, NONE);
+        oversized[6] = 2;
+        return Map.of(
+                "outside the limits of 12 to 65792", List.of(oversized),
+                "unknown type 99", List.of(frame(99, 0, 0, 0, 0, NONE)),
+                "over the max-message-size", List.of(frame(Frames.DATA, 0, 0, 0, 0, record(Integer.MAX_VALUE, 0, 8))),
+                "false credit", List.of(frame(Frames.ACK, 0, 0, 0, 4096, NONE)),
+                "never sent", List.of(frame(Frames.ACK, 0, 0, 3, 0, NONE)),
+                "the limit is 4 streams", List.of(frame(Frames.ACK, 4, 0, 0, 0, NONE)),
+                "beyond the window",
+                        List.of(
+                                frame(Frames.DATA, 0, 0, 0, 0, record(2048, 0, 2048)),
+                                frame(Frames.DATA, 0, 1, 0, 0, record(0, 0, 0))),
+                "past the end of its message",
+                        List.of(
+                                frame(Frames.DATA, 0, 0, 0, 0, record(16, 0, 8)),
+                                frame(Frames.DATA, 0, 1, 0, 0, new byte[16])),
+                "after the end of its stream", List.of(frame(Frames.DATA, 0, 0, 0, 0, record(0, 3, 8))),
+                "in the middle of a message",
+                        List.of(
+                                frame(Frames.DATA, 0, 0, 0, 0, record(16, 0, 8)),
+                                ControlCodec.encode(new Control.Close(Control.Cause.DONE, "", List.of()))));
+    }
+
+    @Test
+    void aBadOpeningIsAnsweredWithItsReason() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            for (Map.Entry<String, List<byte[]>> bad : badOpenings().entrySet()) {
+                try (RawPeer raw = new RawPeer(pair.listener)) {
+                    raw.write(bad.getValue().toArray(byte[][]::new));
+                    assertThat(raw.farewell().reason()).contains(bad.getKey());
+                }
+            }
+            Rig.await(
+                    "the errors to be counted",
+                    () -> pair.serverNode.count(Counter.HANDSHAKE_ERRORS)
+                            == badOpenings().size());
+            assertStillServing(pair);
+        }
+    }
+
+    @Test
+    void aClientIsToldWhatIsWrongWithItsServer() throws Exception {
+        try (Pair pair = new Pair(medium());
+                ServerSocket server = new ServerSocket(0, 8, InetAddress.ofLiteral(medium().host()))) {
+            String address = Addresses.format((InetSocketAddress) server.getLocalSocketAddress());
+            for (Map.Entry<String, List<byte[]>> bad : badOpenings().entrySet()) {
+                Future<Connection> dial = pair.clientNode.connectAsync(address);
+                try (RawPeer raw = new RawPeer(server.accept())) {
+                    raw.readFrame();
+                    raw.write(bad.getValue().toArray(byte[][]::new));
+                    assertThat(failureOf(dial))
+                            .isInstanceOf(HawserException.Protocol.class)
+                            .hasMessageContaining(bad.getKey());
+                }
+            }
+            assertThatThrownBy(() -> pair.clientNode.connect(
+                            address,
+                            Options.builder().set("handshake-timeout", "1s").build()))
+                    .isInstanceOf(HawserException.Timeout.class)
+                    .hasMessageContaining("sent no hello");
+            assertStillServing(pair);
+        }
+    }
+
+    @Test
+    void badTrafficEndsItsConnectionWithAProtocolError() throws Exception {
+        try (Pair pair =
+                new Pair(medium(), medium().options().set(Option.WINDOW, 1024).build())) {
+            for (Map.Entry<String, List<byte[]>> bad : badTraffic().entrySet()) {
+                try (RawPeer raw = new RawPeer(pair.listener)) {
+                    raw.write(MAGIC, hello(1));
+                    Connection victim = pair.listener.accept(PATIENCE);
+                    raw.write(bad.getValue().toArray(byte[][]::new));
+                    assertThat(failureOf(victim.closed()))
+                            .isInstanceOf(HawserException.Protocol.class)
+                            .hasMessageContaining(bad.getKey());
+                    assertThat(raw.farewell().cause()).isEqualTo(Control.Cause.PROTOCOL);
+                }
+            }
+            assertStillServing(pair);
+        }
+    }
+
+    @Test
+    void silentClientsAreLimitedInNumberAndTime() throws Exception {
+        try (Pair pair = new Pair(
+                        medium(),
+                        medium().options().set(Option.MAX_HANDSHAKES, 2).build());
+                RawPeer first = new RawPeer(pair.listener);
+                RawPeer second = new RawPeer(pair.listener);
+                RawPeer third = new RawPeer(pair.listener)) {
+            assertThat(first.farewell().reason()).contains("max-handshakes");
+            assertThat(Baseline.kinds(pair.serverNode).stream().filter("handshake"::equals))
+                    .hasSizeLessThanOrEqualTo(2);
+            assertStillServing(pair);
+            assertThat(second.farewell().cause()).isEqualTo(Control.Cause.REFUSED);
+            third.write(MAGIC);
+
+            Listener hasty = pair.serverNode.listen(
+                    medium().host() + ":0",
+                    Options.builder().set("handshake-timeout", "200ms").build());
+            try (RawPeer silent = new RawPeer(hasty)) {
+                assertThatThrownBy(silent::readFrame).isInstanceOf(java.io.EOFException.class);
+            }
+        }
+    }
+
+    @Test
+    void connectionsThatNobodyAcceptsAreLimited() throws Exception {
+        try (Pair pair = new Pair(
+                medium(), medium().options().set(Option.ACCEPT_QUEUE, 1).build())) {
+            Connection waiting = pair.clientNode.connect(Pair.address(pair.listener));
+            assertThatThrownBy(() -> pair.clientNode.connect(Pair.address(pair.listener)))
+                    .isInstanceOf(HawserException.Refused.class)
+                    .hasMessageContaining("accept-queue");
+            Pair.exchange(waiting, pair.listener.accept(PATIENCE));
+        }
+    }
+
+    private void assertStillServing(Pair pair) throws Exception {
+        Pair.exchange(pair.client, pair.server);
+        Connection fresh = pair.clientNode.connect(Pair.address(pair.listener));
+        Pair.exchange(fresh, pair.listener.accept(PATIENCE));
+        medium().assertCarried(fresh);
+    }
+}

@@ -1,0 +1,61 @@
+package dev.hawser.tests.connection;
+
+import dev.hawser.Node;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.DeviceContext;
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.ProtectionDomain;
+import dev.hawser.internal.fabric.QueuePairHandle;
+import dev.hawser.internal.fabric.Verbs;
+import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.internal.node.Nodes;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Set;
+
+/** The real Linux fabric, with a hook before each call on a queue pair. */
+final class Meddler {
+    interface Hook {
+        /** May throw, or change the arguments. */
+        void before(String method, Object[] arguments) throws FabricException;
+    }
+
+    private static final Set<Class<?>> ON_THE_WAY =
+            Set.of(Verbs.class, DeviceContext.class, ProtectionDomain.class, QueuePairHandle.class, Poller.class);
+
+    private final Map<Object, Object> originals = Collections.synchronizedMap(new java.util.IdentityHashMap<>());
+    volatile Hook hook = (_, _) -> {};
+
+    Node open(Options options) throws Exception {
+        return Nodes.threaded((Fabric) wrap(Fabric.class, LinuxFabric.open()), options);
+    }
+
+    private Object wrap(Class<?> type, Object original) {
+        Object proxy = Proxy.newProxyInstance(
+                type.getClassLoader(),
+                new Class<?>[] {type},
+                (_, method, arguments) -> call(original, method, arguments));
+        originals.put(proxy, original);
+        return proxy;
+    }
+
+    private Object call(Object original, Method method, Object[] arguments) throws Throwable {
+        if (original instanceof QueuePairHandle) {
+            hook.before(method.getName(), arguments);
+        }
+        if (arguments != null && arguments[0] instanceof DeviceContext) {
+            arguments[0] = originals.get(arguments[0]);
+        }
+        try {
+            Object result = method.invoke(original, arguments);
+            return ON_THE_WAY.contains(method.getReturnType()) ? wrap(method.getReturnType(), result) : result;
+        } catch (InvocationTargetException e) {
+            throw e.getCause();
+        }
+    }
+}

@@ -1,0 +1,90 @@
+package dev.hawser.tests.connection;
+
+import static dev.hawser.tests.connection.Medium.RDMA;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.Connection;
+import dev.hawser.HawserException;
+import dev.hawser.Listener;
+import dev.hawser.Node;
+import dev.hawser.Options;
+import dev.hawser.tests.support.Rig;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** The defaults, for a process that has no privileges and the common memlock limit of 8 MiB. */
+@Tag("rdma")
+@Tag("guest")
+class MemlockTest {
+    /** The figure that the manual gives. Both ends are in the one process here, so they count twice. */
+    private static final int CONNECTION_ENDS = 80;
+
+    @Test
+    void eightMebibytesHoldTheStatedConnectionsAndTheNextErrorNamesTheLimit() {
+        Baseline baseline = new Baseline(RDMA);
+        String report = Rig.shell(
+                "ulimit -l 8192; setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps -all --bounding-set -all "
+                        + "java --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -cp '%s' %s"
+                                .formatted(
+                                        readableClassPath(),
+                                        Fill.class.getName().replace("$", "\\$")));
+        assertThat(report).contains("memlock limit of 8 MiB", "ulimit -l", "all carried data");
+        assertThat(Integer.parseInt(report.lines().findFirst().orElseThrow())).isGreaterThanOrEqualTo(CONNECTION_ENDS);
+        baseline.assertRestored();
+    }
+
+    /** The checkout may lie in a home folder that other users cannot read. */
+    private static String readableClassPath() {
+        StringBuilder copy = new StringBuilder("chmod a+rw /dev/infiniband/*; mkdir -p /tmp/memlock");
+        for (String entry : System.getProperty("java.class.path").split(":", -1)) {
+            if (entry.contains("hawser-core")) {
+                copy.append("; cp -r '%s' /tmp/memlock/core".formatted(entry));
+            } else if (entry.endsWith("test-classes")) {
+                copy.append("; (cd '%s' && cp --parents dev/hawser/tests/connection/MemlockTest* /tmp/memlock)"
+                        .formatted(entry));
+            }
+        }
+        Rig.shell(copy + "; chmod -R a+rX /tmp/memlock");
+        return "/tmp/memlock:/tmp/memlock/core";
+    }
+
+    static final class Fill {
+        private Fill() {}
+
+        static void main() throws Exception {
+            if (System.getenv("RDMA_GUEST") == null) {
+                throw new IllegalStateException("this dials an address that exists only in the guest");
+            }
+            try (Node node = Node.open(Options.builder()
+                    .set("transport", "rdma")
+                    .set("handshake-timeout", "60s")
+                    .set("upgrade-timeout", "30s")
+                    .build())) {
+                Listener listener = node.listen("10.77.0.1:0");
+                listener.onAccept(connection -> connection.onMessage(message -> message.reply(message.segment())));
+                List<Connection> connections = new ArrayList<>();
+                try {
+                    while (connections.size() < 1000) {
+                        connections.add(
+                                node.connect("10.77.0.1:" + listener.address().getPort()));
+                    }
+                } catch (HawserException.RdmaUnavailable e) {
+                    IO.println(2 * connections.size() + "\n" + e.getMessage());
+                }
+                byte[] payload = new byte[20_000];
+                new SplittableRandom(1).nextBytes(payload);
+                boolean same = true;
+                for (Connection connection : connections) {
+                    same &= Arrays.equals(
+                            connection.call(payload, Duration.ofSeconds(30)).toByteArray(), payload);
+                }
+                IO.println(same ? "all carried data" : "data was damaged");
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+package dev.hawser.tests.connection;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.Connection;
+import dev.hawser.Listener;
+import dev.hawser.Message;
+import dev.hawser.Node;
+import dev.hawser.Options;
+import dev.hawser.Stream;
+import dev.hawser.Transport;
+import dev.hawser.internal.text.Addresses;
+import java.time.Duration;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+
+/** Two nodes and a connection between them. Closing it checks which transport was used, and that nothing is left. */
+final class Pair implements AutoCloseable {
+    static final Duration PATIENCE = Duration.ofSeconds(60);
+
+    final Node serverNode;
+    final Node clientNode;
+    final Listener listener;
+    final Connection client;
+    final Connection server;
+    private final Medium medium;
+
+    Pair(Medium medium) throws Exception {
+        this(medium, medium.options().build());
+    }
+
+    Pair(Medium medium, Options options) throws Exception {
+        this(medium, options, options);
+    }
+
+    Pair(Medium medium, Options clientOptions, Options serverOptions) throws Exception {
+        this.medium = medium;
+        serverNode = Node.open(serverOptions);
+        clientNode = Node.open(clientOptions);
+        try {
+            listener = serverNode.listen(medium.host() + ":0");
+            client = clientNode.connect(address(listener));
+            server = listener.accept(PATIENCE);
+        } catch (Exception e) {
+            clientNode.close();
+            serverNode.close();
+            throw e;
+        }
+    }
+
+    static String address(Listener listener) {
+        return Addresses.format(listener.address());
+    }
+
+    static byte[] bytes(int size, long seed) {
+        byte[] bytes = new byte[size];
+        new SplittableRandom(seed).nextBytes(bytes);
+        return bytes;
+    }
+
+    static byte[] next(Stream from) throws Exception {
+        try (Message message = from.receive(PATIENCE)) {
+            return message.toByteArray();
+        }
+    }
+
+    static <T> T await(Future<T> future) throws Exception {
+        return future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+    }
+
+    /** Returns what a future failed with, or null if it succeeded. */
+    static Throwable failureOf(Future<?> future) throws Exception {
+        try {
+            await(future);
+            return null;
+        } catch (ExecutionException e) {
+            return e.getCause();
+        }
+    }
+
+    interface Job {
+        void run() throws Exception;
+    }
+
+    /** Runs a job on a virtual thread. */
+    static CompletableFuture<Void> async(Job job) {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        start(Thread.ofVirtual(), job, done);
+        return done;
+    }
+
+    static Thread start(Thread.Builder builder, Job job, CompletableFuture<Void> done) {
+        return builder.start(() -> {
+            try {
+                job.run();
+                done.complete(null);
+            } catch (Exception | AssertionError e) {
+                done.completeExceptionally(e);
+            }
+        });
+    }
+
+    static void exchange(Stream a, Stream b) throws Exception {
+        a.send(bytes(100, 1));
+        assertThat(next(b)).isEqualTo(bytes(100, 1));
+        b.send(bytes(100, 2));
+        assertThat(next(a)).isEqualTo(bytes(100, 2));
+    }
+
+    /** Closes both nodes with no check of the transport, for a test that changes it. */
+    void closeNodes() {
+        client.abort();
+        clientNode.close();
+        serverNode.close();
+        assertThat(clientNode.resources()).isEmpty();
+        assertThat(serverNode.resources()).isEmpty();
+    }
+
+    @Override
+    public void close() {
+        Transport carried = client.transport();
+        closeNodes();
+        assertThat(carried.rdma()).as("%s", carried).isEqualTo(medium == Medium.RDMA);
+        medium.assertCarried(client);
+    }
+}

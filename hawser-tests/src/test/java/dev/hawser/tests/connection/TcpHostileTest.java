@@ -1,0 +1,8 @@
+package dev.hawser.tests.connection;
+
+class TcpHostileTest extends HostileSuite {
+    @Override
+    Medium medium() {
+        return Medium.TCP;
+    }
+}

@@ -1,0 +1,8 @@
+package dev.hawser.tests.connection;
+
+class TcpMessagingTest extends MessagingSuite {
+    @Override
+    Medium medium() {
+        return Medium.TCP;
+    }
+}
