@@ -25,8 +25,9 @@ final class Chaos {
         PORT_DOWN,
         BROKEN_QUEUE_PAIRS,
         DEVICE_REMOVAL,
-        FREEZE,
-        KILL,
+        PAUSE,
+FREEZE,
+KILL,
         POWER_LOSS,
         NO_MEMORY,
         NO_DESCRIPTORS,
@@ -45,6 +46,7 @@ final class Chaos {
     private final Set<Host> withDevice;
     private final List<Fault> menu = new ArrayList<>();
     private final List<Runnable> repairs = new ArrayList<>();
+private int pauses;
 
     Chaos(Cluster cluster, Set<Host> withDevice) {
         this.cluster = cluster;
@@ -95,7 +97,8 @@ final class Chaos {
             case RDMA_PARTITION -> partition(victim.host, Machine.Traffic.RDMA);
             case TCP_PARTITION -> partition(victim.host, Machine.Traffic.TCP);
             case PORT_DOWN, BROKEN_QUEUE_PAIRS, DEVICE_REMOVAL -> breakDevice(fault, victim.host);
-            case FREEZE -> {
+            case PAUSE -> pause(process);
+case FREEZE -> {
                 victim.freeze();
                 lasts(process::thaw);
             }
@@ -119,14 +122,14 @@ final class Chaos {
     }
 
     private void failCalls(SimProcess process, boolean rdmaOnly) {
-        double rate = 0.3 * Math.pow(random.nextDouble(), 4);
-        // The engine gives up on a release after three tries, which is a leak by design.
+        double rate = 0.6 * Math.pow(random.nextDouble(), 5);
+        // The engine gives up on a release after three tries. Only a device's context can make up for that.
         boolean[] releaseFailed = {false};
         process.faults(call -> {
-            boolean fails = (!rdmaOnly || call.compareTo(Call.LOAD_VERBS) >= 0)
-                    && !(call.releases() && releaseFailed[0])
+            boolean fails = (!rdmaOnly || call.isVerb())
+                    && !(Model.mustWorkInTheEnd(call) && releaseFailed[0])
                     && random.nextDouble() < rate;
-            if (call.releases()) {
+            if (Model.mustWorkInTheEnd(call)) {
                 releaseFailed[0] = fails;
             }
             if (fails) {
@@ -137,7 +140,16 @@ final class Chaos {
         lasts(() -> process.faults(FaultPlan.NONE));
     }
 
-    private void partition(Host host, Machine.Traffic traffic) {
+    /** A few pauses of under a second, as a garbage collector makes, are no reason to lose a connection. */
+private void pause(SimProcess process) {
+if (pauses++ < 2 && process.isRunning()) {
+model.rdmaBroken();
+process.freeze();
+lasts(process::thaw, anyTimeNs() % 1_000_000_000);
+}
+}
+
+private void partition(Host host, Machine.Traffic traffic) {
         Host other = pick(cluster.members()).host;
         if (traffic == Machine.Traffic.TCP) {
             model.broken();
@@ -184,8 +196,12 @@ final class Chaos {
     }
 
     private void lasts(Runnable undo) {
-        repairs.add(undo);
-        world.softwareAfter(anyTimeNs(), () -> repair(undo));
+lasts(undo, anyTimeNs());
+}
+
+private void lasts(Runnable undo, long durationNs) {
+repairs.add(undo);
+world.softwareAfter(durationNs, () -> repair(undo));
     }
 
     private void repair(Runnable undo) {

@@ -1,5 +1,7 @@
 package dev.hawser.tests.sim;
 
+import dev.hawser.Stream;
+
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -40,8 +42,11 @@ final class End {
         this.ending = script.ending();
         this.model = member.model;
         this.link = model.link(dialer ? connection.localAddress() : connection.remoteAddress());
-        senders.add(new Sender(this, connection, link.flow(0, dialer)));
-        readers.add(new Reader(this, connection, link.flow(0, !dialer)));
+        for (int id = 0; id < link.streams; id++) {
+Stream stream = connection.stream(id);
+senders.add(new Sender(this, stream, link.flow(id, dialer)));
+readers.add(new Reader(this, stream, link.flow(id, !dialer)));
+}
     }
 
     void start() {

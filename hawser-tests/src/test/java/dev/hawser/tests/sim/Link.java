@@ -10,7 +10,10 @@ final class Link {
     private record Direction(int stream, boolean fromDialer) {}
 
     final Model model;
-    private final String name;
+    /** How many streams both ends use. Each end runs its script on every one. */
+final int streams;
+
+private final String name;
     private final long begunNs;
     private final Map<Direction, Flow> flows = new LinkedHashMap<>();
     private final List<End> ends = new ArrayList<>(2);
@@ -19,6 +22,7 @@ final class Link {
         this.model = model;
         this.name = "link" + number;
         this.begunNs = begunNs;
+this.streams = 1 + model.world.random().nextInt(model.maxStreams);
     }
 
     Flow flow(int stream, boolean fromDialer) {

@@ -30,7 +30,10 @@ final class Model {
     private static final long LASTING = Long.MAX_VALUE;
 
     final World world;
-    private final Map<InetSocketAddress, Link> links = new LinkedHashMap<>();
+    /** The most streams that a new connection uses. */
+int maxStreams = 1;
+
+private final Map<InetSocketAddress, Link> links = new LinkedHashMap<>();
     private final List<Long> dialsBegunNs = new ArrayList<>();
     private final Set<Link> blamed = new HashSet<>();
     private long brokenUntilNs = -1;
@@ -64,19 +67,24 @@ final class Model {
         }
     }
 
-    /** Notes the failure of a fabric call. Closing a handle is repeated, so its failure explains nothing. */
+    /** Notes the failure of a fabric call. A close that works when it is repeated explains nothing. */
     void failed(Call call) {
-        if (call.releases() && call != Call.UNWATCH) {
+        if (mustWorkInTheEnd(call) && call != Call.UNWATCH) {
             return;
         }
-        if (call.compareTo(Call.LOAD_VERBS) >= 0) {
+        if (call.isVerb()) {
             rdmaBroken();
         } else if (call != Call.POLL) {
             broken();
         }
     }
 
-    /** Ends all faults: connections that begin after this have no excuse. */
+    /** Returns whether the call releases something that nothing else would, so that failing it for good is a leak. */
+static boolean mustWorkInTheEnd(Call call) {
+return call == Call.FREE || call == Call.UNWATCH || call == Call.CLOSE || call == Call.CLOSE_DEVICE;
+}
+
+/** Ends all faults: connections that begin after this have no excuse. */
     void calm() {
         brokenUntilNs = Math.min(brokenUntilNs, world.nowNs());
         slowUntilNs = Math.min(slowUntilNs, world.nowNs());

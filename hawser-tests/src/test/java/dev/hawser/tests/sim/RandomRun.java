@@ -35,7 +35,8 @@ final class RandomRun {
             cluster.model.requireRdma();
         }
         this.chaos = new Chaos(cluster, withDevice);
-        this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
+        cluster.model.maxStreams = random.nextInt(4) == 0 ? 3 : 1;
+this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
     }
 
     /** Runs one seed and returns its trace, which is whole only if asked for. */
@@ -96,8 +97,6 @@ final class RandomRun {
             Host host = device ? cluster.sim.host(name, chaos.pick(profiles)) : cluster.sim.host(name);
             if (device) {
                 withDevice.add(host);
-            } else {
-                cluster.model.world.log(host, "has no device");
             }
             SimFabric fabric = host.newProcess();
             if (random.nextInt(4) == 0) {

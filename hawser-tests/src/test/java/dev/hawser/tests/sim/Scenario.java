@@ -55,7 +55,7 @@ enum Scenario {
 
     private Script script() {
         return this == FAILOVER_AND_BACK
-                ? Script.MIXED.sending(16, 20_000).thinking(Duration.ofSeconds(2))
+                ? Script.MIXED.sending(16, 20_000).thinking(Duration.ofMillis(300))
                 : Script.MIXED.sending(6, 80_000);
     }
 

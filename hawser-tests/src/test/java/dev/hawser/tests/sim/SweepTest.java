@@ -1,5 +1,7 @@
 package dev.hawser.tests.sim;
 
+import dev.hawser.Counter;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.HawserException;
@@ -49,6 +51,24 @@ class SweepTest {
     }
 
     @ParameterizedTest
+@EnumSource
+void leftAloneEachScenarioTakesTheWayThatItIsNamedFor(Scenario scenario) {
+try (Cluster cluster = new Cluster(SEED)) {
+scenario.setUp(cluster);
+scenario.begin(cluster);
+cluster.finish();
+End end = cluster.members().getFirst().ends().getFirst();
+assertThat(end.error()).isNull();
+if (scenario == Scenario.FAILOVER_AND_BACK) {
+assertThat(end.connection.count(Counter.TCP_BYTES_SENT)).isPositive();
+assertThat(end.connection.transport().rdma()).isTrue();
+} else {
+cluster.assertCarried(end, scenario.hasRdma() && scenario != Scenario.ROCE_BLOCKED);
+}
+}
+}
+
+@ParameterizedTest
     @EnumSource
     void anyFabricCallMayFail(Scenario scenario) {
         int calls = 0;
@@ -109,7 +129,7 @@ class SweepTest {
                         return broken.contains(call);
                     }
                     cluster.model.failed(call);
-                    if (lasting && !call.releases() && call != Call.POLL) {
+                    if (lasting && !Model.mustWorkInTheEnd(call) && call != Call.POLL) {
                         broken.add(call);
                         cluster.world.hardwareAfter(LASTING_NS, broken::clear);
                     }

@@ -65,8 +65,8 @@ public enum Call {
         return usualErrno;
     }
 
-    /** Returns whether the call gives something back to the system. */
-    public boolean releases() {
-        return this == FREE || this == UNWATCH || this == CLOSE || compareTo(DESTROY_QUEUE_PAIR) >= 0;
-    }
+    /** Returns whether the call goes to the RDMA library. */
+public boolean isVerb() {
+return function.contains("ibv");
+}
 }
