@@ -47,6 +47,17 @@ final class Worker extends Owner {
         return site;
     }
 
+    /** The devices go before the pool, whose buffers they may still be reading. */
+    @Override
+    protected void stop() {
+        site.devices().close();
+    }
+
+    @Override
+    protected boolean settled() {
+        return site.devices().isClosed();
+    }
+
     @Override
     protected void release() throws FabricException {
         loop().stop();

@@ -41,23 +41,25 @@ public final class Device extends Owner {
 
     private final Devices devices;
     private final String name;
+    private final Pool buffers;
     private final Set<QueuePair> users = new LinkedHashSet<>();
     private final Signal progress = signal(this::progress);
     private @Nullable DeviceContext context;
     private Poller.@Nullable Watch watch;
     private @Nullable Held<ProtectionDomain> domain;
     private @Nullable Held<CompletionChannel> channel;
-    private @Nullable Pool buffers;
+
     private List<Completions> queues = List.of();
     private @Nullable String failure;
     private boolean touched = true;
     private long noPinningBeforeNs;
     private int inlineCeiling = Integer.MAX_VALUE;
 
-    Device(Devices devices, String name) {
+    Device(Devices devices, String name, Pool buffers) {
         super(devices.loop(), "device");
         this.devices = devices;
         this.name = name;
+        this.buffers = buffers;
     }
 
     public DeviceInfo info() {
@@ -67,12 +69,12 @@ public final class Device extends Owner {
     /** Returns a pinned buffer, with one reference. */
     public Chunk takeBuffer(int bytes, PinBudget.Need need) throws FabricException {
         ProtectionDomain into = domain();
-        return Objects.requireNonNull(buffers).take(bytes, slab -> Pin.open(this, into, slab, budget(), need));
+        return buffers.take(bytes, slab -> Pin.open(this, into, slab, budget(), need));
     }
 
     /** Returns a pinned buffer that only adds speed, or null if there is none to spare. */
     public @Nullable Chunk spareBuffer(int bytes) {
-        Chunk free = Objects.requireNonNull(buffers).poll(bytes);
+        Chunk free = buffers.poll(bytes);
         if (free != null || !mayPin(Pool.slabBytes(bytes), PinBudget.Need.THROUGHPUT)) {
             return free;
         }
@@ -148,7 +150,6 @@ public final class Device extends Owner {
         users.add(queuePair);
         if (domain == null) {
             domain = Held.open(this, "protection-domain", "", context()::allocateDomain);
-            buffers = adopt(new Pool(loop(), devices::changed));
         }
         for (Completions queue : queues) {
             if (queue.hasRoom(entries)) {
@@ -182,7 +183,7 @@ public final class Device extends Owner {
             close();
             return false;
         }
-        return (buffers != null && isOpen() && buffers.trim()) || users.isEmpty();
+        return (isOpen() && buffers.trim()) || users.isEmpty();
     }
 
     @Override

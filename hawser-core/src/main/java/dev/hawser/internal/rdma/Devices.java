@@ -7,6 +7,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Owner;
 import java.net.InetAddress;
 import java.util.List;
@@ -95,6 +96,16 @@ public final class Devices extends Owner implements Loop.Source {
         return pollAgain;
     }
 
+    @Override
+    protected void stop() {
+        children(Device.class).forEach(Device::close);
+    }
+
+    @Override
+    protected boolean settled() {
+        return children(Device.class).isEmpty();
+    }
+
     PinBudget budget() {
         return budget;
     }
@@ -117,7 +128,10 @@ public final class Devices extends Owner implements Loop.Source {
                 return device;
             }
         }
-        Device device = adopt(new Device(this, name));
+        // Beside the device, not under it: a queue pair that cannot be destroyed uses them until the context has gone.
+        Pool buffers = adopt(new Pool(loop(), onChange));
+        Device device = adopt(new Device(this, name, buffers));
+        device.whenClosed(buffers::close);
         try {
             device.open(verbs);
         } catch (FabricException e) {
