@@ -9,6 +9,8 @@ import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.Transition;
+import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.FaultPlan;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
@@ -79,6 +81,14 @@ class StrictnessTest {
     @Test
     void aRegionOutlivesItsRequests() {
         assertBreaks("deregistered while", far.region::close);
+    }
+
+    @Test
+    void memoryOutlivesAQueuePairThatCannotBeDestroyed() throws FabricException {
+        far.fabric.process().faults(FaultPlan.always(Call.DESTROY_QUEUE_PAIR));
+        assertThatThrownBy(far.queuePair::close).isInstanceOf(FabricException.class);
+        far.region.close();
+        assertBreaks("freed while a device works", far.memory::close);
     }
 
     @Test

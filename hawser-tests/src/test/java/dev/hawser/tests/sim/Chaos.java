@@ -1,7 +1,6 @@
 package dev.hawser.tests.sim;
 
 import dev.hawser.testkit.sim.Host;
-import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.FaultPlan;
 import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Limit;
@@ -26,8 +25,8 @@ final class Chaos {
         BROKEN_QUEUE_PAIRS,
         DEVICE_REMOVAL,
         PAUSE,
-FREEZE,
-KILL,
+        FREEZE,
+        KILL,
         POWER_LOSS,
         NO_MEMORY,
         NO_DESCRIPTORS,
@@ -46,7 +45,7 @@ KILL,
     private final Set<Host> withDevice;
     private final List<Fault> menu = new ArrayList<>();
     private final List<Runnable> repairs = new ArrayList<>();
-private int pauses;
+    private int pauses;
 
     Chaos(Cluster cluster, Set<Host> withDevice) {
         this.cluster = cluster;
@@ -98,7 +97,7 @@ private int pauses;
             case TCP_PARTITION -> partition(victim.host, Machine.Traffic.TCP);
             case PORT_DOWN, BROKEN_QUEUE_PAIRS, DEVICE_REMOVAL -> breakDevice(fault, victim.host);
             case PAUSE -> pause(process);
-case FREEZE -> {
+            case FREEZE -> {
                 victim.freeze();
                 lasts(process::thaw);
             }
@@ -141,15 +140,15 @@ case FREEZE -> {
     }
 
     /** A few pauses of under a second, as a garbage collector makes, are no reason to lose a connection. */
-private void pause(SimProcess process) {
-if (pauses++ < 2 && process.isRunning()) {
-model.rdmaBroken();
-process.freeze();
-lasts(process::thaw, anyTimeNs() % 1_000_000_000);
-}
-}
+    private void pause(SimProcess process) {
+        if (pauses++ < 2 && process.isRunning()) {
+            model.rdmaBroken();
+            process.freeze();
+            lasts(process::thaw, anyTimeNs() % 1_000_000_000);
+        }
+    }
 
-private void partition(Host host, Machine.Traffic traffic) {
+    private void partition(Host host, Machine.Traffic traffic) {
         Host other = pick(cluster.members()).host;
         if (traffic == Machine.Traffic.TCP) {
             model.broken();
@@ -196,12 +195,12 @@ private void partition(Host host, Machine.Traffic traffic) {
     }
 
     private void lasts(Runnable undo) {
-lasts(undo, anyTimeNs());
-}
+        lasts(undo, anyTimeNs());
+    }
 
-private void lasts(Runnable undo, long durationNs) {
-repairs.add(undo);
-world.softwareAfter(durationNs, () -> repair(undo));
+    private void lasts(Runnable undo, long durationNs) {
+        repairs.add(undo);
+        world.softwareAfter(durationNs, () -> repair(undo));
     }
 
     private void repair(Runnable undo) {

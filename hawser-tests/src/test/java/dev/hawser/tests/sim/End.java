@@ -1,10 +1,9 @@
 package dev.hawser.tests.sim;
 
-import dev.hawser.Stream;
-
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
+import dev.hawser.Stream;
 import dev.hawser.testkit.sim.os.SimProcess;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -43,10 +42,10 @@ final class End {
         this.model = member.model;
         this.link = model.link(dialer ? connection.localAddress() : connection.remoteAddress());
         for (int id = 0; id < link.streams; id++) {
-Stream stream = connection.stream(id);
-senders.add(new Sender(this, stream, link.flow(id, dialer)));
-readers.add(new Reader(this, stream, link.flow(id, !dialer)));
-}
+            Stream stream = connection.stream(id);
+            senders.add(new Sender(this, stream, link.flow(id, dialer)));
+            readers.add(new Reader(this, stream, link.flow(id, !dialer)));
+        }
     }
 
     void start() {

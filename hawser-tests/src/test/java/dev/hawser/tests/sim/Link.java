@@ -11,9 +11,9 @@ final class Link {
 
     final Model model;
     /** How many streams both ends use. Each end runs its script on every one. */
-final int streams;
+    final int streams;
 
-private final String name;
+    private final String name;
     private final long begunNs;
     private final Map<Direction, Flow> flows = new LinkedHashMap<>();
     private final List<End> ends = new ArrayList<>(2);
@@ -22,7 +22,7 @@ private final String name;
         this.model = model;
         this.name = "link" + number;
         this.begunNs = begunNs;
-this.streams = 1 + model.world.random().nextInt(model.maxStreams);
+        this.streams = 1 + model.world.random().nextInt(model.maxStreams);
     }
 
     Flow flow(int stream, boolean fromDialer) {

@@ -31,9 +31,9 @@ final class Model {
 
     final World world;
     /** The most streams that a new connection uses. */
-int maxStreams = 1;
+    int maxStreams = 1;
 
-private final Map<InetSocketAddress, Link> links = new LinkedHashMap<>();
+    private final Map<InetSocketAddress, Link> links = new LinkedHashMap<>();
     private final List<Long> dialsBegunNs = new ArrayList<>();
     private final Set<Link> blamed = new HashSet<>();
     private long brokenUntilNs = -1;
@@ -80,11 +80,11 @@ private final Map<InetSocketAddress, Link> links = new LinkedHashMap<>();
     }
 
     /** Returns whether the call releases something that nothing else would, so that failing it for good is a leak. */
-static boolean mustWorkInTheEnd(Call call) {
-return call == Call.FREE || call == Call.UNWATCH || call == Call.CLOSE || call == Call.CLOSE_DEVICE;
-}
+    static boolean mustWorkInTheEnd(Call call) {
+        return call == Call.FREE || call == Call.UNWATCH || call == Call.CLOSE || call == Call.CLOSE_DEVICE;
+    }
 
-/** Ends all faults: connections that begin after this have no excuse. */
+    /** Ends all faults: connections that begin after this have no excuse. */
     void calm() {
         brokenUntilNs = Math.min(brokenUntilNs, world.nowNs());
         slowUntilNs = Math.min(slowUntilNs, world.nowNs());

@@ -36,7 +36,7 @@ final class RandomRun {
         }
         this.chaos = new Chaos(cluster, withDevice);
         cluster.model.maxStreams = random.nextInt(4) == 0 ? 3 : 1;
-this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
+        this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
     }
 
     /** Runs one seed and returns its trace, which is whole only if asked for. */

@@ -20,6 +20,10 @@ abstract class Simulated {
     Member client;
     Member server;
 
+    Simulated() {
+        world.guardMemory();
+    }
+
     /** Starts a client and a server, each with one device and the same options. */
     final void startPair(Profile profile, Script serverScript, String... settings) {
         startPair(sim.host("client", profile), sim.host("server", profile), serverScript, settings);

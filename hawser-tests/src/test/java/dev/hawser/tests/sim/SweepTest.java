@@ -1,9 +1,8 @@
 package dev.hawser.tests.sim;
 
-import dev.hawser.Counter;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimFabric;
@@ -51,24 +50,24 @@ class SweepTest {
     }
 
     @ParameterizedTest
-@EnumSource
-void leftAloneEachScenarioTakesTheWayThatItIsNamedFor(Scenario scenario) {
-try (Cluster cluster = new Cluster(SEED)) {
-scenario.setUp(cluster);
-scenario.begin(cluster);
-cluster.finish();
-End end = cluster.members().getFirst().ends().getFirst();
-assertThat(end.error()).isNull();
-if (scenario == Scenario.FAILOVER_AND_BACK) {
-assertThat(end.connection.count(Counter.TCP_BYTES_SENT)).isPositive();
-assertThat(end.connection.transport().rdma()).isTrue();
-} else {
-cluster.assertCarried(end, scenario.hasRdma() && scenario != Scenario.ROCE_BLOCKED);
-}
-}
-}
+    @EnumSource
+    void leftAloneEachScenarioTakesTheWayThatItIsNamedFor(Scenario scenario) {
+        try (Cluster cluster = new Cluster(SEED)) {
+            scenario.setUp(cluster);
+            scenario.begin(cluster);
+            cluster.finish();
+            End end = cluster.members().getFirst().ends().getFirst();
+            assertThat(end.error()).isNull();
+            if (scenario == Scenario.FAILOVER_AND_BACK) {
+                assertThat(end.connection.count(Counter.TCP_BYTES_SENT)).isPositive();
+                assertThat(end.connection.transport().rdma()).isTrue();
+            } else {
+                cluster.assertCarried(end, scenario.hasRdma() && scenario != Scenario.ROCE_BLOCKED);
+            }
+        }
+    }
 
-@ParameterizedTest
+    @ParameterizedTest
     @EnumSource
     void anyFabricCallMayFail(Scenario scenario) {
         int calls = 0;

@@ -13,6 +13,7 @@ import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class TransitionsTest extends Simulated {
     private static final String FAILURES = """
@@ -97,6 +98,22 @@ class TransitionsTest extends Simulated {
         exchangeOverRdma();
         assertThat(client.process().count(Kind.QUEUE_PAIR)).isOne();
         assertUnharmed(bystander);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void buffersOfAQueuePairThatCannotBeStoppedAreFreedOnlyAfterItsDevice(boolean byClosingTheNode) {
+        startPair(Profile.MLX5, Script.MIXED.sending(300, 5000));
+        End end = connect(Script.MIXED.sending(300, 5000));
+        cluster.await("it is under load", () -> end.received() > 20);
+        client.process().faults(call -> call == Call.TO_ERROR || call == Call.DESTROY_QUEUE_PAIR);
+        end.abort();
+        if (byClosingTheNode) {
+            client.close();
+        }
+        cluster.settle();
+        assertThat(client.process().count(Kind.QUEUE_PAIR)).isZero();
+        assertThat(client.process().memory().used()).isZero();
     }
 
     private void assertUnharmed(End bystander) {

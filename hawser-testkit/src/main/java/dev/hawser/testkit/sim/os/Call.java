@@ -66,7 +66,7 @@ public enum Call {
     }
 
     /** Returns whether the call goes to the RDMA library. */
-public boolean isVerb() {
-return function.contains("ibv");
-}
+    public boolean isVerb() {
+        return function.contains("ibv");
+    }
 }

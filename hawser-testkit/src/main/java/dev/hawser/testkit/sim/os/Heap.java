@@ -1,5 +1,6 @@
 package dev.hawser.testkit.sim.os;
 
+import java.lang.foreign.Arena;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,10 +20,31 @@ final class Heap {
     private final World world;
     private final List<long[]> live = new ArrayList<>();
     private final ArrayDeque<long[]> freed = new ArrayDeque<>();
+    private final List<Arena> arenas = new ArrayList<>();
     private long freedWords;
+    private boolean guarded;
 
     Heap(World world) {
         this.world = world;
+    }
+
+    void guard() {
+        guarded = true;
+    }
+
+    boolean isGuarded() {
+        return guarded;
+    }
+
+    Arena newArena() {
+        arenas.add(Arena.ofShared());
+        return arenas.getLast();
+    }
+
+    void free(Arena arena) {
+        if (arenas.remove(arena)) {
+            arena.close();
+        }
     }
 
     long[] take(int words) {
@@ -43,6 +65,7 @@ final class Heap {
     }
 
     void recycle() {
+        List.copyOf(arenas).forEach(this::free);
         List.copyOf(live).forEach(this::free);
         while (!freed.isEmpty()) {
             retireOldest();

@@ -69,7 +69,7 @@ public abstract class SimHandle implements Handle {
             throw process.failure(kind.closing, Errno.EBUSY);
         }
         checkClose(kind.closing);
-        dependents.forEach(dependent -> dependent.checkAbandonedBy(this));
+
         reclaim();
     }
 
@@ -96,8 +96,10 @@ public abstract class SimHandle implements Handle {
     /** Throws if the handle cannot be closed now. */
     protected void checkClose(Call call) throws FabricException {}
 
-    /** Records a violation if harm is done by closing a parent after this handle's own close has failed. */
-    protected void checkAbandonedBy(SimHandle parent) {}
+    /** Returns whether a dependent of that kind is still open only because its own close failed. */
+    public final boolean hasStuck(Kind dependentKind) {
+        return dependents.stream().anyMatch(dependent -> dependent.kind == dependentKind && dependent.closeTried);
+    }
 
     protected abstract void release();
 

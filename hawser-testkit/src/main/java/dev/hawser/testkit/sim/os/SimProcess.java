@@ -121,9 +121,9 @@ public final class SimProcess {
 
     /** Returns the live block of this process that the segment is part of, or null. */
     public @Nullable SimMemory memoryOf(MemorySegment segment) {
-        Object array = segment.heapBase().orElse(this);
+        Object base = segment.heapBase().orElse(null);
         for (SimMemory block : blocks) {
-            if (block.isBackedBy(array)) {
+            if (block.holds(segment, base)) {
                 return block;
             }
         }

@@ -48,6 +48,11 @@ public final class World {
         return heap;
     }
 
+    /** Makes memory native from now on, so that it throws at a use after free as Linux's does. That is far slower. */
+    public void guardMemory() {
+        heap.guard();
+    }
+
     /** Sets the chance, from 0 to 1, that a hazard strikes at each opportunity. */
     public void rate(Hazard hazard, double chance) {
         rates.put(hazard, chance);
@@ -121,6 +126,11 @@ public final class World {
 
     public List<String> violations() {
         return Collections.unmodifiableList(violations);
+    }
+
+    /** Forgets the violations so far, for a test that breaks a rule on purpose. */
+    public void forgive() {
+        violations.clear();
     }
 
     public boolean violated() {

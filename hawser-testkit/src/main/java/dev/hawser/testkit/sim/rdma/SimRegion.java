@@ -13,6 +13,7 @@ import java.lang.foreign.MemorySegment;
 final class SimRegion extends SimHandle implements MemoryRegion {
     final MemorySegment memory;
     private final SimDomain domain;
+    private final SimMemory block;
     private final int access;
     private final int key;
     private final long pinnedBytes;
@@ -21,6 +22,7 @@ final class SimRegion extends SimHandle implements MemoryRegion {
     SimRegion(SimProcess process, SimDomain domain, SimMemory block, MemorySegment memory, int access, long pinned) {
         super(process, Kind.REGION, domain, block);
         this.domain = domain;
+        this.block = block;
         this.memory = memory;
         this.access = access;
         this.key = domain.context.device.newKey();
@@ -38,6 +40,7 @@ final class SimRegion extends SimHandle implements MemoryRegion {
 
     void countRequests(int change) {
         requests += change;
+        block.countRequests(change);
     }
 
     @Override
@@ -58,15 +61,9 @@ final class SimRegion extends SimHandle implements MemoryRegion {
     @Override
     protected void checkClose(Call call) throws FabricException {
         domain.context.needHardware(call);
-        if (requests > 0) {
+        // Against a queue pair that cannot be destroyed, deregistering is the only fence left.
+        if (requests > 0 && !domain.hasStuck(Kind.QUEUE_PAIR)) {
             world.violation(this, "deregistered while the device works on " + requests + " requests in it");
-        }
-    }
-
-    @Override
-    protected void checkAbandonedBy(SimHandle parent) {
-        if (parent.kind() == Kind.MEMORY && requests > 0) {
-            world.violation(this, "its memory was freed while the device works on " + requests + " requests in it");
         }
     }
 

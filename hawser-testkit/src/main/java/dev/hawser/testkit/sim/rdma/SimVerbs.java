@@ -26,6 +26,7 @@ public final class SimVerbs implements Verbs {
         return devices.stream()
                 .filter(device -> !device.isRemoved())
                 .map(Device::name)
+                .sorted()
                 .toList();
     }
 

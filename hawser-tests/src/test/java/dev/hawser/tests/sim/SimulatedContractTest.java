@@ -1,0 +1,85 @@
+package dev.hawser.tests.sim;
+
+import dev.hawser.testkit.sim.rdma.Profile;
+import dev.hawser.tests.contract.DeviceContract;
+import dev.hawser.tests.contract.HostContract;
+import dev.hawser.tests.contract.PollerContract;
+import dev.hawser.tests.contract.SocketContract;
+import dev.hawser.tests.contract.Testbed;
+import dev.hawser.tests.contract.TransferContract;
+import org.junit.jupiter.api.Nested;
+
+/** The contracts that the Linux fabric is held to, on the simulated one. */
+class SimulatedContractTest {
+    @Nested
+    class Hosts extends HostContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.RXE).withGuardedMemory();
+        }
+    }
+
+    @Nested
+    class Tcp extends SocketContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.RXE);
+        }
+    }
+
+    @Nested
+    class Polling extends PollerContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.RXE);
+        }
+    }
+
+    @Nested
+    class SoftRoceDevices extends DeviceContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.RXE);
+        }
+    }
+
+    @Nested
+    class SoftRoceTransfers extends TransferContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.RXE);
+        }
+    }
+
+    @Nested
+    class Mlx5Devices extends DeviceContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.MLX5);
+        }
+    }
+
+    @Nested
+    class Mlx5Transfers extends TransferContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.MLX5);
+        }
+    }
+
+    @Nested
+    class InfinibandDevices extends DeviceContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.MLX5_INFINIBAND);
+        }
+    }
+
+    @Nested
+    class InfinibandTransfers extends TransferContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.MLX5_INFINIBAND);
+        }
+    }
+}
