@@ -1,5 +1,7 @@
 package dev.hawser.tests.connection;
 
+import java.util.concurrent.CompletableFuture;
+
 import dev.hawser.Listener;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.ControlCodec;
@@ -27,10 +29,10 @@ final class Relay implements AutoCloseable {
     /** Damages the frame with this index, counted in the client's direction or the server's. */
     Relay(Listener server, boolean clients, int index, Damage damage) throws IOException {
         front = new ServerSocket(0, 1, server.address().getAddress());
-        accepting = Pair.async(() -> {
+        accepting = onPlatformThread(() -> {
             sockets.add(new RawPeer(front.accept()));
             sockets.add(new RawPeer(server));
-            Future<Void> forth = Pair.async(() -> pump(sockets.get(0), sockets.get(1), clients ? index : -1, damage));
+            Future<Void> forth = onPlatformThread(() -> pump(sockets.get(0), sockets.get(1), clients ? index : -1, damage));
             pump(sockets.get(1), sockets.get(0), clients ? -1 : index, damage);
             Pair.await(forth);
         });
@@ -38,6 +40,13 @@ final class Relay implements AutoCloseable {
 
     String address() {
         return Addresses.format((InetSocketAddress) front.getLocalSocketAddress());
+    }
+
+    /** A virtual thread on a socket would start the JDK's pollers, whose descriptors stay for good. */
+    private static Future<Void> onPlatformThread(Pair.Job job) {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        Pair.start(Thread.ofPlatform().daemon(), job, done);
+        return done;
     }
 
     private static void pump(RawPeer from, RawPeer to, int index, Damage damage) throws InterruptedException {
