@@ -32,6 +32,8 @@ record Hawser(Site site, Settings settings) {
         List<String> command = new ArrayList<>(List.of(System.getProperty("hawser.launcher", "./hawser")));
         command.addAll(arguments);
         command.addAll(List.of("--transport", "rdma", "--wait", "sleep", "--option", "mtu=" + site.mtu()));
+        // Both ends load the RDMA libraries during the handshake, on one CPU.
+        command.addAll(List.of("--option", "handshake-timeout=60s", "--option", "upgrade-timeout=30s"));
         settings.options().forEach(option -> command.add("--option=" + option));
         return Child.start(command);
     }

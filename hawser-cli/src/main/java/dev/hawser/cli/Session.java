@@ -1,10 +1,12 @@
 package dev.hawser.cli;
 
 import dev.hawser.Connection;
+import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Options;
+import dev.hawser.internal.text.Units;
 import java.io.IOException;
 
 /** A command's node and its one connection. Unless {@link #finish} was reached, the peer sees an error. */
@@ -57,6 +59,12 @@ final class Session implements AutoCloseable {
     void finish() throws IOException, InterruptedException {
         Futures.await(connection.closeAsync());
         report.transport(connection.transport());
+        long rdma = connection.count(Counter.RDMA_BYTES_SENT) + connection.count(Counter.RDMA_BYTES_RECEIVED);
+        long tcp = connection.count(Counter.TCP_BYTES_SENT) + connection.count(Counter.TCP_BYTES_RECEIVED);
+        report.key("rdma_bytes", rdma).key("tcp_bytes", tcp);
+        if (rdma > 0 && tcp > 0) {
+            report.line("carried", Units.size(rdma) + " over RDMA and " + Units.size(tcp) + " over TCP");
+        }
         Ledger.closeAndReport(node, report);
     }
 

@@ -1,0 +1,90 @@
+package dev.hawser.tests.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import dev.hawser.tests.support.Rig;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+@Tag(Rig.RDMA)
+class CommandsOnRdmaTest {
+    private static final int LARGEST_MTU = 4096;
+    private static final int COPY_MEBIBYTES = 64;
+
+    /** A cold JVM under emulation can miss the default deadlines, and the copy would then start on TCP. */
+    private static final String CAT = "cat --json --option handshake-timeout=60s --option upgrade-timeout=30s ";
+
+    @TempDir
+    Path folder;
+
+    @Test
+    void theDemoFindsTheDevice() throws Exception {
+        long before = Rig.packetsSent();
+        JsonObject report = Run.report("demo --seconds 0.2");
+
+        assertThat(report.get("transport").getAsString()).as("%s", report).isEqualTo("rdma");
+        assertThat(report.has("fallback_reason")).isFalse();
+        assertThat(report.get("open_resources").getAsInt()).isZero();
+        assertThat(Rig.packetsSent() - before)
+                .isGreaterThan(2 * report.get("bytes").getAsLong() / LARGEST_MTU);
+    }
+
+    @Test
+    void aCopyIsIdenticalAndNeverFindsTheReceiverNotReady() throws Exception {
+        assertCopiesOverRdma();
+    }
+
+    @Test
+    @Tag(Rig.GUEST)
+    void aCopyIsIdenticalAndStaysOnRdmaUnderPacketLoss() throws Exception {
+        long gapsBefore = Rig.deviceCounters(Rig.serverDevice()).get("out_of_seq_request");
+        try (Rig.Fault _ = Rig.packetLoss(2)) {
+            assertCopiesOverRdma();
+        }
+        assertThat(Rig.deviceCounters(Rig.serverDevice()).get("out_of_seq_request"))
+                .isGreaterThan(gapsBefore);
+    }
+
+    @Test
+    @Tag(Rig.GUEST)
+    void withRoceBlockedAutoUsesTcpAndRdmaFailsWithTheReason() throws Exception {
+        try (Rig.Fault _ = Rig.roceBlocked();
+                Run server = Run.start("serve --listen " + Rig.serverAddress() + ":0")) {
+            // Connecting at all shows that the fallback kept to the handshake's deadline.
+            String ping = "ping " + server.address() + " --from " + Rig.clientAddress() + " --json";
+            try (Run auto = Run.start(ping);
+                    Run rdma = Run.start(ping + " --transport rdma")) {
+                assertThat(auto.exits(0).json().get("transport").getAsString()).isEqualTo("tcp");
+                assertThat(auto.json().get("fallback_reason").getAsString()).contains("probe");
+                assertThat(rdma.exits(1).errors()).hasLineCount(1).contains("probe");
+            }
+        }
+    }
+
+    private void assertCopiesOverRdma() throws Exception {
+        Path data = Noise.file(folder, COPY_MEBIBYTES);
+        long packetsBefore = Rig.packetsSent();
+        long notReadyBefore = Rig.receiverNotReady();
+        try (Run receiver = Run.start(CAT + "--listen " + Rig.serverAddress() + ":0");
+                Run sender = Run.start(
+                        CAT + receiver.address() + " --from " + Rig.clientAddress(),
+                        builder -> builder.redirectInput(data.toFile()))) {
+            receiver.endInput();
+            for (Run end : List.of(sender, receiver)) {
+                JsonObject report = end.exits(0).jsonOnErrors();
+                assertThat(report.get("transport").getAsString())
+                        .as("%s", report)
+                        .isEqualTo("rdma");
+                assertThat(report.get("tcp_bytes").getAsLong()).as("%s", report).isZero();
+            }
+            Rig.shell("cmp " + data + " " + receiver.outputFile());
+        }
+        assertThat(Rig.packetsSent() - packetsBefore).isGreaterThan(Files.size(data) / LARGEST_MTU);
+        assertThat(Rig.receiverNotReady()).isEqualTo(notReadyBefore);
+    }
+}
