@@ -2,6 +2,7 @@ package dev.hawser;
 
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /**
  * One end of any number of connections, and the owner of all that they use: threads, sockets, devices and memory. A
@@ -27,7 +28,26 @@ public interface Node extends AutoCloseable {
     }
 
     /** Listens, with options that override the node's. */
-    Listener listen(String address, Options overrides) throws HawserException;
+    default Listener listen(String address, Options overrides) throws HawserException {
+        return listen(address, overrides, (_, _) -> true);
+    }
+
+    /** Listens, and admits only the clients that {@code filter} lets in. */
+    Listener listen(String address, Options overrides, AcceptFilter filter) throws HawserException;
+
+    /** Starts a named link to another node, which must start the same one. Returns at once. */
+    default Peer peer(String name, List<Peer.Route> routes, Consumer<Peer.Event> handler) throws HawserException {
+        return peer(name, routes, Options.defaults(), handler);
+    }
+
+    /**
+     * Starts a named link, with options that override the node's.
+     *
+     * @param routes one to four; each is a way to dial, and a rail for RDMA
+     * @param handler told of each change, on a loop thread
+     */
+    Peer peer(String name, List<Peer.Route> routes, Options overrides, Consumer<Peer.Event> handler)
+            throws HawserException;
 
     /** Connects and settles the transport, within {@link Option#HANDSHAKE_TIMEOUT}. */
     default Connection connect(String address) throws HawserException, InterruptedException {

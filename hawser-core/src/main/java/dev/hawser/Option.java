@@ -1,5 +1,6 @@
 package dev.hawser;
 
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,14 +45,20 @@ public final class Option<T> {
     public static final Option<TransportMode> TRANSPORT =
             link("transport", Values.choice(TransportMode.class), TransportMode.AUTO);
 
-    /** Whether a connection in {@code auto} mode carries on when a path dies, and returns to RDMA when it can. */
+    /** Whether a connection carries on when a path dies, and takes it up again when it can. Both ends must allow it. */
     public static final Option<Boolean> FAILOVER = link("failover", Values.flag(), true);
+
+    /** What both ends must prove to have before anything else is spent on them. As text, the path of a file. */
+    public static final Option<Secret> SECRET = link("secret-file", Values.secretFile(), Secret.NONE);
 
     /** The local IP address to dial from; empty lets the system choose. */
     public static final Option<String> FROM = link("from", Values.address(), "");
 
-    /** The local IP address that selects the device, port and GID; empty uses that of the TCP socket. */
-    public static final Option<String> RDMA_ADDRESS = link("rdma-address", Values.address(), "");
+    /**
+     * The local IP address that selects the device, port and GID; empty uses that of the TCP socket. Up to four, with
+     * commas between them, give as many rails, each paired with the one at the same place in the peer's list.
+     */
+    public static final Option<String> RDMA_ADDRESS = link("rdma-address", Values.addresses(4), "");
 
     /** The RDMA device; empty chooses by address. */
     public static final Option<String> DEVICE = link("device", Values.text(63), "");
@@ -135,6 +142,12 @@ public final class Option<T> {
     /** Established connections that may wait for {@code accept}. Further ones are refused. */
     public static final Option<Integer> ACCEPT_QUEUE = link("accept-queue", Values.count(1, 65_536), 1024);
 
+    /** Live connections that came through one listener. Further clients are refused. */
+    public static final Option<Integer> MAX_CONNECTIONS = link("max-connections", Values.count(1, 1 << 24), 16_384);
+
+    /** Live connections that came through one listener from one IP address. */
+    public static final Option<Integer> MAX_PER_ADDRESS = link("max-per-address", Values.count(1, 1 << 24), 2048);
+
     private final String name;
     private final Values.Type<T> type;
     private final T defaultValue;
@@ -182,6 +195,9 @@ public final class Option<T> {
         T value;
         try {
             value = type.parser().apply(text.strip());
+        } catch (UncheckedIOException e) {
+            throw new IllegalArgumentException(
+                    Objects.requireNonNull(e.getCause()).getMessage(), e);
         } catch (IllegalArgumentException | ArithmeticException e) {
             throw invalid(text);
         }

@@ -2,6 +2,8 @@ package dev.hawser;
 
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.text.Units;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.EnumSet;
@@ -78,6 +80,28 @@ final class Values {
     static Type<String> address() {
         return new Type<>(
                 text -> text, text -> text.isEmpty() || Addresses.literal(text).isPresent(), "an IP address");
+    }
+
+    static Type<String> addresses(int most) {
+        return new Type<>(
+                text -> text,
+                text -> Addresses.literals(text)
+                        .filter(all -> all.size() <= most)
+                        .isPresent(),
+                "up to " + most + " IP addresses, with commas between them");
+    }
+
+    static Type<Secret> secretFile() {
+        return new Type<>(
+                text -> {
+                    try {
+                        return text.isEmpty() ? Secret.NONE : Secret.read(java.nio.file.Path.of(text));
+                    } catch (IOException e) {
+                        throw new UncheckedIOException(e);
+                    }
+                },
+                _ -> true,
+                "the path of a file");
     }
 
     private static int integer(String text) {

@@ -20,6 +20,7 @@ final class Carrier implements Path.Events {
     private static final int MAX_WAITING = 64;
 
     private final Link link;
+    private final Routing routing;
     private final Loop loop;
     private final Queue<byte[]> waiting = new ArrayDeque<>(2);
     private @Nullable Path path;
@@ -43,7 +44,8 @@ final class Carrier implements Path.Events {
     /** When the peer was first found alive elsewhere, since it was asked. */
     long witnessedNs = NEVER;
 
-    Carrier(Link link, @Nullable Rail rail) {
+    Carrier(Link link, Routing routing, @Nullable Rail rail) {
+        this.routing = routing;
         this.link = link;
         this.loop = link.loop();
         this.rail = rail;
@@ -150,7 +152,7 @@ final class Carrier implements Path.Events {
         if (rail != null) {
             rail.giveUp(cause);
         } else {
-            link.onPathLost(this, cause);
+            routing.onSocketDown(this, cause);
         }
     }
 

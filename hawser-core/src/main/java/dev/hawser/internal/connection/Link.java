@@ -5,7 +5,6 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Transport;
-import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.ErrorLog;
@@ -13,7 +12,6 @@ import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
-import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.Lane;
@@ -24,12 +22,10 @@ import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Violation;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.MemorySegment;
-import java.util.List;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,11 +56,11 @@ public final class Link extends Owner {
     private final Lanes lanes;
     private final Carriers carriers;
     private final Liveness liveness;
-    private final Rail rail;
+    private final Routing routing;
     private final ConnectionHandle handle;
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private volatile LinkState state = LinkState.UPGRADING;
-    private volatile Transport transport;
+
     private @Nullable Ending ending;
     private @Nullable HawserException outcome;
     private volatile @Nullable HawserException abortWanted;
@@ -81,7 +77,7 @@ public final class Link extends Owner {
         this.opening = opening;
         this.handshakeDeadlineNs = handshakeDeadlineNs;
         this.counters = new Counters(site.counters());
-        this.transport = new Transport(false, terms.addresses(), Optional.of("the handshake is not over"));
+
         StreamContext context = new StreamContext(
                 this,
                 site.pool(),
@@ -95,7 +91,7 @@ public final class Link extends Owner {
         this.lanes = new Lanes(context, terms.streams());
         this.carriers = new Carriers(lanes, counters, MemorySegment.ofArray(new byte[Frames.STREAM_HEADER]));
         this.liveness = new Liveness(this, terms, carriers, lanes);
-        this.rail = new Rail(this, site, terms, carriers);
+        this.routing = new Routing(this, site, terms, carriers, liveness, counters);
         this.handle = new ConnectionHandle(this, terms, lanes, counters);
     }
 
@@ -103,12 +99,49 @@ public final class Link extends Owner {
     public void start(Held<StreamSocket> socket) {
         whenClosed(this::report);
         try {
-            socket.handTo(loop());
-            socket.moveTo(this);
-            loop().execute(() -> guarded(() -> upgrade(socket)));
+            takeOver(socket, () -> upgrade(socket));
         } catch (FabricException e) {
-            loop().execute(() -> abort(Failures.opening("the connection to " + peer + " could not start", e)));
+            loop().execute(() -> couldNotStart(e));
         }
+    }
+
+    /** Like {@link #start}, for a socket that replaces the present one. If that fails, its owner keeps it. */
+    public void resume(Held<StreamSocket> socket, Terms later) {
+        try {
+            takeOver(socket, () -> routing.resume(socket, later));
+        } catch (FabricException e) {
+            loop().execute(() -> guarded(() -> routing.resumeFailed(e)));
+        }
+    }
+
+    /** Names what a client does, on the loop, when its socket has gone and the connection lives on. */
+    public void onSocketLost(Runnable action) {
+        routing.onSocketLost(action);
+    }
+
+    public Terms terms() {
+        return terms;
+    }
+
+    /** From any thread: there is reason to think that the peer has forgotten this connection, so ask it now. */
+    public void checkPeer() {
+        loop().execute(() -> {
+            if (isCarrying()) {
+                carriers.up().forEach(Carrier::ping);
+                liveness.active();
+            }
+        });
+    }
+
+    /** Returns whether any message has crossed, in either direction. Any thread may ask. */
+    public boolean carriedMessages() {
+        return counters.get(Counter.MESSAGES_RECEIVED) > 0
+                || Arrays.stream(lanes.all()).anyMatch(lane -> lane.confirmed() > 0);
+    }
+
+    /** Returns why it ended, in good order or not, once it has closed. */
+    public HawserException endReason() {
+        return outcome != null ? outcome : Objects.requireNonNull(ending).reason();
     }
 
     public Connection handle() {
@@ -124,13 +157,13 @@ public final class Link extends Owner {
     }
 
     /** Like {@link #abort}, from any thread. An owner's close that reaches the loop first aborts as well. */
-    void abortSoon(HawserException reason) {
+    public void abortSoon(HawserException reason) {
         abortWanted = reason;
         loop().execute(() -> abort(reason));
     }
 
     Transport transport() {
-        return transport;
+        return routing.transport();
     }
 
     CompletableFuture<Void> closedFuture() {
@@ -144,6 +177,10 @@ public final class Link extends Owner {
 
     HawserException closedHere() {
         return new HawserException.Closed("the connection to " + peer + " is closed", null);
+    }
+
+    public boolean isCarrying() {
+        return state == LinkState.OPEN || state == LinkState.DRAINING;
     }
 
     boolean isUpgrading() {
@@ -179,9 +216,9 @@ public final class Link extends Owner {
             return;
         }
         switch (control) {
-            case Control.AboutPath about -> rail.onControl(via, about);
+            case Control.AboutPath about -> routing.onControl(via, about);
             case Control.Close close -> onClose(via, close);
-            case Control.Hello _ -> throw new Violation("it said hello twice");
+            case Control.Hello _, Control.Proof _ -> throw new Violation("it said hello twice");
         }
     }
 
@@ -189,35 +226,8 @@ public final class Link extends Owner {
         end(Ending.violation(peer, String.valueOf(violation.getMessage())));
     }
 
-    void onRailUp() {
-        showTransport("");
-        if (isUpgrading()) {
-            open();
-        }
-        flushSoon();
-    }
-
-    void onRailDown(boolean wasUp, String reason) {
-        if (isUpgrading()) {
-            fallBack(reason);
-        } else if (wasUp) {
-            carryOn(reason);
-        }
-    }
-
-    void onPathLost(Carrier tcp, String cause) {
-        if (!carriers.remove(tcp) || state == LinkState.ENDED) {
-            return;
-        }
-        if (state == LinkState.PARTING || isUpgrading()) {
-            lose(cause);
-        } else if (carryOn(cause)) {
-            liveness.challenge(cause);
-        }
-    }
-
     void lose(String why) {
-        end(state == LinkState.PARTING ? Ending.closedHere(closedHere()) : Ending.lost(peer, why));
+        end(Ending.lost(peer, why));
     }
 
     /** Closes gracefully, whether the application or an owner asks for it. */
@@ -256,11 +266,29 @@ public final class Link extends Owner {
 
     @Override
     protected String detail() {
-        return terms.addresses() + " over " + transport;
+        return terms.addresses() + " over " + transport();
     }
 
-    private boolean isCarrying() {
-        return state == LinkState.OPEN || state == LinkState.DRAINING;
+    private void takeOver(Held<StreamSocket> socket, Runnable next) throws FabricException {
+        socket.handTo(loop());
+        if (socket.moveTo(this)) {
+            loop().execute(() -> guarded(next));
+        }
+    }
+
+    private void upgrade(Held<StreamSocket> socket) {
+        if (isUpgrading()) {
+            deadline.at(handshakeDeadlineNs);
+            try {
+                routing.start(socket);
+            } catch (FabricException e) {
+                couldNotStart(e);
+            }
+        }
+    }
+
+    private void couldNotStart(FabricException error) {
+        abort(Failures.opening("the connection to " + peer + " could not start", error));
     }
 
     private boolean admitsStreams(Carrier via) throws Violation {
@@ -276,42 +304,7 @@ public final class Link extends Owner {
         return isCarrying();
     }
 
-    private void upgrade(Held<StreamSocket> socket) {
-        if (!isUpgrading()) {
-            return;
-        }
-        deadline.at(handshakeDeadlineNs);
-        Carrier tcp = new Carrier(this, null);
-        try {
-            tcp.carry(new TcpPath(loop(), site.pool(), site.socketBuffers(), socket, terms.addresses(), tcp))
-                    .open();
-        } catch (FabricException e) {
-            abort(Failures.opening("the connection to " + peer + " could not start", e));
-            return;
-        }
-        tcp.up = true;
-        carriers.add(tcp);
-        Optional<String> ruledOut = terms.rdmaRuledOut();
-        if (ruledOut.isPresent()) {
-            fallBack(ruledOut.get());
-        } else if (terms.client()) {
-            rail.offer();
-        }
-    }
-
-    private void fallBack(String reason) {
-        if (terms.rdmaRequired()) {
-            end(Ending.noRdma(peer, reason));
-            return;
-        }
-        if (terms.own().mode() == TransportMode.AUTO) {
-            counters.add(Counter.FALLBACKS, 1);
-        }
-        showTransport(reason);
-        open();
-    }
-
-    private void open() {
+    void open() {
         state = state.moveTo(LinkState.OPEN);
         opened = true;
         deadline.cancel();
@@ -319,36 +312,6 @@ public final class Link extends Owner {
         counters.add(Counter.CONNECTIONS_OPENED, 1);
         ErrorLog.LOG.log(Level.DEBUG, () -> "connected " + detail());
         opening.opened(this);
-    }
-
-    /** A path that was in use has gone. Returns whether the connection goes on. */
-    private boolean carryOn(String cause) {
-        if (state == LinkState.ENDED) {
-            return false;
-        }
-        if (carriers.up().isEmpty() || (!terms.failover() && state != LinkState.PARTING)) {
-            // The peer may have said why before its queue pair went.
-            carriers.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
-            lose(liveness.explain(cause));
-            return false;
-        }
-        boolean wasRdma = transport.rdma();
-        showTransport(cause);
-        if (wasRdma && !transport.rdma() && isCarrying()) {
-            counters.add(Counter.FAILOVERS, 1);
-            loop().errors().warn("failover", "the connection to " + peer + " carries on over TCP: " + cause);
-        }
-        liveness.active();
-        flushSoon();
-        return true;
-    }
-
-    private void showTransport(String fallbackReason) {
-        List<Carrier> carrying = carriers.carryingData();
-        boolean rdma = carrying.getFirst().isRdma();
-        String detail =
-                carrying.stream().map(carrier -> carrier.path().describe()).collect(Collectors.joining(" and "));
-        transport = new Transport(rdma, detail, rdma ? Optional.empty() : Optional.of(fallbackReason));
     }
 
     private void flush() {
@@ -392,7 +355,7 @@ public final class Link extends Owner {
         for (Control.Receipt receipt : close.receipts()) {
             lanes.forPeer(receipt.stream()).onReceipt(receipt.ack());
         }
-        end(state == LinkState.PARTING ? Ending.closedHere(closedHere()) : Ending.closedByPeer(peer, close));
+        end(Ending.closedByPeer(peer, close));
     }
 
     private void onDeadline() {
@@ -422,8 +385,8 @@ public final class Link extends Owner {
         }
     }
 
-    /** The first cause wins. */
-    private void end(Ending how) {
+    /** The first cause wins. Once the peer has confirmed everything, nothing can spoil the close. */
+    void end(Ending how) {
         if (state != LinkState.ENDED) {
             ending = state == LinkState.PARTING ? Ending.closedHere(closedHere()) : how;
             state = state.moveTo(LinkState.ENDED);

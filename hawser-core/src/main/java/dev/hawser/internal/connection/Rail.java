@@ -1,5 +1,6 @@
 package dev.hawser.internal.connection;
 
+import dev.hawser.Option;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.path.RdmaPath;
@@ -36,16 +37,13 @@ final class Rail {
         UP
     }
 
-    private static final long FIRST_RETRY_NS = 250_000_000;
-    private static final long LAST_RETRY_NS = 4_000_000_000L;
-
-    /** A path must have lasted this long before its loss is retried promptly, so that a flapping one is not. */
-    private static final long STABLE_NS = 10_000_000_000L;
-
     /** The rate at which a client can make a server create queue pairs. */
     private static final long OFFER_INTERVAL_NS = 50_000_000;
 
     private final Link link;
+    private final Routing routing;
+    private final int index;
+    private final Backoff backoff;
     private final Site site;
     private final Terms terms;
     private final Carriers carriers;
@@ -57,11 +55,13 @@ final class Rail {
     private long token;
     private long peerToken;
     private long timeoutNs;
-    private long retryNs = FIRST_RETRY_NS;
-    private long upSinceNs = Carrier.NEVER;
+    private boolean everUp;
     private long nextOfferNs;
 
-    Rail(Link link, Site site, Terms terms, Carriers carriers) {
+    Rail(Link link, Routing routing, int index, Site site, Terms terms, Carriers carriers) {
+        this.routing = routing;
+        this.index = index;
+        this.backoff = Backoff.forPaths(site);
         this.link = link;
         this.site = site;
         this.terms = terms;
@@ -71,10 +71,13 @@ final class Rail {
 
     /** Starts an attempt, on the client. */
     void offer() {
+        if (!link.takesPaths()) {
+            return;
+        }
         attempt++;
         try {
             Endpoint endpoint = open();
-            carriers.tell(new Control.Offer(attempt, token, endpoint));
+            carriers.tell(new Control.Offer(index, attempt, token, endpoint));
         } catch (Unavailable e) {
             giveUp(e.reason(), e.lasting());
         } catch (FabricException e) {
@@ -111,7 +114,7 @@ final class Rail {
 
     private void giveUp(String reason, boolean lasting) {
         String located = "on the " + terms.role() + ", " + reason;
-        Control.PathDown down = new Control.PathDown(attempt, lasting, located);
+        Control.PathDown down = new Control.PathDown(index, attempt, lasting, located);
         // The word goes out after the path is gone, so as not to take that very path, but before any data that follows.
         Carrier dead = retire();
         carriers.tell(down);
@@ -136,16 +139,14 @@ final class Rail {
 
     private void ended(@Nullable Carrier dead, String reason, boolean lasting) {
         boolean wasUp = dead != null && dead.up;
-        long now = site.loop().nowNs();
-        if (wasUp && now - upSinceNs >= STABLE_NS) {
-            retryNs = FIRST_RETRY_NS;
+        if (wasUp) {
+            backoff.lost();
         }
         // A device that once worked may come back, whatever its absence looks like.
-        if (terms.client() && terms.failover() && (!lasting || upSinceNs != Carrier.NEVER)) {
-            timer.after(retryNs - Math.floorMod(site.random(), retryNs / 4));
-            retryNs = Math.min(2 * retryNs, LAST_RETRY_NS);
+        if (terms.client() && terms.failover() && (!lasting || everUp)) {
+            timer.after(backoff.nextNs());
         }
-        link.onRailDown(wasUp, reason);
+        routing.onRailDown(this, wasUp, reason);
     }
 
     private void answer(Control.Offer offer) {
@@ -163,7 +164,7 @@ final class Rail {
             Endpoint endpoint = open();
             peerToken = offer.token();
             Objects.requireNonNull(path).connect(offer.endpoint());
-            carriers.tell(new Control.Answer(attempt, token, endpoint));
+            carriers.tell(new Control.Answer(index, attempt, token, endpoint));
         } catch (Unavailable e) {
             giveUp(e.reason(), e.lasting());
         } catch (FabricException e) {
@@ -172,11 +173,11 @@ final class Rail {
     }
 
     private Endpoint open() throws Unavailable, FabricException {
-        LocalPort port = site.devices().choose(terms.rdmaAddress(), terms.options());
+        LocalPort port = site.devices().choose(terms.railAddress(index), terms.options());
         if (port.device().info().iwarp()) {
             throw new Unavailable(port + " needs RDMA-CM", true);
         }
-        Carrier created = new Carrier(link, this);
+        Carrier created = new Carrier(link, routing, this);
         RdmaPath opened = created.carry(new RdmaPath(port, terms.options(), (int) site.random(), site.pool(), created));
         carriers.add(created);
         carrier = created;
@@ -197,7 +198,7 @@ final class Rail {
             when via.equals(own) && step == (client ? Step.PROBING : Step.OFFERED) -> onProbe(own, probe);
             case Control.PathUp _
             when !client && step == Step.PROBING -> {
-                carriers.tell(new Control.PathUp(attempt));
+                carriers.tell(new Control.PathUp(index, attempt));
                 comeUp();
             }
             case Control.PathUp _ when client && (step == Step.AGREEING || step == Step.UP) -> onTraffic();
@@ -210,7 +211,7 @@ final class Rail {
     private void probe(Carrier own, Control.Answer answer) {
         try {
             Objects.requireNonNull(path).connect(answer.endpoint());
-            own.send(new Control.Probe(attempt, answer.token()));
+            own.send(new Control.Probe(index, attempt, answer.token()));
             step = Step.PROBING;
         } catch (FabricException e) {
             giveUp(String.valueOf(e.getMessage()));
@@ -221,14 +222,11 @@ final class Rail {
         if (probe.token() != token) {
             giveUp("the probe came from a stranger");
         } else if (terms.client()) {
-            carriers.tell(new Control.PathUp(attempt));
+            carriers.tell(new Control.PathUp(index, attempt));
             step = Step.AGREEING;
-            // The server may be relying on the path by now, so only the handshake's own deadline may still undo it.
-            if (link.isUpgrading()) {
-                timer.cancel();
-            }
+
         } else {
-            own.send(new Control.Probe(attempt, peerToken));
+            own.send(new Control.Probe(index, attempt, peerToken));
             step = Step.PROBING;
         }
     }
@@ -236,19 +234,23 @@ final class Rail {
     private void comeUp() {
         timer.cancel();
         step = Step.UP;
-        upSinceNs = site.loop().nowNs();
+        everUp = true;
+        backoff.gained();
         Carrier own = Objects.requireNonNull(carrier);
         own.up = true;
-        own.heardNs = upSinceNs;
+        own.heardNs = site.loop().nowNs();
         carriers.changed();
-        link.onRailUp();
+        routing.onRailUp();
     }
 
     private void onTimer() {
-        if (step != Step.IDLE) {
+        // Until the first transport is agreed, nothing is retried, and nothing undone that the server may rely on.
+        if (link.isUpgrading() && (step == Step.IDLE || step == Step.AGREEING)) {
+            timer.after(terms.options().get(Option.UPGRADE_TIMEOUT).toNanos());
+        } else if (step != Step.IDLE) {
             giveUp("no probe crossed " + Objects.requireNonNull(path).describe() + " within " + Units.time(timeoutNs)
                     + "; check that the network passes RDMA (RoCE v2 is UDP port 4791)");
-        } else if (link.takesPaths()) {
+        } else {
             offer();
         }
     }

@@ -5,31 +5,36 @@ import dev.hawser.Options;
 import dev.hawser.TransportMode;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.Control;
-import dev.hawser.internal.wire.ControlCodec;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 
-/** What the hellos settled. Both ends derive the same answers from them. */
+/**
+ * What the hellos settled. Both ends derive the same answers from them.
+ *
+ * @param rails this end's addresses for RDMA paths; empty for one at the TCP socket's address
+ */
 public record Terms(
         boolean client,
         Options options,
         Control.Hello own,
         Control.Hello peer,
         InetSocketAddress local,
-        InetSocketAddress remote) {
-    /** Returns this end's hello. */
-    public static Control.Hello hello(Options options, long nodeId) {
-        return new Control.Hello(
-                ControlCodec.VERSION,
-                ControlCodec.VERSION,
-                options.get(Option.FAILOVER) ? Control.Hello.FAILOVER : 0,
-                options.get(Option.TRANSPORT),
-                options.get(Option.MAX_MESSAGE_SIZE),
-                options.get(Option.WINDOW),
-                options.get(Option.STREAMS),
-                nodeId,
-                options.get(Option.NAME));
+        InetSocketAddress remote,
+        List<InetAddress> rails) {
+    /** Returns the connection's id, which is the server's nonce, so that no client can choose it. */
+    public UUID id() {
+        return (client ? peer : own).nonce();
+    }
+
+    /** Returns whether a later handshake, at the server, comes from this connection's client and had the same secret. */
+    public boolean isResumedBy(Terms later) {
+        return failover()
+                && later.peer.incarnation() == peer.incarnation()
+                && later.peer.link().equals(peer.link())
+                && later.options.get(Option.SECRET).equals(options.get(Option.SECRET));
     }
 
     public boolean rdmaRequired() {
@@ -46,18 +51,27 @@ public record Terms(
                 : Optional.empty();
     }
 
+    /** Where RDMA is required, only a second rail gives something to fail over to. */
     boolean failover() {
         return (own.features() & peer.features() & Control.Hello.FAILOVER) != 0
-                && own.mode() == TransportMode.AUTO
-                && peer.mode() == TransportMode.AUTO;
+                && rdmaRuledOut().isEmpty()
+                && (!rdmaRequired() || railCount() > 1);
     }
 
     int streams() {
         return Math.min(own.streams(), peer.streams());
     }
 
-    InetAddress rdmaAddress() {
-        return Addresses.literal(options.get(Option.RDMA_ADDRESS)).orElse(local.getAddress());
+    int railCount() {
+        return Math.min(own.rails(), peer.rails());
+    }
+
+    InetAddress railAddress(int rail) {
+        return rails.isEmpty() ? local.getAddress() : rails.get(rail);
+    }
+
+    int resumeAttempt() {
+        return (client ? own : peer).resumeAttempt();
     }
 
     String role() {

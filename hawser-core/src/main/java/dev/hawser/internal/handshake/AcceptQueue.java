@@ -5,6 +5,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Listener;
 import dev.hawser.internal.connection.Link;
 import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
@@ -68,10 +69,7 @@ final class AcceptQueue implements Listener {
     @Override
     public CompletableFuture<Void> closeAsync() {
         shut();
-        acceptor.loop().execute(acceptor::close);
-        CompletableFuture<Void> closed = new CompletableFuture<>();
-        acceptor.whenClosed(() -> Failures.settle(closed, null));
-        return closed;
+        return Closing.start(acceptor);
     }
 
     @Override

@@ -1,69 +1,85 @@
 package dev.hawser.internal.handshake;
 
-import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
-import dev.hawser.Options;
 import dev.hawser.internal.connection.Farewells;
-import dev.hawser.internal.connection.Link;
 import dev.hawser.internal.connection.Site;
-import dev.hawser.internal.connection.Terms;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Violation;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Queue;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The client's side: looks the name up, tries each address in turn, and says hello first. */
+/** The client's side: looks the name up, tries each address in turn, says hello first, and proves any secret first. */
 public final class Dial extends Greeting {
-    private final Host host;
+    /** Whoever dials. Told one or the other, once, on the dial's loop. */
+    public interface Caller {
+        /** The server has admitted this end. The socket is closed afterwards, unless this has moved it. */
+        void greeted(Greeted greeted);
+
+        void failed(HawserException error);
+    }
+
     private final InetSocketAddress target;
-    private final CompletableFuture<Connection> result;
+    private final @Nullable InetAddress from;
+    private final Identity identity;
     private final Control.Hello hello;
+    private final Caller caller;
     private final Queue<InetAddress> untried = new ArrayDeque<>();
     private final Timer patience = timer(this::onImpatience);
     private @Nullable Held<StreamSocket> connecting;
-    private @Nullable Link link;
+    private Control.@Nullable Hello answer;
+    private @Nullable Proofs proofs;
     private boolean resolved;
     private boolean connected;
 
-    private Dial(
-            Host host, Site site, InetSocketAddress target, Options options, CompletableFuture<Connection> result) {
-        super(site, "dial", options);
-        this.host = host;
-        this.target = target;
-        this.result = result;
-        this.hello = Terms.hello(options, host.nodeId());
+    public Dial(Site site, InetSocketAddress target, @Nullable InetAddress from, Identity identity, Caller caller) {
+        this(site, target, from, identity, Hellos.of(site, identity), caller);
     }
 
-    /** Starts a dial, from any thread. Cancelling the future abandons it. */
-    public static CompletableFuture<Connection> start(Host host, InetSocketAddress target, Options options) {
-        CompletableFuture<Connection> result = new CompletableFuture<>();
-        Dial dial = new Dial(host, host.nextSite(), target, options, result);
-        if (!host.links().tryAdopt(dial)) {
-            return CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null));
+    Dial(
+            Site site,
+            InetSocketAddress target,
+            @Nullable InetAddress from,
+            Identity identity,
+            Control.Hello hello,
+            Caller caller) {
+        super(site, "dial", identity.options());
+        this.identity = identity;
+        this.target = target;
+        this.from = from;
+        this.hello = hello;
+        this.caller = caller;
+    }
+
+    /** Starts under an owner, from any thread. Returns false, and does nothing, if that owner is closing. */
+    public boolean start(Owner parent) {
+        if (!parent.tryAdopt(this)) {
+            return false;
         }
-        dial.reportWhenClosed();
-        dial.later(dial::resolve);
-        var _ = result.whenComplete((_, _) -> {
-            if (result.isCancelled()) {
-                dial.loop().execute(dial::abandon);
-            }
-        });
-        return result;
+        reportWhenClosed();
+        later(this::resolve);
+        return true;
+    }
+
+    /** Returns whether the server may have seen the hello. */
+    public boolean hasSpoken() {
+        return connected && isOpen();
     }
 
     @Override
@@ -82,32 +98,50 @@ public final class Dial extends Greeting {
     }
 
     @Override
-    void onControl(Control control) throws Violation, FabricException {
+    void onControl(Control control, byte[] frame) throws Violation, FabricException {
         switch (control) {
-            case Control.Hello answer -> {
-                Link created = new Link(site, terms(true, hello, answer), deadlineNs, new Link.Opening() {
-                    @Override
-                    public void opened(Link opened) {
-                        if (!result.complete(opened.handle())) {
-                            opened.handle().abort();
-                        }
-                    }
-
-                    @Override
-                    public void failed(HawserException error) {
-                        result.completeExceptionally(error);
-                    }
-                });
-                link = handOver(host.links(), created) ? created : null;
+            case Control.Hello first when answer == null -> onHello(first, frame);
+            case Control.Proof proof
+            when proofs != null -> {
+                if (proofs.isValid(proof, false)) {
+                    finish();
+                } else {
+                    reject("the server's proof of the secret is wrong");
+                }
             }
             case Control.Close close -> fail(Farewells.failure(peer(), close));
-            case Control.AboutPath _ -> throw new Violation("it did not begin with a hello");
+            default ->
+                throw new Violation(
+                        answer == null ? "it did not begin with a hello" : "it sent no proof of the secret");
         }
     }
 
     @Override
     void failed(HawserException error) {
-        result.completeExceptionally(error);
+        caller.failed(error);
+    }
+
+    private void onHello(Control.Hello first, byte[] frame) throws Violation, FabricException {
+        answer = first;
+        Optional<String> mismatch = Proofs.mismatch(hello, first);
+        if (!first.link().equals(hello.link())) {
+            throw new Violation("it answered for another link than was asked for");
+        } else if (mismatch.isPresent()) {
+            reject(mismatch.get());
+        } else if (hello.hasSecret()) {
+            proofs = new Proofs(options.get(Option.SECRET), ControlCodec.encode(hello), frame);
+            send(proofs.of(true), () -> {});
+        } else {
+            finish();
+        }
+    }
+
+    private void reject(String why) {
+        refuse(Control.Cause.REFUSED, why, new HawserException.Refused(peer() + " was not trusted: " + why, null));
+    }
+
+    private void finish() throws FabricException {
+        handOver(terms(true, identity, hello, Objects.requireNonNull(answer)), caller::greeted);
     }
 
     private void later(Runnable step) {
@@ -116,13 +150,6 @@ public final class Dial extends Greeting {
                 guarded(step);
             }
         });
-    }
-
-    private void abandon() {
-        close();
-        if (link != null) {
-            link.handle().abort();
-        }
     }
 
     private void resolve() {
@@ -149,7 +176,6 @@ public final class Dial extends Greeting {
 
     private void tryNext() {
         InetSocketAddress address = new InetSocketAddress(untried.remove(), target.getPort());
-        InetAddress from = Addresses.literal(options.get(Option.FROM)).orElse(null);
         try {
             connecting = Held.open(
                     this,
@@ -187,6 +213,10 @@ public final class Dial extends Greeting {
         Held<StreamSocket> socket = Objects.requireNonNull(connecting);
         try {
             socket.handle().finishConnect();
+            // Dialling a free local port can connect a socket to itself, which would then keep that port.
+            if (socket.handle().localAddress().equals(socket.handle().remoteAddress())) {
+                throw new FabricException("connect", Errno.ECONNREFUSED);
+            }
             patience.cancel();
             connected = true;
             converse(socket);

@@ -4,7 +4,6 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Link;
 import dev.hawser.internal.connection.Site;
 import dev.hawser.internal.connection.Terms;
 import dev.hawser.internal.fabric.FabricException;
@@ -24,6 +23,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,7 +58,8 @@ abstract class Greeting extends Owner {
     /** Names the other end, for messages. */
     abstract String peer();
 
-    abstract void onControl(Control control) throws Violation, FabricException;
+    /** {@code frame} is the control frame as it arrived. */
+    abstract void onControl(Control control, byte[] frame) throws Violation, FabricException;
 
     /** Told once everything has been released, unless the socket went to a connection. */
     abstract void failed(HawserException error);
@@ -100,19 +101,17 @@ abstract class Greeting extends Owner {
         fail(error);
     }
 
-    final Terms terms(boolean client, Control.Hello own, Control.Hello peer) throws FabricException {
+    final Terms terms(boolean client, Identity identity, Control.Hello own, Control.Hello peer) throws FabricException {
         StreamSocket handle = Objects.requireNonNull(socket).handle();
-        return new Terms(client, options, own, peer, handle.localAddress(), handle.remoteAddress());
+        return new Terms(
+                client, identity.options(), own, peer, handle.localAddress(), handle.remoteAddress(), identity.rails());
     }
 
-    /** Gives the socket to a new connection under {@code parent}. Returns false if that is closing. */
-    final boolean handOver(Owner parent, Link link) {
-        handedOver = parent.tryAdopt(link);
-        if (handedOver) {
-            link.start(Objects.requireNonNull(socket));
-        }
+    /** Offers the socket to its next owner, and closes, with the socket if it was not taken. */
+    final void handOver(Terms terms, Consumer<Greeted> next) {
+        handedOver = true;
+        next.accept(new Greeted(terms, Objects.requireNonNull(socket), deadlineNs));
         close();
-        return handedOver;
     }
 
     final void fail(HawserException error) {
@@ -124,7 +123,10 @@ abstract class Greeting extends Owner {
 
     /** Says what has not happened by the deadline. */
     String awaited() {
-        return filled == 0 ? peer() + " sent no hello" : peer() + " did not finish its hello";
+        return peer()
+                + (frameStart == 0
+                        ? " did not prove the secret"
+                        : filled == 0 ? " sent no hello" : " did not finish its hello");
     }
 
     @Override
@@ -211,9 +213,10 @@ abstract class Greeting extends Owner {
         }
         if (filled == wanted(memory)) {
             Control control = ControlCodec.decode(memory, frameStart, filled - frameStart);
+            byte[] frame = memory.asSlice(frameStart, filled - frameStart).toArray(ValueLayout.JAVA_BYTE);
             frameStart = 0;
             filled = 0;
-            onControl(control);
+            onControl(control, frame);
         }
         return true;
     }

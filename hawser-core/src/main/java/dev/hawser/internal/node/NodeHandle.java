@@ -1,5 +1,6 @@
 package dev.hawser.internal.node;
 
+import dev.hawser.AcceptFilter;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
@@ -7,20 +8,25 @@ import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Peer;
 import dev.hawser.Resource;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.handshake.Acceptor;
-import dev.hawser.internal.handshake.Dial;
+import dev.hawser.internal.handshake.Connect;
 import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.owner.Closing;
+import dev.hawser.internal.peer.NamedLink;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 
 /** A node as the application holds it. Thread-safe. */
 final class NodeHandle implements Node {
@@ -39,13 +45,26 @@ final class NodeHandle implements Node {
     }
 
     @Override
-    public Listener listen(String address, Options overrides) throws HawserException {
+    public Listener listen(String address, Options overrides, AcceptFilter filter) throws HawserException {
         InetSocketAddress local = Addresses.parse(address);
         Options merged = merge(overrides);
         if (closing) {
             throw new HawserException.Closed("listen failed: the node is closed", null);
         }
-        return Acceptor.open(root, root.firstSite(), local.isUnresolved() ? resolve(local, merged) : local, merged);
+        return Acceptor.open(
+                root,
+                local.isUnresolved() ? resolve(local, merged) : local,
+                merged,
+                Objects.requireNonNull(filter, "filter"));
+    }
+
+    @Override
+    public Peer peer(String name, List<Peer.Route> routes, Options overrides, Consumer<Peer.Event> handler)
+            throws HawserException {
+        if (closing) {
+            throw new HawserException.Closed("the node is closed", null);
+        }
+        return NamedLink.open(root, root.sharedPorts(), name, routes, merge(overrides), handler);
     }
 
     @Override
@@ -69,7 +88,7 @@ final class NodeHandle implements Node {
         Options merged = merge(overrides);
         return closing
                 ? CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null))
-                : Dial.start(root, remote, merged);
+                : Connect.start(root, remote, merged);
     }
 
     @Override
@@ -98,10 +117,7 @@ final class NodeHandle implements Node {
     @Override
     public CompletableFuture<Void> closeAsync() {
         closing = true;
-        root.loop().execute(root::close);
-        CompletableFuture<Void> closed = new CompletableFuture<>();
-        root.whenClosed(() -> Failures.settle(closed, null));
-        return closed;
+        return Closing.start(root);
     }
 
     private Options merge(Options overrides) {

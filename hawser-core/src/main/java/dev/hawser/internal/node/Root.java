@@ -4,6 +4,7 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.internal.connection.Link;
 import dev.hawser.internal.connection.Site;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
@@ -13,9 +14,11 @@ import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.owner.Group;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -25,20 +28,22 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class Root extends Owner implements Host {
     private final List<Worker> workers = new ArrayList<>();
     private final Group links;
-    private final long nodeId;
+    private final Group sharedPorts;
+    private final Map<UUID, Link> resumable = new ConcurrentHashMap<>();
+    private final long incarnation;
     private final AtomicInteger turn = new AtomicInteger();
 
     private Root(List<Loop> loops, Options options) {
         super(loops.getFirst(), "node");
         plant();
         Fabric fabric = loop().fabric();
-        byte[] id = new byte[Long.BYTES];
-        fabric.randomBytes(id);
-        this.nodeId = ByteBuffer.wrap(id).getLong();
+
         PinBudget budget = new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit());
         for (Loop loop : loops) {
             workers.add(adopt(new Worker(loop, options, budget)).furnish());
         }
+        this.incarnation = firstSite().random();
+        this.sharedPorts = adopt(new Group(loop(), "shared-ports"));
         this.links = adopt(new Group(loop(), "links"));
     }
 
@@ -63,8 +68,13 @@ final class Root extends Owner implements Host {
     }
 
     @Override
-    public long nodeId() {
-        return nodeId;
+    public long incarnation() {
+        return incarnation;
+    }
+
+    @Override
+    public Map<UUID, Link> resumable() {
+        return resumable;
     }
 
     @Override
@@ -78,9 +88,14 @@ final class Root extends Owner implements Host {
                 .site();
     }
 
-    /** Returns the loop on which the links' own owner, and so every listener, lives. */
-    Site firstSite() {
+    @Override
+    public Site firstSite() {
         return workers.getFirst().site();
+    }
+
+    /** Returns the owner of the ports that peers hold. */
+    Owner sharedPorts() {
+        return sharedPorts;
     }
 
     List<Loop> loops() {

@@ -62,6 +62,9 @@ public final class Lane {
     public void onReceipt(int ack) throws Violation {
         if (log.acknowledge(ack)) {
             outbox.acknowledged();
+            if (log.hasUnsent()) {
+                context.flush().raiseOnLoop();
+            }
         }
     }
 
@@ -170,7 +173,8 @@ public final class Lane {
         return calls;
     }
 
-    long confirmed() {
+    /** Any thread may ask. */
+    public long confirmed() {
         return log.confirmed();
     }
 

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** A stream's frames, in order, kept until the peer acknowledges them so that any path can carry them. On the loop. */
 final class SendLog {
     private final int peerWindow;
-    private final int ackEvery;
+    private final int queueLimit;
     private final Counters counters;
     private @Nullable Frame first;
     private @Nullable Frame last;
@@ -27,6 +27,7 @@ final class SendLog {
     private int peerConsumed;
 
     private long charged;
+    private long inFlight;
     private int chargedSinceAsking;
     private boolean askDue;
     private boolean stalled;
@@ -35,7 +36,7 @@ final class SendLog {
 
     SendLog(int peerWindow, int queueLimit, Counters counters) {
         this.peerWindow = peerWindow;
-        this.ackEvery = queueLimit / 4;
+        this.queueLimit = queueLimit;
         this.counters = counters;
     }
 
@@ -111,7 +112,9 @@ final class SendLog {
 
     /** Returns whether a frame waits and the peer's window admits it. */
     boolean sendable() {
-        if (cursor == null) {
+        // Not even one large message puts more than a queue's worth in flight, where other streams would wait behind
+        // it.
+        if (cursor == null || (inFlight >= queueLimit && !wasSent(cursor))) {
             return false;
         }
         boolean admitted = cursor.cost == 0 || wasSent(cursor) || sentCost - peerConsumed < peerWindow;
@@ -132,11 +135,12 @@ final class SendLog {
         if (!wasSent(frame)) {
             sentSequence++;
             sentCost += frame.cost;
+            inFlight += frame.charge;
             counters.add(Counter.MESSAGES_SENT, frame.messages);
             counters.add(Counter.BYTES_SENT, frame.payload);
             // Asking each quarter of the queue keeps it draining, with few acknowledgements of their own.
             chargedSinceAsking += frame.charge;
-            frame.ackNow |= chargedSinceAsking >= ackEvery;
+            frame.ackNow |= chargedSinceAsking >= queueLimit / 4;
             chargedSinceAsking = frame.ackNow ? 0 : chargedSinceAsking;
         }
         seekUnsent(frame.next);
@@ -242,6 +246,7 @@ final class SendLog {
         }
         int messages = frame.messages;
         charged -= frame.charge;
+        inFlight -= wasSent(frame) ? frame.charge : 0;
         frame.clear();
         frame.next = spare;
         spare = frame;

@@ -2,6 +2,8 @@ package dev.hawser.internal.text;
 
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -42,6 +44,18 @@ public final class Addresses {
         } catch (IllegalArgumentException _) {
             return Optional.empty();
         }
+    }
+
+    /** Reads addresses with commas between them. Empty text is an empty list. */
+    public static Optional<List<InetAddress>> literals(String text) {
+        List<Optional<InetAddress>> all = text.isEmpty()
+                ? List.of()
+                : Arrays.stream(text.split(",", -1))
+                        .map(part -> literal(part.strip()))
+                        .toList();
+        return all.contains(Optional.empty())
+                ? Optional.empty()
+                : Optional.of(all.stream().map(Optional::orElseThrow).toList());
     }
 
     /** Writes an address so that {@link #parse} reads it back. */

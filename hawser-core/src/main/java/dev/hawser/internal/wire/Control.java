@@ -2,6 +2,7 @@ package dev.hawser.internal.wire;
 
 import dev.hawser.TransportMode;
 import java.util.List;
+import java.util.UUID;
 
 /** The frames that set up and end connections and paths. They are rare, so they are ordinary objects. */
 public sealed interface Control {
@@ -9,7 +10,10 @@ public sealed interface Control {
      * Each end's first frame. The server's names the one version that it chose.
      *
      * @param features bits that an end ignores unless it knows them
-     * @param nodeId drawn at random when the node opened, so that a restart shows
+     * @param rails how many RDMA paths the sender has addresses for
+     * @param incarnation drawn at random when the sender's node or named link opened, so that a restart shows
+     * @param resumeAttempt 0 for a new connection; otherwise it counts the client's attempts to give {@code resumes} a new socket
+     * @param link the name of a peer's link, or empty
      */
     record Hello(
             int minVersion,
@@ -19,32 +23,49 @@ public sealed interface Control {
             int maxMessageSize,
             int window,
             int streams,
-            long nodeId,
-            String name)
+            int rails,
+            long incarnation,
+            UUID nonce,
+            int resumeAttempt,
+            UUID resumes,
+            String name,
+            String link)
             implements Control {
         /** The sender is willing to carry on when a path dies. */
         public static final long FAILOVER = 1;
+
+        /** The sender has a secret, so proofs follow the hellos. */
+        public static final long SECRET = 2;
+
+        public boolean hasSecret() {
+            return (features & SECRET) != 0;
+        }
     }
+
+    /** An HMAC-SHA256 over both hellos, in hex. */
+    record Proof(String mac) implements Control {}
 
     /** About one attempt to set up an RDMA path. Attempts count from 1, so that a late frame matches no later one. */
     sealed interface AboutPath extends Control {
+        int rail();
+
         int attempt();
     }
 
     /** The client has a queue pair ready. {@code token} is what the server's probe must carry. */
-    record Offer(int attempt, long token, Endpoint endpoint) implements AboutPath {}
+    record Offer(int rail, int attempt, long token, Endpoint endpoint) implements AboutPath {}
 
     /** The server has connected a queue pair to the offered one. {@code token} is what the client's probe must carry. */
-    record Answer(int attempt, long token, Endpoint endpoint) implements AboutPath {}
+    record Answer(int rail, int attempt, long token, Endpoint endpoint) implements AboutPath {}
 
     /** The first frame each way on a new queue pair. */
-    record Probe(int attempt, long token) implements AboutPath {}
+    record Probe(int rail, int attempt, long token) implements AboutPath {}
 
     /** From the client: both probes crossed. From the server: agreed. */
-    record PathUp(int attempt) implements AboutPath {}
+    record PathUp(int rail, int attempt) implements AboutPath {}
 
     /** The attempt, or the path that it made, is over. {@code lasting} says that trying again is of no use. */
-    record PathDown(int attempt, boolean lasting, String reason) implements AboutPath {}
+    record PathDown(int rail, int attempt, boolean lasting, String reason) implements AboutPath {}
 
     /** The sender's last frame, with its final acknowledgements. */
     record Close(Cause cause, String reason, List<Receipt> receipts) implements Control {

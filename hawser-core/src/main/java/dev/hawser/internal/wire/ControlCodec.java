@@ -13,12 +13,14 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.UUID;
 
 /** Turns {@link Control} frames into bytes and back. Bytes after the known fields are ignored, for later versions. */
 public final class ControlCodec {
     public static final int VERSION = 1;
     public static final int MAX_LENGTH = 4096;
     public static final int MAGIC_LENGTH = 8;
+    public static final int MAX_RAILS = 4;
 
     /** The range of a peer's window and largest message. Their sum must stay clear of a 32-bit counter's wrap. */
     private static final int MIN_LIMIT = 1024;
@@ -35,6 +37,8 @@ public final class ControlCodec {
     private static final int PROBE = 20;
     private static final int PATH_UP = 21;
     private static final int PATH_DOWN = 22;
+    private static final int PROOF = 23;
+    private static final int MAC_BYTES = 32;
 
     private ControlCodec() {}
 
@@ -59,7 +63,7 @@ public final class ControlCodec {
         ByteBuffer out =
                 ByteBuffer.allocate(MAX_LENGTH).order(ByteOrder.LITTLE_ENDIAN).position(Frames.HEADER);
         if (control instanceof Control.AboutPath about) {
-            out.putInt(about.attempt());
+            out.put((byte) about.rail()).putInt(about.attempt());
         }
         int type = switch (control) {
             case Control.Hello hello -> {
@@ -69,8 +73,16 @@ public final class ControlCodec {
                 out.put((byte) MODES.indexOf(hello.mode()))
                         .putInt(hello.maxMessageSize())
                         .putInt(hello.window());
-                putText(out.putShort((short) hello.streams()).putLong(hello.nodeId()), hello.name());
+                out.putShort((short) hello.streams()).put((byte) hello.rails()).putLong(hello.incarnation());
+                putId(out, hello.nonce());
+                putId(out.putInt(hello.resumeAttempt()), hello.resumes());
+                putText(out, hello.name());
+                putText(out, hello.link());
                 yield HELLO;
+            }
+            case Control.Proof proof -> {
+                out.put(HexFormat.of().parseHex(proof.mac()));
+                yield PROOF;
             }
             case Control.Offer offer -> {
                 putEndpoint(out.putLong(offer.token()), offer.endpoint());
@@ -112,12 +124,17 @@ public final class ControlCodec {
         try {
             return switch (type) {
                 case HELLO -> hello(in);
-                case OFFER -> new Control.Offer(in.getInt(), in.getLong(), endpoint(in));
-                case ANSWER -> new Control.Answer(in.getInt(), in.getLong(), endpoint(in));
-                case PROBE -> new Control.Probe(in.getInt(), in.getLong());
-                case PATH_UP -> new Control.PathUp(in.getInt());
-                case PATH_DOWN -> new Control.PathDown(in.getInt(), (in.get() & 1) != 0, text(in));
+                case OFFER -> new Control.Offer(in.get() & 0xff, in.getInt(), in.getLong(), endpoint(in));
+                case ANSWER -> new Control.Answer(in.get() & 0xff, in.getInt(), in.getLong(), endpoint(in));
+                case PROBE -> new Control.Probe(in.get() & 0xff, in.getInt(), in.getLong());
+                case PATH_UP -> new Control.PathUp(in.get() & 0xff, in.getInt());
+                case PATH_DOWN -> new Control.PathDown(in.get() & 0xff, in.getInt(), (in.get() & 1) != 0, text(in));
                 case CLOSE -> close(in);
+                case PROOF -> {
+                    byte[] mac = new byte[MAC_BYTES];
+                    in.get(mac);
+                    yield new Control.Proof(HexFormat.of().formatHex(mac));
+                }
                 default -> throw new Violation("a frame has the unknown type " + type);
             };
         } catch (BufferUnderflowException _) {
@@ -141,7 +158,12 @@ public final class ControlCodec {
                 within("largest message", in.getInt(), MIN_LIMIT, MAX_LIMIT),
                 within("window", in.getInt(), MIN_LIMIT, MAX_LIMIT),
                 within("number of streams", in.getChar(), 1, 256),
+                within("number of rails", in.get(), 1, MAX_RAILS),
                 in.getLong(),
+                new UUID(in.getLong(), in.getLong()),
+                in.getInt(),
+                new UUID(in.getLong(), in.getLong()),
+                text(in),
                 text(in));
     }
 
@@ -186,6 +208,10 @@ public final class ControlCodec {
                 gid,
                 mtu,
                 within("receive depth", in.get(), 4, 31));
+    }
+
+    private static void putId(ByteBuffer out, UUID id) {
+        out.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
     }
 
     private static void putText(ByteBuffer out, String text) {

@@ -44,7 +44,7 @@ abstract class HostileSuite {
                 "first bytes are \"GET / HT\"", List.of("GET / HTTP/1.0\r\n\r\n".getBytes(StandardCharsets.US_ASCII)),
                 "no protocol version", List.of(MAGIC, hello(9)),
                 "outside the limits of 12 to 4096", List.of(MAGIC, Arrays.copyOf(oversized, 12)),
-                "did not begin with a hello", List.of(MAGIC, ControlCodec.encode(new Control.PathUp(1))));
+                "did not begin with a hello", List.of(MAGIC, ControlCodec.encode(new Control.PathUp(0, 1))));
     }
 
     private static Map<String, List<byte[]>> badTraffic() {

@@ -1,5 +1,7 @@
 package dev.hawser.tests.connection;
 
+import java.util.UUID;
+
 import dev.hawser.Listener;
 import dev.hawser.TransportMode;
 import dev.hawser.internal.wire.Control;
@@ -31,7 +33,7 @@ final class RawPeer implements AutoCloseable {
 
     static byte[] hello(int version) {
         return ControlCodec.encode(
-                new Control.Hello(version, version, 1L << 40, TransportMode.TCP, 1 << 20, 1 << 20, 4, 7, "raw"));
+                new Control.Hello(version, version, 1L << 40, TransportMode.TCP, 1 << 20, 1 << 20, 4, 1, 7, new UUID(1, 2), 0, new UUID(0, 0), "raw", ""));
     }
 
     /** Returns a DATA or ACK frame. */

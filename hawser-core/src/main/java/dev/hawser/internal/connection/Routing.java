@@ -1,0 +1,189 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.Counter;
+import dev.hawser.Transport;
+import dev.hawser.TransportMode;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.path.TcpPath;
+import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Violation;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * Which paths a connection has and what follows when they come and go: the upgrade or fallback at the start, failover
+ * later, and a replaced TCP socket.
+ */
+final class Routing {
+    private final Link link;
+    private final Site site;
+    private final Terms terms;
+    private final Carriers carriers;
+    private final Liveness liveness;
+    private final Counters counters;
+    private final List<Rail> rails = new ArrayList<>();
+    private final Set<Rail> failedAtFirst = new HashSet<>();
+    private Runnable onSocketLost = () -> {};
+    private volatile Transport transport;
+    private int resumed;
+
+    Routing(Link link, Site site, Terms terms, Carriers carriers, Liveness liveness, Counters counters) {
+        this.link = link;
+        this.site = site;
+        this.terms = terms;
+        this.carriers = carriers;
+        this.liveness = liveness;
+        this.counters = counters;
+        this.transport = new Transport(false, terms.addresses(), Optional.of("the handshake is not over"));
+        for (int index = 0; index < terms.railCount(); index++) {
+            rails.add(new Rail(link, this, index, site, terms, carriers));
+        }
+    }
+
+    /** Any thread may ask. */
+    Transport transport() {
+        return transport;
+    }
+
+    void onSocketLost(Runnable action) {
+        onSocketLost = action;
+    }
+
+    void start(Held<StreamSocket> socket) throws FabricException {
+        addSocket(socket, terms);
+        Optional<String> ruledOut = terms.rdmaRuledOut();
+        if (ruledOut.isPresent()) {
+            fallBack(ruledOut.get());
+        } else if (terms.client()) {
+            rails.forEach(Rail::offer);
+        }
+    }
+
+    /** Takes a new socket in place of the old one, unless a later one has overtaken it. */
+    void resume(Held<StreamSocket> socket, Terms later) {
+        if (!link.isCarrying() || later.resumeAttempt() - resumed <= 0) {
+            socket.close();
+            return;
+        }
+        resumed = later.resumeAttempt();
+        carriers.tcp().ifPresent(carriers::remove);
+        try {
+            addSocket(socket, later);
+            link.flushSoon();
+        } catch (FabricException e) {
+            socket.close();
+            resumeFailed(e);
+        }
+    }
+
+    void resumeFailed(FabricException error) {
+        if (carriers.tcp().isEmpty()) {
+            socketGone("its new TCP socket failed: " + error.getMessage());
+        }
+    }
+
+    void onControl(Carrier via, Control.AboutPath control) throws Violation {
+        if (control.rail() >= rails.size()) {
+            throw new Violation("it used rail " + control.rail() + ", but " + rails.size() + " were agreed");
+        }
+        rails.get(control.rail()).onControl(via, control);
+    }
+
+    void onRailUp() {
+        showTransport("");
+        if (link.isUpgrading()) {
+            link.open();
+        }
+        link.flushSoon();
+    }
+
+    void onRailDown(Rail rail, boolean wasUp, String reason) {
+        if (!link.isUpgrading()) {
+            if (wasUp && carryOn(reason) && link.isCarrying()) {
+                counters.add(Counter.FAILOVERS, 1);
+                site.loop()
+                        .errors()
+                        .warn(
+                                "failover",
+                                "the connection to " + terms.peerAddress() + " carries on over " + transport.detail()
+                                        + ": " + reason);
+            }
+        } else if (failedAtFirst.add(rail) && failedAtFirst.size() == rails.size()) {
+            fallBack(reason);
+        }
+    }
+
+    void onSocketDown(Carrier tcp, String cause) {
+        if (carriers.remove(tcp)) {
+            socketGone(cause);
+        }
+    }
+
+    private void socketGone(String cause) {
+        if (!link.isCarrying()) {
+            link.lose(cause);
+        } else if (carryOn(cause)) {
+            liveness.challenge(cause);
+            onSocketLost.run();
+        }
+    }
+
+    private void addSocket(Held<StreamSocket> socket, Terms with) throws FabricException {
+        Carrier tcp = new Carrier(link, this, null);
+        TcpPath path =
+                tcp.carry(new TcpPath(site.loop(), site.pool(), site.socketBuffers(), socket, with.addresses(), tcp));
+        try {
+            path.open();
+        } catch (FabricException e) {
+            path.close();
+            throw e;
+        }
+        tcp.up = true;
+        carriers.add(tcp);
+    }
+
+    private void fallBack(String reason) {
+        if (terms.rdmaRequired()) {
+            link.end(Ending.noRdma(terms.peerAddress(), reason));
+            return;
+        }
+        if (terms.own().mode() == TransportMode.AUTO) {
+            counters.add(Counter.FALLBACKS, 1);
+        }
+        showTransport(reason);
+        link.open();
+    }
+
+    /** A path that was in use has gone. Returns whether the connection goes on. */
+    private boolean carryOn(String cause) {
+        List<Carrier> left = carriers.carryingData();
+        boolean usable = !left.isEmpty() && terms.failover() && (left.getFirst().isRdma() || !terms.rdmaRequired());
+        if (left.isEmpty() || (!usable && link.isCarrying())) {
+            // The peer may have said why before its queue pair went.
+            carriers.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
+            link.lose(liveness.explain(cause));
+            return false;
+        }
+        if (link.isCarrying()) {
+            showTransport(cause);
+            liveness.active();
+        }
+        link.flushSoon();
+        return true;
+    }
+
+    private void showTransport(String fallbackReason) {
+        List<Carrier> carrying = carriers.carryingData();
+        boolean rdma = carrying.getFirst().isRdma();
+        String detail =
+                carrying.stream().map(carrier -> carrier.path().describe()).collect(Collectors.joining(" and "));
+        transport = new Transport(rdma, detail, rdma ? Optional.empty() : Optional.of(fallbackReason));
+    }
+}

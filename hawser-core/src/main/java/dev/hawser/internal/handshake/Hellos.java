@@ -1,0 +1,42 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.Secret;
+import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
+import java.util.UUID;
+
+/** Makes this end's hellos, each with a fresh nonce. */
+final class Hellos {
+    private static final UUID NO_CONNECTION = new UUID(0, 0);
+
+    private Hellos() {}
+
+    static Control.Hello of(Site site, Identity identity) {
+        return resuming(site, identity, 0, NO_CONNECTION);
+    }
+
+    /** Asks for a new socket for a living connection, unless the attempt is 0. */
+    static Control.Hello resuming(Site site, Identity identity, int resumeAttempt, UUID resumes) {
+        Options options = identity.options();
+        long features = (options.get(Option.FAILOVER) ? Control.Hello.FAILOVER : 0)
+                | (options.get(Option.SECRET).equals(Secret.NONE) ? 0 : Control.Hello.SECRET);
+        return new Control.Hello(
+                ControlCodec.VERSION,
+                ControlCodec.VERSION,
+                features,
+                options.get(Option.TRANSPORT),
+                options.get(Option.MAX_MESSAGE_SIZE),
+                options.get(Option.WINDOW),
+                options.get(Option.STREAMS),
+                Math.max(1, identity.rails().size()),
+                identity.incarnation(),
+                new UUID(site.random(), site.random()),
+                resumeAttempt,
+                resumes,
+                options.get(Option.NAME),
+                identity.link());
+    }
+}

@@ -1,0 +1,198 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.wire.Control;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A listening socket and its handshakes, which it limits in number and time. Its tenants get the connections. */
+public final class Port extends Owner {
+    private static final int ACCEPTS_PER_TURN = 16;
+    private static final int BACKLOG = 4096;
+
+    /** The pause after a failed accept, which is usually a lack of descriptors that only time cures. */
+    private static final long PAUSE_NS = 100_000_000;
+
+    /** With every place taken, a client that has been this slow to say hello makes way for the next. */
+    private static final long SILENCE_NS = 1_000_000_000;
+
+    private final Host host;
+    private final Options options;
+    private final Held<ListeningSocket> socket;
+    private final InetSocketAddress address;
+    private final Timer resume = timer(this::listen);
+
+    /** By link name; a plain listener has the empty name. */
+    private final Map<String, Tenant> tenants = new HashMap<>();
+
+    /** The handshakes that have not yet passed their hellos, oldest first, with when each began. */
+    private final Map<Welcome, Long> greeting = new LinkedHashMap<>();
+
+    private int upgrading;
+    private boolean listening;
+
+    private Port(Host host, Options options, Held<ListeningSocket> socket) {
+        super(host.firstSite().loop(), "port");
+        this.host = host;
+        this.options = options;
+        this.socket = socket;
+        this.address = socket.handle().localAddress();
+    }
+
+    /** Binds a resolved address, on any thread. It accepts nobody until it has a tenant. */
+    public static Port bind(Host host, Owner parent, InetSocketAddress local, Options options) throws HawserException {
+        try {
+            Held<ListeningSocket> socket = Held.own(
+                    parent,
+                    "listening-socket",
+                    Addresses.format(local),
+                    parent.loop().fabric().listen(local, BACKLOG));
+            Port port = new Port(host, options, socket);
+            if (!parent.tryAdopt(port) || !socket.moveTo(port)) {
+                throw new HawserException.Closed("listen failed: the node is closed", null);
+            }
+            return port;
+        } catch (FabricException e) {
+            throw Failures.opening("could not listen on " + Addresses.format(local), e);
+        }
+    }
+
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    /** Serves a link name. Returns false if another tenant has it. */
+    public boolean let(String link, Tenant tenant) {
+        boolean free = tenants.putIfAbsent(link, tenant) == null;
+        listen();
+        return free;
+    }
+
+    /** Stops serving a link name. The port closes with its last tenant. */
+    public void vacate(String link, Tenant tenant) {
+        if (tenants.remove(link, tenant) && tenants.isEmpty()) {
+            close();
+        }
+    }
+
+    @Nullable
+    Tenant tenant(String link) {
+        return tenants.get(link);
+    }
+
+    /** Counts a handshake that goes on under a tenant. Any thread may run the result, once, to end that. */
+    Runnable upgrading() {
+        upgrading++;
+        return () -> loop().execute(() -> {
+            upgrading--;
+            listen();
+        });
+    }
+
+    /** A link's refusals are how its two ends break their tie, so they are no news. */
+    void report(HawserException error, boolean byTenant) {
+        if (isOpen() && (!byTenant || tenants.containsKey(""))) {
+            loop().errors()
+                    .warn(
+                            "handshake " + error.getClass(),
+                            "a handshake on " + detail() + " failed: " + error.getMessage());
+        }
+    }
+
+    @Override
+    protected String detail() {
+        return Addresses.format(address);
+    }
+
+    private void listen() {
+        if (!isOpen() || listening) {
+            return;
+        }
+        try {
+            socket.watch(Poller.READABLE, _ -> guarded(this::accept));
+            listening = true;
+        } catch (FabricException e) {
+            pauseAfter(e);
+        }
+    }
+
+    /** Clients wait in the kernel's backlog meanwhile. */
+    private void pause(long delayNs) {
+        resume.after(delayNs);
+        try {
+            socket.unwatch();
+            listening = false;
+        } catch (FabricException e) {
+            loop().errors().report("a listener could not pause", e);
+        }
+    }
+
+    private void pauseAfter(FabricException error) {
+        loop().errors().warn("accept", "the listener on " + detail() + " pauses: " + error.getMessage());
+        pause(PAUSE_NS);
+    }
+
+    private void accept() {
+        loop().socketsBusy();
+        try {
+            for (int i = 0; i < ACCEPTS_PER_TURN && isOpen(); i++) {
+                // Only at the first pass is a client known to be waiting, so only then does another make way.
+                if (isFull() && (i > 0 || !makeWay())) {
+                    return;
+                }
+                StreamSocket accepted = socket.handle().accept();
+                if (accepted == null) {
+                    return;
+                }
+                welcome(Held.own(this, "socket", "from " + Addresses.format(accepted.remoteAddress()), accepted));
+            }
+        } catch (FabricException e) {
+            pauseAfter(e);
+        }
+    }
+
+    private boolean isFull() {
+        return greeting.size() + upgrading >= options.get(Option.MAX_HANDSHAKES);
+    }
+
+    private boolean makeWay() {
+        long waitedNs = greeting.isEmpty()
+                ? 0
+                : loop().nowNs() - greeting.values().iterator().next();
+        if (waitedNs < SILENCE_NS) {
+            pause(SILENCE_NS - waitedNs);
+            return false;
+        }
+        Welcome oldest = greeting.keySet().iterator().next();
+        String why = "it was too slow to say hello while " + options.get(Option.MAX_HANDSHAKES)
+                + " handshakes were pending (max-handshakes)";
+        oldest.refuse(
+                Control.Cause.REFUSED, why, new HawserException.Limit(oldest.peer() + " was dropped: " + why, null));
+        return true;
+    }
+
+    private void welcome(Held<StreamSocket> accepted) {
+        Welcome welcome =
+                adopt(new Welcome(this, host, options, accepted.handle().remoteAddress()));
+        greeting.put(welcome, loop().nowNs());
+        welcome.whenClosed(() -> {
+            greeting.remove(welcome);
+            listen();
+        });
+        welcome.start(accepted);
+    }
+}

@@ -1,0 +1,15 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.internal.connection.Terms;
+import java.util.Optional;
+
+/** What a client can ask for on a listening port: a listener's connections, or one named link. On the port's loop. */
+public interface Tenant {
+    Identity identity();
+
+    /** Returns why a client that has proved any secret is not admitted, if it is not. */
+    Optional<String> refusal(Terms terms);
+
+    /** Takes the socket of a client that was admitted, and tells {@code done} when its handshake has ended either way. */
+    void admit(Greeted greeted, Runnable done);
+}

@@ -1,0 +1,80 @@
+package dev.hawser.internal.peer;
+
+import dev.hawser.HawserException;
+import dev.hawser.Peer;
+import dev.hawser.internal.connection.Backoff;
+import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.Identity;
+import dev.hawser.internal.handshake.Port;
+import dev.hawser.internal.handshake.Tenant;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.text.Addresses;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One link's share of a port, which several links may use. It is the link's child, so the share ends with the link by
+ * whichever way that ends; the port closes with its last share.
+ */
+final class PortHold extends Owner {
+    private final Host host;
+    private final Owner ports;
+    private final InetSocketAddress address;
+    private final Tenant tenant;
+    private final Consumer<Peer.Event> events;
+    private final Backoff backoff;
+    private final Timer retry = timer(this::take);
+    private volatile @Nullable Port port;
+
+    PortHold(Host host, Owner ports, InetSocketAddress address, Tenant tenant, Consumer<Peer.Event> events) {
+        super(ports.loop(), "port-hold");
+        this.host = host;
+        this.ports = ports;
+        this.address = address;
+        this.tenant = tenant;
+        this.events = events;
+        this.backoff = Backoff.forLinks(host.firstSite());
+    }
+
+    /** Joins the address's port, binding it if need be, and keeps trying until that works. */
+    void take() {
+        Identity identity = tenant.identity();
+        try {
+            Optional<Port> shared = ports.children(Port.class).stream()
+                    .filter(open -> open.isOpen() && open.address().equals(address))
+                    .findFirst();
+            Port found = shared.isPresent() ? shared.get() : Port.bind(host, ports, address, identity.options());
+            if (!found.let(identity.link(), tenant)) {
+                throw new HawserException.Refused(
+                        "another link named '" + identity.link() + "' is on " + Addresses.format(address), null);
+            }
+            port = found;
+        } catch (HawserException e) {
+            long delayNs = backoff.nextNs();
+            retry.after(delayNs);
+            events.accept(new Peer.Retrying(e, Duration.ofNanos(delayNs)));
+        }
+    }
+
+    @Override
+    protected void release() {
+        Port held = port;
+        if (held != null) {
+            held.vacate(tenant.identity().link(), tenant);
+        }
+    }
+
+    @Override
+    protected String state() {
+        return port == null ? "binding" : "held";
+    }
+
+    @Override
+    protected String detail() {
+        return Addresses.format(address);
+    }
+}

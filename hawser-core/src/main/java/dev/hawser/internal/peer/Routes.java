@@ -1,0 +1,69 @@
+package dev.hawser.internal.peer;
+
+import dev.hawser.Peer;
+import dev.hawser.internal.handshake.Redial;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.wire.ControlCodec;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** A link's checked address pairs, in an order on which both ends agree, so that their rails match up. */
+record Routes(List<Pair> pairs) {
+    record Pair(InetSocketAddress local, InetSocketAddress remote) {
+        Redial.Target target() {
+            return new Redial.Target(remote, local.getAddress());
+        }
+
+        /** The same at both ends, whichever way round they have the pair. */
+        private String key() {
+            return java.util.stream.Stream.of(local, remote)
+                    .map(Addresses::format)
+                    .sorted()
+                    .collect(Collectors.joining(" "));
+        }
+    }
+
+    static Routes parse(List<Peer.Route> routes) {
+        List<Pair> pairs = routes.stream()
+                .map(route -> new Pair(literal(route.local()), literal(route.remote())))
+                .distinct()
+                .sorted(Comparator.comparing(Pair::key))
+                .toList();
+        if (pairs.isEmpty() || pairs.size() > ControlCodec.MAX_RAILS) {
+            throw new IllegalArgumentException(
+                    "a peer needs 1 to " + ControlCodec.MAX_RAILS + " routes, not " + pairs.size());
+        }
+        if (pairs.stream().anyMatch(pair -> pair.local().equals(pair.remote()))) {
+            throw new IllegalArgumentException("a route's local and remote addresses must differ");
+        }
+        return new Routes(pairs);
+    }
+
+    List<InetSocketAddress> locals() {
+        return pairs.stream().map(Pair::local).distinct().toList();
+    }
+
+    List<InetAddress> rails() {
+        return pairs.stream().map(pair -> pair.local().getAddress()).toList();
+    }
+
+    List<Redial.Target> targets() {
+        return pairs.stream().map(Pair::target).toList();
+    }
+
+    boolean hasRemote(InetAddress address) {
+        return pairs.stream().anyMatch(pair -> pair.remote().getAddress().equals(address));
+    }
+
+    private static InetSocketAddress literal(String text) {
+        InetSocketAddress address = Addresses.parse(text);
+        if (address.isUnresolved() || address.getAddress().isAnyLocalAddress() || address.getPort() == 0) {
+            throw new IllegalArgumentException("'" + text
+                    + "' cannot be part of a route: it needs one host's IP address, and a port other than 0");
+        }
+        return address;
+    }
+}
