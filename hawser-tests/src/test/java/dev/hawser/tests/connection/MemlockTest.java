@@ -34,7 +34,12 @@ class MemlockTest {
                                         readableClassPath(),
                                         Fill.class.getName().replace("$", "\\$")));
         assertThat(report).contains("memlock limit of 8 MiB", "ulimit -l", "all carried data");
-        assertThat(Integer.parseInt(report.lines().findFirst().orElseThrow())).isGreaterThanOrEqualTo(CONNECTION_ENDS);
+        assertThat(Integer.parseInt(report.lines()
+                        .filter(line -> line.matches("[0-9]+"))
+                        .findFirst()
+                        .orElseThrow()))
+                .isGreaterThanOrEqualTo(CONNECTION_ENDS);
+        IO.println(report);
         baseline.assertRestored();
     }
 

@@ -1,7 +1,5 @@
 package dev.hawser.tests.connection;
 
-import java.util.UUID;
-
 import dev.hawser.Listener;
 import dev.hawser.TransportMode;
 import dev.hawser.internal.wire.Control;
@@ -15,6 +13,7 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.UUID;
 
 /** A plain socket that speaks the wire protocol by hand, rightly or not. */
 final class RawPeer implements AutoCloseable {
@@ -32,8 +31,21 @@ final class RawPeer implements AutoCloseable {
     }
 
     static byte[] hello(int version) {
-        return ControlCodec.encode(
-                new Control.Hello(version, version, 1L << 40, TransportMode.TCP, 1 << 20, 1 << 20, 4, 1, 7, new UUID(1, 2), 0, new UUID(0, 0), "raw", ""));
+        return ControlCodec.encode(new Control.Hello(
+                version,
+                version,
+                1L << 40,
+                TransportMode.TCP,
+                1 << 20,
+                1 << 20,
+                4,
+                1,
+                7,
+                new UUID(1, 2),
+                0,
+                new UUID(0, 0),
+                "raw",
+                ""));
     }
 
     /** Returns a DATA or ACK frame. */

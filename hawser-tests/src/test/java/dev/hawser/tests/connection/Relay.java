@@ -1,7 +1,5 @@
 package dev.hawser.tests.connection;
 
-import java.util.concurrent.CompletableFuture;
-
 import dev.hawser.Listener;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.ControlCodec;
@@ -10,6 +8,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 
@@ -32,7 +31,8 @@ final class Relay implements AutoCloseable {
         accepting = onPlatformThread(() -> {
             sockets.add(new RawPeer(front.accept()));
             sockets.add(new RawPeer(server));
-            Future<Void> forth = onPlatformThread(() -> pump(sockets.get(0), sockets.get(1), clients ? index : -1, damage));
+            Future<Void> forth =
+                    onPlatformThread(() -> pump(sockets.get(0), sockets.get(1), clients ? index : -1, damage));
             pump(sockets.get(1), sockets.get(0), clients ? -1 : index, damage);
             Pair.await(forth);
         });
