@@ -8,4 +8,7 @@ public interface Verbs {
     List<String> deviceNames() throws FabricException;
 
     DeviceContext open(String deviceName) throws FabricException;
+
+    /** Opens an RDMA-CM channel. Fails with ENOSYS if the host lacks the library or the kernel module. */
+    CmChannel openCmChannel() throws FabricException;
 }

@@ -1,5 +1,6 @@
 package dev.hawser.internal.fabric.linux;
 
+import dev.hawser.internal.fabric.CmChannel;
 import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
@@ -58,5 +59,10 @@ record IbvDevices(LibIbverbs lib) implements Verbs {
                 lib.freeDeviceList.call(list);
             }
         }
+    }
+
+    @Override
+    public CmChannel openCmChannel() throws FabricException {
+        throw new FabricException("rdma_create_event_channel", Errno.ENOSYS);
     }
 }

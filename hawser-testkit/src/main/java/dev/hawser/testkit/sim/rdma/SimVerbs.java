@@ -1,5 +1,6 @@
 package dev.hawser.testkit.sim.rdma;
 
+import dev.hawser.internal.fabric.CmChannel;
 import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
@@ -40,5 +41,10 @@ public final class SimVerbs implements Verbs {
             }
         }
         throw process.failure(Call.OPEN_DEVICE, Errno.ENODEV);
+    }
+
+    @Override
+    public CmChannel openCmChannel() throws FabricException {
+        throw new FabricException("rdma_create_event_channel", Errno.ENOSYS);
     }
 }
