@@ -20,6 +20,7 @@ final class Common {
         shorthand(syntax, "transport", "auto|rdma|tcp", "auto falls back to TCP; rdma fails instead. Default: auto.");
         shorthand(syntax, "from", "ADDRESS", "The local IP address to dial from, which selects the device.");
         shorthand(syntax, "wait", "spin|sleep|adaptive", "How this end waits for work. Default: adaptive.");
+        shorthand(syntax, "secret-file", "FILE", "A file with a secret that both ends must have.");
         named = syntax.repeated("--option", "NAME=VALUE", "Set any option of the library. May be repeated.");
         json = syntax.flag("--json", "Print the result as one JSON object.");
         verbose = syntax.flag("--verbose", "Print the library's log, and stack traces, to standard error.");

@@ -36,7 +36,10 @@ final class PeerProcess implements AutoCloseable {
 
     static void main(String[] arguments) throws Exception {
         Medium medium = Medium.valueOf(arguments[0]);
-        Consumer<Connection> echo = connection -> connection.onMessage(connection::send);
+        Consumer<Connection> echo = connection -> {
+            connection.onMessage(connection::send);
+            var _ = connection.inputEnded().thenRun(connection::shutdownOutput);
+        };
         try (Node node = Node.open(medium.options().build());
                 Listener listener = node.listen(medium.host() + ":0")) {
             listener.onAccept(echo);
@@ -64,6 +67,10 @@ final class PeerProcess implements AutoCloseable {
         Rig.shell(
                 "kill -STOP %1$d; while grep -h '^State' /proc/%1$d/task/*/status | grep -qv stopped; do sleep 0.05; done"
                         .formatted(process.pid()));
+    }
+
+    void thaw() {
+        Rig.shell("kill -CONT " + process.pid());
     }
 
     void kill() {
