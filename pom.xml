@@ -23,6 +23,7 @@
     <module>hawser-cli</module>
     <module>hawser-bench</module>
     <module>hawser-tests</module>
+    <module>examples</module>
   </modules>
 
   <properties>

@@ -10,13 +10,24 @@
 
   <artifactId>hawser-testkit</artifactId>
   <name>Hawser testkit</name>
-  <description>A deterministic simulated network of hosts and RDMA devices under the real engine.</description>
+  <description>An in-memory network with faults to inject, a leak check for JUnit, and the simulator under them.</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.hawser</groupId>
       <artifactId>hawser-core</artifactId>
       <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <!-- Only LeakCheck needs it, and whoever uses that has it. -->
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter-api</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

@@ -14,17 +14,25 @@ import dev.hawser.internal.report.Failures;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.UnaryOperator;
 
 /** Opens nodes. */
 public final class Nodes {
     private static final AtomicInteger OPENED = new AtomicInteger();
 
+    private static volatile UnaryOperator<Node> decorator = UnaryOperator.identity();
+
     private Nodes() {}
+
+    /** Has every node that is opened on this host from now on pass through the testkit's leak check. */
+    public static void decorateWith(UnaryOperator<Node> next) {
+        decorator = next;
+    }
 
     /** Opens a node on this host, with a thread for each loop. */
     public static Node open(Options options) throws HawserException {
         try {
-            return threaded(LinuxFabric.open(), options);
+            return decorator.apply(threaded(LinuxFabric.open(), options));
         } catch (FabricException e) {
             throw Failures.opening("could not open a node", e);
         }

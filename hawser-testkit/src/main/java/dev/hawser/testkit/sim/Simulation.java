@@ -27,6 +27,11 @@ public final class Simulation implements AutoCloseable {
         EngineLog.capture(world);
     }
 
+    /** Stops sending this thread's log to the trace, for a simulation that real threads share. */
+    public void releaseLog() {
+        EngineLog.release();
+    }
+
     public World world() {
         return world;
     }

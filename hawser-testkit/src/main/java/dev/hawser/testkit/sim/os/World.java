@@ -86,6 +86,11 @@ public final class World {
         nowNs = endNs;
     }
 
+    /** Returns when the next event is due, or {@link Long#MAX_VALUE} if none is. */
+    public long nextEventNs() {
+        return Math.min(hardware.nextTimeNs(), software.nextTimeNs());
+    }
+
     /** Runs the next event and returns true, or, if none is due by the limit, moves time there and returns false. */
     public boolean runNext(long limitNs) {
         EventQueue queue = hardware.nextTimeNs() <= Math.max(nowNs, software.nextTimeNs()) ? hardware : software;

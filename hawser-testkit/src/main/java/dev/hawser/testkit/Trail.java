@@ -1,0 +1,139 @@
+package dev.hawser.testkit;
+
+import dev.hawser.Connection;
+import dev.hawser.Listener;
+import dev.hawser.Node;
+import dev.hawser.internal.node.Nodes;
+import dev.hawser.internal.text.Addresses;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows one node, and tells the current {@link Scope} of it and of each listener and connection that it gives out.
+ * Connections are not wrapped, so the data path is the same with and without the check.
+ */
+final class Trail {
+    private static final Set<String> PLUMBING = Set.of(
+            Scope.Origin.class.getName(),
+            Trail.class.getName(),
+            Follower.class.getName(),
+            LiveNode.class.getName(),
+            LiveWorld.class.getName(),
+            TestHost.class.getName(),
+            Node.class.getName(),
+            Nodes.class.getName());
+
+    private volatile boolean closed;
+    private volatile boolean sealed;
+
+    static void followRealNodes() {
+        Nodes.decorateWith(node -> new Trail().follow(node));
+    }
+
+    /** Returns the node to give to the application, which is the same one unless a leak check is running. */
+    Node follow(Node node) {
+        if (!Scope.anyActive()) {
+            return node;
+        }
+        Scope.record(new Scope.Opened("a node", here(), () -> !closed, node::closeAsync));
+        return proxy(Node.class, new Follower(node, this::markClosed));
+    }
+
+    /** A node closes all that it owns. */
+    void markClosed() {
+        closed = true;
+    }
+
+    /** Keeps what is open now on record, though it is about to be closed behind the application's back. */
+    void seal() {
+        sealed = true;
+    }
+
+    private Listener follow(Listener listener) {
+        AtomicBoolean open = new AtomicBoolean(true);
+        String what = "a listener on " + Addresses.format(listener.address());
+        Scope.record(new Scope.Opened(what, here(), () -> open.get() && !closed, listener::closeAsync));
+        return proxy(Listener.class, new Follower(listener, () -> open.set(false)));
+    }
+
+    private void follow(Connection connection, Scope.Origin origin) {
+        AtomicBoolean open = new AtomicBoolean(true);
+        String what = "a connection with " + Addresses.format(connection.remoteAddress());
+        Scope.record(new Scope.Opened(what, origin, () -> open.get() && !closed, () -> {
+            connection.abort();
+            return connection.closed();
+        }));
+        var _ = connection.closed().whenComplete((_, _) -> open.set(sealed));
+    }
+
+    private static <T> T proxy(Class<T> type, InvocationHandler handler) {
+        return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, handler));
+    }
+
+    private static Scope.Origin here() {
+        Scope.Origin origin = new Scope.Origin();
+        StackTraceElement[] callers = Arrays.stream(origin.getStackTrace())
+                .dropWhile(frame -> PLUMBING.contains(frame.getClassName())
+                        || frame.getClassName().contains("$Proxy"))
+                .toArray(StackTraceElement[]::new);
+        if (callers.length > 0) {
+            origin.setStackTrace(callers);
+        }
+        return origin;
+    }
+
+    private final class Follower implements InvocationHandler {
+        private final Object target;
+        private final Runnable onClose;
+
+        Follower(Object target, Runnable onClose) {
+            this.target = target;
+            this.onClose = onClose;
+        }
+
+        @Override
+        @SuppressWarnings("ReferenceEquality")
+        public @Nullable Object invoke(Object proxy, Method method, @Nullable Object @Nullable [] given)
+                throws Throwable {
+            @Nullable Object[] arguments = given == null ? new Object[0] : given;
+            switch (method.getName()) {
+                case "equals" -> {
+                    return proxy == arguments[0];
+                }
+                case "close", "closeAsync" -> onClose.run();
+                case "onAccept" -> arguments[0] = following(Objects.requireNonNull(arguments[0], "handler"));
+                default -> {}
+            }
+            Object result = Reflection.invoke(target, method, arguments);
+            if (result instanceof Connection connection) {
+                follow(connection, here());
+            } else if (result instanceof CompletableFuture<?> future) {
+                // The caller gets the engine's own future, so that cancelling it still abandons the attempt.
+                Scope.Origin origin = here();
+                var _ = future.thenAccept(value -> {
+                    if (value instanceof Connection connection) {
+                        follow(connection, origin);
+                    }
+                });
+            }
+            return result instanceof Listener listener ? follow(listener) : result;
+        }
+
+        @SuppressWarnings("unchecked") // It is onAccept's argument.
+        private Consumer<Connection> following(Object handler) {
+            Scope.Origin origin = here();
+            return connection -> {
+                follow(connection, origin);
+                ((Consumer<Connection>) handler).accept(connection);
+            };
+        }
+    }
+}
