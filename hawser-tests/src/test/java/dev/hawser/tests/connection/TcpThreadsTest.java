@@ -1,0 +1,13 @@
+package dev.hawser.tests.connection;
+
+class TcpThreadsTest extends ThreadsSuite {
+    @Override
+    Medium medium() {
+        return Medium.TCP;
+    }
+
+    @Override
+    int rounds() {
+        return Integer.getInteger("rounds", 24);
+    }
+}
