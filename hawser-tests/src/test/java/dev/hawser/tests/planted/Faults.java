@@ -1,0 +1,71 @@
+package dev.hawser.tests.planted;
+
+import java.util.List;
+
+/** The faults that the simulator's tests must catch. */
+final class Faults {
+    private Faults() {}
+
+    static List<Fault> all() {
+        return List.of(
+                after("TCP is no longer watched after the upgrade", "connection/Routing", "void onRailUp() {", """
+                        carriers.tcp().ifPresent(tcp -> tcp.path().children(dev.hawser.internal.owner.Held.class).forEach(socket -> {
+                            try { socket.unwatch(); } catch (Exception e) { throw new IllegalStateException(e); }
+                        }));"""),
+                after(
+                        "a failed transition harms the whole device",
+                        "rdma/QueuePair",
+                        "handle().modify(transition); } catch (FabricException e) {",
+                        "device.fail(e.getMessage());"),
+                after(
+                        "the hello must arrive in one read",
+                        "handshake/Greeting",
+                        "filled += count;",
+                        "if (filled < frameStart + Frames.HEADER) { throw new Violation(\"a short hello\"); }"),
+                without(
+                        "close has no deadline",
+                        "connection/Link",
+                        "deadline.after(terms.options().get(Option.CLOSE_TIMEOUT).toNanos());"),
+                new Fault(
+                        "a queue pair that never connected is not destroyed",
+                        "rdma/QueuePair",
+                        "if (handle != null) { handle.close(); }",
+                        "if (handle != null && remote != null) { handle.close(); }"),
+                without("a send buffer is reused before its completion", "rdma/QueuePair", "sends.hold(buffer);"),
+                new Fault(
+                        "no poll follows arming",
+                        "loop/Loop",
+                        "armed.arm() && armed.poll() > 0",
+                        "armed.arm() && false"),
+                without(
+                        "nothing is sent again after failover",
+                        "connection/Carriers",
+                        "lanes.forEach(lane -> lane.rewind(carrier.path()));"),
+                without("completion events are not acknowledged", "rdma/Device", "notified.acknowledge(1);"),
+                without("sends are never signalled", "rdma/QueuePair", "flags |= QueuePairHandle.SIGNALLED;"),
+                new Fault(
+                        "stale completions are routed without the generation",
+                        "rdma/QueuePair",
+                        "(workId ^ workIdBase) >>> 16 != 0",
+                        "false"),
+                after(
+                        "duplicates are delivered",
+                        "stream/Receiver",
+                        "else if (sequence - expected < 0) {",
+                        "accept(frame, at, length); expected--;"),
+                without("flush completions are awaited for ever", "rdma/QueuePair", "drainDeadline.after(DRAIN_NS);"),
+                new Fault(
+                        "a send may take the last credit",
+                        "path/RdmaPath",
+                        "credits.count() > 1",
+                        "credits.count() > 0"));
+    }
+
+    private static Fault after(String name, String file, String place, String added) {
+        return new Fault(name, file, place, place + added);
+    }
+
+    private static Fault without(String name, String file, String statement) {
+        return new Fault(name, file, statement, "");
+    }
+}

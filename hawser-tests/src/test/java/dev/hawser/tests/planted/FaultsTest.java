@@ -1,0 +1,16 @@
+package dev.hawser.tests.planted;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class FaultsTest {
+    @ParameterizedTest
+    @MethodSource("dev.hawser.tests.planted.Faults#all")
+    void eachFaultStillHasExactlyOnePlaceInTheEngine(Fault fault) throws IOException {
+        assertThat(fault.plant()).isNotEqualTo(Files.readString(fault.path()));
+    }
+}
