@@ -1,0 +1,43 @@
+package dev.hawser.tests.fuzz;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class FuzzTest {
+    @ParameterizedTest
+    @EnumSource
+    void aValidInputGetsAllTheWayThrough(Target target) throws Exception {
+        assertThat(target.run(target.seeds().getFirst())).isOne();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aShortSeededRunOfJazzerFindsNothing(Target target, @TempDir Path folder) throws Exception {
+        int runs = target == Target.CONTROL ? 30_000 : 1_500;
+        Path log = folder.resolve("log");
+        Process jazzer = Fuzz.jazzer(
+                        target,
+                        folder,
+                        List.of("-XX:TieredStopAtLevel=1"),
+                        List.of("-seed=1", "-reload=0", "-runs=" + runs))
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile())
+                .start();
+        try {
+            int status = jazzer.waitFor();
+            String output = new String(Files.readAllBytes(log), StandardCharsets.UTF_8);
+            assertThat(status).as(output).isZero();
+            // New coverage shows that the engine was instrumented, and so that the fuzzer was guided.
+            assertThat(output).contains("Done " + runs + " runs", "NEW");
+        } finally {
+            jazzer.destroyForcibly();
+        }
+    }
+}

@@ -1,0 +1,164 @@
+package dev.hawser.tests.fuzz;
+
+import dev.hawser.TransportMode;
+import dev.hawser.internal.fabric.Gid;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
+import dev.hawser.internal.wire.Endpoint;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Records;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Random;
+import java.util.UUID;
+
+/** Valid frames. This is the only class here that builds control frames, so a new field or type is added here alone. */
+final class Samples {
+    private Samples() {}
+
+    static Control.Hello hello(TransportMode mode, boolean secret) {
+        long features = Control.Hello.FAILOVER | (secret ? Control.Hello.SECRET : 0);
+        return new Control.Hello(
+                ControlCodec.VERSION,
+                ControlCodec.VERSION,
+                features,
+                mode,
+                1 << 20,
+                1 << 20,
+                4,
+                1,
+                7,
+                new UUID(1, 1),
+                0,
+                new UUID(0, 0),
+                "sample",
+                "");
+    }
+
+    static Control.Offer offer(int attempt, long token, Endpoint endpoint) {
+        return new Control.Offer(0, attempt, token, endpoint);
+    }
+
+    static Control.Probe probe(int attempt, long token) {
+        return new Control.Probe(0, attempt, token);
+    }
+
+    static Control.PathUp pathUp(int attempt) {
+        return new Control.PathUp(0, attempt);
+    }
+
+    /** Returns one frame of each type, with fields from all over their ranges. */
+    static List<Control> controls(Random random, String text) {
+        int rail = random.nextInt(256);
+        int attempt = random.nextInt();
+        List<Control.Receipt> receipts = random.ints(random.nextInt(257))
+                .mapToObj(ack -> new Control.Receipt(random.nextInt(256), ack))
+                .toList();
+        return List.of(
+                hello(random, text),
+                new Control.Proof(HexFormat.of().toHexDigits(random.nextLong()).repeat(4)),
+                new Control.Offer(rail, attempt, random.nextLong(), endpoint(random)),
+                new Control.Answer(rail, attempt, random.nextLong(), endpoint(random)),
+                new Control.Probe(rail, attempt, random.nextLong()),
+                new Control.PathUp(rail, attempt),
+                new Control.PathDown(rail, attempt, random.nextBoolean(), text),
+                new Control.Close(pick(random, Control.Cause.values()), text, receipts));
+    }
+
+    /** Returns short runs of frames for a fuzzer to start from. The first holds one whole message. */
+    static List<List<byte[]>> conversations() {
+        Endpoint endpoint = endpoint(new Random(1));
+        byte[] message = data(0, 0, record(Records.MESSAGE, 5, 8));
+        byte[] done =
+                ControlCodec.encode(new Control.Close(Control.Cause.DONE, "", List.of(new Control.Receipt(0, 0))));
+        List<List<byte[]>> runs = new ArrayList<>(List.of(
+                List.of(message),
+                List.of(data(1, 0, record(Records.REQUEST, 8, 8)), data(1, 1, record(Records.END, 0, 0)), done),
+                List.of(data(0, 0, record(Records.REPLY, 0, 0)), frame(Frames.ACK, 0, ints(0, 1, 64))),
+                List.of(data(0, 1, new byte[16]), data(0, 0, record(Records.MESSAGE, 24, 8)), message),
+                List.of(
+                        frame(Frames.PING, 0, ints(1)),
+                        frame(Frames.PONG, 0, ints(1)),
+                        frame(Frames.CREDIT, 0, ints())),
+                List.of(
+                        frame(Frames.PART, 0, Arrays.copyOf(message, 7)),
+                        frame(Frames.PART, 0, Arrays.copyOfRange(message, 7, message.length))),
+                List.of(ControlCodec.encode(offer(1, 1, endpoint)), ControlCodec.encode(pathUp(1))),
+                List.of(ControlCodec.encode(new Control.Answer(0, 1, 1, endpoint))),
+                List.of(ControlCodec.encode(new Control.PathDown(0, 1, false, "no")), message)));
+        controls(new Random(2), "text").forEach(control -> runs.add(List.of(ControlCodec.encode(control))));
+        return runs;
+    }
+
+    static byte[] frame(int type, int stream, byte[] body) {
+        byte[] frame = join(List.of(new byte[Frames.HEADER], body));
+        Frames.writeHeader(MemorySegment.ofArray(frame), 0, type, 0, stream, frame.length);
+        return frame;
+    }
+
+    /** Returns what begins a socket. */
+    static byte[] greeting(TransportMode mode, boolean secret) {
+        return join(List.of(ControlCodec.magic(), ControlCodec.encode(hello(mode, secret))));
+    }
+
+    static byte[] join(List<byte[]> parts) {
+        ByteBuffer all =
+                ByteBuffer.allocate(parts.stream().mapToInt(part -> part.length).sum());
+        parts.forEach(all::put);
+        return all.array();
+    }
+
+    private static Control.Hello hello(Random random, String text) {
+        return new Control.Hello(
+                ControlCodec.VERSION,
+                ControlCodec.VERSION,
+                random.nextLong(),
+                pick(random, TransportMode.values()),
+                random.nextInt(1024, (512 << 20) + 1),
+                random.nextInt(1024, (512 << 20) + 1),
+                random.nextInt(1, 257),
+                random.nextInt(1, ControlCodec.MAX_RAILS + 1),
+                random.nextLong(),
+                new UUID(random.nextLong(), random.nextLong()),
+                random.nextInt(),
+                new UUID(random.nextLong(), random.nextLong()),
+                text,
+                text);
+    }
+
+    private static Endpoint endpoint(Random random) {
+        return new Endpoint(
+                random.nextBoolean(),
+                random.nextBoolean(),
+                random.nextInt(1 << 16),
+                random.nextInt(1 << 24),
+                random.nextInt(1 << 24),
+                new Gid(random.nextLong(), random.nextLong()),
+                256 << random.nextInt(5),
+                random.nextInt(4, 32));
+    }
+
+    private static byte[] data(int stream, int sequence, byte[] records) {
+        return frame(Frames.DATA, stream, join(List.of(ints(sequence, 0, 0), records)));
+    }
+
+    private static byte[] record(int kind, int size, int present) {
+        int call = kind == Records.REQUEST || kind == Records.REPLY ? 1 : 0;
+        return join(List.of(ints(size, Records.tag(kind, call)), new byte[present]));
+    }
+
+    private static byte[] ints(int... values) {
+        ByteBuffer bytes = ByteBuffer.allocate(Integer.BYTES * values.length).order(ByteOrder.LITTLE_ENDIAN);
+        bytes.asIntBuffer().put(values);
+        return bytes.array();
+    }
+
+    private static <T> T pick(Random random, T[] values) {
+        return values[random.nextInt(values.length)];
+    }
+}

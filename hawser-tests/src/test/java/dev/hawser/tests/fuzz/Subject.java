@@ -1,0 +1,125 @@
+package dev.hawser.tests.fuzz;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Listener;
+import dev.hawser.Message;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.Secret;
+import dev.hawser.Stream;
+import dev.hawser.testkit.sim.Host;
+import dev.hawser.testkit.sim.SimNode;
+import dev.hawser.testkit.sim.Simulation;
+import dev.hawser.testkit.sim.os.Kind;
+import dev.hawser.testkit.sim.rdma.Profile;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A real node in a simulation of its own, for one input. The simulation fails if the node logs an internal error or
+ * breaks a device's rule, and {@link #finish} if it keeps anything.
+ */
+final class Subject implements AutoCloseable {
+    static final int PORT = 7471;
+
+    /** Small limits, so that short inputs reach them. */
+    private static final Options OPTIONS = Options.builder()
+            .set("window", "2k")
+            .set("max-message-size", "8k")
+            .set("streams", "4")
+            .set("receive-depth", "8")
+            .build();
+
+    final Simulation sim = new Simulation(1);
+    final Host host = sim.host("subject", Profile.MLX5);
+    final Host peerHost = sim.host("peer", Profile.MLX5);
+
+    private final SimNode node;
+    private final Map<Kind, Integer> whenNew;
+    private final List<CompletableFuture<?>> pending = new ArrayList<>();
+    private Listener listener;
+
+    Subject(boolean secret) throws HawserException {
+        node = SimNode.open(
+                host.newProcess(),
+                secret
+                        ? OPTIONS.toBuilder()
+                                .set(Option.SECRET, Secret.of(new byte[16]))
+                                .build()
+                        : OPTIONS);
+        whenNew = Map.copyOf(node.process().counts());
+    }
+
+    void listen() throws HawserException {
+        listener = node.node().listen(":" + PORT);
+        listener.onAccept(this::use);
+    }
+
+    void dial() {
+        pending.add(node.node().connectAsync("peer:" + PORT).thenAccept(this::use));
+    }
+
+    /** Lets everything that is under way arrive. */
+    void pause() {
+        sim.runFor(Duration.ofMillis(1));
+    }
+
+    /** Checks, once the peer has gone, that everything ends and is given back. Returns how many messages arrived. */
+    long finish() {
+        sim.runFor(Duration.ofSeconds(2));
+        if (listener != null) {
+            pending.add(listener.closeAsync());
+        }
+        sim.await(
+                "back at baseline",
+                Duration.ofMinutes(1),
+                () -> node.process().counts().equals(whenNew)
+                        && node.process().pinned().used() == 0
+                        && pending.stream().allMatch(CompletableFuture::isDone));
+        long received = node.node().count(Counter.MESSAGES_RECEIVED);
+        var _ = node.node().closeAsync();
+        sim.await(
+                "the node closes",
+                Duration.ofSeconds(1),
+                () -> node.process().counts().isEmpty());
+        return received;
+    }
+
+    @Override
+    public void close() {
+        sim.close();
+    }
+
+    /** Makes a call, so that there is something to acknowledge and answer. Two streams echo, and two are never read. */
+    private void use(Connection connection) {
+        pending.add(connection.closed());
+        pending.add(connection.callAsync(new byte[8], Duration.ofHours(1)));
+        for (int id = 0; id < 2; id++) {
+            try {
+                Stream stream = connection.stream(id);
+                stream.onMessage(message -> echo(connection, stream, message));
+            } catch (IllegalArgumentException _) {
+                // The peer's hello allows only one stream.
+            }
+        }
+    }
+
+    private static void echo(Connection connection, Stream stream, Message message) throws InterruptedException {
+        MemorySegment bytes = message.segment().asSlice(0, Math.min(message.size(), connection.maxMessageSize()));
+        try {
+            if (message.expectsReply()) {
+                message.reply(bytes);
+            } else {
+                stream.send(bytes);
+            }
+        } catch (HawserException _) {
+            // The connection is ending, which is the peer's right.
+        }
+    }
+}
