@@ -57,10 +57,9 @@ final class Run implements AutoCloseable {
 
     static synchronized Run start(String arguments, Consumer<ProcessBuilder> change)
             throws IOException, InterruptedException {
-        if (!built) {
-            // A build's output and time belong to no test, and a stale build would prove nothing.
-            try (Run first =
-                    new Run(builder -> builder.environment().put("HAWSER_REQUIRE_CURRENT", "1"), "--version")) {
+        if (!built && !Rig.inGuest()) {
+            // A build's output and time belong to no test. The guest cannot build, and runs the last one.
+            try (Run first = new Run(_ -> {}, "--version")) {
                 first.exits(0);
             }
             built = true;
