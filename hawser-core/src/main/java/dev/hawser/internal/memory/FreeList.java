@@ -62,31 +62,42 @@ final class FreeList {
         return slab.chunks().getFirst();
     }
 
-    /** Closes the slabs that are free and went unused since the last call. Returns whether another may follow. */
+
+    /**
+     * Closes the slabs that are free and went unused since the last call. Returns whether another may follow. It runs
+     * every second under traffic, so it allocates nothing.
+     */
     synchronized boolean trim() {
-        if (slabs.isEmpty()) {
-            return false;
-        }
-        Map<Slab, List<Chunk>> free = new HashMap<>();
         for (Chunk chunk; (chunk = pop()) != null; ) {
-            free.computeIfAbsent(chunk.slab(), _ -> new ArrayList<>()).add(chunk);
+            chunk.setAside = true;
         }
         boolean active = false;
         // Newest first, so that the oldest slabs end on top of the stack and the newest fall out of use.
         for (int i = slabs.size() - 1; i >= 0; i--) {
-            Slab slab = slabs.get(i);
-            List<Chunk> chunks = free.getOrDefault(slab, List.of());
-            boolean touched = slab.takeTouched();
-            active |= touched;
-            if (touched || chunks.size() < slab.chunks().size()) {
-                chunks.forEach(this::push);
-            } else {
-                @Nullable Chunk[] places = table;
-                chunks.forEach(chunk -> places[chunk.index] = null);
+            List<Chunk> chunks = slabs.get(i).chunks();
+            boolean needed = slabs.get(i).takeTouched();
+            active |= needed;
+            for (int c = 0; c < chunks.size(); c++) {
+                needed |= !chunks.get(c).setAside;
+            }
+            for (int c = 0; c < chunks.size(); c++) {
+                restore(chunks.get(c), needed);
+            }
+            if (!needed) {
                 slabs.remove(i).close();
             }
         }
         return active;
+    }
+
+    private void restore(Chunk chunk, boolean needed) {
+        @Nullable Chunk[] places = table;
+        if (!needed) {
+            places[chunk.index] = null;
+        } else if (chunk.setAside) {
+            chunk.setAside = false;
+            push(chunk);
+        }
     }
 
     private static long replace(long seen, int index) {
