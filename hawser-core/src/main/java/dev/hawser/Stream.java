@@ -67,8 +67,8 @@ public interface Stream {
     SendBuffer tryAcquire(int size) throws HawserException;
 
     /**
-     * Runs {@code handler} on the loop: once now, and again whenever the queue has room after a {@code try} form
-     * refused. Sending from there involves no hand-over. An exception from it aborts the connection.
+     * Runs {@code handler} on the loop, in place of any earlier one: soon after each call of this method, and again
+     * whenever the queue has room after a {@code try} form refused. Sending from there involves no hand-over. An exception from it aborts the connection.
      */
     void onWritable(WritableHandler handler);
 
@@ -121,7 +121,10 @@ public interface Stream {
      */
     void onMessage(MessageHandler handler);
 
-    /** Completes once the last message has been taken: normally at a clean end, and otherwise with the error. */
+    /**
+     * Completes once the last message has been taken: normally at a clean end, and otherwise with the error. Each call
+     * makes a future that is kept until then, so keep one rather than polling this method.
+     */
     CompletableFuture<Void> inputEnded();
 
     /**

@@ -1,5 +1,9 @@
 package dev.hawser.internal.node;
 
+import dev.hawser.TransportMode;
+import dev.hawser.internal.loop.ErrorLog;
+import java.lang.System.Logger.Level;
+
 import dev.hawser.HawserException;
 import dev.hawser.Node;
 import dev.hawser.Option;
@@ -32,7 +36,9 @@ public final class Nodes {
     /** Opens a node on this host, with a thread for each loop. */
     public static Node open(Options options) throws HawserException {
         try {
-            return decorator.apply(threaded(LinuxFabric.open(), options));
+            Fabric fabric = LinuxFabric.open();
+ if (options.get(Option.TRANSPORT) != TransportMode.TCP) { preloadVerbs(fabric); }
+ return decorator.apply(threaded(fabric, options));
         } catch (FabricException e) {
             throw Failures.opening("could not open a node", e);
         }
@@ -63,6 +69,15 @@ public final class Nodes {
     public static DrivenNode driven(Fabric fabric, Options options) throws HawserException {
         Root root = Root.open(fabric, options);
         return new DrivenNode(new NodeHandle(root, options, List.of()), root.loops());
+    }
+
+    /** Loading takes long in a cold JVM, and would otherwise hold up a loop and eat into the first handshake's time. */
+    private static void preloadVerbs(Fabric fabric) {
+        try {
+            fabric.verbs().deviceNames();
+        } catch (FabricException e) {
+            ErrorLog.LOG.log(Level.DEBUG, () -> "RDMA is not available: " + e.getMessage());
+        }
     }
 
     /** Closes a node that owns nothing yet, standing in for the threads that it did not get. */
