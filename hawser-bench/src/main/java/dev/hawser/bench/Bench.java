@@ -27,7 +27,10 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--seconds", paramLabel = "SECONDS", description = "The measured length of a run.")
     double seconds = 2;
 
-    @Option(names = "--warmup", paramLabel = "SECONDS", description = "How long a JVM runs before that. On one CPU, the two JITs need about 25 s.")
+    @Option(
+            names = "--warmup",
+            paramLabel = "SECONDS",
+            description = "How long a JVM runs before that. On one CPU, the two JITs need about 25 s.")
     double warmup = 30;
 
     @Option(names = "--idle-seconds", paramLabel = "SECONDS", description = "How long an idle node is watched.")

@@ -26,6 +26,11 @@ public final class TestHost {
         this.rdma = rdma;
     }
 
+    /** Returns its IP address, as a peer's routes need it. */
+    public String address() {
+        return world.call(() -> host.address().getHostAddress());
+    }
+
     /** Opens a node on this host, with the default options. */
     public Node openNode() throws HawserException {
         return openNode(Options.defaults());

@@ -19,8 +19,8 @@ public final class Chunk {
     int index;
     int nextFree;
 
- /** Whether a trim in progress has taken it off the free list. */
- boolean setAside;
+    /** Whether a trim in progress has taken it off the free list. */
+    boolean setAside;
 
     Chunk(Slab slab, MemorySegment memory, int slabOffset) {
         this.slab = slab;

@@ -2,9 +2,7 @@ package dev.hawser.internal.memory;
 
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -61,7 +59,6 @@ final class FreeList {
         slab.chunks().subList(1, slab.chunks().size()).reversed().forEach(this::push);
         return slab.chunks().getFirst();
     }
-
 
     /**
      * Closes the slabs that are free and went unused since the last call. Returns whether another may follow. It runs

@@ -1,20 +1,19 @@
 package dev.hawser.internal.node;
 
-import dev.hawser.TransportMode;
-import dev.hawser.internal.loop.ErrorLog;
-import java.lang.System.Logger.Level;
-
 import dev.hawser.HawserException;
 import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.TransportMode;
 import dev.hawser.WaitMode;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.LoopThread;
 import dev.hawser.internal.report.Failures;
+import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -37,8 +36,10 @@ public final class Nodes {
     public static Node open(Options options) throws HawserException {
         try {
             Fabric fabric = LinuxFabric.open();
- if (options.get(Option.TRANSPORT) != TransportMode.TCP) { preloadVerbs(fabric); }
- return decorator.apply(threaded(fabric, options));
+            if (options.get(Option.TRANSPORT) != TransportMode.TCP) {
+                preloadVerbs(fabric);
+            }
+            return decorator.apply(threaded(fabric, options));
         } catch (FabricException e) {
             throw Failures.opening("could not open a node", e);
         }

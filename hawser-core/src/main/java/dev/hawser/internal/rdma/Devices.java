@@ -16,13 +16,13 @@ import java.util.List;
 public final class Devices extends Owner implements Loop.Source {
     private static final long LIST_EVERY_NS = 3_000_000_000L;
 
- private final PinBudget budget;
+    private final PinBudget budget;
     private final Runnable onChange;
 
     /** The open completion queues of all devices, as an array for the loop to walk. */
     private Completions[] polled = {};
 
- private long listedNs;
+    private long listedNs;
 
     /** {@code onChange} is told when there may soon be something to trim. */
     public Devices(Loop loop, PinBudget budget, Runnable onChange) {
@@ -70,7 +70,9 @@ public final class Devices extends Owner implements Loop.Source {
             return false;
         }
         try { // A software device that is being deleted raises no event, and waits for its contexts to close.
- if (loop().nowNs() - listedNs >= LIST_EVERY_NS) { closeVanished(loop().fabric().verbs().deviceNames()); }
+            if (loop().nowNs() - listedNs >= LIST_EVERY_NS) {
+                closeVanished(loop().fabric().verbs().deviceNames());
+            }
         } catch (FabricException e) {
             loop().errors().warn("device list", "could not list the RDMA devices: " + e.getMessage());
         }
@@ -146,7 +148,7 @@ public final class Devices extends Owner implements Loop.Source {
     }
 
     private void closeVanished(List<String> present) {
- listedNs = loop().nowNs();
+        listedNs = loop().nowNs();
         for (Device device : children(Device.class)) {
             if (!present.contains(device.name())) {
                 device.fail("the device was removed");
