@@ -40,6 +40,24 @@ class StaleEventsTest extends Simulated {
     }
 
     @Test
+    void aQueuePairReplacedBetweenTwoPollsLeavesItsSuccessorAlone() {
+        startPair(Profile.RXE, Script.IDLE);
+        server.process().faults(FaultPlan.always(Call.TO_ERROR));
+        End end = connect(Script.IDLE);
+        // On thawing, the server reads the end of the old path and the next offer at once, with the flushes unpolled.
+        server.freeze();
+        server.host.device().breakQueuePairs();
+        client.host.device().breakQueuePairs();
+        sim.runFor(Duration.ofMillis(500));
+        assertThat(end.connection.transport().rdma()).isFalse();
+        server.process().thaw();
+        cluster.await("RDMA is back", () -> end.connection.transport().rdma());
+        assertThat(server.host.device().transitions())
+                .filteredOn(Transition.Init.class::isInstance)
+                .hasSize(2);
+    }
+
+    @Test
     void terminalEventsInAnyOrderAndRepeatedEndAConnectionOnce() {
         startPair(Profile.MLX5, Script.IDLE, "transport=rdma");
         world.rate(Hazard.REPEATED_EVENT, 1);
