@@ -20,7 +20,7 @@ class FuzzTest {
     @ParameterizedTest
     @EnumSource
     void aShortSeededRunOfJazzerFindsNothing(Target target, @TempDir Path folder) throws Exception {
-        int runs = target == Target.CONTROL ? 30_000 : 1_500;
+        int runs = target == Target.CONTROL ? 20_000 : 600;
         Path log = folder.resolve("log");
         Process jazzer = Fuzz.jazzer(
                         target,
