@@ -120,6 +120,10 @@ public final class NamedLink extends Owner implements Tenant {
     @Override
     protected void stop() {
         handle.shut();
+        // Nobody was given this connection, so its other end must not take the close for a clean one.
+        if (current != null && !current.equals(announced)) {
+            current.link.ifPresent(unseen -> unseen.handle().abort());
+        }
     }
 
     @Override
