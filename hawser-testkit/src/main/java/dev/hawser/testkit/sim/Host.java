@@ -1,5 +1,10 @@
 package dev.hawser.testkit.sim;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
 import dev.hawser.internal.fabric.NetInterface;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.os.SimProcess;
@@ -18,7 +23,8 @@ public final class Host {
     private final TcpNetwork tcp;
     private final Switch rdma;
     private final List<Device> devices = new ArrayList<>();
-    private int interfaces;
+    private final Map<InetAddress, Port> ports = new HashMap<>();
+private int interfaces;
     private int processes;
 
     Host(Machine machine, TcpNetwork tcp, Switch rdma) {
@@ -53,6 +59,7 @@ public final class Host {
     /** Puts in a new device for the first one, which was removed, behind the host's first address. */
     public Device replaceDevice() {
         Device device = addDevice(device().profile());
+devices.addFirst(devices.removeLast());
         addAddress(address().getHostAddress(), device.port(1), 0);
         return device;
     }
@@ -67,6 +74,7 @@ public final class Host {
         InetAddress address = InetAddress.ofLiteral(literal);
         NetInterface added = addInterface(address, port.hardwareAddress());
         port.addGids(address, added, vlan);
+ports.put(address, port);
         return added;
     }
 
@@ -82,7 +90,32 @@ public final class Host {
         return machine.addresses().getFirst();
     }
 
-    /** Starts a process, and returns the fabric as it sees it. */
+    /** Returns the address of a rail. The first address is rail 0. */
+public InetAddress address(int rail) {
+return machine.addresses().get(rail);
+}
+
+public int rails() {
+return machine.addresses().size();
+}
+
+/** Returns the port behind a rail's address. */
+public Port port(int rail) {
+return Objects.requireNonNull(ports.get(address(rail)), "no device is behind that address");
+}
+
+/** Silently loses all packets of one rail, TCP and RDMA alike. */
+public void cut(int rail) {
+machine.cut(address(rail));
+Optional.ofNullable(ports.get(address(rail))).ifPresent(port -> port.silent(true));
+}
+
+public void mend(int rail) {
+machine.mend(address(rail));
+Optional.ofNullable(ports.get(address(rail))).ifPresent(port -> port.silent(false));
+}
+
+/** Starts a process, and returns the fabric as it sees it. */
     public SimFabric newProcess() {
         String name = processes++ == 0 ? machine.toString() : machine + "." + processes;
         return new SimFabric(new SimProcess(machine, name), tcp, devices);

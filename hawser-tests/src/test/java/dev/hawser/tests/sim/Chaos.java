@@ -35,8 +35,7 @@ final class Chaos {
         ABORT_CONNECTION,
         CANCEL_CONNECT,
         CLOSE_LISTENER,
-        CLOSE_NODE
-    }
+        CLOSE_NODE, CUT_RAIL, RESET_SOCKETS, DELETE_LINKS, RESTART }
 
     private final Cluster cluster;
     private final World world;
@@ -67,7 +66,12 @@ final class Chaos {
         }
     }
 
-    /** Returns a time from a microsecond to half a minute, with every order of magnitude as likely. */
+    /** Puts a fault on the menu that this run has a use for. */
+void favour(Fault fault) {
+menu.add(fault);
+}
+
+/** Returns a time from a microsecond to half a minute, with every order of magnitude as likely. */
     long anyTimeNs() {
         return random.nextLong(1L << random.nextInt(10, 36));
     }
@@ -117,6 +121,13 @@ final class Chaos {
             case CANCEL_CONNECT -> process.runAfter(0, victim::cancelAttempts);
             case CLOSE_LISTENER -> process.runAfter(0, victim::closeListener);
             case CLOSE_NODE -> process.runAfter(0, victim::close);
+case CUT_RAIL -> cutRail(victim.host);
+case RESET_SOCKETS -> {
+model.brokenUnlessOnRails(model.requiresRdma() ? 2 : 1);
+cluster.sim.tcp().reset(process);
+}
+case DELETE_LINKS -> process.runAfter(0, victim::deleteLinks);
+case RESTART -> cluster.bonds().forEach(Bond::revive);
         }
     }
 
@@ -161,7 +172,14 @@ final class Chaos {
         lasts(() -> host.heal(other));
     }
 
-    private void breakDevice(Fault fault, Host host) {
+    private void cutRail(Host host) {
+int rail = random.nextInt(host.rails());
+model.brokenUnlessOnRails(2);
+host.cut(rail);
+lasts(() -> host.mend(rail));
+}
+
+private void breakDevice(Fault fault, Host host) {
         if (!withDevice.contains(host) || host.device().isRemoved()) {
             return;
         }

@@ -1,5 +1,9 @@
 package dev.hawser.tests.sim;
 
+import dev.hawser.Secret;
+import java.nio.charset.StandardCharsets;
+import java.util.function.Supplier;
+
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
@@ -16,16 +20,24 @@ import java.util.function.BooleanSupplier;
 
 /** One run: a simulation, its model and its members. {@link #finish} makes the checks that end every run. */
 final class Cluster implements AutoCloseable {
-    /** Longer than any script, with every timeout on top. */
+    static final Secret SECRET = Secret.of("the secret of every member".getBytes(StandardCharsets.US_ASCII));
+
+/** Longer than any script, with every timeout on top. */
     private static final Duration LONG = Duration.ofMinutes(20);
 
     private static final Duration TRIM = Duration.ofSeconds(40);
-    private static final Duration GLANCE = Duration.ofMillis(500);
+    
+/** A peer timeout, a handshake timeout and the longest back-off, after the longest fault that a sweep leaves. */
+private static final Duration RECONNECT = Duration.ofSeconds(65);
+
+private static final Duration GLANCE = Duration.ofMillis(500);
 
     final Simulation sim;
     final World world;
     final Model model;
     private final List<Member> members = new ArrayList<>();
+private final List<Bond> bonds = new ArrayList<>();
+
 
     Cluster(long seed) {
         sim = new Simulation(seed);
@@ -42,7 +54,12 @@ final class Cluster implements AutoCloseable {
         return builder.build();
     }
 
-    Member start(Host host, String... settings) {
+    /** Returns the value of {@code rdma-address} that uses both of a host's rails. */
+static String railsOf(Host host) {
+return host.address(0).getHostAddress() + "," + host.address(1).getHostAddress();
+}
+
+Member start(Host host, String... settings) {
         return start(host, host.newProcess(), options(settings));
     }
 
@@ -67,7 +84,22 @@ final class Cluster implements AutoCloseable {
         return start(gone.host, gone.host.newProcess(), gone.options);
     }
 
-    List<Member> members() {
+    /** Describes a named link on one port of both hosts, over all the rails that they share. Neither end starts yet. */
+Bond bond(String name, Member first, Member second, int port, Supplier<Script> scripts) {
+bonds.add(new Bond(this, name, first, second, port, scripts));
+return bonds.getLast();
+}
+
+/** Leaves a named link to the test, which deletes it. */
+void forget(Bond bond) {
+bonds.remove(bond);
+}
+
+List<Bond> bonds() {
+return List.copyOf(bonds);
+}
+
+List<Member> members() {
         return List.copyOf(members);
     }
 
@@ -130,31 +162,43 @@ final class Cluster implements AutoCloseable {
 
     /** Lets every script finish, judges every connection, and waits until all members are back at baseline. */
     void settle() {
-        long giveUpNs = world.nowNs() + LONG.toNanos();
-        long baselineByNs = Long.MAX_VALUE;
-        while (true) {
-            for (Member member : members) {
-                if (member.process().isRunning()) {
-                    member.ends().forEach(End::resume);
-                }
-            }
-            sim.runFor(GLANCE);
-            boolean quiet = members.stream().allMatch(Member::isQuiet);
-            if (quiet && members.stream().allMatch(Member::isAtBaseline)) {
-                break;
-            }
-            baselineByNs = quiet ? Math.min(baselineByNs, world.nowNs() + TRIM.toNanos()) : Long.MAX_VALUE;
-            if (world.nowNs() > Math.min(giveUpNs, baselineByNs)) {
-                throw sim.failure(quiet ? "not back at baseline: " + held() : "hangs: " + unfinished());
-            }
-        }
+if (!bonds.isEmpty()) {
+bonds.forEach(Bond::rest);
+awaitOnceQuiet("a named link has not exactly one connection", RECONNECT, () -> bonds.stream().allMatch(Bond::isUp) && members.stream().allMatch(Member::holdsOnlyItsConnections));
+members.forEach(Member::deleteLinks);
+
+bonds.clear();
+}
+awaitOnceQuiet("not back at baseline", TRIM, () -> members.stream().allMatch(Member::isAtBaseline));
         model.links().forEach(Link::verify);
         members.forEach(Member::verifyBooks);
         model.calm();
         sim.runFor(Duration.ZERO);
     }
 
-    /** Checks, once settled, that the port binds again and that a new connection works between the first two hosts. */
+    private void awaitOnceQuiet(String fault, Duration limit, BooleanSupplier condition) {
+long giveUpNs = world.nowNs() + LONG.toNanos();
+long dueNs = Long.MAX_VALUE;
+while (true) {
+bonds.forEach(Bond::revive);
+for (Member member : members) {
+if (member.process().isRunning()) {
+member.ends().forEach(End::resume);
+}
+}
+sim.runFor(GLANCE);
+boolean quiet = members.stream().allMatch(Member::isQuiet);
+if (quiet && condition.getAsBoolean()) {
+return;
+}
+dueNs = quiet ? Math.min(dueNs, world.nowNs() + limit.toNanos()) : Long.MAX_VALUE;
+if (world.nowNs() > Math.min(giveUpNs, dueNs)) {
+throw sim.failure(quiet ? fault + ": " + held() : "hangs: " + unfinished());
+}
+}
+}
+
+/** Checks, once settled, that the port binds again and that a new connection works between the first two hosts. */
     void proveRecovery(boolean overRdma) {
         Member client = revived(members.get(0));
         Member server = revived(members.get(1));
@@ -168,9 +212,10 @@ final class Cluster implements AutoCloseable {
         }
     }
 
-    private Member revived(Member member) {
-        return member.isAlive() ? member : restart(member);
-    }
+    /** Returns the member if it lives, and otherwise its successor, which it starts if need be. */
+Member revived(Member member) {
+return member.isAlive() ? member : members.stream().filter(other -> other.host == member.host && other.isAlive()).findFirst().orElseGet(() -> restart(member));
+}
 
     private List<?> held() {
         return members.stream()
@@ -194,6 +239,7 @@ final class Cluster implements AutoCloseable {
 
     /** Closes every node, whatever it is doing, and checks that nothing at all is left. */
     void shutDown() {
+bonds.clear();
         members.stream().filter(Member::isAlive).forEach(Member::close);
         settle();
     }

@@ -1,5 +1,7 @@
 package dev.hawser.tests.sim;
 
+import dev.hawser.Transport;
+
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -81,7 +83,13 @@ final class End {
         return inbound().stream().mapToInt(Flow::receivedCount).sum();
     }
 
-    /** Returns whether neither end ever makes a message wait. */
+    /** Returns how many RDMA paths it reports. */
+int rails() {
+Transport transport = connection.transport();
+return transport.rdma() ? transport.detail().split(" and ").length : 0;
+}
+
+/** Returns whether neither end ever makes a message wait. */
     boolean isEager() {
         return script.reading() == Script.Reading.HANDLER
                 && peer() != null
@@ -122,7 +130,7 @@ final class End {
     /** Has an end that was holding back read everything, and end in good order. */
     void resume() {
         readers.forEach(reader -> reader.read(Script.Reading.HANDLER));
-        if (ending == Script.Ending.HOLD) {
+        if (ending == Script.Ending.HOLD && !link.rests) {
             ending = Script.Ending.ORDERLY;
             senderFinished();
         }
@@ -144,7 +152,7 @@ final class End {
         model.deadline(process(), "abort", AT_ONCE, connection.closed());
     }
 
-    /** Notes that its node is closing it. Its senders do not know, and carry on until they are refused. */
+    /** Notes that its node or its named link is closing it. Its senders do not know, and carry on until they are refused. */
     void closedByNode() {
         leftEarly = true;
         outbound().forEach(Flow::endOutput);
@@ -211,7 +219,10 @@ final class End {
         if (cause == null) {
             senders.forEach(sender -> sender.flow.confirmed(sender.flow.sentCount()));
         }
-        pending.forEach(this::mustEndWithConnection);
+        for (int id = 0; id < senders.size(); id++) {
+senders.get(id).checkConfirmed(readers.get(id).replies());
+}
+pending.forEach(this::mustEndWithConnection);
         closeIfDone();
     }
 

@@ -56,7 +56,11 @@ final class Flow {
         return sent.size();
     }
 
-    int receivedCount() {
+    long bytesOnTheWay() {
+return sent.subList(received, sent.size()).stream().mapToLong(Sent::size).sum();
+}
+
+int receivedCount() {
         return received;
     }
 

@@ -33,7 +33,8 @@ final class Member {
     private final SimNode sim;
     private final List<End> ends = new ArrayList<>();
     private final List<Attempt> attempts = new ArrayList<>();
-    private final Map<Kind, Integer> whenNew;
+    private final List<Partner> partners = new ArrayList<>();
+private final Map<Kind, Integer> whenNew;
     private Listener listener;
     private CompletableFuture<Void> listenerClosed = CompletableFuture.completedFuture(null);
     private CompletableFuture<Void> closed;
@@ -88,11 +89,27 @@ final class Member {
         return dial(server.address(), Options.defaults(), script);
     }
 
-    End adopt(Connection connection, boolean dialer, Script script) {
+    List<Partner> partners() {
+return List.copyOf(partners);
+}
+
+void add(Partner partner) {
+partners.add(partner);
+}
+
+void deleteLinks() {
+partners.forEach(Partner::delete);
+}
+
+End adopt(Connection connection, boolean dialer, Script script) {
+return adopt(connection, dialer, script, false);
+}
+
+End adopt(Connection connection, boolean dialer, Script script, boolean closing) {
         End end = new End(this, connection, dialer, script);
         ends.add(end);
-        if (closed != null) {
-            end.closedByNode();
+        if (closed != null || closing) {
+end.closedByNode();
         }
         end.start();
         return end;
@@ -145,16 +162,16 @@ final class Member {
         return closed == null && !process().isDead();
     }
 
-    /** Returns whether everything that its application began has ended. */
-    boolean isQuiet() {
-        for (End end : ends) {
-            if (!end.isOver()) {
+    /** Returns whether everything that its application began has ended, but for named links that are at rest. */
+boolean isQuiet() {
+for (End end : ends) {
+if (!end.isOver() && (!end.link.rests || end.leftEarly())) {
                 return false;
             }
         }
         return process().isDead()
                 || (attempts.stream().allMatch(Attempt::isOver)
-                        && listenerClosed.isDone()
+                        && partners.stream().noneMatch(Partner::isBeingDeleted) && listenerClosed.isDone()
                         && (closed == null || closed.isDone()));
     }
 
@@ -171,7 +188,13 @@ final class Member {
         return process().counts().equals(expected) && process().pinned().used() == 0;
     }
 
-    /** Checks, at baseline, that the engine's own books agree. */
+    /** Returns whether it has one socket for each living connection, and no more queue pairs than those have rails. */
+boolean holdsOnlyItsConnections() {
+long living = ends.stream().filter(end -> !end.isOver()).count();
+return process().count(Kind.SOCKET) == living && process().count(Kind.QUEUE_PAIR) <= living * host.rails();
+}
+
+/** Checks, at baseline, that the engine's own books agree. */
     void verifyBooks() {
         if (process().isDead()) {
             return;
@@ -185,7 +208,7 @@ final class Member {
         }
         for (Resource root : node().resources()) {
             for (Resource entry : root.flatten()) {
-                if (closed != null || entry.pinnedBytes() > 0 || entry.kind().equals("connection")) {
+                if (closed != null || entry.pinnedBytes() > 0 || List.of("connection", "peer", "port-hold").contains(entry.kind())) {
                     model.world.violation(this, "its ledger still has " + entry);
                 }
             }

@@ -25,6 +25,8 @@ final class RandomRun {
     private final int maxSize;
     private final boolean rdmaEverywhere;
     private final boolean rdmaRequired;
+private final boolean twoRails;
+private final boolean secret;
 
     private RandomRun(Cluster cluster) {
         this.cluster = cluster;
@@ -37,6 +39,11 @@ final class RandomRun {
         this.chaos = new Chaos(cluster, withDevice);
         cluster.model.maxStreams = random.nextInt(4) == 0 ? 3 : 1;
         this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
+this.twoRails = rdmaEverywhere && random.nextInt(5) == 0;
+this.secret = random.nextInt(8) == 0;
+if (twoRails && random.nextBoolean()) {
+chaos.favour(Chaos.Fault.CUT_RAIL);
+}
     }
 
     /** Runs one seed and returns its trace, which is whole only if asked for. */
@@ -57,8 +64,12 @@ final class RandomRun {
     private void run() {
         startMembers();
         int moves = 1 + random.nextInt(1 << random.nextInt(1, 5));
-        dial();
-        for (int move = 0; move < moves; move++) {
+        if (random.nextInt(4) == 0) {
+startNamedLinks();
+} else {
+dial();
+}
+for (int move = 0; move < moves; move++) {
             pause();
             if (random.nextInt(4) == 0) {
                 dial();
@@ -94,7 +105,7 @@ final class RandomRun {
         }
         for (String name : List.of("a", "b", "c").subList(0, random.nextInt(5) == 0 ? 3 : 2)) {
             boolean device = rdmaEverywhere || random.nextBoolean();
-            Host host = device ? cluster.sim.host(name, chaos.pick(profiles)) : cluster.sim.host(name);
+            Host host = twoRails ? cluster.sim.twoRailHost(name, chaos.pick(profiles)) : device ? cluster.sim.host(name, chaos.pick(profiles)) : cluster.sim.host(name);
             if (device) {
                 withDevice.add(host);
             }
@@ -102,14 +113,20 @@ final class RandomRun {
             if (random.nextInt(4) == 0) {
                 fabric.process().pinned().set(8 << 20);
             }
-            Options options = options();
+            Options options = options(host);
             cluster.world.log(host, "runs with", options);
             listen(cluster.start(host, fabric, options));
         }
     }
 
-    private Options options() {
-        Options.Builder options = Options.builder();
+    private Options options(Host host) {
+Options.Builder options = Options.builder();
+if (twoRails) {
+options.set(Option.RDMA_ADDRESS, Cluster.railsOf(host));
+}
+if (secret) {
+options.set(Option.SECRET, Cluster.SECRET);
+}
         if (rdmaRequired && random.nextBoolean()) {
             options.set(Option.TRANSPORT, TransportMode.RDMA);
         } else if (!rdmaEverywhere && random.nextInt(4) == 0) {
@@ -136,7 +153,27 @@ final class RandomRun {
         member.listen(() -> Script.random(random, maxSize));
     }
 
-    private void dial() {
+    /** Starts one to three links, some on one port. The ends start in any order, together or far apart. */
+private void startNamedLinks() {
+if (random.nextBoolean()) {
+chaos.favour(Chaos.Fault.DELETE_LINKS);
+chaos.favour(Chaos.Fault.RESTART);
+}
+List<Member> members = cluster.members();
+for (int left = random.nextInt(4) == 0 ? 3 : 1; left > 0; left--) {
+int[] busy = {random.nextInt(1, 5)};
+Bond bond = cluster.bond("named" + left, members.getFirst(), members.get(random.nextInt(1, members.size())), Bond.PORT + random.nextInt(2),
+() -> busy[0]-- > 0 ? Script.random(random, maxSize) : Script.IDLE);
+int first = random.nextInt(2);
+bond.start(first);
+if (random.nextBoolean()) {
+pause();
+}
+bond.start(1 - first);
+}
+}
+
+private void dial() {
         Member client = chaos.pick(cluster.members());
         Member server = chaos.pick(cluster.members());
         if (server == client && random.nextInt(8) > 0) {

@@ -15,7 +15,8 @@ final class Reader {
     private final Stream stream;
     private final Model model;
     private long pollNs = FIRST_POLL_NS;
-    private boolean started;
+    private int replies;
+private boolean started;
     private boolean taking;
     private boolean announced;
     private boolean ended;
@@ -49,7 +50,11 @@ final class Reader {
         }
     }
 
-    boolean isFinished() {
+    int replies() {
+return replies;
+}
+
+boolean isFinished() {
         return ended;
     }
 
@@ -118,8 +123,9 @@ final class Reader {
         try {
             if (sent.request() && insist) {
                 request.reply(sent.reply());
-            } else if (sent.request()) {
-                request.tryReply(sent.reply());
+replies++;
+} else if (sent.request() && request.tryReply(sent.reply())) {
+replies++;
             }
         } catch (HawserException.Closed _) {
             model.world.log(end, "has ended its output, and cannot reply");

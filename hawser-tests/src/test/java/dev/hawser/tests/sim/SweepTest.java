@@ -1,5 +1,7 @@
 package dev.hawser.tests.sim;
 
+import dev.hawser.testkit.sim.os.Kind;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Counter;
@@ -36,7 +38,12 @@ class SweepTest {
             member.cancelAttempts();
             member.ends().forEach(End::abort);
         }),
-        CLOSE_LISTENER(Member::closeListener),
+        CLOSE_LISTENER_OR_LINKS(member -> {
+if (member.partners().isEmpty()) {
+member.closeListener();
+}
+member.deleteLinks();
+}),
         CLOSE_NODE(Member::close),
         KILL(Member::kill),
         FREEZE(Member::freeze);
@@ -55,7 +62,8 @@ class SweepTest {
         try (Cluster cluster = new Cluster(SEED)) {
             scenario.setUp(cluster);
             scenario.begin(cluster);
-            cluster.finish();
+cluster.sim.runFor(Duration.ofSeconds(1));
+cluster.finish();
             End end = cluster.members().getFirst().ends().getFirst();
             assertThat(end.error()).isNull();
             if (scenario == Scenario.FAILOVER_AND_BACK) {
@@ -138,8 +146,9 @@ class SweepTest {
             boolean[] reached = {false};
             explain(scenario + ", call " + index + (lasting ? " and its kind" : ""), () -> {
                 scenario.begin(cluster);
-                cluster.settle();
-                reached[0] = left.get() < 0;
+cluster.sim.runFor(Duration.ofMillis(10));
+cluster.settle();
+reached[0] = left.get() < 0;
                 recover(cluster, scenario);
             });
             return reached[0];
@@ -155,28 +164,33 @@ class SweepTest {
             Member survivor = members.get(1 - side);
             scenario.begin(cluster);
             boolean reached =
-                    cluster.sim.runUntil(() -> victim.turns() + survivor.turns() >= turns, Duration.ofSeconds(30));
+                    cluster.sim.runUntil(() -> victim.turns() + survivor.turns() >= turns, Duration.ofSeconds(scenario.hasPeers() ? 1 : 30));
             explain(scenario + ", " + blow + " " + victim + " after turn " + turns, () -> {
                 blow.action.accept(victim);
                 if (blow == Blow.FREEZE) {
                     cluster.sim.runFor(Duration.ofSeconds(45));
-                    if (!survivor.isQuiet() || !survivor.isAtBaseline()) {
+                    // A named link goes on dialling, which takes a socket and its buffers.
+boolean released = scenario.hasPeers() ? survivor.process().count(Kind.CONTEXT) == 0 : survivor.isAtBaseline();
+if (!survivor.isQuiet() || !released) {
                         throw cluster.sim.failure(
                                 "a frozen peer keeps " + survivor.process().handles() + " open");
                     }
                     victim.process().thaw();
                 }
                 cluster.settle();
-                recover(cluster, scenario);
-            });
-            return reached;
-        }
+recover(cluster, scenario);
+});
+return reached;
+}
     }
 
     private static void recover(Cluster cluster, Scenario scenario) {
+// Whatever the scenario has scheduled must be over.
+cluster.sim.runFor(Duration.ofSeconds(5));
         List<Member> members = cluster.members();
         members.forEach(member -> member.process().faults(FaultPlan.NONE));
         members.get(0).host.heal(members.get(1).host);
+members.get(1).host.mend(0);
         cluster.proveRecovery(scenario.hasRdma());
         cluster.shutDown();
     }

@@ -28,6 +28,7 @@ public final class Port {
     private int mtu;
     private boolean active = true;
     private boolean grhRequired;
+private boolean silent;
     private long bytesReceived;
 
     Port(Device device, int number, int serial) {
@@ -127,7 +128,12 @@ public final class Port {
         setActive(true, DeviceEvent.Kind.PORT_UP, "IBV_EVENT_PORT_ACTIVE");
     }
 
-    private void setActive(boolean nowActive, DeviceEvent.Kind kind, String event) {
+    /** Makes it lose every packet, or stop doing so, while it still reports that it is active. */
+public void silent(boolean losesPackets) {
+silent = losesPackets;
+}
+
+private void setActive(boolean nowActive, DeviceEvent.Kind kind, String event) {
         if (active != nowActive) {
             active = nowActive;
             device.machine().world().log(this, event);
@@ -157,7 +163,7 @@ public final class Port {
     }
 
     boolean carriesTraffic() {
-        return active && !device.isRemoved();
+        return active && !silent && !device.isRemoved();
     }
 
     List<Integer> partitionKeyTable() {

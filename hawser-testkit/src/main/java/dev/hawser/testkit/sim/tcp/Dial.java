@@ -38,7 +38,7 @@ final class Dial {
             return;
         }
         if (target == null
-                || !dialer.machine.reaches(target, Machine.Traffic.TCP)
+                || dialer.machine.obstacle(dialer.local.getAddress(), target, dialer.remote.getAddress()) != null
                 || !target.reaches(dialer.machine, Machine.Traffic.TCP)
                 || !answeredBy(target)) {
             world.hardwareAfter(FIRST_RETRY_NS << attempts++, this::knock);

@@ -128,4 +128,12 @@ final class Endpoint {
             out.reset();
         }
     }
+
+/** Resets both ends of a living connection, as a firewall that has forgotten it does. */
+void sever() {
+if (out != null && errno == 0) {
+fail(Errno.ECONNRESET);
+out.reset();
+}
+}
 }

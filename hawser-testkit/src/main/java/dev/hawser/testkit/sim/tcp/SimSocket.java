@@ -15,7 +15,7 @@ import java.net.InetSocketAddress;
 
 /** A process's handle on one end of a connection. */
 final class SimSocket extends SimPollable implements StreamSocket {
-    private final Endpoint endpoint;
+    final Endpoint endpoint;
 
     SimSocket(SimProcess process, Endpoint endpoint) {
         super(process, Kind.SOCKET);

@@ -1,5 +1,7 @@
 package dev.hawser.testkit.sim.tcp;
 
+import dev.hawser.testkit.sim.os.SimHandle;
+
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.ListeningSocket;
@@ -39,7 +41,22 @@ public final class TcpNetwork {
         tamper = middle;
     }
 
-    public List<InetAddress> resolve(SimProcess process, String host) throws FabricException {
+    /** Resets every connection of a process. */
+public void reset(SimProcess process) {
+for (SimHandle handle : process.handles()) {
+if (handle instanceof SimSocket socket) {
+socket.endpoint.sever();
+}
+}
+}
+
+/** Returns whether the process keeps that address from being bound. */
+public boolean isHeldBy(SimProcess process, InetSocketAddress address) {
+SimListener listener = listenerAt(process.machine(), address);
+return listener != null && process.handles().contains(listener);
+}
+
+public List<InetAddress> resolve(SimProcess process, String host) throws FabricException {
         process.enter(Call.RESOLVE);
         if (host.equals("localhost")) {
             return List.of(InetAddress.ofLiteral("127.0.0.1"));

@@ -101,8 +101,9 @@ final class Wire {
     }
 
     private void arrive() {
-        if (!from.machine.reaches(to.machine, Machine.Traffic.TCP)) {
-            from.machine.whenUnblocked(this::arrive);
+        Machine obstacle = from.machine.obstacle(from.local.getAddress(), to.machine, to.local.getAddress());
+if (obstacle != null) {
+obstacle.whenUnblocked(this::arrive);
             return;
         }
         do {

@@ -1,0 +1,80 @@
+package dev.hawser.tests.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+import dev.hawser.Peer;
+import dev.hawser.testkit.sim.os.Kind;
+import dev.hawser.testkit.sim.rdma.Profile;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
+
+/**
+ * Deletes a link at every step of its establishment. {@link Partner} checks that this is prompt, and that the port is
+ * free at the instant when it is done; here a new link then takes that port.
+ */
+class DeletingLinksTest {
+    enum Before {
+        NOTHING,
+        /** DRBD kept its listener for good if this happened just after the first credits had crossed. */
+        THE_RDMA_PATH_DIES,
+        THE_SOCKET_DIES,
+        THE_PEER_FREEZES
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aLinkDeletedAtAnyStepOnEitherSideFreesItsPortAtOnce(Before before) {
+        Set<String> states = new HashSet<>();
+        for (int step = 0; !states.contains("settled"); step++) {
+            for (int side = 0; side < 2; side++) {
+                states.add(deleteAt(step, side, before, Duration.ZERO));
+                deleteAt(step, side, before, Duration.ofMillis(1));
+            }
+        }
+        assertThat(states).containsExactlyInAnyOrder("dialling", "probing", "up", "settled");
+    }
+
+    /** Returns how far the victim had come. */
+    private static String deleteAt(int step, int side, Before before, Duration delay) {
+        try (Cluster cluster = new Cluster(3)) {
+            Member left = cluster.start(cluster.sim.host("left", Profile.MLX5));
+            Member right = cluster.start(cluster.sim.host("right", Profile.MLX5));
+            Bond bond = cluster.bond("disk", left, right, Bond.PORT, () -> Script.IDLE).startBoth();
+            Partner victim = bond.side(side);
+            Member other = bond.side(1 - side).member;
+            boolean reached = cluster.sim.runUntil(() -> left.turns() + right.turns() >= step, Duration.ofMillis(100));
+            String state = !reached ? "settled" : victim.end() != null ? "up" : victim.member.process().count(Kind.QUEUE_PAIR) > 0 ? "probing" : "dialling";
+
+            strike(cluster, before, victim.member, other);
+            cluster.sim.runFor(delay);
+            victim.delete();
+            cluster.await("the link is deleted", victim::isGone);
+            assertThat(victim.member.process().counts()).doesNotContainKeys(Kind.LISTENER, Kind.SOCKET, Kind.QUEUE_PAIR);
+
+            other.process().thaw();
+            Partner successor = bond.start(side);
+            cluster.sim.await("a new link is up", Duration.ofSeconds(6), bond::isUp);
+            assertThat(successor.events(Peer.Retrying.class)).noneMatch(event -> event.cause().getMessage().contains("could not listen"));
+            cluster.finish();
+            return state;
+        }
+    }
+
+    private static void strike(Cluster cluster, Before before, Member victim, Member other) {
+        switch (before) {
+            case NOTHING -> {}
+            case THE_RDMA_PATH_DIES -> {
+                cluster.model.rdmaBroken();
+                victim.host.device().breakQueuePairs();
+            }
+            case THE_SOCKET_DIES -> {
+                cluster.model.broken();
+                cluster.sim.tcp().reset(victim.process());
+            }
+            case THE_PEER_FREEZES -> other.freeze();
+        }
+    }
+}
