@@ -118,7 +118,7 @@ Optional.ofNullable(ports.get(address(rail))).ifPresent(port -> port.silent(fals
 /** Starts a process, and returns the fabric as it sees it. */
     public SimFabric newProcess() {
         String name = processes++ == 0 ? machine.toString() : machine + "." + processes;
-        return new SimFabric(new SimProcess(machine, name), tcp, devices);
+        return new SimFabric(new SimProcess(machine, name), tcp, rdma, devices);
     }
 
     /** Drops one kind of traffic between two hosts, in both directions. */

@@ -1,5 +1,9 @@
 package dev.hawser.testkit.sim;
 
+import dev.hawser.testkit.sim.os.Sleeper;
+import dev.hawser.testkit.sim.rdma.Profile;
+import dev.hawser.testkit.sim.rdma.Switch;
+
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.ListeningSocket;
@@ -31,13 +35,15 @@ public final class SimFabric implements Fabric {
     private final World world;
     private final TcpNetwork tcp;
     private final Verbs verbs;
+private final List<Device> devices;
     private final List<SimPoller> pollers = new ArrayList<>();
 
-    SimFabric(SimProcess process, TcpNetwork tcp, List<Device> devices) {
+    SimFabric(SimProcess process, TcpNetwork tcp, Switch rdma, List<Device> devices) {
         this.process = process;
         this.world = process.world();
         this.tcp = tcp;
-        this.verbs = new SimVerbs(process, devices);
+        this.verbs = new SimVerbs(process, devices, rdma, tcp);
+this.devices = devices;
     }
 
     public SimProcess process() {
@@ -67,8 +73,17 @@ public final class SimFabric implements Fabric {
 
     @Override
     public void offload(Runnable blockingCall) {
-        process.runAfter(world.latencyNs(OFFLOAD_NS), blockingCall);
-    }
+        // Only iWARP's calls ever wait here, and a thread costs more than the rest of a short run.
+boolean mayBlock = devices.stream().anyMatch(device -> device.profile().link() == Profile.Link.IWARP);
+process.runAfter(world.latencyNs(OFFLOAD_NS), mayBlock ? () -> startThread(blockingCall) : blockingCall);
+}
+
+private void startThread(Runnable blockingCall) {
+Sleeper.start(process, () -> {
+EngineLog.capture(world);
+blockingCall.run();
+});
+}
 
     @Override
     public List<InetAddress> resolve(String host) throws FabricException {

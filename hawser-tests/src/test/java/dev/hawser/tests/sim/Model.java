@@ -104,7 +104,7 @@ return rdmaRequired;
 
     /** Returns whether the call releases something that nothing else would, so that failing it for good is a leak. */
     static boolean mustWorkInTheEnd(Call call) {
-        return call == Call.FREE || call == Call.UNWATCH || call == Call.CLOSE || call == Call.CLOSE_DEVICE;
+        return call == Call.FREE || call == Call.UNWATCH || call == Call.CLOSE || call == Call.CLOSE_DEVICE || call == Call.CM_DESTROY;
     }
 
     /** Ends all faults: connections that begin after this have no excuse. */

@@ -14,6 +14,8 @@ public enum Hazard {
     SHORT_COUNT,
     /** A flushed request gives no completion. */
     LOST_FLUSH,
-    /** A device raises an asynchronous event a second time, later. */
+    /** RDMA-CM on InfiniBand or RoCE leaves out ESTABLISHED or DISCONNECTED, or says UNREACHABLE for the former. */
+LOST_CM_EVENT,
+/** An asynchronous event, a connect request or a final event of RDMA-CM comes a second time. */
     REPEATED_EVENT
 }

@@ -26,7 +26,8 @@ public final class World {
     private final List<String> violations = new ArrayList<>();
     private final Map<Hazard, Double> rates = new EnumMap<>(Hazard.class);
     private final Heap heap = new Heap(this);
-    private long nowNs;
+    private final List<Sleeper> sleepers = new ArrayList<>();
+private long nowNs;
 
     public World(long seed) {
         random = new SplittableRandom(seed);
@@ -44,7 +45,11 @@ public final class World {
         return trace;
     }
 
-    Heap heap() {
+    List<Sleeper> sleepers() {
+return sleepers;
+}
+
+Heap heap() {
         return heap;
     }
 
@@ -144,6 +149,7 @@ public final class World {
 
     /** Checks that no freed memory was written, and hands all memory on to this thread's next world. */
     public void end() {
-        heap.recycle();
+        List.copyOf(sleepers).forEach(Sleeper::abandon);
+heap.recycle();
     }
 }

@@ -1,5 +1,8 @@
 package dev.hawser.testkit.sim.rdma;
 
+import dev.hawser.internal.fabric.CmEvent;
+import java.util.function.Predicate;
+
 import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.Transition;
@@ -24,7 +27,8 @@ public final class Device {
     private final List<SimContext> contexts = new ArrayList<>();
     private final List<@Nullable SimQueuePair> queuePairs = new ArrayList<>();
     private final List<Transition> transitions = new ArrayList<>();
-    private int keysIssued;
+    private Predicate<CmEvent.Kind> lostCmEvents = _ -> false;
+private int keysIssued;
     private boolean removed;
 
     public Device(Switch network, Machine machine, String name, Profile profile) {
@@ -66,7 +70,8 @@ public final class Device {
         removed = true;
         if (!profile.software()) {
             breakQueuePairs();
-            raise(new DeviceEvent(DeviceEvent.Kind.DEVICE_FAILED, 0, "IBV_EVENT_DEVICE_FATAL"));
+network.cm.removed(this);
+raise(new DeviceEvent(DeviceEvent.Kind.DEVICE_FAILED, 0, "IBV_EVENT_DEVICE_FATAL"));
         }
     }
 
@@ -79,7 +84,16 @@ public final class Device {
         }
     }
 
-    public boolean isRemoved() {
+    /** Keeps events of RDMA-CM from the application. It is asked once for each. */
+public void loseCmEvents(Predicate<CmEvent.Kind> which) {
+lostCmEvents = which;
+}
+
+boolean losesCmEvent(CmEvent.Kind kind) {
+return lostCmEvents.test(kind);
+}
+
+public boolean isRemoved() {
         return removed;
     }
 

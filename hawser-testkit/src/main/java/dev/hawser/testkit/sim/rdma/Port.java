@@ -1,5 +1,7 @@
 package dev.hawser.testkit.sim.rdma;
 
+import java.util.ArrayList;
+
 import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.fabric.GidEntry;
@@ -24,7 +26,8 @@ public final class Port {
     private final int lid;
     private final long guid;
     private final TreeMap<Integer, Slot> gids = new TreeMap<>();
-    private List<Integer> partitionKeys = List.of(0xffff);
+    private final List<InetAddress> addresses = new ArrayList<>();
+private List<Integer> partitionKeys = List.of(0xffff);
     private int mtu;
     private boolean active = true;
     private boolean grhRequired;
@@ -65,7 +68,8 @@ private boolean silent;
 
     /** Fills the first free slots with what the driver derives from an address of one of the port's interfaces. */
     public void addGids(InetAddress address, NetInterface netInterface, int vlan) {
-        switch (device.profile().link()) {
+addresses.add(address);
+switch (device.profile().link()) {
             case INFINIBAND -> {}
             case IWARP ->
                 setGid(new GidEntry(0, new Gid(mac() << 16, 0), GidEntry.Type.INFINIBAND, netInterface.index()), 0);
@@ -162,7 +166,24 @@ private void setActive(boolean nowActive, DeviceEvent.Kind kind, String event) {
         return device.profile().link() == Profile.Link.INFINIBAND;
     }
 
-    boolean carriesTraffic() {
+    boolean isIwarp() {
+return device.profile().link() == Profile.Link.IWARP;
+}
+
+boolean has(InetAddress address) {
+return addresses.contains(address);
+}
+
+/** Returns the entry that RDMA-CM picks for one of the port's addresses. If it is gone, no slot has that index. */
+GidEntry gidFor(InetAddress address) {
+boolean roce = device.profile().link() == Profile.Link.ROCE;
+return gids().stream()
+.filter(entry -> !roce || (entry.type() == GidEntry.Type.ROCE_V2 && entry.gid().equals(Gid.of(address))))
+.findFirst()
+.orElseGet(() -> new GidEntry(freeSlot(), Gid.of(address), GidEntry.Type.ROCE_V2, 0));
+}
+
+boolean carriesTraffic() {
         return active && !silent && !device.isRemoved();
     }
 

@@ -1,5 +1,7 @@
 package dev.hawser.testkit.sim.rdma;
 
+import java.util.function.BooleanSupplier;
+
 import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.Errno;
@@ -33,7 +35,10 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
     private final WorkQueue sends;
     private final WorkQueue receives;
     private State state = State.RESET;
-    private int port;
+    private BooleanSupplier idIsOpen = () -> false;
+private Runnable onError = () -> {};
+private boolean mustListenFirst;
+private int port;
     private int partitionKey;
     private long lastArrivalNs;
     private @Nullable Path path;
@@ -95,7 +100,35 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         }
     }
 
-    private void begin(Call call, State from, Transition transition) throws FabricException {
+    /** On iWARP, ties it to an id, which must be closed first and is told when this fails. */
+void tieTo(BooleanSupplier open, Runnable failed) {
+idIsOpen = open;
+onError = failed;
+}
+
+/** Goes from INIT to RTS as an iWARP driver has it do. */
+void connectByDriver(Transition.ReadyToReceive rtr, Transition.ReadyToSend rts, boolean sendsFirst) {
+if (state != State.INIT) {
+world.violation(this, "was connected in " + state);
+return;
+}
+Port local = context.device.port(port);
+path = new Path(local, partitionKey, rtr, local.slot(rtr.route().gidIndex()));
+responder = new Responder(this, receives, world, path);
+requester = new Requester(this, sends, world, path, rts);
+mustListenFirst = !sendsFirst;
+state = State.RTS;
+}
+
+boolean hasFailed() {
+return state == State.ERROR;
+}
+
+private boolean isIwarp() {
+return context.device.profile().link() == Profile.Link.IWARP;
+}
+
+private void begin(Call call, State from, Transition transition) throws FabricException {
         enter(call);
         context.needDevice(call);
         if (state == State.ERROR) {
@@ -163,11 +196,16 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
                 throw e;
             }
             accept(call, queue, queue.staged.size());
-        } finally {
-            queue.staged.clear();
-            if (state == State.ERROR) {
-                queue.flush();
-            }
+if (state == State.ERROR && isIwarp() && queue == sends) {
+throw process.failure(call, Errno.ENOTCONN);
+}
+} finally {
+queue.staged.clear();
+if (state == State.ERROR && isIwarp()) {
+queue.discard();
+} else if (state == State.ERROR) {
+queue.flush();
+}
         }
     }
 
@@ -192,7 +230,10 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         if (request.entries.size() > shape.sendEntries() || (request.has(INLINE) && request.length > inlineLimit())) {
             throw misuse(Call.POST_SENDS, Errno.EINVAL, "a send has more entries or inline bytes than " + shape);
         }
-        if (request.length == 0 && state != State.ERROR) {
+        if (mustListenFirst && state == State.RTS) {
+world.violation(sends, "on iWARP the connecting side sends first");
+}
+if (request.length == 0 && state != State.ERROR) {
             world.violation(sends, "an empty SEND, which some fabrics drop");
         }
         if (request.isMapped()) {
@@ -226,7 +267,8 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         if (state == State.ERROR || path == null || !path.accepts(sender, at)) {
             world.log(this, "ignores a packet with PSN %d", packet.psn(), 0);
         } else if (packet instanceof Packet.Send send) {
-            Objects.requireNonNull(responder).take(send);
+            mustListenFirst = false;
+Objects.requireNonNull(responder).take(send);
         } else if (requester != null) {
             requester.answered(packet);
         }
@@ -237,6 +279,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         state = State.ERROR;
         sends.flush();
         receives.flush();
+onError.run();
     }
 
     /** Fails for a reason of the device's own. */
@@ -247,6 +290,9 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
 
     @Override
     protected void checkClose(Call call) throws FabricException {
+if (idIsOpen.getAsBoolean()) {
+throw misuse(call, Errno.EBUSY, "would wait for ever for its id to be closed");
+}
         context.needHardware(call);
     }
 

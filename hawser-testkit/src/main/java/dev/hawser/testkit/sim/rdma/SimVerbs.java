@@ -1,5 +1,7 @@
 package dev.hawser.testkit.sim.rdma;
 
+import dev.hawser.testkit.sim.tcp.TcpNetwork;
+
 import dev.hawser.internal.fabric.CmChannel;
 import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.Errno;
@@ -14,9 +16,13 @@ import java.util.List;
 public final class SimVerbs implements Verbs {
     private final SimProcess process;
     private final List<Device> devices;
+private final Switch network;
+private final TcpNetwork tcp;
 
     /** The list is the machine's own, so that devices added later show. */
-    public SimVerbs(SimProcess process, List<Device> devices) {
+    public SimVerbs(SimProcess process, List<Device> devices, Switch network, TcpNetwork tcp) {
+this.network = network;
+this.tcp = tcp;
         this.process = process;
         this.devices = devices;
     }
@@ -45,6 +51,8 @@ public final class SimVerbs implements Verbs {
 
     @Override
     public CmChannel openCmChannel() throws FabricException {
-        throw new FabricException("rdma_create_event_channel", Errno.ENOSYS);
+        process.enter(Call.CM_CREATE_CHANNEL);
+process.needDescriptors(Call.CM_CREATE_CHANNEL, Kind.CM_CHANNEL);
+return new SimCmChannel(process, network.cm, tcp);
     }
 }

@@ -1,5 +1,7 @@
 package dev.hawser.testkit.sim.rdma;
 
+import java.net.InetAddress;
+
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Machine;
@@ -12,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 public final class Switch {
     private static final long LATENCY_NS = 1_000;
 
-    private final World world;
+    final CmNetwork cm = new CmNetwork(this);
+private final World world;
     private final List<Port> ports = new ArrayList<>();
 
     public Switch(World world) {
@@ -42,7 +45,18 @@ public final class Switch {
         return arrivalNs;
     }
 
-    private static boolean connected(Port from, Port to) {
+    /** Returns the port that an IP address belongs to, or null. */
+@Nullable
+Port portOf(InetAddress address) {
+for (Port port : ports) {
+if (!port.device().isRemoved() && port.has(address)) {
+return port;
+}
+}
+return null;
+}
+
+static boolean connected(Port from, Port to) {
         return from.carriesTraffic()
                 && from.device().machine().reaches(to.device().machine(), Machine.Traffic.RDMA);
     }

@@ -83,7 +83,14 @@ final class WorkQueue {
         }
     }
 
-    private void writeOne() {
+    /** Forgets what is posted, and reports none of it. */
+void discard() {
+while (!active.isEmpty()) {
+finish(WorkStatus.FLUSHED, 0, false);
+}
+}
+
+private void writeOne() {
         if (!unwritten.isEmpty()) {
             completions.add(unwritten.remove());
         }
@@ -94,9 +101,7 @@ final class WorkQueue {
     }
 
     void destroy(boolean leaveCompletions) {
-        while (!active.isEmpty()) {
-            finish(WorkStatus.FLUSHED, 0, false);
-        }
+discard();
         while (!unwritten.isEmpty()) {
             writeOne();
         }

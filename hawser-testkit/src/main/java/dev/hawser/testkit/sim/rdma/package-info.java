@@ -1,5 +1,5 @@
 /**
- * Simulated RDMA devices and the switch between them. The world's thread runs them.
+ * Simulated RDMA devices, the switch between them, and RDMA-CM. The world's thread runs them.
  *
  * <p>Every device takes the strict side wherever real ones differ, and records a violation for what even one of them
  * would punish. A {@link dev.hawser.testkit.sim.rdma.Profile} holds only limits and the habits that exclude each other.

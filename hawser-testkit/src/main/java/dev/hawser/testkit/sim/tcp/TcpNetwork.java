@@ -23,7 +23,8 @@ public final class TcpNetwork {
 
     private final List<Machine> machines = new ArrayList<>();
     private final List<SimListener> listeners = new ArrayList<>();
-    private int portsUsed;
+    private final List<InetSocketAddress> reserved = new ArrayList<>();
+private int portsUsed;
     private int bufferBytes = 256 * 1024;
     private @Nullable Tamper tamper;
 
@@ -41,7 +42,19 @@ public final class TcpNetwork {
         tamper = middle;
     }
 
-    /** Resets every connection of a process. */
+    /** Returns whether a listener has that port, be it a socket or an iWARP device's. */
+public boolean isTaken(Machine machine, InetSocketAddress address) {
+return listenerAt(machine, address) != null || reserved.stream().anyMatch(held -> held.equals(address)
+|| (address.getAddress().isAnyLocalAddress() && held.getPort() == address.getPort() && machine.has(held.getAddress())));
+}
+
+/** Takes a port for an iWARP listener, and returns what gives it back. */
+public Runnable reserve(InetSocketAddress address) {
+reserved.add(address);
+return () -> reserved.remove(address);
+}
+
+/** Resets every connection of a process. */
 public void reset(SimProcess process) {
 for (SimHandle handle : process.handles()) {
 if (handle instanceof SimSocket socket) {
@@ -81,7 +94,7 @@ public List<InetAddress> resolve(SimProcess process, String host) throws FabricE
             throw process.failure(Call.LISTEN, Errno.EADDRNOTAVAIL);
         }
         InetSocketAddress bound = local.getPort() == 0 ? new InetSocketAddress(address, ephemeralPort()) : local;
-        if (listenerAt(process.machine(), bound) != null) {
+        if (isTaken(process.machine(), bound)) {
             throw process.failure(Call.LISTEN, Errno.EADDRINUSE);
         }
         SimListener listener = new SimListener(process, bound, backlog, listeners::remove);
