@@ -44,6 +44,9 @@ public final class Link extends Owner {
     /** The peer has confirmed everything by then. This wait only keeps a reset from overtaking the last frame. */
     private static final long PARTING_NS = 1_000_000_000;
 
+    /** What is left of that wait once the socket has ended: time for the device to send the last frame. */
+    private static final long LAST_FRAME_NS = 5_000_000;
+
     private final Site site;
     private final Terms terms;
     private final String peer;
@@ -185,6 +188,14 @@ public final class Link extends Owner {
 
     boolean isUpgrading() {
         return state == LinkState.UPGRADING;
+    }
+
+    boolean isParting() {
+        return state == LinkState.PARTING;
+    }
+
+    void partSoon() {
+        deadline.noLaterThan(loop().nowNs() + LAST_FRAME_NS);
     }
 
     boolean takesPaths() {

@@ -126,7 +126,9 @@ final class Routing {
     }
 
     private void socketGone(String cause) {
-        if (!link.isCarrying()) {
+        if (link.isParting() && !carriers.up().isEmpty()) {
+            link.partSoon();
+        } else if (!link.isCarrying()) {
             link.lose(cause);
         } else if (carryOn(cause)) {
             liveness.challenge(cause);
