@@ -1,10 +1,5 @@
 package dev.hawser.testkit.sim;
 
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
-
 import dev.hawser.internal.fabric.NetInterface;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.os.SimProcess;
@@ -15,7 +10,11 @@ import dev.hawser.testkit.sim.rdma.Switch;
 import dev.hawser.testkit.sim.tcp.TcpNetwork;
 import java.net.InetAddress;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 
 /** A simulated computer, to which a test adds interfaces and devices, and on which it starts processes. */
 public final class Host {
@@ -24,7 +23,7 @@ public final class Host {
     private final Switch rdma;
     private final List<Device> devices = new ArrayList<>();
     private final Map<InetAddress, Port> ports = new HashMap<>();
-private int interfaces;
+    private int interfaces;
     private int processes;
 
     Host(Machine machine, TcpNetwork tcp, Switch rdma) {
@@ -59,7 +58,7 @@ private int interfaces;
     /** Puts in a new device for the first one, which was removed, behind the host's first address. */
     public Device replaceDevice() {
         Device device = addDevice(device().profile());
-devices.addFirst(devices.removeLast());
+        devices.addFirst(devices.removeLast());
         addAddress(address().getHostAddress(), device.port(1), 0);
         return device;
     }
@@ -74,7 +73,7 @@ devices.addFirst(devices.removeLast());
         InetAddress address = InetAddress.ofLiteral(literal);
         NetInterface added = addInterface(address, port.hardwareAddress());
         port.addGids(address, added, vlan);
-ports.put(address, port);
+        ports.put(address, port);
         return added;
     }
 
@@ -91,31 +90,31 @@ ports.put(address, port);
     }
 
     /** Returns the address of a rail. The first address is rail 0. */
-public InetAddress address(int rail) {
-return machine.addresses().get(rail);
-}
+    public InetAddress address(int rail) {
+        return machine.addresses().get(rail);
+    }
 
-public int rails() {
-return machine.addresses().size();
-}
+    public int rails() {
+        return machine.addresses().size();
+    }
 
-/** Returns the port behind a rail's address. */
-public Port port(int rail) {
-return Objects.requireNonNull(ports.get(address(rail)), "no device is behind that address");
-}
+    /** Returns the port behind a rail's address. */
+    public Port port(int rail) {
+        return Objects.requireNonNull(ports.get(address(rail)), "no device is behind that address");
+    }
 
-/** Silently loses all packets of one rail, TCP and RDMA alike. */
-public void cut(int rail) {
-machine.cut(address(rail));
-Optional.ofNullable(ports.get(address(rail))).ifPresent(port -> port.silent(true));
-}
+    /** Silently loses all packets of one rail, TCP and RDMA alike. */
+    public void cut(int rail) {
+        machine.cut(address(rail));
+        Optional.ofNullable(ports.get(address(rail))).ifPresent(port -> port.silent(true));
+    }
 
-public void mend(int rail) {
-machine.mend(address(rail));
-Optional.ofNullable(ports.get(address(rail))).ifPresent(port -> port.silent(false));
-}
+    public void mend(int rail) {
+        machine.mend(address(rail));
+        Optional.ofNullable(ports.get(address(rail))).ifPresent(port -> port.silent(false));
+    }
 
-/** Starts a process, and returns the fabric as it sees it. */
+    /** Starts a process, and returns the fabric as it sees it. */
     public SimFabric newProcess() {
         String name = processes++ == 0 ? machine.toString() : machine + "." + processes;
         return new SimFabric(new SimProcess(machine, name), tcp, rdma, devices);

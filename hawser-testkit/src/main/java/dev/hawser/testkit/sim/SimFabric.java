@@ -1,9 +1,5 @@
 package dev.hawser.testkit.sim;
 
-import dev.hawser.testkit.sim.os.Sleeper;
-import dev.hawser.testkit.sim.rdma.Profile;
-import dev.hawser.testkit.sim.rdma.Switch;
-
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.ListeningSocket;
@@ -16,9 +12,12 @@ import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.SimMemory;
 import dev.hawser.testkit.sim.os.SimPoller;
 import dev.hawser.testkit.sim.os.SimProcess;
+import dev.hawser.testkit.sim.os.Sleeper;
 import dev.hawser.testkit.sim.os.World;
 import dev.hawser.testkit.sim.rdma.Device;
+import dev.hawser.testkit.sim.rdma.Profile;
 import dev.hawser.testkit.sim.rdma.SimVerbs;
+import dev.hawser.testkit.sim.rdma.Switch;
 import dev.hawser.testkit.sim.tcp.TcpNetwork;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -35,7 +34,7 @@ public final class SimFabric implements Fabric {
     private final World world;
     private final TcpNetwork tcp;
     private final Verbs verbs;
-private final List<Device> devices;
+    private final List<Device> devices;
     private final List<SimPoller> pollers = new ArrayList<>();
 
     SimFabric(SimProcess process, TcpNetwork tcp, Switch rdma, List<Device> devices) {
@@ -43,7 +42,7 @@ private final List<Device> devices;
         this.world = process.world();
         this.tcp = tcp;
         this.verbs = new SimVerbs(process, devices, rdma, tcp);
-this.devices = devices;
+        this.devices = devices;
     }
 
     public SimProcess process() {
@@ -74,16 +73,16 @@ this.devices = devices;
     @Override
     public void offload(Runnable blockingCall) {
         // Only iWARP's calls ever wait here, and a thread costs more than the rest of a short run.
-boolean mayBlock = devices.stream().anyMatch(device -> device.profile().link() == Profile.Link.IWARP);
-process.runAfter(world.latencyNs(OFFLOAD_NS), mayBlock ? () -> startThread(blockingCall) : blockingCall);
-}
+        boolean mayBlock = devices.stream().anyMatch(device -> device.profile().link() == Profile.Link.IWARP);
+        process.runAfter(world.latencyNs(OFFLOAD_NS), mayBlock ? () -> startThread(blockingCall) : blockingCall);
+    }
 
-private void startThread(Runnable blockingCall) {
-Sleeper.start(process, () -> {
-EngineLog.capture(world);
-blockingCall.run();
-});
-}
+    private void startThread(Runnable blockingCall) {
+        Sleeper.start(process, () -> {
+            EngineLog.capture(world);
+            blockingCall.run();
+        });
+    }
 
     @Override
     public List<InetAddress> resolve(String host) throws FabricException {

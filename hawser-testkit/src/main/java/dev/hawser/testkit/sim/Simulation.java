@@ -62,13 +62,13 @@ public final class Simulation implements AutoCloseable {
     }
 
     /** Adds a host with two such devices, whose addresses are in different subnets. */
-public Host twoRailHost(String name, Profile profile) {
-Host host = host(name, profile);
-host.addAddress("198.51.100." + hosts, host.addDevice(profile).port(1), 0);
-return host;
-}
+    public Host twoRailHost(String name, Profile profile) {
+        Host host = host(name, profile);
+        host.addAddress("198.51.100." + hosts, host.addDevice(profile).port(1), 0);
+        return host;
+    }
 
-private String nextAddress() {
+    private String nextAddress() {
         return "192.0.2." + ++hosts;
     }
 

@@ -1,8 +1,6 @@
 package dev.hawser.tests.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
@@ -29,6 +27,8 @@ import java.util.Set;
 import java.util.UUID;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A meddler in the middle has no secret. It records, replays, reflects and alters what the two ends write. */
 class AdmissionTest extends Simulated {
@@ -83,7 +83,8 @@ class AdmissionTest extends Simulated {
     @Test
     void aClientsHandshakeCannotBeReplayed() {
         recordAConnection();
-        meddle((fromDialer, write, written) -> fromDialer && write <= PROOF ? recorded.get(true).get(write) : written);
+        meddle((fromDialer, write, written) ->
+                fromDialer && write <= PROOF ? recorded.get(true).get(write) : written);
 
         assertThat(refusal(stranger, server)).hasMessageContaining("different secrets");
     }
@@ -91,7 +92,8 @@ class AdmissionTest extends Simulated {
     @Test
     void aServersHandshakeCannotBeReplayed() {
         recordAConnection();
-        meddle((fromDialer, write, written) -> !fromDialer && write <= PROOF ? recorded.get(false).get(write) : written);
+        meddle((fromDialer, write, written) ->
+                !fromDialer && write <= PROOF ? recorded.get(false).get(write) : written);
 
         assertThat(refusal(client, stranger)).hasMessageContaining("proof of the secret is wrong");
     }
@@ -115,7 +117,9 @@ class AdmissionTest extends Simulated {
     void aChangeToAnyByteOfAHelloOrAProofFailsTheHandshake(boolean side) {
         recordAConnection();
         for (int frame : new int[] {HELLO, PROOF}) {
-            for (int i = frame == HELLO ? 0 : Frames.HEADER; i < recorded.get(side).get(frame).length; i++) {
+            for (int i = frame == HELLO ? 0 : Frames.HEADER;
+                    i < recorded.get(side).get(frame).length;
+                    i++) {
                 int at = i;
                 meddle((fromDialer, write, written) -> {
                     byte[] changed = written.clone();
@@ -134,7 +138,10 @@ class AdmissionTest extends Simulated {
         End victim = recordAConnection();
         UUID id = hello(recorded.get(false).get(HELLO)).nonce();
         Member open = start("open", Secret.NONE);
-        Listener sideDoor = server.node().listen(":9000", Options.builder().set(Option.SECRET, Secret.NONE).build());
+        Listener sideDoor = server.node()
+                .listen(
+                        ":9000",
+                        Options.builder().set(Option.SECRET, Secret.NONE).build());
         askToResume(id, hello(recorded.get(true).get(HELLO)).incarnation());
 
         assertThat(refusal(stranger, server)).hasMessageContaining("different secrets");
@@ -169,7 +176,8 @@ class AdmissionTest extends Simulated {
         assertThat(hello(recorded.get(true).get(HELLO)).resumeAttempt()).isOne();
         assertThat(server.process().count(Kind.SOCKET)).isOne();
 
-        meddle((fromDialer, write, written) -> fromDialer && write <= PROOF ? recorded.get(true).get(write) : written);
+        meddle((fromDialer, write, written) ->
+                fromDialer && write <= PROOF ? recorded.get(true).get(write) : written);
 
         assertThat(refusal(stranger, server)).hasMessageContaining("different secrets");
     }
@@ -181,10 +189,14 @@ class AdmissionTest extends Simulated {
         Member third = start("third", Cluster.SECRET);
         server.closeListener();
         cluster.await("the listener closes", server::listenerIsClosed);
-        Listener listener = server.node().listen(server.address(), Cluster.options("max-connections=3", "max-per-address=2"), (address, name) -> {
-            seen.add(name + "@" + address.getAddress().getHostAddress());
-            return !name.equals("banned");
-        });
+        Listener listener = server.node()
+                .listen(
+                        server.address(),
+                        Cluster.options("max-connections=3", "max-per-address=2"),
+                        (address, name) -> {
+                            seen.add(name + "@" + address.getAddress().getHostAddress());
+                            return !name.equals("banned");
+                        });
         listener.onAccept(connection -> server.adopt(connection, false, Script.IDLE));
 
         refusal(stranger, server);
@@ -203,7 +215,13 @@ class AdmissionTest extends Simulated {
 
     private Member start(String name, Secret secret) {
         Host host = sim.host(name, Profile.MLX5);
-        Member member = cluster.start(host, host.newProcess(), Options.builder().set(Option.SECRET, secret).set(Option.NAME, name).build());
+        Member member = cluster.start(
+                host,
+                host.newProcess(),
+                Options.builder()
+                        .set(Option.SECRET, secret)
+                        .set(Option.NAME, name)
+                        .build());
         member.process().faults(call -> {
             if (call == Call.CREATE_QUEUE_PAIR || call == Call.REGISTER || call == Call.OPEN_DEVICE) {
                 usedRdma.add(member);
@@ -250,15 +268,34 @@ class AdmissionTest extends Simulated {
                 return written;
             }
             Control.Hello real = hello(written);
-            byte[] forged = ControlCodec.encode(new Control.Hello(real.minVersion(), real.maxVersion(), real.features(), real.mode(), real.maxMessageSize(),
-                    real.window(), real.streams(), real.rails(), incarnation, real.nonce(), 1, id, real.name(), real.link()));
-            return ByteBuffer.allocate(ControlCodec.MAGIC_LENGTH + forged.length).put(ControlCodec.magic()).put(forged).array();
+            byte[] forged = ControlCodec.encode(new Control.Hello(
+                    real.minVersion(),
+                    real.maxVersion(),
+                    real.features(),
+                    real.mode(),
+                    real.maxMessageSize(),
+                    real.window(),
+                    real.streams(),
+                    real.rails(),
+                    incarnation,
+                    real.nonce(),
+                    1,
+                    id,
+                    real.name(),
+                    real.link()));
+            return ByteBuffer.allocate(ControlCodec.MAGIC_LENGTH + forged.length)
+                    .put(ControlCodec.magic())
+                    .put(forged)
+                    .array();
         });
     }
 
     private static Control.Hello hello(byte[] written) {
         try {
-            return (Control.Hello) ControlCodec.decode(MemorySegment.ofArray(written), ControlCodec.MAGIC_LENGTH, written.length - ControlCodec.MAGIC_LENGTH);
+            return (Control.Hello) ControlCodec.decode(
+                    MemorySegment.ofArray(written),
+                    ControlCodec.MAGIC_LENGTH,
+                    written.length - ControlCodec.MAGIC_LENGTH);
         } catch (Violation e) {
             throw new AssertionError(e);
         }

@@ -35,7 +35,12 @@ final class Chaos {
         ABORT_CONNECTION,
         CANCEL_CONNECT,
         CLOSE_LISTENER,
-        CLOSE_NODE, CUT_RAIL, RESET_SOCKETS, DELETE_LINKS, RESTART }
+        CLOSE_NODE,
+        CUT_RAIL,
+        RESET_SOCKETS,
+        DELETE_LINKS,
+        RESTART
+    }
 
     private final Cluster cluster;
     private final World world;
@@ -67,11 +72,11 @@ final class Chaos {
     }
 
     /** Puts a fault on the menu that this run has a use for. */
-void favour(Fault fault) {
-menu.add(fault);
-}
+    void favour(Fault fault) {
+        menu.add(fault);
+    }
 
-/** Returns a time from a microsecond to half a minute, with every order of magnitude as likely. */
+    /** Returns a time from a microsecond to half a minute, with every order of magnitude as likely. */
     long anyTimeNs() {
         return random.nextLong(1L << random.nextInt(10, 36));
     }
@@ -121,13 +126,13 @@ menu.add(fault);
             case CANCEL_CONNECT -> process.runAfter(0, victim::cancelAttempts);
             case CLOSE_LISTENER -> process.runAfter(0, victim::closeListener);
             case CLOSE_NODE -> process.runAfter(0, victim::close);
-case CUT_RAIL -> cutRail(victim.host);
-case RESET_SOCKETS -> {
-model.brokenUnlessOnRails(model.requiresRdma() ? 2 : 1);
-cluster.sim.tcp().reset(process);
-}
-case DELETE_LINKS -> process.runAfter(0, victim::deleteLinks);
-case RESTART -> cluster.bonds().forEach(Bond::revive);
+            case CUT_RAIL -> cutRail(victim.host);
+            case RESET_SOCKETS -> {
+                model.brokenUnlessOnRails(model.requiresRdma() ? 2 : 1);
+                cluster.sim.tcp().reset(process);
+            }
+            case DELETE_LINKS -> process.runAfter(0, victim::deleteLinks);
+            case RESTART -> cluster.bonds().forEach(Bond::revive);
         }
     }
 
@@ -173,13 +178,13 @@ case RESTART -> cluster.bonds().forEach(Bond::revive);
     }
 
     private void cutRail(Host host) {
-int rail = random.nextInt(host.rails());
-model.brokenUnlessOnRails(2);
-host.cut(rail);
-lasts(() -> host.mend(rail));
-}
+        int rail = random.nextInt(host.rails());
+        model.brokenUnlessOnRails(2);
+        host.cut(rail);
+        lasts(() -> host.mend(rail));
+    }
 
-private void breakDevice(Fault fault, Host host) {
+    private void breakDevice(Fault fault, Host host) {
         if (!withDevice.contains(host) || host.device().isRemoved()) {
             return;
         }

@@ -1,43 +1,41 @@
 package dev.hawser.tests.sim;
 
-import dev.hawser.Secret;
-import java.nio.charset.StandardCharsets;
-import java.util.function.Supplier;
-
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Options;
+import dev.hawser.Secret;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.Simulation;
 import dev.hawser.testkit.sim.os.World;
 import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /** One run: a simulation, its model and its members. {@link #finish} makes the checks that end every run. */
 final class Cluster implements AutoCloseable {
     static final Secret SECRET = Secret.of("the secret of every member".getBytes(StandardCharsets.US_ASCII));
 
-/** Longer than any script, with every timeout on top. */
+    /** Longer than any script, with every timeout on top. */
     private static final Duration LONG = Duration.ofMinutes(20);
 
     private static final Duration TRIM = Duration.ofSeconds(40);
-    
-/** A peer timeout, a handshake timeout and the longest back-off, after the longest fault that a sweep leaves. */
-private static final Duration RECONNECT = Duration.ofSeconds(65);
 
-private static final Duration GLANCE = Duration.ofMillis(500);
+    /** A peer timeout, a handshake timeout and the longest back-off, after the longest fault that a sweep leaves. */
+    private static final Duration RECONNECT = Duration.ofSeconds(65);
+
+    private static final Duration GLANCE = Duration.ofMillis(500);
 
     final Simulation sim;
     final World world;
     final Model model;
     private final List<Member> members = new ArrayList<>();
-private final List<Bond> bonds = new ArrayList<>();
-
+    private final List<Bond> bonds = new ArrayList<>();
 
     Cluster(long seed) {
         sim = new Simulation(seed);
@@ -55,11 +53,11 @@ private final List<Bond> bonds = new ArrayList<>();
     }
 
     /** Returns the value of {@code rdma-address} that uses both of a host's rails. */
-static String railsOf(Host host) {
-return host.address(0).getHostAddress() + "," + host.address(1).getHostAddress();
-}
+    static String railsOf(Host host) {
+        return host.address(0).getHostAddress() + "," + host.address(1).getHostAddress();
+    }
 
-Member start(Host host, String... settings) {
+    Member start(Host host, String... settings) {
         return start(host, host.newProcess(), options(settings));
     }
 
@@ -85,21 +83,21 @@ Member start(Host host, String... settings) {
     }
 
     /** Describes a named link on one port of both hosts, over all the rails that they share. Neither end starts yet. */
-Bond bond(String name, Member first, Member second, int port, Supplier<Script> scripts) {
-bonds.add(new Bond(this, name, first, second, port, scripts));
-return bonds.getLast();
-}
+    Bond bond(String name, Member first, Member second, int port, Supplier<Script> scripts) {
+        bonds.add(new Bond(this, name, first, second, port, scripts));
+        return bonds.getLast();
+    }
 
-/** Leaves a named link to the test, which deletes it. */
-void forget(Bond bond) {
-bonds.remove(bond);
-}
+    /** Leaves a named link to the test, which deletes it. */
+    void forget(Bond bond) {
+        bonds.remove(bond);
+    }
 
-List<Bond> bonds() {
-return List.copyOf(bonds);
-}
+    List<Bond> bonds() {
+        return List.copyOf(bonds);
+    }
 
-List<Member> members() {
+    List<Member> members() {
         return List.copyOf(members);
     }
 
@@ -162,14 +160,18 @@ List<Member> members() {
 
     /** Lets every script finish, judges every connection, and waits until all members are back at baseline. */
     void settle() {
-if (!bonds.isEmpty()) {
-bonds.forEach(Bond::rest);
-awaitOnceQuiet("a named link has not exactly one connection", RECONNECT, () -> bonds.stream().allMatch(Bond::isUp) && members.stream().allMatch(Member::holdsOnlyItsConnections));
-members.forEach(Member::deleteLinks);
+        if (!bonds.isEmpty()) {
+            bonds.forEach(Bond::rest);
+            awaitOnceQuiet(
+                    "a named link has not exactly one connection",
+                    RECONNECT,
+                    () -> bonds.stream().allMatch(Bond::isUp)
+                            && members.stream().allMatch(Member::holdsOnlyItsConnections));
+            members.forEach(Member::deleteLinks);
 
-bonds.clear();
-}
-awaitOnceQuiet("not back at baseline", TRIM, () -> members.stream().allMatch(Member::isAtBaseline));
+            bonds.clear();
+        }
+        awaitOnceQuiet("not back at baseline", TRIM, () -> members.stream().allMatch(Member::isAtBaseline));
         model.links().forEach(Link::verify);
         members.forEach(Member::verifyBooks);
         model.calm();
@@ -177,28 +179,28 @@ awaitOnceQuiet("not back at baseline", TRIM, () -> members.stream().allMatch(Mem
     }
 
     private void awaitOnceQuiet(String fault, Duration limit, BooleanSupplier condition) {
-long giveUpNs = world.nowNs() + LONG.toNanos();
-long dueNs = Long.MAX_VALUE;
-while (true) {
-bonds.forEach(Bond::revive);
-for (Member member : members) {
-if (member.process().isRunning()) {
-member.ends().forEach(End::resume);
-}
-}
-sim.runFor(GLANCE);
-boolean quiet = members.stream().allMatch(Member::isQuiet);
-if (quiet && condition.getAsBoolean()) {
-return;
-}
-dueNs = quiet ? Math.min(dueNs, world.nowNs() + limit.toNanos()) : Long.MAX_VALUE;
-if (world.nowNs() > Math.min(giveUpNs, dueNs)) {
-throw sim.failure(quiet ? fault + ": " + held() : "hangs: " + unfinished());
-}
-}
-}
+        long giveUpNs = world.nowNs() + LONG.toNanos();
+        long dueNs = Long.MAX_VALUE;
+        while (true) {
+            bonds.forEach(Bond::revive);
+            for (Member member : members) {
+                if (member.process().isRunning()) {
+                    member.ends().forEach(End::resume);
+                }
+            }
+            sim.runFor(GLANCE);
+            boolean quiet = members.stream().allMatch(Member::isQuiet);
+            if (quiet && condition.getAsBoolean()) {
+                return;
+            }
+            dueNs = quiet ? Math.min(dueNs, world.nowNs() + limit.toNanos()) : Long.MAX_VALUE;
+            if (world.nowNs() > Math.min(giveUpNs, dueNs)) {
+                throw sim.failure(quiet ? fault + ": " + held() : "hangs: " + unfinished());
+            }
+        }
+    }
 
-/** Checks, once settled, that the port binds again and that a new connection works between the first two hosts. */
+    /** Checks, once settled, that the port binds again and that a new connection works between the first two hosts. */
     void proveRecovery(boolean overRdma) {
         Member client = revived(members.get(0));
         Member server = revived(members.get(1));
@@ -213,9 +215,14 @@ throw sim.failure(quiet ? fault + ": " + held() : "hangs: " + unfinished());
     }
 
     /** Returns the member if it lives, and otherwise its successor, which it starts if need be. */
-Member revived(Member member) {
-return member.isAlive() ? member : members.stream().filter(other -> other.host == member.host && other.isAlive()).findFirst().orElseGet(() -> restart(member));
-}
+    Member revived(Member member) {
+        return member.isAlive()
+                ? member
+                : members.stream()
+                        .filter(other -> other.host == member.host && other.isAlive())
+                        .findFirst()
+                        .orElseGet(() -> restart(member));
+    }
 
     private List<?> held() {
         return members.stream()
@@ -239,7 +246,7 @@ return member.isAlive() ? member : members.stream().filter(other -> other.host =
 
     /** Closes every node, whatever it is doing, and checks that nothing at all is left. */
     void shutDown() {
-bonds.clear();
+        bonds.clear();
         members.stream().filter(Member::isAlive).forEach(Member::close);
         settle();
     }

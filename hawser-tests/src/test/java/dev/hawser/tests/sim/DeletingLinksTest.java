@@ -1,8 +1,6 @@
 package dev.hawser.tests.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 import dev.hawser.Peer;
 import dev.hawser.testkit.sim.os.Kind;
@@ -10,6 +8,8 @@ import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * Deletes a link at every step of its establishment. {@link Partner} checks that this is prompt, and that the port is
@@ -42,22 +42,29 @@ class DeletingLinksTest {
         try (Cluster cluster = new Cluster(3)) {
             Member left = cluster.start(cluster.sim.host("left", Profile.MLX5));
             Member right = cluster.start(cluster.sim.host("right", Profile.MLX5));
-            Bond bond = cluster.bond("disk", left, right, Bond.PORT, () -> Script.IDLE).startBoth();
+            Bond bond = cluster.bond("disk", left, right, Bond.PORT, () -> Script.IDLE)
+                    .startBoth();
             Partner victim = bond.side(side);
             Member other = bond.side(1 - side).member;
             boolean reached = cluster.sim.runUntil(() -> left.turns() + right.turns() >= step, Duration.ofMillis(100));
-            String state = !reached ? "settled" : victim.end() != null ? "up" : victim.member.process().count(Kind.QUEUE_PAIR) > 0 ? "probing" : "dialling";
+            String state = !reached
+                    ? "settled"
+                    : victim.end() != null
+                            ? "up"
+                            : victim.member.process().count(Kind.QUEUE_PAIR) > 0 ? "probing" : "dialling";
 
             strike(cluster, before, victim.member, other);
             cluster.sim.runFor(delay);
             victim.delete();
             cluster.await("the link is deleted", victim::isGone);
-            assertThat(victim.member.process().counts()).doesNotContainKeys(Kind.LISTENER, Kind.SOCKET, Kind.QUEUE_PAIR);
+            assertThat(victim.member.process().counts())
+                    .doesNotContainKeys(Kind.LISTENER, Kind.SOCKET, Kind.QUEUE_PAIR);
 
             other.process().thaw();
             Partner successor = bond.start(side);
             cluster.sim.await("a new link is up", Duration.ofSeconds(6), bond::isUp);
-            assertThat(successor.events(Peer.Retrying.class)).noneMatch(event -> event.cause().getMessage().contains("could not listen"));
+            assertThat(successor.events(Peer.Retrying.class))
+                    .noneMatch(event -> event.cause().getMessage().contains("could not listen"));
             cluster.finish();
             return state;
         }

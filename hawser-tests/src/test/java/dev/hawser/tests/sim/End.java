@@ -1,11 +1,10 @@
 package dev.hawser.tests.sim;
 
-import dev.hawser.Transport;
-
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Stream;
+import dev.hawser.Transport;
 import dev.hawser.testkit.sim.os.SimProcess;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -84,12 +83,12 @@ final class End {
     }
 
     /** Returns how many RDMA paths it reports. */
-int rails() {
-Transport transport = connection.transport();
-return transport.rdma() ? transport.detail().split(" and ").length : 0;
-}
+    int rails() {
+        Transport transport = connection.transport();
+        return transport.rdma() ? transport.detail().split(" and ").length : 0;
+    }
 
-/** Returns whether neither end ever makes a message wait. */
+    /** Returns whether neither end ever makes a message wait. */
     boolean isEager() {
         return script.reading() == Script.Reading.HANDLER
                 && peer() != null
@@ -220,9 +219,9 @@ return transport.rdma() ? transport.detail().split(" and ").length : 0;
             senders.forEach(sender -> sender.flow.confirmed(sender.flow.sentCount()));
         }
         for (int id = 0; id < senders.size(); id++) {
-senders.get(id).checkConfirmed(readers.get(id).replies());
-}
-pending.forEach(this::mustEndWithConnection);
+            senders.get(id).checkConfirmed(readers.get(id).replies());
+        }
+        pending.forEach(this::mustEndWithConnection);
         closeIfDone();
     }
 

@@ -1,9 +1,6 @@
 package dev.hawser.tests.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.provider.EnumSource;
 
 import dev.hawser.Counter;
 import dev.hawser.Option;
@@ -15,7 +12,10 @@ import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** All with the default timeouts. The model fails a run in which a message is lost or repeated, or a call fails. */
 class FailoverTest extends Simulated {
@@ -42,7 +42,8 @@ class FailoverTest extends Simulated {
     @EnumSource
     void soDoesAPeerWhichStaysUp(Death death) {
         startPair(Profile.MLX5, Script.IDLE);
-        Bond bond = cluster.bond("disk", client, server, Bond.PORT, Bond.once(STEADY)).startBoth();
+        Bond bond = cluster.bond("disk", client, server, Bond.PORT, Bond.once(STEADY))
+                .startBoth();
         cluster.await("the link is up", bond::isUp);
 
         loseAndRegainRdma(bond.side(0).end(), death);
@@ -61,7 +62,8 @@ class FailoverTest extends Simulated {
             repair.run();
 
             long before = end.connection.count(Counter.RDMA_BYTES_RECEIVED);
-            assertThat(timeUntil(() -> end.connection.count(Counter.RDMA_BYTES_RECEIVED) > before)).isLessThan(RETURNS);
+            assertThat(timeUntil(() -> end.connection.count(Counter.RDMA_BYTES_RECEIVED) > before))
+                    .isLessThan(RETURNS);
         }
         assertThat(end.connection.count(Counter.FAILOVERS)).isEqualTo(5);
     }
@@ -98,7 +100,9 @@ class FailoverTest extends Simulated {
         }
 
         // The first, four while the back-off grows, and then at most one in 3 s.
-        assertThat(client.host.device().transitions()).filteredOn(Transition.Init.class::isInstance).hasSizeBetween(5, 25);
+        assertThat(client.host.device().transitions())
+                .filteredOn(Transition.Init.class::isInstance)
+                .hasSizeBetween(5, 25);
         assertThat(timeUntil(() -> end.rails() == 1)).isLessThan(RETURNS);
     }
 
@@ -114,7 +118,8 @@ class FailoverTest extends Simulated {
     }
 
     @ParameterizedTest
-    @CsvSource({"0, false, auto", "1, false, auto", "0, true, auto", "1, true, auto", "0, false, rdma", "1, true, rdma"})
+    @CsvSource({"0, false, auto", "1, false, auto", "0, true, auto", "1, true, auto", "0, false, rdma", "1, true, rdma"
+    })
     void eitherRailMayDieEvenTheOneUnderTheSocket(int rail, boolean peers, String mode) {
         startOnTwoRails(STEADY, "transport=" + mode);
         End end = peers ? peerEnd() : connect(STEADY);
@@ -123,7 +128,7 @@ class FailoverTest extends Simulated {
         // Then the other, which the connection survives only if it has made good the first loss.
         for (int dying : new int[] {rail, 1 - rail}) {
             model.broken();
-model.spare(end.link);
+            model.spare(end.link);
             server.host.cut(dying);
             assertThat(timeToResume(end)).isLessThan(RESUMES);
             sim.runFor(Duration.ofSeconds(30));
@@ -141,7 +146,10 @@ model.spare(end.link);
         startOnTwoRails(STEADY);
         End end = peerEnd();
         cluster.await("both rails are up", () -> end.link.isOnRails(2));
-        int underSocket = server.host.machine().addresses().indexOf(end.connection.remoteAddress().getAddress());
+        int underSocket = server.host
+                .machine()
+                .addresses()
+                .indexOf(end.connection.remoteAddress().getAddress());
         model.brokenUnlessOnRails(2);
         server.host.cut(underSocket);
         sim.runFor(Duration.ofSeconds(15));
@@ -160,7 +168,7 @@ model.spare(end.link);
         End end = connect(STEADY);
         for (int i = 0; i < 3; i++) {
             model.broken();
-model.spare(end.link);
+            model.spare(end.link);
             sim.tcp().reset((i == 1 ? client : server).process());
             sim.runFor(Duration.ofSeconds(3));
         }
@@ -187,7 +195,8 @@ model.spare(end.link);
     }
 
     private End peerEnd() {
-        Bond bond = cluster.bond("disk", client, server, Bond.PORT, Bond.once(STEADY)).startBoth();
+        Bond bond = cluster.bond("disk", client, server, Bond.PORT, Bond.once(STEADY))
+                .startBoth();
         cluster.await("the link is up", bond::isUp);
         return bond.side(0).end();
     }
@@ -200,7 +209,12 @@ model.spare(end.link);
 
     private Member startOnTwoRails(String name, String... settings) {
         Host host = sim.twoRailHost(name, Profile.MLX5);
-        return cluster.start(host, host.newProcess(), Cluster.options(settings).toBuilder().set(Option.RDMA_ADDRESS, Cluster.railsOf(host)).build());
+        return cluster.start(
+                host,
+                host.newProcess(),
+                Cluster.options(settings).toBuilder()
+                        .set(Option.RDMA_ADDRESS, Cluster.railsOf(host))
+                        .build());
     }
 
     /** Returns how long it takes until, in both directions, some messages have arrived that are sent from now on. */

@@ -57,10 +57,12 @@ final class Flow {
     }
 
     long bytesOnTheWay() {
-return sent.subList(received, sent.size()).stream().mapToLong(Sent::size).sum();
-}
+        return sent.subList(received, sent.size()).stream()
+                .mapToLong(Sent::size)
+                .sum();
+    }
 
-int receivedCount() {
+    int receivedCount() {
         return received;
     }
 

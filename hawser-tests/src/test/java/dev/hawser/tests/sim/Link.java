@@ -14,19 +14,19 @@ final class Link {
     final int streams;
 
     /** The named link that it belongs to, or null. */
-final Bond bond;
+    final Bond bond;
 
-/** Whether it is the idle connection with which a named link ends a run, and so stays until that is deleted. */
-final boolean rests;
+    /** Whether it is the idle connection with which a named link ends a run, and so stays until that is deleted. */
+    final boolean rests;
 
-private final String name;
+    private final String name;
     private final long begunNs;
     private final Map<Direction, Flow> flows = new LinkedHashMap<>();
     private final List<End> ends = new ArrayList<>(2);
 
     Link(Model model, int number, long begunNs, Bond bond) {
-this.bond = bond;
-this.rests = bond != null && bond.isResting();
+        this.bond = bond;
+        this.rests = bond != null && bond.isResting();
         this.model = model;
         this.name = "link" + number;
         this.begunNs = begunNs;
@@ -59,13 +59,13 @@ this.rests = bond != null && bond.isResting();
     /** Returns whether a fault may have ended it. */
     boolean isExcused() {
         return (model.brokenSince(begunNs) && !model.spares(this))
-|| (bond != null && ends.size() < 2 && bond.deletedSince(begunNs));
-}
+                || (bond != null && ends.size() < 2 && bond.deletedSince(begunNs));
+    }
 
-/** Returns whether both ends report at least so many RDMA paths. */
-boolean isOnRails(int rails) {
-return ends.size() == 2 && ends.stream().allMatch(end -> end.rails() >= rails);
-}
+    /** Returns whether both ends report at least so many RDMA paths. */
+    boolean isOnRails(int rails) {
+        return ends.size() == 2 && ends.stream().allMatch(end -> end.rails() >= rails);
+    }
 
     /** Returns whether no fault can have held it up. */
     boolean isPrompt() {

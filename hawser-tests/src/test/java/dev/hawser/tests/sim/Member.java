@@ -34,7 +34,7 @@ final class Member {
     private final List<End> ends = new ArrayList<>();
     private final List<Attempt> attempts = new ArrayList<>();
     private final List<Partner> partners = new ArrayList<>();
-private final Map<Kind, Integer> whenNew;
+    private final Map<Kind, Integer> whenNew;
     private Listener listener;
     private CompletableFuture<Void> listenerClosed = CompletableFuture.completedFuture(null);
     private CompletableFuture<Void> closed;
@@ -90,26 +90,26 @@ private final Map<Kind, Integer> whenNew;
     }
 
     List<Partner> partners() {
-return List.copyOf(partners);
-}
+        return List.copyOf(partners);
+    }
 
-void add(Partner partner) {
-partners.add(partner);
-}
+    void add(Partner partner) {
+        partners.add(partner);
+    }
 
-void deleteLinks() {
-partners.forEach(Partner::delete);
-}
+    void deleteLinks() {
+        partners.forEach(Partner::delete);
+    }
 
-End adopt(Connection connection, boolean dialer, Script script) {
-return adopt(connection, dialer, script, false);
-}
+    End adopt(Connection connection, boolean dialer, Script script) {
+        return adopt(connection, dialer, script, false);
+    }
 
-End adopt(Connection connection, boolean dialer, Script script, boolean closing) {
+    End adopt(Connection connection, boolean dialer, Script script, boolean closing) {
         End end = new End(this, connection, dialer, script);
         ends.add(end);
         if (closed != null || closing) {
-end.closedByNode();
+            end.closedByNode();
         }
         end.start();
         return end;
@@ -163,15 +163,16 @@ end.closedByNode();
     }
 
     /** Returns whether everything that its application began has ended, but for named links that are at rest. */
-boolean isQuiet() {
-for (End end : ends) {
-if (!end.isOver() && (!end.link.rests || end.leftEarly())) {
+    boolean isQuiet() {
+        for (End end : ends) {
+            if (!end.isOver() && (!end.link.rests || end.leftEarly())) {
                 return false;
             }
         }
         return process().isDead()
                 || (attempts.stream().allMatch(Attempt::isOver)
-                        && partners.stream().noneMatch(Partner::isBeingDeleted) && listenerClosed.isDone()
+                        && partners.stream().noneMatch(Partner::isBeingDeleted)
+                        && listenerClosed.isDone()
                         && (closed == null || closed.isDone()));
     }
 
@@ -189,12 +190,12 @@ if (!end.isOver() && (!end.link.rests || end.leftEarly())) {
     }
 
     /** Returns whether it has one socket for each living connection, and no more queue pairs than those have rails. */
-boolean holdsOnlyItsConnections() {
-long living = ends.stream().filter(end -> !end.isOver()).count();
-return process().count(Kind.SOCKET) == living && process().count(Kind.QUEUE_PAIR) <= living * host.rails();
-}
+    boolean holdsOnlyItsConnections() {
+        long living = ends.stream().filter(end -> !end.isOver()).count();
+        return process().count(Kind.SOCKET) == living && process().count(Kind.QUEUE_PAIR) <= living * host.rails();
+    }
 
-/** Checks, at baseline, that the engine's own books agree. */
+    /** Checks, at baseline, that the engine's own books agree. */
     void verifyBooks() {
         if (process().isDead()) {
             return;
@@ -208,7 +209,9 @@ return process().count(Kind.SOCKET) == living && process().count(Kind.QUEUE_PAIR
         }
         for (Resource root : node().resources()) {
             for (Resource entry : root.flatten()) {
-                if (closed != null || entry.pinnedBytes() > 0 || List.of("connection", "peer", "port-hold").contains(entry.kind())) {
+                if (closed != null
+                        || entry.pinnedBytes() > 0
+                        || List.of("connection", "peer", "port-hold").contains(entry.kind())) {
                     model.world.violation(this, "its ledger still has " + entry);
                 }
             }

@@ -37,7 +37,7 @@ final class Model {
     private final List<Long> dialsBegunNs = new ArrayList<>();
     private final Set<Link> blamed = new HashSet<>();
     private final Set<Link> spared = new HashSet<>();
-private long brokenUntilNs = -1;
+    private long brokenUntilNs = -1;
     private long slowUntilNs = -1;
     private boolean rdmaRequired;
     private long ids;
@@ -56,14 +56,14 @@ private long brokenUntilNs = -1;
 
     /** Notes a fault that may end connections, from now until {@link #calm}. */
     void broken() {
-spared.clear();
+        spared.clear();
         brokenUntilNs = LASTING;
         slowUntilNs = LASTING;
     }
 
     /** Notes a fault that may cost connections their RDMA path, from now until {@link #calm}. */
     void rdmaBroken() {
-spared.clear();
+        spared.clear();
         slowUntilNs = LASTING;
         if (rdmaRequired) {
             broken();
@@ -71,26 +71,28 @@ spared.clear();
     }
 
     /** Notes a fault that may end connections, except those that it alone has struck and that have enough RDMA paths. */
-void brokenUnlessOnRails(int rails) {
-List<Link> safe = links.values().stream().filter(link -> link.isPrompt() && link.isOnRails(rails)).toList();
-broken();
-spared.addAll(safe);
-}
+    void brokenUnlessOnRails(int rails) {
+        List<Link> safe = links.values().stream()
+                .filter(link -> link.isPrompt() && link.isOnRails(rails))
+                .toList();
+        broken();
+        spared.addAll(safe);
+    }
 
-/** Denies a connection every excuse, until the next fault is noted. */
-void spare(Link link) {
-spared.add(link);
-}
+    /** Denies a connection every excuse, until the next fault is noted. */
+    void spare(Link link) {
+        spared.add(link);
+    }
 
-boolean spares(Link link) {
-return spared.contains(link);
-}
+    boolean spares(Link link) {
+        return spared.contains(link);
+    }
 
-boolean requiresRdma() {
-return rdmaRequired;
-}
+    boolean requiresRdma() {
+        return rdmaRequired;
+    }
 
-/** Notes the failure of a fabric call. A close that works when it is repeated explains nothing. */
+    /** Notes the failure of a fabric call. A close that works when it is repeated explains nothing. */
     void failed(Call call) {
         if (mustWorkInTheEnd(call) && call != Call.UNWATCH) {
             return;
@@ -104,7 +106,11 @@ return rdmaRequired;
 
     /** Returns whether the call releases something that nothing else would, so that failing it for good is a leak. */
     static boolean mustWorkInTheEnd(Call call) {
-        return call == Call.FREE || call == Call.UNWATCH || call == Call.CLOSE || call == Call.CLOSE_DEVICE || call == Call.CM_DESTROY;
+        return call == Call.FREE
+                || call == Call.UNWATCH
+                || call == Call.CLOSE
+                || call == Call.CLOSE_DEVICE
+                || call == Call.CM_DESTROY;
     }
 
     /** Ends all faults: connections that begin after this have no excuse. */
@@ -133,18 +139,20 @@ return rdmaRequired;
     /** Returns the connection that was dialled from that address. Either end may be the first to ask. */
     Link link(InetSocketAddress dialer) {
         return links.computeIfAbsent(
-                dialer, _ -> new Link(this, links.size() + 1, dialsBegunNs.isEmpty() ? 0 : dialsBegunNs.getFirst(), null));
-}
+                dialer,
+                _ -> new Link(this, links.size() + 1, dialsBegunNs.isEmpty() ? 0 : dialsBegunNs.getFirst(), null));
+    }
 
-/** Like {@link #link(InetSocketAddress)}, for a connection of a named link. */
-Link link(InetSocketAddress dialer, Bond bond, long begunNs) {
-return links.computeIfAbsent(dialer, _ -> new Link(this, links.size() + 1, begunNs, bond));
-}
+    /** Like {@link #link(InetSocketAddress)}, for a connection of a named link. */
+    Link link(InetSocketAddress dialer, Bond bond, long begunNs) {
+        return links.computeIfAbsent(dialer, _ -> new Link(this, links.size() + 1, begunNs, bond));
+    }
 
     /** Finds a server's abort that explains one failed connect, and uses it up. */
     boolean explainsFailedDial() {
         return links.values().stream()
-                .anyMatch(link -> link.bond == null && link.wasAbortedHalfOpen() && link.end(false) != null && blamed.add(link));
+                .anyMatch(link ->
+                        link.bond == null && link.wasAbortedHalfOpen() && link.end(false) != null && blamed.add(link));
     }
 
     Collection<Link> links() {

@@ -40,10 +40,13 @@ final class Partner {
         this.serial = serial;
         this.locals = locals;
         List<Peer.Route> routes = IntStream.range(0, locals.size())
-                .mapToObj(rail -> new Peer.Route(Addresses.format(locals.get(rail)), Addresses.format(remotes.get(rail))))
+                .mapToObj(
+                        rail -> new Peer.Route(Addresses.format(locals.get(rail)), Addresses.format(remotes.get(rail))))
                 .toList();
         // The other side can read this limit, and so knows whom it has met without asking the engine.
-        Options tagged = Options.builder().set(Option.MAX_MESSAGE_SIZE, Payloads.MAX_SIZE + serial).build();
+        Options tagged = Options.builder()
+                .set(Option.MAX_MESSAGE_SIZE, Payloads.MAX_SIZE + serial)
+                .build();
         model.world.log(this, "starts");
         try {
             peer = member.node().peer(bond.name, routes, tagged, event -> model.guard(this, () -> on(event)));
@@ -126,11 +129,15 @@ final class Partner {
         Connection connection = up.connection();
         int met = connection.maxMessageSize() - Payloads.MAX_SIZE;
         require(end == null, "a second Up came before the Down");
-        require(up.restarted() == (lastMet != 0 && lastMet != met), "it met " + lastMet + " and then " + met + ": " + up);
+        require(
+                up.restarted() == (lastMet != 0 && lastMet != met),
+                "it met " + lastMet + " and then " + met + ": " + up);
         lastMet = met;
         boolean dialer = !locals.contains(connection.localAddress());
-        long begunNs = model.world.nowNs() - member.options.get(Option.HANDSHAKE_TIMEOUT).toNanos();
-        Link link = model.link(dialer ? connection.localAddress() : connection.remoteAddress(), bond, Math.max(0, begunNs));
+        long begunNs = model.world.nowNs()
+                - member.options.get(Option.HANDSHAKE_TIMEOUT).toNanos();
+        Link link =
+                model.link(dialer ? connection.localAddress() : connection.remoteAddress(), bond, Math.max(0, begunNs));
         end = member.adopt(connection, dialer, link.rests ? Script.IDLE : bond.nextScript(), deleting);
     }
 

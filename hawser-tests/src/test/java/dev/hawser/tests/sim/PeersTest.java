@@ -1,8 +1,6 @@
 package dev.hawser.tests.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import dev.hawser.HawserException;
 import dev.hawser.Peer;
@@ -18,6 +16,8 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PeersTest extends Simulated {
     private static final Script HELD = Script.MIXED.then(Script.Ending.HOLD);
@@ -76,7 +76,9 @@ class PeersTest extends Simulated {
 
     @Test
     void linksShareAListenerThatClosesWithItsLastHold() {
-        List<Bond> bonds = IntStream.range(0, 5).mapToObj(i -> bond("disk" + i, HELD).startBoth()).toList();
+        List<Bond> bonds = IntStream.range(0, 5)
+                .mapToObj(i -> bond("disk" + i, HELD).startBoth())
+                .toList();
         cluster.await("all are up", () -> bonds.stream().allMatch(Bond::isUp));
 
         for (Bond bond : bonds) {
@@ -92,7 +94,8 @@ class PeersTest extends Simulated {
 
     @Test
     void aFailedBindIsReportedAndRetriedUntilItWorks() throws Exception {
-        ListeningSocket squatter = left.host.newProcess().listen(new InetSocketAddress(left.host.address(), Bond.PORT), 1);
+        ListeningSocket squatter =
+                left.host.newProcess().listen(new InetSocketAddress(left.host.address(), Bond.PORT), 1);
         Partner partner = bond("disk", Script.IDLE).start(0);
         sim.runFor(Duration.ofMinutes(5));
         assertThat(partner.events(Peer.Retrying.class))
@@ -113,17 +116,20 @@ class PeersTest extends Simulated {
         sim.tcp().reset(left.process());
 
         assertThat(timeUntil(bond::isUp)).isLessThan(Duration.ofSeconds(1));
-        assertThat(bond.side(0).events(Peer.Retrying.class)).anyMatch(retrying -> retrying.cause() instanceof HawserException.Lost);
+        assertThat(bond.side(0).events(Peer.Retrying.class))
+                .anyMatch(retrying -> retrying.cause() instanceof HawserException.Lost);
         assertCarriesOverRdma(bond);
     }
 
     @Test
     void backOffGrowsWithJitterUntilRealTrafficResetsIt() {
         Script[] script = {Script.IDLE};
-        Bond bond = cluster.bond("disk", left, right, Bond.PORT, () -> script[0]).startBoth();
+        Bond bond =
+                cluster.bond("disk", left, right, Bond.PORT, () -> script[0]).startBoth();
         cluster.await("the link is up", bond::isUp);
 
-        List<Duration> gaps = IntStream.range(0, 10).mapToObj(_ -> timeToReconnect(bond)).toList();
+        List<Duration> gaps =
+                IntStream.range(0, 10).mapToObj(_ -> timeToReconnect(bond)).toList();
 
         assertThat(gaps.subList(0, 6)).isSorted().first().matches(gap -> gap.toMillis() < 250);
         assertThat(gaps.subList(7, 10).stream().map(Duration::toMillis))
@@ -145,7 +151,8 @@ class PeersTest extends Simulated {
 
         model.broken();
         right.host.cut(0);
-        cluster.await("both ends notice", () -> watcher.end() == null && bond.side(1).end() == null);
+        cluster.await(
+                "both ends notice", () -> watcher.end() == null && bond.side(1).end() == null);
         right.host.mend(0);
         cluster.await("it is back", bond::isUp);
         right.kill();
@@ -153,7 +160,8 @@ class PeersTest extends Simulated {
         cluster.await("its successor is there", bond::isUp);
 
         assertThat(watcher.events(Peer.Up.class)).extracting(Peer.Up::restarted).containsExactly(false, false, true);
-        assertThat(watcher.events(Peer.Down.class)).extracting(Peer.Down::cause)
+        assertThat(watcher.events(Peer.Down.class))
+                .extracting(Peer.Down::cause)
                 .hasSize(2)
                 .hasOnlyElementsOfType(HawserException.Lost.class);
     }
@@ -164,16 +172,18 @@ class PeersTest extends Simulated {
         cluster.await("the link is up", bond::isUp);
         sim.runFor(Duration.ofSeconds(1));
 
-right.host.cut(0);
-right.kill();
-sim.runFor(Duration.ofMillis(1));
-right.host.machine().dropWaitingPackets();
-right.host.mend(0);
-bond.start(1);
+        right.host.cut(0);
+        right.kill();
+        sim.runFor(Duration.ofMillis(1));
+        right.host.machine().dropWaitingPackets();
+        right.host.mend(0);
+        bond.start(1);
 
-assertThat(timeUntil(bond::isUp)).isLessThan(Duration.ofMillis(10));
-assertThat(bond.side(0).events(Peer.Down.class)).singleElement().satisfies(down -> assertThat(down.cause()).hasMessageContaining("has restarted"));
-}
+        assertThat(timeUntil(bond::isUp)).isLessThan(Duration.ofMillis(10));
+        assertThat(bond.side(0).events(Peer.Down.class))
+                .singleElement()
+                .satisfies(down -> assertThat(down.cause()).hasMessageContaining("has restarted"));
+    }
 
     @Test
     void aDownTellsWhichMessagesWereNotConfirmed() throws Exception {
@@ -210,7 +220,8 @@ assertThat(bond.side(0).events(Peer.Down.class)).singleElement().satisfies(down 
         cluster.forget(bond);
         bond.side(0).delete();
         bond.side(1).delete();
-        cluster.await("the link is gone", () -> bond.side(0).isGone() && bond.side(1).isGone());
+        cluster.await(
+                "the link is gone", () -> bond.side(0).isGone() && bond.side(1).isGone());
     }
 
     private Duration timeToReconnect(Bond bond) {
@@ -221,7 +232,9 @@ assertThat(bond.side(0).events(Peer.Down.class)).singleElement().satisfies(down 
 
     private void assertCarriesOverRdma(Bond bond) {
         End end = bond.side(0).end();
-        cluster.await("all has arrived", () -> end.received() == HELD.messages() && end.peer().received() == HELD.messages());
+        cluster.await(
+                "all has arrived",
+                () -> end.received() == HELD.messages() && end.peer().received() == HELD.messages());
         sim.runFor(Duration.ofMillis(300));
         cluster.assertCarried(end, true);
     }

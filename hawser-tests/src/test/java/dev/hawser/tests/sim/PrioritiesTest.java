@@ -1,8 +1,6 @@
 package dev.hawser.tests.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import dev.hawser.Connection;
 import dev.hawser.Counter;
@@ -16,6 +14,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PrioritiesTest extends Simulated {
     private static final int BULK_STREAMS = 3;
@@ -25,8 +25,8 @@ class PrioritiesTest extends Simulated {
     private final long[] arrived = new long[1 + BULK_STREAMS];
     private Connection sender;
     private Connection receiver;
-private Runnable onControl = () -> {};
-private int controls;
+    private Runnable onControl = () -> {};
+    private int controls;
 
     @ParameterizedTest
     @ValueSource(strings = {"rdma", "tcp"})
@@ -47,9 +47,13 @@ private int controls;
         flood(mode, true);
         int count = SEND_QUEUE / FRAME - 1;
 
-        long amongEquals = bulkThatOvertakes(count, FRAME).stream().mapToLong(bytes -> bytes).sum();
+        long amongEquals = bulkThatOvertakes(count, FRAME).stream()
+                .mapToLong(bytes -> bytes)
+                .sum();
         sender.setPriority(1);
-        long ahead = bulkThatOvertakes(count, FRAME).stream().mapToLong(bytes -> bytes).sum();
+        long ahead = bulkThatOvertakes(count, FRAME).stream()
+                .mapToLong(bytes -> bytes)
+                .sum();
 
         assertThat(amongEquals).isGreaterThan((long) BULK_STREAMS * (count - 1) * FRAME);
         assertThat(ahead).isLessThan(amongEquals / 2);
@@ -85,11 +89,11 @@ private int controls;
                 IntStream.rangeClosed(1, BULK_STREAMS).forEach(id -> overtook.add(arrived[id] - before[id]));
             }
         };
-        cluster.await("the control messages arrive and are confirmed", () -> !overtook.isEmpty() && sender.confirmed() == controls);
+        cluster.await(
+                "the control messages arrive and are confirmed",
+                () -> !overtook.isEmpty() && sender.confirmed() == controls);
         return overtook;
     }
-
-    
 
     private void flood(String mode, boolean read) throws HawserException {
         startPair(Profile.MLX5, Script.IDLE, "transport=" + mode, "send-queue=" + SEND_QUEUE, "receive-depth=4");

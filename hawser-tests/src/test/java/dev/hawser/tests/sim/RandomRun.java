@@ -25,8 +25,8 @@ final class RandomRun {
     private final int maxSize;
     private final boolean rdmaEverywhere;
     private final boolean rdmaRequired;
-private final boolean twoRails;
-private final boolean secret;
+    private final boolean twoRails;
+    private final boolean secret;
 
     private RandomRun(Cluster cluster) {
         this.cluster = cluster;
@@ -39,11 +39,11 @@ private final boolean secret;
         this.chaos = new Chaos(cluster, withDevice);
         cluster.model.maxStreams = random.nextInt(4) == 0 ? 3 : 1;
         this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
-this.twoRails = rdmaEverywhere && random.nextInt(5) == 0;
-this.secret = random.nextInt(8) == 0;
-if (twoRails && random.nextBoolean()) {
-chaos.favour(Chaos.Fault.CUT_RAIL);
-}
+        this.twoRails = rdmaEverywhere && random.nextInt(5) == 0;
+        this.secret = random.nextInt(8) == 0;
+        if (twoRails && random.nextBoolean()) {
+            chaos.favour(Chaos.Fault.CUT_RAIL);
+        }
     }
 
     /** Runs one seed and returns its trace, which is whole only if asked for. */
@@ -65,11 +65,11 @@ chaos.favour(Chaos.Fault.CUT_RAIL);
         startMembers();
         int moves = 1 + random.nextInt(1 << random.nextInt(1, 5));
         if (random.nextInt(4) == 0) {
-startNamedLinks();
-} else {
-dial();
-}
-for (int move = 0; move < moves; move++) {
+            startNamedLinks();
+        } else {
+            dial();
+        }
+        for (int move = 0; move < moves; move++) {
             pause();
             if (random.nextInt(4) == 0) {
                 dial();
@@ -105,7 +105,9 @@ for (int move = 0; move < moves; move++) {
         }
         for (String name : List.of("a", "b", "c").subList(0, random.nextInt(5) == 0 ? 3 : 2)) {
             boolean device = rdmaEverywhere || random.nextBoolean();
-            Host host = twoRails ? cluster.sim.twoRailHost(name, chaos.pick(profiles)) : device ? cluster.sim.host(name, chaos.pick(profiles)) : cluster.sim.host(name);
+            Host host = twoRails
+                    ? cluster.sim.twoRailHost(name, chaos.pick(profiles))
+                    : device ? cluster.sim.host(name, chaos.pick(profiles)) : cluster.sim.host(name);
             if (device) {
                 withDevice.add(host);
             }
@@ -120,13 +122,13 @@ for (int move = 0; move < moves; move++) {
     }
 
     private Options options(Host host) {
-Options.Builder options = Options.builder();
-if (twoRails) {
-options.set(Option.RDMA_ADDRESS, Cluster.railsOf(host));
-}
-if (secret) {
-options.set(Option.SECRET, Cluster.SECRET);
-}
+        Options.Builder options = Options.builder();
+        if (twoRails) {
+            options.set(Option.RDMA_ADDRESS, Cluster.railsOf(host));
+        }
+        if (secret) {
+            options.set(Option.SECRET, Cluster.SECRET);
+        }
         if (rdmaRequired && random.nextBoolean()) {
             options.set(Option.TRANSPORT, TransportMode.RDMA);
         } else if (!rdmaEverywhere && random.nextInt(4) == 0) {
@@ -154,26 +156,30 @@ options.set(Option.SECRET, Cluster.SECRET);
     }
 
     /** Starts one to three links, some on one port. The ends start in any order, together or far apart. */
-private void startNamedLinks() {
-if (random.nextBoolean()) {
-chaos.favour(Chaos.Fault.DELETE_LINKS);
-chaos.favour(Chaos.Fault.RESTART);
-}
-List<Member> members = cluster.members();
-for (int left = random.nextInt(4) == 0 ? 3 : 1; left > 0; left--) {
-int[] busy = {random.nextInt(1, 5)};
-Bond bond = cluster.bond("named" + left, members.getFirst(), members.get(random.nextInt(1, members.size())), Bond.PORT + random.nextInt(2),
-() -> busy[0]-- > 0 ? Script.random(random, maxSize) : Script.IDLE);
-int first = random.nextInt(2);
-bond.start(first);
-if (random.nextBoolean()) {
-pause();
-}
-bond.start(1 - first);
-}
-}
+    private void startNamedLinks() {
+        if (random.nextBoolean()) {
+            chaos.favour(Chaos.Fault.DELETE_LINKS);
+            chaos.favour(Chaos.Fault.RESTART);
+        }
+        List<Member> members = cluster.members();
+        for (int left = random.nextInt(4) == 0 ? 3 : 1; left > 0; left--) {
+            int[] busy = {random.nextInt(1, 5)};
+            Bond bond = cluster.bond(
+                    "named" + left,
+                    members.getFirst(),
+                    members.get(random.nextInt(1, members.size())),
+                    Bond.PORT + random.nextInt(2),
+                    () -> busy[0]-- > 0 ? Script.random(random, maxSize) : Script.IDLE);
+            int first = random.nextInt(2);
+            bond.start(first);
+            if (random.nextBoolean()) {
+                pause();
+            }
+            bond.start(1 - first);
+        }
+    }
 
-private void dial() {
+    private void dial() {
         Member client = chaos.pick(cluster.members());
         Member server = chaos.pick(cluster.members());
         if (server == client && random.nextInt(8) > 0) {

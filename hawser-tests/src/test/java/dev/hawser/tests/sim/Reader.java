@@ -16,7 +16,7 @@ final class Reader {
     private final Model model;
     private long pollNs = FIRST_POLL_NS;
     private int replies;
-private boolean started;
+    private boolean started;
     private boolean taking;
     private boolean announced;
     private boolean ended;
@@ -51,10 +51,10 @@ private boolean started;
     }
 
     int replies() {
-return replies;
-}
+        return replies;
+    }
 
-boolean isFinished() {
+    boolean isFinished() {
         return ended;
     }
 
@@ -123,9 +123,9 @@ boolean isFinished() {
         try {
             if (sent.request() && insist) {
                 request.reply(sent.reply());
-replies++;
-} else if (sent.request() && request.tryReply(sent.reply())) {
-replies++;
+                replies++;
+            } else if (sent.request() && request.tryReply(sent.reply())) {
+                replies++;
             }
         } catch (HawserException.Closed _) {
             model.world.log(end, "has ended its output, and cannot reply");

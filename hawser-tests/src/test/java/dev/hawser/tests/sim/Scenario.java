@@ -1,13 +1,12 @@
 package dev.hawser.tests.sim;
 
 import dev.hawser.Option;
-import java.util.List;
-
 import dev.hawser.Options;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
+import java.util.List;
 
 /** A whole life of a connection, which the sweep interrupts at every point. */
 @SuppressWarnings("ImmutableEnumChecker") // A profile is a record of plain values.
@@ -19,10 +18,10 @@ enum Scenario {
     NO_DEVICE_AT_THE_SERVER(Profile.MLX5, null, "auto"),
     ROCE_BLOCKED(Profile.BNXT_RE, Profile.RXE, "auto"),
     FAILOVER_AND_BACK(Profile.RXE, Profile.MLX5, "auto"),
-SOCKET_REPLACED_WITH_A_SECRET(Profile.MLX5, Profile.RXE, "auto"),
-FIRST_OF_TWO_RAILS_CUT(Profile.MLX5, Profile.MLX5, "auto"),
-PEERS_DIAL_TOGETHER(Profile.MLX5, Profile.RXE, "auto"),
-PEERS_SHARE_A_PORT_ON_TWO_LOOPS(Profile.RXE, Profile.MLX5, "auto");
+    SOCKET_REPLACED_WITH_A_SECRET(Profile.MLX5, Profile.RXE, "auto"),
+    FIRST_OF_TWO_RAILS_CUT(Profile.MLX5, Profile.MLX5, "auto"),
+    PEERS_DIAL_TOGETHER(Profile.MLX5, Profile.RXE, "auto"),
+    PEERS_SHARE_A_PORT_ON_TWO_LOOPS(Profile.RXE, Profile.MLX5, "auto");
 
     private final Profile clientDevice;
     private final Profile serverDevice;
@@ -37,7 +36,7 @@ PEERS_SHARE_A_PORT_ON_TWO_LOOPS(Profile.RXE, Profile.MLX5, "auto");
     /** Starts the client and the server, in that order. */
     void setUp(Cluster cluster) {
         start(cluster, "client", clientDevice);
-start(cluster, "server", serverDevice).listen(() -> script().fromLoop());
+        start(cluster, "server", serverDevice).listen(() -> script().fromLoop());
     }
 
     void begin(Cluster cluster) {
@@ -52,30 +51,31 @@ start(cluster, "server", serverDevice).listen(() -> script().fromLoop());
             cluster.world.hardwareAfter(5_000_000, server.host.device()::breakQueuePairs);
         }
         if (this == SOCKET_REPLACED_WITH_A_SECRET) {
-cluster.world.softwareAfter(5_000_000, () -> {
-cluster.model.brokenUnlessOnRails(1);
-cluster.sim.tcp().reset(server.process());
-});
-}
-if (this == FIRST_OF_TWO_RAILS_CUT) {
-cluster.world.softwareAfter(5_000_000, () -> {
-cluster.model.brokenUnlessOnRails(2);
-server.host.cut(0);
-});
-cluster.world.softwareAfter(5_000_000_000L, () -> server.host.mend(0));
-}
-if (hasPeers()) {
-for (String name : this == PEERS_DIAL_TOGETHER ? List.of("disk") : List.of("disk", "log")) {
-cluster.bond(name, client, server, Bond.PORT, Bond.once(Script.BRIEF)).startBoth();
-}
-} else {
-client.dial(server.host + ":" + Member.PORT, Options.defaults(), script());
-}
-}
+            cluster.world.softwareAfter(5_000_000, () -> {
+                cluster.model.brokenUnlessOnRails(1);
+                cluster.sim.tcp().reset(server.process());
+            });
+        }
+        if (this == FIRST_OF_TWO_RAILS_CUT) {
+            cluster.world.softwareAfter(5_000_000, () -> {
+                cluster.model.brokenUnlessOnRails(2);
+                server.host.cut(0);
+            });
+            cluster.world.softwareAfter(5_000_000_000L, () -> server.host.mend(0));
+        }
+        if (hasPeers()) {
+            for (String name : this == PEERS_DIAL_TOGETHER ? List.of("disk") : List.of("disk", "log")) {
+                cluster.bond(name, client, server, Bond.PORT, Bond.once(Script.BRIEF))
+                        .startBoth();
+            }
+        } else {
+            client.dial(server.host + ":" + Member.PORT, Options.defaults(), script());
+        }
+    }
 
-boolean hasPeers() {
-return this == PEERS_DIAL_TOGETHER || this == PEERS_SHARE_A_PORT_ON_TWO_LOOPS;
-}
+    boolean hasPeers() {
+        return this == PEERS_DIAL_TOGETHER || this == PEERS_SHARE_A_PORT_ON_TWO_LOOPS;
+    }
 
     /** Returns whether RDMA carries a new connection once every fault is over. */
     boolean hasRdma() {
@@ -84,27 +84,28 @@ return this == PEERS_DIAL_TOGETHER || this == PEERS_SHARE_A_PORT_ON_TWO_LOOPS;
 
     private Script script() {
         return switch (this) {
-case FAILOVER_AND_BACK -> Script.MIXED.sending(16, 20_000).thinking(Duration.ofMillis(300));
-case SOCKET_REPLACED_WITH_A_SECRET, FIRST_OF_TWO_RAILS_CUT -> Script.BRIEF.sending(10, 2_000).thinking(Duration.ofMillis(600));
-default -> Script.MIXED.sending(6, 80_000);
-};
+            case FAILOVER_AND_BACK -> Script.MIXED.sending(16, 20_000).thinking(Duration.ofMillis(300));
+            case SOCKET_REPLACED_WITH_A_SECRET, FIRST_OF_TWO_RAILS_CUT ->
+                Script.BRIEF.sending(10, 2_000).thinking(Duration.ofMillis(600));
+            default -> Script.MIXED.sending(6, 80_000);
+        };
     }
 
     private Member start(Cluster cluster, String name, Profile device) {
-Options.Builder options = Options.builder().set("transport", mode);
-if (this == INFINIBAND_ON_TWO_LOOPS || this == PEERS_SHARE_A_PORT_ON_TWO_LOOPS) {
-options.set(Option.LOOPS, 2);
-}
-if (this == SOCKET_REPLACED_WITH_A_SECRET || this == PEERS_DIAL_TOGETHER) {
-options.set(Option.SECRET, Cluster.SECRET);
-}
-Host host;
-if (this == FIRST_OF_TWO_RAILS_CUT) {
-host = cluster.sim.twoRailHost(name, device);
-options.set(Option.RDMA_ADDRESS, Cluster.railsOf(host));
-} else {
-host = device == null ? cluster.sim.host(name) : cluster.sim.host(name, device);
-}
-return cluster.start(host, host.newProcess(), options.build());
-}
+        Options.Builder options = Options.builder().set("transport", mode);
+        if (this == INFINIBAND_ON_TWO_LOOPS || this == PEERS_SHARE_A_PORT_ON_TWO_LOOPS) {
+            options.set(Option.LOOPS, 2);
+        }
+        if (this == SOCKET_REPLACED_WITH_A_SECRET || this == PEERS_DIAL_TOGETHER) {
+            options.set(Option.SECRET, Cluster.SECRET);
+        }
+        Host host;
+        if (this == FIRST_OF_TWO_RAILS_CUT) {
+            host = cluster.sim.twoRailHost(name, device);
+            options.set(Option.RDMA_ADDRESS, Cluster.railsOf(host));
+        } else {
+            host = device == null ? cluster.sim.host(name) : cluster.sim.host(name, device);
+        }
+        return cluster.start(host, host.newProcess(), options.build());
+    }
 }

@@ -36,7 +36,7 @@ final class Sender {
     }
 
     void start() {
-stream.setPriority(end.link.streams > 1 ? random.nextInt(2) : 0);
+        stream.setPriority(end.link.streams > 1 ? random.nextInt(2) : 0);
         if (end.script.onLoop()) {
             stream.onWritable(() -> model.guard(end, () -> burst(Integer.MAX_VALUE)));
         } else {
@@ -192,15 +192,15 @@ stream.setPriority(end.link.streams > 1 ? random.nextInt(2) : 0);
     }
 
     /** Holds the engine to its count of what was confirmed, which includes the replies sent on this stream. */
-void checkConfirmed(int replies) {
-long confirmed = stream.confirmed();
-if (confirmed > flow.sentCount() + replies) {
-model.world.violation(flow, confirmed + " messages count as confirmed, which is more than were sent");
-}
-flow.confirmed((int) confirmed - replies);
-}
+    void checkConfirmed(int replies) {
+        long confirmed = stream.confirmed();
+        if (confirmed > flow.sentCount() + replies) {
+            model.world.violation(flow, confirmed + " messages count as confirmed, which is more than were sent");
+        }
+        flow.confirmed((int) confirmed - replies);
+    }
 
-void shutDown() {
+    void shutDown() {
         flow.endOutput();
         stream.shutdownOutput();
     }

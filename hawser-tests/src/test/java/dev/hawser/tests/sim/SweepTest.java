@@ -1,7 +1,5 @@
 package dev.hawser.tests.sim;
 
-import dev.hawser.testkit.sim.os.Kind;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Counter;
@@ -11,6 +9,7 @@ import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.SimulationFailure;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.FaultPlan;
+import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -39,11 +38,11 @@ class SweepTest {
             member.ends().forEach(End::abort);
         }),
         CLOSE_LISTENER_OR_LINKS(member -> {
-if (member.partners().isEmpty()) {
-member.closeListener();
-}
-member.deleteLinks();
-}),
+            if (member.partners().isEmpty()) {
+                member.closeListener();
+            }
+            member.deleteLinks();
+        }),
         CLOSE_NODE(Member::close),
         KILL(Member::kill),
         FREEZE(Member::freeze);
@@ -62,8 +61,8 @@ member.deleteLinks();
         try (Cluster cluster = new Cluster(SEED)) {
             scenario.setUp(cluster);
             scenario.begin(cluster);
-cluster.sim.runFor(Duration.ofSeconds(1));
-cluster.finish();
+            cluster.sim.runFor(Duration.ofSeconds(1));
+            cluster.finish();
             End end = cluster.members().getFirst().ends().getFirst();
             assertThat(end.error()).isNull();
             if (scenario == Scenario.FAILOVER_AND_BACK) {
@@ -146,9 +145,9 @@ cluster.finish();
             boolean[] reached = {false};
             explain(scenario + ", call " + index + (lasting ? " and its kind" : ""), () -> {
                 scenario.begin(cluster);
-cluster.sim.runFor(Duration.ofMillis(10));
-cluster.settle();
-reached[0] = left.get() < 0;
+                cluster.sim.runFor(Duration.ofMillis(10));
+                cluster.settle();
+                reached[0] = left.get() < 0;
                 recover(cluster, scenario);
             });
             return reached[0];
@@ -163,34 +162,35 @@ reached[0] = left.get() < 0;
             Member victim = members.get(side);
             Member survivor = members.get(1 - side);
             scenario.begin(cluster);
-            boolean reached =
-                    cluster.sim.runUntil(() -> victim.turns() + survivor.turns() >= turns, Duration.ofSeconds(scenario.hasPeers() ? 1 : 30));
+            boolean reached = cluster.sim.runUntil(
+                    () -> victim.turns() + survivor.turns() >= turns, Duration.ofSeconds(scenario.hasPeers() ? 1 : 30));
             explain(scenario + ", " + blow + " " + victim + " after turn " + turns, () -> {
                 blow.action.accept(victim);
                 if (blow == Blow.FREEZE) {
                     cluster.sim.runFor(Duration.ofSeconds(45));
                     // A named link goes on dialling, which takes a socket and its buffers.
-boolean released = scenario.hasPeers() ? survivor.process().count(Kind.CONTEXT) == 0 : survivor.isAtBaseline();
-if (!survivor.isQuiet() || !released) {
+                    boolean released =
+                            scenario.hasPeers() ? survivor.process().count(Kind.CONTEXT) == 0 : survivor.isAtBaseline();
+                    if (!survivor.isQuiet() || !released) {
                         throw cluster.sim.failure(
                                 "a frozen peer keeps " + survivor.process().handles() + " open");
                     }
                     victim.process().thaw();
                 }
                 cluster.settle();
-recover(cluster, scenario);
-});
-return reached;
-}
+                recover(cluster, scenario);
+            });
+            return reached;
+        }
     }
 
     private static void recover(Cluster cluster, Scenario scenario) {
-// Whatever the scenario has scheduled must be over.
-cluster.sim.runFor(Duration.ofSeconds(5));
+        // Whatever the scenario has scheduled must be over.
+        cluster.sim.runFor(Duration.ofSeconds(5));
         List<Member> members = cluster.members();
         members.forEach(member -> member.process().faults(FaultPlan.NONE));
         members.get(0).host.heal(members.get(1).host);
-members.get(1).host.mend(0);
+        members.get(1).host.mend(0);
         cluster.proveRecovery(scenario.hasRdma());
         cluster.shutDown();
     }

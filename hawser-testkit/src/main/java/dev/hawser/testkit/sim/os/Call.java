@@ -47,18 +47,18 @@ public enum Call {
     DESTROY_CHANNEL("ibv_destroy_comp_channel", Errno.EIO),
     FREE_DOMAIN("ibv_dealloc_pd", Errno.EIO),
     CLOSE_DEVICE("ibv_close_device", Errno.EIO),
-CM_CREATE_CHANNEL("rdma_create_event_channel", Errno.EMFILE),
-CM_EVENT("rdma_get_cm_event", Errno.ENOMEM),
-CM_CREATE_ID("rdma_create_id", Errno.ENOMEM),
-CM_LISTEN("rdma_listen", Errno.EADDRINUSE),
-CM_RESOLVE_ADDRESS("rdma_resolve_addr", Errno.ENETUNREACH),
-CM_RESOLVE_ROUTE("rdma_resolve_route", Errno.ENOMEM),
-CM_CONNECT("rdma_connect", Errno.EADDRINUSE),
-CM_ATTRIBUTES("rdma_init_qp_attr", Errno.EINVAL),
-CM_ACCEPT("rdma_accept", Errno.ENOMEM),
-CM_REJECT("rdma_reject", Errno.EINVAL),
-CM_ESTABLISH("rdma_establish", Errno.EINVAL),
-CM_DESTROY("rdma_destroy_id", Errno.EIO);
+    CM_CREATE_CHANNEL("rdma_create_event_channel", Errno.EMFILE),
+    CM_EVENT("rdma_get_cm_event", Errno.ENOMEM),
+    CM_CREATE_ID("rdma_create_id", Errno.ENOMEM),
+    CM_LISTEN("rdma_listen", Errno.EADDRINUSE),
+    CM_RESOLVE_ADDRESS("rdma_resolve_addr", Errno.ENETUNREACH),
+    CM_RESOLVE_ROUTE("rdma_resolve_route", Errno.ENOMEM),
+    CM_CONNECT("rdma_connect", Errno.EADDRINUSE),
+    CM_ATTRIBUTES("rdma_init_qp_attr", Errno.EINVAL),
+    CM_ACCEPT("rdma_accept", Errno.ENOMEM),
+    CM_REJECT("rdma_reject", Errno.EINVAL),
+    CM_ESTABLISH("rdma_establish", Errno.EINVAL),
+    CM_DESTROY("rdma_destroy_id", Errno.EIO);
 
     private final String function;
     private final int usualErrno;

@@ -15,7 +15,7 @@ public enum Hazard {
     /** A flushed request gives no completion. */
     LOST_FLUSH,
     /** RDMA-CM on InfiniBand or RoCE leaves out ESTABLISHED or DISCONNECTED, or says UNREACHABLE for the former. */
-LOST_CM_EVENT,
-/** An asynchronous event, a connect request or a final event of RDMA-CM comes a second time. */
+    LOST_CM_EVENT,
+    /** An asynchronous event, a connect request or a final event of RDMA-CM comes a second time. */
     REPEATED_EVENT
 }

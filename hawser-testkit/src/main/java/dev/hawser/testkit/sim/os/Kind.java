@@ -15,9 +15,9 @@ public enum Kind {
     COMPLETION_QUEUE(Call.DESTROY_COMPLETION_QUEUE, 0),
     REGION(Call.DEREGISTER, 0),
     QUEUE_PAIR(Call.DESTROY_QUEUE_PAIR, 0),
-CM_CHANNEL(Call.CLOSE, 1),
-CM_LISTENER(Call.CM_DESTROY, 0),
-CM_ID(Call.CM_DESTROY, 0);
+    CM_CHANNEL(Call.CLOSE, 1),
+    CM_LISTENER(Call.CM_DESTROY, 0),
+    CM_ID(Call.CM_DESTROY, 0);
 
     final Call closing;
     final int descriptors;

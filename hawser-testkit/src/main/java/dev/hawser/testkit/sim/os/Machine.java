@@ -26,7 +26,7 @@ public final class Machine {
     private final String name;
     private final Map<InetAddress, NetInterface> addresses = new LinkedHashMap<>();
     private final List<Block> blocks = new ArrayList<>();
-private final List<InetAddress> cut = new ArrayList<>();
+    private final List<InetAddress> cut = new ArrayList<>();
     private final List<Runnable> waitingForRoute = new ArrayList<>();
 
     public Machine(World world, String name) {
@@ -82,30 +82,30 @@ private final List<InetAddress> cut = new ArrayList<>();
     public void unblock() {
         world.log(this, "reaches everyone again");
         blocks.clear();
-retransmit();
-}
+        retransmit();
+    }
 
-/** Silently drops the TCP packets between one of this machine's addresses and all other machines. */
-public void cut(InetAddress address) {
-world.log(this, "loses its cable at", address);
-cut.add(address);
-}
+    /** Silently drops the TCP packets between one of this machine's addresses and all other machines. */
+    public void cut(InetAddress address) {
+        world.log(this, "loses its cable at", address);
+        cut.add(address);
+    }
 
-public void mend(InetAddress address) {
-world.log(this, "has its cable back at", address);
-cut.removeIf(address::equals);
-retransmit();
-}
+    public void mend(InetAddress address) {
+        world.log(this, "has its cable back at", address);
+        cut.removeIf(address::equals);
+        retransmit();
+    }
 
-/** Returns the machine at which a TCP packet from this one is lost, or null if it arrives. */
-public @Nullable Machine obstacle(InetAddress source, Machine to, InetAddress destination) {
-if (!reaches(to, Traffic.TCP) || (to != this && cut.contains(source))) {
-return this;
-}
-return to != this && to.cut.contains(destination) ? to : null;
-}
+    /** Returns the machine at which a TCP packet from this one is lost, or null if it arrives. */
+    public @Nullable Machine obstacle(InetAddress source, Machine to, InetAddress destination) {
+        if (!reaches(to, Traffic.TCP) || (to != this && cut.contains(source))) {
+            return this;
+        }
+        return to != this && to.cut.contains(destination) ? to : null;
+    }
 
-private void retransmit() {
+    private void retransmit() {
         waitingForRoute.forEach(retry -> world.hardwareAfter(world.latencyNs(1_000_000), retry));
         waitingForRoute.clear();
     }
@@ -115,11 +115,11 @@ private void retransmit() {
     }
 
     /** Forgets the TCP packets that wait to be sent again, as a loss of power does. */
-public void dropWaitingPackets() {
-waitingForRoute.clear();
-}
+    public void dropWaitingPackets() {
+        waitingForRoute.clear();
+    }
 
-/** Runs a retransmission soon after the next {@link #unblock} or {@link #mend}. */
+    /** Runs a retransmission soon after the next {@link #unblock} or {@link #mend}. */
     public void whenUnblocked(Runnable retry) {
         waitingForRoute.add(retry);
     }

@@ -27,7 +27,7 @@ public final class World {
     private final Map<Hazard, Double> rates = new EnumMap<>(Hazard.class);
     private final Heap heap = new Heap(this);
     private final List<Sleeper> sleepers = new ArrayList<>();
-private long nowNs;
+    private long nowNs;
 
     public World(long seed) {
         random = new SplittableRandom(seed);
@@ -46,10 +46,10 @@ private long nowNs;
     }
 
     List<Sleeper> sleepers() {
-return sleepers;
-}
+        return sleepers;
+    }
 
-Heap heap() {
+    Heap heap() {
         return heap;
     }
 
@@ -150,6 +150,6 @@ Heap heap() {
     /** Checks that no freed memory was written, and hands all memory on to this thread's next world. */
     public void end() {
         List.copyOf(sleepers).forEach(Sleeper::abandon);
-heap.recycle();
+        heap.recycle();
     }
 }

@@ -71,8 +71,12 @@ final class CmExchange {
     }
 
     boolean makesStale(CmExchange request) {
-        return disconnectLost && !acceptor.isOver() && acceptor.port == request.acceptor.port && dialer.port == request.dialer.port
-                && Objects.requireNonNull(dialer.queuePair).number() == Objects.requireNonNull(request.dialer.queuePair).number();
+        return disconnectLost
+                && !acceptor.isOver()
+                && acceptor.port == request.acceptor.port
+                && dialer.port == request.dialer.port
+                && Objects.requireNonNull(dialer.queuePair).number()
+                        == Objects.requireNonNull(request.dialer.queuePair).number();
     }
 
     private void onRequest() {
@@ -233,6 +237,9 @@ final class CmExchange {
 
     private boolean reaches(CmSide from) {
         Port to = network.fabric.portOf(other(from).address);
-        return to != null && to.carriesTraffic() && to.device().profile().link() == from.port.device().profile().link() && Switch.connected(from.port, to);
+        return to != null
+                && to.carriesTraffic()
+                && to.device().profile().link() == from.port.device().profile().link()
+                && Switch.connected(from.port, to);
     }
 }

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 /** What listening and connecting ids share: their events, and that each call is out of turn unless they take it. */
 abstract class CmHandle extends SimHandle implements CmId {
     private static final long REPEAT_NS = 30_000;
-    private static final Set<CmEvent.Kind> TERMINAL = EnumSet.of(CmEvent.Kind.DISCONNECTED, CmEvent.Kind.REJECTED, CmEvent.Kind.UNREACHABLE, CmEvent.Kind.DEVICE_REMOVAL);
+    private static final Set<CmEvent.Kind> TERMINAL = EnumSet.of(
+            CmEvent.Kind.DISCONNECTED, CmEvent.Kind.REJECTED, CmEvent.Kind.UNREACHABLE, CmEvent.Kind.DEVICE_REMOVAL);
 
     final SimCmChannel channel;
     final int trafficClass;

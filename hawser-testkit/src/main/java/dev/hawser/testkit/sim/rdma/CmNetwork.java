@@ -51,7 +51,9 @@ final class CmNetwork {
     }
 
     void removed(Device device) {
-        listeners.stream().filter(id -> id.port.device() == device).forEach(id -> id.raise(CmEvent.Kind.DEVICE_REMOVAL, 0));
+        listeners.stream()
+                .filter(id -> id.port.device() == device)
+                .forEach(id -> id.raise(CmEvent.Kind.DEVICE_REMOVAL, 0));
         ids.stream().filter(id -> id.isOn(device)).forEach(id -> id.raise(CmEvent.Kind.DEVICE_REMOVAL, 0));
     }
 }

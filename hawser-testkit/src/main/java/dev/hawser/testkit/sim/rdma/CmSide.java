@@ -114,15 +114,28 @@ final class CmSide {
 
     /** Does the same as an iWARP driver does, which cannot fail. */
     void connectByDriver(CmSide peer, boolean sendsFirst) {
-        Objects.requireNonNull(queuePair).connectByDriver(readyToReceive(peer, 0, IWARP), readyToSend(IWARP), sendsFirst);
+        Objects.requireNonNull(queuePair)
+                .connectByDriver(readyToReceive(peer, 0, IWARP), readyToSend(IWARP), sendsFirst);
     }
 
     private Transition.ReadyToReceive readyToReceive(CmSide peer, int trafficClass, CmTuning tuning) {
-        boolean global = !port.isInfiniband() || port.info().grhRequired() || peer.port.info().grhRequired();
-        Transition.Route route = new Transition.Route(port.info().number(), peer.port.lid(), 0, global, peer.port.gidFor(peer.address).gid(),
-                port.gidFor(address).index(), tuning.hopLimit(), trafficClass, 0);
-        int mtu = Math.min(tuning.mtu(), Math.min(port.info().mtu(), peer.port.info().mtu()));
-        return new Transition.ReadyToReceive(route, mtu, Objects.requireNonNull(peer.queuePair).number(), peer.psn, 0, tuning.rnrTimer());
+        boolean global = !port.isInfiniband()
+                || port.info().grhRequired()
+                || peer.port.info().grhRequired();
+        Transition.Route route = new Transition.Route(
+                port.info().number(),
+                peer.port.lid(),
+                0,
+                global,
+                peer.port.gidFor(peer.address).gid(),
+                port.gidFor(address).index(),
+                tuning.hopLimit(),
+                trafficClass,
+                0);
+        int mtu = Math.min(
+                tuning.mtu(), Math.min(port.info().mtu(), peer.port.info().mtu()));
+        return new Transition.ReadyToReceive(
+                route, mtu, Objects.requireNonNull(peer.queuePair).number(), peer.psn, 0, tuning.rnrTimer());
     }
 
     private Transition.ReadyToSend readyToSend(CmTuning tuning) {

@@ -1,8 +1,6 @@
 package dev.hawser.testkit.sim.rdma;
 
 import dev.hawser.internal.fabric.CmEvent;
-import java.util.function.Predicate;
-
 import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.Transition;
@@ -11,6 +9,7 @@ import dev.hawser.testkit.sim.os.World;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One adapter in a machine. */
@@ -28,7 +27,7 @@ public final class Device {
     private final List<@Nullable SimQueuePair> queuePairs = new ArrayList<>();
     private final List<Transition> transitions = new ArrayList<>();
     private Predicate<CmEvent.Kind> lostCmEvents = _ -> false;
-private int keysIssued;
+    private int keysIssued;
     private boolean removed;
 
     public Device(Switch network, Machine machine, String name, Profile profile) {
@@ -70,8 +69,8 @@ private int keysIssued;
         removed = true;
         if (!profile.software()) {
             breakQueuePairs();
-network.cm.removed(this);
-raise(new DeviceEvent(DeviceEvent.Kind.DEVICE_FAILED, 0, "IBV_EVENT_DEVICE_FATAL"));
+            network.cm.removed(this);
+            raise(new DeviceEvent(DeviceEvent.Kind.DEVICE_FAILED, 0, "IBV_EVENT_DEVICE_FATAL"));
         }
     }
 
@@ -85,15 +84,15 @@ raise(new DeviceEvent(DeviceEvent.Kind.DEVICE_FAILED, 0, "IBV_EVENT_DEVICE_FATAL
     }
 
     /** Keeps events of RDMA-CM from the application. It is asked once for each. */
-public void loseCmEvents(Predicate<CmEvent.Kind> which) {
-lostCmEvents = which;
-}
+    public void loseCmEvents(Predicate<CmEvent.Kind> which) {
+        lostCmEvents = which;
+    }
 
-boolean losesCmEvent(CmEvent.Kind kind) {
-return lostCmEvents.test(kind);
-}
+    boolean losesCmEvent(CmEvent.Kind kind) {
+        return lostCmEvents.test(kind);
+    }
 
-public boolean isRemoved() {
+    public boolean isRemoved() {
         return removed;
     }
 

@@ -1,13 +1,12 @@
 package dev.hawser.testkit.sim.rdma;
 
-import java.util.ArrayList;
-
 import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.fabric.GidEntry;
 import dev.hawser.internal.fabric.NetInterface;
 import dev.hawser.internal.fabric.PortInfo;
 import java.net.InetAddress;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.TreeMap;
@@ -27,11 +26,11 @@ public final class Port {
     private final long guid;
     private final TreeMap<Integer, Slot> gids = new TreeMap<>();
     private final List<InetAddress> addresses = new ArrayList<>();
-private List<Integer> partitionKeys = List.of(0xffff);
+    private List<Integer> partitionKeys = List.of(0xffff);
     private int mtu;
     private boolean active = true;
     private boolean grhRequired;
-private boolean silent;
+    private boolean silent;
     private long bytesReceived;
 
     Port(Device device, int number, int serial) {
@@ -68,8 +67,8 @@ private boolean silent;
 
     /** Fills the first free slots with what the driver derives from an address of one of the port's interfaces. */
     public void addGids(InetAddress address, NetInterface netInterface, int vlan) {
-addresses.add(address);
-switch (device.profile().link()) {
+        addresses.add(address);
+        switch (device.profile().link()) {
             case INFINIBAND -> {}
             case IWARP ->
                 setGid(new GidEntry(0, new Gid(mac() << 16, 0), GidEntry.Type.INFINIBAND, netInterface.index()), 0);
@@ -133,11 +132,11 @@ switch (device.profile().link()) {
     }
 
     /** Makes it lose every packet, or stop doing so, while it still reports that it is active. */
-public void silent(boolean losesPackets) {
-silent = losesPackets;
-}
+    public void silent(boolean losesPackets) {
+        silent = losesPackets;
+    }
 
-private void setActive(boolean nowActive, DeviceEvent.Kind kind, String event) {
+    private void setActive(boolean nowActive, DeviceEvent.Kind kind, String event) {
         if (active != nowActive) {
             active = nowActive;
             device.machine().world().log(this, event);
@@ -167,23 +166,24 @@ private void setActive(boolean nowActive, DeviceEvent.Kind kind, String event) {
     }
 
     boolean isIwarp() {
-return device.profile().link() == Profile.Link.IWARP;
-}
+        return device.profile().link() == Profile.Link.IWARP;
+    }
 
-boolean has(InetAddress address) {
-return addresses.contains(address);
-}
+    boolean has(InetAddress address) {
+        return addresses.contains(address);
+    }
 
-/** Returns the entry that RDMA-CM picks for one of the port's addresses. If it is gone, no slot has that index. */
-GidEntry gidFor(InetAddress address) {
-boolean roce = device.profile().link() == Profile.Link.ROCE;
-return gids().stream()
-.filter(entry -> !roce || (entry.type() == GidEntry.Type.ROCE_V2 && entry.gid().equals(Gid.of(address))))
-.findFirst()
-.orElseGet(() -> new GidEntry(freeSlot(), Gid.of(address), GidEntry.Type.ROCE_V2, 0));
-}
+    /** Returns the entry that RDMA-CM picks for one of the port's addresses. If it is gone, no slot has that index. */
+    GidEntry gidFor(InetAddress address) {
+        boolean roce = device.profile().link() == Profile.Link.ROCE;
+        return gids().stream()
+                .filter(entry -> !roce
+                        || (entry.type() == GidEntry.Type.ROCE_V2 && entry.gid().equals(Gid.of(address))))
+                .findFirst()
+                .orElseGet(() -> new GidEntry(freeSlot(), Gid.of(address), GidEntry.Type.ROCE_V2, 0));
+    }
 
-boolean carriesTraffic() {
+    boolean carriesTraffic() {
         return active && !silent && !device.isRemoved();
     }
 

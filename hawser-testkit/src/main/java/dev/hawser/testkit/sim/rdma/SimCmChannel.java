@@ -20,7 +20,11 @@ import org.jspecify.annotations.Nullable;
 /** An RDMA-CM event channel. A connect request becomes an id only when it is fetched. */
 final class SimCmChannel extends SimPollable implements CmChannel {
     /** {@code id} is the listener's for a request. */
-    private record Waiting(CmHandle id, CmEvent.Kind kind, int status, @Nullable CmExchange request) {}
+    private record Waiting(
+            CmHandle id,
+            CmEvent.Kind kind,
+            int status,
+            @Nullable CmExchange request) {}
 
     final CmNetwork network;
     private final TcpNetwork tcp;
@@ -60,11 +64,13 @@ final class SimCmChannel extends SimPollable implements CmChannel {
         enter(Call.CM_LISTEN);
         InetAddress address = local.getAddress();
         Port port = localPort(Call.CM_LISTEN, address);
-        InetSocketAddress bound = local.getPort() == 0 ? new InetSocketAddress(address, network.freePort(port, address)) : local;
+        InetSocketAddress bound =
+                local.getPort() == 0 ? new InetSocketAddress(address, network.freePort(port, address)) : local;
         if (network.listenerAt(port, bound) != null || (port.isIwarp() && tcp.isTaken(process.machine(), bound))) {
             throw process.failure(Call.CM_LISTEN, Errno.EADDRINUSE);
         }
-        return new SimCmListener(process, this, port, bound, trafficClass, port.isIwarp() ? tcp.reserve(bound) : () -> {});
+        return new SimCmListener(
+                process, this, port, bound, trafficClass, port.isIwarp() ? tcp.reserve(bound) : () -> {});
     }
 
     Port localPort(Call call, InetAddress address) throws FabricException {

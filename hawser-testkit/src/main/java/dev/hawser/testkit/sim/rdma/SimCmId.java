@@ -96,18 +96,28 @@ final class SimCmId extends CmHandle {
         source = from;
         target = to;
         Port remote = channel.network.fabric.portOf(to.getAddress());
-        lookUp(remote != null && local.carriesTraffic() && remote.carriesTraffic(), CmEvent.Kind.ADDR_RESOLVED, CmEvent.Kind.ADDR_ERROR, timeoutMs);
+        lookUp(
+                remote != null && local.carriesTraffic() && remote.carriesTraffic(),
+                CmEvent.Kind.ADDR_RESOLVED,
+                CmEvent.Kind.ADDR_ERROR,
+                timeoutMs);
     }
 
     @Override
     public void resolveRoute(int timeoutMs) throws FabricException {
         begin(Call.CM_RESOLVE_ROUTE, step == Step.ADDRESS_KNOWN);
-        lookUp(Objects.requireNonNull(port).carriesTraffic(), CmEvent.Kind.ROUTE_RESOLVED, CmEvent.Kind.ROUTE_ERROR, timeoutMs);
+        lookUp(
+                Objects.requireNonNull(port).carriesTraffic(),
+                CmEvent.Kind.ROUTE_RESOLVED,
+                CmEvent.Kind.ROUTE_ERROR,
+                timeoutMs);
     }
 
     private void lookUp(boolean works, CmEvent.Kind success, CmEvent.Kind failure, int timeoutMs) {
         step = Step.WAITING;
-        world.hardwareAfter(works ? world.latencyNs(LOOK_UP_NS) : timeoutMs * 1_000_000L, () -> raise(works ? success : failure, works ? 0 : -Errno.ETIMEDOUT));
+        world.hardwareAfter(
+                works ? world.latencyNs(LOOK_UP_NS) : timeoutMs * 1_000_000L,
+                () -> raise(works ? success : failure, works ? 0 : -Errno.ETIMEDOUT));
     }
 
     @Override
@@ -116,7 +126,11 @@ final class SimCmId extends CmHandle {
         Port local = Objects.requireNonNull(port);
         SimQueuePair queuePair = queuePair(Call.CM_CONNECT, queuePairNumber);
         Sleeper caller = local.isIwarp() ? sleeper(Call.CM_CONNECT) : null;
-        CmExchange started = new CmExchange(channel.network, new CmSide(local, Objects.requireNonNull(source)), Objects.requireNonNull(target), token);
+        CmExchange started = new CmExchange(
+                channel.network,
+                new CmSide(local, Objects.requireNonNull(source)),
+                Objects.requireNonNull(target),
+                token);
         exchange = started;
         step = Step.WAITING;
         started.dialer.bind(this);

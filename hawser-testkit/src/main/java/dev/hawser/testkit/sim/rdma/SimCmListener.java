@@ -11,7 +11,13 @@ final class SimCmListener extends CmHandle {
     final InetSocketAddress address;
     private final Runnable freeTcpPort;
 
-    SimCmListener(SimProcess process, SimCmChannel channel, Port port, InetSocketAddress address, int trafficClass, Runnable freeTcpPort) {
+    SimCmListener(
+            SimProcess process,
+            SimCmChannel channel,
+            Port port,
+            InetSocketAddress address,
+            int trafficClass,
+            Runnable freeTcpPort) {
         super(process, Kind.CM_LISTENER, channel, trafficClass);
         this.port = port;
         this.address = address;

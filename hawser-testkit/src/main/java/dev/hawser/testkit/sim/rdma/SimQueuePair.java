@@ -1,7 +1,5 @@
 package dev.hawser.testkit.sim.rdma;
 
-import java.util.function.BooleanSupplier;
-
 import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.Errno;
@@ -15,6 +13,7 @@ import dev.hawser.testkit.sim.os.SimHandle;
 import dev.hawser.testkit.sim.os.SimProcess;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** A reliable connected queue pair: its states, and what may be posted in each. */
@@ -36,9 +35,9 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
     private final WorkQueue receives;
     private State state = State.RESET;
     private BooleanSupplier idIsOpen = () -> false;
-private Runnable onError = () -> {};
-private boolean mustListenFirst;
-private int port;
+    private Runnable onError = () -> {};
+    private boolean mustListenFirst;
+    private int port;
     private int partitionKey;
     private long lastArrivalNs;
     private @Nullable Path path;
@@ -101,34 +100,34 @@ private int port;
     }
 
     /** On iWARP, ties it to an id, which must be closed first and is told when this fails. */
-void tieTo(BooleanSupplier open, Runnable failed) {
-idIsOpen = open;
-onError = failed;
-}
+    void tieTo(BooleanSupplier open, Runnable failed) {
+        idIsOpen = open;
+        onError = failed;
+    }
 
-/** Goes from INIT to RTS as an iWARP driver has it do. */
-void connectByDriver(Transition.ReadyToReceive rtr, Transition.ReadyToSend rts, boolean sendsFirst) {
-if (state != State.INIT) {
-world.violation(this, "was connected in " + state);
-return;
-}
-Port local = context.device.port(port);
-path = new Path(local, partitionKey, rtr, local.slot(rtr.route().gidIndex()));
-responder = new Responder(this, receives, world, path);
-requester = new Requester(this, sends, world, path, rts);
-mustListenFirst = !sendsFirst;
-state = State.RTS;
-}
+    /** Goes from INIT to RTS as an iWARP driver has it do. */
+    void connectByDriver(Transition.ReadyToReceive rtr, Transition.ReadyToSend rts, boolean sendsFirst) {
+        if (state != State.INIT) {
+            world.violation(this, "was connected in " + state);
+            return;
+        }
+        Port local = context.device.port(port);
+        path = new Path(local, partitionKey, rtr, local.slot(rtr.route().gidIndex()));
+        responder = new Responder(this, receives, world, path);
+        requester = new Requester(this, sends, world, path, rts);
+        mustListenFirst = !sendsFirst;
+        state = State.RTS;
+    }
 
-boolean hasFailed() {
-return state == State.ERROR;
-}
+    boolean hasFailed() {
+        return state == State.ERROR;
+    }
 
-private boolean isIwarp() {
-return context.device.profile().link() == Profile.Link.IWARP;
-}
+    private boolean isIwarp() {
+        return context.device.profile().link() == Profile.Link.IWARP;
+    }
 
-private void begin(Call call, State from, Transition transition) throws FabricException {
+    private void begin(Call call, State from, Transition transition) throws FabricException {
         enter(call);
         context.needDevice(call);
         if (state == State.ERROR) {
@@ -196,16 +195,16 @@ private void begin(Call call, State from, Transition transition) throws FabricEx
                 throw e;
             }
             accept(call, queue, queue.staged.size());
-if (state == State.ERROR && isIwarp() && queue == sends) {
-throw process.failure(call, Errno.ENOTCONN);
-}
-} finally {
-queue.staged.clear();
-if (state == State.ERROR && isIwarp()) {
-queue.discard();
-} else if (state == State.ERROR) {
-queue.flush();
-}
+            if (state == State.ERROR && isIwarp() && queue == sends) {
+                throw process.failure(call, Errno.ENOTCONN);
+            }
+        } finally {
+            queue.staged.clear();
+            if (state == State.ERROR && isIwarp()) {
+                queue.discard();
+            } else if (state == State.ERROR) {
+                queue.flush();
+            }
         }
     }
 
@@ -231,9 +230,9 @@ queue.flush();
             throw misuse(Call.POST_SENDS, Errno.EINVAL, "a send has more entries or inline bytes than " + shape);
         }
         if (mustListenFirst && state == State.RTS) {
-world.violation(sends, "on iWARP the connecting side sends first");
-}
-if (request.length == 0 && state != State.ERROR) {
+            world.violation(sends, "on iWARP the connecting side sends first");
+        }
+        if (request.length == 0 && state != State.ERROR) {
             world.violation(sends, "an empty SEND, which some fabrics drop");
         }
         if (request.isMapped()) {
@@ -268,7 +267,7 @@ if (request.length == 0 && state != State.ERROR) {
             world.log(this, "ignores a packet with PSN %d", packet.psn(), 0);
         } else if (packet instanceof Packet.Send send) {
             mustListenFirst = false;
-Objects.requireNonNull(responder).take(send);
+            Objects.requireNonNull(responder).take(send);
         } else if (requester != null) {
             requester.answered(packet);
         }
@@ -279,7 +278,7 @@ Objects.requireNonNull(responder).take(send);
         state = State.ERROR;
         sends.flush();
         receives.flush();
-onError.run();
+        onError.run();
     }
 
     /** Fails for a reason of the device's own. */
@@ -290,9 +289,9 @@ onError.run();
 
     @Override
     protected void checkClose(Call call) throws FabricException {
-if (idIsOpen.getAsBoolean()) {
-throw misuse(call, Errno.EBUSY, "would wait for ever for its id to be closed");
-}
+        if (idIsOpen.getAsBoolean()) {
+            throw misuse(call, Errno.EBUSY, "would wait for ever for its id to be closed");
+        }
         context.needHardware(call);
     }
 

@@ -1,7 +1,5 @@
 package dev.hawser.testkit.sim.rdma;
 
-import dev.hawser.testkit.sim.tcp.TcpNetwork;
-
 import dev.hawser.internal.fabric.CmChannel;
 import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.Errno;
@@ -10,19 +8,20 @@ import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.os.SimProcess;
+import dev.hawser.testkit.sim.tcp.TcpNetwork;
 import java.util.List;
 
 /** A machine's devices, as one process sees them. */
 public final class SimVerbs implements Verbs {
     private final SimProcess process;
     private final List<Device> devices;
-private final Switch network;
-private final TcpNetwork tcp;
+    private final Switch network;
+    private final TcpNetwork tcp;
 
     /** The list is the machine's own, so that devices added later show. */
     public SimVerbs(SimProcess process, List<Device> devices, Switch network, TcpNetwork tcp) {
-this.network = network;
-this.tcp = tcp;
+        this.network = network;
+        this.tcp = tcp;
         this.process = process;
         this.devices = devices;
     }
@@ -52,7 +51,7 @@ this.tcp = tcp;
     @Override
     public CmChannel openCmChannel() throws FabricException {
         process.enter(Call.CM_CREATE_CHANNEL);
-process.needDescriptors(Call.CM_CREATE_CHANNEL, Kind.CM_CHANNEL);
-return new SimCmChannel(process, network.cm, tcp);
+        process.needDescriptors(Call.CM_CREATE_CHANNEL, Kind.CM_CHANNEL);
+        return new SimCmChannel(process, network.cm, tcp);
     }
 }

@@ -1,11 +1,10 @@
 package dev.hawser.testkit.sim.rdma;
 
-import java.net.InetAddress;
-
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.os.World;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +14,7 @@ public final class Switch {
     private static final long LATENCY_NS = 1_000;
 
     final CmNetwork cm = new CmNetwork(this);
-private final World world;
+    private final World world;
     private final List<Port> ports = new ArrayList<>();
 
     public Switch(World world) {
@@ -46,17 +45,17 @@ private final World world;
     }
 
     /** Returns the port that an IP address belongs to, or null. */
-@Nullable
-Port portOf(InetAddress address) {
-for (Port port : ports) {
-if (!port.device().isRemoved() && port.has(address)) {
-return port;
-}
-}
-return null;
-}
+    @Nullable
+    Port portOf(InetAddress address) {
+        for (Port port : ports) {
+            if (!port.device().isRemoved() && port.has(address)) {
+                return port;
+            }
+        }
+        return null;
+    }
 
-static boolean connected(Port from, Port to) {
+    static boolean connected(Port from, Port to) {
         return from.carriesTraffic()
                 && from.device().machine().reaches(to.device().machine(), Machine.Traffic.RDMA);
     }

@@ -84,13 +84,13 @@ final class WorkQueue {
     }
 
     /** Forgets what is posted, and reports none of it. */
-void discard() {
-while (!active.isEmpty()) {
-finish(WorkStatus.FLUSHED, 0, false);
-}
-}
+    void discard() {
+        while (!active.isEmpty()) {
+            finish(WorkStatus.FLUSHED, 0, false);
+        }
+    }
 
-private void writeOne() {
+    private void writeOne() {
         if (!unwritten.isEmpty()) {
             completions.add(unwritten.remove());
         }
@@ -101,7 +101,7 @@ private void writeOne() {
     }
 
     void destroy(boolean leaveCompletions) {
-discard();
+        discard();
         while (!unwritten.isEmpty()) {
             writeOne();
         }

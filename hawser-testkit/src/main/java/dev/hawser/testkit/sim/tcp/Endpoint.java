@@ -129,11 +129,11 @@ final class Endpoint {
         }
     }
 
-/** Resets both ends of a living connection, as a firewall that has forgotten it does. */
-void sever() {
-if (out != null && errno == 0) {
-fail(Errno.ECONNRESET);
-out.reset();
-}
-}
+    /** Resets both ends of a living connection, as a firewall that has forgotten it does. */
+    void sever() {
+        if (out != null && errno == 0) {
+            fail(Errno.ECONNRESET);
+            out.reset();
+        }
+    }
 }

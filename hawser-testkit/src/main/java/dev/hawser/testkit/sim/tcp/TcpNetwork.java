@@ -1,7 +1,5 @@
 package dev.hawser.testkit.sim.tcp;
 
-import dev.hawser.testkit.sim.os.SimHandle;
-
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.ListeningSocket;
@@ -9,6 +7,7 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.os.Machine;
+import dev.hawser.testkit.sim.os.SimHandle;
 import dev.hawser.testkit.sim.os.SimProcess;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -24,7 +23,7 @@ public final class TcpNetwork {
     private final List<Machine> machines = new ArrayList<>();
     private final List<SimListener> listeners = new ArrayList<>();
     private final List<InetSocketAddress> reserved = new ArrayList<>();
-private int portsUsed;
+    private int portsUsed;
     private int bufferBytes = 256 * 1024;
     private @Nullable Tamper tamper;
 
@@ -43,33 +42,37 @@ private int portsUsed;
     }
 
     /** Returns whether a listener has that port, be it a socket or an iWARP device's. */
-public boolean isTaken(Machine machine, InetSocketAddress address) {
-return listenerAt(machine, address) != null || reserved.stream().anyMatch(held -> held.equals(address)
-|| (address.getAddress().isAnyLocalAddress() && held.getPort() == address.getPort() && machine.has(held.getAddress())));
-}
+    public boolean isTaken(Machine machine, InetSocketAddress address) {
+        return listenerAt(machine, address) != null
+                || reserved.stream()
+                        .anyMatch(held -> held.equals(address)
+                                || (address.getAddress().isAnyLocalAddress()
+                                        && held.getPort() == address.getPort()
+                                        && machine.has(held.getAddress())));
+    }
 
-/** Takes a port for an iWARP listener, and returns what gives it back. */
-public Runnable reserve(InetSocketAddress address) {
-reserved.add(address);
-return () -> reserved.remove(address);
-}
+    /** Takes a port for an iWARP listener, and returns what gives it back. */
+    public Runnable reserve(InetSocketAddress address) {
+        reserved.add(address);
+        return () -> reserved.remove(address);
+    }
 
-/** Resets every connection of a process. */
-public void reset(SimProcess process) {
-for (SimHandle handle : process.handles()) {
-if (handle instanceof SimSocket socket) {
-socket.endpoint.sever();
-}
-}
-}
+    /** Resets every connection of a process. */
+    public void reset(SimProcess process) {
+        for (SimHandle handle : process.handles()) {
+            if (handle instanceof SimSocket socket) {
+                socket.endpoint.sever();
+            }
+        }
+    }
 
-/** Returns whether the process keeps that address from being bound. */
-public boolean isHeldBy(SimProcess process, InetSocketAddress address) {
-SimListener listener = listenerAt(process.machine(), address);
-return listener != null && process.handles().contains(listener);
-}
+    /** Returns whether the process keeps that address from being bound. */
+    public boolean isHeldBy(SimProcess process, InetSocketAddress address) {
+        SimListener listener = listenerAt(process.machine(), address);
+        return listener != null && process.handles().contains(listener);
+    }
 
-public List<InetAddress> resolve(SimProcess process, String host) throws FabricException {
+    public List<InetAddress> resolve(SimProcess process, String host) throws FabricException {
         process.enter(Call.RESOLVE);
         if (host.equals("localhost")) {
             return List.of(InetAddress.ofLiteral("127.0.0.1"));

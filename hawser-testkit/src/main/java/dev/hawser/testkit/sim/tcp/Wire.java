@@ -102,8 +102,8 @@ final class Wire {
 
     private void arrive() {
         Machine obstacle = from.machine.obstacle(from.local.getAddress(), to.machine, to.local.getAddress());
-if (obstacle != null) {
-obstacle.whenUnblocked(this::arrive);
+        if (obstacle != null) {
+            obstacle.whenUnblocked(this::arrive);
             return;
         }
         do {
