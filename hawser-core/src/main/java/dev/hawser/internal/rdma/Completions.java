@@ -74,7 +74,11 @@ final class Completions extends Owner {
         lingering += entries;
     }
 
+    /** A completion may close any queue of the loop, this one too, while the loop is walking them. */
     int poll() {
+        if (!isOpen()) {
+            return 0;
+        }
         CompletionQueue from = handle();
         int count;
         try {
@@ -83,7 +87,7 @@ final class Completions extends Owner {
             device.fail(String.valueOf(e.getMessage()));
             return 0;
         }
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < count && isOpen(); i++) {
             long workId = from.workId(i);
             QueuePair queuePair = slot(workId) < slots.size() ? slots.get(slot(workId)) : null;
             if (queuePair != null) {
@@ -98,7 +102,7 @@ final class Completions extends Owner {
 
     /** Returns true if it was not armed before. */
     boolean arm() {
-        if (armed) {
+        if (armed || !isOpen()) {
             return false;
         }
         armed = true;
