@@ -45,6 +45,9 @@ public final class Option<T> {
     public static final Option<TransportMode> TRANSPORT =
             link("transport", Values.choice(TransportMode.class), TransportMode.AUTO);
 
+    /** How queue pairs are connected. */
+    public static final Option<SetupMode> SETUP = link("setup", Values.choice(SetupMode.class), SetupMode.AUTO);
+
     /** Whether a connection carries on when a path dies, and takes it up again when it can. Both ends must allow it. */
     public static final Option<Boolean> FAILOVER = link("failover", Values.flag(), true);
 

@@ -18,6 +18,8 @@ final class Common {
 
     Common(Syntax syntax) {
         shorthand(syntax, "transport", "auto|rdma|tcp", "auto falls back to TCP; rdma fails instead. Default: auto.");
+        shorthand(
+                syntax, "setup", "auto|direct|cm", "cm connects through RDMA-CM, as iWARP always does. Default: auto.");
         shorthand(syntax, "from", "ADDRESS", "The local IP address to dial from, which selects the device.");
         shorthand(syntax, "wait", "spin|sleep|adaptive", "How this end waits for work. Default: adaptive.");
         shorthand(syntax, "secret-file", "FILE", "A file with a secret that both ends must have.");

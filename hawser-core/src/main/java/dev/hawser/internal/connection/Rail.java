@@ -5,12 +5,15 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.rdma.LocalPort;
+import dev.hawser.internal.rdma.Setup;
 import dev.hawser.internal.rdma.Unavailable;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Violation;
+import java.net.InetSocketAddress;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  *   client                          server
  *   OFFER   ------ control ------>
  *           <----- control -------  ANSWER
+ *           ...... RDMA-CM .....>          if the set-up needs it
  *   PROBE   ===== queue pair ====>
  *           <==== queue pair =====  PROBE
  *   PATH_UP ------ control ------>
@@ -32,6 +36,7 @@ final class Rail {
     private enum Step {
         IDLE,
         OFFERED,
+        CONNECTING,
         PROBING,
         AGREEING,
         UP
@@ -163,8 +168,8 @@ final class Rail {
         try {
             Endpoint endpoint = open();
             peerToken = offer.token();
-            Objects.requireNonNull(path).connect(offer.endpoint());
-            carriers.tell(new Control.Answer(index, attempt, token, endpoint));
+            Optional<InetSocketAddress> cm = Objects.requireNonNull(path).answer(setup(), offer, token);
+            carriers.tell(new Control.Answer(index, attempt, token, endpoint, cm));
         } catch (Unavailable e) {
             giveUp(e.reason(), e.lasting());
         } catch (FabricException e) {
@@ -174,9 +179,6 @@ final class Rail {
 
     private Endpoint open() throws Unavailable, FabricException {
         LocalPort port = site.devices().choose(terms.railAddress(index), terms.options());
-        if (port.device().info().iwarp()) {
-            throw new Unavailable(port + " needs RDMA-CM", true);
-        }
         Carrier created = new Carrier(link, routing, this);
         RdmaPath opened = created.carry(new RdmaPath(port, terms.options(), (int) site.random(), site.pool(), created));
         carriers.add(created);
@@ -187,6 +189,10 @@ final class Rail {
         timeoutNs = link.upgradeTimeoutNs();
         timer.after(timeoutNs);
         return opened.open();
+    }
+
+    private Setup setup() {
+        return Setup.choose(Objects.requireNonNull(path).local(), terms.railAddress(index), terms.cmAsked());
     }
 
     private void advance(Carrier via, Control.AboutPath control) throws Violation {
@@ -210,9 +216,11 @@ final class Rail {
 
     private void probe(Carrier own, Control.Answer answer) {
         try {
-            Objects.requireNonNull(path).connect(answer.endpoint());
-            own.send(new Control.Probe(index, attempt, answer.token()));
-            step = Step.PROBING;
+            step = Step.CONNECTING;
+            Objects.requireNonNull(path).connect(setup(), answer, () -> {
+                step = Step.PROBING;
+                own.send(new Control.Probe(index, attempt, answer.token()));
+            });
         } catch (FabricException e) {
             giveUp(String.valueOf(e.getMessage()));
         }
@@ -248,8 +256,7 @@ final class Rail {
         if (link.isUpgrading() && (step == Step.IDLE || step == Step.AGREEING)) {
             timer.after(terms.options().get(Option.UPGRADE_TIMEOUT).toNanos());
         } else if (step != Step.IDLE) {
-            giveUp("no probe crossed " + Objects.requireNonNull(path).describe() + " within " + Units.time(timeoutNs)
-                    + "; check that the network passes RDMA (RoCE v2 is UDP port 4791)");
+            giveUp(Objects.requireNonNull(path).explainSilence(Units.time(timeoutNs)));
         } else {
             offer();
         }

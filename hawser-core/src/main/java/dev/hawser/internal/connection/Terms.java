@@ -58,6 +58,10 @@ public record Terms(
                 && (!rdmaRequired() || railCount() > 1);
     }
 
+    boolean cmAsked() {
+        return ((own.features() | peer.features()) & Control.Hello.CM) != 0;
+    }
+
     int streams() {
         return Math.min(own.streams(), peer.streams());
     }

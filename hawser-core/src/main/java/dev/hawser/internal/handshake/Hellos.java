@@ -3,6 +3,7 @@ package dev.hawser.internal.handshake;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
+import dev.hawser.SetupMode;
 import dev.hawser.internal.connection.Site;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
@@ -22,6 +23,7 @@ final class Hellos {
     static Control.Hello resuming(Site site, Identity identity, int resumeAttempt, UUID resumes) {
         Options options = identity.options();
         long features = (options.get(Option.FAILOVER) ? Control.Hello.FAILOVER : 0)
+                | (options.get(Option.SETUP) == SetupMode.CM ? Control.Hello.CM : 0)
                 | (options.get(Option.SECRET).equals(Secret.NONE) ? 0 : Control.Hello.SECRET);
         return new Control.Hello(
                 ControlCodec.VERSION,

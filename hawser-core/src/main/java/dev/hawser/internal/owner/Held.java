@@ -22,6 +22,7 @@ public final class Held<T extends Handle> extends Owner {
     private final T handle;
     private final String detail;
     private Poller.@Nullable Watch watch;
+    private @Nullable Deferral deferral;
     private int interest;
 
     private Held(Loop loop, String kind, String detail, T handle) {
@@ -49,6 +50,12 @@ public final class Held<T extends Handle> extends Owner {
 
     public T handle() {
         return handle;
+    }
+
+    /** Has the handle closed through {@code through}. */
+    public Held<T> closedThrough(Deferral through) {
+        deferral = through;
+        return this;
     }
 
     /** Has the loop's poller call {@code handler}, which must not throw. The handle must be {@link Pollable}. */
@@ -81,7 +88,11 @@ public final class Held<T extends Handle> extends Owner {
     @Override
     protected void release() throws FabricException {
         unwatch();
-        handle.close();
+        if (deferral == null) {
+            handle.close();
+        } else {
+            deferral.close(handle);
+        }
     }
 
     @Override

@@ -28,7 +28,7 @@ public abstract class Owner {
     }
 
     /** A release that fails is tried again, since giving up on it is a leak. */
-    private static final int RELEASE_ATTEMPTS = 3;
+    static final int RELEASE_ATTEMPTS = 3;
 
     private final String kind;
     private final long bornNs;

@@ -7,6 +7,7 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One way to the peer. Frames are handed over one at a time while it is {@link #ready}, and go out by {@link #flush}. */
@@ -72,6 +73,19 @@ public abstract class Path extends Owner {
             cause = String.valueOf(why);
             death.raiseOnLoop();
         }
+    }
+
+    /** Dies at once, but says so only after {@code delayNs}, unless it has been closed by then. */
+    final void failLater(String why, long delayNs) {
+        if (alive()) {
+            cause = why;
+            timer(this::announceDeath).after(delayNs);
+        }
+    }
+
+    /** Returns why the path has died, even if it has yet to say so. */
+    public final Optional<String> failure() {
+        return Optional.ofNullable(cause);
     }
 
     /** Handles a frame that the reader has put together. */

@@ -10,11 +10,15 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.rdma.Device;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.QueuePair;
+import dev.hawser.internal.rdma.Setup;
+import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +29,12 @@ import org.jspecify.annotations.Nullable;
  * copied out in PART frames. The last credit is spent only on returning credits, so the two ends cannot deadlock.
  */
 public final class RdmaPath extends Path {
+    /**
+     * A peer's teardown reaches the queue pair on iWARP, and RDMA-CM anywhere, before the CLOSE or PATH_DOWN that
+     * explains it comes over TCP. That frame is given this long before the path counts as failed.
+     */
+    private static final long EXPLANATION_NS = 1_000_000_000;
+
     private final Pool pool;
     private final Device device;
     private final QueuePair queuePair;
@@ -70,8 +80,12 @@ public final class RdmaPath extends Path {
             }
 
             @Override
-            public void onFailure(String cause) {
-                fail(cause);
+            public void onFailure(String cause, boolean byPeer) {
+                if (byPeer) {
+                    failLater(cause, EXPLANATION_NS);
+                } else {
+                    fail(cause);
+                }
             }
         });
     }
@@ -90,10 +104,32 @@ public final class RdmaPath extends Path {
         return queuePair.endpoint();
     }
 
-    public void connect(Endpoint peer) throws FabricException {
-        queuePair.connect(peer);
-        peerDepth = peer.receiveDepth();
-        credits.addAll(1 << peerDepth);
+    public LocalPort local() {
+        return queuePair.local();
+    }
+
+    /** See {@link Setup#answer}. */
+    public Optional<InetSocketAddress> answer(Setup setup, Control.Offer offer, long token) throws FabricException {
+        grantFirstCredits(offer.endpoint());
+        return setup.answer(queuePair, offer, token);
+    }
+
+    /** See {@link Setup#connect}. */
+    public void connect(Setup setup, Control.Answer answer, Runnable connected) throws FabricException {
+        grantFirstCredits(answer.endpoint());
+        setup.connect(queuePair, answer, connected);
+    }
+
+    /** Says why the path has not come up within {@code time}. */
+    public String explainSilence(String time) {
+        String awaited = queuePair.awaited();
+        return failure()
+                .orElse("no probe crossed " + detail() + " within " + time
+                        + (awaited.isEmpty() ? "" : ", as RDMA-CM still waited for " + awaited)
+                        + "; check that the network passes RDMA ("
+                        + (queuePair.endpoint().iwarp()
+                                ? "iWARP takes a free TCP port)"
+                                : "RoCE v2 is UDP port 4791)"));
     }
 
     @Override
@@ -171,7 +207,7 @@ public final class RdmaPath extends Path {
         try {
             queuePair.post();
         } catch (FabricException e) {
-            queuePair.fail(e.getMessage() + " on " + detail());
+            queuePair.failPost(e);
         }
     }
 
@@ -200,6 +236,11 @@ public final class RdmaPath extends Path {
     @Override
     protected String detail() {
         return queuePair.local().toString();
+    }
+
+    private void grantFirstCredits(Endpoint peer) {
+        peerDepth = peer.receiveDepth();
+        credits.addAll(1 << peerDepth);
     }
 
     private boolean canSend() {

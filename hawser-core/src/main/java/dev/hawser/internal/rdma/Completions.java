@@ -124,7 +124,7 @@ final class Completions extends Owner {
     protected void release() throws FabricException {
         ring.giveBack();
         if (queue != null) {
-            queue.close();
+            device.deferral().close(queue);
         }
     }
 

@@ -16,6 +16,7 @@ import dev.hawser.internal.memory.Pin;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.memory.Slab;
+import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import java.util.LinkedHashSet;
@@ -44,6 +45,7 @@ public final class Device extends Owner {
     private final Pool buffers;
     private final Set<QueuePair> users = new LinkedHashSet<>();
     private final Signal progress = signal(this::progress);
+    private final Deferral deferral = new Deferral();
     private @Nullable DeviceContext context;
     private Poller.@Nullable Watch watch;
     private @Nullable Held<ProtectionDomain> domain;
@@ -110,6 +112,15 @@ public final class Device extends Owner {
         return name;
     }
 
+    Devices devices() {
+        return devices;
+    }
+
+    /** Returns what closes everything that a queue pair depends on, since one may be left to a blocked thread. */
+    Deferral deferral() {
+        return deferral;
+    }
+
     DeviceContext context() {
         return Objects.requireNonNull(context);
     }
@@ -149,7 +160,8 @@ public final class Device extends Owner {
         }
         users.add(queuePair);
         if (domain == null) {
-            domain = Held.open(this, "protection-domain", "", context()::allocateDomain);
+            domain = Held.open(this, "protection-domain", "", context()::allocateDomain)
+                    .closedThrough(deferral);
         }
         for (Completions queue : queues) {
             if (queue.hasRoom(entries)) {
@@ -206,7 +218,7 @@ public final class Device extends Owner {
     protected void release() throws FabricException {
         unwatch();
         if (context != null) {
-            context.close();
+            deferral.close(context);
         }
     }
 
@@ -239,7 +251,8 @@ public final class Device extends Owner {
     /** Each queue is four times the last, so that a thousand connections need only a handful to be polled. */
     private Completions addQueue(int needed) throws FabricException {
         if (channel == null) {
-            Held<CompletionChannel> opened = Held.open(this, "completion-channel", "", context()::createChannel);
+            Held<CompletionChannel> opened = Held.open(this, "completion-channel", "", context()::createChannel)
+                    .closedThrough(deferral);
             try {
                 opened.watch(Poller.READABLE, _ -> readNotification());
             } catch (FabricException e) {

@@ -80,6 +80,9 @@ public final class Devices extends Owner implements Loop.Source {
         for (Device device : children(Device.class)) {
             active |= device.trim();
         }
+        for (CmEvents events : children(CmEvents.class)) {
+            active |= events.trim();
+        }
         return active;
     }
 
@@ -109,6 +112,24 @@ public final class Devices extends Owner implements Loop.Source {
     @Override
     protected boolean settled() {
         return children(Device.class).isEmpty();
+    }
+
+    /** Returns the loop's RDMA-CM channel, which is opened when needed. */
+    CmEvents cmEvents() throws FabricException {
+        for (CmEvents events : children(CmEvents.class)) {
+            if (events.isOpen()) {
+                return events;
+            }
+        }
+        CmEvents events = adopt(new CmEvents(this));
+        try {
+            events.open();
+        } catch (FabricException e) {
+            events.close();
+            throw e;
+        }
+        changed();
+        return events;
     }
 
     PinBudget budget() {

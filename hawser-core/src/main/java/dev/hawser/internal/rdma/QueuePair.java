@@ -5,6 +5,7 @@ import dev.hawser.Options;
 import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.PortInfo;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
@@ -39,8 +40,8 @@ public final class QueuePair extends Owner {
         /** Send slots have come free. */
         void onSendsDone();
 
-        /** The queue pair has begun to close because of a fault. */
-        void onFailure(String cause);
+        /** The queue pair has begun to close because of a fault. {@code byPeer} if the peer may have closed its own. */
+        void onFailure(String cause, boolean byPeer);
     }
 
     public static final int SEND_DEPTH = 32;
@@ -59,7 +60,7 @@ public final class QueuePair extends Owner {
     private static final int RECEIVE = WorkRing.INDEX_MASK + 1;
 
     /** Credits rule out receiver-not-ready, so it is a peer's fault; 7 would retry for ever. */
-    private static final int RNR_RETRIES = 6;
+    static final int RNR_RETRIES = 6;
 
     private final LocalPort local;
     private final Device device;
@@ -67,6 +68,7 @@ public final class QueuePair extends Owner {
     private final Events events;
     private final int receiveDepth;
     private final int psn;
+    private final boolean iwarp;
     private final WorkRing sends = new WorkRing(SEND_DEPTH);
     private final WorkRing receives;
     private final PinBudget.Share rings;
@@ -76,6 +78,7 @@ public final class QueuePair extends Owner {
     private @Nullable QueuePairHandle handle;
     private @Nullable Completions completions;
     private @Nullable Endpoint remote;
+    private String awaited = "";
     private long workIdBase;
     private int number = -1;
     private int inlineLimit;
@@ -88,6 +91,7 @@ public final class QueuePair extends Owner {
         super(local.device().loop(), "queue-pair");
         this.local = local;
         this.device = local.device();
+        this.iwarp = device.info().iwarp();
         this.options = options;
         this.events = events;
         this.psn = psn & 0xffffff;
@@ -124,6 +128,7 @@ public final class QueuePair extends Owner {
         PortInfo port = local.port();
         return new Endpoint(
                 port.infiniband(),
+                isIwarp(),
                 !port.infiniband() || port.grhRequired(),
                 port.lid(),
                 number,
@@ -133,33 +138,9 @@ public final class QueuePair extends Owner {
                 receiveDepth);
     }
 
-    /** Moves through RTR to RTS. */
-    public void connect(Endpoint peer) throws FabricException {
-        Endpoint own = endpoint();
-        if (own.infiniband() != peer.infiniband()) {
-            throw new FabricException(
-                    "connect " + own + " to " + peer,
-                    Errno.ENETUNREACH,
-                    "one is on InfiniBand and the other on Ethernet");
-        }
-        remote = peer;
-        boolean global = own.global()
-                || peer.global()
-                || own.gid().prefix() != peer.gid().prefix();
-        Transition.Route route = new Transition.Route(
-                local.port().number(),
-                peer.lid(),
-                options.get(Option.SERVICE_LEVEL),
-                global,
-                peer.gid(),
-                local.gid().index(),
-                options.get(Option.HOP_LIMIT),
-                options.get(Option.TRAFFIC_CLASS),
-                0);
-        move(new Transition.ReadyToReceive(
-                route, Math.min(own.mtu(), peer.mtu()), peer.number(), peer.psn(), 0, options.get(Option.RNR_TIMER)));
-        move(new Transition.ReadyToSend(
-                psn, options.get(Option.ACK_TIMEOUT), options.get(Option.RETRY_COUNT), RNR_RETRIES, 0));
+    /** Returns what RDMA-CM has yet to deliver, or nothing. */
+    public String awaited() {
+        return state == QueuePairState.RTS ? "" : awaited;
     }
 
     /** Stages a receive of up to {@code length} bytes into one of the device's own buffers. */
@@ -216,10 +197,50 @@ public final class QueuePair extends Owner {
 
     /** Closes the queue pair and tells its user why. Does nothing if it is closing already. */
     public void fail(String cause) {
-        if (isOpen()) {
-            close();
-            events.onFailure(cause);
+        fail(cause, false);
+    }
+
+    /** Fails because a post did. On iWARP that is how a queue pair answers once the peer has closed its own. */
+    public void failPost(FabricException error) {
+        fail(error.getMessage() + " on " + local, isIwarp());
+    }
+
+    void failByPeer(String cause) {
+        fail(cause, true);
+    }
+
+    Options options() {
+        return options;
+    }
+
+    boolean isIwarp() {
+        return iwarp;
+    }
+
+    void meet(Endpoint peer) throws FabricException {
+        Endpoint own = endpoint();
+        if (!own.network().equals(peer.network())) {
+            throw new FabricException(
+                    "connect " + own + " to " + peer,
+                    Errno.ENETUNREACH,
+                    "one is on " + own.network() + " and the other on " + peer.network());
         }
+        remote = peer;
+    }
+
+    void awaits(String what) {
+        awaited = what;
+    }
+
+    void movedByCm(QueuePairState reached) {
+        state = reached;
+    }
+
+    /** Gives up the handle, once closing, to a thread that can afford to block while it destroys it. */
+    Handle surrender() {
+        Handle surrendered = handle();
+        handle = null;
+        return surrendered;
     }
 
     int number() {
@@ -234,8 +255,11 @@ public final class QueuePair extends Owner {
             int status = queue.status(index);
             if (status != WorkStatus.SUCCESS && isOpen()) {
                 int vendor = queue.vendorError(index);
-                fail(WorkStatus.describe(status)
-                        + (vendor == 0 ? "" : ", vendor error 0x" + Integer.toHexString(vendor)) + " on " + detail());
+                fail(
+                        WorkStatus.describe(status)
+                                + (vendor == 0 ? "" : ", vendor error 0x" + Integer.toHexString(vendor)) + " on "
+                                + detail(),
+                        isIwarp());
             }
             if ((workId & RECEIVE) == 0) {
                 sends.finishThrough((int) workId & WorkRing.INDEX_MASK);
@@ -262,6 +286,10 @@ public final class QueuePair extends Owner {
         }
         try {
             handle().modify(new Transition.Fail());
+            // siw flushes nothing that is posted from now on, so destroying is the fence, unless that has to wait.
+            if (isIwarp() && children(CmEnd.class).stream().noneMatch(CmEnd::mayBlock)) {
+                return;
+            }
             if (receivesStaged) {
                 handle().postReceives();
             }
@@ -288,7 +316,12 @@ public final class QueuePair extends Owner {
         if (handle != null) {
             handle.close();
         }
-        reclaim();
+        if (handle == null && sends.outstanding() + receives.outstanding() > 0) {
+            // Surrendered, and not seen to flush.
+            device.whenClosed(this::reclaim);
+        } else {
+            reclaim();
+        }
         leaveDevice();
     }
 
@@ -321,8 +354,15 @@ public final class QueuePair extends Owner {
         return rings.bytes();
     }
 
-    private QueuePairHandle handle() {
+    QueuePairHandle handle() {
         return Objects.requireNonNull(handle);
+    }
+
+    private void fail(String cause, boolean byPeer) {
+        if (isOpen()) {
+            close();
+            events.onFailure(cause, byPeer);
+        }
     }
 
     private int entries() {
@@ -349,7 +389,7 @@ public final class QueuePair extends Owner {
         throw device.budget().explain(Objects.requireNonNull(refusal));
     }
 
-    private void move(Transition transition) throws FabricException {
+    void move(Transition transition) throws FabricException {
         QueuePairState next = state.after(transition);
         if (next == null) {
             throw new FabricException(detail(), Errno.EINVAL, transition + " is not legal in " + state);

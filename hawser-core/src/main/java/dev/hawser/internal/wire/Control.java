@@ -1,7 +1,9 @@
 package dev.hawser.internal.wire;
 
 import dev.hawser.TransportMode;
+import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 
 /** The frames that set up and end connections and paths. They are rare, so they are ordinary objects. */
@@ -37,6 +39,9 @@ public sealed interface Control {
         /** The sender has a secret, so proofs follow the hellos. */
         public static final long SECRET = 2;
 
+        /** The sender wants queue pairs connected through RDMA-CM. */
+        public static final long CM = 4;
+
         public boolean hasSecret() {
             return (features & SECRET) != 0;
         }
@@ -55,8 +60,14 @@ public sealed interface Control {
     /** The client has a queue pair ready. {@code token} is what the server's probe must carry. */
     record Offer(int rail, int attempt, long token, Endpoint endpoint) implements AboutPath {}
 
-    /** The server has connected a queue pair to the offered one. {@code token} is what the client's probe must carry. */
-    record Answer(int rail, int attempt, long token, Endpoint endpoint) implements AboutPath {}
+    /**
+     * The server has a queue pair for the offered one.
+     *
+     * @param token what the client's probe must carry, and its connect request if there is one
+     * @param cm where RDMA-CM listens; empty if the server's queue pair is connected already
+     */
+    record Answer(int rail, int attempt, long token, Endpoint endpoint, Optional<InetSocketAddress> cm)
+            implements AboutPath {}
 
     /** The first frame each way on a new queue pair. */
     record Probe(int rail, int attempt, long token) implements AboutPath {}

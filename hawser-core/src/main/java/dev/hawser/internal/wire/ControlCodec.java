@@ -5,6 +5,7 @@ import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.text.PeerText;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.net.InetSocketAddress;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -13,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 
 /** Turns {@link Control} frames into bytes and back. Bytes after the known fields are ignored, for later versions. */
@@ -90,6 +92,7 @@ public final class ControlCodec {
             }
             case Control.Answer answer -> {
                 putEndpoint(out.putLong(answer.token()), answer.endpoint());
+                putCmAddress(out, answer.cm());
                 yield ANSWER;
             }
             case Control.Probe probe -> {
@@ -125,7 +128,8 @@ public final class ControlCodec {
             return switch (type) {
                 case HELLO -> hello(in);
                 case OFFER -> new Control.Offer(in.get() & 0xff, in.getInt(), in.getLong(), endpoint(in));
-                case ANSWER -> new Control.Answer(in.get() & 0xff, in.getInt(), in.getLong(), endpoint(in));
+                case ANSWER ->
+                    new Control.Answer(in.get() & 0xff, in.getInt(), in.getLong(), endpoint(in), cmAddress(in));
                 case PROBE -> new Control.Probe(in.get() & 0xff, in.getInt(), in.getLong());
                 case PATH_UP -> new Control.PathUp(in.get() & 0xff, in.getInt());
                 case PATH_DOWN -> new Control.PathDown(in.get() & 0xff, in.getInt(), (in.get() & 1) != 0, text(in));
@@ -182,10 +186,9 @@ public final class ControlCodec {
     }
 
     private static void putEndpoint(ByteBuffer out, Endpoint endpoint) {
-        out.put((byte) ((endpoint.infiniband() ? 1 : 0) | (endpoint.global() ? 2 : 0)));
+        out.put((byte) ((endpoint.infiniband() ? 1 : 0) | (endpoint.global() ? 2 : 0) | (endpoint.iwarp() ? 4 : 0)));
         out.putShort((short) endpoint.lid()).putInt(endpoint.number()).putInt(endpoint.psn());
-        out.putLong(Long.reverseBytes(endpoint.gid().prefix()))
-                .putLong(Long.reverseBytes(endpoint.gid().id()));
+        putGid(out, endpoint.gid());
         out.putShort((short) endpoint.mtu()).put((byte) endpoint.receiveDepth());
     }
 
@@ -194,13 +197,14 @@ public final class ControlCodec {
         int lid = in.getChar();
         int number = within("queue pair number", in.getInt(), 0, 0xffffff);
         int psn = within("packet sequence number", in.getInt(), 0, 0xffffff);
-        Gid gid = new Gid(Long.reverseBytes(in.getLong()), Long.reverseBytes(in.getLong()));
+        Gid gid = gid(in);
         int mtu = within("MTU", in.getChar(), 256, 4096);
         if (Integer.bitCount(mtu) != 1) {
             throw new Violation("its MTU of " + mtu + " is not a power of two");
         }
         return new Endpoint(
                 (flags & 1) != 0,
+                (flags & 4) != 0,
                 (flags & 2) != 0,
                 lid,
                 number,
@@ -208,6 +212,24 @@ public final class ControlCodec {
                 gid,
                 mtu,
                 within("receive depth", in.get(), 4, 31));
+    }
+
+    private static void putCmAddress(ByteBuffer out, Optional<InetSocketAddress> cm) {
+        out.putShort(cm.map(InetSocketAddress::getPort).orElse(0).shortValue());
+        cm.ifPresent(address -> putGid(out, Gid.of(address.getAddress())));
+    }
+
+    private static Optional<InetSocketAddress> cmAddress(ByteBuffer in) {
+        int port = in.getChar();
+        return port == 0 ? Optional.empty() : Optional.of(new InetSocketAddress(gid(in).toAddress(), port));
+    }
+
+    private static void putGid(ByteBuffer out, Gid gid) {
+        out.putLong(Long.reverseBytes(gid.prefix())).putLong(Long.reverseBytes(gid.id()));
+    }
+
+    private static Gid gid(ByteBuffer in) {
+        return new Gid(Long.reverseBytes(in.getLong()), Long.reverseBytes(in.getLong()));
     }
 
     private static void putId(ByteBuffer out, UUID id) {

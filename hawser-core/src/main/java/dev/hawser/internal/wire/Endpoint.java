@@ -9,9 +9,22 @@ import dev.hawser.internal.fabric.Gid;
  * @param receiveDepth the receives that it has posted, all small: the other end's first credits
  */
 public record Endpoint(
-        boolean infiniband, boolean global, int lid, int number, int psn, Gid gid, int mtu, int receiveDepth) {
+        boolean infiniband,
+        boolean iwarp,
+        boolean global,
+        int lid,
+        int number,
+        int psn,
+        Gid gid,
+        int mtu,
+        int receiveDepth) {
+    /** Returns the kind of network, which both ends must share. */
+    public String network() {
+        return infiniband ? "InfiniBand" : iwarp ? "Ethernet with iWARP" : "Ethernet with RoCE";
+    }
+
     @Override
     public String toString() {
-        return "queue pair " + number + " at " + (infiniband ? "LID " + lid : "GID " + gid);
+        return "queue pair " + number + (iwarp ? " on iWARP" : infiniband ? " at LID " + lid : " at GID " + gid);
     }
 }

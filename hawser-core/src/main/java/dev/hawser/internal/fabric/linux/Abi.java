@@ -52,6 +52,8 @@ final class Abi {
     static final int MAP_ANONYMOUS = 0x20;
     static final int RLIMIT_MEMLOCK = 8;
     static final int CAP_IPC_LOCK = 14;
+    static final int RTLD_NOW = 2;
+    static final int RTLD_NOLOAD = 4;
 
     static final int IBV_TRANSPORT_IWARP = 1;
     static final int IBV_PORT_ACTIVE = 4;
@@ -92,6 +94,10 @@ final class Abi {
     static final int IBV_EVENT_DEVICE_FATAL = 8;
     static final int IBV_EVENT_PORT_ACTIVE = 9;
     static final int IBV_EVENT_PORT_ERR = 10;
+
+    static final int RDMA_PS_TCP = 0x106;
+    static final int RDMA_OPTION_ID = 0;
+    static final int RDMA_OPTION_ID_TOS = 0;
 
     private Abi() {}
 
@@ -150,6 +156,7 @@ final class Abi {
 
     interface IbvContext {
         String TYPE = "struct ibv_context";
+        I64 DEVICE = new I64("device", 0);
         I64 POLL_CQ = new I64("ops.poll_cq", 96);
         I64 REQ_NOTIFY_CQ = new I64("ops.req_notify_cq", 104);
         I64 POST_SEND = new I64("ops.post_send", 208);
@@ -294,5 +301,35 @@ final class Abi {
         I32 STATUS = new I32("status", 8);
         I32 VENDOR_ERR = new I32("vendor_err", 16);
         I32 BYTE_LEN = new I32("byte_len", 20);
+    }
+
+    interface RdmaEventChannel {
+        String TYPE = "struct rdma_event_channel";
+        I32 FD = new I32("fd", 0);
+    }
+
+    interface RdmaCmIdentifier {
+        String TYPE = "struct rdma_cm_id";
+        I64 VERBS = new I64("verbs", 0);
+    }
+
+    interface RdmaCmEvent {
+        String TYPE = "struct rdma_cm_event";
+        I64 ID = new I64("id", 0);
+        I64 LISTEN_ID = new I64("listen_id", 8);
+        I32 EVENT = new I32("event", 16);
+        I32 STATUS = new I32("status", 20);
+        I64 PRIVATE_DATA = new I64("param.conn.private_data", 24);
+        U8 PRIVATE_DATA_LEN = new U8("param.conn.private_data_len", 32);
+    }
+
+    interface RdmaConnParam {
+        String TYPE = "struct rdma_conn_param";
+        int SIZE = 24;
+        I64 PRIVATE_DATA = new I64("private_data", 0);
+        U8 PRIVATE_DATA_LEN = new U8("private_data_len", 8);
+        U8 RETRY_COUNT = new U8("retry_count", 12);
+        U8 RNR_RETRY_COUNT = new U8("rnr_retry_count", 13);
+        I32 QP_NUM = new I32("qp_num", 16);
     }
 }

@@ -14,7 +14,9 @@ record IbvDevices(LibIbverbs lib) implements Verbs {
     @Override
     public List<String> deviceNames() throws FabricException {
         try (DeviceList list = new DeviceList(lib)) {
-            return List.copyOf(list.byName.keySet());
+            List<String> names = List.copyOf(list.byName.keySet());
+            CmLibrary.PROCESS.notice(names);
+            return names;
         }
     }
 
@@ -27,6 +29,11 @@ record IbvDevices(LibIbverbs lib) implements Verbs {
             }
             return IbvDeviceContext.open(lib, device, deviceName);
         }
+    }
+
+    @Override
+    public CmChannel openCmChannel() throws FabricException {
+        return RdmaCmChannel.open(lib);
     }
 
     /** One reading of the list. Its pointers are valid until it is closed; an open context keeps its own device. */
@@ -59,10 +66,5 @@ record IbvDevices(LibIbverbs lib) implements Verbs {
                 lib.freeDeviceList.call(list);
             }
         }
-    }
-
-    @Override
-    public CmChannel openCmChannel() throws FabricException {
-        throw new FabricException("rdma_create_event_channel", Errno.ENOSYS);
     }
 }

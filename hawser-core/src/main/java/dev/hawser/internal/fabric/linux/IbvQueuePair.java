@@ -108,6 +108,12 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
         failed = failing;
     }
 
+    /** Applies attributes that RDMA-CM has filled in. */
+    void modify(long attributes, int mask) throws FabricException {
+        NativeFunction modify = context.lib.modifyQp;
+        modify.checkReturned(modify.call(pointer(modify.name()), attributes, mask));
+    }
+
     @Override
     public void stageReceive(long workId, long address, int length, int localKey) {
         long request = nextReceive;

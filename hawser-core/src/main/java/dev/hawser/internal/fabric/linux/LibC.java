@@ -10,6 +10,9 @@ final class LibC {
     static final NativeFunction ERRNO_LOCATION = NativeFunction.find(LIBRARY, "__errno_location");
     static final NativeFunction CALLOC = NativeFunction.find(LIBRARY, "calloc");
     static final NativeFunction FREE = NativeFunction.find(LIBRARY, "free");
+    static final NativeFunction DLOPEN = NativeFunction.find(LIBRARY, "dlopen");
+    static final NativeFunction DLSYM = NativeFunction.find(LIBRARY, "dlsym");
+    static final NativeFunction DLCLOSE = NativeFunction.find(LIBRARY, "dlclose");
     static final NativeFunction MMAP = NativeFunction.find(LIBRARY, "mmap");
     static final NativeFunction MUNMAP = NativeFunction.find(LIBRARY, "munmap");
     static final NativeFunction GETRLIMIT = NativeFunction.find(LIBRARY, "getrlimit");

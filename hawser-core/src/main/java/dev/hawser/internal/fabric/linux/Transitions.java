@@ -1,5 +1,6 @@
 package dev.hawser.internal.fabric.linux;
 
+import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Transition;
@@ -21,6 +22,20 @@ final class Transitions {
                         yield 0;
                     }
                 };
+    }
+
+    /** Overrides what RDMA-CM has filled in. Its mask says which of these a step reads. */
+    static void tune(CmTuning tuning, long attributes) throws FabricException {
+        IbvQpAttr.QP_ACCESS_FLAGS.set(attributes, 0);
+        IbvQpAttr.PATH_MTU.set(attributes, Math.min(IbvQpAttr.PATH_MTU.get(attributes), mtuCode(tuning.mtu())));
+        if (tuning.trafficClass() != 0) {
+            IbvQpAttr.AH_TRAFFIC_CLASS.set(attributes, bits(8, "traffic class", tuning.trafficClass()));
+        }
+        IbvQpAttr.AH_HOP_LIMIT.set(attributes, bits(8, "hop limit", tuning.hopLimit()));
+        IbvQpAttr.MIN_RNR_TIMER.set(attributes, bits(5, "RNR timer", tuning.rnrTimer()));
+        IbvQpAttr.TIMEOUT.set(attributes, bits(5, "ACK timeout", tuning.ackTimeout()));
+        IbvQpAttr.RETRY_CNT.set(attributes, bits(3, "retry count", tuning.retryCount()));
+        IbvQpAttr.RNR_RETRY.set(attributes, bits(3, "RNR retry count", tuning.rnrRetryCount()));
     }
 
     private static int write(Transition.Init init, long attributes) throws FabricException {

@@ -1,5 +1,6 @@
 /**
- * The fabric on Linux: libc and libibverbs through the Foreign Function API. No other package makes foreign calls.
+ * The fabric on Linux: libc, libibverbs and librdmacm through the Foreign Function API. No other package makes foreign
+ * calls.
  *
  * <p>{@code Abi} holds every size, offset and constant, and {@code Downcalls} every method handle. Native memory is
  * reached by raw address, so that the data path allocates nothing; in return, each object refuses use once it is

@@ -1,6 +1,7 @@
 package dev.hawser.internal.fabric.linux;
 
 import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.WorkStatus;
@@ -33,6 +34,9 @@ final class AbiClaims {
         constants(AccessFlags.class, name -> "IBV_ACCESS_" + name);
         constants(QueuePairHandle.class, name -> "IBV_SEND_" + name.replace("SIGNALLED", "SIGNALED"));
         constants(WorkStatus.class, name -> Objects.requireNonNull(STATUSES.get(name), "no C name for " + name));
+        for (CmEvent.Kind kind : CmEvent.Kind.values()) {
+            claim("(int) RDMA_CM_EVENT_" + kind, "==", kind.ordinal());
+        }
         for (Class<?> struct : Abi.class.getDeclaredClasses()) {
             struct(struct);
         }

@@ -20,6 +20,7 @@ class AbiTest {
 
     private static final String HEADERS = """
             #define _GNU_SOURCE
+            #include <dlfcn.h>
             #include <errno.h>
             #include <fcntl.h>
             #include <stddef.h>
@@ -33,6 +34,7 @@ class AbiTest {
             #include <sys/socket.h>
             #include <linux/capability.h>
             #include <infiniband/verbs.h>
+            #include <rdma/rdma_cma.h>
             """;
 
     @TempDir

@@ -1,0 +1,11 @@
+package dev.hawser;
+
+/** How queue pairs are connected. RDMA-CM is used if either end asks for it, and always on iWARP. */
+public enum SetupMode {
+    /** Hawser chooses: directly wherever the device allows it. */
+    AUTO,
+    /** The ends exchange their queue pairs' addresses over TCP, which needs neither librdmacm nor IPoIB. */
+    DIRECT,
+    /** Through the kernel's RDMA connection manager, which also finds the route. */
+    CM
+}

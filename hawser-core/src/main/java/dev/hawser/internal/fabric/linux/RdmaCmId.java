@@ -1,0 +1,166 @@
+package dev.hawser.internal.fabric.linux;
+
+import dev.hawser.internal.fabric.CmId;
+import dev.hawser.internal.fabric.CmTuning;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.QueuePairHandle;
+import dev.hawser.internal.fabric.linux.Abi.IbvQpAttr;
+import dev.hawser.internal.fabric.linux.Abi.RdmaConnParam;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+
+/** An {@code rdma_cm_id}. Its calls are rare, so each takes scratch memory of its own. */
+final class RdmaCmId implements CmId {
+    /** What the peer's queue pair would use, if it took its retry counts from RDMA-CM. */
+    private static final int RETRIES = 6;
+
+    private final RdmaCmChannel channel;
+    private final LibRdmacm lib;
+    private long pointer;
+
+    RdmaCmId(RdmaCmChannel channel, long pointer) {
+        this.channel = channel;
+        this.lib = channel.lib;
+        this.pointer = pointer;
+    }
+
+    void setTrafficClass(int trafficClass) throws FabricException {
+        if (trafficClass != 0) {
+            try (Scratch value = new Scratch(Integer.BYTES)) {
+                Raw.INT.set(value.address, trafficClass); // Its first byte, on a little-endian machine.
+                value.checked(
+                        lib.setOption,
+                        pointer(lib.setOption),
+                        Abi.RDMA_OPTION_ID,
+                        Abi.RDMA_OPTION_ID_TOS,
+                        value.address,
+                        Byte.BYTES);
+            }
+        }
+    }
+
+    void listen(InetSocketAddress local, int backlog) throws FabricException {
+        try (Scratch address = new Scratch(SocketAddresses.BYTES)) {
+            SocketAddresses.write(local, address.address);
+            address.checked(lib.bindAddr, pointer(lib.bindAddr), address.address, 0);
+            // Linux binds the loopback address to no device, and would then listen on all of them.
+            if (device() == 0) {
+                throw new FabricException(lib.bindAddr.name(), Errno.ENODEV);
+            }
+            address.checked(lib.listen, pointer, backlog, 0);
+        }
+    }
+
+    @Override
+    public void resolveAddress(InetAddress from, InetSocketAddress to, int timeoutMs) throws FabricException {
+        try (Scratch addresses = new Scratch(2L * SocketAddresses.BYTES)) {
+            long destination = addresses.address + SocketAddresses.BYTES;
+            SocketAddresses.write(new InetSocketAddress(from, 0), addresses.address);
+            SocketAddresses.write(to, destination);
+            addresses.checked(lib.resolveAddr, pointer(lib.resolveAddr), addresses.address, destination, timeoutMs, 0);
+        }
+    }
+
+    @Override
+    public void resolveRoute(int timeoutMs) throws FabricException {
+        if (device() == 0) { // The library would follow the null pointer.
+            throw new FabricException(lib.resolveRoute.name(), Errno.EINVAL);
+        }
+        call(lib.resolveRoute, timeoutMs);
+    }
+
+    @Override
+    public String deviceName() {
+        return device() == 0 ? "" : Raw.string(channel.verbs.getDeviceName.call(device()));
+    }
+
+    @Override
+    public int localPort() {
+        return pointer == 0 ? 0 : Raw.swap16((int) lib.getSrcPort.call(pointer));
+    }
+
+    @Override
+    public void connect(int queuePairNumber, long token) throws FabricException {
+        try (Scratch parameters = new Scratch(RdmaConnParam.SIZE + Long.BYTES)) {
+            long data = parameters.address + RdmaConnParam.SIZE;
+            Raw.LONG.set(data, token);
+            RdmaConnParam.PRIVATE_DATA.set(parameters.address, data);
+            RdmaConnParam.PRIVATE_DATA_LEN.set(parameters.address, Long.BYTES);
+            callWith(lib.connect, parameters, queuePairNumber);
+        }
+    }
+
+    @Override
+    public void ready(QueuePairHandle queuePair, CmTuning tuning) throws FabricException {
+        // INIT again, because only the route knows the port and the partition.
+        for (int state = Abi.IBV_QPS_INIT; state <= Abi.IBV_QPS_RTS; state++) {
+            try (Scratch attributes = new Scratch(IbvQpAttr.SIZE + Integer.BYTES)) {
+                long mask = attributes.address + IbvQpAttr.SIZE;
+                IbvQpAttr.QP_STATE.set(attributes.address, state);
+                attributes.checked(lib.initQpAttr, pointer(lib.initQpAttr), attributes.address, mask);
+                if (Abi.IbvDevice.TRANSPORT_TYPE.get(device()) != Abi.IBV_TRANSPORT_IWARP) {
+                    Transitions.tune(tuning, attributes.address);
+                }
+                if (Raw.INT.get(mask) != 0) {
+                    ((IbvQueuePair) queuePair).modify(attributes.address, Raw.INT.get(mask));
+                }
+            }
+        }
+    }
+
+    @Override
+    public void accept(int queuePairNumber) throws FabricException {
+        try (Scratch parameters = new Scratch(RdmaConnParam.SIZE)) {
+            callWith(lib.accept, parameters, queuePairNumber);
+        }
+    }
+
+    @Override
+    public void reject() throws FabricException {
+        call(lib.reject, 0);
+    }
+
+    @Override
+    public void establish() throws FabricException {
+        call(lib.establish, 0);
+    }
+
+    @Override
+    public void close() throws FabricException {
+        if (pointer != 0) {
+            channel.ids.remove(pointer);
+            call(lib.destroyId, 0);
+            pointer = 0;
+        }
+    }
+
+    private void callWith(NativeFunction function, Scratch parameters, int queuePairNumber) throws FabricException {
+        if (device() == 0) {
+            throw new FabricException(function.name(), Errno.EINVAL);
+        }
+        RdmaConnParam.QP_NUM.set(parameters.address, queuePairNumber);
+        RdmaConnParam.RETRY_COUNT.set(parameters.address, RETRIES);
+        RdmaConnParam.RNR_RETRY_COUNT.set(parameters.address, RETRIES);
+        parameters.checked(function, pointer, parameters.address, 0);
+    }
+
+    private void call(NativeFunction function, long argument) throws FabricException {
+        try (Scratch scratch = new Scratch(0)) {
+            scratch.checked(function, pointer(function), argument, 0);
+        }
+    }
+
+    /** Returns the {@code ibv_device} that the id is bound to, or 0. */
+    private long device() {
+        long context = pointer == 0 ? 0 : Abi.RdmaCmIdentifier.VERBS.get(pointer);
+        return context == 0 ? 0 : Abi.IbvContext.DEVICE.get(context);
+    }
+
+    private long pointer(NativeFunction call) throws FabricException {
+        if (pointer == 0) {
+            throw Descriptor.closed(call.name());
+        }
+        return pointer;
+    }
+}

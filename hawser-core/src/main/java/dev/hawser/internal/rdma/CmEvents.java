@@ -1,0 +1,145 @@
+package dev.hawser.internal.rdma;
+
+import dev.hawser.internal.fabric.CmChannel;
+import dev.hawser.internal.fabric.CmEvent;
+import dev.hawser.internal.fabric.CmId;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.loop.ErrorLog;
+import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.Owner;
+import java.lang.System.Logger.Level;
+import java.net.InetAddress;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A loop's RDMA-CM channel: it passes each event to the owner of its id, and owns the listeners. */
+final class CmEvents extends Owner {
+    /** The owner of an id. */
+    interface User {
+        void onEvent(CmEvent event);
+
+        /** No further event will come, so the id must be closed. */
+        void fail(String cause);
+    }
+
+    private static final int EVENTS_PER_TURN = 32;
+
+    private final Devices devices;
+    private final Map<CmId, User> users = new LinkedHashMap<>();
+
+    /** Every open id holds it, so the channel outlives an id whose closing has blocked. */
+    private final Deferral ids = new Deferral();
+
+    private @Nullable CmChannel channel;
+    private Poller.@Nullable Watch watch;
+    private String failure = "the RDMA-CM channel was closed";
+    private boolean touched = true;
+
+    CmEvents(Devices devices) {
+        super(devices.loop(), "cm-channel");
+        this.devices = devices;
+    }
+
+    void open() throws FabricException {
+        channel = loop().fabric().verbs().openCmChannel();
+        watch = loop().poller().watch(channel, Poller.READABLE, _ -> guarded(this::read));
+    }
+
+    CmChannel channel() {
+        return Objects.requireNonNull(channel);
+    }
+
+    /** Starts to pass on an id's events. Returns what its owner runs, on any thread, once it has closed the id. */
+    Runnable enrol(CmId id, User user) {
+        users.put(id, user);
+        ids.hold();
+        return ids::letGo;
+    }
+
+    void forget(CmId id) {
+        users.remove(id);
+        touched = true;
+        devices.changed();
+    }
+
+    /** Returns the listener for an address, which the caller must hold at once. */
+    CmListener listener(InetAddress address, int trafficClass) throws FabricException {
+        for (CmListener listener : children(CmListener.class)) {
+            if (listener.serves(address, trafficClass)) {
+                return listener;
+            }
+        }
+        for (int attempt = 1; ; attempt++) {
+            CmListener listener = adopt(new CmListener(this, address, trafficClass));
+            try {
+                listener.open();
+                return listener;
+            } catch (FabricException e) {
+                listener.close();
+                if (e.errno() != Errno.EADDRINUSE || attempt == CmSetup.PORT_ATTEMPTS) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** Refuses a connect request that nobody waits for. Closing its id refuses it too, only less clearly. */
+    void refuse(CmId request) {
+        try {
+            request.reject();
+        } catch (FabricException e) {
+            ErrorLog.LOG.log(Level.DEBUG, () -> "could not reject a connect request: " + e.getMessage());
+        } finally {
+            Deferral.closeOrReport(request);
+        }
+    }
+
+    /** Closes the channel if it went unused since the last call. Returns whether the next call may. */
+    boolean trim() {
+        if (users.isEmpty() && !touched) {
+            close();
+        }
+        touched = false;
+        return isOpen() && users.isEmpty();
+    }
+
+    @Override
+    protected void stop() {
+        List.copyOf(users.values()).forEach(user -> user.fail(failure));
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        if (watch != null) {
+            watch.close();
+        }
+        if (channel != null) {
+            ids.close(channel);
+        }
+    }
+
+    private void read() {
+        try {
+            CmEvent event;
+            for (int i = 0;
+                    i < EVENTS_PER_TURN && isOpen() && (event = channel().nextEvent()) != null;
+                    i++) {
+                boolean request = event.kind() == CmEvent.Kind.CONNECT_REQUEST;
+                User user = users.get(request ? event.listener() : event.id());
+                if (user != null) {
+                    user.onEvent(event);
+                } else if (request) {
+                    refuse(event.id());
+                }
+            }
+        } catch (FabricException e) {
+            failure = String.valueOf(e.getMessage());
+            close();
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package dev.hawser.internal.rdma;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.CmTuning;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Endpoint;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.Optional;
+
+/** Connects a queue pair through RDMA-CM, from a local IP address. The caller's deadline covers every step. */
+record CmSetup(InetAddress address) implements Setup {
+    /** On iWARP, a port that RDMA-CM picks as free may be taken by a TCP socket, so it gets to pick several times. */
+    static final int PORT_ATTEMPTS = 8;
+
+    @Override
+    public Optional<InetSocketAddress> answer(QueuePair queuePair, Control.Offer offer, long token)
+            throws FabricException {
+        CmTuning tuning = meet(queuePair, offer.endpoint());
+        CmEvents events = queuePair.local().device().devices().cmEvents();
+        CmHold hold = queuePair.adopt(new CmHold(queuePair, events, token, tuning));
+        return Optional.of(new InetSocketAddress(address, hold.listen(address)));
+    }
+
+    @Override
+    public void connect(QueuePair queuePair, Control.Answer answer, Runnable connected) throws FabricException {
+        CmTuning tuning = meet(queuePair, answer.endpoint());
+        InetSocketAddress server = answer.cm()
+                .orElseThrow(() -> new FabricException("RDMA-CM", Errno.EINVAL, "the server named no address"));
+        new CmDial(queuePair, address, onThisLink(server), answer.token(), tuning, connected).start();
+    }
+
+    private static CmTuning meet(QueuePair queuePair, Endpoint peer) throws FabricException {
+        queuePair.meet(peer);
+        Options options = queuePair.options();
+        return new CmTuning(
+                options.get(Option.TRAFFIC_CLASS),
+                options.get(Option.HOP_LIMIT),
+                Math.min(queuePair.endpoint().mtu(), peer.mtu()),
+                options.get(Option.RNR_TIMER),
+                options.get(Option.ACK_TIMEOUT),
+                options.get(Option.RETRY_COUNT),
+                QueuePair.RNR_RETRIES);
+    }
+
+    /** A link-local address crosses the wire without its scope, which only this end can know. */
+    private InetSocketAddress onThisLink(InetSocketAddress server) {
+        if (address instanceof Inet6Address own
+                && server.getAddress() instanceof Inet6Address ip
+                && ip.isLinkLocalAddress()) {
+            try {
+                return new InetSocketAddress(
+                        Inet6Address.getByAddress(null, ip.getAddress(), own.getScopeId()), server.getPort());
+            } catch (UnknownHostException e) {
+                throw new AssertionError("16 bytes are always an address", e);
+            }
+        }
+        return server;
+    }
+}
