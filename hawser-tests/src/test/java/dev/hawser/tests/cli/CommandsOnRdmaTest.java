@@ -17,15 +17,16 @@ class CommandsOnRdmaTest {
     private static final int COPY_MEBIBYTES = 64;
 
     /** A cold JVM under emulation can miss the default deadlines, and the copy would then start on TCP. */
-    private static final String CAT = "cat --json --option handshake-timeout=60s --option upgrade-timeout=30s ";
+    private static final String CAT = "cat --json --option handshake-timeout=60s --option upgrade-timeout=30s --setup " + Rig.setup() + " ";
 
     @TempDir
     Path folder;
 
     @Test
+    @Tag(Rig.ROCE)
     void theDemoFindsTheDevice() throws Exception {
         long before = Rig.packetsSent();
-        JsonObject report = Run.report("demo --seconds 0.2");
+        JsonObject report = Run.report("demo --seconds 0.2 --setup " + Rig.setup());
 
         assertThat(report.get("transport").getAsString()).as("%s", report).isEqualTo("rdma");
         assertThat(report.has("fallback_reason")).isFalse();
@@ -35,12 +36,34 @@ class CommandsOnRdmaTest {
     }
 
     @Test
+    @Tag(Rig.IWARP)
+    void theDemoFindsAnIwarpDevice() throws Exception {
+        JsonObject report = Run.report("demo --seconds 0.2");
+
+        assertThat(report.get("transport").getAsString()).as("%s", report).isEqualTo("rdma");
+        assertThat(report.toString()).contains("iWARP");
+        assertThat(report.get("open_resources").getAsInt()).isZero();
+    }
+
+    /** There, a SEND that found no receive would end the path, and the rest would go over TCP. */
+    @Test
+    @Tag(Rig.IWARP)
+    @Tag(Rig.GUEST)
+    void aCopyIsIdenticalAndStaysOnIwarpUnderPacketLoss() throws Exception {
+        try (Rig.Fault _ = Rig.packetLoss(0.5)) {
+            assertCopiesWithoutTcp(Noise.file(folder, COPY_MEBIBYTES));
+        }
+    }
+
+    @Test
+    @Tag(Rig.ROCE)
     void aCopyIsIdenticalAndNeverFindsTheReceiverNotReady() throws Exception {
         assertCopiesOverRdma();
     }
 
     @Test
     @Tag(Rig.GUEST)
+    @Tag(Rig.DIRECT)
     void aCopyIsIdenticalAndStaysOnRdmaUnderPacketLoss() throws Exception {
         long gapsBefore = Rig.deviceCounters(Rig.serverDevice()).get("out_of_seq_request");
         try (Rig.Fault _ = Rig.packetLoss(2)) {
@@ -52,11 +75,12 @@ class CommandsOnRdmaTest {
 
     @Test
     @Tag(Rig.GUEST)
+    @Tag(Rig.ROCE)
     void withRoceBlockedAutoUsesTcpAndRdmaFailsWithTheReason() throws Exception {
         try (Rig.Fault _ = Rig.roceBlocked();
                 Run server = Run.start("serve --listen " + Rig.serverAddress() + ":0")) {
             // Connecting at all shows that the fallback kept to the handshake's deadline.
-            String ping = "ping " + server.address() + " --from " + Rig.clientAddress() + " --json";
+            String ping = "ping " + server.address() + " --from " + Rig.clientAddress() + " --json --setup " + Rig.setup();
             try (Run auto = Run.start(ping);
                     Run rdma = Run.start(ping + " --transport rdma")) {
                 assertThat(auto.exits(0).json().get("transport").getAsString()).isEqualTo("tcp");
@@ -70,6 +94,12 @@ class CommandsOnRdmaTest {
         Path data = Noise.file(folder, COPY_MEBIBYTES);
         long packetsBefore = Rig.packetsSent();
         long notReadyBefore = Rig.receiverNotReady();
+        assertCopiesWithoutTcp(data);
+        assertThat(Rig.packetsSent() - packetsBefore).isGreaterThan(Files.size(data) / LARGEST_MTU);
+        assertThat(Rig.receiverNotReady()).isEqualTo(notReadyBefore);
+    }
+
+    private static void assertCopiesWithoutTcp(Path data) throws Exception {
         try (Run receiver = Run.start(CAT + "--listen " + Rig.serverAddress() + ":0");
                 Run sender = Run.start(
                         CAT + receiver.address() + " --from " + Rig.clientAddress(),
@@ -84,7 +114,5 @@ class CommandsOnRdmaTest {
             }
             Rig.shell("cmp " + data + " " + receiver.outputFile());
         }
-        assertThat(Rig.packetsSent() - packetsBefore).isGreaterThan(Files.size(data) / LARGEST_MTU);
-        assertThat(Rig.receiverNotReady()).isEqualTo(notReadyBefore);
     }
 }

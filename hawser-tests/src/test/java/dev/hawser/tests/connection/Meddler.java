@@ -1,4 +1,7 @@
 package dev.hawser.tests.connection;
+import dev.hawser.internal.fabric.CmEvent;
+import dev.hawser.internal.fabric.CmId;
+import dev.hawser.internal.fabric.CmChannel;
 
 import dev.hawser.Node;
 import dev.hawser.Options;
@@ -18,7 +21,7 @@ import java.util.Collections;
 import java.util.Map;
 import java.util.Set;
 
-/** The real Linux fabric, with a hook before each call on a queue pair. */
+/** The real Linux fabric, with a hook before each call on a queue pair, an RDMA-CM channel or an id. */
 final class Meddler {
     interface Hook {
         /** May throw, or change the arguments. */
@@ -26,33 +29,46 @@ final class Meddler {
     }
 
     private static final Set<Class<?>> ON_THE_WAY =
-            Set.of(Verbs.class, DeviceContext.class, ProtectionDomain.class, QueuePairHandle.class, Poller.class);
+            Set.of(Verbs.class, DeviceContext.class, ProtectionDomain.class, QueuePairHandle.class, Poller.class, CmChannel.class, CmId.class);
 
     private final Map<Object, Object> originals = Collections.synchronizedMap(new java.util.IdentityHashMap<>());
+    private final Map<Object, Object> proxies = Collections.synchronizedMap(new java.util.IdentityHashMap<>());
     volatile Hook hook = (_, _) -> {};
+
+    /** A hooked method that does nothing, as when the network loses what it sends. */
+    volatile String lost = "";
 
     Node open(Options options) throws Exception {
         return Nodes.threaded((Fabric) wrap(Fabric.class, LinuxFabric.open()), options);
     }
 
     private Object wrap(Class<?> type, Object original) {
-        Object proxy = Proxy.newProxyInstance(
-                type.getClassLoader(),
-                new Class<?>[] {type},
-                (_, method, arguments) -> call(original, method, arguments));
-        originals.put(proxy, original);
-        return proxy;
+        return proxies.computeIfAbsent(original, _ -> {
+            Object proxy = Proxy.newProxyInstance(
+                    type.getClassLoader(),
+                    new Class<?>[] {type},
+                    (_, method, arguments) -> call(original, method, arguments));
+            originals.put(proxy, original);
+            return proxy;
+        });
     }
 
     private Object call(Object original, Method method, Object[] arguments) throws Throwable {
-        if (original instanceof QueuePairHandle) {
+        if (original instanceof QueuePairHandle || original instanceof CmChannel || original instanceof CmId) {
             hook.before(method.getName(), arguments);
+            if (method.getName().equals(lost)) {
+                return null;
+            }
         }
-        if (arguments != null && arguments[0] instanceof DeviceContext) {
-            arguments[0] = originals.get(arguments[0]);
+        if (arguments != null) {
+            arguments[0] = originals.getOrDefault(arguments[0], arguments[0]);
         }
         try {
             Object result = method.invoke(original, arguments);
+            if (result instanceof CmEvent event) {
+                CmId listener = (CmId) proxies.get(event.listener());
+                return new CmEvent(event.kind(), (CmId) wrap(CmId.class, event.id()), listener, event.status(), event.token());
+            }
             return ON_THE_WAY.contains(method.getReturnType()) ? wrap(method.getReturnType(), result) : result;
         } catch (InvocationTargetException e) {
             throw e.getCause();

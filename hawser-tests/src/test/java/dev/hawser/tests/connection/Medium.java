@@ -28,7 +28,7 @@ enum Medium {
                 .set(Option.UPGRADE_TIMEOUT, Duration.ofSeconds(30));
         return this == TCP
                 ? options.set(Option.TRANSPORT, TransportMode.TCP)
-                : options.set(Option.FROM, Rig.clientAddress());
+                : options.set(Option.FROM, Rig.clientAddress()).set("setup", Rig.setup());
     }
 
     /** Asserts that this medium carried all of the connection's data, and the other none. */

@@ -67,6 +67,7 @@ class MemlockTest {
             }
             try (Node node = Node.open(Options.builder()
                     .set("transport", "rdma")
+                    .set("setup", System.getenv().getOrDefault("HAWSER_TEST_SETUP", "auto"))
                     .set("handshake-timeout", "60s")
                     .set("upgrade-timeout", "30s")
                     .build())) {

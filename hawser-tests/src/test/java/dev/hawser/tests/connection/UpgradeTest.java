@@ -38,6 +38,7 @@ class UpgradeTest {
             Options.builder().set(Option.TRANSPORT, TransportMode.RDMA).build();
 
     @ParameterizedTest
+    @Tag(Rig.DIRECT)
     @ValueSource(booleans = {true, false})
     void aFailedTransitionIsNamedAndHarmsOnlyItsConnection(boolean onClient) throws Exception {
         Baseline baseline = new Baseline(RDMA);
@@ -180,6 +181,7 @@ class UpgradeTest {
 
     @ParameterizedTest
     @Tag("guest")
+    @Tag(Rig.ROCE)
     @ValueSource(strings = {"vlan", "ipv6"})
     void theGidFollowsTheLocalAddressAsTheTableIsNow(String kind) throws Exception {
         String host = kind.equals("vlan") ? "10.77.5.1" : "[fd77::1]";

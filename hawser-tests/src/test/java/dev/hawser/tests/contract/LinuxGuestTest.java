@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Test;
 
 /** The Linux fabric while the machine changes under it. This also proves each of {@link Rig}'s faults. */
 @Tag(Rig.RDMA)
+@Tag(Rig.DIRECT)
 @Tag(Rig.GUEST)
 class LinuxGuestTest extends VerbsContract {
     @Override

@@ -7,6 +7,7 @@ import org.junit.jupiter.api.Tag;
 
 /** Every contract, on the RDMA devices and their addresses. */
 @Tag(Rig.RDMA)
+@Tag(Rig.DIRECT)
 class LinuxRdmaContractTest {
     @Nested
     class Hosts extends HostContract {

@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 
 /** What only the Linux fabric promises, on a device. */
 @Tag(Rig.RDMA)
+@Tag(Rig.DIRECT)
 class LinuxVerbsTest extends VerbsContract {
     @Override
     protected Testbed openTestbed() throws FabricException {

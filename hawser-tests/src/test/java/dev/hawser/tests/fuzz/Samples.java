@@ -1,4 +1,7 @@
 package dev.hawser.tests.fuzz;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Optional;
 
 import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.Gid;
@@ -63,7 +66,8 @@ final class Samples {
                 hello(random, text),
                 new Control.Proof(HexFormat.of().toHexDigits(random.nextLong()).repeat(4)),
                 new Control.Offer(rail, attempt, random.nextLong(), endpoint(random)),
-                new Control.Answer(rail, attempt, random.nextLong(), endpoint(random)),
+                new Control.Answer(rail, attempt, random.nextLong(), endpoint(random), Optional.empty()),
+                new Control.Answer(rail, attempt, random.nextLong(), endpoint(random), Optional.of(cmAddress(random))),
                 new Control.Probe(rail, attempt, random.nextLong()),
                 new Control.PathUp(rail, attempt),
                 new Control.PathDown(rail, attempt, random.nextBoolean(), text),
@@ -89,7 +93,7 @@ final class Samples {
                         frame(Frames.PART, 0, Arrays.copyOf(message, 7)),
                         frame(Frames.PART, 0, Arrays.copyOfRange(message, 7, message.length))),
                 List.of(ControlCodec.encode(offer(1, 1, endpoint)), ControlCodec.encode(pathUp(1))),
-                List.of(ControlCodec.encode(new Control.Answer(0, 1, 1, endpoint))),
+                List.of(ControlCodec.encode(new Control.Answer(0, 1, 1, endpoint, Optional.empty()))),
                 List.of(ControlCodec.encode(new Control.PathDown(0, 1, false, "no")), message)));
         controls(new Random(2), "text").forEach(control -> runs.add(List.of(ControlCodec.encode(control))));
         return runs;
@@ -131,8 +135,14 @@ final class Samples {
                 text);
     }
 
+    private static InetSocketAddress cmAddress(Random random) {
+        Gid ip = random.nextBoolean() ? new Gid(random.nextLong(), random.nextLong()) : Gid.of(InetAddress.getLoopbackAddress());
+        return new InetSocketAddress(ip.toAddress(), random.nextInt(1, 1 << 16));
+    }
+
     private static Endpoint endpoint(Random random) {
         return new Endpoint(
+                random.nextBoolean(),
                 random.nextBoolean(),
                 random.nextBoolean(),
                 random.nextInt(1 << 16),

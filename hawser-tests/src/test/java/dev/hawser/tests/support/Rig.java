@@ -28,10 +28,23 @@ import java.util.stream.Stream;
  *
  * <p>A test tagged {@link #RDMA} needs a device: the guest's, or a real one whose IP address is in {@code
  * HAWSER_TEST_ADDRESS}. A test that injects a fault or relies on the guest's set-up is also tagged {@link #GUEST}.
+ * The four tags after those confine a test to some of the runs; see {@code ./check --help}.
  */
 public final class Rig {
     public static final String RDMA = "rdma";
     public static final String GUEST = "guest";
+
+    /** Not on iWARP. */
+    public static final String ROCE = "roce";
+
+    /** Only on iWARP. */
+    public static final String IWARP = "iwarp";
+
+    /** Only with the direct set-up: it needs that, or would prove nothing new under RDMA-CM. */
+    public static final String DIRECT = "direct";
+
+    /** Only where RDMA-CM connects, on either driver. */
+    public static final String CM = "cm";
 
     private static final Path DEVICES = Path.of("/sys/class/infiniband");
     private static final Duration PATIENCE = Duration.ofSeconds(60);
@@ -60,6 +73,11 @@ public final class Rig {
     /** Returns {@code rxe} or {@code siw} in the guest, and {@code hardware} elsewhere. */
     public static String driver() {
         return variable("RDMA_GUEST").orElse("hardware");
+    }
+
+    /** Returns the value of the option {@code setup} for this run. It is {@code auto} on iWARP, which must pick CM. */
+    public static String setup() {
+        return variable("HAWSER_TEST_SETUP").orElse("auto");
     }
 
     /** Returns the IP address of the device to listen on. */
