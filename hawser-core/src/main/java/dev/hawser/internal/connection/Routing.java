@@ -112,7 +112,8 @@ final class Routing {
                         .errors()
                         .warn(
                                 "failover",
-                                "the connection to " + terms.peerAddress() + " carries on over " + (transport.rdma() ? transport.detail() : "TCP") + ": " + reason);
+                                "the connection to " + terms.peerAddress() + " carries on over "
+                                        + (transport.rdma() ? transport.detail() : "TCP") + ": " + reason);
             }
         } else if (failedAtFirst.add(rail) && failedAtFirst.size() == rails.size()) {
             fallBack(reason);

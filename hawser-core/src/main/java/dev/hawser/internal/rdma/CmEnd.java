@@ -94,7 +94,7 @@ final class CmEnd extends Owner implements CmEvents.User {
         try {
             step.run();
         } catch (FabricException e) {
-            fail(e.getMessage() + " on " + queuePair.local());
+            fail(queuePair.local() + ": " + e.getMessage());
         } catch (RuntimeException | Error e) {
             crashed(e);
         }

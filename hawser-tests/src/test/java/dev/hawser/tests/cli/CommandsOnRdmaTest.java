@@ -17,7 +17,8 @@ class CommandsOnRdmaTest {
     private static final int COPY_MEBIBYTES = 64;
 
     /** A cold JVM under emulation can miss the default deadlines, and the copy would then start on TCP. */
-    private static final String CAT = "cat --json --option handshake-timeout=60s --option upgrade-timeout=30s --setup " + Rig.setup() + " ";
+    private static final String CAT =
+            "cat --json --option handshake-timeout=60s --option upgrade-timeout=30s --setup " + Rig.setup() + " ";
 
     @TempDir
     Path folder;
@@ -80,7 +81,8 @@ class CommandsOnRdmaTest {
         try (Rig.Fault _ = Rig.roceBlocked();
                 Run server = Run.start("serve --listen " + Rig.serverAddress() + ":0")) {
             // Connecting at all shows that the fallback kept to the handshake's deadline.
-            String ping = "ping " + server.address() + " --from " + Rig.clientAddress() + " --json --setup " + Rig.setup();
+            String ping =
+                    "ping " + server.address() + " --from " + Rig.clientAddress() + " --json --setup " + Rig.setup();
             try (Run auto = Run.start(ping);
                     Run rdma = Run.start(ping + " --transport rdma")) {
                 assertThat(auto.exits(0).json().get("transport").getAsString()).isEqualTo("tcp");

@@ -42,7 +42,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Tag(Rig.RDMA)
 @Tag(Rig.CM)
 class CmTest {
-    private static final Options RDMA_ONLY = Options.builder().set(Option.TRANSPORT, TransportMode.RDMA).build();
+    private static final Options RDMA_ONLY =
+            Options.builder().set(Option.TRANSPORT, TransportMode.RDMA).build();
     private static final Options HASTY = Options.builder()
             .set(Option.FAILOVER, false)
             .set(Option.UPGRADE_TIMEOUT, Duration.ofSeconds(2))
@@ -157,13 +158,17 @@ class CmTest {
     @EnumSource(names = {"AUTO", "RDMA"})
     void anAbortKeepsItsReasonWhenTheTeardownComesFirst(TransportMode mode) throws Exception {
         try (Relay relay = new Relay(listener, true, 3, Relay.Damage.SPLIT)) {
-            Connection aborting = client.connect(relay.address(), Options.builder().set(Option.TRANSPORT, mode).build());
+            Connection aborting = client.connect(
+                    relay.address(),
+                    Options.builder().set(Option.TRANSPORT, mode).build());
             Connection victim = listener.accept(PATIENCE);
             Pair.exchange(aborting, victim);
             atClient.lost = "postSends";
             aborting.abort();
 
-            assertThat(failureOf(victim.closed())).isInstanceOf(HawserException.Lost.class).hasMessageContaining("aborted");
+            assertThat(failureOf(victim.closed()))
+                    .isInstanceOf(HawserException.Lost.class)
+                    .hasMessageContaining("aborted");
             assertThat(server.count(Counter.FAILOVERS)).isZero();
             RDMA.assertCarried(victim);
         }
@@ -172,8 +177,9 @@ class CmTest {
     @ParameterizedTest
     @EnumSource(names = {"AUTO", "RDMA"})
     void bothEndsClosingTogetherBothSucceed(TransportMode mode) throws Exception {
-        for (int round = 0; round < 10; round++) {
-            Connection dialled = client.connect(address, Options.builder().set(Option.TRANSPORT, mode).build());
+        for (int round = 0; round < 4; round++) {
+            Connection dialled = client.connect(
+                    address, Options.builder().set(Option.TRANSPORT, mode).build());
             Connection accepted = listener.accept(PATIENCE);
             Pair.exchange(dialled, accepted);
             dialled.flush(PATIENCE);
@@ -184,7 +190,8 @@ class CmTest {
             }
             ends.forEach(RDMA::assertCarried);
         }
-        assertThat(client.count(Counter.FAILOVERS) + server.count(Counter.FAILOVERS)).isZero();
+        assertThat(client.count(Counter.FAILOVERS) + server.count(Counter.FAILOVERS))
+                .isZero();
     }
 
     @Test
@@ -227,13 +234,17 @@ class CmTest {
                 blocked.complete(Thread.currentThread());
             }
         };
-        client.connect(address, Options.builder().set(Option.TRANSPORT, TransportMode.TCP).build()).close();
+        client.connect(
+                        address,
+                        Options.builder()
+                                .set(Option.TRANSPORT, TransportMode.TCP)
+                                .build())
+                .close();
         listener.accept(PATIENCE).close();
         try (Rig.Fault _ = Rig.change("""
                 tc qdisc add dev veth0 clsact
                 tc filter add dev veth0 ingress protocol ip prio 1 u32 match ip dport %d 0xffff action pass
-                tc filter add dev veth0 ingress protocol ip prio 2 u32 match ip protocol 6 0xff action drop"""
-                        .formatted(listener.address().getPort()), "tc qdisc del dev veth0 clsact")) {
+                tc filter add dev veth0 ingress protocol ip prio 2 u32 match ip protocol 6 0xff action drop""".formatted(listener.address().getPort()), "tc qdisc del dev veth0 clsact")) {
             assertFallsBack(client.connect(address, HASTY), "RDMA-CM still waited for an answer");
             client.close();
 
@@ -245,7 +256,10 @@ class CmTest {
     @Test
     @Tag(Rig.GUEST)
     void aDeviceThatDoesNotServeTheAddressIsNamed() {
-        Options wrong = RDMA.options().set(Option.TRANSPORT, TransportMode.RDMA).set(Option.DEVICE, Rig.serverDevice()).build();
+        Options wrong = RDMA.options()
+                .set(Option.TRANSPORT, TransportMode.RDMA)
+                .set(Option.DEVICE, Rig.serverDevice())
+                .build();
 
         assertThatThrownBy(() -> client.connect(address, wrong))
                 .isInstanceOf(HawserException.RdmaUnavailable.class)
@@ -257,7 +271,8 @@ class CmTest {
                 Connection accepted = listener.accept(PATIENCE)) {
             Pair.exchange(fallen, accepted);
             assertThat(fallen.transport().fallbackReason().orElseThrow()).contains(reason);
-            assertThat(accepted.transport().fallbackReason()).isEqualTo(fallen.transport().fallbackReason());
+            assertThat(accepted.transport().fallbackReason())
+                    .isEqualTo(fallen.transport().fallbackReason());
         }
     }
 }

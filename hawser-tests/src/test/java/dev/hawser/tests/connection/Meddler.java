@@ -1,10 +1,10 @@
 package dev.hawser.tests.connection;
-import dev.hawser.internal.fabric.CmEvent;
-import dev.hawser.internal.fabric.CmId;
-import dev.hawser.internal.fabric.CmChannel;
 
 import dev.hawser.Node;
 import dev.hawser.Options;
+import dev.hawser.internal.fabric.CmChannel;
+import dev.hawser.internal.fabric.CmEvent;
+import dev.hawser.internal.fabric.CmId;
 import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
@@ -28,8 +28,14 @@ final class Meddler {
         void before(String method, Object[] arguments) throws FabricException;
     }
 
-    private static final Set<Class<?>> ON_THE_WAY =
-            Set.of(Verbs.class, DeviceContext.class, ProtectionDomain.class, QueuePairHandle.class, Poller.class, CmChannel.class, CmId.class);
+    private static final Set<Class<?>> ON_THE_WAY = Set.of(
+            Verbs.class,
+            DeviceContext.class,
+            ProtectionDomain.class,
+            QueuePairHandle.class,
+            Poller.class,
+            CmChannel.class,
+            CmId.class);
 
     private final Map<Object, Object> originals = Collections.synchronizedMap(new java.util.IdentityHashMap<>());
     private final Map<Object, Object> proxies = Collections.synchronizedMap(new java.util.IdentityHashMap<>());
@@ -67,7 +73,8 @@ final class Meddler {
             Object result = method.invoke(original, arguments);
             if (result instanceof CmEvent event) {
                 CmId listener = (CmId) proxies.get(event.listener());
-                return new CmEvent(event.kind(), (CmId) wrap(CmId.class, event.id()), listener, event.status(), event.token());
+                return new CmEvent(
+                        event.kind(), (CmId) wrap(CmId.class, event.id()), listener, event.status(), event.token());
             }
             return ON_THE_WAY.contains(method.getReturnType()) ? wrap(method.getReturnType(), result) : result;
         } catch (InvocationTargetException e) {

@@ -23,7 +23,8 @@ class TuningTest {
                           tc qdisc add dev $v clsact
                           tc filter add dev $v ingress protocol ip u32 match ip tos 104 0xfc action pass
                         done""", "for v in veth0 veth1; do tc qdisc del dev $v clsact; done");
-                Pair pair = new Pair(RDMA, RDMA.options().set(Option.TRAFFIC_CLASS, 104).build())) {
+                Pair pair = new Pair(
+                        RDMA, RDMA.options().set(Option.TRAFFIC_CLASS, 104).build())) {
             for (int i = 0; i < ROUNDS; i++) {
                 Pair.exchange(pair.client, pair.server);
             }

@@ -45,7 +45,8 @@ final class HandQueuePair {
     }
 
     Endpoint endpoint() {
-        return new Endpoint(false, false, true, 0, queuePair.number(), PSN, Gid.of(subject.peerHost.address()), 1024, DEPTH);
+        return new Endpoint(
+                false, false, true, 0, queuePair.number(), PSN, Gid.of(subject.peerHost.address()), 1024, DEPTH);
     }
 
     void connect(Endpoint other) throws FabricException {

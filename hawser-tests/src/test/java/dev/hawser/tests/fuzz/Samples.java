@@ -1,7 +1,4 @@
 package dev.hawser.tests.fuzz;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.util.Optional;
 
 import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.Gid;
@@ -11,12 +8,15 @@ import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.UUID;
 
@@ -136,7 +136,9 @@ final class Samples {
     }
 
     private static InetSocketAddress cmAddress(Random random) {
-        Gid ip = random.nextBoolean() ? new Gid(random.nextLong(), random.nextLong()) : Gid.of(InetAddress.getLoopbackAddress());
+        Gid ip = random.nextBoolean()
+                ? new Gid(random.nextLong(), random.nextLong())
+                : Gid.of(InetAddress.getLoopbackAddress());
         return new InetSocketAddress(ip.toAddress(), random.nextInt(1, 1 << 16));
     }
 

@@ -19,14 +19,12 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class DevicesTest extends Simulated {
-    static List<Profile> directlyConnected() {
-        return Profile.all().stream()
-                .filter(profile -> profile.link() != Profile.Link.IWARP)
-                .toList();
+    static List<Profile> profiles() {
+        return Profile.all();
     }
 
     @ParameterizedTest
-    @MethodSource("directlyConnected")
+    @MethodSource("profiles")
     void everyDeviceCarriesDataOverRdma(Profile profile) {
         startPair(profile, Script.MIXED, "transport=rdma");
         End end = exchangeOverRdma();
@@ -36,9 +34,9 @@ class DevicesTest extends Simulated {
     }
 
     @Test
-    void iwarpFallsBackAndSaysWhy() {
-        startPair(Profile.SIW, Script.MIXED);
-        assertThat(exchangeOverTcp()).contains("iWARP");
+    void iwarpAndRoceFallBackAndSayWhy() {
+        startPair(sim.host("client", Profile.SIW), sim.host("server", Profile.MLX5), Script.MIXED);
+        assertThat(exchangeOverTcp()).contains("iWARP", "RoCE");
     }
 
     @Test
