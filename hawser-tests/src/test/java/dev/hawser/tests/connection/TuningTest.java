@@ -10,9 +10,10 @@ import java.time.Duration;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The options for the device reach the wire, with either set-up. */
+/** The options for the device reach the wire, with either set-up. Soft-iWARP ignores them. */
 @Tag(Rig.RDMA)
 @Tag(Rig.GUEST)
+@Tag(Rig.ROCE)
 class TuningTest {
     private static final int ROUNDS = 20;
 
@@ -36,7 +37,6 @@ class TuningTest {
 
     /** RDMA-CM's own timeout is over 2 s a try, with which the path-timeout would be the first to notice. */
     @Test
-    @Tag(Rig.ROCE)
     void theAckTimeoutDecidesWhenASendFails() throws Exception {
         Options options = RDMA.options()
                 .set(Option.ACK_TIMEOUT, 15)

@@ -19,12 +19,14 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class DevicesTest extends Simulated {
-    static List<Profile> profiles() {
-        return Profile.all();
+    static List<Profile> directlyConnected() {
+        return Profile.all().stream()
+                .filter(profile -> profile.link() != Profile.Link.IWARP)
+                .toList();
     }
 
     @ParameterizedTest
-    @MethodSource("profiles")
+    @MethodSource("dev.hawser.testkit.sim.rdma.Profile#all")
     void everyDeviceCarriesDataOverRdma(Profile profile) {
         startPair(profile, Script.MIXED, "transport=rdma");
         End end = exchangeOverRdma();

@@ -136,7 +136,7 @@ final class RdmaCmChannel implements CmChannel, Descriptor {
     private @Nullable CmEvent copy(long event) {
         int type = RdmaCmEvent.EVENT.get(event);
         int status = RdmaCmEvent.STATUS.get(event);
-        if (type == CmEvent.Kind.CONNECT_REQUEST.ordinal()) {
+        if (type == KINDS.indexOf(CmEvent.Kind.CONNECT_REQUEST)) {
             long token = RdmaCmEvent.PRIVATE_DATA_LEN.get(event) < Long.BYTES
                     ? 0
                     : Raw.LONG.get(RdmaCmEvent.PRIVATE_DATA.get(event));

@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.WorkStatus;
 import java.lang.reflect.Modifier;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
@@ -35,7 +36,7 @@ final class AbiClaims {
         constants(QueuePairHandle.class, name -> "IBV_SEND_" + name.replace("SIGNALLED", "SIGNALED"));
         constants(WorkStatus.class, name -> Objects.requireNonNull(STATUSES.get(name), "no C name for " + name));
         for (CmEvent.Kind kind : CmEvent.Kind.values()) {
-            claim("(int) RDMA_CM_EVENT_" + kind, "==", kind.ordinal());
+            claim("(int) RDMA_CM_EVENT_" + kind, "==", List.of(CmEvent.Kind.values()).indexOf(kind));
         }
         for (Class<?> struct : Abi.class.getDeclaredClasses()) {
             struct(struct);
