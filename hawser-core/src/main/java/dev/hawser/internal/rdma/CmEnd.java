@@ -140,7 +140,8 @@ final class CmEnd extends Owner implements CmEvents.User {
 
     @Override
     public void onEvent(CmEvent event) {
-        pending &= event.kind() == CmEvent.Kind.ADDR_CHANGE;
+        // These two are about the device, and leave a connect as unanswered as it was.
+        pending &= event.kind() == CmEvent.Kind.ADDR_CHANGE || event.kind() == CmEvent.Kind.DEVICE_REMOVAL;
         if (queuePair.isOpen()) {
             attempt(() -> steps.onEvent(this, event));
         }
