@@ -11,7 +11,7 @@ import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Violation;
-import java.net.InetSocketAddress;
+import java.net.InetAddress;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -168,8 +168,12 @@ final class Rail {
         try {
             Endpoint endpoint = open();
             peerToken = offer.token();
-            Optional<InetSocketAddress> cm = Objects.requireNonNull(path).answer(setup(), offer, token);
-            carriers.tell(new Control.Answer(index, attempt, token, endpoint, cm));
+            Objects.requireNonNull(path)
+                    .answer(
+                            setup(),
+                            offer,
+                            token,
+                            cm -> carriers.tell(new Control.Answer(index, attempt, token, endpoint, cm)));
         } catch (Unavailable e) {
             giveUp(e.reason(), e.lasting());
         } catch (FabricException e) {
@@ -192,7 +196,10 @@ final class Rail {
     }
 
     private Setup setup() {
-        return Setup.choose(Objects.requireNonNull(path).local(), terms.railAddress(index), terms.cmAsked());
+        Optional<InetAddress> justReached =
+                Optional.of(terms.remote().getAddress()).filter(_ -> link.isUpgrading());
+        return Setup.choose(
+                Objects.requireNonNull(path).local(), terms.railAddress(index), terms.cmAsked(), justReached);
     }
 
     private void advance(Carrier via, Control.AboutPath control) throws Violation {

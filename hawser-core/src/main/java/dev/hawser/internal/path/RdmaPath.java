@@ -19,6 +19,7 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -109,9 +110,10 @@ public final class RdmaPath extends Path {
     }
 
     /** See {@link Setup#answer}. */
-    public Optional<InetSocketAddress> answer(Setup setup, Control.Offer offer, long token) throws FabricException {
+    public void answer(Setup setup, Control.Offer offer, long token, Consumer<Optional<InetSocketAddress>> ready)
+            throws FabricException {
         grantFirstCredits(offer.endpoint());
-        return setup.answer(queuePair, offer, token);
+        setup.answer(queuePair, offer, token, ready);
     }
 
     /** See {@link Setup#connect}. */

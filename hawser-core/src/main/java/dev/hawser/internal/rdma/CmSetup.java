@@ -12,6 +12,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** Connects a queue pair through RDMA-CM, from a local IP address. The caller's deadline covers every step. */
 record CmSetup(InetAddress address) implements Setup {
@@ -19,12 +20,13 @@ record CmSetup(InetAddress address) implements Setup {
     static final int PORT_ATTEMPTS = 8;
 
     @Override
-    public Optional<InetSocketAddress> answer(QueuePair queuePair, Control.Offer offer, long token)
+    public void answer(
+            QueuePair queuePair, Control.Offer offer, long token, Consumer<Optional<InetSocketAddress>> ready)
             throws FabricException {
         CmTuning tuning = meet(queuePair, offer.endpoint());
         CmEvents events = queuePair.local().device().devices().cmEvents();
         CmHold hold = queuePair.adopt(new CmHold(queuePair, events, token, tuning));
-        return Optional.of(new InetSocketAddress(address, hold.listen(address)));
+        ready.accept(Optional.of(new InetSocketAddress(address, hold.listen(address))));
     }
 
     @Override

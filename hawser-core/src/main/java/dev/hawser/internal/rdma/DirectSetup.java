@@ -3,28 +3,33 @@ package dev.hawser.internal.rdma;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import java.net.InetSocketAddress;
 import java.util.Optional;
+import java.util.function.Consumer;
 
-/** Moves a queue pair through RTR to RTS from the two endpoints alone. */
-record DirectSetup() implements Setup {
+/**
+ * Moves a queue pair through RTR to RTS from the two endpoints alone.
+ *
+ * @param justReached a peer whose MAC address the kernel knows, so that RTR will not block
+ */
+record DirectSetup(Optional<Gid> justReached) implements Setup {
     @Override
-    public Optional<InetSocketAddress> answer(QueuePair queuePair, Control.Offer offer, long token)
+    public void answer(
+            QueuePair queuePair, Control.Offer offer, long token, Consumer<Optional<InetSocketAddress>> ready)
             throws FabricException {
-        connect(queuePair, offer.endpoint());
-        return Optional.empty();
+        connect(queuePair, offer.endpoint(), () -> ready.accept(Optional.empty()));
     }
 
     @Override
     public void connect(QueuePair queuePair, Control.Answer answer, Runnable connected) throws FabricException {
-        connect(queuePair, answer.endpoint());
-        connected.run();
+        connect(queuePair, answer.endpoint(), connected);
     }
 
-    private static void connect(QueuePair queuePair, Endpoint peer) throws FabricException {
+    private void connect(QueuePair queuePair, Endpoint peer, Runnable connected) throws FabricException {
         queuePair.meet(peer);
         Endpoint own = queuePair.endpoint();
         LocalPort local = queuePair.local();
@@ -42,9 +47,22 @@ record DirectSetup() implements Setup {
                 options.get(Option.HOP_LIMIT),
                 options.get(Option.TRAFFIC_CLASS),
                 0);
-        queuePair.move(new Transition.ReadyToReceive(
-                route, Math.min(own.mtu(), peer.mtu()), peer.number(), peer.psn(), 0, options.get(Option.RNR_TIMER)));
-        queuePair.move(new Transition.ReadyToSend(
-                own.psn(), options.get(Option.ACK_TIMEOUT), options.get(Option.RETRY_COUNT), QueuePair.RNR_RETRIES, 0));
+        Transition toReceive = new Transition.ReadyToReceive(
+                route, Math.min(own.mtu(), peer.mtu()), peer.number(), peer.psn(), 0, options.get(Option.RNR_TIMER));
+        SlowTransition.Next finish = () -> {
+            queuePair.move(new Transition.ReadyToSend(
+                    own.psn(),
+                    options.get(Option.ACK_TIMEOUT),
+                    options.get(Option.RETRY_COUNT),
+                    QueuePair.RNR_RETRIES,
+                    0));
+            connected.run();
+        };
+        if (own.infiniband() || justReached.equals(Optional.of(peer.gid()))) {
+            queuePair.move(toReceive);
+            finish.run();
+        } else {
+            SlowTransition.start(queuePair, toReceive, finish);
+        }
     }
 }

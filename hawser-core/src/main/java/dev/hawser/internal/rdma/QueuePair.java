@@ -390,17 +390,26 @@ public final class QueuePair extends Owner {
     }
 
     void move(Transition transition) throws FabricException {
-        QueuePairState next = state.after(transition);
-        if (next == null) {
+        if (state.after(transition) == null) {
             throw new FabricException(detail(), Errno.EINVAL, transition + " is not legal in " + state);
         }
+        FabricException failure = null;
         try {
             handle().modify(transition);
         } catch (FabricException e) {
+            failure = e;
+        }
+        moved(transition, failure);
+    }
+
+    /** Takes the outcome of a legal transition. */
+    void moved(Transition transition, @Nullable FabricException failure) throws FabricException {
+        QueuePairState next = Objects.requireNonNull(state.after(transition));
+        if (failure != null) {
             throw new FabricException(
                     "moving " + detail() + " from " + state + " to " + next + " with " + transition,
-                    e.errno(),
-                    String.valueOf(e.getMessage()));
+                    failure.errno(),
+                    String.valueOf(failure.getMessage()));
         }
         state = next;
     }

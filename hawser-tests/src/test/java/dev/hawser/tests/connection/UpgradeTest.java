@@ -23,6 +23,9 @@ import dev.hawser.internal.wire.Frames;
 import dev.hawser.tests.support.Rig;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -159,6 +162,37 @@ class UpgradeTest {
                     .hasMessageContaining("absent0");
         } finally {
             pair.closeNodes();
+        }
+    }
+
+    /** The kernel blocks like this while it looks for a peer that is unreachable. */
+    @Test
+    @Tag("direct")
+    void aTransitionThatBlocksHoldsUpNoOtherConnection() throws Exception {
+        Meddler meddler = new Meddler();
+        Options options = RDMA.options()
+                .set(Option.FROM, "")
+                .set(Option.RDMA_ADDRESS, Rig.serverAddress())
+                .build();
+        try (Node node = meddler.open(options);
+                Listener listener = node.listen("127.0.0.1:0")) {
+            Connection bystander = node.connect(Pair.address(listener));
+            Connection bystanderPeer = listener.accept(PATIENCE);
+            CompletableFuture<Void> entered = new CompletableFuture<>();
+            CompletableFuture<Void> released =
+                    new CompletableFuture<Void>().completeOnTimeout(null, 2, TimeUnit.MINUTES);
+            meddler.hook = (method, arguments) -> {
+                if (method.equals("modify") && arguments[0] instanceof Transition.ReadyToReceive) {
+                    entered.complete(null);
+                    released.join();
+                }
+            };
+            Future<Connection> held = node.connectAsync(Pair.address(listener));
+            Pair.await(entered);
+            Pair.exchange(bystander, bystanderPeer);
+            released.complete(null);
+            Pair.exchange(Pair.await(held), listener.accept(PATIENCE));
+            RDMA.assertCarried(Pair.await(held));
         }
     }
 

@@ -36,7 +36,10 @@ final class AbiClaims {
         constants(QueuePairHandle.class, name -> "IBV_SEND_" + name.replace("SIGNALLED", "SIGNALED"));
         constants(WorkStatus.class, name -> Objects.requireNonNull(STATUSES.get(name), "no C name for " + name));
         for (CmEvent.Kind kind : CmEvent.Kind.values()) {
-            claim("(int) RDMA_CM_EVENT_" + kind, "==", List.of(CmEvent.Kind.values()).indexOf(kind));
+            claim(
+                    "(int) RDMA_CM_EVENT_" + kind,
+                    "==",
+                    List.of(CmEvent.Kind.values()).indexOf(kind));
         }
         for (Class<?> struct : Abi.class.getDeclaredClasses()) {
             struct(struct);
