@@ -303,8 +303,8 @@ public final class Link extends Owner {
     }
 
     private boolean admitsStreams(Carrier via) throws Violation {
-        if (via.rail != null && state != LinkState.ENDED) {
-            via.rail.onTraffic();
+        if (state != LinkState.ENDED) {
+            routing.onTraffic(via);
         }
         if (isUpgrading() || (isCarrying() && !via.up)) {
             throw new Violation("it sent data before the transport was agreed");
@@ -356,8 +356,8 @@ public final class Link extends Owner {
     }
 
     private void onClose(Carrier via, Control.Close close) throws Violation {
-        if (via.rail != null) {
-            via.rail.onTraffic();
+        if (via.rail != null || close.cause() == Control.Cause.DONE) {
+            routing.onTraffic(via);
         }
         if (close.cause() == Control.Cause.DONE && (isUpgrading() || (isCarrying() && !lanes.isWhole()))) {
             throw new Violation(

@@ -11,10 +11,10 @@ import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Violation;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
@@ -29,7 +29,7 @@ final class Routing {
     private final Liveness liveness;
     private final Counters counters;
     private final List<Rail> rails = new ArrayList<>();
-    private final Set<Rail> failedAtFirst = new HashSet<>();
+    private final Map<Rail, String> failedAtFirst = new LinkedHashMap<>();
     private Runnable onSocketLost = () -> {};
     private volatile Transport transport;
     private int resumed;
@@ -96,6 +96,17 @@ final class Routing {
         rails.get(control.rail()).onControl(via, control);
     }
 
+    /** The peer has sent what only an open connection sends. A client may learn from that how the handshake ended. */
+    void onTraffic(Carrier via) {
+        if (via.rail != null) {
+            via.rail.onTraffic();
+        } else if (link.isUpgrading() && terms.client() && terms.failover() && !failedAtFirst.isEmpty()) {
+            // The server opened on a rail that this end then lost, and failed over while another rail is still on its
+            // way.
+            fallBack(failedAtFirst.values().iterator().next());
+        }
+    }
+
     void onRailUp() {
         showTransport("");
         if (link.isUpgrading()) {
@@ -115,7 +126,7 @@ final class Routing {
                                 "the connection to " + terms.peerAddress() + " carries on over "
                                         + (transport.rdma() ? transport.detail() : "TCP") + ": " + reason);
             }
-        } else if (failedAtFirst.add(rail) && failedAtFirst.size() == rails.size()) {
+        } else if (failedAtFirst.put(rail, reason) == null && failedAtFirst.size() == rails.size()) {
             fallBack(reason);
         }
     }
