@@ -26,7 +26,7 @@ final class PeerProcess implements AutoCloseable {
                         "-XX:TieredStopAtLevel=1",
                         "-XX:+UseSerialGC",
                         "-cp",
-                        System.getProperty("java.class.path"),
+                        Rig.childClassPath(),
                         PeerProcess.class.getName(),
                         medium.name())
                 .redirectError(ProcessBuilder.Redirect.INHERIT)

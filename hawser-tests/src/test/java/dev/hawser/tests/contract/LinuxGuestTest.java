@@ -168,7 +168,7 @@ class LinuxGuestTest extends VerbsContract {
     @Test
     void theMemlockLimitIsWhatTheKernelEnforces() {
         String probe = "java --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -cp '%s' '%s'"
-                .formatted(System.getProperty("java.class.path"), PinTwoMebibytes.class.getName());
+                .formatted(Rig.childClassPath(), PinTwoMebibytes.class.getName());
         String limited = "ulimit -l 1024; ";
         String refused = "1048576 ibv_reg_mr: out of memory (ENOMEM)";
 

@@ -21,6 +21,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -129,6 +130,13 @@ public final class Rig {
         return new Shell(command).await(PATIENCE);
     }
 
+    /** Returns the class path without the test frameworks, since a JVM opens every jar to look for a logger. */
+    public static String childClassPath() {
+        return Stream.of(System.getProperty("java.class.path").split(":", -1))
+                .filter(entry -> !entry.matches(".*/(junit|jqwik|jazzer|byte-buddy)[^/]*\\.jar"))
+                .collect(Collectors.joining(":"));
+    }
+
     /** Waits for a condition, and fails after a minute. */
     public static void await(String what, BooleanSupplier condition) {
         long start = System.nanoTime();
@@ -143,7 +151,8 @@ public final class Rig {
     /** Returns the kernel's counts of pd, cq, qp, mr, cm_id, ctx and so on, summed over all devices. */
     public static Map<String, Long> kernelResources() {
         Map<String, Long> counts = new TreeMap<>();
-        for (JsonElement element : JsonParser.parseString(shell("rdma -j res")).getAsJsonArray()) {
+        String json = new Shell(List.of("rdma", "-j", "res")).await(PATIENCE);
+        for (JsonElement element : JsonParser.parseString(json).getAsJsonArray()) {
             JsonObject device = element.getAsJsonObject();
             device.remove("ifindex");
             device.remove("ifname");

@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 
 /** A running bash command. Its output goes to a file, so it leaves no pipe among the test's descriptors. */
 final class Shell {
@@ -13,10 +14,19 @@ final class Shell {
     private final Process process;
 
     Shell(String command) {
+        this(command, List.of("bash", "-euo", "pipefail", "-c", command));
+    }
+
+    /** Runs a program without bash, whose start is slow under emulation. */
+    Shell(List<String> arguments) {
+        this(String.join(" ", arguments), arguments);
+    }
+
+    private Shell(String command, List<String> arguments) {
         this.command = command;
         try {
             output = Files.createTempFile("hawser-shell", ".txt");
-            process = new ProcessBuilder("bash", "-euo", "pipefail", "-c", command)
+            process = new ProcessBuilder(arguments)
                     .redirectInput(Path.of("/dev/null").toFile())
                     .redirectOutput(output.toFile())
                     .redirectErrorStream(true)
