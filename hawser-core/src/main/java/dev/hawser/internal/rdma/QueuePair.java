@@ -55,6 +55,12 @@ public final class QueuePair extends Owner {
     /** Some devices free a slot only when a later completion is polled, so every so many sends is signalled. */
     private static final int SIGNAL_EVERY = SEND_DEPTH / 2;
 
+    /**
+     * siw hands an unsignalled send of this size to TCP by reference, and a later completion does not mean that TCP has
+     * read it. A buffer that was reused then would change on the wire. It copies a signalled one.
+     */
+    private static final int SIW_ZERO_COPY_BYTES = 4096;
+
     private static final int[] INLINE_SIZES = {220, 96, 48, 0};
     private static final int RING_BYTES = 16 * 1024;
     private static final int RECEIVE = WorkRing.INDEX_MASK + 1;
@@ -170,7 +176,7 @@ public final class QueuePair extends Owner {
      */
     public void stageSend(int length, boolean signalled) {
         int flags = length > 0 && length <= inlineLimit ? QueuePairHandle.INLINE : 0;
-        if (signalled || ++unsignalled >= SIGNAL_EVERY) {
+        if (signalled || (iwarp && length >= SIW_ZERO_COPY_BYTES) || ++unsignalled >= SIGNAL_EVERY) {
             flags |= QueuePairHandle.SIGNALLED;
             unsignalled = 0;
         }
