@@ -370,7 +370,7 @@ abstract class MessagingSuite {
             int rounds = 200;
             long least = Long.MAX_VALUE;
             // Linking and filling the pools allocate, at moments that vary, until the steady state has been reached.
-            for (int pass = 0; pass < 10 && least >= 16 * rounds; pass++) {
+            for (int pass = 0; pass < 10 && least >= 16L * rounds; pass++) {
                 long before =
                         Arrays.stream(heap.getThreadAllocatedBytes(threads)).sum();
                 for (long next = echoed.get() + 1, last = next + rounds; next < last; next++) {
@@ -388,7 +388,7 @@ abstract class MessagingSuite {
                         Arrays.stream(heap.getThreadAllocatedBytes(threads)).sum() - before);
                 assertThat(echoed.get()).isEqualTo((pass + 1L) * rounds);
             }
-            assertThat(least).isLessThan(16 * rounds);
+            assertThat(least).isLessThan(16L * rounds);
         }
     }
 
