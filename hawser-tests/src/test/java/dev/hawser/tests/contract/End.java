@@ -66,6 +66,7 @@ final class End {
     private Optional<GidEntry> gidOf(PortInfo candidate, Testbed.Side side) throws FabricException {
         return context.queryGids(candidate.number()).stream()
                 .filter(entry -> candidate.infiniband()
+                        || context.info().iwarp()
                         || (entry.type() == GidEntry.Type.ROCE_V2 && entry.gid().equals(Gid.of(side.address()))))
                 .findFirst();
     }

@@ -42,6 +42,28 @@ final class Faults {
                         "connection/Carriers",
                         "lanes.forEach(lane -> lane.rewind(carrier.path()));"),
                 without("completion events are not acknowledged", "rdma/Device", "notified.acknowledge(1);"),
+                new Fault(
+                        "a link whose path died during the handshake keeps its hold on the port",
+                        "peer/NamedLink",
+                        "if (!wasUp) { retryAfter(cause);",
+                        """
+if (!wasUp && attempt.link.isPresent()) {
+    children(PortHold.class).forEach(hold -> hold.moveTo(host.links()));
+}
+if (!wasUp) { retryAfter(cause);"""),
+                new Fault(
+                        "a queue pair that fails before its connect request keeps its hold on the listener",
+                        "rdma/CmHold",
+                        "if (listener != null) {",
+                        "if (listener != null && queuePair.isOpen()) {"),
+                without(
+                        "a closed completion queue is still polled",
+                        "rdma/Completions",
+                        "if (!isOpen()) { return 0; }"),
+                without(
+                        "a deleted link closes an unannounced connection cleanly",
+                        "peer/NamedLink",
+                        "current.link.ifPresent(unseen -> unseen.handle().abort());"),
                 without("sends are never signalled", "rdma/QueuePair", "flags |= QueuePairHandle.SIGNALLED;"),
                 new Fault(
                         "stale completions are routed without the generation",

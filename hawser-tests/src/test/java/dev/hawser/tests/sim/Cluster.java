@@ -193,7 +193,9 @@ final class Cluster implements AutoCloseable {
             if (quiet && condition.getAsBoolean()) {
                 return;
             }
-            dueNs = quiet ? Math.min(dueNs, world.nowNs() + limit.toNanos()) : Long.MAX_VALUE;
+            dueNs = quiet && !world.hasBlockedThreads()
+                    ? Math.min(dueNs, world.nowNs() + limit.toNanos())
+                    : Long.MAX_VALUE;
             if (world.nowNs() > Math.min(giveUpNs, dueNs)) {
                 throw sim.failure(quiet ? fault + ": " + held() : "hangs: " + unfinished());
             }

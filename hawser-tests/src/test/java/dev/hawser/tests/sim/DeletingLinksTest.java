@@ -6,10 +6,13 @@ import dev.hawser.Peer;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Deletes a link at every step of its establishment. {@link Partner} checks that this is prompt, and that the port is
@@ -24,24 +27,34 @@ class DeletingLinksTest {
         THE_PEER_FREEZES
     }
 
+    static List<Arguments> cases() {
+        List<Arguments> cases = new ArrayList<>();
+        for (Before before : Before.values()) {
+            cases.add(Arguments.of(before, Profile.MLX5, "auto"));
+            cases.add(Arguments.of(before, Profile.RXE, "cm"));
+            cases.add(Arguments.of(before, Profile.SIW, "auto"));
+        }
+        return cases;
+    }
+
     @ParameterizedTest
-    @EnumSource
-    void aLinkDeletedAtAnyStepOnEitherSideFreesItsPortAtOnce(Before before) {
+    @MethodSource("cases")
+    void aLinkDeletedAtAnyStepOnEitherSideFreesItsPortsAtOnce(Before before, Profile device, String setup) {
         Set<String> states = new HashSet<>();
         for (int step = 0; !states.contains("settled"); step++) {
             for (int side = 0; side < 2; side++) {
-                states.add(deleteAt(step, side, before, Duration.ZERO));
-                deleteAt(step, side, before, Duration.ofMillis(1));
+                states.add(deleteAt(step, side, before, Duration.ZERO, device, setup));
+                deleteAt(step, side, before, Duration.ofMillis(1), device, setup);
             }
         }
         assertThat(states).containsExactlyInAnyOrder("dialling", "probing", "up", "settled");
     }
 
     /** Returns how far the victim had come. */
-    private static String deleteAt(int step, int side, Before before, Duration delay) {
+    private static String deleteAt(int step, int side, Before before, Duration delay, Profile device, String setup) {
         try (Cluster cluster = new Cluster(3)) {
-            Member left = cluster.start(cluster.sim.host("left", Profile.MLX5));
-            Member right = cluster.start(cluster.sim.host("right", Profile.MLX5));
+            Member left = cluster.start(cluster.sim.host("left", device), "setup=" + setup);
+            Member right = cluster.start(cluster.sim.host("right", device), "setup=" + setup);
             Bond bond = cluster.bond("disk", left, right, Bond.PORT, () -> Script.IDLE)
                     .startBoth();
             Partner victim = bond.side(side);
@@ -58,7 +71,10 @@ class DeletingLinksTest {
             victim.delete();
             cluster.await("the link is deleted", victim::isGone);
             assertThat(victim.member.process().counts())
-                    .doesNotContainKeys(Kind.LISTENER, Kind.SOCKET, Kind.QUEUE_PAIR);
+                    .doesNotContainKeys(Kind.LISTENER, Kind.CM_LISTENER, Kind.SOCKET);
+            // On iWARP a connect that nobody answers keeps its queue pair, on another thread.
+            assertThat(victim.member.process().count(Kind.QUEUE_PAIR))
+                    .isLessThanOrEqualTo(cluster.world.hasBlockedThreads() ? 1 : 0);
 
             other.process().thaw();
             Partner successor = bond.start(side);

@@ -7,6 +7,7 @@ import dev.hawser.Option;
 import dev.hawser.Peer;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.testkit.sim.Host;
+import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
@@ -178,6 +179,21 @@ class FailoverTest extends Simulated {
 
         assertThat(timeToResume(end)).isLessThan(RESUMES);
         assertThat(end.connection.count(Counter.TCP_BYTES_SENT)).isPositive();
+    }
+
+    @Test
+    void aNodeMayCloseOnTheLastFlushOfEitherDevice() {
+        startOnTwoRails(Script.IDLE);
+        world.rate(Hazard.DELAY, 0.1);
+        for (int round = 0; round < 20; round++) {
+            End end = connect(Script.IDLE);
+            cluster.await("both rails are up", () -> end.link.isOnRails(2));
+            end.abort();
+            client.close();
+            cluster.await("the node has closed", client::isClosed);
+            assertThat(client.process().handles()).isEmpty();
+            client = cluster.restart(client);
+        }
     }
 
     @Test

@@ -189,10 +189,13 @@ final class Member {
         return process().counts().equals(expected) && process().pinned().used() == 0;
     }
 
-    /** Returns whether it has one socket for each living connection, and no more queue pairs than those have rails. */
+    /** Returns whether it has one socket for each living connection, and no more queue pairs or ids than those have rails. */
     boolean holdsOnlyItsConnections() {
         long living = ends.stream().filter(end -> !end.isOver()).count();
-        return process().count(Kind.SOCKET) == living && process().count(Kind.QUEUE_PAIR) <= living * host.rails();
+        return process().count(Kind.SOCKET) == living
+                && process().count(Kind.CM_LISTENER) == 0
+                && process().count(Kind.CM_ID) <= living * host.rails()
+                && process().count(Kind.QUEUE_PAIR) <= living * host.rails();
     }
 
     /** Checks, at baseline, that the engine's own books agree. */

@@ -2,6 +2,7 @@ package dev.hawser.tests.sim;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.SetupMode;
 import dev.hawser.TransportMode;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimFabric;
@@ -95,10 +96,11 @@ final class RandomRun {
     }
 
     private void startMembers() {
-        boolean infiniband = random.nextInt(4) == 0;
+        Profile.Link link = random.nextInt(8) == 0
+                ? Profile.Link.IWARP
+                : random.nextInt(4) == 0 ? Profile.Link.INFINIBAND : Profile.Link.ROCE;
         List<Profile> profiles = Profile.all().stream()
-                .filter(profile ->
-                        !rdmaEverywhere || profile.link() == (infiniband ? Profile.Link.INFINIBAND : Profile.Link.ROCE))
+                .filter(profile -> !rdmaEverywhere || profile.link() == link)
                 .toList();
         if (random.nextInt(4) == 0) {
             cluster.sim.tcp().bufferBytes(1 << random.nextInt(10, 17));
@@ -136,6 +138,9 @@ final class RandomRun {
         }
         sometimes(options, Option.LOOPS, random.nextInt(2, 4));
         sometimes(options, Option.CHECKED, true);
+        if (random.nextInt(6) == 0) {
+            options.set(Option.SETUP, SetupMode.CM);
+        }
         sometimes(options, Option.RECEIVE_DEPTH, random.nextBoolean() ? 4 : random.nextInt(4, 32));
         sometimes(options, Option.WINDOW, 1 << random.nextInt(10, 18));
         sometimes(options, Option.SEND_QUEUE, 1 << random.nextInt(10, 18));

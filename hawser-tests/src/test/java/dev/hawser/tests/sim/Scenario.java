@@ -2,6 +2,7 @@ package dev.hawser.tests.sim;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.SetupMode;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
@@ -20,6 +21,9 @@ enum Scenario {
     FAILOVER_AND_BACK(Profile.RXE, Profile.MLX5, "auto"),
     SOCKET_REPLACED_WITH_A_SECRET(Profile.MLX5, Profile.RXE, "auto"),
     FIRST_OF_TWO_RAILS_CUT(Profile.MLX5, Profile.MLX5, "auto"),
+    CM_ON_ROCE(Profile.RXE, Profile.MLX5, "auto"),
+    IWARP(Profile.SIW, Profile.SIW, "auto"),
+    IWARP_BLOCKED(Profile.SIW, Profile.SIW, "auto"),
     PEERS_DIAL_TOGETHER(Profile.MLX5, Profile.RXE, "auto"),
     PEERS_SHARE_A_PORT_ON_TWO_LOOPS(Profile.RXE, Profile.MLX5, "auto");
 
@@ -42,7 +46,7 @@ enum Scenario {
     void begin(Cluster cluster) {
         Member client = cluster.members().get(0);
         Member server = cluster.members().get(1);
-        if (this == ROCE_BLOCKED) {
+        if (isBlocked()) {
             cluster.model.rdmaBroken();
             client.host.partition(server.host, Machine.Traffic.RDMA);
         }
@@ -73,6 +77,10 @@ enum Scenario {
         }
     }
 
+    boolean isBlocked() {
+        return this == ROCE_BLOCKED || this == IWARP_BLOCKED;
+    }
+
     boolean hasPeers() {
         return this == PEERS_DIAL_TOGETHER || this == PEERS_SHARE_A_PORT_ON_TWO_LOOPS;
     }
@@ -87,6 +95,7 @@ enum Scenario {
             case FAILOVER_AND_BACK -> Script.MIXED.sending(16, 20_000).thinking(Duration.ofMillis(300));
             case SOCKET_REPLACED_WITH_A_SECRET, FIRST_OF_TWO_RAILS_CUT ->
                 Script.BRIEF.sending(10, 2_000).thinking(Duration.ofMillis(600));
+            case CM_ON_ROCE, IWARP, IWARP_BLOCKED -> Script.BRIEF;
             default -> Script.MIXED.sending(6, 80_000);
         };
     }
@@ -98,6 +107,9 @@ enum Scenario {
         }
         if (this == SOCKET_REPLACED_WITH_A_SECRET || this == PEERS_DIAL_TOGETHER) {
             options.set(Option.SECRET, Cluster.SECRET);
+        }
+        if (this == CM_ON_ROCE || this == PEERS_SHARE_A_PORT_ON_TWO_LOOPS) {
+            options.set(Option.SETUP, SetupMode.CM);
         }
         Host host;
         if (this == FIRST_OF_TWO_RAILS_CUT) {

@@ -1,6 +1,7 @@
 package dev.hawser.tests.sim;
 
 import dev.hawser.testkit.sim.rdma.Profile;
+import dev.hawser.tests.contract.CmContract;
 import dev.hawser.tests.contract.DeviceContract;
 import dev.hawser.tests.contract.HostContract;
 import dev.hawser.tests.contract.PollerContract;
@@ -80,6 +81,30 @@ class SimulatedContractTest {
         @Override
         protected Testbed openTestbed() {
             return new SimulatedTestbed(Profile.MLX5_INFINIBAND);
+        }
+    }
+
+    @Nested
+    class SoftRoceCm extends CmContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.RXE);
+        }
+    }
+
+    @Nested
+    class InfinibandCm extends CmContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.MLX5_INFINIBAND);
+        }
+    }
+
+    @Nested
+    class IwarpCm extends CmContract {
+        @Override
+        protected Testbed openTestbed() {
+            return new SimulatedTestbed(Profile.SIW);
         }
     }
 }

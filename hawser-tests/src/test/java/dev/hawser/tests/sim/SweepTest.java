@@ -69,7 +69,7 @@ class SweepTest {
                 assertThat(end.connection.count(Counter.TCP_BYTES_SENT)).isPositive();
                 assertThat(end.connection.transport().rdma()).isTrue();
             } else {
-                cluster.assertCarried(end, scenario.hasRdma() && scenario != Scenario.ROCE_BLOCKED);
+                cluster.assertCarried(end, scenario.hasRdma() && !scenario.isBlocked());
             }
         }
     }
@@ -167,7 +167,7 @@ class SweepTest {
             explain(scenario + ", " + blow + " " + victim + " after turn " + turns, () -> {
                 blow.action.accept(victim);
                 if (blow == Blow.FREEZE) {
-                    cluster.sim.runFor(Duration.ofSeconds(45));
+                    cluster.sim.runFor(Duration.ofSeconds(scenario == Scenario.IWARP_BLOCKED ? 125 : 45));
                     // A named link goes on dialling, which takes a socket and its buffers.
                     boolean released =
                             scenario.hasPeers() ? survivor.process().count(Kind.CONTEXT) == 0 : survivor.isAtBaseline();

@@ -165,6 +165,10 @@ public final class SimProcess {
     public void kill() {
         world.log(this, "KILLED");
         dead = true;
+        world.sleepers().stream()
+                .filter(sleeper -> sleeper.process == this)
+                .toList()
+                .forEach(Sleeper::abandon);
         handles().reversed().forEach(SimHandle::reclaim);
     }
 

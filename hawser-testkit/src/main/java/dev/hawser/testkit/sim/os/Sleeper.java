@@ -10,12 +10,12 @@ import org.jspecify.annotations.Nullable;
 public final class Sleeper {
     private static final ThreadLocal<@Nullable Sleeper> CURRENT = new ThreadLocal<>();
 
-    /** Unwinds a thread that is still blocked when its world ends. */
+    /** Unwinds a thread that is still blocked when its process or its world ends. */
     private static final class WorldEnded extends Error {
         private static final long serialVersionUID = 1;
     }
 
-    private final SimProcess process;
+    final SimProcess process;
     private final Semaphore mayRun = new Semaphore(0);
     private final Semaphore hasStopped = new Semaphore(0);
     private boolean abandoned;

@@ -45,6 +45,11 @@ public final class World {
         return trace;
     }
 
+    /** Returns whether an offloaded call is blocked. The kernel ends that in time, and nothing else can. */
+    public boolean hasBlockedThreads() {
+        return !sleepers.isEmpty();
+    }
+
     List<Sleeper> sleepers() {
         return sleepers;
     }

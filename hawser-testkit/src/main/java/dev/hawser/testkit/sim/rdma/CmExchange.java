@@ -192,7 +192,7 @@ final class CmExchange {
         }
         send(side, () -> {
             if (!peer.isConnected() && !(iwarp && accepted)) {
-                peer.end(CmEvent.Kind.REJECTED, iwarp ? -Errno.ECONNREFUSED : BY_THE_APPLICATION);
+                peer.end(CmEvent.Kind.REJECTED, iwarp ? -Errno.ECONNRESET : BY_THE_APPLICATION);
             } else if (iwarp) {
                 peer.end(CmEvent.Kind.DISCONNECTED, 0);
             } else if (peer.end() && !world.strikes(Hazard.LOST_CM_EVENT)) {

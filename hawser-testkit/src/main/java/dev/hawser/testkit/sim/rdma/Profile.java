@@ -27,12 +27,13 @@ public record Profile(
     public static final Profile MLX5_INFINIBAND = new Profile("mlx5", Link.INFINIBAND, 828, 30, 16, 4_194_303, false);
     public static final Profile IRDMA = new Profile("irdma", Link.ROCE, 101, 13, 127, 1_048_574, false);
     public static final Profile IRDMA_GEN1 = new Profile("irdma", Link.ROCE, 48, 3, 63, 1_048_574, false);
+    public static final Profile IRDMA_IWARP = new Profile("irdma", Link.IWARP, 101, 13, 127, 1_048_574, false);
     public static final Profile BNXT_RE = new Profile("bnxt_re", Link.ROCE, 96, 6, 126, 1_048_575, false);
     public static final Profile RXE = new Profile("rxe", Link.ROCE, 512, 32, 128, 32_767, true);
     public static final Profile SIW = new Profile("siw", Link.IWARP, 80, 6, 128, 3_276_800, true);
 
     public static List<Profile> all() {
-        return List.of(MLX5, MLX5_INFINIBAND, IRDMA, IRDMA_GEN1, BNXT_RE, RXE, SIW);
+        return List.of(MLX5, MLX5_INFINIBAND, IRDMA, IRDMA_GEN1, IRDMA_IWARP, BNXT_RE, RXE, SIW);
     }
 
     public Profile withInlineBytes(int bytes) {

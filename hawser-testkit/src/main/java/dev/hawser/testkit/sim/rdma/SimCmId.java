@@ -74,7 +74,7 @@ final class SimCmId extends CmHandle {
 
     @Override
     void fetched(CmEvent.Kind kind) {
-        pending = false;
+        pending &= kind == CmEvent.Kind.DEVICE_REMOVAL;
         step = switch (kind) {
             case ADDR_RESOLVED -> Step.ADDRESS_KNOWN;
             case ROUTE_RESOLVED -> Step.ROUTE_KNOWN;
