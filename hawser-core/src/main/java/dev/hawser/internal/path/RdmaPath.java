@@ -118,8 +118,11 @@ public final class RdmaPath extends Path {
 
     /** See {@link Setup#connect}. */
     public void connect(Setup setup, Control.Answer answer, Runnable connected) throws FabricException {
-        grantFirstCredits(answer.endpoint());
-        setup.connect(queuePair, answer, connected);
+        // A path that has yet to announce its death has no queue pair left to connect.
+        if (alive()) {
+            grantFirstCredits(answer.endpoint());
+            setup.connect(queuePair, answer, connected);
+        }
     }
 
     /** Says why the path has not come up within {@code time}. */
