@@ -14,6 +14,9 @@ final class CmDial {
     /** The kernel's own limit on each look-up. Hawser's deadline usually comes first, and never relies on this one. */
     private static final int RESOLVE_MS = 30_000;
 
+    /** The server still has a connection with a former queue pair of this number, and drops that as it says so. */
+    private static final int STALE_CONNECTION = 10;
+
     private final QueuePair queuePair;
     private final InetAddress from;
     private final InetSocketAddress to;
@@ -48,6 +51,14 @@ final class CmDial {
     }
 
     private void onEvent(CmEnd end, CmEvent event) throws FabricException {
+        if (event.kind() == CmEvent.Kind.REJECTED
+                && event.status() == STALE_CONNECTION
+                && awaited == CmEvent.Kind.CONNECT_RESPONSE
+                && attempts < CmSetup.PORT_ATTEMPTS) {
+            end.close();
+            start();
+            return;
+        }
         if (event.kind() != awaited) {
             if (awaited != null || event.kind() != CmEvent.Kind.UNREACHABLE) {
                 end.onUnexpected(event);
