@@ -1,9 +1,11 @@
 package dev.hawser.internal.memory;
 
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.ProtectionDomain;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Units;
 import java.lang.foreign.MemorySegment;
@@ -18,6 +20,8 @@ public final class Slab extends Owner {
     private final List<Chunk> chunks = new ArrayList<>();
     private final List<Pin> pins = new ArrayList<>(1);
 
+    private Handle freeing;
+
     /** A hint, so it needs no fence. */
     private boolean touched = true;
 
@@ -25,6 +29,7 @@ public final class Slab extends Owner {
         super(loop, "slab");
         this.freeList = freeList;
         this.memory = memory;
+        this.freeing = memory;
         for (int i = 0; i < count; i++) {
             chunks.add(new Chunk(this, memory.segment().asSlice((long) i * chunkBytes, chunkBytes), i * chunkBytes));
         }
@@ -61,6 +66,12 @@ public final class Slab extends Owner {
         return pins;
     }
 
+    /** Keeps the memory for as long as {@code deferral} is held. */
+    void closeThrough(Deferral deferral) {
+        Handle before = freeing;
+        freeing = () -> deferral.close(before);
+    }
+
     void touch() {
         touched = true;
     }
@@ -79,7 +90,7 @@ public final class Slab extends Owner {
 
     @Override
     protected void release() throws FabricException {
-        memory.close();
+        freeing.close();
     }
 
     @Override

@@ -71,7 +71,7 @@ public final class Device extends Owner {
     /** Returns a pinned buffer, with one reference. */
     public Chunk takeBuffer(int bytes, PinBudget.Need need) throws FabricException {
         ProtectionDomain into = domain();
-        return buffers.take(bytes, slab -> Pin.open(this, into, slab, budget(), need));
+        return buffers.take(bytes, slab -> Pin.open(this, deferral, into, slab, budget(), need));
     }
 
     /** Returns a pinned buffer that only adds speed, or null if there is none to spare. */
@@ -96,7 +96,7 @@ public final class Device extends Owner {
             return pin;
         }
         try {
-            return Pin.open(this, domain(), slab, budget(), PinBudget.Need.ZERO_COPY);
+            return Pin.open(this, deferral, domain(), slab, budget(), PinBudget.Need.ZERO_COPY);
         } catch (FabricException e) {
             pausePinning(e);
             return null;
