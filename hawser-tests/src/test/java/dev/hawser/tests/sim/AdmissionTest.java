@@ -46,6 +46,10 @@ class AdmissionTest extends Simulated {
         byte[] replace(boolean fromDialer, int write, byte[] written);
     }
 
+    AdmissionTest() {
+        super(false);
+    }
+
     @BeforeEach
     void startNodes() {
         client = start("client", Cluster.SECRET);

@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** All with the default timeouts. The model fails a run in which a message is lost or repeated, or a call fails. */
 class FailoverTest extends Simulated {
-    private static final Script STEADY = Script.MIXED.sending(4000, 2_000).thinking(Duration.ofMillis(150));
+    private static final Script STEADY = Script.MIXED.sending(6000, 2_000).thinking(Duration.ofMillis(150));
     private static final Script BULK = Script.MIXED.sending(200, 200_000).fromLoop();
     private static final Duration RESUMES = Duration.ofSeconds(5);
     private static final Duration RETURNS = Duration.ofSeconds(10);
@@ -30,6 +30,10 @@ class FailoverTest extends Simulated {
         SILENCE_ONE_WAY,
         PORT_DOWN,
         DEVICE_REMOVED
+    }
+
+    FailoverTest() {
+        super(false);
     }
 
     @ParameterizedTest
@@ -109,8 +113,10 @@ class FailoverTest extends Simulated {
 
     @Test
     void twoRailsShareBulkData() {
-        startOnTwoRails(BULK);
-        End end = cluster.exchange(client, server, BULK);
+        // Paced, or it would be over before the second rail is up.
+        Script paced = Script.MIXED.sending(400, 200_000).thinking(Duration.ofMillis(2));
+        startOnTwoRails(paced);
+        End end = cluster.exchange(client, server, paced);
 
         cluster.assertCarried(end, true);
         long total = end.connection.count(Counter.RDMA_BYTES_SENT);

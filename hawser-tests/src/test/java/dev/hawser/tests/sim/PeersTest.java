@@ -25,6 +25,10 @@ class PeersTest extends Simulated {
     private Member left;
     private Member right;
 
+    PeersTest() {
+        super(false);
+    }
+
     @BeforeEach
     void startTwoNodes() {
         left = cluster.start(sim.host("left", Profile.MLX5));

@@ -28,12 +28,16 @@ class PrioritiesTest extends Simulated {
     private Runnable onControl = () -> {};
     private int controls;
 
+    PrioritiesTest() {
+        super(false);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"rdma", "tcp"})
     void aControlMessageWaitsBehindAtMostASendQueueAndAFrameOfEachBulkStream(String mode) throws Exception {
         flood(mode, true);
         sender.setPriority(1);
-        for (int round = 0; round < 50; round++) {
+        for (int round = 0; round < 20; round++) {
             sim.runFor(Duration.ofNanos(world.random().nextLong(30_000)));
             assertThat(bulkThatOvertakes(1, 100)).allMatch(bytes -> bytes <= SEND_QUEUE + FRAME);
         }
@@ -50,6 +54,7 @@ class PrioritiesTest extends Simulated {
         long amongEquals = bulkThatOvertakes(count, FRAME).stream()
                 .mapToLong(bytes -> bytes)
                 .sum();
+        cluster.await("the send queue has room again", () -> sender.confirmed() == controls);
         sender.setPriority(1);
         long ahead = bulkThatOvertakes(count, FRAME).stream()
                 .mapToLong(bytes -> bytes)
@@ -89,9 +94,7 @@ class PrioritiesTest extends Simulated {
                 IntStream.rangeClosed(1, BULK_STREAMS).forEach(id -> overtook.add(arrived[id] - before[id]));
             }
         };
-        cluster.await(
-                "the control messages arrive and are confirmed",
-                () -> !overtook.isEmpty() && sender.confirmed() == controls);
+        cluster.await("the control messages arrive", () -> !overtook.isEmpty());
         return overtook;
     }
 

@@ -21,7 +21,14 @@ abstract class Simulated {
     Member server;
 
     Simulated() {
-        world.guardMemory();
+        this(true);
+    }
+
+    /** Tests that allocate again and again do without guarded memory, which is slow to free. */
+    Simulated(boolean guardMemory) {
+        if (guardMemory) {
+            world.guardMemory();
+        }
     }
 
     /** Starts a client and a server, each with one device and the same options. */
