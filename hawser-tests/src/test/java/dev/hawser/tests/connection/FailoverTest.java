@@ -73,6 +73,7 @@ class FailoverTest {
 
     @Test
     @Tag("roce")
+    @Tag(Rig.PORT_DOWN)
     void aStreamSurvivesItsPortGoingDownAndUp() throws Exception {
         survives("port down", Rig::portDown, false);
     }
@@ -84,6 +85,7 @@ class FailoverTest {
 
     /** The second rail runs within a third device, so it does not depend on the wire. */
     @Test
+    @Tag(Rig.PORT_DOWN)
     void twoRailsShareTheLoadAndEitherMayDieEvenWithTheTcpSocket() throws Exception {
         String device = Rig.driver() + 2;
         try (Rig.Fault _ = Rig.change(

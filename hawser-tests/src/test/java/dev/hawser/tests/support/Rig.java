@@ -29,7 +29,7 @@ import java.util.stream.Stream;
  *
  * <p>A test tagged {@link #RDMA} needs a device: the guest's, or a real one whose IP address is in {@code
  * HAWSER_TEST_ADDRESS}. A test that injects a fault or relies on the guest's set-up is also tagged {@link #GUEST}.
- * The four tags after those confine a test to some of the runs; see {@code ./check --help}.
+ * The tags after those confine a test to some of the runs; see {@code ./check --help}.
  */
 public final class Rig {
     public static final String RDMA = "rdma";
@@ -46,6 +46,9 @@ public final class Rig {
 
     /** Only where RDMA-CM connects, on either driver. */
     public static final String CM = "cm";
+
+    /** Not under RDMA-CM on Soft-RoCE, whose management queue pair fails for good if it sends while its port is down. */
+    public static final String PORT_DOWN = "port-down";
 
     private static final Path DEVICES = Path.of("/sys/class/infiniband");
     private static final Duration PATIENCE = Duration.ofSeconds(60);
