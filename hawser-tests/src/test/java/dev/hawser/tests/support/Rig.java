@@ -130,7 +130,11 @@ public final class Rig {
 
     /** Runs a command in bash and returns its output, stripped. Fails unless it exits with 0 within a minute. */
     public static String shell(String command) {
-        return new Shell(command).await(PATIENCE);
+        return shell(command, PATIENCE);
+    }
+
+    public static String shell(String command, Duration limit) {
+        return new Shell(command).await(limit);
     }
 
     /** Returns the class path without the test frameworks, since a JVM opens every jar to look for a logger. */
