@@ -9,6 +9,8 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.ProtectionDomain;
+import dev.hawser.internal.fabric.QueuePairHandle;
+import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
@@ -33,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 public final class Device extends Owner {
     private static final int EVENTS_PER_TURN = 16;
     private static final int FIRST_QUEUE_ENTRIES = 511;
+    private static final int[] INLINE_SIZES = {220, 96, 48, 0};
 
     /** Registering more than this would hold up the loop, so larger buffers are copied instead. */
     private static final long MAX_PINNED_SLAB = 4 * 1024 * 1024 + 4096;
@@ -145,14 +148,6 @@ public final class Device extends Owner {
         touched = true;
     }
 
-    int inlineCeiling() {
-        return inlineCeiling;
-    }
-
-    void lowerInlineCeiling(int bytes) {
-        inlineCeiling = bytes;
-    }
-
     /** Takes on a queue pair, and returns a completion queue that has room for all its requests to flush at once. */
     Completions admit(QueuePair queuePair, int entries) throws FabricException {
         if (!usable()) {
@@ -169,6 +164,26 @@ public final class Device extends Owner {
             }
         }
         return addQueue(entries);
+    }
+
+    /** No query gives a device's inline limit, so ask for less until it agrees, and remember what it refused. */
+    QueuePairHandle createQueuePair(Completions queue, int sendDepth, int receiveDepth) throws FabricException {
+        FabricException refusal = null;
+        for (int inline : INLINE_SIZES) {
+            if (inline <= inlineCeiling) {
+                try {
+                    QueuePairHandle created = domain().createQueuePair(
+                                    queue.handle(), new QueuePairShape(sendDepth, receiveDepth, 2, inline));
+                    if (refusal != null && refusal.errno() == Errno.EINVAL) {
+                        inlineCeiling = inline;
+                    }
+                    return created;
+                } catch (FabricException e) {
+                    refusal = e;
+                }
+            }
+        }
+        throw budget().explain(Objects.requireNonNull(refusal));
     }
 
     void dismiss(QueuePair queuePair) {

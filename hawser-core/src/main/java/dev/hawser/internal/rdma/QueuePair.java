@@ -8,7 +8,6 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.PortInfo;
 import dev.hawser.internal.fabric.QueuePairHandle;
-import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.fabric.WorkStatus;
 import dev.hawser.internal.loop.ErrorLog;
@@ -61,7 +60,6 @@ public final class QueuePair extends Owner {
      */
     private static final int SIW_ZERO_COPY_BYTES = 4096;
 
-    private static final int[] INLINE_SIZES = {220, 96, 48, 0};
     private static final int RING_BYTES = 16 * 1024;
     private static final int RECEIVE = WorkRing.INDEX_MASK + 1;
 
@@ -112,7 +110,7 @@ public final class QueuePair extends Owner {
         Completions queue = device.admit(this, entries());
         workIdBase = queue.join(this, entries());
         completions = queue;
-        handle = create(queue.handle());
+        handle = device.createQueuePair(queue, SEND_DEPTH, receiveDepth);
         number = handle.number();
         inlineLimit = handle.inlineLimit();
         move(new Transition.Init(local.port().number(), local.partitionIndex(), 0));
@@ -373,26 +371,6 @@ public final class QueuePair extends Owner {
 
     private int entries() {
         return SEND_DEPTH + receiveDepth;
-    }
-
-    /** No query gives a device's inline limit, so ask for less until it agrees, and remember what it refused. */
-    private QueuePairHandle create(CompletionQueue queue) throws FabricException {
-        FabricException refusal = null;
-        for (int inline : INLINE_SIZES) {
-            if (inline <= device.inlineCeiling()) {
-                try {
-                    QueuePairHandle created = device.domain()
-                            .createQueuePair(queue, new QueuePairShape(SEND_DEPTH, receiveDepth, 2, inline));
-                    if (refusal != null && refusal.errno() == Errno.EINVAL) {
-                        device.lowerInlineCeiling(inline);
-                    }
-                    return created;
-                } catch (FabricException e) {
-                    refusal = e;
-                }
-            }
-        }
-        throw device.budget().explain(Objects.requireNonNull(refusal));
     }
 
     void move(Transition transition) throws FabricException {
