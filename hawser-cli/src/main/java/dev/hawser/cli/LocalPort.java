@@ -10,7 +10,11 @@ import dev.hawser.internal.fabric.PortInfo;
 import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
 import dev.hawser.internal.text.Addresses;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HexFormat;
 import java.util.List;
 
 /** Finds an RDMA port for two processes that meet on loopback, an address that no device has. */
@@ -42,12 +46,11 @@ final class LocalPort {
         try {
             DeviceContext device = verbs.open(name);
             try {
-                for (int port = 1;
-                        port <= device.info().ports() && !device.info().iwarp();
-                        port++) {
+                for (int port = 1; port <= device.info().ports(); port++) {
                     PortInfo info = device.queryPort(port);
                     if (info.active()) {
-                        return settings(name, info, device.queryGids(port));
+                        List<GidEntry> gids = device.queryGids(port);
+                        return device.info().iwarp() ? iwarpSettings(gids) : settings(name, info, gids);
                     }
                 }
             } finally {
@@ -55,6 +58,29 @@ final class LocalPort {
             }
         } catch (FabricException e) {
             LogLines.trace(e); // Another device may do.
+        }
+        return List.of();
+    }
+
+    /** An iWARP GID is no IP address: it begins with the MAC address of the interface that has one. */
+    private static List<String> iwarpSettings(List<GidEntry> gids) {
+        try {
+            for (NetworkInterface nic : Collections.list(NetworkInterface.getNetworkInterfaces())) {
+                byte[] mac = nic.getHardwareAddress();
+                if (mac != null
+                        && gids.stream()
+                                .anyMatch(entry -> HexFormat.of()
+                                        .toHexDigits(entry.gid().prefix())
+                                        .startsWith(HexFormat.of().formatHex(mac)))) {
+                    return nic.inetAddresses()
+                            .filter(address -> !address.isLinkLocalAddress())
+                            .min(Comparator.comparing(address -> address.getAddress().length))
+                            .map(address -> List.of(Option.RDMA_ADDRESS + "=" + Addresses.format(address)))
+                            .orElse(List.of());
+                }
+            }
+        } catch (SocketException e) {
+            LogLines.trace(e);
         }
         return List.of();
     }

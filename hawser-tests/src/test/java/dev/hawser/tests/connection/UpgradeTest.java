@@ -197,6 +197,26 @@ class UpgradeTest {
     }
 
     @Test
+    @Tag(Rig.GUEST)
+    @Tag(Rig.ROCE)
+    void withRoceBlockedTheFallbackKeepsToTheDefaultHandshakeDeadline() throws Exception {
+        Options defaults = Options.builder()
+                .set(Option.HANDSHAKE_TIMEOUT, Option.HANDSHAKE_TIMEOUT.defaultValue())
+                .set(Option.UPGRADE_TIMEOUT, Option.UPGRADE_TIMEOUT.defaultValue())
+                .build();
+        Pair pair = new Pair(RDMA);
+        pair.client.close();
+        try (pair;
+                Rig.Fault _ = Rig.roceBlocked()) {
+            Connection fallen = pair.clientNode.connect(Pair.address(pair.listener), defaults);
+            Pair.exchange(fallen, pair.listener.accept(PATIENCE));
+            Medium.TCP.assertCarried(fallen);
+            assertThat(fallen.transport().fallbackReason().orElseThrow()).contains("probe");
+            fallen.abort();
+        }
+    }
+
+    @Test
     void rdmaCanUseAnotherAddressThanTcp() throws Exception {
         Options options = RDMA.options()
                 .set(Option.FROM, "")

@@ -51,7 +51,7 @@ public final class Rig {
     public static final String PORT_DOWN = "port-down";
 
     private static final Path DEVICES = Path.of("/sys/class/infiniband");
-    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
 
     static {
         // The JDK keeps a socket for good from its first use of a channel. Open it before any baseline is taken.
@@ -128,7 +128,7 @@ public final class Rig {
         throw new IllegalStateException("No RDMA device has the address " + address);
     }
 
-    /** Runs a command in bash and returns its output, stripped. Fails unless it exits with 0 within a minute. */
+    /** Runs a command in bash and returns its output, stripped. Fails unless it exits with 0 within two minutes. */
     public static String shell(String command) {
         return shell(command, PATIENCE);
     }
@@ -144,7 +144,7 @@ public final class Rig {
                 .collect(Collectors.joining(":"));
     }
 
-    /** Waits for a condition, and fails after a minute. */
+    /** Waits for a condition, and fails after two minutes. */
     public static void await(String what, BooleanSupplier condition) {
         long start = System.nanoTime();
         while (!condition.getAsBoolean()) {
