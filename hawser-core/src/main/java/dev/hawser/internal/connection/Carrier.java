@@ -150,7 +150,7 @@ final class Carrier implements Path.Events {
     @Override
     public void onDown(String cause) {
         if (rail != null) {
-            rail.giveUp(cause);
+            rail.onPathDown(cause);
         } else {
             routing.onSocketDown(this, cause);
         }

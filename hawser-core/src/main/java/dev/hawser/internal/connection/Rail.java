@@ -113,7 +113,12 @@ final class Rail {
         }
     }
 
-    void giveUp(String reason) {
+    /** The device may give up on a probe before the deadline does. */
+    void onPathDown(String cause) {
+        giveUp(step == Step.PROBING ? "no probe crossed: " + cause + "; check that the network passes RDMA" : cause);
+    }
+
+    private void giveUp(String reason) {
         giveUp(reason, false);
     }
 
