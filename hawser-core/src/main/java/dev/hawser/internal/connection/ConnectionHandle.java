@@ -7,6 +7,8 @@ import dev.hawser.Option;
 import dev.hawser.Stream;
 import dev.hawser.Transport;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Owned;
+import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.StreamHandle;
@@ -19,7 +21,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A connection as the application holds it. Thread-safe. */
-final class ConnectionHandle extends StreamHandle implements Connection {
+final class ConnectionHandle extends StreamHandle implements Connection, Owned {
     private final Link link;
     private final Terms terms;
     private final Lanes lanes;
@@ -33,6 +35,11 @@ final class ConnectionHandle extends StreamHandle implements Connection {
         this.terms = terms;
         this.lanes = lanes;
         this.counters = counters;
+    }
+
+    @Override
+    public Owner owner() {
+        return link;
     }
 
     @Override

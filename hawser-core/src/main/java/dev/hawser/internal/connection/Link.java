@@ -151,6 +151,11 @@ public final class Link extends Owner {
         return handle;
     }
 
+    @Override
+    public AutoCloseable item() {
+        return handle;
+    }
+
     /** Ends the connection now, on its loop. */
     public void abort(HawserException reason) {
         end(Ending.failure(

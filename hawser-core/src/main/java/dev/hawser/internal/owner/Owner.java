@@ -87,6 +87,11 @@ public abstract class Owner {
         return 0;
     }
 
+    /** Returns what the application holds for this entry, if it can be a lease's item. Any thread may ask. */
+    public @Nullable AutoCloseable item() {
+        return null;
+    }
+
     public final Loop loop() {
         return loop;
     }

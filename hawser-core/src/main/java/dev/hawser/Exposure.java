@@ -1,0 +1,21 @@
+package dev.hawser;
+
+import java.util.concurrent.CompletableFuture;
+
+/** One peer's access to one range of memory. A {@link Lease} owns it. */
+public interface Exposure extends AutoCloseable {
+    /** Returns what the peer needs for {@link Connection#read} and {@link Connection#write}. */
+    RemoteKey key();
+
+    /**
+     * Ends the access before the lease does, and returns once the peer cannot touch the memory. It needs nothing from
+     * the peer.
+     *
+     * @throws IllegalStateException on a loop thread, which cannot wait; or if a handler keeps a loop from finishing
+     */
+    @Override
+    void close();
+
+    /** Starts {@link #close}, and completes when the peer cannot touch the memory. */
+    CompletableFuture<Void> closeAsync();
+}

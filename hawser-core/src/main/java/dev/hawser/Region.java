@@ -1,0 +1,33 @@
+package dev.hawser;
+
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Memory that devices use in place: to expose, to read into, and to write or send from. It comes from {@link
+ * Node#allocate} or {@link Node#register}, and the node owns it. A device pins it at its first use there, against
+ * {@link Option#PINNED_LIMIT}; if that is refused, its bytes are copied through messages instead.
+ */
+public interface Region extends AutoCloseable {
+    /** Returns the memory. That of an allocated region throws on access once the region has closed. */
+    MemorySegment segment();
+
+    long size();
+
+    /** Returns a view of a range. It ends with the region, and closing it closes the whole region. */
+    Region slice(long offset, long size);
+
+    /**
+     * Refuses further use, ends the region's exposures, and returns once the transfers and sends that use it are over
+     * and the devices have let go. Then the memory is freed, or its arena may be closed. On a loop thread it only starts
+     * the close.
+     *
+     * @throws HawserException.Timeout if it is still in use after {@link Option#CLOSE_TIMEOUT}; it is released when
+     *     that use ends
+     */
+    @Override
+    void close() throws HawserException;
+
+    /** Starts {@link #close}, and completes when it is done. */
+    CompletableFuture<Void> closeAsync();
+}
