@@ -13,6 +13,8 @@ module dev.hawser {
             dev.hawser.testkit;
     exports dev.hawser.internal.node to
             dev.hawser.testkit;
+    exports dev.hawser.internal.owner to
+            dev.hawser.testkit;
     exports dev.hawser.internal.text to
             dev.hawser.testkit,
             dev.hawser.cli;

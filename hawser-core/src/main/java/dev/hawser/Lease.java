@@ -40,7 +40,7 @@ public interface Lease extends AutoCloseable {
     /**
      * Makes this the item's owner, and returns the item. A {@link Listener}, {@link Connection}, {@link Peer} or {@link
      * Exposure} has one owner, so it leaves any other lease, and it leaves this one when it closes. Anything else is
-     * closed away from the loops, and is waited for until {@link Option#CLOSE_TIMEOUT}.
+     * closed after those, away from the loops, and is waited for until {@link Option#CLOSE_TIMEOUT}.
      *
      * @throws HawserException.Closed if the lease is not live or the item has closed; the item stays with the caller
      * @throws IllegalArgumentException for an item of another node, and for a connection that a {@link Peer} owns
@@ -80,7 +80,8 @@ public interface Lease extends AutoCloseable {
 
     /**
      * Ends the lease, and returns once its items are closed and no peer can touch what it exposed. It needs nothing
-     * from any peer, is not ended by an interrupt, and may be repeated.
+     * from any peer, is not ended by an interrupt, and may be repeated. Called from the {@code close} of one of
+     * this lease's items, it returns at once: the exposures, listeners, connections and peers have closed by then.
      *
      * @throws IllegalStateException on a loop thread, which cannot wait; or if a handler keeps a loop from finishing
      */

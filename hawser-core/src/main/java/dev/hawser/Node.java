@@ -1,6 +1,8 @@
 package dev.hawser;
 
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -65,6 +67,20 @@ public interface Node extends AutoCloseable {
     /** Connects without waiting, with options that override the node's. */
     CompletableFuture<Connection> connectAsync(String address, Options overrides);
 
+    /**
+     * Grants a lease, which expires when {@code timeToLive} passes without a keep-alive.
+     *
+     * @throws IllegalArgumentException if the time is not positive
+     * @throws HawserException.Closed if the node is closed
+     */
+    Lease grant(Duration timeToLive) throws HawserException;
+
+    /** Returns the lease with this {@linkplain Lease#id id}, if it is live. */
+    Optional<Lease> lease(long id);
+
+    /** Returns the live leases, oldest first. */
+    List<Lease> leases();
+
     /** Returns a counter's total over all connections, past and present. */
     long count(Counter counter);
 
@@ -72,9 +88,9 @@ public interface Node extends AutoCloseable {
     List<Resource> resources();
 
     /**
-     * Closes all listeners, closes all connections gracefully and at once, and releases everything. It stops waiting
-     * for peers after {@link Option#CLOSE_TIMEOUT}; each connection's outcome is in {@link Connection#closed}. On a loop
-     * thread it only starts the close.
+     * Revokes all leases, closes all listeners, closes all connections gracefully and at once, and releases
+     * everything. It stops waiting for peers after {@link Option#CLOSE_TIMEOUT}; each connection's outcome is in {@link
+     * Connection#closed}. On a loop thread it only starts the close.
      */
     @Override
     void close();

@@ -4,6 +4,7 @@ import dev.hawser.Connection;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.internal.node.Nodes;
+import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.text.Addresses;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
@@ -61,7 +62,9 @@ final class Trail {
         AtomicBoolean open = new AtomicBoolean(true);
         String what = "a listener on " + Addresses.format(listener.address());
         Scope.record(new Scope.Opened(what, here(), () -> open.get() && !closed, listener::closeAsync));
-        return proxy(Listener.class, new Follower(listener, () -> open.set(false)));
+        // A lease closes it without passing through the proxy.
+        ((Owned) listener).owner().whenClosed(() -> open.compareAndSet(true, sealed));
+        return proxy(Listener.class, new Follower(listener, () -> open.set(false)), Owned.class);
     }
 
     private void follow(Connection connection, Scope.Origin origin) {
@@ -74,8 +77,10 @@ final class Trail {
         var _ = connection.closed().whenComplete((_, _) -> open.set(sealed));
     }
 
-    private static <T> T proxy(Class<T> type, InvocationHandler handler) {
-        return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, handler));
+    private static <T> T proxy(Class<T> type, InvocationHandler handler, Class<?>... also) {
+        Class<?>[] types = Arrays.copyOf(also, also.length + 1);
+        types[also.length] = type;
+        return type.cast(Proxy.newProxyInstance(type.getClassLoader(), types, handler));
     }
 
     private static Scope.Origin here() {
@@ -106,7 +111,7 @@ final class Trail {
             @Nullable Object[] arguments = given == null ? new Object[0] : given;
             switch (method.getName()) {
                 case "equals" -> {
-                    return proxy == arguments[0];
+                    return proxy == arguments[0] || target == arguments[0];
                 }
                 case "close", "closeAsync" -> onClose.run();
                 case "onAccept" -> arguments[0] = following(Objects.requireNonNull(arguments[0], "handler"));

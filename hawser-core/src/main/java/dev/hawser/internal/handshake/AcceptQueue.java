@@ -6,6 +6,7 @@ import dev.hawser.Listener;
 import dev.hawser.internal.connection.Link;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.owner.Closing;
+import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
@@ -22,7 +23,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A listener as the application holds it: the established connections that it has yet to take. Thread-safe. */
-final class AcceptQueue implements Listener {
+final class AcceptQueue implements Listener, Owned {
     private final Owner acceptor;
     private final Owner links;
     private final InetSocketAddress address;
@@ -36,6 +37,11 @@ final class AcceptQueue implements Listener {
         this.acceptor = acceptor;
         this.links = links;
         this.address = address;
+    }
+
+    @Override
+    public Owner owner() {
+        return acceptor;
     }
 
     @Override
@@ -70,6 +76,17 @@ final class AcceptQueue implements Listener {
     public CompletableFuture<Void> closeAsync() {
         shut();
         return Closing.start(acceptor);
+    }
+
+    /** The testkit's leak check wraps listeners, and a lease must list one as equal to what was attached. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Owned owned && owned.owner().equals(acceptor);
+    }
+
+    @Override
+    public int hashCode() {
+        return acceptor.hashCode();
     }
 
     @Override

@@ -55,6 +55,11 @@ public final class Acceptor extends Owner implements Tenant {
     }
 
     @Override
+    public AutoCloseable item() {
+        return queue;
+    }
+
+    @Override
     public Identity identity() {
         return identity;
     }

@@ -4,6 +4,7 @@ import dev.hawser.AcceptFilter;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
+import dev.hawser.Lease;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Option;
@@ -24,8 +25,8 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** A node as the application holds it. Thread-safe. */
@@ -35,7 +36,6 @@ final class NodeHandle implements Node {
     private final Root root;
     private final Options options;
     private final List<Thread> threads;
-    private final AtomicLong longestCloseNs = new AtomicLong();
     private volatile boolean closing;
 
     NodeHandle(Root root, Options options, List<Thread> threads) {
@@ -92,6 +92,21 @@ final class NodeHandle implements Node {
     }
 
     @Override
+    public Lease grant(Duration timeToLive) throws HawserException {
+        return root.leases().grant(timeToLive);
+    }
+
+    @Override
+    public Optional<Lease> lease(long id) {
+        return root.leases().find(id);
+    }
+
+    @Override
+    public List<Lease> leases() {
+        return root.leases().live();
+    }
+
+    @Override
     public long count(Counter counter) {
         return root.count(counter);
     }
@@ -103,7 +118,7 @@ final class NodeHandle implements Node {
 
     @Override
     public void close() {
-        if (Failures.awaitClose("the node", closeAsync(), longestCloseNs.get())) {
+        if (Failures.awaitClose("the node", closeAsync(), root.leases().longestEndNs())) {
             try {
                 for (Thread thread : threads) {
                     thread.join(THREAD_EXIT);
@@ -117,12 +132,13 @@ final class NodeHandle implements Node {
     @Override
     public CompletableFuture<Void> closeAsync() {
         closing = true;
+        root.leases().shut();
         return Closing.start(root);
     }
 
     private Options merge(Options overrides) {
         Options merged = options.overriddenBy(overrides);
-        longestCloseNs.accumulateAndGet(merged.get(Option.CLOSE_TIMEOUT).toNanos(), Math::max);
+        root.noteCloseTimeout(merged.get(Option.CLOSE_TIMEOUT).toNanos());
         return merged;
     }
 

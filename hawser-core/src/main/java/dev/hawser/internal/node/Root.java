@@ -9,6 +9,7 @@ import dev.hawser.internal.connection.Site;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.lease.Leases;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.owner.Group;
@@ -20,15 +21,18 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * The node's owner tree. Its listeners and connections close first, then its loops; the first loop, on which the root
- * itself lives, goes last.
+ * The node's owner tree. Its leases, listeners and connections close first, then its loops; the first loop, on which
+ * the root itself lives, goes last.
  */
 final class Root extends Owner implements Host {
     private final List<Worker> workers = new ArrayList<>();
     private final Group links;
     private final Group sharedPorts;
+    private final Leases leases;
+    private final AtomicLong longestCloseNs = new AtomicLong();
     private final Map<UUID, Link> resumable = new ConcurrentHashMap<>();
     private final long incarnation;
     private final AtomicInteger turn = new AtomicInteger();
@@ -37,6 +41,9 @@ final class Root extends Owner implements Host {
         super(loops.getFirst(), "node");
         plant();
         Fabric fabric = loop().fabric();
+        this.links = new Group(loop(), "links");
+        this.leases =
+                new Leases(loop(), links, options.get(Option.CLOSE_TIMEOUT).toNanos(), longestCloseNs::get);
 
         PinBudget budget = new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit());
         for (Loop loop : loops) {
@@ -44,7 +51,8 @@ final class Root extends Owner implements Host {
         }
         this.incarnation = firstSite().random();
         this.sharedPorts = adopt(new Group(loop(), "shared-ports"));
-        this.links = adopt(new Group(loop(), "links"));
+        adopt(links);
+        adopt(leases);
     }
 
     static Root open(Fabric fabric, Options options) throws HawserException {
@@ -98,6 +106,15 @@ final class Root extends Owner implements Host {
         return sharedPorts;
     }
 
+    Leases leases() {
+        return leases;
+    }
+
+    /** Notes that something is being opened which may take this long to close. */
+    void noteCloseTimeout(long timeoutNs) {
+        longestCloseNs.accumulateAndGet(timeoutNs, Math::max);
+    }
+
     List<Loop> loops() {
         return workers.stream().map(Worker::loop).toList();
     }
@@ -110,12 +127,13 @@ final class Root extends Owner implements Host {
 
     @Override
     protected void stop() {
+        leases.close();
         links.close();
     }
 
     @Override
     protected boolean settled() {
-        if (!links.isClosed()) {
+        if (!leases.isClosed() || !links.isClosed()) {
             return false;
         }
         List<Worker> others = workers.subList(1, workers.size());

@@ -8,6 +8,7 @@ import dev.hawser.internal.loop.Timer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,6 +59,14 @@ public abstract class Owner {
     /** Returns whether the children may go. An owner that says no has a deadline, and calls {@link #advance} later. */
     protected boolean settled() {
         return true;
+    }
+
+    /**
+     * Returns whether children can no longer come or move away, though this owner's loop has yet to close them. It is
+     * asked by any thread under the tree's lock, and once it has said yes it must never say no.
+     */
+    protected boolean sealed() {
+        return false;
     }
 
     /** Frees what this owner holds itself. It is called again if it throws. */
@@ -120,7 +129,7 @@ public abstract class Owner {
     /** Takes a new child, from any thread, unless this owner has begun to close its children. */
     public final boolean tryAdopt(Owner child) {
         synchronized (tree) {
-            if (!takesChildren()) {
+            if (!exchangesChildren()) {
                 return false;
             }
             child.tree = tree;
@@ -135,9 +144,9 @@ public abstract class Owner {
         synchronized (tree) {
             if (!isOpen()
                     || parent == null
-                    || !parent.takesChildren()
-                    || !target.takesChildren()
-                    || !target.tree.equals(tree)) {
+                    || !sharesTreeWith(target)
+                    || !parent.exchangesChildren()
+                    || !target.exchangesChildren()) {
                 return false;
             }
             for (Owner above = target; above != null; above = above.parent) {
@@ -149,6 +158,39 @@ public abstract class Owner {
             target.link(this);
             return true;
         }
+    }
+
+    /**
+     * Leaves the tree without closing, from any thread, for an owner that holds nothing and that nobody waits for.
+     * Refuses as {@link #moveTo} does.
+     */
+    public final boolean withdraw() {
+        synchronized (tree) {
+            if (!isOpen() || parent == null || !parent.isOpen() || parent.sealed()) {
+                return false;
+            }
+            phase = Phase.CLOSED;
+            parent.unlink(this);
+            return true;
+        }
+    }
+
+    /** Runs a short step, which must not wait, while no other thread can change the tree's shape. */
+    public final boolean atomically(BooleanSupplier step) {
+        synchronized (tree) {
+            return step.getAsBoolean();
+        }
+    }
+
+    public final @Nullable Owner parent() {
+        synchronized (tree) {
+            return parent;
+        }
+    }
+
+    /** Returns whether both are, or were, of one node. */
+    public final boolean sharesTreeWith(Owner other) {
+        return tree.equals(other.tree);
     }
 
     /** Hands an owner without timers or children to another loop. Call it on the present one. */
@@ -263,6 +305,10 @@ public abstract class Owner {
 
     private boolean takesChildren() {
         return phase == Phase.OPEN || phase == Phase.STOPPING;
+    }
+
+    private boolean exchangesChildren() {
+        return takesChildren() && !sealed();
     }
 
     private void runWhileAlive(Runnable action) {

@@ -83,6 +83,11 @@ public final class NamedLink extends Owner implements Tenant {
     }
 
     @Override
+    public AutoCloseable item() {
+        return handle;
+    }
+
+    @Override
     public Identity identity() {
         return identity;
     }

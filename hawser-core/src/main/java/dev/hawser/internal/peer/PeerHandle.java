@@ -7,6 +7,7 @@ import dev.hawser.Options;
 import dev.hawser.Peer;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.owner.Closing;
+import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
@@ -16,7 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** A named link as the application holds it. Thread-safe. */
-final class PeerHandle implements Peer {
+final class PeerHandle implements Peer, Owned {
     private final Owner link;
     private final String name;
     private final long closeTimeoutNs;
@@ -29,6 +30,11 @@ final class PeerHandle implements Peer {
         this.link = link;
         this.name = name;
         this.closeTimeoutNs = options.get(Option.CLOSE_TIMEOUT).toNanos();
+    }
+
+    @Override
+    public Owner owner() {
+        return link;
     }
 
     @Override

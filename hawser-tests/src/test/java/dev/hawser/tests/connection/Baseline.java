@@ -29,7 +29,16 @@ final class Baseline {
     /** Waits until an open node owns nothing but its loops and listeners. */
     static void awaitIdle(Node node) {
         Set<String> idle = Set.of(
-                "node", "loop", "pool", "devices", "links", "shared-ports", "listener", "port", "listening-socket");
+                "node",
+                "loop",
+                "pool",
+                "devices",
+                "links",
+                "leases",
+                "shared-ports",
+                "listener",
+                "port",
+                "listening-socket");
         try {
             Rig.await("an idle node", () -> idle.containsAll(kinds(node)));
         } catch (AssertionError e) {

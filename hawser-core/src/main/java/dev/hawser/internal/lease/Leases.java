@@ -1,0 +1,217 @@
+package dev.hawser.internal.lease;
+
+import dev.hawser.HawserException;
+import dev.hawser.Lease;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Owner;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.LinkedList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The owner of a node's leases. They share one timer and one allowance of work per turn, so that however many end at
+ * once, the loop's other timers and tasks never queue behind them.
+ */
+public final class Leases extends Owner {
+    /** What {@link #renew} returns for a lease that is not live. */
+    public static final long NOT_LIVE = 0;
+
+    static final int STEPS_PER_TURN = 256;
+
+    /** A lease may last for ever, but a poller's timeout must not overflow. */
+    private static final long LONGEST_SLEEP_NS = Duration.ofDays(1).toNanos();
+
+    private final Owner links;
+    private final LongSupplier longestCloseNs;
+    private final Signal work = signal(this::work);
+    private final Timer alarm = timer(work::raiseOnLoop);
+    private final Map<Long, Grant> byId = new ConcurrentHashMap<>();
+    private final Deadlines deadlines = new Deadlines();
+    private final Ties ties = new Ties(work::raise);
+    private final Closers closers;
+
+    @SuppressWarnings("JdkObsolete") // An array would stay as large as the largest lease ever was.
+    private final Queue<Owner> itemsToClose = new LinkedList<>();
+
+    private volatile boolean shut;
+
+    /**
+     * @param links takes back the listeners, connections and peers that are detached
+     * @param closeTimeoutNs how long an item of the application's is waited for
+     * @param longestCloseNs the longest close-timeout of anything that the node has opened
+     */
+    public Leases(Loop loop, Owner links, long closeTimeoutNs, LongSupplier longestCloseNs) {
+        super(loop, "leases");
+        this.links = links;
+        this.longestCloseNs = longestCloseNs;
+        this.closers = new Closers(this, closeTimeoutNs);
+    }
+
+    /** Grants a lease, from any thread. */
+    public Lease grant(Duration timeToLive) throws HawserException {
+        if (!Objects.requireNonNull(timeToLive, "timeToLive").isPositive()) {
+            throw new IllegalArgumentException("a lease's time to live must be positive, not " + timeToLive);
+        }
+        Grant grant;
+        do {
+            grant = new Grant(this, randomId(), timeToLive);
+        } while (grant.id() == 0 || byId.putIfAbsent(grant.id(), grant) != null);
+        if (!admit(grant)) {
+            byId.remove(grant.id());
+            throw new HawserException.Closed("grant failed: the node is closed", null);
+        }
+        return grant.handle();
+    }
+
+    /** Looks up a live lease, from any thread. */
+    public Optional<Lease> find(long id) {
+        return Optional.ofNullable(byId.get(id)).filter(Grant::isLive).map(Grant::handle);
+    }
+
+    /** Returns the live leases, oldest first, to any thread. */
+    public List<Lease> live() {
+        return children(Grant.class).stream()
+                .filter(Grant::isLive)
+                .map(Grant::handle)
+                .toList();
+    }
+
+    /** Keeps a lease alive, from any thread. Returns its time to live in nanoseconds, or {@link #NOT_LIVE}. */
+    public long renew(long id) {
+        Grant grant = byId.get(id);
+        return grant != null && grant.renew() ? grant.timeToLiveNs() : NOT_LIVE;
+    }
+
+    /** Makes every lease cease to be live, at once and from any thread. {@link #close} must follow. */
+    public void shut() {
+        shut = true;
+    }
+
+    /** Returns how long a lease can take to end: the engine's items close first, and then the application's. */
+    public long longestEndNs() {
+        return longestCloseNs.getAsLong() + closers.longestWaitNs();
+    }
+
+    @Override
+    protected boolean sealed() {
+        return shut;
+    }
+
+    @Override
+    protected void stop() {
+        shut();
+        work.raiseOnLoop();
+    }
+
+    @Override
+    protected boolean settled() {
+        return !hasChildren();
+    }
+
+    /** What went wrong with one lease is no reason to end the others. */
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error while ending a lease", error);
+        work.raiseOnLoop();
+    }
+
+    Owner links() {
+        return links;
+    }
+
+    Ties ties() {
+        return ties;
+    }
+
+    Closers closers() {
+        return closers;
+    }
+
+    /** Has a lease that is no longer live closed before those that merely expire. Any thread may call it. */
+    void hurry(Grant grant) {
+        if (deadlines.bringForward(grant)) {
+            work.raise();
+        }
+    }
+
+    void closeSoon(List<? extends Owner> items) {
+        if (itemsToClose.addAll(items)) {
+            work.raiseOnLoop();
+        }
+    }
+
+    void forget(Grant grant) {
+        byId.remove(grant.id());
+        deadlines.remove(grant);
+        ties.remove(grant);
+    }
+
+    /** In one step, so that nobody finds a lease in the tree and revokes it before it has a place in the queue. */
+    private boolean admit(Grant grant) {
+        return atomically(() -> {
+            boolean adopted = tryAdopt(grant);
+            if (adopted && deadlines.add(grant)) {
+                work.raise();
+            }
+            return adopted;
+        });
+    }
+
+    private long randomId() {
+        byte[] bytes = new byte[Long.BYTES];
+        loop().fabric().randomBytes(bytes);
+        return ByteBuffer.wrap(bytes).getLong();
+    }
+
+    private void work() {
+        for (int steps = 0; steps < STEPS_PER_TURN; steps++) {
+            if (!step()) {
+                setAlarm();
+                return;
+            }
+        }
+        work.raiseOnLoop();
+    }
+
+    private boolean step() {
+        Owner item = itemsToClose.poll();
+        if (item != null) {
+            item.close();
+            return true;
+        }
+        Grant grant = nextInDoubt();
+        if (grant == null) {
+            return false;
+        }
+        if (grant.isLive()) {
+            deadlines.postpone(grant);
+        } else {
+            grant.close();
+        }
+        return true;
+    }
+
+    private @Nullable Grant nextInDoubt() {
+        Grant due = deadlines.firstDueBy(shut ? Long.MAX_VALUE : loop().nowNs());
+        return due != null ? due : ties.firstBroken();
+    }
+
+    private void setAlarm() {
+        long dueNs = deadlines.firstDueNs();
+        if (dueNs == Long.MAX_VALUE) {
+            alarm.cancel();
+        } else {
+            alarm.at(Math.clamp(dueNs, loop().nowNs(), loop().nowNs() + LONGEST_SLEEP_NS));
+        }
+    }
+}
