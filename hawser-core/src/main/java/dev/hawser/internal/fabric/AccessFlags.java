@@ -5,6 +5,7 @@ public final class AccessFlags {
     public static final int LOCAL_WRITE = 1;
     public static final int REMOTE_WRITE = 2;
     public static final int REMOTE_READ = 4;
+    public static final int WINDOW_BIND = 16;
 
     private AccessFlags() {}
 }

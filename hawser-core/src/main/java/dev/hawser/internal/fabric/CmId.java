@@ -47,7 +47,7 @@ public interface CmId extends Handle {
     int localPort();
 
     /** Asks for a connection for a queue pair in INIT, with {@code token} as private data. Blocks on iWARP. */
-    void connect(int queuePairNumber, long token) throws FabricException;
+    void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException;
 
     /**
      * Moves a queue pair from INIT through RTR to RTS, with the route, the peer's number and the PSNs that the id has
@@ -55,7 +55,7 @@ public interface CmId extends Handle {
      */
     void ready(QueuePairHandle queuePair, CmTuning tuning) throws FabricException;
 
-    void accept(int queuePairNumber) throws FabricException;
+    void accept(int queuePairNumber, OneSided oneSided) throws FabricException;
 
     /** Refuses a connect request. The id must still be closed. */
     void reject() throws FabricException;

@@ -1,5 +1,6 @@
 package dev.hawser.internal.fabric;
 
+import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -28,6 +29,13 @@ public interface Fabric {
 
     /** Allocates zeroed, page-aligned memory that any thread may use. */
     Memory allocate(long bytes) throws FabricException;
+
+    /**
+     * Keeps the arena of an application's native segment from closing until the handle is closed: meanwhile its close
+     * throws {@link IllegalStateException}. Any thread may close the handle, and the arena can be closed once that has
+     * returned. The segment must be accessible to every thread. Fails with EFAULT if the arena is closed already.
+     */
+    Handle hold(MemorySegment memory) throws FabricException;
 
     /** Returns how many bytes this process may pin, or {@link Long#MAX_VALUE} if nothing limits it. */
     long memlockLimit();

@@ -25,6 +25,21 @@ public interface QueuePairHandle extends Handle {
     /** Stages a SEND, whose bytes {@link #stageEntry} then names. */
     void stageSend(long workId, int flags);
 
+    /**
+     * Stages an RDMA READ into one scatter entry. With no entry it reads nothing and needs no key, and completes once
+     * the WRITEs before it have been placed. On iWARP the entry's region needs remote write access.
+     */
+    void stageRead(long workId, int flags, long remoteAddress, int remoteKey);
+
+    /** Stages an RDMA WRITE. On iWARP its completion says only that it has been sent, not that it was allowed. */
+    void stageWrite(long workId, int flags, long remoteAddress, int remoteKey);
+
+    /**
+     * Stages a signalled bind of a new window. The region needs {@link AccessFlags#WINDOW_BIND}, and local write access
+     * if the window allows writes. The peer then names the bytes by the region's own addresses.
+     */
+    void stageBind(long workId, MemoryWindow window, MemoryRegion region, long address, long length, int access);
+
     /** Adds a scatter entry, never an empty one, to the request staged last. */
     void stageEntry(long address, int length, int localKey);
 

@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Owner;
@@ -105,14 +106,14 @@ final class CmEnd extends Owner implements CmEvents.User {
         CmId own = id();
         int number = queuePair.number();
         if (!queuePair.isIwarp()) {
-            own.connect(number, token);
+            own.connect(number, token, OneSided.NONE);
             return;
         }
         CompletableFuture<@Nullable FabricException> returned = new CompletableFuture<>();
         queuePair.movedByCm(QueuePairState.RTR);
         loop().fabric().offload(() -> {
             try {
-                own.connect(number, token);
+                own.connect(number, token, OneSided.NONE);
             } catch (FabricException e) {
                 returned.complete(e);
                 loop().execute(() -> onConnectFailed(e, failed));
@@ -133,7 +134,7 @@ final class CmEnd extends Owner implements CmEvents.User {
     void accept(CmTuning tuning) throws FabricException {
         checkDevice(id(), queuePair);
         ready(tuning);
-        id().accept(queuePair.number());
+        id().accept(queuePair.number(), OneSided.NONE);
         pending = queuePair.isIwarp();
         queuePair.movedByCm(QueuePairState.RTS);
     }

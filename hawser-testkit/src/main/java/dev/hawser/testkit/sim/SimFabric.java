@@ -2,6 +2,7 @@ package dev.hawser.testkit.sim;
 
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.ListeningSocket;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
@@ -9,6 +10,7 @@ import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.SimHold;
 import dev.hawser.testkit.sim.os.SimMemory;
 import dev.hawser.testkit.sim.os.SimPoller;
 import dev.hawser.testkit.sim.os.SimProcess;
@@ -19,6 +21,7 @@ import dev.hawser.testkit.sim.rdma.Profile;
 import dev.hawser.testkit.sim.rdma.SimVerbs;
 import dev.hawser.testkit.sim.rdma.Switch;
 import dev.hawser.testkit.sim.tcp.TcpNetwork;
+import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -97,6 +100,11 @@ public final class SimFabric implements Fabric {
     @Override
     public Memory allocate(long bytes) throws FabricException {
         return SimMemory.allocate(process, bytes);
+    }
+
+    @Override
+    public Handle hold(MemorySegment memory) throws FabricException {
+        return SimHold.claim(process, memory);
     }
 
     @Override

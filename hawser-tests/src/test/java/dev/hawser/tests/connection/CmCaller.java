@@ -8,6 +8,7 @@ import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
@@ -47,7 +48,7 @@ final class CmCaller implements AutoCloseable {
         next(poller, channel);
         id.resolveRoute(30_000);
         next(poller, channel);
-        id.connect(queuePair.number(), token);
+        id.connect(queuePair.number(), token, OneSided.NONE);
         return next(poller, channel);
     }
 

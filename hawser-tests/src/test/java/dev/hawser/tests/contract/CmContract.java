@@ -8,6 +8,7 @@ import dev.hawser.internal.fabric.CmId;
 import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.WorkStatus;
 import java.net.InetSocketAddress;
@@ -21,7 +22,7 @@ import org.junit.jupiter.api.Test;
 /** RDMA-CM. One text serves iWARP and the rest; it says where they differ. */
 public abstract class CmContract extends VerbsContract {
     private static final long TOKEN = 0x8877_6655_4433_2211L;
-    private static final CmTuning TUNING = new CmTuning(0, 64, 1024, 12, 17, 6, 0);
+    private static final CmTuning TUNING = new CmTuning(0, 64, 1024, 12, 17, 6, 0, OneSided.NONE);
 
     private final List<CmId> ids = new ArrayList<>();
     private CmChannel near;
@@ -163,13 +164,13 @@ public abstract class CmContract extends VerbsContract {
         assertThat(next(near, CmEvent.Kind.ADDR_RESOLVED).id()).isSameAs(id);
         id.resolveRoute(10_000);
         next(near, CmEvent.Kind.ROUTE_RESOLVED);
-        offloaded(() -> id.connect(sender.pair.number(), TOKEN));
+        offloaded(() -> id.connect(sender.pair.number(), TOKEN, OneSided.NONE));
         return id;
     }
 
     private void complete(CmId dialer, CmId request) throws FabricException {
         request.ready(receiver.pair, TUNING);
-        request.accept(receiver.pair.number());
+        request.accept(receiver.pair.number(), OneSided.NONE);
         next(near, iwarp ? CmEvent.Kind.ESTABLISHED : CmEvent.Kind.CONNECT_RESPONSE);
         if (!iwarp) {
             dialer.ready(sender.pair, TUNING);

@@ -64,7 +64,23 @@ final class Abi {
     static final int IBV_GID_TYPE_ROCE_V1 = 1;
     static final int IBV_GID_TYPE_ROCE_V2 = 2;
     static final int IBV_QPT_RC = 2;
+    static final int IBV_WR_RDMA_WRITE = 0;
     static final int IBV_WR_SEND = 2;
+    static final int IBV_WR_RDMA_READ = 4;
+    static final int IBV_WR_BIND_MW = 8;
+    static final int IBV_MW_TYPE_2 = 2;
+    static final int IBV_ACCESS_ON_DEMAND = 1 << 6;
+
+    static final int IBV_DEVICE_MEM_WINDOW_TYPE_2A = 1 << 23;
+    static final int IBV_DEVICE_MEM_WINDOW_TYPE_2B = 1 << 24;
+    static final int IBV_ODP_SUPPORT = 1;
+    static final int IBV_ODP_SUPPORT_IMPLICIT = 2;
+    static final int IBV_ODP_SUPPORT_SEND = 1;
+    static final int IBV_ODP_SUPPORT_RECV = 2;
+
+    // Both have all 64 bits set, as these do once widened.
+    static final int __VERBS_ABI_IS_EXTENDED = -1;
+    static final int SIZE_MAX = -1;
 
     static final int IBV_QPS_INIT = 1;
     static final int IBV_QPS_RTR = 2;
@@ -96,6 +112,7 @@ final class Abi {
     static final int IBV_EVENT_PORT_ERR = 10;
 
     static final int RDMA_PS_TCP = 0x106;
+    static final int RDMA_MAX_RESP_RES = 0xff;
     static final int RDMA_OPTION_ID = 0;
     static final int RDMA_OPTION_ID_TOS = 0;
 
@@ -157,23 +174,43 @@ final class Abi {
     interface IbvContext {
         String TYPE = "struct ibv_context";
         I64 DEVICE = new I64("device", 0);
+        I64 ALLOC_MW = new I64("ops.alloc_mw", 64);
+        I64 DEALLOC_MW = new I64("ops.dealloc_mw", 80);
         I64 POLL_CQ = new I64("ops.poll_cq", 96);
         I64 REQ_NOTIFY_CQ = new I64("ops.req_notify_cq", 104);
         I64 POST_SEND = new I64("ops.post_send", 208);
         I64 POST_RECV = new I64("ops.post_recv", 216);
         I32 ASYNC_FD = new I32("async_fd", 268);
         I32 NUM_COMP_VECTORS = new I32("num_comp_vectors", 272);
+        I64 ABI_COMPAT = new I64("abi_compat", byArchitecture(320, 328));
+    }
+
+    /** It grows at its start, so only the distances from {@code context} hold for every version of the library. */
+    interface VerbsContext {
+        String TYPE = "struct verbs_context";
+        I64 QUERY_DEVICE_EX = new I64("query_device_ex", 216);
+        I64 SZ = new I64("sz", 312);
+        Bytes CONTEXT = new Bytes("context", 320, byArchitecture(328, 336));
     }
 
     interface IbvDeviceAttr {
         String TYPE = "struct ibv_device_attr";
         int SIZE = 232;
+        I32 VENDOR_ID = new I32("vendor_id", 96);
         I32 MAX_QP_WR = new I32("max_qp_wr", 112);
+        I32 DEVICE_CAP_FLAGS = new I32("device_cap_flags", 116);
         I32 MAX_SGE = new I32("max_sge", 120);
         I32 MAX_CQE = new I32("max_cqe", 132);
         I32 MAX_QP_RD_ATOM = new I32("max_qp_rd_atom", 144);
         I32 MAX_QP_INIT_RD_ATOM = new I32("max_qp_init_rd_atom", 156);
         U8 PHYS_PORT_CNT = new U8("phys_port_cnt", 227);
+    }
+
+    interface IbvDeviceAttrEx {
+        String TYPE = "struct ibv_device_attr_ex";
+        int ROOM = 512;
+        I64 ODP_GENERAL_CAPS = new I64("odp_caps.general_caps", 240);
+        I32 ODP_RC_CAPS = new I32("odp_caps.per_transport_caps.rc_odp_caps", 248);
     }
 
     interface IbvPortAttr {
@@ -217,6 +254,11 @@ final class Abi {
         String TYPE = "struct ibv_mr";
         I32 LKEY = new I32("lkey", 36);
         I32 RKEY = new I32("rkey", 40);
+    }
+
+    interface IbvMw {
+        String TYPE = "struct ibv_mw";
+        I32 RKEY = new I32("rkey", 16);
     }
 
     interface IbvQp {
@@ -283,6 +325,14 @@ final class Abi {
         I32 NUM_SGE = new I32("num_sge", 24);
         I32 OPCODE = new I32("opcode", 28);
         I32 SEND_FLAGS = new I32("send_flags", 32);
+        I64 REMOTE_ADDR = new I64("wr.rdma.remote_addr", 40);
+        I32 RKEY = new I32("wr.rdma.rkey", 48);
+        I64 BIND_MW = new I64("bind_mw.mw", 80);
+        I32 BIND_RKEY = new I32("bind_mw.rkey", 88);
+        I64 BIND_MR = new I64("bind_mw.bind_info.mr", 96);
+        I64 BIND_ADDR = new I64("bind_mw.bind_info.addr", 104);
+        I64 BIND_LENGTH = new I64("bind_mw.bind_info.length", 112);
+        I32 BIND_ACCESS = new I32("bind_mw.bind_info.mw_access_flags", 120);
     }
 
     interface IbvRecvWr {
@@ -328,6 +378,8 @@ final class Abi {
         int SIZE = 24;
         I64 PRIVATE_DATA = new I64("private_data", 0);
         U8 PRIVATE_DATA_LEN = new U8("private_data_len", 8);
+        U8 RESPONDER_RESOURCES = new U8("responder_resources", 9);
+        U8 INITIATOR_DEPTH = new U8("initiator_depth", 10);
         U8 RETRY_COUNT = new U8("retry_count", 12);
         U8 RNR_RETRY_COUNT = new U8("rnr_retry_count", 13);
         I32 QP_NUM = new I32("qp_num", 16);

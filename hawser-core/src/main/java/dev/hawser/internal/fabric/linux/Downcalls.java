@@ -9,7 +9,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /**
- * The only two method handles. Each distinct shape costs milliseconds of start-up, and two are enough: both ABIs pass
+ * The only two downcall handles. Each distinct shape costs milliseconds of start-up, and two are enough: both ABIs pass
  * the first six integers and pointers in registers, variadic or not, and a function ignores arguments that it does not
  * declare. The upper half of an {@code int} result is garbage, so callers cast.
  *

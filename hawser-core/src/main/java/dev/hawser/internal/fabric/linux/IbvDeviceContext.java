@@ -11,8 +11,9 @@ import dev.hawser.internal.fabric.PortInfo;
 import dev.hawser.internal.fabric.ProtectionDomain;
 import dev.hawser.internal.fabric.linux.Abi.IbvAsyncEvent;
 import dev.hawser.internal.fabric.linux.Abi.IbvContext;
-import dev.hawser.internal.fabric.linux.Abi.IbvDeviceAttr;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
@@ -49,23 +50,11 @@ final class IbvDeviceContext implements DeviceContext, Descriptor {
     }
 
     static IbvDeviceContext open(LibIbverbs lib, long device, String name) throws FabricException {
-        try (Scratch scratch = new Scratch(IbvDeviceAttr.SIZE)) {
+        try (Scratch scratch = new Scratch(0)) {
             long pointer = scratch.nonNull(lib.openDevice, scratch.call(lib.openDevice, device, 0, 0, 0));
             try {
                 scratch.checked(LibC.FCNTL, IbvContext.ASYNC_FD.get(pointer), Abi.F_SETFL, Abi.O_NONBLOCK);
-                long attributes = scratch.address;
-                lib.queryDevice.checkReturned(lib.queryDevice.call(pointer, attributes, 0));
-                DeviceInfo info = new DeviceInfo(
-                        name,
-                        Abi.IbvDevice.TRANSPORT_TYPE.get(device) == Abi.IBV_TRANSPORT_IWARP,
-                        IbvDeviceAttr.PHYS_PORT_CNT.get(attributes),
-                        IbvDeviceAttr.MAX_QP_WR.get(attributes),
-                        IbvDeviceAttr.MAX_SGE.get(attributes),
-                        IbvDeviceAttr.MAX_CQE.get(attributes),
-                        IbvDeviceAttr.MAX_QP_RD_ATOM.get(attributes),
-                        IbvDeviceAttr.MAX_QP_INIT_RD_ATOM.get(attributes),
-                        IbvContext.NUM_COMP_VECTORS.get(pointer));
-                return new IbvDeviceContext(lib, pointer, info);
+                return new IbvDeviceContext(lib, pointer, Capabilities.query(lib, pointer, name));
             } catch (FabricException | RuntimeException | Error e) {
                 lib.closeDevice.call(pointer);
                 throw e;
@@ -158,9 +147,12 @@ final class IbvDeviceContext implements DeviceContext, Descriptor {
             return;
         }
         // Children remain when destroying them failed, as it does after a hardware removal. Their handles must not
-        // outlive the context that they point into. Each depends only on older ones.
-        while (!children.isEmpty()) {
-            IbvObject child = children.getLast();
+        // outlive the context that they point into. Each depends only on older ones, except a window, which can be
+        // bound
+        // to newer ones.
+        List<IbvObject> left = new ArrayList<>(children.reversed());
+        left.sort(Comparator.comparing(child -> !(child instanceof IbvWindow)));
+        for (IbvObject child : left) {
             try {
                 child.close();
             } catch (FabricException e) {

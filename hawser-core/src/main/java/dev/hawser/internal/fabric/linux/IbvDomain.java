@@ -1,10 +1,13 @@
 package dev.hawser.internal.fabric.linux;
 
+import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.MemoryRegion;
+import dev.hawser.internal.fabric.MemoryWindow;
+import dev.hawser.internal.fabric.OnDemandRegion;
 import dev.hawser.internal.fabric.ProtectionDomain;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
@@ -20,7 +23,27 @@ final class IbvDomain extends IbvObject implements ProtectionDomain {
 
     @Override
     public MemoryRegion register(MemorySegment memory, int access) throws FabricException {
+        if (memory.isReadOnly() && (access & AccessFlags.LOCAL_WRITE) != 0) {
+            // The kernel sees only the pages, which may well be writable.
+            throw new FabricException("ibv_reg_mr", Errno.EFAULT, "the memory is read-only");
+        }
         return new IbvRegion(this, memory, access);
+    }
+
+    @Override
+    public MemoryWindow allocateWindow() throws FabricException {
+        if (!context.info().windows()) {
+            throw new FabricException("ibv_alloc_mw", Errno.EOPNOTSUPP);
+        }
+        return new IbvWindow(this, context.pointer("ibv_alloc_mw"));
+    }
+
+    @Override
+    public OnDemandRegion registerOnDemand() throws FabricException {
+        if (!context.info().onDemandPaging()) {
+            throw new FabricException("ibv_reg_mr", Errno.EOPNOTSUPP);
+        }
+        return new IbvOnDemandRegion(this);
     }
 
     @Override

@@ -47,6 +47,14 @@ abstract class IbvObject implements Handle {
         return pointer;
     }
 
+    /** Returns the pointer for a work request of {@code user}, where a closed or a foreign object is the caller's bug. */
+    final long pointerFor(IbvObject user) {
+        if (pointer == 0 || !context.equals(user.context)) {
+            throw new IllegalArgumentException("a work request names something closed, or of another context");
+        }
+        return pointer;
+    }
+
     @Override
     public void close() throws FabricException {
         if (pointer != 0) {

@@ -2,6 +2,8 @@ package dev.hawser.internal.fabric.linux;
 
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.MemoryRegion;
+import dev.hawser.internal.fabric.MemoryWindow;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.internal.fabric.Transition;
@@ -26,6 +28,8 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     private final long sendStride;
     private final long sends;
     private final long receives;
+    /** siw takes a READ's length from the first entry of its slot in the ring, even if that is an older request's. */
+    private final boolean readsNeedAnEntry;
 
     // The ends are pulled back on close, so that one comparison refuses both a full and a closed queue.
     private long nextSend;
@@ -45,6 +49,7 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
                 SENDS + shape.sendDepth() * sendStride(shape) + (long) shape.receiveDepth() * RECEIVE_STRIDE);
         maxEntries = shape.sendEntries();
         entries = maxEntries;
+        readsNeedAnEntry = context.info().iwarp() && context.info().software();
         sendStride = sendStride(shape);
         sends = scratch.address + SENDS;
         nextSend = sends;
@@ -57,7 +62,7 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     }
 
     private static long sendStride(QueuePairShape shape) {
-        return IbvSendWr.SIZE + (long) shape.sendEntries() * IbvSge.SIZE;
+        return IbvSendWr.SIZE + (long) Math.max(1, shape.sendEntries()) * IbvSge.SIZE;
     }
 
     private long createNative(IbvDomain domain, IbvCompletionQueue completions, QueuePairShape shape)
@@ -140,6 +145,49 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
 
     @Override
     public void stageSend(long workId, int flags) {
+        stage(workId, Abi.IBV_WR_SEND, flags);
+    }
+
+    @Override
+    public void stageRead(long workId, int flags, long remoteAddress, int remoteKey) {
+        long request = stageRemote(workId, Abi.IBV_WR_RDMA_READ, flags, remoteAddress, remoteKey);
+        if (readsNeedAnEntry) {
+            long entry = request + IbvSendWr.SIZE;
+            IbvSge.ADDR.set(entry, 0);
+            IbvSge.LENGTH.set(entry, 0);
+            IbvSge.LKEY.set(entry, 0);
+            IbvSendWr.NUM_SGE.set(request, 1); // A real entry takes its place.
+        }
+    }
+
+    @Override
+    public void stageWrite(long workId, int flags, long remoteAddress, int remoteKey) {
+        stageRemote(workId, Abi.IBV_WR_RDMA_WRITE, flags, remoteAddress, remoteKey);
+    }
+
+    @Override
+    public void stageBind(
+            long workId, MemoryWindow window, MemoryRegion region, long address, long length, int access) {
+        long windowPointer = ((IbvWindow) window).pointerFor(this);
+        long regionPointer = ((IbvRegion) region).pointerFor(this);
+        long request = stage(workId, Abi.IBV_WR_BIND_MW, SIGNALLED);
+        entries = maxEntries;
+        IbvSendWr.BIND_MW.set(request, windowPointer);
+        IbvSendWr.BIND_RKEY.set(request, window.remoteKey());
+        IbvSendWr.BIND_MR.set(request, regionPointer);
+        IbvSendWr.BIND_ADDR.set(request, address);
+        IbvSendWr.BIND_LENGTH.set(request, length);
+        IbvSendWr.BIND_ACCESS.set(request, access);
+    }
+
+    private long stageRemote(long workId, int opcode, int flags, long remoteAddress, int remoteKey) {
+        long request = stage(workId, opcode, flags);
+        IbvSendWr.REMOTE_ADDR.set(request, remoteAddress);
+        IbvSendWr.RKEY.set(request, remoteKey);
+        return request;
+    }
+
+    private long stage(long workId, int opcode, int flags) {
         long request = nextSend;
         if (request >= sendsEnd) {
             throw refused("more sends staged than the queue's depth");
@@ -150,8 +198,9 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
         IbvSendWr.NEXT.set(request, nextSend);
         IbvSendWr.SG_LIST.set(request, request + IbvSendWr.SIZE);
         IbvSendWr.NUM_SGE.set(request, 0);
-        IbvSendWr.OPCODE.set(request, Abi.IBV_WR_SEND);
+        IbvSendWr.OPCODE.set(request, opcode);
         IbvSendWr.SEND_FLAGS.set(request, flags);
+        return request;
     }
 
     @Override

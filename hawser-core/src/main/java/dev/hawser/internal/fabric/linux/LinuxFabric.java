@@ -3,6 +3,7 @@ package dev.hawser.internal.fabric.linux;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.ListeningSocket;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
@@ -111,6 +112,11 @@ public final class LinuxFabric implements Fabric {
     @Override
     public Memory allocate(long bytes) throws FabricException {
         return new MappedMemory(bytes);
+    }
+
+    @Override
+    public Handle hold(MemorySegment memory) throws FabricException {
+        return ArenaHold.on(memory);
     }
 
     @Override

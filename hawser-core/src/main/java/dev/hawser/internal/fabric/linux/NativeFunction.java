@@ -11,6 +11,11 @@ record NativeFunction(String name, MemorySegment address) {
         return new NativeFunction(name, library.findOrThrow(name));
     }
 
+    /** Names a function that a provider has put in a table. */
+    static NativeFunction at(String name, long address) {
+        return new NativeFunction(name, MemorySegment.ofAddress(address));
+    }
+
     /** Calls it and discards errno. */
     long call(long a, long b, long c) {
         return Downcalls.lean(address, a, b, c);

@@ -4,6 +4,7 @@ import dev.hawser.internal.fabric.CmId;
 import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.linux.Abi.IbvQpAttr;
 import dev.hawser.internal.fabric.linux.Abi.RdmaConnParam;
@@ -81,13 +82,13 @@ final class RdmaCmId implements CmId {
     }
 
     @Override
-    public void connect(int queuePairNumber, long token) throws FabricException {
+    public void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException {
         try (Scratch parameters = new Scratch(RdmaConnParam.SIZE + Long.BYTES)) {
             long data = parameters.address + RdmaConnParam.SIZE;
             Raw.LONG.set(data, token);
             RdmaConnParam.PRIVATE_DATA.set(parameters.address, data);
             RdmaConnParam.PRIVATE_DATA_LEN.set(parameters.address, Long.BYTES);
-            callWith(lib.connect, parameters, queuePairNumber);
+            callWith(lib.connect, parameters, queuePairNumber, oneSided);
         }
     }
 
@@ -99,6 +100,8 @@ final class RdmaCmId implements CmId {
                 long mask = attributes.address + IbvQpAttr.SIZE;
                 IbvQpAttr.QP_STATE.set(attributes.address, state);
                 attributes.checked(lib.initQpAttr, pointer(lib.initQpAttr), attributes.address, mask);
+                // On iWARP the mask takes only the access flags. The read depths come with the accept.
+                Transitions.allow(tuning.oneSided(), attributes.address);
                 if (Abi.IbvDevice.TRANSPORT_TYPE.get(device()) != Abi.IBV_TRANSPORT_IWARP) {
                     Transitions.tune(tuning, attributes.address);
                 }
@@ -110,9 +113,9 @@ final class RdmaCmId implements CmId {
     }
 
     @Override
-    public void accept(int queuePairNumber) throws FabricException {
+    public void accept(int queuePairNumber, OneSided oneSided) throws FabricException {
         try (Scratch parameters = new Scratch(RdmaConnParam.SIZE)) {
-            callWith(lib.accept, parameters, queuePairNumber);
+            callWith(lib.accept, parameters, queuePairNumber, oneSided);
         }
     }
 
@@ -135,14 +138,25 @@ final class RdmaCmId implements CmId {
         }
     }
 
-    private void callWith(NativeFunction function, Scratch parameters, int queuePairNumber) throws FabricException {
+    private void callWith(NativeFunction function, Scratch parameters, int queuePairNumber, OneSided oneSided)
+            throws FabricException {
         if (device() == 0) {
             throw new FabricException(function.name(), Errno.EINVAL);
         }
         RdmaConnParam.QP_NUM.set(parameters.address, queuePairNumber);
+        RdmaConnParam.RESPONDER_RESOURCES.set(parameters.address, readDepth(function, oneSided.readsServed()));
+        RdmaConnParam.INITIATOR_DEPTH.set(parameters.address, readDepth(function, oneSided.readsIssued()));
         RdmaConnParam.RETRY_COUNT.set(parameters.address, RETRIES);
         RdmaConnParam.RNR_RETRY_COUNT.set(parameters.address, RETRIES);
         parameters.checked(function, pointer, parameters.address, 0);
+    }
+
+    /** The library reads 255 as "the most that the device has", and the struct would cut anything larger. */
+    private static int readDepth(NativeFunction function, int reads) throws FabricException {
+        if (reads < 0 || reads >= Abi.RDMA_MAX_RESP_RES) {
+            throw new FabricException(function.name(), Errno.EINVAL, "a read depth of " + reads);
+        }
+        return reads;
     }
 
     private void call(NativeFunction function, long argument) throws FabricException {

@@ -3,6 +3,7 @@ package dev.hawser.internal.fabric.linux;
 import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.fabric.linux.Abi.IbvQpAttr;
 
@@ -26,7 +27,6 @@ final class Transitions {
 
     /** Overrides what RDMA-CM has filled in. Its mask says which of these a step reads. */
     static void tune(CmTuning tuning, long attributes) throws FabricException {
-        IbvQpAttr.QP_ACCESS_FLAGS.set(attributes, 0);
         IbvQpAttr.PATH_MTU.set(attributes, Math.min(IbvQpAttr.PATH_MTU.get(attributes), mtuCode(tuning.mtu())));
         if (tuning.trafficClass() != 0) {
             IbvQpAttr.AH_TRAFFIC_CLASS.set(attributes, bits(8, "traffic class", tuning.trafficClass()));
@@ -36,6 +36,13 @@ final class Transitions {
         IbvQpAttr.TIMEOUT.set(attributes, bits(5, "ACK timeout", tuning.ackTimeout()));
         IbvQpAttr.RETRY_CNT.set(attributes, bits(3, "retry count", tuning.retryCount()));
         IbvQpAttr.RNR_RETRY.set(attributes, bits(3, "RNR retry count", tuning.rnrRetryCount()));
+    }
+
+    /** Overrides the access and the read depths, where RDMA-CM would grant what the peer has asked for. */
+    static void allow(OneSided oneSided, long attributes) throws FabricException {
+        IbvQpAttr.QP_ACCESS_FLAGS.set(attributes, oneSided.access());
+        IbvQpAttr.MAX_DEST_RD_ATOMIC.set(attributes, bits(8, "reads served", oneSided.readsServed()));
+        IbvQpAttr.MAX_RD_ATOMIC.set(attributes, bits(8, "reads issued", oneSided.readsIssued()));
     }
 
     private static int write(Transition.Init init, long attributes) throws FabricException {

@@ -32,7 +32,7 @@ final class AbiClaims {
     public static void main(String[] args) throws ReflectiveOperationException {
         constants(Abi.class, name -> name);
         constants(Errno.class, name -> name);
-        constants(AccessFlags.class, name -> "IBV_ACCESS_" + name);
+        constants(AccessFlags.class, name -> "IBV_ACCESS_" + name.replace("WINDOW", "MW"));
         constants(QueuePairHandle.class, name -> "IBV_SEND_" + name.replace("SIGNALLED", "SIGNALED"));
         constants(WorkStatus.class, name -> Objects.requireNonNull(STATUSES.get(name), "no C name for " + name));
         for (CmEvent.Kind kind : CmEvent.Kind.values()) {
@@ -50,13 +50,15 @@ final class AbiClaims {
         claim("sizeof(errno)", "==", Downcalls.ERRNO_BYTES);
         claim("__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__", "==", 1);
         claim("(long) RLIM_INFINITY", "==", -1);
+        claim("(long) SIZE_MAX", "==", Abi.SIZE_MAX);
+        claim("(long) __VERBS_ABI_IS_EXTENDED", "==", Abi.__VERBS_ABI_IS_EXTENDED);
         claim("EWOULDBLOCK", "==", Errno.EAGAIN);
     }
 
     private static void constants(Class<?> holder, UnaryOperator<String> cName) throws IllegalAccessException {
         for (java.lang.reflect.Field constant : holder.getDeclaredFields()) {
             if (!Modifier.isPrivate(constant.getModifiers())) {
-                claim("(int) " + cName.apply(constant.getName()), "==", constant.getInt(null));
+                claim("(int) (long) " + cName.apply(constant.getName()), "==", constant.getInt(null));
             }
         }
     }

@@ -5,6 +5,7 @@ import java.util.Locale;
 /** The kinds of handle that a process can hold. */
 public enum Kind {
     MEMORY(Call.FREE, 0),
+    HOLD(Call.RELEASE_HOLD, 0),
     POLLER(Call.CLOSE, 2),
     WATCH(Call.UNWATCH, 0),
     SOCKET(Call.CLOSE, 1),
@@ -14,6 +15,8 @@ public enum Kind {
     CHANNEL(Call.DESTROY_CHANNEL, 1),
     COMPLETION_QUEUE(Call.DESTROY_COMPLETION_QUEUE, 0),
     REGION(Call.DEREGISTER, 0),
+    ON_DEMAND_REGION(Call.DEREGISTER, 0),
+    WINDOW(Call.FREE_WINDOW, 0),
     QUEUE_PAIR(Call.DESTROY_QUEUE_PAIR, 0),
     CM_CHANNEL(Call.CLOSE, 1),
     CM_LISTENER(Call.CM_DESTROY, 0),

@@ -39,6 +39,11 @@ public abstract class SimHandle implements Handle {
         return closed;
     }
 
+    /** Returns whether it is still open only because its close failed. */
+    public final boolean isStuck() {
+        return closeTried && !closed;
+    }
+
     /** Starts a call on this handle. */
     protected final void enter(Call call) throws FabricException {
         if (closed) {

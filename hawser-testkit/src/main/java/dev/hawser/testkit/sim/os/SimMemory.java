@@ -8,14 +8,13 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** A block of memory: a recycled array, or, where the world asks for it, native memory that throws once freed. */
-public final class SimMemory extends SimHandle implements Memory {
+public final class SimMemory extends Pages implements Memory {
     private static final long MAX_BYTES = 1L << 32;
     private static final int PAGE = 4096;
 
     private final long @Nullable [] array;
     private final @Nullable Arena arena;
     private final MemorySegment segment;
-    private int requests;
 
     private SimMemory(SimProcess process, long bytes) {
         super(process, Kind.MEMORY);
@@ -40,32 +39,14 @@ public final class SimMemory extends SimHandle implements Memory {
         return new SimMemory(process, bytes);
     }
 
-    /** Counts the work requests that a device has yet to finish in this block. */
-    public void countRequests(int change) {
-        requests += change;
-    }
-
-    /** {@code base} is the part's array, or null if it has none. */
+    @Override
     boolean holds(MemorySegment part, @Nullable Object base) {
-        return array != null ? base == array : part.scope().equals(segment.scope());
+        return (array != null && base == array) || part.scope().equals(segment.scope());
     }
 
     @Override
     public MemorySegment segment() {
         return segment;
-    }
-
-    /** Nothing stops a process from freeing memory that it could not deregister. */
-    @Override
-    protected boolean takesDependentsAlong() {
-        return true;
-    }
-
-    @Override
-    protected void checkClose(Call call) {
-        if (requests > 0) {
-            world.violation(this, "freed while a device works on " + requests + " requests in it");
-        }
     }
 
     @Override

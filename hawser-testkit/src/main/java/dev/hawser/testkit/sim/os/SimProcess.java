@@ -20,7 +20,7 @@ public final class SimProcess {
     private final World world;
     private final String name;
     private final Map<Integer, SimHandle> open = new LinkedHashMap<>();
-    private final List<SimMemory> blocks = new ArrayList<>();
+    private final List<Pages> blocks = new ArrayList<>();
     private final Map<Kind, Integer> counts = new EnumMap<>(Kind.class);
     private final List<Runnable> postponed = new ArrayList<>();
     private final Limit descriptors = new Limit();
@@ -115,14 +115,14 @@ public final class SimProcess {
         descriptors.add(-kind.descriptors);
     }
 
-    List<SimMemory> blocks() {
+    List<Pages> blocks() {
         return blocks;
     }
 
-    /** Returns the live block of this process that the segment is part of, or null. */
-    public @Nullable SimMemory memoryOf(MemorySegment segment) {
+    /** Returns the live block or the held arena that the segment is part of, or null. */
+    public @Nullable Pages memoryOf(MemorySegment segment) {
         Object base = segment.heapBase().orElse(null);
-        for (SimMemory block : blocks) {
+        for (Pages block : blocks) {
             if (block.holds(segment, base)) {
                 return block;
             }

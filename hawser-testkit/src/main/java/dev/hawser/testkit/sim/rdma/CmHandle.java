@@ -5,6 +5,7 @@ import dev.hawser.internal.fabric.CmId;
 import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.Hazard;
@@ -80,7 +81,7 @@ abstract class CmHandle extends SimHandle implements CmId {
     }
 
     @Override
-    public void connect(int queuePairNumber, long token) throws FabricException {
+    public void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException {
         throw outOfTurn(Call.CM_CONNECT);
     }
 
@@ -90,7 +91,7 @@ abstract class CmHandle extends SimHandle implements CmId {
     }
 
     @Override
-    public void accept(int queuePairNumber) throws FabricException {
+    public void accept(int queuePairNumber, OneSided oneSided) throws FabricException {
         throw outOfTurn(Call.CM_ACCEPT);
     }
 

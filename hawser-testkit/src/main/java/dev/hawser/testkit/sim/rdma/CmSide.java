@@ -3,6 +3,7 @@ package dev.hawser.testkit.sim.rdma;
 import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.testkit.sim.os.Sleeper;
 import java.net.InetAddress;
@@ -16,14 +17,13 @@ import org.jspecify.annotations.Nullable;
 
 /** One kernel's half of a connection through RDMA-CM. It exists before its id is fetched, and after that is closed. */
 final class CmSide {
-    /** As TCP does, iWARP resends for far longer than anyone waits. */
-    static final CmTuning IWARP = new CmTuning(0, 64, 1024, 0, 16, 7, 0);
-
     private static final long WAKE_UP_NS = 5_000;
 
     final InetAddress address;
     final int psn;
     Port port;
+    /** What its connect or its accept said. An iWARP driver takes the read depths from there. */
+    OneSided announced = OneSided.NONE;
 
     @Nullable
     SimQueuePair queuePair;
@@ -114,8 +114,10 @@ final class CmSide {
 
     /** Does the same as an iWARP driver does, which cannot fail. */
     void connectByDriver(CmSide peer, boolean sendsFirst) {
+        // As TCP does, iWARP resends for far longer than anyone waits.
+        CmTuning tuning = new CmTuning(0, 64, 1024, 0, 16, 7, 0, announced);
         Objects.requireNonNull(queuePair)
-                .connectByDriver(readyToReceive(peer, 0, IWARP), readyToSend(IWARP), sendsFirst);
+                .connectByDriver(readyToReceive(peer, 0, tuning), readyToSend(tuning), sendsFirst);
     }
 
     private Transition.ReadyToReceive readyToReceive(CmSide peer, int trafficClass, CmTuning tuning) {
@@ -135,10 +137,20 @@ final class CmSide {
         int mtu = Math.min(
                 tuning.mtu(), Math.min(port.info().mtu(), peer.port.info().mtu()));
         return new Transition.ReadyToReceive(
-                route, mtu, Objects.requireNonNull(peer.queuePair).number(), peer.psn, 0, tuning.rnrTimer());
+                route,
+                mtu,
+                Objects.requireNonNull(peer.queuePair).number(),
+                peer.psn,
+                tuning.oneSided().readsServed(),
+                tuning.rnrTimer());
     }
 
     private Transition.ReadyToSend readyToSend(CmTuning tuning) {
-        return new Transition.ReadyToSend(psn, tuning.ackTimeout(), tuning.retryCount(), tuning.rnrRetryCount(), 0);
+        return new Transition.ReadyToSend(
+                psn,
+                tuning.ackTimeout(),
+                tuning.retryCount(),
+                tuning.rnrRetryCount(),
+                tuning.oneSided().readsIssued());
     }
 }

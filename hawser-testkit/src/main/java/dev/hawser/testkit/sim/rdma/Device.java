@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.os.World;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -27,6 +28,7 @@ public final class Device {
     private final List<@Nullable SimQueuePair> queuePairs = new ArrayList<>();
     private final List<Transition> transitions = new ArrayList<>();
     private Predicate<CmEvent.Kind> lostCmEvents = _ -> false;
+    private long copyNs = 10_000;
     private int keysIssued;
     private boolean removed;
 
@@ -88,6 +90,15 @@ public final class Device {
         lostCmEvents = which;
     }
 
+    /** Sets the least time that a software device takes from the check of a remote key to the copy. */
+    public void copyTime(Duration time) {
+        copyNs = Math.max(1, time.toNanos());
+    }
+
+    long copyNs() {
+        return copyNs;
+    }
+
     boolean losesCmEvent(CmEvent.Kind kind) {
         return lostCmEvents.test(kind);
     }
@@ -106,7 +117,10 @@ public final class Device {
                 profile.maxCompletions(),
                 profile.reads(),
                 profile.reads(),
-                4);
+                4,
+                profile.windows(),
+                profile.onDemandPaging(),
+                profile.software());
     }
 
     Machine machine() {

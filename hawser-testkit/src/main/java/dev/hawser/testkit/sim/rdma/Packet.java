@@ -6,10 +6,25 @@ sealed interface Packet {
 
     int psn();
 
-    @SuppressWarnings("ArrayRecordComponent") // Packets are never compared, and nobody writes to the bytes.
-    record Send(int psn, int mtu, byte[] bytes) implements Packet {}
+    /** What a requester sends. The other packets answer these. */
+    sealed interface Message extends Packet {
+        int mtu();
+    }
 
-    /** Confirms the message that starts at {@code psn}, and all before it. */
+    @SuppressWarnings("ArrayRecordComponent") // Packets are never compared, and nobody writes to the bytes.
+    record Send(int psn, int mtu, byte[] bytes) implements Message {}
+
+    @SuppressWarnings("ArrayRecordComponent")
+    record Write(int psn, int mtu, long address, int key, byte[] bytes) implements Message {}
+
+    /** Its {@code depth} is how many READs its sender may have on the wire. */
+    record Read(int psn, int mtu, long address, int key, int length, int depth) implements Message {}
+
+    /** Answers the READ at {@code psn}, and confirms what came before it. */
+    @SuppressWarnings("ArrayRecordComponent")
+    record Response(int psn, byte[] bytes) implements Packet {}
+
+    /** Confirms the message that starts at {@code psn}, and all before it except a READ. */
     record Ack(int psn) implements Packet {}
 
     /** Asks for everything from {@code psn} on again, because something before a later packet was lost. */

@@ -32,6 +32,7 @@ public final class Port {
     private boolean grhRequired;
     private boolean silent;
     private long bytesReceived;
+    private long oneSidedBytes;
 
     Port(Device device, int number, int serial) {
         this.device = device;
@@ -151,6 +152,15 @@ public final class Port {
 
     void countReceived(int bytes) {
         bytesReceived += bytes;
+    }
+
+    /** Returns how many bytes READs and WRITEs have moved through this port, whichever end asked for them. */
+    public long oneSidedBytes() {
+        return oneSidedBytes;
+    }
+
+    void countOneSided(int bytes) {
+        oneSidedBytes += bytes;
     }
 
     Device device() {

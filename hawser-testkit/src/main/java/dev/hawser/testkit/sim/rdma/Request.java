@@ -12,17 +12,34 @@ final class Request {
     /** A scatter entry. Its region is null if the key or the bounds are wrong. */
     record Entry(@Nullable SimRegion region, long offset, int length) {}
 
+    enum Opcode {
+        RECEIVE,
+        SEND,
+        READ,
+        WRITE,
+        BIND
+    }
+
+    final Opcode opcode;
     final long workId;
     final int flags;
     final List<Entry> entries = new ArrayList<>(2);
     int length;
     int psn;
-    /** A send's bytes as they were when it was posted. */
+    long remoteAddress;
+    int remoteKey;
+    SimWindow.@Nullable Binding binding;
+    /** The device needs no more of its memory. It completes once those before it have. */
+    boolean done;
+    /** The bytes of a SEND or a WRITE as they were when it was posted. */
     byte[] bytes = NOTHING;
 
     private static final byte[] NOTHING = {};
+    private static final byte SCRIBBLE = (byte) 0xdb;
+    private static final int GUARDED_BYTES = 256;
 
-    Request(long workId, int flags) {
+    Request(Opcode opcode, long workId, int flags) {
+        this.opcode = opcode;
         this.workId = workId;
         this.flags = flags;
     }
@@ -40,7 +57,7 @@ final class Request {
     /** Returns whether every entry lies in a region that is still registered. */
     boolean isMapped() {
         for (Entry entry : entries) {
-            if (entry.region == null || entry.region.isClosed()) {
+            if (entry.region == null || !entry.region.isMapped()) {
                 return false;
             }
         }
@@ -49,6 +66,9 @@ final class Request {
 
     /** Counts this request in or out of its regions. */
     void countInRegions(int change) {
+        if (binding != null) {
+            binding.region().countRequests(change);
+        }
         for (Entry entry : entries) {
             if (entry.region != null) {
                 entry.region.countRequests(change);
@@ -78,8 +98,23 @@ final class Request {
         return false;
     }
 
-    /** Returns the memory of a mapped receive. */
-    MemorySegment target() {
+    /** Spoils the destination of a mapped receive or READ, which is the device's from the moment it is posted. */
+    void scribble() {
+        target().fill(SCRIBBLE);
+    }
+
+    /** Fills the destination, and returns false if someone else has written there since it was scribbled on. */
+    boolean place(byte[] arrived) {
+        MemorySegment target = target();
+        boolean untouched = true;
+        for (int i = 0; i < Math.min(GUARDED_BYTES, length); i += Long.BYTES) {
+            untouched &= target.get(ValueLayout.JAVA_BYTE, i) == SCRIBBLE;
+        }
+        MemorySegment.copy(arrived, 0, target, ValueLayout.JAVA_BYTE, 0, arrived.length);
+        return untouched;
+    }
+
+    private MemorySegment target() {
         Entry entry = entries.getFirst();
         return memoryOf(entry).asSlice(entry.offset, entry.length);
     }

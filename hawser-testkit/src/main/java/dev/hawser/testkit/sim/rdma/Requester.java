@@ -4,6 +4,10 @@ import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.fabric.WorkStatus;
 import dev.hawser.testkit.sim.os.World;
+import dev.hawser.testkit.sim.rdma.Request.Opcode;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sending half of a reliable connection: transmission, go-back-N, and the two retry counters. A send's memory has to
@@ -19,6 +23,10 @@ final class Requester {
     private final WorkQueue queue;
     private final World world;
     private final Transition.ReadyToSend attributes;
+    private final Port port;
+    /** What the peer has not answered, oldest first. Unlike the queue, it keeps an iWARP WRITE that has completed. */
+    private final List<Request> unconfirmed = new ArrayList<>();
+
     private final int mtu;
     private final boolean retriesForEver;
     private int nextPsn;
@@ -28,21 +36,30 @@ final class Requester {
     private long deadlineNs;
     private boolean fetching;
     private boolean timing;
+    private boolean askedAgain;
 
     Requester(SimQueuePair queuePair, WorkQueue queue, World world, Path path, Transition.ReadyToSend attributes) {
         this.queuePair = queuePair;
         this.queue = queue;
         this.world = world;
         this.attributes = attributes;
+        this.port = path.port();
         this.mtu = path.attributes().mtu();
         this.nextPsn = attributes.psn();
         this.retriesForEver = attributes.retryCount() == ENDLESS
                 && path.port().device().profile().software();
     }
 
+    int readsIssued() {
+        return attributes.readsIssued();
+    }
+
     void posted(Request request) {
-        request.psn = nextPsn;
-        nextPsn = Packet.psnAfter(nextPsn, request.length, mtu);
+        if (request.opcode != Opcode.BIND) {
+            request.psn = nextPsn;
+            nextPsn = Packet.psnAfter(nextPsn, request.length, mtu);
+        }
+        unconfirmed.add(request);
         fetchAfter(world.latencyNs(FETCH_NS));
     }
 
@@ -55,58 +72,158 @@ final class Requester {
 
     private void transmit() {
         fetching = false;
+        if (queuePair.hasFailed()) {
+            return;
+        }
         if (transmitted == 0) {
             restartTimer();
         }
-        for (; transmitted < queue.active.size(); transmitted++) {
-            Request request = queue.active.get(transmitted);
-            if (!request.isMapped()) {
-                if (transmitted == 0) {
-                    fail(WorkStatus.LOCAL_PROTECTION);
-                }
-                return;
-            }
-            checkUntouched(request);
-            queuePair.emit(new Packet.Send(request.psn, mtu, request.bytes));
+        while (transmitted < unconfirmed.size() && transmit(unconfirmed.get(transmitted))) {
+            transmitted++;
+            completeWhatIsDone();
         }
     }
 
+    /** Returns false if the request has to wait, or has failed. A failure waits until it is the oldest. */
+    private boolean transmit(Request request) {
+        if (request.binding != null) {
+            request.done = request.done || request.binding.window().bind(request.binding);
+            if (!request.done && transmitted == 0) {
+                fail(WorkStatus.WINDOW_BIND);
+            }
+            return request.done;
+        }
+        if (!request.done && !request.isMapped()) {
+            if (transmitted == 0) {
+                fail(WorkStatus.LOCAL_PROTECTION);
+            }
+            return false;
+        }
+        if (request.opcode == Opcode.READ) {
+            int depth = attributes.readsIssued();
+            if (readsOnTheWire() >= depth) {
+                return false;
+            }
+            queuePair.emit(
+                    new Packet.Read(request.psn, mtu, request.remoteAddress, request.remoteKey, request.length, depth));
+            return true;
+        }
+        checkUntouched(request);
+        if (request.opcode == Opcode.WRITE) {
+            queuePair.emit(new Packet.Write(request.psn, mtu, request.remoteAddress, request.remoteKey, request.bytes));
+            request.done = port.isIwarp(); // TCP has the bytes now, and resends them by itself.
+        } else {
+            queuePair.emit(new Packet.Send(request.psn, mtu, request.bytes));
+        }
+        return true;
+    }
+
+    private long readsOnTheWire() {
+        return unconfirmed.subList(0, transmitted).stream()
+                .filter(request -> request.opcode == Opcode.READ)
+                .count();
+    }
+
     private void checkUntouched(Request request) {
-        if (request.isMapped() && request.changedSinceSnapshot()) {
+        if (!request.done && request.isMapped() && request.changedSinceSnapshot()) {
             world.violation(queue, "the bytes of send " + Long.toHexString(request.workId) + " changed while posted");
         }
     }
 
     void answered(Packet answer) {
-        int index = 0;
-        while (index < queue.active.size() && queue.active.get(index).psn != answer.psn()) {
-            index++;
-        }
-        if (index == queue.active.size()) {
+        Request subject = sentAt(answer.psn());
+        if (subject == null || !confirmBefore(subject)) {
             return;
         }
-        confirm(answer instanceof Packet.Ack ? index + 1 : index);
         switch (answer) {
             case Packet.Refusal refusal -> fail(refusal.status());
             case Packet.Gap _ -> retry();
             case Packet.NotReady notReady -> pause(notReady.rnrTimer());
+            case Packet.Response response -> place(response.bytes(), subject);
             default -> {
-                if (transmitted < queue.active.size()) {
-                    fetchAfter(FETCH_NS);
+                if (subject.opcode != Opcode.READ) {
+                    proceed();
                 }
             }
         }
     }
 
-    private void confirm(int count) {
-        for (int i = 0; i < count; i++) {
-            Request request = queue.active.getFirst();
+    private @Nullable Request sentAt(int psn) {
+        for (Request request : unconfirmed) {
+            if (request.opcode == Opcode.BIND) {
+                if (!request.done) {
+                    return null;
+                }
+            } else if (request.psn == psn) {
+                return request;
+            }
+        }
+        return null;
+    }
+
+    /** Returns false if it meets a READ, whose response must then have been lost. */
+    private boolean confirmBefore(Request subject) {
+        while (unconfirmed.getFirst() != subject) {
+            if (unconfirmed.getFirst().opcode == Opcode.READ) {
+                if (!askedAgain) {
+                    askedAgain = true;
+                    retry();
+                }
+                return false;
+            }
+            confirmOldest();
+        }
+        return true;
+    }
+
+    private void place(byte[] bytes, Request read) {
+        if (read.opcode != Opcode.READ || bytes.length != read.length) {
+            return; // It was meant for an earlier queue pair with this number.
+        }
+        if (!read.isMapped()) {
+            fail(WorkStatus.LOCAL_PROTECTION);
+            return;
+        }
+        if (read.length > 0 && !read.place(bytes)) {
+            world.violation(
+                    queue, "the destination of READ " + Long.toHexString(read.workId) + " was written while posted");
+        }
+        proceed();
+    }
+
+    private void proceed() {
+        confirmOldest();
+        if (transmitted < unconfirmed.size()) {
+            fetchAfter(FETCH_NS);
+        }
+    }
+
+    private void confirmOldest() {
+        Request request = unconfirmed.removeFirst();
+        if (request.opcode != Opcode.READ) {
             checkUntouched(request);
-            queue.finish(WorkStatus.SUCCESS, world.random().nextInt(), request.has(QueuePairHandle.SIGNALLED));
+        }
+        if (request.opcode != Opcode.SEND) {
+            port.countOneSided(request.length);
+        }
+        request.done = true;
+        transmitted = Math.max(0, transmitted - 1);
+        retries = 0;
+        rnrRetries = 0;
+        askedAgain = false;
+        completeWhatIsDone();
+        restartTimer();
+    }
+
+    private void completeWhatIsDone() {
+        // A bind never crosses the wire, so nothing else will confirm it.
+        while (!unconfirmed.isEmpty() && unconfirmed.getFirst().opcode == Opcode.BIND && unconfirmed.getFirst().done) {
+            unconfirmed.removeFirst();
             transmitted = Math.max(0, transmitted - 1);
-            retries = 0;
-            rnrRetries = 0;
-            restartTimer();
+        }
+        while (!queue.active.isEmpty() && queue.active.getFirst().done) {
+            boolean signalled = queue.active.getFirst().has(QueuePairHandle.SIGNALLED);
+            queue.finish(WorkStatus.SUCCESS, world.random().nextInt(), signalled);
         }
     }
 
@@ -138,7 +255,7 @@ final class Requester {
 
     private void checkTimer() {
         timing = false;
-        if (queue.active.isEmpty() || transmitted == 0) {
+        if (queuePair.hasFailed() || transmitted == 0) {
             return;
         }
         if (world.nowNs() < deadlineNs) {
@@ -150,7 +267,12 @@ final class Requester {
     }
 
     private void fail(int status) {
-        queue.fail(status);
-        queuePair.enterError();
+        if (unconfirmed.getFirst().done) {
+            // An iWARP WRITE, which has completed. What follows it is merely flushed.
+            queuePair.breakDown();
+        } else {
+            queue.fail(status);
+            queuePair.enterError();
+        }
     }
 }

@@ -1,22 +1,32 @@
 package dev.hawser.testkit.sim.rdma;
 
+import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.WorkStatus;
+import dev.hawser.testkit.sim.os.Pages;
 import dev.hawser.testkit.sim.os.World;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.ArrayDeque;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** The receiving half of a reliable connection. It scribbles on a receive as soon as that is posted. */
+/** The receiving half of a reliable connection. It takes messages strictly in order. */
 final class Responder {
-    private static final byte SCRIBBLE = (byte) 0xdb;
-    private static final int GUARDED_BYTES = 256;
     private static final int HALF_PSN_RANGE = 1 << 23;
 
     private final SimQueuePair queuePair;
     private final WorkQueue queue;
     private final World world;
     private final Path path;
+    /** The messages that wait behind a copy. */
+    private final ArrayDeque<Packet.Message> backlog = new ArrayDeque<>();
+    /** The PSNs of the READs that it can still serve again. */
+    private final ArrayDeque<Integer> recentReads = new ArrayDeque<>();
+
     private int expectedPsn;
     private boolean complained;
+    /** Where a software device has passed a key and has yet to copy. */
+    private @Nullable Pages copyingIn;
 
     Responder(SimQueuePair queuePair, WorkQueue queue, World world, Path path) {
         this.queuePair = queuePair;
@@ -26,57 +36,80 @@ final class Responder {
         this.expectedPsn = path.attributes().remotePsn();
     }
 
-    static void scribble(Request receive) {
-        receive.target().fill(SCRIBBLE);
+    void take(Packet.Message message) {
+        backlog.add(message);
+        drain();
     }
 
-    void take(Packet.Send send) {
-        int ahead = (send.psn() - expectedPsn) & Packet.PSN_MASK;
-        if (ahead >= HALF_PSN_RANGE) {
-            queuePair.emit(new Packet.Ack(send.psn()));
-        } else if (ahead > 0) {
+    /** Gives up the copy that is under way, as only the queue pair's destruction does. */
+    void endCopy() {
+        if (copyingIn != null) {
+            copyingIn.countRequests(-1);
+            copyingIn = null;
+        }
+    }
+
+    private void drain() {
+        while (copyingIn == null && !queuePair.hasFailed() && !backlog.isEmpty()) {
+            sequence(backlog.remove());
+        }
+    }
+
+    private void sequence(Packet.Message message) {
+        int ahead = (message.psn() - expectedPsn) & Packet.PSN_MASK;
+        if (ahead == 0) {
+            execute(message);
+        } else if (ahead < HALF_PSN_RANGE) {
             if (!complained) {
                 complained = true;
                 queuePair.emit(new Packet.Gap(expectedPsn));
             }
-        } else if (queue.active.isEmpty()) {
-            world.violation(queue, "receiver not ready: a SEND arrived with no receive posted");
-            complained = true;
-            queuePair.emit(new Packet.NotReady(send.psn(), path.attributes().rnrTimer()));
-        } else {
-            place(send, queue.active.getFirst());
+        } else if (!(message instanceof Packet.Read read)) {
+            queuePair.emit(new Packet.Ack(message.psn()));
+        } else if (recentReads.contains(read.psn())) {
+            serve(read, false);
         }
     }
 
-    private void place(Packet.Send send, Request receive) {
-        int length = send.bytes().length;
+    private void execute(Packet.Message message) {
         int mtu = path.attributes().mtu();
-        if (send.mtu() != mtu) {
-            world.violation(queuePair, "its MTU is " + mtu + " and the peer's " + send.mtu());
+        if (message.mtu() != mtu) {
+            world.violation(queuePair, "its MTU is " + mtu + " and the peer's " + message.mtu());
         }
+        switch (message) {
+            case Packet.Send send -> receive(send);
+            case Packet.Write write -> write(write);
+            case Packet.Read read -> read(read);
+        }
+    }
+
+    private void advance(Packet.Message message, int length) {
+        expectedPsn = Packet.psnAfter(expectedPsn, length, message.mtu());
+        complained = false;
+    }
+
+    private void receive(Packet.Send send) {
+        if (queue.active.isEmpty()) {
+            world.violation(queue, "receiver not ready: a SEND arrived with no receive posted");
+            complained = true;
+            queuePair.emit(new Packet.NotReady(send.psn(), path.attributes().rnrTimer()));
+            return;
+        }
+        Request receive = queue.active.getFirst();
+        int length = send.bytes().length;
         if (!receive.isMapped()) {
             refuse(send, WorkStatus.LOCAL_PROTECTION, WorkStatus.REMOTE_OPERATION);
         } else if (length > receive.length) {
             world.violation(queue, "a SEND of " + length + " bytes met a receive of " + receive.length);
             refuse(send, WorkStatus.LOCAL_LENGTH, WorkStatus.REMOTE_INVALID_REQUEST);
         } else {
-            MemorySegment target = receive.target();
-            checkUntouched(target, receive);
-            MemorySegment.copy(send.bytes(), 0, target, ValueLayout.JAVA_BYTE, 0, length);
+            if (!receive.place(send.bytes())) {
+                world.violation(queue, "receive " + Long.toHexString(receive.workId) + " was written while posted");
+            }
             path.port().countReceived(length);
-            expectedPsn = Packet.psnAfter(expectedPsn, length, send.mtu());
-            complained = false;
+            advance(send, length);
             queue.finish(WorkStatus.SUCCESS, length, true);
             queuePair.emit(new Packet.Ack(send.psn()));
-        }
-    }
-
-    private void checkUntouched(MemorySegment target, Request receive) {
-        for (int i = 0; i < Math.min(GUARDED_BYTES, receive.length); i += Long.BYTES) {
-            if (target.get(ValueLayout.JAVA_BYTE, i) != SCRIBBLE) {
-                world.violation(queue, "receive " + Long.toHexString(receive.workId) + " was written while posted");
-                return;
-            }
         }
     }
 
@@ -84,5 +117,76 @@ final class Responder {
         queue.fail(localStatus);
         queuePair.emit(new Packet.Refusal(send.psn(), remoteStatus));
         queuePair.enterError();
+    }
+
+    private void write(Packet.Write write) {
+        int length = write.bytes().length;
+        advance(write, length);
+        access(write, AccessFlags.REMOTE_WRITE, write.key(), write.address(), length, memory -> {
+            memory.copyFrom(MemorySegment.ofArray(write.bytes()));
+            path.port().countOneSided(length);
+            queuePair.emit(new Packet.Ack(write.psn()));
+        });
+    }
+
+    private void read(Packet.Read read) {
+        int served = path.attributes().readsServed();
+        if (read.depth() > served) {
+            world.violation(queuePair, "it serves " + served + " READs at once, and the peer issues " + read.depth());
+            deny(read, WorkStatus.REMOTE_INVALID_REQUEST, "IBV_EVENT_QP_REQ_ERR");
+            return;
+        }
+        if (recentReads.size() == served) {
+            recentReads.remove();
+        }
+        recentReads.add(read.psn());
+        advance(read, read.length());
+        serve(read, true);
+    }
+
+    /** A READ that comes again is checked again, and returns what the memory holds by then. */
+    private void serve(Packet.Read read, boolean first) {
+        access(read, AccessFlags.REMOTE_READ, read.key(), read.address(), read.length(), memory -> {
+            path.port().countOneSided(first ? read.length() : 0);
+            queuePair.emit(new Packet.Response(read.psn(), memory.toArray(ValueLayout.JAVA_BYTE)));
+        });
+    }
+
+    private void access(Packet message, int flag, int key, long address, int length, Consumer<MemorySegment> copy) {
+        if (queuePair.allows(flag) && length == 0) {
+            copy.accept(MemorySegment.ofArray(new byte[0]));
+            return;
+        }
+        SimRegion region = queuePair.domain.admit(queuePair, flag, key, address, length);
+        if (!queuePair.allows(flag) || region == null || !region.isMapped()) {
+            // No rule is broken: a key can be revoked while a request is on its way.
+            deny(message, WorkStatus.REMOTE_ACCESS, "IBV_EVENT_QP_ACCESS_ERR");
+            return;
+        }
+        MemorySegment memory = region.memory.asSlice(address - region.address(), length);
+        if (path.port().device().profile().software()) {
+            copyLater(region.block, memory, copy);
+        } else {
+            copy.accept(memory);
+        }
+    }
+
+    private void copyLater(Pages pages, MemorySegment memory, Consumer<MemorySegment> copy) {
+        copyingIn = pages;
+        pages.countRequests(1);
+        world.hardwareAfter(world.latencyNs(path.port().device().copyNs()), () -> {
+            // Memory that is gone has been reported by whatever freed it.
+            if (copyingIn != null && memory.scope().isAlive()) {
+                copy.accept(memory);
+            }
+            endCopy();
+            drain();
+        });
+    }
+
+    private void deny(Packet message, int status, String event) {
+        world.log(queuePair, "denies the request with PSN %d, with status %d", message.psn(), status);
+        queuePair.emit(new Packet.Refusal(message.psn(), status));
+        queuePair.breakDown(event);
     }
 }

@@ -4,6 +4,7 @@ import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.Kind;
@@ -121,8 +122,9 @@ final class SimCmId extends CmHandle {
     }
 
     @Override
-    public void connect(int queuePairNumber, long token) throws FabricException {
+    public void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException {
         begin(Call.CM_CONNECT, step == Step.ROUTE_KNOWN);
+        checkDepths(Call.CM_CONNECT, oneSided);
         Port local = Objects.requireNonNull(port);
         SimQueuePair queuePair = queuePair(Call.CM_CONNECT, queuePairNumber);
         Sleeper caller = local.isIwarp() ? sleeper(Call.CM_CONNECT) : null;
@@ -134,6 +136,7 @@ final class SimCmId extends CmHandle {
         exchange = started;
         step = Step.WAITING;
         started.dialer.bind(this);
+        started.dialer.announced = oneSided;
         started.use(started.dialer, queuePair);
         pending = caller != null;
         started.request(caller);
@@ -152,6 +155,7 @@ final class SimCmId extends CmHandle {
     public void ready(QueuePairHandle queuePair, CmTuning tuning) throws FabricException {
         begin(Call.CM_ATTRIBUTES, step == Step.REQUESTED || step == Step.ANSWERED);
         CmExchange with = Objects.requireNonNull(exchange);
+        ((SimQueuePair) queuePair).allow(tuning.oneSided().access());
         if (!Objects.requireNonNull(port).isIwarp()) {
             CmSide own = side();
             own.connect((SimQueuePair) queuePair, with.other(own), trafficClass, tuning);
@@ -160,8 +164,10 @@ final class SimCmId extends CmHandle {
     }
 
     @Override
-    public void accept(int queuePairNumber) throws FabricException {
+    public void accept(int queuePairNumber, OneSided oneSided) throws FabricException {
         begin(Call.CM_ACCEPT, step == Step.READY && !dialer);
+        checkDepths(Call.CM_ACCEPT, oneSided);
+        side().announced = oneSided;
         Objects.requireNonNull(exchange).accept(queuePair(Call.CM_ACCEPT, queuePairNumber));
         pending = Objects.requireNonNull(port).isIwarp();
         step = Step.DONE;
@@ -191,6 +197,14 @@ final class SimCmId extends CmHandle {
         }
         if (exchange != null && side().isOver()) {
             throw process.failure(call, Errno.EINVAL);
+        }
+    }
+
+    private void checkDepths(Call call, OneSided oneSided) throws FabricException {
+        int most = Objects.requireNonNull(port).device().profile().reads();
+        if (Math.min(oneSided.readsServed(), oneSided.readsIssued()) < 0
+                || Math.max(oneSided.readsServed(), oneSided.readsIssued()) > most) {
+            throw misuse(call, Errno.EINVAL, oneSided + " does not suit the device");
         }
     }
 

@@ -6,26 +6,31 @@ import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.MemoryRegion;
+import dev.hawser.internal.fabric.MemoryWindow;
+import dev.hawser.internal.fabric.OnDemandRegion;
 import dev.hawser.internal.fabric.ProtectionDomain;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.Kind;
+import dev.hawser.testkit.sim.os.Pages;
 import dev.hawser.testkit.sim.os.SimHandle;
-import dev.hawser.testkit.sim.os.SimMemory;
 import dev.hawser.testkit.sim.os.SimProcess;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A protection domain, which knows its regions by key. */
+/** A protection domain, which knows its regions and windows by key. */
 final class SimDomain extends SimHandle implements ProtectionDomain {
     private static final int SEND_BLOCK_BYTES = 64;
     private static final int ENTRY_BYTES = 16;
 
     final SimContext context;
     private final List<SimRegion> regions = new ArrayList<>();
+    private final List<SimWindow> windows = new ArrayList<>();
 
     SimDomain(SimProcess process, SimContext context) {
         super(process, Kind.DOMAIN, context);
@@ -43,6 +48,30 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
         return null;
     }
 
+    /** Returns the region in which a remote key allows that access through that queue pair, or null. */
+    @Nullable
+    SimRegion admit(SimQueuePair through, int flag, int remoteKey, long address, int length) {
+        for (SimRegion region : regions) {
+            if (region.remoteKey() == remoteKey) {
+                return region.allows(flag) && region.contains(address, length) ? region : null;
+            }
+        }
+        return boundWindows()
+                .filter(bound ->
+                        bound.window().remoteKey() == remoteKey && bound.admits(through, flag, address, length))
+                .map(SimWindow.Binding::region)
+                .findFirst()
+                .orElse(null);
+    }
+
+    Stream<SimWindow.Binding> boundWindows() {
+        return windows.stream().map(SimWindow::binding).filter(Objects::nonNull);
+    }
+
+    void forget(SimWindow window) {
+        windows.remove(window);
+    }
+
     void forget(SimRegion region) {
         regions.remove(region);
     }
@@ -51,17 +80,52 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
     public MemoryRegion register(MemorySegment memory, int access) throws FabricException {
         enter(Call.REGISTER);
         context.needDevice(Call.REGISTER);
-        SimMemory block = process.memoryOf(memory);
-        if (block == null || memory.byteSize() == 0) {
-            throw misuse(Call.REGISTER, Errno.EFAULT, "the bytes are not inside live memory of the fabric");
-        }
+        Pages pages = pagesOf(Call.REGISTER, memory, access);
         if ((access & AccessFlags.REMOTE_WRITE) != 0 && (access & AccessFlags.LOCAL_WRITE) == 0) {
             throw misuse(Call.REGISTER, Errno.EINVAL, "remote write access needs local write access");
         }
+        if ((access & AccessFlags.WINDOW_BIND) != 0 && !context.info().windows()) {
+            throw misuse(Call.REGISTER, Errno.EINVAL, "the device has no windows");
+        }
         long pinned = context.pin(Call.REGISTER, memory.address() % 4096 + memory.byteSize());
-        SimRegion region = new SimRegion(process, this, block, memory, access, pinned);
+        return enrol(new SimRegion(process, this, this, pages, memory, access, pinned));
+    }
+
+    Pages pagesOf(Call call, MemorySegment memory, int access) throws FabricException {
+        Pages pages = process.memoryOf(memory);
+        if (pages == null || memory.byteSize() == 0) {
+            throw misuse(call, Errno.EFAULT, "the bytes are not inside live memory of the fabric, and are not held");
+        }
+        if (memory.isReadOnly() && (access & AccessFlags.LOCAL_WRITE) != 0) {
+            throw misuse(call, Errno.EFAULT, "the memory is read-only");
+        }
+        return pages;
+    }
+
+    SimRegion enrol(SimRegion region) {
         regions.add(region);
         return region;
+    }
+
+    @Override
+    public MemoryWindow allocateWindow() throws FabricException {
+        beginOptional(Call.ALLOCATE_WINDOW, context.info().windows());
+        windows.add(new SimWindow(process, this));
+        return windows.getLast();
+    }
+
+    @Override
+    public OnDemandRegion registerOnDemand() throws FabricException {
+        beginOptional(Call.REGISTER_ON_DEMAND, context.info().onDemandPaging());
+        return new SimOnDemandRegion(process, this);
+    }
+
+    private void beginOptional(Call call, boolean supported) throws FabricException {
+        enter(call);
+        context.needDevice(call);
+        if (!supported) {
+            throw misuse(call, Errno.EOPNOTSUPP, "the device says that it cannot");
+        }
     }
 
     @Override

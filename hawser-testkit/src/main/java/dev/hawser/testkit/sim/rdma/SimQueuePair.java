@@ -4,6 +4,8 @@ import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.MemoryRegion;
+import dev.hawser.internal.fabric.MemoryWindow;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.internal.fabric.Transition;
@@ -11,6 +13,7 @@ import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.os.SimHandle;
 import dev.hawser.testkit.sim.os.SimProcess;
+import dev.hawser.testkit.sim.rdma.Request.Opcode;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
@@ -26,7 +29,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         ERROR
     }
 
-    private final SimDomain domain;
+    final SimDomain domain;
     private final SimContext context;
     private final QueuePairShape shape;
     private final long pinnedBytes;
@@ -37,6 +40,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
     private BooleanSupplier idIsOpen = () -> false;
     private Runnable onError = () -> {};
     private boolean mustListenFirst;
+    private int access;
     private int port;
     private int partitionKey;
     private long lastArrivalNs;
@@ -76,6 +80,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
                 if (init.partitionIndex() >= keys.size()) {
                     throw process.failure(Call.TO_INIT, Errno.EINVAL);
                 }
+                access = init.access();
                 port = init.port();
                 partitionKey = keys.get(init.partitionIndex());
                 state = State.INIT;
@@ -119,6 +124,15 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         state = State.RTS;
     }
 
+    /** Replaces the access flags of INIT, as RDMA-CM's own step to INIT does. */
+    void allow(int flags) {
+        access = flags;
+    }
+
+    boolean allows(int flag) {
+        return (access & flag) != 0;
+    }
+
     boolean hasFailed() {
         return state == State.ERROR;
     }
@@ -155,14 +169,37 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
 
     @Override
     public void stageReceive(long workId, long address, int length, int localKey) {
-        Request request = new Request(workId, SIGNALLED);
+        Request request = new Request(Opcode.RECEIVE, workId, SIGNALLED);
         request.add(domain, address, length, localKey);
         receives.stage(request);
     }
 
     @Override
     public void stageSend(long workId, int flags) {
-        sends.stage(new Request(workId, flags));
+        sends.stage(new Request(Opcode.SEND, workId, flags));
+    }
+
+    @Override
+    public void stageRead(long workId, int flags, long remoteAddress, int remoteKey) {
+        stageRemote(new Request(Opcode.READ, workId, flags), remoteAddress, remoteKey);
+    }
+
+    @Override
+    public void stageWrite(long workId, int flags, long remoteAddress, int remoteKey) {
+        stageRemote(new Request(Opcode.WRITE, workId, flags), remoteAddress, remoteKey);
+    }
+
+    private void stageRemote(Request request, long remoteAddress, int remoteKey) {
+        request.remoteAddress = remoteAddress;
+        request.remoteKey = remoteKey;
+        sends.stage(request);
+    }
+
+    @Override
+    public void stageBind(long workId, MemoryWindow window, MemoryRegion region, long address, long length, int flags) {
+        Request request = new Request(Opcode.BIND, workId, SIGNALLED);
+        request.binding = new SimWindow.Binding((SimWindow) window, this, (SimRegion) region, address, length, flags);
+        sends.stage(request);
     }
 
     @Override
@@ -229,19 +266,27 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         if (request.entries.size() > shape.sendEntries() || (request.has(INLINE) && request.length > inlineLimit())) {
             throw misuse(Call.POST_SENDS, Errno.EINVAL, "a send has more entries or inline bytes than " + shape);
         }
+        int readsIssued = requester == null ? 1 : requester.readsIssued(); // With none, it has failed and only flushes.
+        String rule = Opcodes.brokenRule(request, isIwarp(), readsIssued);
+        if (rule != null) {
+            throw misuse(Call.POST_SENDS, Errno.EINVAL, rule);
+        }
         if (mustListenFirst && state == State.RTS) {
             world.violation(sends, "on iWARP the connecting side sends first");
         }
-        if (request.length == 0 && state != State.ERROR) {
+        if (request.opcode == Opcode.SEND && request.length == 0 && state != State.ERROR) {
             world.violation(sends, "an empty SEND, which some fabrics drop");
         }
-        if (request.isMapped()) {
+        if (request.isMapped() && request.opcode != Opcode.READ) {
             request.snapshot();
             if (request.has(INLINE)) {
                 request.entries.clear();
             }
         }
         sends.accept(Call.POST_SENDS, request);
+        if (request.opcode == Opcode.READ && request.length > 0 && request.isMapped()) {
+            request.scribble();
+        }
         if (state == State.RTS) {
             Objects.requireNonNull(requester).posted(request);
         }
@@ -254,7 +299,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         }
         receives.accept(Call.POST_RECEIVES, request);
         if (request.isMapped()) {
-            Responder.scribble(request);
+            request.scribble();
         }
     }
 
@@ -265,9 +310,9 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
     void arrive(Path sender, Port at, Packet packet) {
         if (state == State.ERROR || path == null || !path.accepts(sender, at)) {
             world.log(this, "ignores a packet with PSN %d", packet.psn(), 0);
-        } else if (packet instanceof Packet.Send send) {
+        } else if (packet instanceof Packet.Message message) {
             mustListenFirst = false;
-            Objects.requireNonNull(responder).take(send);
+            Objects.requireNonNull(responder).take(message);
         } else if (requester != null) {
             requester.answered(packet);
         }
@@ -283,7 +328,11 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
 
     /** Fails for a reason of the device's own. */
     void breakDown() {
-        context.raise(new DeviceEvent(DeviceEvent.Kind.QUEUE_PAIR_FAILED, number, "IBV_EVENT_QP_FATAL"), this);
+        breakDown("IBV_EVENT_QP_FATAL");
+    }
+
+    void breakDown(String event) {
+        context.raise(new DeviceEvent(DeviceEvent.Kind.QUEUE_PAIR_FAILED, number, event), this);
         enterError();
     }
 
@@ -293,11 +342,18 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
             throw misuse(call, Errno.EBUSY, "would wait for ever for its id to be closed");
         }
         context.needHardware(call);
+        if (domain.boundWindows()
+                .anyMatch(bound -> bound.queuePair() == this && !bound.window().isStuck())) {
+            world.violation(this, "destroyed while a window is bound to it");
+        }
     }
 
     @Override
     protected void release() {
         state = State.ERROR;
+        if (responder != null) {
+            responder.endCopy();
+        }
         boolean leaveCompletions = context.device.profile().software();
         sends.destroy(leaveCompletions);
         receives.destroy(leaveCompletions);

@@ -1,26 +1,35 @@
 package dev.hawser.testkit.sim.rdma;
 
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.MemoryRegion;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.Kind;
+import dev.hawser.testkit.sim.os.Pages;
 import dev.hawser.testkit.sim.os.SimHandle;
-import dev.hawser.testkit.sim.os.SimMemory;
 import dev.hawser.testkit.sim.os.SimProcess;
 import java.lang.foreign.MemorySegment;
 
 /** Registered memory, at an address of its own, which counts the requests that name it. */
 final class SimRegion extends SimHandle implements MemoryRegion {
     final MemorySegment memory;
-    private final SimDomain domain;
-    private final SimMemory block;
+    final SimDomain domain;
+    final Pages block;
     private final int access;
     private final int key;
     private final long pinnedBytes;
     private int requests;
 
-    SimRegion(SimProcess process, SimDomain domain, SimMemory block, MemorySegment memory, int access, long pinned) {
-        super(process, Kind.REGION, domain, block);
+    /** {@code parent} is the domain, or the on-demand region that this is a view of. */
+    SimRegion(
+            SimProcess process,
+            SimDomain domain,
+            SimHandle parent,
+            Pages block,
+            MemorySegment memory,
+            int access,
+            long pinned) {
+        super(process, Kind.REGION, parent, block);
         this.domain = domain;
         this.block = block;
         this.memory = memory;
@@ -29,9 +38,13 @@ final class SimRegion extends SimHandle implements MemoryRegion {
         this.pinnedBytes = pinned;
     }
 
-    boolean contains(long address, int length) {
+    boolean contains(long address, long length) {
         long offset = address - address();
-        return offset >= 0 && length >= 0 && offset + length <= memory.byteSize();
+        return offset >= 0 && length >= 0 && offset <= memory.byteSize() - length;
+    }
+
+    boolean isMapped() {
+        return !isClosed() && memory.scope().isAlive();
     }
 
     boolean allows(int flag) {
@@ -61,6 +74,9 @@ final class SimRegion extends SimHandle implements MemoryRegion {
     @Override
     protected void checkClose(Call call) throws FabricException {
         domain.context.needHardware(call);
+        if (domain.boundWindows().anyMatch(binding -> binding.region() == this)) {
+            throw process.failure(call, Errno.EBUSY);
+        }
         // Against a queue pair that cannot be destroyed, deregistering is the only fence left.
         if (requests > 0 && !domain.hasStuck(Kind.QUEUE_PAIR)) {
             world.violation(this, "deregistered while the device works on " + requests + " requests in it");

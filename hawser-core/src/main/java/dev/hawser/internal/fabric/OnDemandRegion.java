@@ -1,0 +1,9 @@
+package dev.hawser.internal.fabric;
+
+import java.lang.foreign.MemorySegment;
+
+/** An implicit on-demand registration of the whole address space, for SENDs and receives. It pins nothing. */
+public interface OnDemandRegion extends Handle {
+    /** Returns how work requests name some of the fabric's {@link Memory}. Close the result before this. */
+    MemoryRegion cover(MemorySegment memory) throws FabricException;
+}

@@ -1,0 +1,82 @@
+package dev.hawser.testkit.sim.rdma;
+
+import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.MemoryWindow;
+import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.Kind;
+import dev.hawser.testkit.sim.os.SimHandle;
+import dev.hawser.testkit.sim.os.SimProcess;
+import org.jspecify.annotations.Nullable;
+
+/** A type 2 memory window. */
+final class SimWindow extends SimHandle implements MemoryWindow {
+    /** What a bind asks for. */
+    record Binding(SimWindow window, SimQueuePair queuePair, SimRegion region, long address, long length, int access) {
+        boolean admits(SimQueuePair through, int flag, long from, int bytes) {
+            return through == queuePair && (access & flag) != 0 && from >= address && from - address <= length - bytes;
+        }
+    }
+
+    final SimDomain domain;
+    private final int key;
+    private @Nullable Binding binding;
+
+    SimWindow(SimProcess process, SimDomain domain) {
+        super(process, Kind.WINDOW, domain);
+        this.domain = domain;
+        this.key = domain.context.device.newKey() + 2;
+    }
+
+    @Nullable
+    Binding binding() {
+        return binding;
+    }
+
+    /** Carries out a bind, or returns false. That the window was closed meanwhile breaks no rule. */
+    boolean bind(Binding asked) {
+        String rule = brokenRule(asked);
+        if (rule != null) {
+            world.violation(this, rule);
+        } else if (!isClosed() && !asked.region.isClosed()) {
+            binding = asked;
+            world.log(this, "is bound to", asked.region);
+            return true;
+        }
+        return false;
+    }
+
+    private @Nullable String brokenRule(Binding asked) {
+        SimRegion region = asked.region;
+        if (binding != null) {
+            return "it is bound already";
+        }
+        if (region.domain != domain || asked.queuePair.domain != domain) {
+            return "its region or its queue pair is of another domain";
+        }
+        if (!region.allows(AccessFlags.WINDOW_BIND)) {
+            return region + " allows no windows";
+        }
+        if ((asked.access & AccessFlags.REMOTE_WRITE) != 0 && !region.allows(AccessFlags.LOCAL_WRITE)) {
+            return "remote write access needs a region with local write access";
+        }
+        return asked.length > 0 && region.contains(asked.address, asked.length)
+                ? null
+                : "it is empty, or not inside " + region;
+    }
+
+    @Override
+    public int remoteKey() {
+        return key;
+    }
+
+    @Override
+    protected void checkClose(Call call) throws FabricException {
+        domain.context.needHardware(call);
+    }
+
+    @Override
+    protected void release() {
+        domain.forget(this);
+    }
+}
