@@ -3,6 +3,8 @@ package dev.hawser;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -33,6 +35,54 @@ public interface Connection extends Stream, Closeable {
 
     /** Returns the size of the largest message that the peer accepts. */
     int maxMessageSize();
+
+    /** Fills {@code into} from the peer's memory, as a {@link #transfer} of one. */
+    default void read(RemoteKey key, long offset, Region into, Duration timeout)
+            throws HawserException, InterruptedException {
+        transfer(List.of(Transfer.read(key, offset, into)), timeout);
+    }
+
+    /** Writes all of {@code from} to the peer's memory, as a {@link #transfer} of one. */
+    default void write(RemoteKey key, long offset, Region from, Duration timeout)
+            throws HawserException, InterruptedException {
+        transfer(List.of(Transfer.write(key, offset, from)), timeout);
+    }
+
+    /**
+     * Reads and writes memory that the peer has {@linkplain Lease#expose exposed}, and returns when all bytes are in
+     * place. On RDMA the peer's device serves it alone; on TCP its loop does. Transfers that are under way together,
+     * even in one batch, have no order. Those that a failover or a revocation interrupts are repeated.
+     *
+     * <p>However it ends, even by a timeout or an interrupt, it returns only once the device has let go of the local
+     * regions, which can take another 500 ms.
+     *
+     * @throws HawserException.Denied if the peer does not allow one of them
+     * @throws HawserException.Timeout if the time passed, and nothing was written; the connection is unharmed
+     * @throws HawserException.OutcomeUnknown if the time passed or the connection ended after a write had begun
+     * @throws HawserException.Limit if 65,536 transfers are under way already
+     */
+    void transfer(List<Transfer> batch, Duration timeout) throws HawserException, InterruptedException;
+
+    /** Like {@link #transfer(List, Duration)}, and then sends {@code notice} as a message if all went well. */
+    void transfer(List<Transfer> batch, byte[] notice, Duration timeout) throws HawserException, InterruptedException;
+
+    /** Like {@code transfer}, without waiting. Cancelling the future does not end the device's use of the regions. */
+    CompletableFuture<Void> transferAsync(List<Transfer> batch, Duration timeout);
+
+    /** Like {@link #transfer(List, byte[], Duration)}, without waiting. */
+    CompletableFuture<Void> transferAsync(List<Transfer> batch, byte[] notice, Duration timeout);
+
+    /**
+     * Keeps one of the peer's leases alive, by its {@link Lease#id}, and returns its time to live.
+     *
+     * @throws HawserException.Denied if the peer has no such live lease
+     * @throws HawserException.Timeout if the time passed; the connection is unharmed
+     * @throws HawserException.Limit if 1,024 of these are unanswered already
+     */
+    Duration keepAlive(long leaseId, Duration timeout) throws HawserException, InterruptedException;
+
+    /** Like {@link #keepAlive}, without waiting. */
+    CompletableFuture<Duration> keepAliveAsync(long leaseId, Duration timeout);
 
     /** Returns a counter's value for this connection. */
     long count(Counter counter);

@@ -33,5 +33,13 @@ public enum Counter {
     /** Connections that wanted RDMA and started on TCP. */
     FALLBACKS,
     /** Paths that died under a connection which carried on. */
-    FAILOVERS
+    FAILOVERS,
+    /** Bytes of the peer's memory that this end's device has fetched with RDMA READ. */
+    RDMA_BYTES_READ,
+    /** Bytes that this end's device has placed in the peer's memory with RDMA WRITE. */
+    RDMA_BYTES_WRITTEN,
+    /** Bytes of this end's remote reads and writes that the peer's loop served through messages instead. */
+    REMOTE_BYTES_COPIED,
+    /** Pieces of remote reads and writes that were begun again because their queue pair ended. */
+    REMOTE_REPEATS
 }

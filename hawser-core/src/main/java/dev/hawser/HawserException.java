@@ -80,4 +80,31 @@ public abstract sealed class HawserException extends IOException {
             super(message, cause);
         }
     }
+
+    /**
+     * The peer does not allow an access: the key or the lease has ended or was never this connection's, or the access is
+     * outside its range or of a kind that it forbids. The connection is unharmed. What was allowed may have been done:
+     * the rest of a batch, or the part of a write that came before the revocation.
+     */
+    public static final class Denied extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public Denied(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+
+    /**
+     * A remote write had begun when its time ran out or its connection ended, so any part of it may have happened, or
+     * may be about to. It never lands after a later transfer on the same connection.
+     */
+    public static final class OutcomeUnknown extends HawserException {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public OutcomeUnknown(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
 }

@@ -1,5 +1,6 @@
 package dev.hawser;
 
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -80,6 +81,22 @@ public interface Node extends AutoCloseable {
 
     /** Returns the live leases, oldest first. */
     List<Lease> leases();
+
+    /**
+     * Allocates a region of zeroed, page-aligned memory.
+     *
+     * @throws HawserException.Limit if the system has no memory for it
+     */
+    Region allocate(long bytes) throws HawserException;
+
+    /**
+     * Makes a region of the caller's own native memory, such as a shared arena's, a mapped file or a direct buffer. Until
+     * the region has closed, closing the segment's arena throws {@link IllegalStateException}. That takes one parked
+     * thread for each arena.
+     *
+     * @throws IllegalArgumentException if the segment is empty, on the heap, or of a confined arena
+     */
+    Region register(MemorySegment memory) throws HawserException;
 
     /** Returns a counter's total over all connections, past and present. */
     long count(Counter counter);

@@ -34,6 +34,10 @@ public final class Option<T> {
     public static final Option<Long> PINNED_LIMIT =
             node("pinned-limit", Values.longSize(512 * KIB, 1024L * GIB), (long) GIB);
 
+    /** Whether the pools use implicit on-demand paging in place of pinning. Whole node. */
+    public static final Option<PagingMode> ON_DEMAND_PAGING =
+            node("on-demand-paging", Values.choice(PagingMode.class), PagingMode.OFF);
+
     /** How long pooled memory and open devices are kept unused. Whole node. */
     public static final Option<Duration> IDLE_TRIM =
             node("idle-trim", Values.time("10ms", "1h"), Duration.ofSeconds(1));

@@ -39,6 +39,15 @@ public interface Stream {
     /** Sends a copy of a received message, and allocates nothing. */
     void send(Message message) throws HawserException, InterruptedException;
 
+    /**
+     * Sends the parts as one message, which the device gathers from where they lie. It waits for room as {@code send}
+     * does, and keeps its place among the other messages.
+     *
+     * @return a future that completes when the peer's node has confirmed the message, or fails with the connection.
+     *     Until then the parts must not change; cancelling it shortens nothing.
+     */
+    CompletableFuture<Void> sendInPlace(Region... parts) throws HawserException, InterruptedException;
+
     /** Sends one message if the queue has room, and returns whether it did. Allocates nothing. */
     boolean trySend(MemorySegment message) throws HawserException;
 

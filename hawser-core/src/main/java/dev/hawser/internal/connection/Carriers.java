@@ -105,7 +105,8 @@ final class Carriers {
         sendAcks(next);
         int budget = FRAMES_PER_TURN;
         for (Path path; next != null && budget > 0 && (path = readyPath()) != null; budget--) {
-            next.sendData(path);
+            counters.add(path.isRdma() ? Counter.RDMA_BYTES_SENT : Counter.TCP_BYTES_SENT, next.sendData(path));
+            counters.add(Counter.FRAMES_SENT, 1);
             lanes.served(next);
             next = lanes.next();
         }

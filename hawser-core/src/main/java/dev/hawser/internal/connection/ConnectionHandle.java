@@ -1,27 +1,38 @@
 package dev.hawser.internal.connection;
 
+import dev.hawser.Access;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
+import dev.hawser.Exposure;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
+import dev.hawser.Region;
 import dev.hawser.Stream;
+import dev.hawser.Transfer;
 import dev.hawser.Transport;
+import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.remote.Job;
+import dev.hawser.internal.remote.RemoteMemory;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.StreamHandle;
+import dev.hawser.internal.text.Units;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A connection as the application holds it. Thread-safe. */
-final class ConnectionHandle extends StreamHandle implements Connection, Owned {
+final class ConnectionHandle extends StreamHandle implements Connection, Owned, Exposing {
     private final Link link;
     private final Terms terms;
     private final Lanes lanes;
@@ -74,6 +85,54 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned {
     @Override
     public int maxMessageSize() {
         return terms.peer().maxMessageSize();
+    }
+
+    @Override
+    public Exposure expose(Owner lease, Region region, Access access) throws HawserException {
+        return remote("expose").expose(lease, region, access);
+    }
+
+    @Override
+    public void transfer(List<Transfer> batch, Duration timeout) throws HawserException, InterruptedException {
+        Gate.refuseOnLoop("transfer");
+        start(batch, timeout, Job.Sequel.NONE).await();
+    }
+
+    @Override
+    public void transfer(List<Transfer> batch, byte[] notice, Duration timeout)
+            throws HawserException, InterruptedException {
+        Gate.refuseOnLoop("transfer");
+        start(batch, timeout, sending(notice)).await();
+    }
+
+    @Override
+    public CompletableFuture<Void> transferAsync(List<Transfer> batch, Duration timeout) {
+        return startAsync(batch, timeout, Job.Sequel.NONE);
+    }
+
+    @Override
+    public CompletableFuture<Void> transferAsync(List<Transfer> batch, byte[] notice, Duration timeout) {
+        return startAsync(batch, timeout, sending(notice));
+    }
+
+    @Override
+    public Duration keepAlive(long leaseId, Duration timeout) throws HawserException, InterruptedException {
+        Gate.refuseOnLoop("keepAlive");
+        long timeoutNs = Gate.nanos(timeout);
+        return Failures.await(
+                "keepAlive",
+                keepAliveAsync(leaseId, timeout),
+                timeoutNs,
+                () -> terms.peerAddress() + " did not answer within " + Units.time(timeoutNs));
+    }
+
+    @Override
+    public CompletableFuture<Duration> keepAliveAsync(long leaseId, Duration timeout) {
+        try {
+            return link.remote().memory().renew(leaseId, Gate.nanos(timeout));
+        } catch (HawserException e) {
+            return CompletableFuture.failedFuture(e);
+        }
     }
 
     @Override
@@ -130,6 +189,35 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned {
     @Override
     public String toString() {
         return "Connection[" + link.detail() + "]";
+    }
+
+    private RemoteMemory remote(String operation) throws HawserException {
+        try {
+            return link.remote().memory();
+        } catch (HawserException e) {
+            throw Failures.during(operation, e);
+        }
+    }
+
+    private Job start(List<Transfer> batch, Duration timeout, Job.Sequel after) throws HawserException {
+        return remote("transfer").transfer(batch, Gate.nanos(timeout), after);
+    }
+
+    private CompletableFuture<Void> startAsync(List<Transfer> batch, Duration timeout, Job.Sequel after) {
+        try {
+            return start(batch, timeout, after).done();
+        } catch (HawserException e) {
+            return CompletableFuture.failedFuture(e);
+        }
+    }
+
+    private Job.Sequel sending(byte[] notice) {
+        if (notice.length > maxMessageSize()) {
+            throw new IllegalArgumentException("a notice of " + notice.length
+                    + " bytes is over the peer's max-message-size of " + maxMessageSize());
+        }
+        MemorySegment copy = MemorySegment.ofArray(notice.clone());
+        return () -> send(copy);
     }
 
     /** Always through the loop's queue: a handler that closes is in the middle of a frame. */

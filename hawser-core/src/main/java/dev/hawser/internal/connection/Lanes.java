@@ -1,9 +1,11 @@
 package dev.hawser.internal.connection;
 
 import dev.hawser.HawserException;
+import dev.hawser.internal.remote.RemoteMemory;
 import dev.hawser.internal.stream.Lane;
 import dev.hawser.internal.stream.StreamContext;
 import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
 import java.util.Arrays;
 import java.util.List;
@@ -11,7 +13,9 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A connection's streams, which come into being when either end first uses them, and the order in which they send. */
+/** A connection's streams, which come into being when either end first uses them, and the order in which they send.
+ * The service stream is one of them, except that a close does not wait for it.
+ */
 final class Lanes {
     private final StreamContext context;
     private final int limit;
@@ -19,7 +23,7 @@ final class Lanes {
     private int lastServed;
 
     // Guarded by this: what a stream that is created late has to catch up on.
-    private @Nullable HawserException shut;
+    private volatile @Nullable HawserException shut;
     private @Nullable Ending ending;
 
     Lanes(StreamContext context, int limit) {
@@ -44,7 +48,7 @@ final class Lanes {
     }
 
     Lane forPeer(int id) throws Violation {
-        if (id >= limit) {
+        if (id >= limit && id != Service.STREAM) {
             throw new Violation("it used stream " + id + ", but the limit is " + limit + " streams");
         }
         return get(id);
@@ -77,11 +81,11 @@ final class Lanes {
     }
 
     boolean isConfirmed() {
-        return !any(lane -> !lane.isConfirmed());
+        return !any(lane -> !lane.isConfirmed() && !isService(lane));
     }
 
     boolean isWhole() {
-        return !any(lane -> !lane.isWhole());
+        return !any(lane -> !lane.isWhole() && !isService(lane));
     }
 
     void forEach(Consumer<Lane> action) {
@@ -102,6 +106,14 @@ final class Lanes {
         forEach(lane -> lane.shut(reason));
     }
 
+    /** From any thread: throws once this end has begun to close. */
+    void checkOpen() throws HawserException {
+        HawserException reason = shut;
+        if (reason != null) {
+            throw reason;
+        }
+    }
+
     /** Returns whether everything sent was confirmed. */
     boolean end(Ending how) {
         Lane[] lanes;
@@ -111,9 +123,13 @@ final class Lanes {
         }
         boolean confirmed = true;
         for (Lane lane : lanes) {
-            confirmed &= lane.end(how.reason(), how.cleanInput());
+            confirmed &= lane.end(how.reason(), how.cleanInput()) || isService(lane);
         }
         return confirmed;
+    }
+
+    private static boolean isService(Lane lane) {
+        return lane.id() == Service.STREAM;
     }
 
     private boolean any(Predicate<Lane> test) {
@@ -137,7 +153,7 @@ final class Lanes {
     private synchronized Lane create(int id) {
         Lane lane = find(id);
         if (lane == null) {
-            lane = new Lane(id, context);
+            lane = new Lane(id, id == Service.STREAM ? RemoteMemory.serviceContext(context) : context);
             if (shut != null) {
                 lane.shut(shut);
             }

@@ -19,6 +19,7 @@ import dev.hawser.internal.stream.StreamContext;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.MemorySegment;
@@ -60,6 +61,7 @@ public final class Link extends Owner {
     private final Carriers carriers;
     private final Liveness liveness;
     private final Routing routing;
+    private final RemoteSide remote;
     private final ConnectionHandle handle;
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private volatile LinkState state = LinkState.UPGRADING;
@@ -95,6 +97,7 @@ public final class Link extends Owner {
         this.carriers = new Carriers(lanes, counters, MemorySegment.ofArray(new byte[Frames.STREAM_HEADER]));
         this.liveness = new Liveness(this, terms, carriers, lanes);
         this.routing = new Routing(this, site, terms, carriers, liveness, counters);
+        this.remote = new RemoteSide(this, site, context, lanes, routing::berths);
         this.handle = new ConnectionHandle(this, terms, lanes, counters);
     }
 
@@ -170,6 +173,10 @@ public final class Link extends Owner {
         loop().execute(() -> abort(reason));
     }
 
+    RemoteSide remote() {
+        return remote;
+    }
+
     Transport transport() {
         return routing.transport();
     }
@@ -224,7 +231,11 @@ public final class Link extends Owner {
             counters.add(via.isRdma() ? Counter.RDMA_BYTES_RECEIVED : Counter.TCP_BYTES_RECEIVED, length);
             liveness.active();
         }
-        lanes.forPeer(Frames.stream(frame, at)).onFrame(frame, at, length, data);
+        int stream = Frames.stream(frame, at);
+        if (stream == Service.STREAM) {
+            var _ = remote.makeOnce();
+        }
+        lanes.forPeer(stream).onFrame(frame, at, length, data);
     }
 
     void onControl(Carrier via, Control control) throws Violation {

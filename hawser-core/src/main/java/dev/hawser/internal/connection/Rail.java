@@ -7,6 +7,7 @@ import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.Setup;
 import dev.hawser.internal.rdma.Unavailable;
+import dev.hawser.internal.remote.Conduit;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
@@ -113,6 +114,14 @@ final class Rail {
         }
     }
 
+    /** Returns where remote memory's queue pairs can go, if this path is up. */
+    Optional<Conduit.Berth> berth() {
+        return step == Step.UP
+                ? Optional.of(
+                        new Conduit.Berth(index, Objects.requireNonNull(path).local(), setup()))
+                : Optional.empty();
+    }
+
     /** The device may give up on a probe before the deadline does. */
     void onPathDown(String cause) {
         giveUp(step == Step.PROBING ? "no probe crossed: " + cause + "; check that the network passes RDMA" : cause);
@@ -151,6 +160,7 @@ final class Rail {
         boolean wasUp = dead != null && dead.up;
         if (wasUp) {
             backoff.lost();
+            link.remote().onRailDown(index);
         }
         // A device that once worked may come back, whatever its absence looks like.
         if (terms.client() && terms.failover() && (!lasting || everUp)) {

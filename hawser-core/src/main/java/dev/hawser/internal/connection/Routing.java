@@ -7,6 +7,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.path.TcpPath;
+import dev.hawser.internal.remote.Conduit;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Violation;
@@ -50,6 +51,10 @@ final class Routing {
     /** Any thread may ask. */
     Transport transport() {
         return transport;
+    }
+
+    List<Conduit.Berth> berths() {
+        return rails.stream().flatMap(rail -> rail.berth().stream()).toList();
     }
 
     void onSocketLost(Runnable action) {

@@ -14,6 +14,11 @@ public final class Timer {
         this.action = action;
     }
 
+    /** Adds a caller's timeout, which may be too long to count, to a time. */
+    public static long deadline(long nowNs, long timeoutNs) {
+        return nowNs + Math.min(timeoutNs, Long.MAX_VALUE - 1 - nowNs);
+    }
+
     /** Fires once at the given time, in place of any earlier setting. */
     public void at(long deadlineNs) {
         cancel();

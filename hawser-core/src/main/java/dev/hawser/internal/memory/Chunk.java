@@ -4,13 +4,27 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One buffer of a pool. It goes back when its last reference is released. References are counted without atomics: a
+ * One buffer of a pool, or a range of a region that is being sent in place. It goes back when its last reference is released. References are counted without atomics: a
  * chunk belongs to one thread at a time, and only the loop ever holds more than one.
  */
 public final class Chunk {
-    private final Slab slab;
+    /** What a chunk is part of. */
+    public sealed interface Home permits Slab, Visit {
+        /** The last reference has been released. */
+        void takeBack(Chunk chunk);
+    }
+
+    /** A chunk's stay in a region, which the caller has entered. */
+    public record Visit(Area area, Runnable over) implements Home {
+        @Override
+        public void takeBack(Chunk chunk) {
+            over.run();
+        }
+    }
+
+    private final Home home;
     private final MemorySegment memory;
-    private final int slabOffset;
+    private final long homeOffset;
     private final int capacity;
     private int references;
     private @Nullable Object attachment;
@@ -22,11 +36,18 @@ public final class Chunk {
     /** Whether a trim in progress has taken it off the free list. */
     boolean setAside;
 
-    Chunk(Slab slab, MemorySegment memory, int slabOffset) {
-        this.slab = slab;
+    Chunk(Home home, MemorySegment memory, long homeOffset) {
+        this.home = home;
         this.memory = memory;
-        this.slabOffset = slabOffset;
+        this.homeOffset = homeOffset;
         this.capacity = (int) memory.byteSize();
+    }
+
+    /** Returns a chunk with one reference. {@code over} runs when the last is released, and must not reenter. */
+    public static Chunk in(RegionView view, Runnable over) {
+        Chunk chunk = new Chunk(new Visit(view.area(), over), view.segment(), view.offset());
+        chunk.references = 1;
+        return chunk;
     }
 
     public MemorySegment memory() {
@@ -37,13 +58,18 @@ public final class Chunk {
         return capacity;
     }
 
-    public Slab slab() {
-        return slab;
+    public Home home() {
+        return home;
     }
 
-    /** Returns the device's address of the byte at {@code offset}, given this chunk's slab's pin on that device. */
-    public long address(Pin pin, int offset) {
-        return pin.address() + slabOffset + offset;
+    /** Returns whether the application is waiting to have this memory back. */
+    public boolean isBorrowed() {
+        return home instanceof Visit;
+    }
+
+    /** Returns the device's address of the byte at {@code offset}, given the mapping of this chunk's home there. */
+    public long address(Mapping mapping, int offset) {
+        return mapping.address() + homeOffset + offset;
     }
 
     /** Returns what a user of the pool keeps with this chunk, so as not to allocate it each time. */
@@ -66,7 +92,7 @@ public final class Chunk {
 
     public void release() {
         if (--references == 0) {
-            slab.freeList().push(this);
+            home.takeBack(this);
         } else if (references < 0) {
             throw new IllegalStateException("a buffer was released twice");
         }
@@ -74,6 +100,6 @@ public final class Chunk {
 
     void taken() {
         references = 1;
-        slab.touch();
+        ((Slab) home).touch();
     }
 }

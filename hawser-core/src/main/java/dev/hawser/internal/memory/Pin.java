@@ -1,41 +1,33 @@
 package dev.hawser.internal.memory;
 
-import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.MemoryRegion;
-import dev.hawser.internal.fabric.ProtectionDomain;
-import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Owner;
 import org.jspecify.annotations.Nullable;
 
 /** A slab's registration with one device. The device owns it, and it also ends with the slab. */
-public final class Pin extends Owner {
+public final class Pin extends Owner implements Mapping {
     private final Owner device;
-    private final Deferral deferral;
-    private final ProtectionDomain domain;
+    private final Domain domain;
     private final Slab slab;
     private final PinBudget.Share share;
     private @Nullable MemoryRegion region;
     private long address;
     private int key;
 
-    private Pin(Owner device, Deferral deferral, ProtectionDomain domain, Slab slab, PinBudget budget) {
+    private Pin(Owner device, Domain domain, Slab slab) {
         super(device.loop(), "registration");
         this.device = device;
-        this.deferral = deferral;
         this.domain = domain;
         this.slab = slab;
-        this.share = budget.newShare();
+        this.share = domain.budget().newShare();
     }
 
-    /** Registers {@code slab} for local use only. {@code deferral} is the one that the device closes through. */
-    public static Pin open(
-            Owner device, Deferral deferral, ProtectionDomain domain, Slab slab, PinBudget budget, PinBudget.Need need)
-            throws FabricException {
-        Pin pin = device.adopt(new Pin(device, deferral, domain, slab, budget));
+    /** Registers {@code slab} for local use only. */
+    public static Pin open(Owner device, Domain domain, Slab slab, PinBudget.Need need) throws FabricException {
+        Pin pin = device.adopt(new Pin(device, domain, slab));
         try {
-            pin.share.reserve(slab.bytes(), need);
-            MemoryRegion region = domain.register(slab.segment(), AccessFlags.LOCAL_WRITE);
+            MemoryRegion region = domain.map(slab, pin.share, need);
             pin.region = region;
             pin.address = region.address();
             pin.key = region.localKey();
@@ -43,19 +35,21 @@ public final class Pin extends Owner {
             return pin;
         } catch (FabricException e) {
             pin.close();
-            throw budget.explain(e);
+            throw domain.budget().explain(e);
         }
     }
 
+    @Override
     public int key() {
         return key;
     }
 
-    long address() {
+    @Override
+    public long address() {
         return address;
     }
 
-    ProtectionDomain domain() {
+    Domain domain() {
         return domain;
     }
 
@@ -71,8 +65,8 @@ public final class Pin extends Owner {
             region.close();
         } else if (region != null) {
             // A queue pair that was left to a blocked thread may still have requests in this memory.
-            slab.closeThrough(deferral);
-            deferral.close(region);
+            slab.closeThrough(domain.deferral());
+            domain.deferral().close(region);
         }
     }
 

@@ -3,7 +3,6 @@ package dev.hawser.internal.memory;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.Memory;
-import dev.hawser.internal.fabric.ProtectionDomain;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Owner;
@@ -14,7 +13,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One allocation, cut into chunks of one size. It is the unit of pinning and of trimming. */
-public final class Slab extends Owner {
+public final class Slab extends Owner implements Chunk.Home {
     private final FreeList freeList;
     private final Memory memory;
     private final List<Chunk> chunks = new ArrayList<>();
@@ -31,7 +30,8 @@ public final class Slab extends Owner {
         this.memory = memory;
         this.freeing = memory;
         for (int i = 0; i < count; i++) {
-            chunks.add(new Chunk(this, memory.segment().asSlice((long) i * chunkBytes, chunkBytes), i * chunkBytes));
+            chunks.add(new Chunk(
+                    this, memory.segment().asSlice((long) i * chunkBytes, chunkBytes), (long) i * chunkBytes));
         }
     }
 
@@ -41,7 +41,7 @@ public final class Slab extends Owner {
 
     /** Returns this slab's registration in a protection domain, if it has one. */
     @SuppressWarnings("ReferenceEquality") // A domain is its identity.
-    public @Nullable Pin pinIn(ProtectionDomain domain) {
+    public @Nullable Pin pinIn(Domain domain) {
         for (int i = 0; i < pins.size(); i++) {
             if (pins.get(i).domain() == domain) {
                 return pins.get(i);
@@ -54,8 +54,9 @@ public final class Slab extends Owner {
         return memory.segment();
     }
 
-    FreeList freeList() {
-        return freeList;
+    @Override
+    public void takeBack(Chunk chunk) {
+        freeList.push(chunk);
     }
 
     List<Chunk> chunks() {

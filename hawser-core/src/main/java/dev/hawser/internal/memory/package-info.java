@@ -1,6 +1,6 @@
 /**
- * Pools of buffers that grow on demand and shrink when idle, and the budget under which they are pinned. Any thread
- * may take a buffer and give it back; pinning and trimming happen on the pool's loop.
+ * Pools of buffers that grow on demand and shrink when idle, the application's regions, and the budget under which
+ * both are pinned. Any thread may take a buffer or use a region; pinning and trimming happen on the device's loop.
  */
 @NullMarked
 package dev.hawser.internal.memory;

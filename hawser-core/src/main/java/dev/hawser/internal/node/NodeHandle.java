@@ -10,16 +10,19 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Peer;
+import dev.hawser.Region;
 import dev.hawser.Resource;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.handshake.Acceptor;
 import dev.hawser.internal.handshake.Connect;
 import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.memory.Area;
 import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.peer.NamedLink;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
+import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -104,6 +107,18 @@ final class NodeHandle implements Node {
     @Override
     public List<Lease> leases() {
         return root.leases().live();
+    }
+
+    @Override
+    public Region allocate(long bytes) throws HawserException {
+        return Area.allocate(
+                root.links(), bytes, options.get(Option.CLOSE_TIMEOUT).toNanos());
+    }
+
+    @Override
+    public Region register(MemorySegment memory) throws HawserException {
+        return Area.register(
+                root.links(), memory, options.get(Option.CLOSE_TIMEOUT).toNanos());
     }
 
     @Override

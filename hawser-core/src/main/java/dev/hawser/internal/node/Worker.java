@@ -13,6 +13,7 @@ import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.path.SocketBuffers;
 import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.report.Counters;
+import java.util.function.LongUnaryOperator;
 
 /** One loop's share of a node: its poller, its buffers and its devices, and the timer that gives back what is idle. */
 final class Worker extends Owner {
@@ -21,7 +22,7 @@ final class Worker extends Owner {
     private final long restNs;
     private final Timer trim = timer(this::trim);
 
-    Worker(Loop loop, Options options, PinBudget budget) {
+    Worker(Loop loop, Options options, PinBudget budget, LongUnaryOperator renewals) {
         super(loop, "loop");
         this.trimNs = options.get(Option.IDLE_TRIM).toNanos();
         this.restNs = Math.max(trimNs, options.get(Option.HEARTBEAT).toNanos());
@@ -33,7 +34,8 @@ final class Worker extends Owner {
                 new SocketBuffers(pool),
                 new Devices(loop, budget, changed::raise),
                 new Counters(null),
-                changed::raise);
+                changed::raise,
+                renewals);
     }
 
     /** Adopts the children, once this is in the tree. */

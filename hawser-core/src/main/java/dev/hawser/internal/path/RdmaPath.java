@@ -4,10 +4,11 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.memory.Chunk;
-import dev.hawser.internal.memory.Pin;
+import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.rdma.Device;
+import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.QueuePair;
 import dev.hawser.internal.rdma.Setup;
@@ -26,8 +27,8 @@ import org.jspecify.annotations.Nullable;
  * Frames over a queue pair, one to a SEND, under credits that rule out receiver-not-ready.
  *
  * <p>A receive is posted again as soon as its frame has been handled, without the application's help. Receives start
- * small and turn large while large frames arrive. A frame that does not fit its credit, or that is not pinned, is
- * copied out in PART frames. The last credit is spent only on returning credits, so the two ends cannot deadlock.
+ * small and turn large while large frames arrive. A frame that does not fit its credit, or that is not pinned, goes
+ * out in PART frames. The last credit is spent only on returning credits, so the two ends cannot deadlock.
  */
 public final class RdmaPath extends Path {
     /**
@@ -69,7 +70,7 @@ public final class RdmaPath extends Path {
         this.device = local.device();
         this.depth = options.get(Option.RECEIVE_DEPTH);
         this.idleNs = options.get(Option.IDLE_TRIM).toNanos();
-        this.queuePair = new QueuePair(local, options, psn, new QueuePair.Events() {
+        this.queuePair = new QueuePair(local, Duty.MESSAGES, options, psn, new QueuePair.Events() {
             @Override
             public void onReceive(Chunk buffer, int length) {
                 receive(buffer, length);
@@ -153,10 +154,10 @@ public final class RdmaPath extends Path {
     @Override
     public void send(Chunk head, int headOffset, int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength) {
         int length = headLength + bodyLength;
-        Pin headPin = length <= credits.nextBytes() ? device.pin(head) : null;
-        Pin bodyPin = headPin == null || body == null ? null : device.pin(body);
+        Mapping headPin = length <= credits.nextBytes() ? device.pin(head) : null;
+        Mapping bodyPin = headPin == null || body == null ? null : device.pin(body);
         if (headPin != null && (body == null || bodyPin != null)) {
-            stage(head.memory(), headOffset, length, false);
+            stage(head.memory(), headOffset, length, body != null && body.isBorrowed());
             queuePair.stageBytes(head, headPin, headOffset, headLength);
             if (body != null && bodyPin != null) {
                 queuePair.stageBytes(body, bodyPin, bodyOffset, bodyLength);
@@ -275,32 +276,59 @@ public final class RdmaPath extends Path {
     private void sendParts() {
         while (splitHead != null && canSend()) {
             int wanted = Math.min(credits.nextBytes(), Frames.HEADER + splitLength - splitSent);
-            Chunk spare = device.spareBuffer(wanted > Pool.SMALL ? Pool.LARGE : Pool.SMALL);
-            Chunk part = spare != null ? spare : Objects.requireNonNull(bounce);
-            if (part.isShared()) {
+            Mapping bodyPin = splitBody != null && splitBody.isBorrowed() ? device.pin(splitBody) : null;
+            int length =
+                    bodyPin != null ? stagePartInPlace(splitHead, bodyPin, wanted) : stagePartCopy(splitHead, wanted);
+            if (length == 0) {
                 return;
-            }
-            int length = Math.min(wanted, part.capacity());
-            Frames.writeHeader(part.memory(), 0, Frames.PART, 0, 0, length);
-            Gather.copy(
-                    splitHead.memory(),
-                    splitHeadOffset,
-                    splitHeadLength,
-                    splitBody == null ? null : splitBody.memory(),
-                    splitBodyOffset,
-                    splitSent,
-                    part.memory(),
-                    Frames.HEADER,
-                    length - Frames.HEADER);
-            stageOwn(part, 0, length, spare == null);
-            if (spare != null) {
-                spare.release();
             }
             splitSent += length - Frames.HEADER;
             if (splitSent == splitLength) {
                 endSplit();
             }
         }
+    }
+
+    /** The head of a frame with a borrowed body is only its headers, which fit in a slot. */
+    private int stagePartInPlace(Chunk head, Mapping bodyPin, int length) {
+        Chunk memory = Objects.requireNonNull(slots);
+        int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
+        int headSent = Math.min(splitSent, splitHeadLength);
+        int inSlot = Frames.HEADER + splitHeadLength - headSent;
+        Frames.writeHeader(memory.memory(), at, Frames.PART, 0, 0, length);
+        MemorySegment.copy(
+                head.memory(), splitHeadOffset + headSent, memory.memory(), at + Frames.HEADER, inSlot - Frames.HEADER);
+        stage(memory.memory(), at, length, true);
+        queuePair.stageBytes(memory, Objects.requireNonNull(device.pin(memory)), at, inSlot);
+        queuePair.stageBytes(
+                Objects.requireNonNull(splitBody), bodyPin, splitBodyOffset + splitSent - headSent, length - inSlot);
+        return length;
+    }
+
+    /** Returns the part's length, or 0 if there is no buffer for it now. */
+    private int stagePartCopy(Chunk head, int wanted) {
+        Chunk spare = device.spareBuffer(wanted > Pool.SMALL ? Pool.LARGE : Pool.SMALL);
+        Chunk part = spare != null ? spare : Objects.requireNonNull(bounce);
+        if (part.isShared()) {
+            return 0;
+        }
+        int length = Math.min(wanted, part.capacity());
+        Frames.writeHeader(part.memory(), 0, Frames.PART, 0, 0, length);
+        Gather.copy(
+                head.memory(),
+                splitHeadOffset,
+                splitHeadLength,
+                splitBody == null ? null : splitBody.memory(),
+                splitBodyOffset,
+                splitSent,
+                part.memory(),
+                Frames.HEADER,
+                length - Frames.HEADER);
+        stageOwn(part, 0, length, spare == null);
+        if (spare != null) {
+            spare.release();
+        }
+        return length;
     }
 
     private void endSplit() {

@@ -105,15 +105,16 @@ final class CmEnd extends Owner implements CmEvents.User {
     void connect(long token, Consumer<FabricException> failed) throws FabricException {
         CmId own = id();
         int number = queuePair.number();
+        OneSided oneSided = queuePair.oneSided();
         if (!queuePair.isIwarp()) {
-            own.connect(number, token, OneSided.NONE);
+            own.connect(number, token, oneSided);
             return;
         }
         CompletableFuture<@Nullable FabricException> returned = new CompletableFuture<>();
         queuePair.movedByCm(QueuePairState.RTR);
         loop().fabric().offload(() -> {
             try {
-                own.connect(number, token, OneSided.NONE);
+                own.connect(number, token, oneSided);
             } catch (FabricException e) {
                 returned.complete(e);
                 loop().execute(() -> onConnectFailed(e, failed));
@@ -134,7 +135,7 @@ final class CmEnd extends Owner implements CmEvents.User {
     void accept(CmTuning tuning) throws FabricException {
         checkDevice(id(), queuePair);
         ready(tuning);
-        id().accept(queuePair.number(), OneSided.NONE);
+        id().accept(queuePair.number(), tuning.oneSided());
         pending = queuePair.isIwarp();
         queuePair.movedByCm(QueuePairState.RTS);
     }

@@ -5,7 +5,6 @@ import dev.hawser.Options;
 import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import java.net.Inet6Address;
@@ -49,7 +48,7 @@ record CmSetup(InetAddress address) implements Setup {
                 options.get(Option.ACK_TIMEOUT),
                 options.get(Option.RETRY_COUNT),
                 QueuePair.RNR_RETRIES,
-                OneSided.NONE);
+                queuePair.oneSided());
     }
 
     /** A link-local address crosses the wire without its scope, which only this end can know. */

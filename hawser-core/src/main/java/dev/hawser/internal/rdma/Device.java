@@ -1,5 +1,7 @@
 package dev.hawser.internal.rdma;
 
+import dev.hawser.Option;
+import dev.hawser.PagingMode;
 import dev.hawser.internal.fabric.CompletionChannel;
 import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.DeviceContext;
@@ -8,15 +10,17 @@ import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
-import dev.hawser.internal.fabric.ProtectionDomain;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Domain;
+import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.Pin;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.memory.Registration;
 import dev.hawser.internal.memory.Slab;
 import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Held;
@@ -29,19 +33,13 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An open device, with one protection domain, its completion queues and its receive buffers. Queue pairs belong to
+ * An open device, with the protection domain that messages share, its completion queues and its receive buffers. Queue pairs belong to
  * their connections; the device fails them when it closes, and waits for them, which their own deadline bounds.
  */
 public final class Device extends Owner {
     private static final int EVENTS_PER_TURN = 16;
     private static final int FIRST_QUEUE_ENTRIES = 511;
     private static final int[] INLINE_SIZES = {220, 96, 48, 0};
-
-    /** Registering more than this would hold up the loop, so larger buffers are copied instead. */
-    private static final long MAX_PINNED_SLAB = 4 * 1024 * 1024 + 4096;
-
-    /** After the kernel refused to pin something optional, it is not asked again for this long. */
-    private static final long PIN_PAUSE_NS = 1_000_000_000;
 
     private final Devices devices;
     private final String name;
@@ -51,13 +49,13 @@ public final class Device extends Owner {
     private final Deferral deferral = new Deferral();
     private @Nullable DeviceContext context;
     private Poller.@Nullable Watch watch;
-    private @Nullable Held<ProtectionDomain> domain;
+    private volatile @Nullable Domain domain;
     private @Nullable Held<CompletionChannel> channel;
 
     private List<Completions> queues = List.of();
     private @Nullable String failure;
     private boolean touched = true;
-    private long noPinningBeforeNs;
+
     private int inlineCeiling = Integer.MAX_VALUE;
 
     Device(Devices devices, String name, Pool buffers) {
@@ -73,8 +71,8 @@ public final class Device extends Owner {
 
     /** Returns a pinned buffer, with one reference. */
     public Chunk takeBuffer(int bytes, PinBudget.Need need) throws FabricException {
-        ProtectionDomain into = domain();
-        return buffers.take(bytes, slab -> Pin.open(this, deferral, into, slab, budget(), need));
+        Domain into = domain();
+        return buffers.take(bytes, slab -> Pin.open(this, into, slab, need));
     }
 
     /** Returns a pinned buffer that only adds speed, or null if there is none to spare. */
@@ -86,24 +84,19 @@ public final class Device extends Owner {
         try {
             return takeBuffer(bytes, PinBudget.Need.THROUGHPUT);
         } catch (FabricException e) {
-            pausePinning(e);
+            domain().pausePinning(e);
             return null;
         }
     }
 
     /** Returns the registration that covers {@code chunk}, making one if the budget allows, or null. */
-    public @Nullable Pin pin(Chunk chunk) {
-        Slab slab = chunk.slab();
-        Pin pin = slab.pinIn(domain());
-        if (pin != null || slab.bytes() > MAX_PINNED_SLAB || !mayPin(slab.bytes(), PinBudget.Need.ZERO_COPY)) {
-            return pin;
+    public @Nullable Mapping pin(Chunk chunk) {
+        if (chunk.home() instanceof Slab slab) {
+            Pin pin = slab.pinIn(domain());
+            return pin != null ? pin : pin(slab);
         }
-        try {
-            return Pin.open(this, deferral, domain(), slab, budget(), PinBudget.Need.ZERO_COPY);
-        } catch (FabricException e) {
-            pausePinning(e);
-            return null;
-        }
+        Registration region = ((Chunk.Visit) chunk.home()).area().registrationIn(domain());
+        return region != null && region.isReady() ? region : null;
     }
 
     void open(Verbs verbs) throws FabricException {
@@ -128,8 +121,19 @@ public final class Device extends Owner {
         return Objects.requireNonNull(context);
     }
 
-    ProtectionDomain domain() {
-        return Objects.requireNonNull(domain).handle();
+    Domain domain() {
+        return Objects.requireNonNull(domain);
+    }
+
+    /** Opens a further domain, which the caller closes unless the device does so first. */
+    Domain openDomain() throws FabricException {
+        return Domain.open(this, context(), deferral, budget());
+    }
+
+    /** Any thread may ask. */
+    boolean pagesOnDemand() {
+        Domain shared = domain;
+        return shared != null && shared.pagesOnDemand();
     }
 
     PinBudget budget() {
@@ -155,8 +159,7 @@ public final class Device extends Owner {
         }
         users.add(queuePair);
         if (domain == null) {
-            domain = Held.open(this, "protection-domain", "", context()::allocateDomain)
-                    .closedThrough(deferral);
+            domain = openSharedDomain(queuePair.options().get(Option.ON_DEMAND_PAGING));
         }
         for (Completions queue : queues) {
             if (queue.hasRoom(entries)) {
@@ -167,13 +170,14 @@ public final class Device extends Owner {
     }
 
     /** No query gives a device's inline limit, so ask for less until it agrees, and remember what it refused. */
-    QueuePairHandle createQueuePair(Completions queue, int sendDepth, int receiveDepth) throws FabricException {
+    QueuePairHandle createQueuePair(Domain in, Completions queue, int sendDepth, int receiveDepth)
+            throws FabricException {
         FabricException refusal = null;
         for (int inline : INLINE_SIZES) {
             if (inline <= inlineCeiling) {
                 try {
-                    QueuePairHandle created = domain().createQueuePair(
-                                    queue.handle(), new QueuePairShape(sendDepth, receiveDepth, 2, inline));
+                    QueuePairHandle created = in.handle()
+                            .createQueuePair(queue.handle(), new QueuePairShape(sendDepth, receiveDepth, 2, inline));
                     if (refusal != null && refusal.errno() == Errno.EINVAL) {
                         inlineCeiling = inline;
                     }
@@ -254,13 +258,39 @@ public final class Device extends Owner {
         }
     }
 
-    private boolean mayPin(long bytes, PinBudget.Need need) {
-        return loop().nowNs() >= noPinningBeforeNs && budget().hasRoom(bytes, need) && usable();
+    private Domain openSharedDomain(PagingMode paging) throws FabricException {
+        Domain opened = openDomain();
+        try {
+            if (paging != PagingMode.OFF && !info().onDemandPaging()) {
+                throw new FabricException("on-demand paging", Errno.EOPNOTSUPP, "the device lacks the implicit kind");
+            } else if (paging != PagingMode.OFF) {
+                opened.pageOnDemand();
+            }
+        } catch (FabricException e) {
+            if (paging == PagingMode.REQUIRED) {
+                opened.close();
+                throw e;
+            }
+            loop().errors().warn("paging", name + " pins its pools instead of " + e.getMessage());
+        }
+        return opened;
     }
 
-    private void pausePinning(FabricException refusal) {
-        noPinningBeforeNs = loop().nowNs() + PIN_PAUSE_NS;
-        loop().errors().warn("pinning", name + " copies instead of pinning more memory: " + refusal.getMessage());
+    private boolean mayPin(long bytes, PinBudget.Need need) {
+        return domain().mayPin(bytes, need) && usable();
+    }
+
+    /** A slab that would hold up the loop is left unpinned, and its buffers are copied. */
+    private @Nullable Pin pin(Slab slab) {
+        boolean quick = slab.bytes() <= Registration.ON_LOOP_BYTES || pagesOnDemand();
+        try {
+            return quick && mayPin(slab.bytes(), PinBudget.Need.ZERO_COPY)
+                    ? Pin.open(this, domain(), slab, PinBudget.Need.ZERO_COPY)
+                    : null;
+        } catch (FabricException e) {
+            domain().pausePinning(e);
+            return null;
+        }
     }
 
     /** Each queue is four times the last, so that a thousand connections need only a handful to be polled. */

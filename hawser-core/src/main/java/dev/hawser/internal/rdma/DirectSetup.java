@@ -48,14 +48,19 @@ record DirectSetup(Optional<Gid> justReached) implements Setup {
                 options.get(Option.TRAFFIC_CLASS),
                 0);
         Transition toReceive = new Transition.ReadyToReceive(
-                route, Math.min(own.mtu(), peer.mtu()), peer.number(), peer.psn(), 0, options.get(Option.RNR_TIMER));
+                route,
+                Math.min(own.mtu(), peer.mtu()),
+                peer.number(),
+                peer.psn(),
+                queuePair.oneSided().readsServed(),
+                options.get(Option.RNR_TIMER));
         SlowTransition.Next finish = () -> {
             queuePair.move(new Transition.ReadyToSend(
                     own.psn(),
                     options.get(Option.ACK_TIMEOUT),
                     options.get(Option.RETRY_COUNT),
                     QueuePair.RNR_RETRIES,
-                    0));
+                    queuePair.oneSided().readsIssued()));
             connected.run();
         };
         if (own.infiniband() || justReached.equals(Optional.of(peer.gid()))) {

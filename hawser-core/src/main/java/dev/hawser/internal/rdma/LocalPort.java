@@ -14,6 +14,7 @@ public record LocalPort(Device device, PortInfo port, GidEntry gid, int partitio
                     case ROCE_V1 -> "RoCE v1 GID " + gid.index() + " " + gid.gid();
                     case INFINIBAND -> device.info().iwarp() ? "iWARP" : "GID " + gid.index() + " " + gid.gid();
                 };
-        return device.info().name() + " port " + port.number() + ", " + address;
+        return device.info().name() + " port " + port.number() + ", " + address
+                + (device.pagesOnDemand() ? ", on-demand paging" : "");
     }
 }

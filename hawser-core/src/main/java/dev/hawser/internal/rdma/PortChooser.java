@@ -2,6 +2,7 @@ package dev.hawser.internal.rdma;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.PagingMode;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.fabric.GidEntry;
@@ -52,6 +53,11 @@ final class PortChooser {
     }
 
     void consider(Device device) {
+        if (options.get(Option.ON_DEMAND_PAGING) == PagingMode.REQUIRED
+                && !device.info().onDemandPaging()) {
+            note(device.info().name() + " lacks implicit on-demand paging, which the option on-demand-paging requires");
+            return;
+        }
         int only = options.get(Option.DEVICE_PORT);
         for (int number = 1; number <= device.info().ports(); number++) {
             if (only == 0 || only == number) {

@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.PortInfo;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.Transition;
@@ -13,7 +14,8 @@ import dev.hawser.internal.fabric.WorkStatus;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.Chunk;
-import dev.hawser.internal.memory.Pin;
+import dev.hawser.internal.memory.Domain;
+import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Owner;
@@ -31,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * deadline, destroy, and only then give the buffers back.
  */
 public final class QueuePair extends Owner {
-    /** Runs on the loop, and never after {@link #onFailure}. */
+    /** Runs on the loop. Only {@link #onFenced} follows {@link #onFailure}. */
     public interface Events {
         /** A SEND arrived. The buffer is lent for the call; posting it again keeps it. */
         void onReceive(Chunk buffer, int length);
@@ -41,6 +43,9 @@ public final class QueuePair extends Owner {
 
         /** The queue pair has begun to close because of a fault. {@code byPeer} if the peer may have closed its own. */
         void onFailure(String cause, boolean byPeer);
+
+        /** The device has let go: it touches no memory for this queue pair any more. Told once, after any failure. */
+        default void onFenced() {}
     }
 
     public static final int SEND_DEPTH = 32;
@@ -61,6 +66,7 @@ public final class QueuePair extends Owner {
     private static final int SIW_ZERO_COPY_BYTES = 4096;
 
     private static final int RING_BYTES = 16 * 1024;
+    private static final int LEAST_RECEIVES = 4;
     private static final int RECEIVE = WorkRing.INDEX_MASK + 1;
 
     /** Credits rule out receiver-not-ready, so it is a peer's fault; 7 would retry for ever. */
@@ -69,6 +75,7 @@ public final class QueuePair extends Owner {
     private final LocalPort local;
     private final Device device;
     private final Options options;
+    private final Duty duty;
     private final Events events;
     private final int receiveDepth;
     private final int psn;
@@ -81,6 +88,7 @@ public final class QueuePair extends Owner {
     private QueuePairState state = QueuePairState.RESET;
     private @Nullable QueuePairHandle handle;
     private @Nullable Completions completions;
+    private @Nullable Domain ownDomain;
     private @Nullable Endpoint remote;
     private String awaited = "";
     private long workIdBase;
@@ -90,16 +98,20 @@ public final class QueuePair extends Owner {
     private boolean sendsStaged;
     private boolean receivesStaged;
     private boolean draining;
+    private boolean wasConnected;
+    private boolean destroyedElsewhere;
+    private boolean fenced;
 
-    public QueuePair(LocalPort local, Options options, int psn, Events events) {
+    public QueuePair(LocalPort local, Duty duty, Options options, int psn, Events events) {
         super(local.device().loop(), "queue-pair");
         this.local = local;
         this.device = local.device();
         this.iwarp = device.info().iwarp();
         this.options = options;
+        this.duty = duty;
         this.events = events;
         this.psn = psn & 0xffffff;
-        this.receiveDepth = options.get(Option.RECEIVE_DEPTH);
+        this.receiveDepth = duty == Duty.MESSAGES ? options.get(Option.RECEIVE_DEPTH) : LEAST_RECEIVES;
         this.receives = new WorkRing(receiveDepth);
         this.rings = device.budget().newShare();
     }
@@ -110,10 +122,19 @@ public final class QueuePair extends Owner {
         Completions queue = device.admit(this, entries());
         workIdBase = queue.join(this, entries());
         completions = queue;
-        handle = device.createQueuePair(queue, SEND_DEPTH, receiveDepth);
+        if (duty.needsOwnDomain(device.info(), device.domain())) {
+            ownDomain = device.openDomain();
+        }
+        handle = device.createQueuePair(domain(), queue, SEND_DEPTH, receiveDepth);
         number = handle.number();
         inlineLimit = handle.inlineLimit();
-        move(new Transition.Init(local.port().number(), local.partitionIndex(), 0));
+        move(new Transition.Init(
+                local.port().number(), local.partitionIndex(), oneSided().access()));
+    }
+
+    /** Returns where the memory of its requests has to be registered, once it is open. */
+    public Domain domain() {
+        return ownDomain != null ? ownDomain : device.domain();
     }
 
     /** Returns a small pinned buffer that stays this queue pair's until it has been destroyed. */
@@ -139,7 +160,8 @@ public final class QueuePair extends Owner {
                 psn,
                 local.gid().gid(),
                 Math.min(port.mtu(), options.get(Option.MTU)),
-                receiveDepth);
+                receiveDepth,
+                duty.reads(device.info()));
     }
 
     /** Returns what RDMA-CM has yet to deliver, or nothing. */
@@ -150,7 +172,7 @@ public final class QueuePair extends Owner {
     /** Stages a receive of up to {@code length} bytes into one of the device's own buffers. */
     public void stageReceive(Chunk buffer, int length) {
         if (isOpen()) {
-            Pin pin = Objects.requireNonNull(device.pin(buffer));
+            Mapping pin = Objects.requireNonNull(device.pin(buffer));
             handle().stageReceive(workIdBase | RECEIVE | receives.add(), buffer.address(pin, 0), length, pin.key());
             receives.hold(buffer);
             receivesStaged = true;
@@ -160,6 +182,11 @@ public final class QueuePair extends Owner {
     /** Returns whether a send can be staged. One slot is kept back for the marker that teardown posts. */
     public boolean canSend() {
         return state == QueuePairState.RTS && sends.outstanding() < SEND_DEPTH - 1;
+    }
+
+    /** Returns how many requests of the send queue have not completed. */
+    public int outstanding() {
+        return sends.outstanding();
     }
 
     /** Returns the send slot that the next send will take, which no request in flight has. */
@@ -178,11 +205,25 @@ public final class QueuePair extends Owner {
             flags |= QueuePairHandle.SIGNALLED;
             unsignalled = 0;
         }
-        handle().stageSend(workIdBase | sends.add(), flags);
-        sendsStaged = true;
+        handle().stageSend(claimSlot(), flags);
     }
 
-    public void stageBytes(Chunk buffer, Pin pin, int offset, int length) {
+    /**
+     * Stages a signalled READ or WRITE. The caller keeps the local memory until it has completed, or until {@link
+     * Events#onFenced}. A READ of no bytes names no memory.
+     */
+    public void stageTransfer(boolean write, long address, int length, int key, long remoteAddress, int remoteKey) {
+        if (write) {
+            handle().stageWrite(claimSlot(), QueuePairHandle.SIGNALLED, remoteAddress, remoteKey);
+        } else {
+            handle().stageRead(claimSlot(), QueuePairHandle.SIGNALLED, remoteAddress, remoteKey);
+        }
+        if (length > 0) {
+            handle().stageEntry(address, length, key);
+        }
+    }
+
+    public void stageBytes(Chunk buffer, Mapping pin, int offset, int length) {
         handle().stageEntry(buffer.address(pin, offset), length, pin.key());
         sends.hold(buffer);
     }
@@ -217,6 +258,17 @@ public final class QueuePair extends Owner {
         return options;
     }
 
+    /** Returns the work id for a request that the caller stages now. */
+    long claimSlot() {
+        sendsStaged = true;
+        return workIdBase | sends.add();
+    }
+
+    /** The read depths count only once it has {@linkplain #meet met} its peer. */
+    OneSided oneSided() {
+        return duty.oneSided(device.info(), Math.min(duty.reads(device.info()), remote == null ? 0 : remote.reads()));
+    }
+
     boolean isIwarp() {
         return iwarp;
     }
@@ -228,6 +280,9 @@ public final class QueuePair extends Owner {
                     "connect " + own + " to " + peer,
                     Errno.ENETUNREACH,
                     "one is on " + own.network() + " and the other on " + peer.network());
+        }
+        if (duty != Duty.MESSAGES && Math.min(own.reads(), peer.reads()) == 0) {
+            throw new FabricException("connect " + own + " to " + peer, Errno.EOPNOTSUPP, "one has no RDMA READ");
         }
         remote = peer;
     }
@@ -244,7 +299,10 @@ public final class QueuePair extends Owner {
     Handle surrender() {
         Handle surrendered = handle();
         handle = null;
-        return surrendered;
+        return () -> {
+            surrendered.close();
+            loop().execute(() -> guarded(this::onDestroyedElsewhere));
+        };
     }
 
     int number() {
@@ -284,6 +342,7 @@ public final class QueuePair extends Owner {
     @Override
     protected void stop() {
         boolean mayBeInUse = state == QueuePairState.RTR || state == QueuePairState.RTS;
+        wasConnected = state == QueuePairState.RTS;
         state = QueuePairState.ERROR;
         if (!mayBeInUse) {
             return;
@@ -320,8 +379,9 @@ public final class QueuePair extends Owner {
         if (handle != null) {
             handle.close();
         }
-        if (handle == null && sends.outstanding() + receives.outstanding() > 0) {
-            // Surrendered, and not seen to flush.
+        boolean inUse = sends.outstanding() + receives.outstanding() > 0 || (duty == Duty.LENDING && wasConnected);
+        if (handle == null && inUse && !destroyedElsewhere) {
+            // Surrendered, and not seen to be done with its memory.
             device.whenClosed(this::reclaim);
         } else {
             reclaim();
@@ -416,11 +476,28 @@ public final class QueuePair extends Owner {
         advance();
     }
 
+    private void onDestroyedElsewhere() {
+        destroyedElsewhere = true;
+        if (isClosed()) {
+            reclaim();
+        }
+    }
+
     private void reclaim() {
+        if (fenced) {
+            return;
+        }
+        fenced = true;
         sends.finish(sends.outstanding());
         receives.finish(receives.outstanding());
         reserved.forEach(Chunk::release);
         reserved.clear();
+        if (ownDomain == null) {
+            events.onFenced();
+        } else {
+            ownDomain.whenClosed(events::onFenced);
+            ownDomain.close();
+        }
     }
 
     private void leaveDevice() {

@@ -32,6 +32,8 @@ public final class Failures {
             case HawserException.Protocol _ -> new HawserException.Protocol(message, cause);
             case HawserException.RdmaUnavailable _ -> new HawserException.RdmaUnavailable(message, cause);
             case HawserException.Limit _ -> new HawserException.Limit(message, cause);
+            case HawserException.Denied _ -> new HawserException.Denied(message, cause);
+            case HawserException.OutcomeUnknown _ -> new HawserException.OutcomeUnknown(message, cause);
         };
     }
 
@@ -78,18 +80,26 @@ public final class Failures {
         if (Loop.current() != null) {
             return false;
         }
+        boolean done = awaitUninterruptibly(closed, timeoutNs + LOOP_GRACE_NS);
+        if (!done) {
+            ErrorLog.LOG.log(Level.ERROR, what + " is still closing: a handler must be blocking its loop");
+        }
+        return done;
+    }
+
+    /** Returns whether a future has ended, in any way, within the time. An interrupt is kept for later. */
+    public static boolean awaitUninterruptibly(CompletableFuture<?> future, long timeoutNs) {
         long startNs = System.nanoTime();
         boolean interrupted = false;
         try {
             while (true) {
                 try {
-                    closed.get(timeoutNs + LOOP_GRACE_NS - (System.nanoTime() - startNs), TimeUnit.NANOSECONDS);
+                    future.get(timeoutNs - (System.nanoTime() - startNs), TimeUnit.NANOSECONDS);
                     return true;
                 } catch (InterruptedException _) {
                     interrupted = true;
-                } catch (ExecutionException | TimeoutException e) {
-                    ErrorLog.LOG.log(Level.ERROR, what + " is still closing: a handler must be blocking its loop", e);
-                    return false;
+                } catch (ExecutionException | TimeoutException _) {
+                    return future.isDone();
                 }
             }
         } finally {

@@ -46,8 +46,7 @@ final class Calls {
     /** Fails {@code reply} when its time is up. The connection's end completes it sooner, and so ends the timer. */
     void expire(CompletableFuture<Message> reply, long timeoutNs) {
         Loop loop = context.loop();
-        long now = loop.fabric().nanoTime();
-        long deadlineNs = now + Math.min(timeoutNs, Long.MAX_VALUE - 1 - now);
+        long deadlineNs = Timer.deadline(loop.fabric().nanoTime(), timeoutNs);
         Timer timer = new Timer(
                 loop,
                 () -> reply.completeExceptionally(

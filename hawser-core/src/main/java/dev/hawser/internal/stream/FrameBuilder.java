@@ -7,6 +7,7 @@ import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -106,6 +107,31 @@ final class FrameBuilder {
         }
     }
 
+    /** Adds a plain message whose bytes stay where they are. Each part begins a frame. The caller keeps its references. */
+    void gather(List<Chunk> parts, int size) throws FabricException {
+        int tag = Records.tag(Records.MESSAGE, 0);
+        if (size == 0) {
+            reserve(0);
+            commit(0, tag);
+            return;
+        }
+        log.setOpen(null);
+        Frame frame = null;
+        for (Chunk part : parts) {
+            for (int done = 0; done < part.capacity(); done += SLICE) {
+                boolean first = frame == null;
+                frame = newFrameFor(part, done, Math.min(SLICE, part.capacity() - done));
+                if (first) {
+                    Records.writeHeader(tail().memory(), position, size, tag);
+                    position += Records.HEADER;
+                    frame.headLength += Records.HEADER;
+                    frame.cost = Records.cost(size);
+                }
+            }
+        }
+        log.messageEnds(Objects.requireNonNull(frame), size);
+    }
+
     /** Adds the end of the stream, in a frame of its own so that a full window does not hold it back. */
     void end() throws FabricException {
         log.setOpen(null);
@@ -149,18 +175,24 @@ final class FrameBuilder {
         frame.cost = Records.cost(size);
         log.charge(frame, SLICE);
         for (int done = SLICE; done < size; done += SLICE) {
-            if (tail == null || claimed || position + Frames.STREAM_HEADER > tail.capacity()) {
-                replaceTail(pool.take(Pool.SMALL));
-            }
-            frame = newFrame(tail(), position);
-            position += Frames.STREAM_HEADER;
-            chunk.retain();
-            frame.body = chunk;
-            frame.bodyOffset = PAYLOAD_OFFSET + done;
-            frame.bodyLength = Math.min(SLICE, size - done);
-            log.charge(frame, frame.bodyLength);
+            frame = newFrameFor(chunk, PAYLOAD_OFFSET + done, Math.min(SLICE, size - done));
         }
         log.charge(frame, chunk.capacity() - size);
         log.messageEnds(frame, size);
+    }
+
+    /** Adds a frame with a body. Its header lies in the tail, with room after it for a record's. */
+    private Frame newFrameFor(Chunk body, int offset, int length) throws FabricException {
+        if (tail == null || claimed || position + PAYLOAD_OFFSET > tail.capacity()) {
+            replaceTail(pool.take(Pool.SMALL));
+        }
+        Frame frame = newFrame(tail(), position);
+        position += Frames.STREAM_HEADER;
+        body.retain();
+        frame.body = body;
+        frame.bodyOffset = offset;
+        frame.bodyLength = length;
+        log.charge(frame, length);
+        return frame;
     }
 }

@@ -1,6 +1,5 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.internal.fabric.FabricException;
@@ -77,8 +76,8 @@ public final class Lane {
         return log.sendable();
     }
 
-    /** Sends the frame that {@link #sendable} found, on a path that is ready. */
-    public void sendData(Path path) {
+    /** Sends the frame that {@link #sendable} found, on a path that is ready, and returns its length. */
+    public int sendData(Path path) {
         Frame frame = log.take(path);
         Chunk head = Objects.requireNonNull(frame.head);
         int length = frame.headLength + frame.bodyLength;
@@ -86,8 +85,7 @@ public final class Lane {
         Frames.writeSequence(head.memory(), frame.headOffset, frame.sequence);
         receiver.writeFeedback(head.memory(), frame.headOffset);
         path.send(head, frame.headOffset, frame.headLength, frame.body, frame.bodyOffset, frame.bodyLength);
-        context.counters().add(Counter.FRAMES_SENT, 1);
-        context.counters().add(path.isRdma() ? Counter.RDMA_BYTES_SENT : Counter.TCP_BYTES_SENT, length);
+        return length;
     }
 
     /** Returns whether an ACK frame has to go, unless a data frame goes first. */

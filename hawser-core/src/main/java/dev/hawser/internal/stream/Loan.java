@@ -25,6 +25,10 @@ final class Loan implements SendBuffer {
     @Nullable
     Loan next;
 
+    /** The message that this loan only keeps a place in the queue for, if any. */
+    @Nullable
+    InPlace standsFor;
+
     /** Lends a whole buffer, and takes over the caller's reference to it. */
     static Loan of(Chunk chunk, Outbox outbox, int size) {
         Loan loan = chunk.attachment() instanceof Loan kept ? kept : new Loan();
@@ -38,6 +42,7 @@ final class Loan implements SendBuffer {
         this.chunk = chunk;
         this.offset = offset;
         this.size = size;
+        this.standsFor = null;
         return this;
     }
 

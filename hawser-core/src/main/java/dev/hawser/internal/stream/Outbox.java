@@ -6,8 +6,11 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -71,6 +74,26 @@ final class Outbox {
             try (Loan loan = lend(size)) {
                 loan.put(0, source, offset, size);
                 loan.send(size, tag);
+            }
+        }
+    }
+
+    /** Sends the parts, which must be of this node, as one message of {@code size} bytes. */
+    CompletableFuture<Void> sendInPlace(List<RegionView> parts, int size) throws HawserException {
+        InPlace message = new InPlace(loop, parts, size);
+        RegionView.enterAll(parts);
+        boolean accepted = false;
+        try {
+            Loan place = Loan.of(context.pool().take(Pool.SMALL), this, 0);
+            place.standsFor = message;
+            place.send(0);
+            accepted = true;
+            return message.done;
+        } catch (FabricException e) {
+            throw context.outOfMemory(e);
+        } finally {
+            if (!accepted) {
+                RegionView.leaveAll(parts);
             }
         }
     }
@@ -238,18 +261,26 @@ final class Outbox {
 
     /** The sender has already been told that the message is accepted, so failing to log it ends the connection. */
     private void adopt(Loan loan, Chunk chunk) {
-        if (ended) {
-            log.lose();
-            return;
-        }
+        InPlace inPlace = loan.standsFor;
+        loan.standsFor = null;
         try {
-            frames.adopt(chunk, loan.length, loan.tag);
-            context.flush().raiseOnLoop();
+            if (inPlace != null) {
+                inPlace.log(ended ? null : frames);
+            } else if (!ended) {
+                frames.adopt(chunk, loan.length, loan.tag);
+            }
         } catch (FabricException e) {
             ended = true;
-            log.lose();
             queue.shut(context.outOfMemory(e));
             context.abort().accept(context.outOfMemory(e));
+        }
+        if (ended) {
+            log.lose();
+        } else {
+            context.flush().raiseOnLoop();
+        }
+        if (inPlace != null) {
+            inPlace.await(flushes);
         }
     }
 

@@ -4,10 +4,12 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
 import dev.hawser.Option;
+import dev.hawser.Region;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import dev.hawser.WritableHandler;
 import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Records;
@@ -15,6 +17,8 @@ import java.io.Closeable;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.ByteChannel;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -61,6 +65,16 @@ public class StreamHandle implements Stream {
         } else {
             send(message.segment());
         }
+    }
+
+    @Override
+    public final CompletableFuture<Void> sendInPlace(Region... parts) throws HawserException, InterruptedException {
+        List<RegionView> views = Arrays.stream(parts)
+                .map(part -> RegionView.of(part, lane.context().owner()))
+                .toList();
+        int size = outbox.checkSize(views.stream().mapToLong(RegionView::size).sum());
+        queue.admit();
+        return outbox.sendInPlace(views, size);
     }
 
     @Override

@@ -189,7 +189,7 @@ public final class ControlCodec {
         out.put((byte) ((endpoint.infiniband() ? 1 : 0) | (endpoint.global() ? 2 : 0) | (endpoint.iwarp() ? 4 : 0)));
         out.putShort((short) endpoint.lid()).putInt(endpoint.number()).putInt(endpoint.psn());
         putGid(out, endpoint.gid());
-        out.putShort((short) endpoint.mtu()).put((byte) endpoint.receiveDepth());
+        out.putShort((short) endpoint.mtu()).put((byte) endpoint.receiveDepth()).put((byte) endpoint.reads());
     }
 
     private static Endpoint endpoint(ByteBuffer in) throws Violation {
@@ -211,7 +211,8 @@ public final class ControlCodec {
                 psn,
                 gid,
                 mtu,
-                within("receive depth", in.get(), 4, 31));
+                within("receive depth", in.get(), 4, 31),
+                in.get() & 0xff);
     }
 
     private static void putCmAddress(ByteBuffer out, Optional<InetSocketAddress> cm) {
@@ -236,19 +237,19 @@ public final class ControlCodec {
         out.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
     }
 
-    private static void putText(ByteBuffer out, String text) {
+    static void putText(ByteBuffer out, String text) {
         byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
         int length = Math.min(bytes.length, MAX_TEXT);
         out.putShort((short) length).put(bytes, 0, length);
     }
 
-    private static String text(ByteBuffer in) throws Violation {
+    static String text(ByteBuffer in) throws Violation {
         byte[] bytes = new byte[within("text length", in.getChar(), 0, MAX_TEXT)];
         in.get(bytes);
         return PeerText.printable(new String(bytes, StandardCharsets.UTF_8));
     }
 
-    private static int within(String field, int value, int min, int max) throws Violation {
+    static int within(String field, int value, int min, int max) throws Violation {
         if (value < min || value > max) {
             throw new Violation("its " + field + " is " + value + ", outside the limits of " + min + " to " + max);
         }

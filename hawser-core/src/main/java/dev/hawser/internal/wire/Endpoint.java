@@ -7,6 +7,7 @@ import dev.hawser.internal.fabric.Gid;
  *
  * @param global whether this end needs a global route header
  * @param receiveDepth the receives that it has posted, all small: the other end's first credits
+ * @param reads the RDMA READs that it can issue or serve at once; 0 on a queue pair for messages
  */
 public record Endpoint(
         boolean infiniband,
@@ -17,7 +18,8 @@ public record Endpoint(
         int psn,
         Gid gid,
         int mtu,
-        int receiveDepth) {
+        int receiveDepth,
+        int reads) {
     /** Returns the kind of network, which both ends must share. */
     public String network() {
         return infiniband ? "InfiniBand" : iwarp ? "Ethernet with iWARP" : "Ethernet with RoCE";

@@ -46,7 +46,7 @@ final class HandQueuePair {
 
     Endpoint endpoint() {
         return new Endpoint(
-                false, false, true, 0, queuePair.number(), PSN, Gid.of(subject.peerHost.address()), 1024, DEPTH);
+                false, false, true, 0, queuePair.number(), PSN, Gid.of(subject.peerHost.address()), 1024, DEPTH, 0);
     }
 
     void connect(Endpoint other) throws FabricException {

@@ -7,7 +7,10 @@ import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.ServiceCodec;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -74,6 +77,32 @@ final class Samples {
                 new Control.Close(pick(random, Control.Cause.values()), text, receipts));
     }
 
+    /** Returns one message of each type that the service stream has. */
+    static List<Service> services(Random random) {
+        long key = random.nextLong();
+        MemorySegment data = MemorySegment.ofArray(ints(random.nextInt(), random.nextInt()));
+        Endpoint near =
+                new Endpoint(false, false, true, 0, 18, 5, Gid.of(InetAddress.ofLiteral("192.0.2.2")), 1024, 4, 16);
+        return List.of(
+                new Service.Open(offer(0, 0, near)),
+                new Service.Bind(key),
+                new Service.Read(key, random.nextLong(), 1 + random.nextInt(Service.MAX_DATA)),
+                new Service.Write(key, random.nextLong(), data),
+                new Service.Renew(key),
+                new Service.Drop(),
+                new Service.Opened(new Control.Answer(0, 0, key, near, Optional.empty())),
+                new Service.Bound(key, random.nextInt(8), random.nextLong(), random.nextLong(), random.nextInt()),
+                new Service.Unbound(key),
+                new Service.Dropped(random.nextBoolean(), "why"),
+                new Service.Reply(pick(random, Service.Verdict.values()), random.nextLong(), data));
+    }
+
+    static byte[] bytesOf(Service message) {
+        return join(Arrays.stream(ServiceCodec.encode(message))
+                .map(part -> part.toArray(ValueLayout.JAVA_BYTE))
+                .toList());
+    }
+
     /** Returns short runs of frames for a fuzzer to start from. The first holds one whole message. */
     static List<List<byte[]>> conversations() {
         Endpoint endpoint = endpoint(new Random(1));
@@ -95,6 +124,10 @@ final class Samples {
                 List.of(ControlCodec.encode(offer(1, 1, endpoint)), ControlCodec.encode(pathUp(1))),
                 List.of(ControlCodec.encode(new Control.Answer(0, 1, 1, endpoint, Optional.empty()))),
                 List.of(ControlCodec.encode(new Control.PathDown(0, 1, false, "no")), message)));
+        List<Service> services = services(new Random(3));
+        runs.add(onServiceStream(services.subList(0, 6)));
+        runs.add(onServiceStream(services.subList(6, services.size())));
+        runs.add(onServiceStream(services.reversed()));
         controls(new Random(2), "text").forEach(control -> runs.add(List.of(ControlCodec.encode(control))));
         return runs;
     }
@@ -152,7 +185,18 @@ final class Samples {
                 random.nextInt(1 << 24),
                 new Gid(random.nextLong(), random.nextLong()),
                 256 << random.nextInt(5),
-                random.nextInt(4, 32));
+                random.nextInt(4, 32),
+                random.nextInt(256));
+    }
+
+    private static List<byte[]> onServiceStream(List<Service> messages) {
+        List<byte[]> frames = new ArrayList<>();
+        for (Service message : messages) {
+            byte[] bytes = bytesOf(message);
+            frames.add(data(
+                    Service.STREAM, frames.size(), join(List.of(record(Records.MESSAGE, bytes.length, 0), bytes))));
+        }
+        return frames;
     }
 
     private static byte[] data(int stream, int sequence, byte[] records) {

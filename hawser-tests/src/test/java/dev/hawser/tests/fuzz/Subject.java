@@ -1,5 +1,6 @@
 package dev.hawser.tests.fuzz;
 
+import dev.hawser.Access;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
@@ -7,18 +8,23 @@ import dev.hawser.Listener;
 import dev.hawser.Message;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Region;
+import dev.hawser.RemoteKey;
 import dev.hawser.Secret;
 import dev.hawser.Stream;
+import dev.hawser.Transfer;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimNode;
 import dev.hawser.testkit.sim.Simulation;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.rdma.Profile;
+import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -100,6 +106,7 @@ final class Subject implements AutoCloseable {
     private void use(Connection connection) {
         pending.add(connection.closed());
         pending.add(connection.callAsync(new byte[8], Duration.ofHours(1)));
+        borrow(connection);
         for (int id = 0; id < 2; id++) {
             try {
                 Stream stream = connection.stream(id);
@@ -107,6 +114,19 @@ final class Subject implements AutoCloseable {
             } catch (IllegalArgumentException _) {
                 // The peer's hello allows only one stream.
             }
+        }
+    }
+
+    /** Has a keep-alive and a read under way, with the key of the samples. */
+    private void borrow(Connection connection) {
+        pending.add(connection.keepAliveAsync(1, Duration.ofHours(1)));
+        try {
+            Region into = node.node().allocate(8);
+            RemoteKey key = new RemoteKey(new Random(3).nextLong(), 8, Access.READ);
+            pending.add(connection.transferAsync(List.of(Transfer.read(key, 0, into)), Duration.ofHours(1)));
+            pending.add(into.closeAsync());
+        } catch (HawserException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

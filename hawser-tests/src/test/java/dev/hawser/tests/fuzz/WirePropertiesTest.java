@@ -9,6 +9,8 @@ import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.ServiceCodec;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Modifier;
@@ -16,6 +18,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
@@ -60,6 +63,19 @@ class WirePropertiesTest {
             assertThat(frame).hasSizeLessThanOrEqualTo(ControlCodec.MAX_LENGTH);
             assertThat(decode(frame, 0, frame.length).toString())
                     .doesNotContainPattern("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
+        }
+    }
+
+    @Property(seed = "1", tries = 30)
+    void everyServiceMessageSurvivesTheWireAndOneCutShortIsAViolation(@ForAll Random random) throws Violation {
+        List<Service> messages = Samples.services(random);
+        assertThat(messages.stream().<Class<?>>map(Service::getClass)).containsAll(typesOf(Service.class));
+        for (Service message : messages) {
+            MemorySegment bytes = MemorySegment.ofArray(Samples.bytesOf(message));
+            assertThat(Samples.bytesOf(ServiceCodec.decode(bytes))).isEqualTo(Samples.bytesOf(message));
+            LongStream.range(0, ServiceCodec.encode(message)[0].byteSize())
+                    .forEach(length -> assertThatThrownBy(() -> ServiceCodec.decode(bytes.asSlice(0, length)))
+                            .isInstanceOf(Violation.class));
         }
     }
 

@@ -20,6 +20,10 @@ final class End {
     final boolean dialer;
     final Script script;
     final Connection connection;
+
+    /** Its remote memory, or null if it has none. */
+    final Lending lending;
+
     private final Member member;
     private final Model model;
     private final List<Sender> senders = new ArrayList<>();
@@ -42,6 +46,7 @@ final class End {
         this.ending = script.ending();
         this.model = member.model;
         this.link = model.link(dialer ? connection.localAddress() : connection.remoteAddress());
+        this.lending = link.lends ? new Lending(this, member.node()) : null;
         for (int id = 0; id < link.streams; id++) {
             Stream stream = connection.stream(id);
             senders.add(new Sender(this, stream, link.flow(id, dialer)));
@@ -53,6 +58,9 @@ final class End {
         link.join(this);
         model.world.log(this, "is established over", connection.transport());
         model.onOutcome(this, connection.closed(), (_, cause) -> ended(cause));
+        if (lending != null) {
+            lending.start();
+        }
         readers.forEach(Reader::start);
         senders.forEach(Sender::start);
     }
@@ -118,7 +126,8 @@ final class End {
     }
 
     boolean isOver() {
-        return process().isDead() || (ended && readers.stream().allMatch(Reader::isFinished));
+        return process().isDead()
+                || (ended && readers.stream().allMatch(Reader::isFinished) && (lending == null || lending.isOver()));
     }
 
     /** Runs a step on one of the application's own threads. */
@@ -158,7 +167,7 @@ final class End {
     }
 
     private void leave() {
-        leftEarly |= !readers.stream().allMatch(Reader::isFinished);
+        leftEarly |= !readers.stream().allMatch(Reader::isFinished) || isLendingBusy();
         closing = true;
         senders.forEach(Sender::stop);
         outbound().forEach(Flow::endOutput);
@@ -205,9 +214,17 @@ final class End {
     }
 
     private void closeIfDone() {
-        if (!closing && (ended || flushesOpen == 0) && readers.stream().allMatch(Reader::isFinished)) {
+        if (!closing
+                && (ended || (flushesOpen == 0 && !isLendingBusy()))
+                && readers.stream().allMatch(Reader::isFinished)) {
             close();
         }
+    }
+
+    private boolean isLendingBusy() {
+        return lending != null
+                && peer() != null
+                && !(lending.isFinished() && peer().lending.isFinished());
     }
 
     private void ended(HawserException cause) {
@@ -222,6 +239,9 @@ final class End {
             senders.get(id).checkConfirmed(readers.get(id).replies());
         }
         pending.forEach(this::mustEndWithConnection);
+        if (lending != null) {
+            lending.ended();
+        }
         closeIfDone();
     }
 

@@ -19,6 +19,9 @@ final class Link {
     /** Whether it is the idle connection with which a named link ends a run, and so stays until that is deleted. */
     final boolean rests;
 
+    /** Whether its ends use each other's memory. */
+    final boolean lends;
+
     private final String name;
     private final long begunNs;
     private final Map<Direction, Flow> flows = new LinkedHashMap<>();
@@ -27,6 +30,7 @@ final class Link {
     Link(Model model, int number, long begunNs, Bond bond) {
         this.bond = bond;
         this.rests = bond != null && bond.isResting();
+        this.lends = bond == null && model.transfers > 0;
         this.model = model;
         this.name = "link" + number;
         this.begunNs = begunNs;
@@ -59,7 +63,14 @@ final class Link {
     /** Returns whether a fault may have ended it. */
     boolean isExcused() {
         return (model.brokenSince(begunNs) && !model.spares(this))
-                || (bond != null && ends.size() < 2 && bond.deletedSince(begunNs));
+                || (bond != null && ends.size() < 2 && (bond.deletedSince(begunNs) || mayHaveLostTheTie()));
+    }
+
+    /** Where RDMA is not even tried, nothing follows the hellos, so one end can come up on what the other has dropped. */
+    private boolean mayHaveLostTheTie() {
+        return ends.stream()
+                .anyMatch(end ->
+                        end.connection.transport().fallbackReason().orElse("").endsWith("option is tcp"));
     }
 
     /** Returns whether both ends report at least so many RDMA paths. */
@@ -93,6 +104,9 @@ final class Link {
         }
         for (End end : ends) {
             End peer = end(!end.dialer);
+            if (lends) {
+                end.lending.verify();
+            }
             if (!end.leftEarly() && !end.process().isDead()) {
                 end.inbound().forEach(Flow::verifyConfirmed);
             }

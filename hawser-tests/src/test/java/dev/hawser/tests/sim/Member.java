@@ -214,7 +214,8 @@ final class Member {
             for (Resource entry : root.flatten()) {
                 if (closed != null
                         || entry.pinnedBytes() > 0
-                        || List.of("connection", "peer", "port-hold").contains(entry.kind())) {
+                        || List.of("connection", "peer", "port-hold", "lease", "region")
+                                .contains(entry.kind())) {
                     model.world.violation(this, "its ledger still has " + entry);
                 }
             }

@@ -33,6 +33,12 @@ final class Model {
     /** The most streams that a new connection uses. */
     int maxStreams = 1;
 
+    /** How many remote reads and writes each end of a new plain connection makes. */
+    int transfers;
+
+    /** Whether their leases and deadlines are short, and their timing is random. */
+    boolean transfersRevoked;
+
     private final Map<InetSocketAddress, Link> links = new LinkedHashMap<>();
     private final List<Long> dialsBegunNs = new ArrayList<>();
     private final Set<Link> blamed = new HashSet<>();
@@ -108,6 +114,7 @@ final class Model {
     static boolean mustWorkInTheEnd(Call call) {
         return call == Call.FREE
                 || call == Call.UNWATCH
+                || call == Call.RELEASE_HOLD
                 || call == Call.CLOSE
                 || call == Call.CLOSE_DEVICE
                 || call == Call.CM_DESTROY;

@@ -2,6 +2,7 @@ package dev.hawser.tests.sim;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.PagingMode;
 import dev.hawser.SetupMode;
 import dev.hawser.TransportMode;
 import dev.hawser.testkit.sim.Host;
@@ -42,6 +43,10 @@ final class RandomRun {
         this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
         this.twoRails = rdmaEverywhere && random.nextInt(5) == 0;
         this.secret = random.nextInt(8) == 0;
+        if (random.nextInt(3) == 0) {
+            cluster.model.transfers = random.nextInt(2, 24);
+            cluster.model.transfersRevoked = true;
+        }
         if (twoRails && random.nextBoolean()) {
             chaos.favour(Chaos.Fault.CUT_RAIL);
         }
@@ -138,6 +143,7 @@ final class RandomRun {
         }
         sometimes(options, Option.LOOPS, random.nextInt(2, 4));
         sometimes(options, Option.CHECKED, true);
+        sometimes(options, Option.ON_DEMAND_PAGING, PagingMode.PREFERRED);
         if (random.nextInt(6) == 0) {
             options.set(Option.SETUP, SetupMode.CM);
         }

@@ -24,6 +24,9 @@ enum Scenario {
     CM_ON_ROCE(Profile.RXE, Profile.MLX5, "auto"),
     IWARP(Profile.SIW, Profile.SIW, "auto"),
     IWARP_BLOCKED(Profile.SIW, Profile.SIW, "auto"),
+    LENDING_THROUGH_WINDOWS(Profile.RXE, Profile.MLX5, "auto"),
+    LENDING_ON_IWARP(Profile.SIW, Profile.IRDMA_IWARP, "auto"),
+    LENDING_ON_TCP(null, null, "tcp"),
     PEERS_DIAL_TOGETHER(Profile.MLX5, Profile.RXE, "auto"),
     PEERS_SHARE_A_PORT_ON_TWO_LOOPS(Profile.RXE, Profile.MLX5, "auto");
 
@@ -39,6 +42,7 @@ enum Scenario {
 
     /** Starts the client and the server, in that order. */
     void setUp(Cluster cluster) {
+        cluster.model.transfers = lends() ? 4 : 0;
         start(cluster, "client", clientDevice);
         start(cluster, "server", serverDevice).listen(() -> script().fromLoop());
     }
@@ -77,6 +81,10 @@ enum Scenario {
         }
     }
 
+    boolean lends() {
+        return name().startsWith("LENDING");
+    }
+
     boolean isBlocked() {
         return this == ROCE_BLOCKED || this == IWARP_BLOCKED;
     }
@@ -96,6 +104,7 @@ enum Scenario {
             case SOCKET_REPLACED_WITH_A_SECRET, FIRST_OF_TWO_RAILS_CUT ->
                 Script.BRIEF.sending(10, 2_000).thinking(Duration.ofMillis(600));
             case CM_ON_ROCE, IWARP, IWARP_BLOCKED -> Script.BRIEF;
+            case LENDING_THROUGH_WINDOWS, LENDING_ON_IWARP, LENDING_ON_TCP -> Script.BRIEF.sending(1, 100);
             default -> Script.MIXED.sending(6, 80_000);
         };
     }

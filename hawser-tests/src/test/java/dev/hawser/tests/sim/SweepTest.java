@@ -65,6 +65,12 @@ class SweepTest {
             cluster.finish();
             End end = cluster.members().getFirst().ends().getFirst();
             assertThat(end.error()).isNull();
+            if (scenario.lends()) {
+                long oneSided = end.connection.count(Counter.RDMA_BYTES_READ)
+                        + end.connection.count(Counter.RDMA_BYTES_WRITTEN);
+                assertThat(scenario.hasRdma() ? oneSided : end.connection.count(Counter.REMOTE_BYTES_COPIED))
+                        .isPositive();
+            }
             if (scenario == Scenario.FAILOVER_AND_BACK) {
                 assertThat(end.connection.count(Counter.TCP_BYTES_SENT)).isPositive();
                 assertThat(end.connection.transport().rdma()).isTrue();
@@ -191,6 +197,7 @@ class SweepTest {
         members.forEach(member -> member.process().faults(FaultPlan.NONE));
         members.get(0).host.heal(members.get(1).host);
         members.get(1).host.mend(0);
+        cluster.model.transfers = 0;
         cluster.proveRecovery(scenario.hasRdma());
         cluster.shutDown();
     }

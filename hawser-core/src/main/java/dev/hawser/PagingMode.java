@@ -1,0 +1,11 @@
+package dev.hawser;
+
+/** Whether the pools' buffers are paged in by the device as it needs them, rather than pinned. */
+public enum PagingMode {
+    /** They are pinned, which is faster. */
+    OFF,
+    /** On devices that have implicit on-demand paging. On any other they are pinned, and a warning says so. */
+    PREFERRED,
+    /** A device without implicit on-demand paging is not used. */
+    REQUIRED
+}

@@ -1,0 +1,127 @@
+package dev.hawser.internal.memory;
+
+import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.DeviceContext;
+import dev.hawser.internal.fabric.DeviceInfo;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.MemoryRegion;
+import dev.hawser.internal.fabric.OnDemandRegion;
+import dev.hawser.internal.fabric.ProtectionDomain;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.Owner;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A protection domain, and the owner of the registrations of regions in it. Its device owns it. */
+public final class Domain extends Owner {
+    /** After the kernel refused to pin something optional, it is not asked again for this long. */
+    private static final long PAUSE_NS = 1_000_000_000;
+
+    private final String device;
+    private final Deferral deferral;
+    private final PinBudget budget;
+    private @Nullable ProtectionDomain handle;
+    private @Nullable Held<OnDemandRegion> onDemand;
+    private boolean windows;
+    private long pausedUntilNs;
+
+    private Domain(Loop loop, String device, Deferral deferral, PinBudget budget) {
+        super(loop, "protection-domain");
+        this.device = device;
+        this.deferral = deferral;
+        this.budget = budget;
+    }
+
+    /** {@code deferral} is the one that the device closes through. */
+    public static Domain open(Owner device, DeviceContext context, Deferral deferral, PinBudget budget)
+            throws FabricException {
+        DeviceInfo info = context.info();
+        Domain domain = device.adopt(new Domain(device.loop(), info.name(), deferral, budget));
+        // A bind is posted like a SEND, and on iWARP the listening side must not be the first to post. Soft-RoCE checks
+        // an
+        // access against the bounds of the window's region, not of the window.
+        domain.windows = info.windows() && !info.iwarp() && !info.software();
+        try {
+            domain.handle = context.allocateDomain();
+            return domain;
+        } catch (FabricException e) {
+            domain.close();
+            throw e;
+        }
+    }
+
+    public ProtectionDomain handle() {
+        return Objects.requireNonNull(handle);
+    }
+
+    /** Returns whether memory is lent through windows here. */
+    public boolean hasWindows() {
+        return windows;
+    }
+
+    /** From now on, the pools' memory is paged in on demand rather than pinned. */
+    public void pageOnDemand() throws FabricException {
+        onDemand = Held.open(this, "on-demand-region", "", handle()::registerOnDemand)
+                .closedThrough(deferral);
+    }
+
+    public boolean pagesOnDemand() {
+        return onDemand != null;
+    }
+
+    /** Returns whether it is worth asking for memory that only adds speed. */
+    public boolean mayPin(long bytes, PinBudget.Need need) {
+        return loop().nowNs() >= pausedUntilNs && (pagesOnDemand() || budget.hasRoom(bytes, need));
+    }
+
+    public void pausePinning(FabricException refusal) {
+        pausedUntilNs = loop().nowNs() + PAUSE_NS;
+        warn(refusal);
+    }
+
+    /** Starts to register an application's memory, or returns null if that is refused. */
+    public @Nullable Registration register(MemorySegment memory, int access) {
+        if (!isOpen() || loop().nowNs() < pausedUntilNs) {
+            return null;
+        }
+        Registration registration = adopt(new Registration(this, memory, budget));
+        try {
+            registration.start(access);
+        } catch (FabricException e) {
+            registration.close();
+            warn(e);
+        }
+        return registration.isOpen() ? registration : null;
+    }
+
+    /** Registers a slab, for local use only. */
+    MemoryRegion map(Slab slab, PinBudget.Share share, PinBudget.Need need) throws FabricException {
+        if (onDemand != null) {
+            return onDemand.handle().cover(slab.segment());
+        }
+        share.reserve(slab.bytes(), need);
+        return handle().register(slab.segment(), AccessFlags.LOCAL_WRITE);
+    }
+
+    Deferral deferral() {
+        return deferral;
+    }
+
+    PinBudget budget() {
+        return budget;
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        if (handle != null) {
+            deferral.close(handle);
+        }
+    }
+
+    private void warn(FabricException refusal) {
+        loop().errors().warn("pinning", device + " copies instead of pinning more memory: " + refusal.getMessage());
+    }
+}

@@ -1,0 +1,96 @@
+package dev.hawser.internal.memory;
+
+import dev.hawser.HawserException;
+import dev.hawser.Region;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Closing;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Units;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+
+/** A region or a slice of one, as the application holds it. Immutable. */
+public final class RegionView implements Region {
+    private final Area area;
+    private final MemorySegment memory;
+    private final long offset;
+
+    RegionView(Area area, MemorySegment memory, long offset) {
+        this.area = area;
+        this.memory = memory;
+        this.offset = offset;
+    }
+
+    /** Checks that a region is of the same node as {@code user}. */
+    public static RegionView of(Region region, Owner user) {
+        if (Objects.requireNonNull(region, "region") instanceof RegionView view && view.area.sharesTreeWith(user)) {
+            return view;
+        }
+        throw new IllegalArgumentException("this region belongs to another node");
+    }
+
+    /** Counts a use of every region, or of none. */
+    public static void enterAll(List<RegionView> views) throws HawserException {
+        for (int entered = 0; entered < views.size(); entered++) {
+            try {
+                views.get(entered).area.enter();
+            } catch (HawserException e) {
+                leaveAll(views.subList(0, entered));
+                throw e;
+            }
+        }
+    }
+
+    public static void leaveAll(List<RegionView> views) {
+        views.forEach(view -> view.area.leave());
+    }
+
+    public Area area() {
+        return area;
+    }
+
+    /** Returns where it begins in the whole region. */
+    public long offset() {
+        return offset;
+    }
+
+    @Override
+    public MemorySegment segment() {
+        return memory;
+    }
+
+    @Override
+    public long size() {
+        return memory.byteSize();
+    }
+
+    @Override
+    public RegionView slice(long from, long size) {
+        return new RegionView(area, memory.asSlice(from, size), offset + from);
+    }
+
+    @Override
+    public void close() throws HawserException {
+        CompletableFuture<Void> closed = closeAsync();
+        if (Loop.current() == null && !Failures.awaitUninterruptibly(closed, area.closeTimeoutNs())) {
+            throw new HawserException.Timeout(
+                    "the region is still in use after the close-timeout of " + Units.time(area.closeTimeoutNs())
+                            + "; it is released when its transfers and sends have ended",
+                    null);
+        }
+    }
+
+    @Override
+    public CompletableFuture<Void> closeAsync() {
+        area.shut();
+        return Closing.start(area);
+    }
+
+    @Override
+    public String toString() {
+        return "Region[" + Units.size(size()) + " at " + offset + "]";
+    }
+}

@@ -1,0 +1,49 @@
+package dev.hawser.internal.rdma;
+
+import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.DeviceInfo;
+import dev.hawser.internal.fabric.OneSided;
+import dev.hawser.internal.memory.Domain;
+
+/**
+ * What a queue pair is for. One-sided work has its own, one for each direction, because an access that is refused or
+ * revoked ends the queue pair that it came through.
+ */
+public enum Duty {
+    /** SENDs both ways, and no remote access. */
+    MESSAGES,
+    /** Issues READs and WRITEs. It dials, so on iWARP it may send first. */
+    BORROWING,
+    /** Serves them. */
+    LENDING;
+
+    /** {@code reads} is how many READs both devices allow at once. */
+    OneSided oneSided(DeviceInfo device, int reads) {
+        return switch (this) {
+            case MESSAGES -> OneSided.NONE;
+            case BORROWING -> new OneSided(device.iwarp() ? AccessFlags.REMOTE_WRITE : 0, 0, reads);
+            case LENDING -> new OneSided(AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE, reads, 0);
+        };
+    }
+
+    /** Returns how many READs this end could have under way. */
+    int reads(DeviceInfo device) {
+        return switch (this) {
+            case MESSAGES -> 0;
+            case BORROWING -> Math.min(device.maxReadsIssued(), QueuePair.SEND_DEPTH);
+            case LENDING -> Math.min(device.maxReadsServed(), QueuePair.SEND_DEPTH);
+        };
+    }
+
+    /**
+     * A region's remote key is good on every queue pair of its domain, so whatever needs one gets a domain to itself:
+     * lending without windows, and on iWARP the destination of a READ.
+     */
+    boolean needsOwnDomain(DeviceInfo device, Domain shared) {
+        return switch (this) {
+            case MESSAGES -> false;
+            case BORROWING -> device.iwarp();
+            case LENDING -> !shared.hasWindows();
+        };
+    }
+}

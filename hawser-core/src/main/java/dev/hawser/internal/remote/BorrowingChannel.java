@@ -1,0 +1,255 @@
+package dev.hawser.internal.remote;
+
+import dev.hawser.Counter;
+import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.Registration;
+import dev.hawser.internal.rdma.Duty;
+import dev.hawser.internal.rdma.QueuePair;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Endpoint;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+
+/**
+ * The queue pair that issues this end's READs and WRITEs. When it ends, its unfinished pieces go back to the borrower.
+ * It closes only once both ends' queue pairs are gone, so that nothing of it can land after they have been repeated.
+ */
+final class BorrowingChannel extends Channel {
+    /** Longer transfers are cut, so that a failure repeats little and no registration holds up the loop. */
+    private static final int MAX_PIECE = 1 << 20;
+
+    private static final long MAX_BYTES_POSTED = 8 << 20;
+
+    /** A piece under which this many queue pairs have ended goes as messages. */
+    private static final int MAX_REPEATS = 3;
+
+    private final Conduit.Berth berth;
+    private final Deque<Piece> ready;
+    private final Copier copier;
+    private final Signal pump;
+    private final Keys keys;
+    private final boolean iwarp;
+
+    /** One for each request in the send queue. An empty one is a READ of nothing, which confirms the WRITEs before it. */
+    private final Deque<Optional<Piece>> posted = new ArrayDeque<>();
+
+    /** Pieces that have completed, and of which the peer's device has yet to be heard. Only iWARP has these. */
+    private final Deque<Piece> sent = new ArrayDeque<>();
+
+    private long bytesPosted;
+    private boolean answered;
+    private boolean peerHasEnd;
+    private boolean sound;
+
+    BorrowingChannel(Shared shared, Conduit.Berth berth, Deque<Piece> ready, Copier copier, Signal pump) {
+        super(shared, "borrowing", berth.rail());
+        this.berth = berth;
+        this.ready = ready;
+        this.copier = copier;
+        this.pump = pump;
+        this.keys = new Keys(shared.service());
+        this.iwarp = berth.port().device().info().iwarp();
+    }
+
+    void offer() {
+        try {
+            Endpoint own = open(berth, Duty.BORROWING).endpoint();
+            peerHasEnd = true;
+            shared.service().send(new Service.Open(new Control.Offer(berth.rail(), 0, 0, own)));
+        } catch (FabricException e) {
+            fail(e.getMessage());
+        }
+    }
+
+    /** Returns whether it carried data or ended for a revocation, so that the next one is worth trying at once. */
+    boolean wasSound() {
+        return sound;
+    }
+
+    void onOpened(Control.Answer answer) throws Violation {
+        if (answered) {
+            throw new Violation("it answered twice for one queue pair");
+        }
+        answered = true;
+        try {
+            if (isOpen()) {
+                berth.setup().connect(queuePair(), answer, pump::raiseOnLoop);
+            }
+        } catch (FabricException e) {
+            fail(e.getMessage());
+        }
+    }
+
+    void onDropped(Service.Dropped dropped) {
+        sound |= dropped.revocation();
+        peerHasEnd = false;
+        fail("at the lender, " + dropped.reason());
+        advance();
+    }
+
+    void stopWaitingForPeer() {
+        peerHasEnd = false;
+        advance();
+    }
+
+    void onBound(Service.Bound bound) throws Violation {
+        if (isOpen()) {
+            Deque<Piece> waiting = keys.answered(bound);
+            waiting.reversed().forEach(bound.access() != 0 ? ready::addFirst : copier::add);
+            pump.raiseOnLoop();
+        }
+    }
+
+    void onUnbound(long key) {
+        keys.forget(key);
+    }
+
+    /** Posts the pieces that are ready, as far as the queue pair takes them. */
+    void issue() {
+        if (!canSend()) {
+            return;
+        }
+        // One slot is kept for the READ that confirms WRITEs.
+        while (Piece.firstOf(ready) != null
+                && posted.size() < QueuePair.SEND_DEPTH - 2
+                && bytesPosted < MAX_BYTES_POSTED
+                && issueFirst()) {
+            // Each pass takes a piece off the queue.
+        }
+        if (iwarp
+                && !posted.isEmpty()
+                && posted.getLast().filter(piece -> piece.write).isPresent()) {
+            posted.add(Optional.empty());
+            queuePair().stageTransfer(false, 0, 0, 0, 0, 0);
+        }
+        post();
+    }
+
+    @Override
+    void onCompleted() {
+        while (posted.size() > queuePair().outstanding() && isOpen()) {
+            Optional<Piece> piece = posted.removeFirst();
+            piece.ifPresent(sent::add);
+            if (!iwarp || piece.filter(each -> each.write).isEmpty()) {
+                confirmSent();
+            }
+        }
+        pump.raiseOnLoop();
+    }
+
+    @Override
+    void onFenced() {
+        posted.forEach(piece -> piece.ifPresent(sent::add));
+        posted.clear();
+        while (!sent.isEmpty()) {
+            Piece piece = sent.removeLast();
+            takeOff(piece);
+            piece.repeats++;
+            ready.addFirst(piece);
+            shared.counters().add(Counter.REMOTE_REPEATS, piece.job.hasFailed() ? 0 : 1);
+            piece.job.endIfSettled();
+        }
+    }
+
+    @Override
+    protected void stop() {
+        ready.addAll(keys.abandon());
+        if (peerHasEnd) {
+            shared.service().send(new Service.Drop());
+        }
+        super.stop();
+    }
+
+    /** The peer's word is awaited for as long as the connection lives; each job has a deadline of its own meanwhile. */
+    @Override
+    protected boolean settled() {
+        return super.settled() && !peerHasEnd;
+    }
+
+    /** Returns false if the first piece has to wait. */
+    private boolean issueFirst() {
+        Piece first = ready.getFirst();
+        Service.Bound bound = keys.find(first.key);
+        if (first.repeats >= MAX_REPEATS
+                || (bound != null
+                        && Piece.judge(bound.access(), bound.size(), first.write, first.remoteOffset, first.length)
+                                != Service.Verdict.DONE)) {
+            copier.add(ready.removeFirst());
+        } else if (bound == null) {
+            return keys.await(first) && ready.remove(first);
+        } else if (iwarp && !first.write) {
+            return issueIntoSink(bound);
+        } else {
+            Registration whole = first.local.area().registrationIn(queuePair().domain());
+            if (whole == null) {
+                copier.add(ready.removeFirst());
+            } else if (whole.isReady(pump)) {
+                Piece piece = Piece.takeFrom(ready, MAX_PIECE);
+                stage(piece, whole.address() + piece.local.offset() + piece.localOffset, whole.key(), bound);
+            } else {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** On iWARP the peer writes a READ's response, so it gets to write that range, for that long, and nothing else. */
+    private boolean issueIntoSink(Service.Bound bound) {
+        Piece piece = Piece.takeFrom(ready, MAX_PIECE);
+        Registration sink =
+                queuePair().domain().register(piece.memory(), AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_WRITE);
+        if (sink != null) {
+            piece.sink = sink;
+            stage(piece, sink.address(), sink.key(), bound);
+        } else if (posted.isEmpty()) {
+            copier.add(piece);
+        } else {
+            ready.addFirst(piece);
+            return false;
+        }
+        return true;
+    }
+
+    private void stage(Piece piece, long address, int key, Service.Bound bound) {
+        piece.job.begun(piece);
+        piece.job.onDevice(1);
+        posted.add(Optional.of(piece));
+        bytesPosted += piece.length;
+        queuePair()
+                .stageTransfer(
+                        piece.write,
+                        address,
+                        (int) piece.length,
+                        key,
+                        bound.address() + piece.remoteOffset,
+                        bound.remoteKey());
+    }
+
+    private void confirmSent() {
+        while (!sent.isEmpty() && isOpen()) {
+            Piece piece = sent.getFirst();
+            if (piece.sink != null) {
+                piece.sink.close();
+                if (piece.sink.isStuck()) {
+                    fail("the device would not release a key");
+                    return;
+                }
+            }
+            sound = true;
+            takeOff(sent.removeFirst());
+            shared.counters().add(piece.write ? Counter.RDMA_BYTES_WRITTEN : Counter.RDMA_BYTES_READ, piece.length);
+            piece.job.finished(piece);
+        }
+    }
+
+    private void takeOff(Piece piece) {
+        piece.sink = null;
+        bytesPosted -= piece.length;
+        piece.job.onDevice(-1);
+    }
+}

@@ -1,0 +1,70 @@
+package dev.hawser.internal.remote;
+
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What the peer has said about its keys on one queue pair, and the pieces that wait to hear. */
+final class Keys {
+    /** A key that is forgotten is only asked for again. */
+    private static final int MAX_KNOWN = 65_536;
+
+    private final ServiceStream service;
+    private final LinkedHashMap<Long, Service.Bound> known = new LinkedHashMap<>();
+    private final Map<Long, Deque<Piece>> asked = new LinkedHashMap<>();
+
+    Keys(ServiceStream service) {
+        this.service = service;
+    }
+
+    Service.@Nullable Bound find(long key) {
+        return known.get(key);
+    }
+
+    /** Keeps a piece until its key has been answered for. Returns false if too many keys are waiting. */
+    boolean await(Piece piece) {
+        Deque<Piece> waiting = asked.get(piece.key);
+        if (waiting == null) {
+            if (asked.size() == LendingChannel.MAX_BINDS) {
+                return false;
+            }
+            waiting = new ArrayDeque<>(2);
+            asked.put(piece.key, waiting);
+            service.send(new Service.Bind(piece.key));
+        }
+        waiting.add(piece);
+        var _ = Piece.firstOf(waiting);
+        return true;
+    }
+
+    /** Returns the pieces that were waiting. */
+    Deque<Piece> answered(Service.Bound bound) throws Violation {
+        Deque<Piece> waiting = asked.remove(bound.key());
+        if (waiting == null) {
+            throw new Violation("it bound a key that was not asked for");
+        }
+        if (bound.access() != 0) {
+            known.put(bound.key(), bound);
+        }
+        if (known.size() > MAX_KNOWN) {
+            known.pollFirstEntry();
+        }
+        return waiting;
+    }
+
+    void forget(long key) {
+        known.remove(key);
+    }
+
+    /** Returns all pieces that are waiting, since no answer will come. */
+    List<Piece> abandon() {
+        List<Piece> waiting = asked.values().stream().flatMap(Deque::stream).toList();
+        asked.clear();
+        return waiting;
+    }
+}

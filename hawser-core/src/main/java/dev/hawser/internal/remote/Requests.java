@@ -1,0 +1,97 @@
+package dev.hawser.internal.remote;
+
+import dev.hawser.HawserException;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.stream.StreamContext;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The requests on the service stream that await their replies, which come in the same order. */
+final class Requests {
+    /** Whoever asked. */
+    interface Asker {
+        void onReply(Service.Reply reply) throws Violation;
+    }
+
+    private static final int MAX_RENEWALS = 1024;
+
+    private final ServiceStream service;
+    private final Loop loop;
+    private final String peer;
+    private final Queue<Asker> askers = new ArrayDeque<>();
+    private final Queue<CompletableFuture<Duration>> renewals = new ArrayDeque<>();
+    private volatile @Nullable HawserException ended;
+
+    Requests(ServiceStream service, StreamContext context) {
+        this.service = service;
+        this.loop = context.owner().loop();
+        this.peer = context.peer();
+    }
+
+    void ask(Service request, Asker asker) {
+        askers.add(asker);
+        service.send(request);
+    }
+
+    void onReply(Service.Reply reply) throws Violation {
+        Asker asker = askers.poll();
+        if (asker == null) {
+            throw new Violation("it replied to nothing on the service stream");
+        }
+        asker.onReply(reply);
+    }
+
+    /** From any thread. */
+    CompletableFuture<Duration> renew(long lease, long timeoutNs) {
+        CompletableFuture<Duration> life = new CompletableFuture<>();
+        long deadlineNs = Timer.deadline(loop.fabric().nanoTime(), timeoutNs);
+        if (!loop.execute(() -> renew(lease, life, deadlineNs, timeoutNs))) {
+            life.completeExceptionally(Objects.requireNonNull(ended));
+        }
+        return life;
+    }
+
+    void end(HawserException reason) {
+        ended = reason;
+        askers.clear();
+        while (!renewals.isEmpty()) {
+            renewals.remove().completeExceptionally(reason);
+        }
+    }
+
+    private void renew(long lease, CompletableFuture<Duration> life, long deadlineNs, long timeoutNs) {
+        if (ended != null || renewals.size() == MAX_RENEWALS) {
+            life.completeExceptionally(
+                    ended != null
+                            ? ended
+                            : new HawserException.Limit(
+                                    peer + " has yet to answer " + MAX_RENEWALS + " keep-alives", null));
+            return;
+        }
+        Timer timer = new Timer(
+                loop,
+                () -> life.completeExceptionally(
+                        new HawserException.Timeout(peer + " did not answer within " + Units.time(timeoutNs), null)));
+        timer.at(deadlineNs);
+        var _ = life.whenComplete((_, _) -> loop.execute(timer::cancel));
+        renewals.add(life);
+        ask(new Service.Renew(lease), reply -> {
+            renewals.remove();
+            if (reply.verdict() == Service.Verdict.DONE) {
+                life.complete(Duration.ofNanos(Math.max(0, reply.value())));
+            } else {
+                life.completeExceptionally(new HawserException.Denied(
+                        peer + " has no live lease " + Long.toHexString(lease) + "; it has expired or was revoked",
+                        null));
+            }
+        });
+    }
+}
