@@ -8,7 +8,7 @@ interface Contender {
     /**
      * One run's outcome.
      *
-     * @param leastPackets how many RDMA packets the server's device must have received, if RDMA carried the run
+     * @param leastPackets how many RDMA packets the devices must have received, if RDMA carried the run
      * @param extras further figures, by their JSON names
      */
     record Sample(double value, long leastPackets, Map<String, Double> extras) {}

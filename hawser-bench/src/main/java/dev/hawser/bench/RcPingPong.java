@@ -19,7 +19,7 @@ final class RcPingPong extends VerbsTool {
 
     @Override
     List<String> command(Site.End end) {
-        return List.of("ibv_rc_pingpong", "-g", "" + end.gidIndex());
+        return List.of("ibv_rc_pingpong", "-e", "-g", "" + end.gidIndex());
     }
 
     @Override

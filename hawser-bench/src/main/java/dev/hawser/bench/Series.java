@@ -9,8 +9,8 @@ import java.util.Map;
  * One contender's runs of one case, with what the devices counted during them.
  *
  * @param extras the median of each further figure
- * @param rdmaPackets what the server's device received
- * @param leastRdmaPackets what it must have received, if RDMA carried the data
+ * @param rdmaPackets what the two devices received
+ * @param leastRdmaPackets what they must have received, if RDMA carried the data
  */
 record Series(
         String name,
@@ -23,16 +23,19 @@ record Series(
     /** A run that RDMA is known to have carried. */
     record Run(Contender.Sample sample, long packets, long rnrErrors) {
         static Run of(Contender contender, Site site, Settings settings) throws IOException, InterruptedException {
-            long packetsBefore = site.server().counter("rcvd_pkts");
+            long packetsBefore = packets(site);
             long rnrBefore = rnrErrors(site);
             Contender.Sample sample = contender.run(site, settings);
-            long packets = site.server().counter("rcvd_pkts") - packetsBefore;
+            long packets = packets(site) - packetsBefore;
             if (packets < sample.leastPackets()) {
-                throw new IOException("RDMA did not carry " + contender.name() + "'s data: "
-                        + site.server().device() + " received " + packets + " packets, and it takes "
-                        + sample.leastPackets());
+                throw new IOException("RDMA did not carry " + contender.name() + "'s data: the devices received "
+                        + packets + " packets, and it takes " + sample.leastPackets());
             }
             return new Run(sample, packets, rnrErrors(site) - rnrBefore);
+        }
+
+        private static long packets(Site site) throws IOException {
+            return site.server().counter("rcvd_pkts") + site.client().counter("rcvd_pkts");
         }
 
         private static long rnrErrors(Site site) throws IOException {

@@ -31,11 +31,11 @@ abstract class VerbsTool implements Contender {
 
     @Override
     public final Sample run(Site site, Settings settings) throws IOException, InterruptedException {
-        double trial = iterate(site, settings, TRIAL_ITERATIONS);
-        long iterations = Math.max(TRIAL_ITERATIONS, Math.round(trial * settings.seconds()));
+        int trials = size > 100_000 ? TRIAL_ITERATIONS / 10 : TRIAL_ITERATIONS;
+        double trial = iterate(site, settings, trials);
+        long iterations = Math.max(trials, Math.round(trial * settings.seconds()));
         double perSecond = iterate(site, settings, iterations);
-        return new Sample(
-                metric.of(perSecond, size), (TRIAL_ITERATIONS + iterations) * site.packetsFor(1, size), Map.of());
+        return new Sample(metric.of(perSecond, size), (trials + iterations) * site.packetsFor(1, size), Map.of());
     }
 
     static double figure(Pattern pattern, String output) throws IOException {
@@ -63,17 +63,7 @@ abstract class VerbsTool implements Contender {
     private List<String> fullCommand(Site site, Site.End end, long iterations) {
         List<String> command = new ArrayList<>(command(end));
         command.addAll(List.of(
-                "-e",
-                "-d",
-                end.device(),
-                "-p",
-                "" + PORT,
-                "-m",
-                "" + site.mtu(),
-                "-s",
-                "" + size,
-                "-n",
-                "" + iterations));
+                "-d", end.device(), "-p", "" + PORT, "-m", "" + site.mtu(), "-s", "" + size, "-n", "" + iterations));
         return command;
     }
 

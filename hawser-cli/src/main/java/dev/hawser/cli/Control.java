@@ -3,12 +3,14 @@ package dev.hawser.cli;
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Message;
+import dev.hawser.RemoteKey;
 import dev.hawser.internal.text.Units;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * request   operation (4)  argument (4)                                            little-endian
  * reply     OK (8)  messages (8)  bytes (8)  heap bytes that the loop allocated (8)
+ *           OK (8)  a remote key (17), for BORROW
  *           REFUSED (8)  the reason, in UTF-8
  * </pre>
  */
@@ -26,6 +29,9 @@ final class Control {
 
     /** From now on, check plain messages as a sampled {@link Payload} of the argument's size, and do not echo them. */
     static final int SINK = 2;
+
+    /** Asks for memory of the argument's size, to read and write. It is granted once on a connection. */
+    static final int BORROW = 3;
 
     static final int REQUEST_BYTES = 8;
     static final int REPLY_BYTES = 32;
@@ -44,14 +50,50 @@ final class Control {
 
     static Tally ask(Connection connection, int operation, int argument, Duration timeout)
             throws IOException, InterruptedException {
+        return call(
+                connection,
+                operation,
+                argument,
+                timeout,
+                REPLY_BYTES,
+                reply -> new Tally(reply.getLong(8), reply.getLong(16), reply.getLong(24)));
+    }
+
+    static RemoteKey borrow(Connection connection, int bytes, Duration timeout)
+            throws IOException, InterruptedException {
+        try {
+            RemoteKey key = call(
+                    connection,
+                    BORROW,
+                    bytes,
+                    timeout,
+                    Long.BYTES + RemoteKey.BYTES,
+                    reply -> RemoteKey.from(reply.segment(), Long.BYTES));
+            if (key.size() != bytes) {
+                throw new IOException("the server lent " + key.size() + " bytes instead of " + bytes);
+            }
+            return key;
+        } catch (IllegalArgumentException e) {
+            throw new IOException("the peer's answer is not that of 'hawser serve'", e);
+        }
+    }
+
+    private static <T> T call(
+            Connection connection,
+            int operation,
+            int argument,
+            Duration timeout,
+            int replyBytes,
+            Function<Message, T> reading)
+            throws IOException, InterruptedException {
         byte[] request = ByteBuffer.allocate(REQUEST_BYTES)
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putInt(operation)
                 .putInt(argument)
                 .array();
         try (Message reply = connection.call(request, timeout)) {
-            if (reply.size() == REPLY_BYTES && reply.getLong(0) == OK) {
-                return new Tally(reply.getLong(8), reply.getLong(16), reply.getLong(24));
+            if (reply.size() == replyBytes && reply.getLong(0) == OK) {
+                return reading.apply(reply);
             }
             if (reply.size() > Long.BYTES && reply.getLong(0) == REFUSED) {
                 int length = Math.min(reply.size() - Long.BYTES, 500);

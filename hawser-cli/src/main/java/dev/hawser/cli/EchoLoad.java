@@ -8,12 +8,14 @@ import java.io.IOException;
 
 /** One message at a time: each echo sends the next. */
 final class EchoLoad extends Load implements MessageHandler {
+    private final Payload payload;
     private final RoundTrips times;
     private long echoed;
     private long sentNs;
 
     EchoLoad(Connection connection, Payload payload, RoundTrips times) {
-        super(connection, payload);
+        super(connection);
+        this.payload = payload;
         this.times = times;
     }
 
@@ -21,7 +23,7 @@ final class EchoLoad extends Load implements MessageHandler {
     void send() throws HawserException {
         if (echoed == sent) {
             sentNs = System.nanoTime();
-            var _ = trySendNext();
+            var _ = trySendNext(payload);
         }
     }
 
@@ -35,7 +37,7 @@ final class EchoLoad extends Load implements MessageHandler {
         if (nowNs - endNs >= 0) {
             endBurst();
         } else {
-            var _ = trySendNext();
+            var _ = trySendNext(payload);
         }
     }
 }

@@ -9,13 +9,12 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Traffic that runs on the loop, in bursts of a given length, and allocates nothing per message. */
-abstract sealed class Load implements WritableHandler permits EchoLoad, StreamLoad {
+/** Traffic that runs on the loop, in bursts of a given length. */
+abstract sealed class Load implements WritableHandler permits EchoLoad, StreamLoad, TransferLoad {
     /** What one burst sent, and what the loop thread allocated meanwhile. */
     record Burst(long messages, long allocatedBytes) {}
 
     final Connection connection;
-    final Payload payload;
 
     // The loop's alone. The length is published to it by onWritable.
     long sent;
@@ -28,9 +27,8 @@ abstract sealed class Load implements WritableHandler permits EchoLoad, StreamLo
     private volatile CompletableFuture<Burst> outcome = new CompletableFuture<>();
     private final AtomicBoolean requested = new AtomicBoolean();
 
-    Load(Connection connection, Payload payload) {
+    Load(Connection connection) {
         this.connection = connection;
-        this.payload = payload;
     }
 
     /** Runs one burst, and waits until it has stopped sending. */
@@ -67,7 +65,7 @@ abstract sealed class Load implements WritableHandler permits EchoLoad, StreamLo
     abstract void send() throws HawserException;
 
     /** Sends the next message if the queue has room. */
-    final boolean trySendNext() throws HawserException {
+    final boolean trySendNext(Payload payload) throws HawserException {
         try (SendBuffer buffer = connection.tryAcquire(payload.size())) {
             if (buffer == null) {
                 return false;
@@ -82,5 +80,10 @@ abstract sealed class Load implements WritableHandler permits EchoLoad, StreamLo
         long allocated = Heap.allocatedByThisThread() - allocatedBefore;
         running = false;
         outcome.complete(new Burst(sent - sentBefore, allocated));
+    }
+
+    final void failBurst(Throwable cause) {
+        running = false;
+        outcome.completeExceptionally(cause);
     }
 }

@@ -1,7 +1,9 @@
 package dev.hawser.cli;
 
 import dev.hawser.Connection;
+import dev.hawser.Counter;
 import dev.hawser.Options;
+import dev.hawser.internal.text.Units;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Locale;
@@ -13,7 +15,9 @@ final class Perf implements Command {
     private enum Kind {
         LATENCY,
         RATE,
-        BANDWIDTH
+        BANDWIDTH,
+        READ,
+        WRITE
     }
 
     /** A warm-up in one piece would leave a burst's end unseen by the JIT, which would then recompile in the test. */
@@ -30,12 +34,15 @@ final class Perf implements Command {
         peer = syntax.peer();
         kind = syntax.option(
                 "--test",
-                "latency|rate|bandwidth",
+                "latency|rate|bandwidth|read|write",
                 "latency",
                 text -> Parsers.choice(Kind.class, text),
                 "What to measure.");
         size = syntax.optional(
-                "--size", "BYTES", Parsers::messageSize, "The size of a message. Default: 64, or 64k for bandwidth.");
+                "--size",
+                "BYTES",
+                Parsers::messageSize,
+                "The size of a message or a transfer. Default: 64; 64k for bandwidth; 1M for read and write.");
         seconds = syntax.option("--seconds", "SECONDS", "5", Parsers::positiveSeconds, "How long to measure.");
         warmup = syntax.option("--warmup", "SECONDS", "2", Parsers::seconds, "How long to run before that.");
         timeout = syntax.timeout();
@@ -44,30 +51,64 @@ final class Perf implements Command {
     @Override
     public void run(Common common, Report report) throws IOException, InterruptedException {
         Options options = common.options();
-        int bytes = size.get().orElse(kind.get() == Kind.BANDWIDTH ? 64 * 1024 : 64);
-        Echoes.checkSize(bytes, options);
+        boolean remote = kind.get() == Kind.READ || kind.get() == Kind.WRITE;
+        int bytes = size.get().orElse(remote ? 1 << 20 : kind.get() == Kind.BANDWIDTH ? 64 * 1024 : 64);
+        if (!remote) {
+            Echoes.checkSize(bytes, options);
+        } else if (bytes < 1 || bytes > Shelf.MAX_EACH / 2) {
+            throw new UsageException("--size of a transfer must be from 1 B to " + Units.size(Shelf.MAX_EACH / 2));
+        }
         try (Session session = Session.dial(options, peer.get(), report);
                 Progress _ = Progress.ofTraffic(true, session.connection())) {
-            Connection connection = session.connection();
-            Payload payload = Payload.fitting(connection, bytes, Payload.SAMPLED);
             report.key("test", kind.get().name().toLowerCase(Locale.ROOT)).key("size", bytes);
-            if (kind.get() == Kind.LATENCY) {
-                RoundTrips times = new RoundTrips();
-                EchoLoad load = new EchoLoad(connection, payload, times);
-                var _ = tally(connection);
-                connection.onMessage(load);
-                report.key("warmup_messages", warmUp(load));
-                times.reset();
-                measure(load, report);
-                times.addTo(report, bytes);
+            if (remote) {
+                transfer(session, bytes, report);
             } else {
-                var _ = Control.ask(connection, Control.SINK, bytes, timeout.get());
-                StreamLoad load = new StreamLoad(connection, payload);
-                report.key("warmup_messages", warmUp(load));
-                measure(load, report);
+                send(session.connection(), bytes, report);
             }
             session.finish();
         }
+    }
+
+    private void send(Connection connection, int bytes, Report report) throws IOException, InterruptedException {
+        Payload payload = Payload.fitting(connection, bytes, Payload.SAMPLED);
+        if (kind.get() == Kind.LATENCY) {
+            RoundTrips times = new RoundTrips();
+            EchoLoad load = new EchoLoad(connection, payload, times);
+            var _ = tally(connection);
+            connection.onMessage(load);
+            report.key("warmup_messages", warmUp(load));
+            times.reset();
+            measure(load, report);
+            times.addTo(report, bytes);
+        } else {
+            var _ = Control.ask(connection, Control.SINK, bytes, timeout.get());
+            StreamLoad load = new StreamLoad(connection, payload);
+            report.key("warmup_messages", warmUp(load));
+            measure(load, report);
+        }
+    }
+
+    /** The server takes no part, so each transfer's own completion is what confirms it. */
+    private void transfer(Session session, int bytes, Report report) throws IOException, InterruptedException {
+        Connection connection = session.connection();
+        TransferLoad load = new TransferLoad(session, kind.get() == Kind.WRITE, bytes, timeout.get());
+        report.key("warmup_messages", warmUp(load));
+        long framesBefore = connection.count(Counter.FRAMES_SENT);
+        long copiedBefore = connection.count(Counter.REMOTE_BYTES_COPIED);
+        long startNs = System.nanoTime();
+        Load.Burst burst = load.run(seconds.get(), timeout.get());
+        report.speed(burst.messages(), burst.messages() * bytes, System.nanoTime() - startNs);
+        long frames = connection.count(Counter.FRAMES_SENT) - framesBefore;
+        long copied = connection.count(Counter.REMOTE_BYTES_COPIED) - copiedBefore;
+        report.key("frames_sent", frames).key("copied_bytes", copied);
+        report.key("heap_bytes_per_message", (double) burst.allocatedBytes() / burst.messages());
+        report.line(
+                "one-sided",
+                copied == 0
+                        ? "all of it, with " + frames + " frames sent"
+                        : Units.size(copied) + " were copied by the server's loop instead");
+        load.verify();
     }
 
     /** Returns how many messages it sent. */

@@ -31,7 +31,7 @@ final class Serve implements Command {
         Options options = common.options();
         try (Node node = Node.open(options)) {
             Listener listener = node.listen(address.get());
-            listener.onAccept(connection -> Service.start(connection, options));
+            Service.serve(node, listener, options);
             // A signal is a server's usual end. Only halt can set the status from a hook.
             Thread onSignal = new Thread(() -> {
                 stop(node, report);

@@ -2,10 +2,13 @@ package dev.hawser.cli;
 
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
+import dev.hawser.Listener;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
+import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.RemoteKey;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -17,20 +20,29 @@ import org.jspecify.annotations.Nullable;
 final class Service implements MessageHandler {
     private final Connection connection;
     private final int maxMessageSize;
+    private final Shelf shelf;
     private final ByteBuffer tally = ByteBuffer.allocate(Control.REPLY_BYTES).order(ByteOrder.LITTLE_ENDIAN);
     private final MemorySegment tallySegment = MemorySegment.ofArray(tally.array());
     private @Nullable Payload sink;
     private long sequence;
     private long messages;
     private long bytes;
+    private boolean hasLent;
 
-    private Service(Connection connection, int maxMessageSize) {
+    private Service(Connection connection, int maxMessageSize, Shelf shelf) {
+        this.shelf = shelf;
         this.connection = connection;
         this.maxMessageSize = maxMessageSize;
     }
 
-    static void start(Connection connection, Options options) {
-        connection.onMessage(new Service(connection, options.get(Option.MAX_MESSAGE_SIZE)));
+    /** Serves every connection of a listener. */
+    static void serve(Node node, Listener listener, Options options) {
+        Shelf shelf = new Shelf(node);
+        listener.onAccept(connection -> start(connection, options, shelf));
+    }
+
+    private static void start(Connection connection, Options options, Shelf shelf) {
+        connection.onMessage(new Service(connection, options.get(Option.MAX_MESSAGE_SIZE), shelf));
         Futures.whenEnded(connection.inputEnded(), failure -> {
             if (failure != null) {
                 connection.abort();
@@ -66,6 +78,10 @@ final class Service implements MessageHandler {
         }
         int operation = request.getInt(0);
         int argument = request.getInt(4);
+        if (operation == Control.BORROW) {
+            lend(request, argument);
+            return;
+        }
         if (operation == Control.SINK) {
             if (argument < 0 || argument > maxMessageSize) {
                 refuse(request, "a message has 0 to " + maxMessageSize + " bytes, not " + argument);
@@ -79,6 +95,25 @@ final class Service implements MessageHandler {
         }
         tally.clear().putLong(Control.OK).putLong(messages).putLong(bytes).putLong(Heap.allocatedByThisThread());
         request.reply(tallySegment);
+    }
+
+    private void lend(Message request, int size) throws HawserException, InterruptedException {
+        if (hasLent) {
+            refuse(request, "it lends memory once on a connection");
+            return;
+        }
+        RemoteKey key;
+        try {
+            key = shelf.lend(connection, size);
+        } catch (IOException e) {
+            refuse(request, String.valueOf(e.getMessage()));
+            return;
+        }
+        hasLent = true;
+        request.reply(ByteBuffer.allocate(Long.BYTES + RemoteKey.BYTES)
+                .putLong(Control.OK)
+                .put(key.toBytes())
+                .array());
     }
 
     private static void refuse(Message request, String reason) throws HawserException, InterruptedException {

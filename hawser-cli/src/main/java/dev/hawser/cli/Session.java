@@ -51,6 +51,10 @@ final class Session implements AutoCloseable {
         }
     }
 
+    Node node() {
+        return node;
+    }
+
     Connection connection() {
         return connection;
     }
@@ -61,6 +65,7 @@ final class Session implements AutoCloseable {
         report.transport(connection.transport());
         long rdma = connection.count(Counter.RDMA_BYTES_SENT) + connection.count(Counter.RDMA_BYTES_RECEIVED);
         long tcp = connection.count(Counter.TCP_BYTES_SENT) + connection.count(Counter.TCP_BYTES_RECEIVED);
+        rdma += connection.count(Counter.RDMA_BYTES_READ) + connection.count(Counter.RDMA_BYTES_WRITTEN);
         report.key("rdma_bytes", rdma).key("tcp_bytes", tcp);
         if (rdma > 0 && tcp > 0) {
             report.line("carried", Units.size(rdma) + " over RDMA and " + Units.size(tcp) + " over TCP");

@@ -8,8 +8,11 @@ final class StreamLoad extends Load {
     /** Reading the clock costs as much as a small message, so it is read once in this many. */
     private static final int BATCH = 256;
 
+    private final Payload payload;
+
     StreamLoad(Connection connection, Payload payload) {
-        super(connection, payload);
+        super(connection);
+        this.payload = payload;
     }
 
     @Override
@@ -17,7 +20,7 @@ final class StreamLoad extends Load {
         boolean room = true;
         while (room) {
             for (int i = 0; i < BATCH && room; i++) {
-                room = trySendNext();
+                room = trySendNext(payload);
             }
             if (System.nanoTime() - endNs >= 0) {
                 endBurst();

@@ -14,12 +14,13 @@ public final class Training {
     public static void main(String[] args) throws HawserException {
         try (Node node = Node.open()) {
             Listener listener = node.listen("127.0.0.1:0");
-            listener.onAccept(connection -> Service.start(connection, Options.defaults()));
+            Service.serve(node, listener, Options.defaults());
             String address = Addresses.format(listener.address());
             Main.run("serve", "--help");
             Main.run("ping", address, "--size", "100k", "--option", "peer-timeout=20s");
             Main.run("perf", address, "--test", "latency", "--seconds", "0.1", "--warmup", "0", "--json");
             Main.run("perf", address, "--test", "rate", "--seconds", "0.1", "--warmup", "0");
+            Main.run("perf", address, "--test", "read", "--seconds", "0.1", "--warmup", "0");
             Main.run("cat", address);
         }
     }

@@ -74,6 +74,18 @@ class ServeTest {
         assertThat(report.has("p99_us")).isEqualTo(test.startsWith("latency"));
     }
 
+    @ParameterizedTest
+    @CsvSource({"read, 1048576", "write --size 1, 1"})
+    void perfMovesTheServersMemoryThroughItsLoopOnTcp(String test, long size) throws Exception {
+        JsonObject report = Run.report("perf " + address + " --seconds 0.2 --warmup 0 --wait sleep --test " + test);
+
+        assertThat(report.get("bytes").getAsLong())
+                .isPositive()
+                .isEqualTo(report.get("messages").getAsLong() * size)
+                .isEqualTo(report.get("copied_bytes").getAsLong());
+        assertThat(report.get("open_resources").getAsInt()).isZero();
+    }
+
     @Test
     void soakLeavesNothingOpen() throws Exception {
         JsonObject report = Run.report("soak " + address + " --cycles 150 --seed 1 --option idle-trim=50ms");

@@ -20,6 +20,7 @@ class UsageTest {
             ping 127.0.0.1:1 --option window      | NAME=VALUE
             ping 127.0.0.1:1 --option door=1      | no option 'door'
             perf 127.0.0.1:1 --test speed         | latency, rate, bandwidth
+            perf 127.0.0.1:1 --test read --size 0 | from 1 B
             perf 127.0.0.1:1 --seconds 0 --json   | more than 0
             serve                                 | --listen
             cat 127.0.0.1:1 --listen 127.0.0.1:0  | either

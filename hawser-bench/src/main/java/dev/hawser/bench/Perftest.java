@@ -1,27 +1,40 @@
 package dev.hawser.bench;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** perftest's stream of SENDs. */
-final class SendBandwidth extends VerbsTool {
+/** perftest's stream of SENDs, READs or WRITEs. */
+final class Perftest extends VerbsTool {
     /** The result row: bytes, iterations, peak, average, and millions of messages a second. */
     private static final Pattern MILLIONS = Pattern.compile("(?m)^\\h*\\d+\\h+\\d+\\h+[0-9.]+\\h+[0-9.]+\\h+([0-9.]+)");
 
-    SendBandwidth(int size, Metric metric) {
+    private final String tool;
+
+    Perftest(String tool, int size, Metric metric) {
         super(size, metric);
+        this.tool = tool;
     }
 
     @Override
     public String name() {
-        return "ib_send_bw -e";
+        return sleeps() ? tool + " -e" : tool;
     }
 
     @Override
     List<String> command(Site.End end) {
         // The peak is not used, and working it out takes quadratic time.
-        return List.of("ib_send_bw", "-x", "" + end.gidIndex(), "--CPU-freq", "--noPeak");
+        List<String> command = new ArrayList<>(List.of(tool, "-x", "" + end.gidIndex(), "--CPU-freq", "--noPeak"));
+        if (sleeps()) {
+            command.add("-e");
+        }
+        return command;
+    }
+
+    /** perftest refuses to wait for events when it writes. */
+    private boolean sleeps() {
+        return !tool.equals("ib_write_bw");
     }
 
     @Override
