@@ -60,6 +60,11 @@ final class Deadlines {
         return !heap.isEmpty() && heap.getFirst().dueNs <= nowNs ? heap.getFirst() : null;
     }
 
+    /** Returns the lease that is cheapest to remove. */
+    synchronized @Nullable Grant last() {
+        return heap.isEmpty() ? null : heap.getLast();
+    }
+
     synchronized long firstDueNs() {
         return heap.isEmpty() ? Long.MAX_VALUE : heap.getFirst().dueNs;
     }

@@ -31,6 +31,9 @@ public final class Leases extends Owner {
     /** A lease may last for ever, but a poller's timeout must not overflow. */
     private static final long LONGEST_SLEEP_NS = Duration.ofDays(1).toNanos();
 
+    /** Allowed for each lease, several times what it takes, so that a node with millions is not taken for stuck. */
+    private static final long SLOWEST_END_NS = 20_000;
+
     private final Owner links;
     private final LongSupplier longestCloseNs;
     private final Signal work = signal(this::work);
@@ -99,7 +102,7 @@ public final class Leases extends Owner {
 
     /** Returns how long a lease can take to end: the engine's items close first, and then the application's. */
     public long longestEndNs() {
-        return longestCloseNs.getAsLong() + closers.longestWaitNs();
+        return longestCloseNs.getAsLong() + closers.longestWaitNs() + byId.size() * SLOWEST_END_NS;
     }
 
     @Override
@@ -202,8 +205,11 @@ public final class Leases extends Owner {
     }
 
     private @Nullable Grant nextInDoubt() {
-        Grant due = deadlines.firstDueBy(shut ? Long.MAX_VALUE : loop().nowNs());
-        return due != null ? due : ties.firstBroken();
+        Grant due = deadlines.firstDueBy(loop().nowNs());
+        if (due != null) {
+            return due;
+        }
+        return shut ? deadlines.last() : ties.firstBroken();
     }
 
     private void setAlarm() {
