@@ -21,6 +21,7 @@
     <module>hawser-core</module>
     <module>hawser-testkit</module>
     <module>hawser-cli</module>
+    <module>hawser-etcd</module>
     <module>hawser-bench</module>
     <module>hawser-tests</module>
     <module>examples</module>

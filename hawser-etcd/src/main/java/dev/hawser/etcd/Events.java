@@ -1,0 +1,77 @@
+package dev.hawser.etcd;
+
+import dev.hawser.etcd.Membership.Event;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Logs events, and hands them to the application in order, on a thread of their own. */
+final class Events {
+    static final System.Logger LOG = System.getLogger("dev.hawser.etcd");
+
+    private static final int CAPACITY = 65_536;
+
+    private final Consumer<Event> handler;
+    private final ThreadPoolExecutor executor;
+    private volatile @Nullable Thread thread;
+
+    Events(Consumer<Event> handler) {
+        this.handler = handler;
+        this.executor = new ThreadPoolExecutor(
+                1,
+                1,
+                0,
+                TimeUnit.SECONDS,
+                new LinkedBlockingQueue<>(CAPACITY),
+                this::newThread,
+                (_, _) -> LOG.log(Level.ERROR, "a membership event is dropped, because its handler is stuck"));
+    }
+
+    void emit(Event event) {
+        boolean routine = event instanceof Membership.Joined
+                || event instanceof Membership.Left
+                || event instanceof Membership.Reachable;
+        LOG.log(routine ? Level.DEBUG : Level.WARNING, event::toString);
+        executor.execute(() -> deliver(event));
+    }
+
+    /** Lets the thread end once it has delivered what is waiting. */
+    void finish() {
+        executor.shutdown();
+    }
+
+    /** Waits for that, unless the caller is the handler. One that takes too long is interrupted. */
+    void awaitFinish(Duration timeout) throws InterruptedException {
+        Thread delivering = thread;
+        if (delivering != null && !delivering.equals(Thread.currentThread()) && !delivering.join(timeout)) {
+            LOG.log(Level.WARNING, "a membership's handler is interrupted, because it holds up the close");
+            executor.shutdownNow();
+        }
+    }
+
+    private Thread newThread(Runnable work) {
+        Thread made = Thread.ofPlatform().name("hawser-etcd-events").daemon().unstarted(work);
+        thread = made;
+        return made;
+    }
+
+    private void deliver(Event event) {
+        try {
+            // Waiting here also frees an old incarnation's ports and names before its successor is announced.
+            if (event instanceof Membership.Left left) {
+                left.member().lease().revoke();
+            }
+        } catch (IllegalStateException e) {
+            LOG.log(Level.ERROR, "what a member was granted is still being released", e);
+        }
+        try {
+            handler.accept(event);
+        } catch (RuntimeException | Error e) {
+            LOG.log(Level.ERROR, "a membership's handler failed", e);
+        }
+    }
+}

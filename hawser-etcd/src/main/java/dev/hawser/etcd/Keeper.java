@@ -1,0 +1,172 @@
+package dev.hawser.etcd;
+
+import dev.hawser.HawserException;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps this node's entry in etcd, and the roster in step with etcd. Every failure has the same cure: a new client, a
+ * fresh listing, and a watch from there. One thread runs it at a time.
+ */
+final class Keeper {
+    private final Settings settings;
+    private final Roster roster;
+    private final Events events;
+    private final Presence presence;
+    private final Semaphore wake = new Semaphore(0);
+    private volatile boolean stopping;
+    private @Nullable Etcd etcd;
+    private @Nullable Feed feed;
+    private long failuresInARow;
+
+    Keeper(Settings settings, Roster roster, Events events) {
+        this.settings = settings;
+        this.roster = roster;
+        this.events = events;
+        this.presence = new Presence(settings, events);
+    }
+
+    /** Publishes the node and reads the members, for the first time. */
+    void join(Duration timeout) throws HawserException, InterruptedException {
+        long startNs = System.nanoTime();
+        while (true) {
+            try {
+                presence.renew(connect());
+                Optional<HawserException> conflict = presence.conflict();
+                if (conflict.isPresent()) {
+                    throw conflict.get();
+                }
+                step();
+                return;
+            } catch (HawserException.Lost | HawserException.Timeout e) {
+                disconnect();
+                if (System.nanoTime() - startNs >= TimeUnit.NANOSECONDS.convert(timeout)) {
+                    throw new HawserException.Timeout("join failed: " + e.getMessage(), e);
+                }
+                TimeUnit.NANOSECONDS.sleep(settings.retryNs());
+            }
+        }
+    }
+
+    /** Runs until {@link #stop}. */
+    void run() throws InterruptedException {
+        while (!stopping) {
+            try {
+                boolean more = step();
+                recovered();
+                if (!more && wake.tryAcquire(presence.dueInNs(), TimeUnit.NANOSECONDS)) {
+                    wake.drainPermits();
+                }
+            } catch (HawserException.Closed _) {
+                return;
+            } catch (HawserException e) {
+                failed(e);
+            }
+        }
+    }
+
+    /** Any thread may call it. */
+    void stop() {
+        stopping = true;
+        wake.release();
+    }
+
+    /** Revokes this node's etcd lease if etcd answers, and closes the client. */
+    void leave() {
+        try {
+            // A client that was idle when etcd restarted fails once, so a new one gets a try as well.
+            for (int tries = etcd == null ? 1 : 2; tries > 0 && presence.hasLease(); tries--) {
+                try {
+                    presence.withdraw(connect());
+                } catch (HawserException e) {
+                    disconnect();
+                    Events.LOG.log(
+                            tries > 1 ? Level.DEBUG : Level.WARNING,
+                            () -> "this node's entry is left to expire: " + e.getMessage());
+                }
+            }
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+        } finally {
+            disconnect();
+        }
+    }
+
+    /** Returns whether more changes may be waiting. */
+    private boolean step() throws HawserException, InterruptedException {
+        Etcd client = connect();
+        if (presence.dueInNs() <= 0) {
+            presence.renew(client);
+        }
+        if (feed == null) {
+            feed = listAndWatch(client);
+        }
+        Entry change = feed.poll();
+        if (change != null && isOwn(change)) {
+            presence.observe(change);
+        } else if (change != null) {
+            roster.apply(change);
+        }
+        if (presence.trustsAbsences()) {
+            roster.releaseMissing();
+        }
+        return change != null;
+    }
+
+    private Feed listAndWatch(Etcd client) throws HawserException, InterruptedException {
+        Etcd.Listing listing = client.list();
+        List<Entry> entries = listing.entries();
+        presence.observe(entries.stream().filter(this::isOwn).findAny().orElse(new Entry.Absent(settings.name())));
+        roster.replaceWith(entries.stream().filter(entry -> !isOwn(entry)).toList());
+        return client.watchAfter(listing.revision(), wake::release);
+    }
+
+    private boolean isOwn(Entry entry) {
+        return entry.name().equals(settings.name());
+    }
+
+    /** One failure is no outage: it may be a compaction, an expired token, or one server of several. */
+    private void failed(HawserException cause) throws InterruptedException {
+        disconnect();
+        Events.LOG.log(Level.DEBUG, cause::getMessage);
+        if (++failuresInARow == 2) {
+            events.emit(new Membership.Unreachable(cause));
+        }
+        wake.drainPermits();
+        if (!stopping) {
+            var _ = wake.tryAcquire(settings.retryNs(), TimeUnit.NANOSECONDS);
+        }
+    }
+
+    private void recovered() {
+        if (failuresInARow >= 2) {
+            events.emit(new Membership.Reachable());
+        }
+        failuresInARow = 0;
+    }
+
+    private Etcd connect() throws HawserException {
+        if (etcd == null) {
+            try {
+                etcd = new Etcd(settings);
+            } catch (RuntimeException e) {
+                throw new HawserException.Lost("could not make a client for etcd: " + e.getMessage(), e);
+            }
+        }
+        return etcd;
+    }
+
+    private void disconnect() {
+        Etcd old = etcd;
+        etcd = null;
+        feed = null;
+        if (old != null) {
+            old.close();
+        }
+    }
+}

@@ -1,0 +1,19 @@
+package dev.hawser.etcd;
+
+import dev.hawser.Lease;
+import java.util.List;
+
+/**
+ * Another node of the cluster, from when it was seen until it left.
+ *
+ * @param incarnation drawn when it joined, so it differs after a restart under the same name
+ * @param addresses what it published, each as {@code host:port}
+ * @param lease of this node. Attach to it, and expose under it, what is for this member. It needs no keep-alive, and is
+ *     revoked when the member leaves.
+ */
+public record Member(String name, long incarnation, List<String> addresses, Lease lease) {
+    /** Copies the addresses. */
+    public Member {
+        addresses = List.copyOf(addresses);
+    }
+}
