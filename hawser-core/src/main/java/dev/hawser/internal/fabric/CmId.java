@@ -46,7 +46,7 @@ public interface CmId extends Handle {
     /** Returns the port that a listener is bound to. */
     int localPort();
 
-    /** Asks for a connection for a queue pair in INIT, with {@code token} as private data. Blocks on iWARP. */
+    /** Asks for a connection for a queue pair in INIT, with {@code token} as private data. Blocks on iWARP, where the queue pair keeps the access flags that it was given for INIT. */
     void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException;
 
     /**

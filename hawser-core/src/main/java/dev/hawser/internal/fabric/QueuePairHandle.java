@@ -27,7 +27,7 @@ public interface QueuePairHandle extends Handle {
 
     /**
      * Stages an RDMA READ into one scatter entry. With no entry it reads nothing and needs no key, and completes once
-     * the WRITEs before it have been placed. On iWARP the entry's region needs remote write access.
+     * the WRITEs before it have been placed. On iWARP the entry's region needs remote write access. The peer's queue pair must allow and serve READs, even for an empty one.
      */
     void stageRead(long workId, int flags, long remoteAddress, int remoteKey);
 

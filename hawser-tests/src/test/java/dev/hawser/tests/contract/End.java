@@ -10,6 +10,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.fabric.GidEntry;
 import dev.hawser.internal.fabric.MemoryRegion;
+import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.PortInfo;
 import dev.hawser.internal.fabric.ProtectionDomain;
 import dev.hawser.internal.fabric.QueuePairHandle;
@@ -39,6 +40,20 @@ final class End {
     private final Contract test;
 
     record Completion(long workId, int status, int bytes) {}
+
+    /** A second queue pair in the same domain, with a completion queue of its own. */
+    End(End sibling) throws FabricException {
+        test = sibling.test;
+        memory = sibling.memory;
+        context = sibling.context;
+        port = sibling.port;
+        gid = sibling.gid;
+        domain = sibling.domain;
+        region = sibling.region;
+        channel = sibling.channel;
+        queue = test.own(channel.createQueue(4 * DEPTH, 0));
+        pair = test.own(domain.createQueuePair(queue, new QueuePairShape(DEPTH, DEPTH, 3, INLINE_BYTES)));
+    }
 
     End(Contract test, Testbed.Side side) throws FabricException {
         this.test = test;
@@ -93,6 +108,13 @@ final class End {
         pair.modify(init());
         pair.modify(readyToReceive(peer));
         pair.modify(readyToSend());
+    }
+
+    void connect(End peer, OneSided oneSided) throws FabricException {
+        pair.modify(new Transition.Init(port.number(), 0, oneSided.access()));
+        pair.modify(new Transition.ReadyToReceive(
+                routeTo(peer, gid.index()), 1024, peer.pair.number(), 0xfffffe, oneSided.readsServed(), 12));
+        pair.modify(new Transition.ReadyToSend(0xfffffe, 17, 6, 0, oneSided.readsIssued()));
     }
 
     void stageReceive(long workId, int offset, int length) {

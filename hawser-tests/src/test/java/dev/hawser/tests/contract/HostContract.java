@@ -3,9 +3,12 @@ package dev.hawser.tests.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.InetAddress;
@@ -79,6 +82,21 @@ public abstract class HostContract extends Contract {
                 .join();
 
         assertThat(segment.get(ValueLayout.JAVA_LONG, 8)).isEqualTo(42);
+    }
+
+    @Test
+    void onlyAnOpenArenaThatEveryThreadMayUseCanBeHeld() throws Exception {
+        MemorySegment shared;
+        try (Arena confined = Arena.ofConfined();
+                Arena arena = Arena.ofShared()) {
+            shared = arena.allocate(8);
+            Handle hold = server.hold(shared);
+            hold.close();
+            hold.close();
+            assertFails(() -> server.hold(confined.allocate(8)), Errno.EFAULT);
+        }
+
+        assertFails(() -> server.hold(shared), Errno.EFAULT);
     }
 
     @Test

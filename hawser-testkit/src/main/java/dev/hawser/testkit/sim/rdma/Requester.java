@@ -267,12 +267,11 @@ final class Requester {
     }
 
     private void fail(int status) {
-        if (unconfirmed.getFirst().done) {
-            // An iWARP WRITE, which has completed. What follows it is merely flushed.
-            queuePair.breakDown();
-        } else {
+        // An iWARP WRITE has completed by now, and siw does not say why a READ was refused. The rest is flushed.
+        boolean siw = port.isIwarp() && port.device().profile().software();
+        if (!unconfirmed.getFirst().done && !(siw && status == WorkStatus.REMOTE_ACCESS)) {
             queue.fail(status);
-            queuePair.enterError();
         }
+        queuePair.enterError();
     }
 }

@@ -187,6 +187,10 @@ final class Responder {
     private void deny(Packet message, int status, String event) {
         world.log(queuePair, "denies the request with PSN %d, with status %d", message.psn(), status);
         queuePair.emit(new Packet.Refusal(message.psn(), status));
-        queuePair.breakDown(event);
+        if (path.port().device().profile().software() && !path.port().isIwarp()) {
+            queuePair.enterError(); // rxe raises no event.
+        } else {
+            queuePair.breakDown(event);
+        }
     }
 }
