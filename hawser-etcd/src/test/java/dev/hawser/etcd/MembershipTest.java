@@ -4,11 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.hawser.Access;
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Peer;
+import dev.hawser.Region;
+import dev.hawser.RemoteKey;
 import dev.hawser.etcd.Membership.Joined;
 import dev.hawser.etcd.Membership.Left;
 import dev.hawser.etcd.Membership.NameTaken;
@@ -73,6 +76,30 @@ class MembershipTest extends Cluster {
         etcd.delete("b");
         b.awaitEvent(Republished.class, 2);
         assertThat(a.awaitEvent(Joined.class, 3).member().name()).isEqualTo("b");
+    }
+
+    @Test
+    void aMemberLosesTheMemoryExposedToItWhenItLeavesThoughItsConnectionLives() throws Exception {
+        Seat a = join("a", LONG);
+        Seat b = join("b", LONG);
+        Listener listener = a.node().listen("127.0.0.1:0");
+        Connection atB = b.node().connect("127.0.0.1:" + listener.address().getPort());
+        Connection atA = listener.accept(PATIENCE);
+        Region lent = a.node().allocate(64);
+        lent.segment().setString(0, "lent");
+        RemoteKey key =
+                a.awaitMember("b").lease().expose(atA, lent, Access.READ).key();
+        Region copy = b.node().allocate(64);
+        atB.read(key, 0, copy, PATIENCE);
+        assertThat(copy.segment().getString(0)).isEqualTo("lent");
+
+        b.membership().close();
+        a.awaitEvent(Left.class, 1);
+
+        lent.segment().setString(0, "reused");
+        assertThatThrownBy(() -> atB.read(key, 0, copy, PATIENCE)).isInstanceOf(HawserException.class);
+        assertThat(copy.segment().getString(0)).isNotEqualTo("reused");
+        assertThat(atB.closed()).isNotDone();
     }
 
     @Test

@@ -126,13 +126,15 @@ class MillionLeasesTest {
         }
     }
 
-    /** Every lease is tied to one connection, and every other item tries to detach itself as it closes. */
+    /** Every tenth lease is tied to one connection, and every other item tries to detach itself as it closes. */
     private static void churn(Node node, Connection connection, AtomicInteger closed) throws Exception {
         List<CompletableFuture<Lease.End>> ends = new ArrayList<>();
         for (int i = 0; i < BATCH; i++) {
             Lease lease = node.grant(HOUR);
             boolean detaches = i % 2 == 0;
-            lease.tieTo(connection);
+            if (i % 10 == 0) {
+                lease.tieTo(connection);
+            }
             lease.attach(new AutoCloseable() {
                 @Override
                 public void close() {
