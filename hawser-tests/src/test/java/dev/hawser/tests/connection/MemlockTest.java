@@ -17,10 +17,9 @@ import java.util.SplittableRandom;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The defaults on RoCE, for a process that has no privileges and the common memlock limit of 8 MiB. */
+/** The defaults, for a process that has no privileges and the common memlock limit of 8 MiB. */
 @Tag("rdma")
 @Tag("guest")
-@Tag(Rig.ROCE)
 class MemlockTest {
     /** The figure that the manual gives. Both ends are in the one process here, so they count twice. */
     private static final int CONNECTION_ENDS = 80;

@@ -35,6 +35,7 @@ final class IbvDeviceContext implements DeviceContext, Descriptor {
     /** In order of creation. Locked, because a large registration may be made away from the loop. */
     private final SequencedSet<IbvObject> children = new LinkedHashSet<>();
 
+    private @Nullable SiwSpacer spacer;
     private long pointer;
 
     private IbvDeviceContext(LibIbverbs lib, long pointer, DeviceInfo info) throws FabricException {
@@ -67,6 +68,13 @@ final class IbvDeviceContext implements DeviceContext, Descriptor {
             throw Descriptor.closed(call);
         }
         return pointer;
+    }
+
+    /** To be called before a queue pair is created. */
+    synchronized void makeRoomForRings() throws FabricException {
+        if (spacer == null && info.software() && info.iwarp() && children.size() >= SiwSpacer.OBJECTS_BEFORE) {
+            spacer = new SiwSpacer(this);
+        }
     }
 
     synchronized void adopt(IbvObject child) {

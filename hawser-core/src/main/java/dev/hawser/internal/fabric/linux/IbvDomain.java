@@ -60,6 +60,7 @@ final class IbvDomain extends IbvObject implements ProtectionDomain {
                 || shape.sendEntries() > device.maxScatterEntries()) {
             throw new FabricException("ibv_create_qp", Errno.EINVAL, shape + " does not fit " + device);
         }
+        context.makeRoomForRings();
         return new IbvQueuePair(this, queue, shape);
     }
 }
