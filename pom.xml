@@ -84,7 +84,7 @@
           <version>3.6.1</version>
           <configuration>
             <useModulePath>false</useModulePath>
-            <argLine>--enable-native-access=ALL-UNNAMED</argLine>
+            <argLine>-XX:+UseSerialGC --enable-native-access=ALL-UNNAMED</argLine>
             <trimStackTrace>false</trimStackTrace>
           </configuration>
         </plugin>
