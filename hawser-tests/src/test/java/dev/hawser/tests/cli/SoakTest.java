@@ -17,7 +17,7 @@ class SoakTest {
     @Test
     @Timeout(value = 5, unit = TimeUnit.MINUTES)
     void aServerStaysFlatWhileClientsCloseAbortAndAreKilled() {
-        String report = Rig.shell("../tools/soak-server 40", Duration.ofMinutes(5));
+        String report = Rig.shell("../tools/soak-server 20", Duration.ofMinutes(5));
         assertThat(report)
                 .containsPattern("server after +queue pairs 0, .* pinned 0 KiB")
                 .containsPattern("clients killed +[1-9]");

@@ -50,6 +50,12 @@ public final class Rig {
     /** Not under RDMA-CM on Soft-RoCE, whose management queue pair fails for good if it sends while its port is down. */
     public static final String PORT_DOWN = "port-down";
 
+    /** Once on each driver: how queue pairs are connected makes no difference to it. */
+    public static final String ANY_SETUP = "any-setup";
+
+    /** For a JVM that lives for seconds. Under emulation, compiling costs it more than it gains. */
+    public static final String BRIEF_JVM = "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=10";
+
     private static final Path DEVICES = Path.of("/sys/class/infiniband");
     private static final Duration PATIENCE = Duration.ofMinutes(2);
 
