@@ -18,13 +18,14 @@ class CommandsOnRdmaTest {
 
     /** A cold JVM under emulation can miss the default deadlines, and the copy would then start on TCP. */
     private static final String CAT =
-            "cat --json --option handshake-timeout=60s --option upgrade-timeout=30s --setup " + Rig.setup() + " ";
+            "cat --json --option handshake-timeout=60s --option upgrade-timeout=30s --option peer-timeout=120s --setup "
+                    + Rig.setup() + " ";
 
     @TempDir
     Path folder;
 
     @Test
-    @Tag(Rig.ROCE)
+    @Tag(Rig.DIRECT)
     void theDemoFindsTheDevice() throws Exception {
         long before = Rig.packetsSent();
         JsonObject report = Run.report("demo --seconds 0.2 --setup " + Rig.setup());
@@ -56,8 +57,10 @@ class CommandsOnRdmaTest {
         }
     }
 
+    /** The next test has the same for the direct set-up. */
     @Test
     @Tag(Rig.ROCE)
+    @Tag(Rig.CM)
     void aCopyIsIdenticalAndNeverFindsTheReceiverNotReady() throws Exception {
         assertCopiesOverRdma();
     }
@@ -76,10 +79,10 @@ class CommandsOnRdmaTest {
 
     @Test
     @Tag(Rig.GUEST)
-    @Tag(Rig.ROCE)
+    @Tag(Rig.DIRECT)
     void withRoceBlockedAutoUsesTcpAndRdmaFailsWithTheReason() throws Exception {
         // Three cold JVMs share an emulated CPU here. UpgradeTest has the same with the default deadline.
-        String patient = " --option handshake-timeout=120s";
+        String patient = " --option handshake-timeout=120s --option peer-timeout=120s";
         try (Rig.Fault _ = Rig.roceBlocked();
                 Run server = Run.start("serve --listen " + Rig.serverAddress() + ":0" + patient)) {
 

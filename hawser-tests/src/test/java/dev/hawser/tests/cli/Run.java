@@ -40,8 +40,8 @@ final class Run implements AutoCloseable {
         // The JVM announces these on standard error.
         builder.environment().keySet().removeAll(List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"));
         if (Rig.inGuest()) {
-            // The optimising compiler costs these short runs more than it gains under emulation.
-            builder.environment().put("HAWSER_JAVA_OPTS", "-XX:TieredStopAtLevel=1");
+
+            builder.environment().put("HAWSER_JAVA_OPTS", Rig.BRIEF_JVM);
             // A process on two emulated CPUs spins in the kernel whenever a busy host pauses one of them.
             int cpu = started++ % Runtime.getRuntime().availableProcessors();
             builder.command().addAll(0, List.of("taskset", "-c", Integer.toString(cpu)));

@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 /** The defaults, for a process that has no privileges and the common memlock limit of 8 MiB. */
 @Tag("rdma")
 @Tag("guest")
+@Tag(Rig.ANY_SETUP)
 class MemlockTest {
     /** The figure that the manual gives. Both ends are in the one process here, so they count twice. */
     private static final int CONNECTION_ENDS = 80;
@@ -29,8 +30,9 @@ class MemlockTest {
         Baseline baseline = new Baseline(RDMA);
         String report = Rig.shell(
                 "ulimit -l 8192; setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps -all --bounding-set -all "
-                        + "java --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -cp '%s' %s"
+                        + "java --enable-native-access=ALL-UNNAMED %s -cp '%s' %s"
                                 .formatted(
+                                        Rig.BRIEF_JVM,
                                         readableClassPath(),
                                         Fill.class.getName().replace("$", "\\$")));
         assertThat(report).contains("memlock limit of 8 MiB", "ulimit -l", "all carried data");

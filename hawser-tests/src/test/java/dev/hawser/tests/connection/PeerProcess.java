@@ -24,6 +24,7 @@ final class PeerProcess implements AutoCloseable {
                         System.getProperty("java.home") + "/bin/java",
                         "--enable-native-access=ALL-UNNAMED",
                         "-XX:TieredStopAtLevel=1",
+                        "-XX:CompileThresholdScaling=10",
                         "-XX:+UseSerialGC",
                         "-cp",
                         Rig.childClassPath(),
