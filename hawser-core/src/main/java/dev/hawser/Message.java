@@ -42,6 +42,9 @@ public interface Message extends AutoCloseable {
      */
     void reply(MemorySegment reply) throws HawserException, InterruptedException;
 
+    /** Answers with a copy of a received message, which may be this one, and allocates nothing. */
+    void reply(Message reply) throws HawserException, InterruptedException;
+
     /** Like {@link #reply(MemorySegment)}. */
     default void reply(byte[] reply) throws HawserException, InterruptedException {
         reply(MemorySegment.ofArray(reply));

@@ -158,6 +158,12 @@ public interface Stream {
     }
 
     /**
+     * Sends a request if the queue has room, and returns whether it did; only then is {@code handler} told the outcome.
+     * On the connection's loop it allocates nothing, and the reply is seen in place.
+     */
+    boolean tryCall(MemorySegment request, Duration timeout, ReplyHandler handler) throws HawserException;
+
+    /**
      * Returns this stream as blocking bytes, without message boundaries. As with any NIO channel, an interrupt closes
      * it. Closing it closes the connection.
      */

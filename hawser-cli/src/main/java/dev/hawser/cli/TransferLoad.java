@@ -1,8 +1,10 @@
 package dev.hawser.cli;
 
+import dev.hawser.HawserException;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
+import dev.hawser.TransferHandler;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -10,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Remote reads or writes, a few at a time, each between a slot here and the same slot at the server. The slots start
@@ -26,7 +29,7 @@ final class TransferLoad extends Load {
     private final Duration timeout;
     private final Region local;
     private final MemorySegment expected;
-    private final List<List<Transfer>> slots = new ArrayList<>();
+    private final List<Slot> slots = new ArrayList<>();
     private int underWay;
 
     TransferLoad(Session session, boolean write, int size, Duration timeout) throws IOException, InterruptedException {
@@ -43,7 +46,7 @@ final class TransferLoad extends Load {
         local.segment().copyFrom(expected);
         connection.write(key, 0, local, timeout);
         for (long at = 0; at < key.size(); at += size) {
-            slots.add(List.of(new Transfer(write, key, at, local.slice(at, size))));
+            slots.add(new Slot(at));
         }
     }
 
@@ -60,30 +63,13 @@ final class TransferLoad extends Load {
     }
 
     @Override
-    void send() {
+    void send() throws HawserException {
         if (underWay == 0) {
             underWay = slots.size();
-            slots.forEach(this::begin);
-        }
-    }
-
-    private void begin(List<Transfer> slot) {
-        long first = slot.getFirst().offset();
-        long last = first + size - 1;
-        local.segment().set(ValueLayout.JAVA_BYTE, first, write ? (byte) sent : (byte) ~byteAt(expected, first));
-        local.segment().set(ValueLayout.JAVA_BYTE, last, write ? (byte) sent : (byte) ~byteAt(expected, last));
-        sent++;
-        Futures.whenEnded(connection.transferAsync(slot, timeout), failure -> {
-            if (failure != null) {
-                failBurst(failure);
-            } else if (!write && !(matches(first) && matches(last))) {
-                failBurst(new IOException("a read brought the wrong bytes"));
-            } else if (System.nanoTime() - endNs < 0) {
-                begin(slot);
-            } else if (--underWay == 0) {
-                endBurst();
+            for (Slot slot : slots) {
+                slot.begin();
             }
-        });
+        }
     }
 
     private boolean matches(long at) {
@@ -92,5 +78,37 @@ final class TransferLoad extends Load {
 
     private static byte byteAt(MemorySegment memory, long at) {
         return memory.get(ValueLayout.JAVA_BYTE, at);
+    }
+
+    private final class Slot implements TransferHandler {
+        private final long first;
+        private final long last;
+        private final List<Transfer> transfer;
+
+        Slot(long first) {
+            this.first = first;
+            this.last = first + size - 1;
+            this.transfer = List.of(new Transfer(write, key, first, local.slice(first, size)));
+        }
+
+        void begin() throws HawserException {
+            local.segment().set(ValueLayout.JAVA_BYTE, first, write ? (byte) sent : (byte) ~byteAt(expected, first));
+            local.segment().set(ValueLayout.JAVA_BYTE, last, write ? (byte) sent : (byte) ~byteAt(expected, last));
+            sent++;
+            connection.startTransfer(transfer, timeout, this);
+        }
+
+        @Override
+        public void onDone(@Nullable HawserException failure) throws HawserException {
+            if (failure != null) {
+                failBurst(failure);
+            } else if (!write && !(matches(first) && matches(last))) {
+                failBurst(new IOException("a read brought the wrong bytes"));
+            } else if (System.nanoTime() - endNs < 0) {
+                begin();
+            } else if (--underWay == 0) {
+                endBurst();
+            }
+        }
     }
 }

@@ -9,12 +9,13 @@ import dev.hawser.Option;
 import dev.hawser.Region;
 import dev.hawser.Stream;
 import dev.hawser.Transfer;
+import dev.hawser.TransferHandler;
 import dev.hawser.Transport;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
-import dev.hawser.internal.remote.Job;
+import dev.hawser.internal.remote.Awaited;
 import dev.hawser.internal.remote.RemoteMemory;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
@@ -27,6 +28,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -95,7 +97,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     @Override
     public void transfer(List<Transfer> batch, Duration timeout) throws HawserException, InterruptedException {
         Gate.refuseOnLoop("transfer");
-        start(batch, timeout, Job.Sequel.NONE).await();
+        start(batch, timeout, Awaited.Sequel.NONE).await();
     }
 
     @Override
@@ -107,12 +109,17 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
 
     @Override
     public CompletableFuture<Void> transferAsync(List<Transfer> batch, Duration timeout) {
-        return startAsync(batch, timeout, Job.Sequel.NONE);
+        return startAsync(batch, timeout, Awaited.Sequel.NONE);
     }
 
     @Override
     public CompletableFuture<Void> transferAsync(List<Transfer> batch, byte[] notice, Duration timeout) {
         return startAsync(batch, timeout, sending(notice));
+    }
+
+    @Override
+    public void startTransfer(List<Transfer> batch, Duration timeout, TransferHandler handler) throws HawserException {
+        remote("transfer").transfer(batch, Gate.nanos(timeout), Objects.requireNonNull(handler, "handler"));
     }
 
     @Override
@@ -199,11 +206,11 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         }
     }
 
-    private Job start(List<Transfer> batch, Duration timeout, Job.Sequel after) throws HawserException {
+    private Awaited start(List<Transfer> batch, Duration timeout, Awaited.Sequel after) throws HawserException {
         return remote("transfer").transfer(batch, Gate.nanos(timeout), after);
     }
 
-    private CompletableFuture<Void> startAsync(List<Transfer> batch, Duration timeout, Job.Sequel after) {
+    private CompletableFuture<Void> startAsync(List<Transfer> batch, Duration timeout, Awaited.Sequel after) {
         try {
             return start(batch, timeout, after).done();
         } catch (HawserException e) {
@@ -211,7 +218,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         }
     }
 
-    private Job.Sequel sending(byte[] notice) {
+    private Awaited.Sequel sending(byte[] notice) {
         if (notice.length > maxMessageSize()) {
             throw new IllegalArgumentException("a notice of " + notice.length
                     + " bytes is over the peer's max-message-size of " + maxMessageSize());

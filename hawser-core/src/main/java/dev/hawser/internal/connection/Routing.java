@@ -54,7 +54,9 @@ final class Routing {
     }
 
     List<Conduit.Berth> berths() {
-        return rails.stream().flatMap(rail -> rail.berth().stream()).toList();
+        return !transport.rdma()
+                ? List.of()
+                : rails.stream().flatMap(rail -> rail.berth().stream()).toList();
     }
 
     void onSocketLost(Runnable action) {

@@ -45,7 +45,9 @@ public final class RegionView implements Region {
     }
 
     public static void leaveAll(List<RegionView> views) {
-        views.forEach(view -> view.area.leave());
+        for (int i = 0; i < views.size(); i++) {
+            views.get(i).area.leave();
+        }
     }
 
     public Area area() {

@@ -2,16 +2,16 @@ package dev.hawser.internal.remote;
 
 import dev.hawser.HawserException;
 import dev.hawser.Transfer;
+import dev.hawser.TransferHandler;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.wire.Violation;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Borrower {
     private static final int MAX_TRANSFERS = 65_536;
+    private static final int MAX_SPARE_JOBS = 256;
     private static final long FIRST_PAUSE_NS = 250_000_000;
     private static final long LAST_PAUSE_NS = 4_000_000_000L;
 
@@ -29,7 +30,8 @@ final class Borrower {
     private final Copier copier;
     private final Signal pump;
     private final AtomicInteger transfers = new AtomicInteger();
-    private final Set<Job> jobs = new LinkedHashSet<>();
+    private final List<Job> jobs = new ArrayList<>();
+    private final List<Job> spareJobs = new ArrayList<>();
     private final Deque<Piece> ready = new ArrayDeque<>();
     private @Nullable BorrowingChannel channel;
     private volatile @Nullable HawserException ended;
@@ -47,20 +49,32 @@ final class Borrower {
     }
 
     /** From any thread. */
-    Job submit(List<Transfer> batch, long timeoutNs, Job.Sequel sequel) throws HawserException {
-        long deadlineNs = Timer.deadline(loop().fabric().nanoTime(), timeoutNs);
-        Job job = new Job(this, shared, batch, timeoutNs, sequel);
+    Job submit(List<Transfer> batch, long timeoutNs, TransferHandler handler) throws HawserException {
+        boolean onLoop = loop().inLoop();
+        Job job = onLoop && !spareJobs.isEmpty() ? spareJobs.removeLast() : new Job(this, shared);
+        job.prepare(batch, timeoutNs, handler);
         boolean tooMany = transfers.addAndGet(job.transfers()) > MAX_TRANSFERS;
-        // Its regions keep the node open, so the loop is running unless the batch is empty.
-        if (!loop().execute(() -> shared.owner().guarded(() -> start(job, deadlineNs, tooMany)))) {
-            throw Objects.requireNonNull(ended);
+        if (onLoop && !tooMany && ended == null) {
+            start(job, Timer.deadline(loop().nowNs(), timeoutNs), false);
+        } else {
+            startSoon(job, Timer.deadline(loop().fabric().nanoTime(), timeoutNs), tooMany);
         }
         return job;
     }
 
     void forget(Job job) {
-        jobs.remove(job);
         transfers.addAndGet(-job.transfers());
+        if (job.place >= 0) {
+            Job last = jobs.removeLast();
+            if (job.place < jobs.size()) {
+                jobs.set(job.place, last);
+                last.place = job.place;
+            }
+            job.place = -1;
+        }
+        if (!job.hasFailed() && spareJobs.size() < MAX_SPARE_JOBS) {
+            spareJobs.add(job);
+        }
     }
 
     /** Returns the channel that the peer is talking about. */
@@ -86,6 +100,13 @@ final class Borrower {
         }
     }
 
+    private void startSoon(Job job, long deadlineNs, boolean tooMany) throws HawserException {
+        // Its regions keep the node open, so the loop is running unless the batch is empty.
+        if (!loop().execute(() -> shared.owner().guarded(() -> start(job, deadlineNs, tooMany)))) {
+            throw Objects.requireNonNull(ended);
+        }
+    }
+
     private void start(Job job, long deadlineNs, boolean tooMany) {
         if (ended != null) {
             job.fail(ended);
@@ -93,17 +114,19 @@ final class Borrower {
             job.fail(new HawserException.Limit(
                     "more than " + MAX_TRANSFERS + " transfers with " + shared.peer() + " would be under way", null));
         } else {
+            job.place = jobs.size();
             jobs.add(job);
-            job.deadline.at(deadlineNs);
-            ready.addAll(job.pieces);
-            job.endIfSettled();
+            job.start(ready, deadlineNs);
             pump.raiseOnLoop();
         }
     }
 
     private void pump() {
         if (Piece.firstOf(ready) != null && channel == null && loop().nowNs() >= nextOpenNs) {
-            shared.conduit().berths().stream().findFirst().ifPresent(this::open);
+            List<Conduit.Berth> berths = shared.conduit().berths();
+            if (!berths.isEmpty()) {
+                open(berths.getFirst());
+            }
         }
         if (channel == null) {
             while (!ready.isEmpty()) {
@@ -119,7 +142,8 @@ final class Borrower {
     }
 
     private void open(Conduit.Berth berth) {
-        BorrowingChannel opened = shared.owner().adopt(new BorrowingChannel(shared, berth, ready, copier, pump));
+        BorrowingChannel opened = shared.owner()
+                .adopt(new BorrowingChannel(shared, berth, ready, copier, pump, new Job(this, shared).newPiece()));
         channel = opened;
         opened.whenClosed(() -> {
             channel = null;

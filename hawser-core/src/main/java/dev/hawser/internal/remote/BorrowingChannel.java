@@ -7,13 +7,13 @@ import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Registration;
 import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.QueuePair;
+import dev.hawser.internal.wire.Asks;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.Optional;
 
 /**
  * The queue pair that issues this end's READs and WRITEs. When it ends, its unfinished pieces go back to the borrower.
@@ -35,8 +35,11 @@ final class BorrowingChannel extends Channel {
     private final Keys keys;
     private final boolean iwarp;
 
-    /** One for each request in the send queue. An empty one is a READ of nothing, which confirms the WRITEs before it. */
-    private final Deque<Optional<Piece>> posted = new ArrayDeque<>();
+    /** One for each request in the send queue. */
+    private final Deque<Piece> posted = new ArrayDeque<>();
+
+    /** Stands for a READ of nothing, which confirms the WRITEs before it. */
+    private final Piece marker;
 
     /** Pieces that have completed, and of which the peer's device has yet to be heard. Only iWARP has these. */
     private final Deque<Piece> sent = new ArrayDeque<>();
@@ -46,8 +49,9 @@ final class BorrowingChannel extends Channel {
     private boolean peerHasEnd;
     private boolean sound;
 
-    BorrowingChannel(Shared shared, Conduit.Berth berth, Deque<Piece> ready, Copier copier, Signal pump) {
+    BorrowingChannel(Shared shared, Conduit.Berth berth, Deque<Piece> ready, Copier copier, Signal pump, Piece marker) {
         super(shared, "borrowing", berth.rail());
+        this.marker = marker;
         this.berth = berth;
         this.ready = ready;
         this.copier = copier;
@@ -121,10 +125,8 @@ final class BorrowingChannel extends Channel {
                 && issueFirst()) {
             // Each pass takes a piece off the queue.
         }
-        if (iwarp
-                && !posted.isEmpty()
-                && posted.getLast().filter(piece -> piece.write).isPresent()) {
-            posted.add(Optional.empty());
+        if (iwarp && !posted.isEmpty() && posted.getLast().write) {
+            posted.add(marker);
             queuePair().stageTransfer(false, 0, 0, 0, 0, 0);
         }
         post();
@@ -133,9 +135,11 @@ final class BorrowingChannel extends Channel {
     @Override
     void onCompleted() {
         while (posted.size() > queuePair().outstanding() && isOpen()) {
-            Optional<Piece> piece = posted.removeFirst();
-            piece.ifPresent(sent::add);
-            if (!iwarp || piece.filter(each -> each.write).isEmpty()) {
+            Piece piece = posted.removeFirst();
+            if (!piece.equals(marker)) {
+                sent.add(piece);
+            }
+            if (!iwarp || !piece.write) {
                 confirmSent();
             }
         }
@@ -144,7 +148,8 @@ final class BorrowingChannel extends Channel {
 
     @Override
     void onFenced() {
-        posted.forEach(piece -> piece.ifPresent(sent::add));
+        posted.removeIf(marker::equals);
+        sent.addAll(posted);
         posted.clear();
         while (!sent.isEmpty()) {
             Piece piece = sent.removeLast();
@@ -178,19 +183,19 @@ final class BorrowingChannel extends Channel {
         if (first.repeats >= MAX_REPEATS
                 || (bound != null
                         && Piece.judge(bound.access(), bound.size(), first.write, first.remoteOffset, first.length)
-                                != Service.Verdict.DONE)) {
+                                != Asks.Verdict.DONE)) {
             copier.add(ready.removeFirst());
         } else if (bound == null) {
             return keys.await(first) && ready.remove(first);
         } else if (iwarp && !first.write) {
             return issueIntoSink(bound);
         } else {
-            Registration whole = first.local.area().registrationIn(queuePair().domain());
+            Registration whole = first.local().area().registrationIn(queuePair().domain());
             if (whole == null) {
                 copier.add(ready.removeFirst());
             } else if (whole.isReady(pump)) {
                 Piece piece = Piece.takeFrom(ready, MAX_PIECE);
-                stage(piece, whole.address() + piece.local.offset() + piece.localOffset, whole.key(), bound);
+                stage(piece, whole.address() + piece.local().offset() + piece.localOffset, whole.key(), bound);
             } else {
                 return false;
             }
@@ -218,7 +223,7 @@ final class BorrowingChannel extends Channel {
     private void stage(Piece piece, long address, int key, Service.Bound bound) {
         piece.job.begun(piece);
         piece.job.onDevice(1);
-        posted.add(Optional.of(piece));
+        posted.add(piece);
         bytesPosted += piece.length;
         queuePair()
                 .stageTransfer(

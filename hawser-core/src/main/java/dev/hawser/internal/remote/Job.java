@@ -3,91 +3,67 @@ package dev.hawser.internal.remote;
 import dev.hawser.HawserException;
 import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
+import dev.hawser.TransferHandler;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.RegionView;
-import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
-import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Asks;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
+import java.util.RandomAccess;
 import org.jspecify.annotations.Nullable;
 
-/** One batch of transfers. It ends when all bytes are in place or it has failed, and the device has let go. */
-public final class Job {
-    /** What follows a batch that went well, on the loop. */
-    public interface Sequel {
-        Sequel NONE = () -> {};
-
-        void run() throws HawserException, InterruptedException;
-    }
-
-    final List<Piece> pieces = new ArrayList<>();
-    final Timer deadline;
+/**
+ * One batch of transfers. It ends when all bytes are in place or it has failed, and the device has let go. One that
+ * went well is reused. One that failed is not, since its pieces may still lie in queues.
+ */
+final class Job {
+    /** Its place among the borrower's jobs, or -1. */
+    int place = -1;
 
     private final Borrower borrower;
-    private final List<RegionView> regions = new ArrayList<>();
-    private final Sequel sequel;
-    private final long timeoutNs;
-    private final CompletableFuture<Void> done = new CompletableFuture<>();
+    private final Shared shared;
+    private final Timer deadline;
+    private final List<Piece> firstPieces = new ArrayList<>(1);
+    private final List<Piece> sparePieces = new ArrayList<>(1);
+    private final List<RegionView> regions = new ArrayList<>(1);
+    private @Nullable TransferHandler handler;
     private @Nullable HawserException failure;
+    private long timeoutNs;
     private long bytesLeft;
     private int piecesOnDevice;
     private boolean wrote;
-    private boolean over;
 
-    /** Checks the batch against its keys, and enters its regions. The job must then be started or failed. */
-    Job(Borrower borrower, Shared shared, List<Transfer> batch, long timeoutNs, Sequel sequel) throws HawserException {
+    Job(Borrower borrower, Shared shared) {
         this.borrower = borrower;
-        this.sequel = sequel;
-        this.timeoutNs = timeoutNs;
-        this.deadline = new Timer(
-                shared.loop(),
-                () -> shared.owner()
-                        .guarded(() -> abandon(new HawserException.Timeout(
-                                "the memory of " + shared.peer() + " was not reached within " + Units.time(timeoutNs),
-                                null))));
-        for (Transfer transfer : batch) {
-            RemoteKey key = transfer.key();
-            RegionView local = RegionView.of(transfer.local(), shared.owner());
-            Piece piece = new Piece(this, transfer.isWrite(), key.id(), local, transfer.offset(), 0, local.size());
-            Service.Verdict verdict =
-                    Piece.judge(Piece.flagsOf(key.access()), key.size(), piece.write, piece.remoteOffset, piece.length);
-            if (verdict != Service.Verdict.DONE) {
-                throw piece.denial(shared.peer(), verdict);
-            }
-            if (piece.length > 0) {
-                pieces.add(piece);
-                regions.add(local);
-                bytesLeft += piece.length;
-            }
+        this.shared = shared;
+        this.deadline = new Timer(shared.loop(), () -> shared.owner().guarded(this::expire));
+    }
+
+    /** Checks a batch against its keys, and enters its regions. The job must then be started or failed. */
+    void prepare(List<Transfer> batch, long timeout, TransferHandler onDone) throws HawserException {
+        List<Transfer> indexed = batch instanceof RandomAccess ? batch : List.copyOf(batch);
+        for (int i = 0; i < indexed.size(); i++) {
+            add(indexed.get(i));
         }
         RegionView.enterAll(regions);
+        timeoutNs = timeout;
+        handler = onDone;
+        wrote = false;
     }
 
-    public CompletableFuture<Void> done() {
-        return done;
-    }
-
-    /** Waits for it to end. An interrupt ends it early, but is not answered before the device has let go either. */
-    public void await() throws HawserException, InterruptedException {
-        try {
-            done.get(Timer.deadline(Failures.LOOP_GRACE_NS, timeoutNs), TimeUnit.NANOSECONDS);
-        } catch (ExecutionException e) {
-            throw Failures.during("transfer", (HawserException) Objects.requireNonNull(e.getCause()));
-        } catch (TimeoutException e) {
-            throw stuck(e);
-        } catch (InterruptedException e) {
-            borrower.loop().execute(() -> abandon(new HawserException.Closed("it was interrupted", null)));
-            if (!Failures.awaitUninterruptibly(done, Failures.LOOP_GRACE_NS)) {
-                throw stuck(e);
-            }
-            throw e;
+    void start(Deque<Piece> ready, long deadlineNs) {
+        // An empty batch ends at once, but not inside the call that made it.
+        deadline.at(bytesLeft == 0 ? 0 : deadlineNs);
+        for (int i = 0; i < firstPieces.size(); i++) {
+            ready.add(firstPieces.get(i));
         }
+        firstPieces.clear();
+    }
+
+    Piece newPiece() {
+        return sparePieces.isEmpty() ? new Piece(this) : sparePieces.removeLast();
     }
 
     int transfers() {
@@ -96,6 +72,10 @@ public final class Job {
 
     boolean hasFailed() {
         return failure != null;
+    }
+
+    boolean isFor(TransferHandler some) {
+        return some.equals(handler);
     }
 
     /** A piece has left this end, by either way. */
@@ -109,12 +89,13 @@ public final class Job {
 
     void finished(Piece piece) {
         bytesLeft -= piece.length;
+        sparePieces.add(piece);
         endIfSettled();
     }
 
     /** The first failure counts. */
     void fail(HawserException error) {
-        if (failure == null && !over) {
+        if (failure == null && handler != null) {
             failure = wrote && !(error instanceof HawserException.Denied)
                     ? new HawserException.OutcomeUnknown(
                             "a write may have happened in whole or in part: " + error.getMessage(), error)
@@ -123,39 +104,54 @@ public final class Job {
         }
     }
 
-    void endIfSettled() {
-        if (over || piecesOnDevice > 0 || (bytesLeft > 0 && failure == null)) {
-            return;
-        }
-        over = true;
-        deadline.cancel();
-        RegionView.leaveAll(regions);
-        borrower.forget(this);
-        Failures.settle(done, failure != null ? failure : runSequel());
-    }
-
     /** A request cannot be withdrawn from a queue pair, so its destination is safe only once that has gone. */
-    private void abandon(HawserException reason) {
+    void abandon(HawserException reason) {
         fail(reason);
         if (piecesOnDevice > 0) {
             borrower.dropChannel(String.valueOf(reason.getMessage()));
         }
     }
 
-    private @Nullable HawserException runSequel() {
+    void endIfSettled() {
+        TransferHandler told = handler;
+        HawserException outcome = failure;
+        if (told == null || piecesOnDevice > 0 || (bytesLeft > 0 && outcome == null)) {
+            return;
+        }
+        handler = null;
+        deadline.cancel();
+        RegionView.leaveAll(regions);
+        borrower.forget(this);
+        regions.clear();
         try {
-            sequel.run();
-            return null;
-        } catch (HawserException e) {
-            return e;
-        } catch (InterruptedException e) {
-            throw new AssertionError("a loop never waits", e);
+            told.onDone(outcome);
+        } catch (Exception | Error e) {
+            var _ = shared.context().handlerFailed(e);
         }
     }
 
-    private static IllegalStateException stuck(Exception cause) {
-        return new IllegalStateException(
-                "the transfer has not ended, so its regions are still in use: a handler must be blocking its loop",
-                cause);
+    private void add(Transfer transfer) throws HawserException {
+        RemoteKey key = transfer.key();
+        RegionView local = RegionView.of(transfer.local(), shared.owner());
+        Piece piece = newPiece().cover(transfer.isWrite(), key.id(), local, transfer.offset(), 0, local.size());
+        Asks.Verdict verdict =
+                Piece.judge(Piece.flagsOf(key.access()), key.size(), piece.write, piece.remoteOffset, piece.length);
+        if (verdict != Asks.Verdict.DONE) {
+            throw piece.denial(shared.peer(), verdict);
+        }
+        if (piece.length > 0) {
+            firstPieces.add(piece);
+            regions.add(local);
+            bytesLeft += piece.length;
+        }
+    }
+
+    private void expire() {
+        if (bytesLeft == 0) {
+            endIfSettled();
+        } else {
+            abandon(new HawserException.Timeout(
+                    "the memory of " + shared.peer() + " was not reached within " + Units.time(timeoutNs), null));
+        }
     }
 }

@@ -15,7 +15,7 @@ final class Keys {
     private static final int MAX_KNOWN = 65_536;
 
     private final ServiceStream service;
-    private final LinkedHashMap<Long, Service.Bound> known = new LinkedHashMap<>();
+    private KeyMap<Service.Bound> known = new KeyMap<>();
     private final Map<Long, Deque<Piece>> asked = new LinkedHashMap<>();
 
     Keys(ServiceStream service) {
@@ -48,11 +48,11 @@ final class Keys {
         if (waiting == null) {
             throw new Violation("it bound a key that was not asked for");
         }
+        if (known.size() == MAX_KNOWN) {
+            known = new KeyMap<>();
+        }
         if (bound.access() != 0) {
             known.put(bound.key(), bound);
-        }
-        if (known.size() > MAX_KNOWN) {
-            known.pollFirstEntry();
         }
         return waiting;
     }

@@ -1,13 +1,11 @@
 package dev.hawser.internal.remote;
 
+import dev.hawser.Message;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.wire.Asks;
 import dev.hawser.internal.wire.Control;
-import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
-import java.lang.foreign.MemorySegment;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Serves the peer's reads and writes of what has been exposed to it. Keys mean nothing outside this connection. */
@@ -20,7 +18,7 @@ final class Lender {
     private long nextOpenNs;
 
     // Guarded by this, since any thread exposes.
-    private final Map<Long, Exposed> exposures = new LinkedHashMap<>();
+    private final KeyMap<Exposed> exposures = new KeyMap<>();
     private boolean ended;
 
     Lender(Shared shared) {
@@ -37,11 +35,17 @@ final class Lender {
 
     /** Returns false if the exposure or the connection has ended. */
     synchronized boolean add(Exposed exposed) {
-        return !ended && exposed.isOpen() && exposures.putIfAbsent(exposed.key.id(), exposed) == null;
+        boolean wanted = !ended && exposed.isOpen() && exposures.get(exposed.key.id()) == null;
+        if (wanted) {
+            exposures.put(exposed.key.id(), exposed);
+        }
+        return wanted;
     }
 
     synchronized void remove(Exposed exposed) {
-        exposures.remove(exposed.key.id(), exposed);
+        if (exposed.equals(exposures.get(exposed.key.id()))) {
+            exposures.remove(exposed.key.id());
+        }
     }
 
     synchronized @Nullable Exposed find(long key) {
@@ -52,7 +56,7 @@ final class Lender {
         List<Exposed> left;
         synchronized (this) {
             ended = true;
-            left = List.copyOf(exposures.values());
+            left = exposures.values();
         }
         onDrop();
         left.forEach(Exposed::close);
@@ -86,27 +90,30 @@ final class Lender {
         }
     }
 
-    Service.Reply read(Service.Read read) {
-        Exposed exposed = find(read.key());
-        Service.Verdict verdict = judge(exposed, false, read.offset(), read.length());
-        return exposed == null || verdict != Service.Verdict.DONE
-                ? Service.Reply.of(verdict)
-                : new Service.Reply(verdict, 0, exposed.view.segment().asSlice(read.offset(), read.length()));
-    }
-
-    Service.Reply write(Service.Write write) {
-        Exposed exposed = find(write.key());
-        long length = write.data().byteSize();
-        Service.Verdict verdict = judge(exposed, true, write.offset(), length);
-        if (exposed != null && verdict == Service.Verdict.DONE) {
-            MemorySegment.copy(write.data(), 0, exposed.view.segment(), write.offset(), length);
+    void read(Message request) throws Violation {
+        Exposed exposed = find(Asks.subject(request));
+        int length = Asks.length(request);
+        Asks.Verdict verdict = judge(exposed, false, Asks.offset(request), length);
+        if (exposed != null && verdict == Asks.Verdict.DONE) {
+            shared.service().replyWith(exposed.view.segment(), Asks.offset(request), length);
+        } else {
+            shared.service().reply(verdict, 0);
         }
-        return Service.Reply.of(verdict);
     }
 
-    private static Service.Verdict judge(@Nullable Exposed exposed, boolean write, long offset, long length) {
+    void write(Message request) {
+        Exposed exposed = find(Asks.subject(request));
+        int length = request.size() - Asks.WRITE_HEADER;
+        Asks.Verdict verdict = judge(exposed, true, Asks.offset(request), length);
+        if (exposed != null && verdict == Asks.Verdict.DONE) {
+            request.copyTo(Asks.WRITE_HEADER, exposed.view.segment(), Asks.offset(request), length);
+        }
+        shared.service().reply(verdict, 0);
+    }
+
+    private static Asks.Verdict judge(@Nullable Exposed exposed, boolean write, long offset, long length) {
         return exposed == null
-                ? Service.Verdict.UNKNOWN
+                ? Asks.Verdict.UNKNOWN
                 : Piece.judge(exposed.flags(), exposed.key.size(), write, offset, length);
     }
 }

@@ -5,17 +5,17 @@ import dev.hawser.HawserException;
 import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.memory.Registration;
-import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Asks;
 import java.lang.foreign.MemorySegment;
 import java.util.Deque;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A range of one transfer that goes as one request. */
+/** A range of one transfer that goes as one request. Its job reuses it once it has finished. */
 final class Piece {
     final Job job;
-    final boolean write;
-    final long key;
-    final RegionView local;
+    boolean write;
+    long key;
 
     /** Where it begins in the key's range, and in {@link #local}. */
     long remoteOffset;
@@ -30,14 +30,25 @@ final class Piece {
     @Nullable
     Registration sink;
 
-    Piece(Job job, boolean write, long key, RegionView local, long remoteOffset, long localOffset, long length) {
+    private @Nullable RegionView local;
+
+    Piece(Job job) {
         this.job = job;
-        this.write = write;
-        this.key = key;
-        this.local = local;
-        this.remoteOffset = remoteOffset;
-        this.localOffset = localOffset;
-        this.length = length;
+    }
+
+    Piece cover(boolean isWrite, long remoteKey, RegionView region, long remoteAt, long localAt, long bytes) {
+        write = isWrite;
+        key = remoteKey;
+        local = region;
+        remoteOffset = remoteAt;
+        localOffset = localAt;
+        length = bytes;
+        repeats = 0;
+        return this;
+    }
+
+    RegionView local() {
+        return Objects.requireNonNull(local);
     }
 
     static int flagsOf(Access access) {
@@ -49,13 +60,11 @@ final class Piece {
     }
 
     /** Says whether a range of {@code size} bytes with these {@link AccessFlags} allows an access. */
-    static Service.Verdict judge(int flags, long size, boolean write, long offset, long length) {
+    static Asks.Verdict judge(int flags, long size, boolean write, long offset, long length) {
         if ((flags & (write ? AccessFlags.REMOTE_WRITE : AccessFlags.REMOTE_READ)) == 0) {
-            return Service.Verdict.FORBIDDEN;
+            return Asks.Verdict.FORBIDDEN;
         }
-        return offset >= 0 && length <= size && offset <= size - length
-                ? Service.Verdict.DONE
-                : Service.Verdict.OUT_OF_RANGE;
+        return offset >= 0 && length <= size && offset <= size - length ? Asks.Verdict.DONE : Asks.Verdict.OUT_OF_RANGE;
     }
 
     /** Returns the oldest piece of a queue that still matters, and leaves it there. */
@@ -72,7 +81,9 @@ final class Piece {
         if (rest.length <= most) {
             return queue.removeFirst();
         }
-        Piece start = new Piece(rest.job, rest.write, rest.key, rest.local, rest.remoteOffset, rest.localOffset, most);
+        Piece start = rest.job
+                .newPiece()
+                .cover(rest.write, rest.key, rest.local(), rest.remoteOffset, rest.localOffset, most);
         rest.remoteOffset += most;
         rest.localOffset += most;
         rest.length -= most;
@@ -80,10 +91,10 @@ final class Piece {
     }
 
     MemorySegment memory() {
-        return local.segment().asSlice(localOffset, length);
+        return local().segment().asSlice(localOffset, length);
     }
 
-    HawserException denial(String peer, Service.Verdict verdict) {
+    HawserException denial(String peer, Asks.Verdict verdict) {
         String why = switch (verdict) {
             case UNKNOWN, DONE -> "the key was revoked or has expired, or is not for this connection";
             case OUT_OF_RANGE -> "that is outside the key's range";

@@ -3,15 +3,18 @@ package dev.hawser.internal.remote;
 import dev.hawser.Access;
 import dev.hawser.Exposure;
 import dev.hawser.HawserException;
+import dev.hawser.Message;
 import dev.hawser.Region;
 import dev.hawser.Stream;
 import dev.hawser.Transfer;
+import dev.hawser.TransferHandler;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.stream.StreamContext;
+import dev.hawser.internal.wire.Asks;
 import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.ServiceCodec;
 import dev.hawser.internal.wire.Violation;
-import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -32,7 +35,7 @@ public final class RemoteMemory extends Owner {
         this.context = context;
         this.service = new ServiceStream(serviceStream, conduit, context);
         this.requests = new Requests(service, context);
-        Shared shared = new Shared(this, conduit, service, context.options(), context.counters(), context.peer());
+        Shared shared = new Shared(this, conduit, service, context);
         this.borrower = new Borrower(shared, requests);
         this.lender = new Lender(shared);
     }
@@ -51,9 +54,14 @@ public final class RemoteMemory extends Owner {
         return Exposed.open(lender, lease, RegionView.of(region, this), conduit.random(), access);
     }
 
+    /** From any thread. What {@code handler} throws aborts the connection. */
+    public void transfer(List<Transfer> batch, long timeoutNs, TransferHandler handler) throws HawserException {
+        var _ = borrower.submit(batch, timeoutNs, handler);
+    }
+
     /** From any thread. {@code after} runs on the loop once all bytes are in place. */
-    public Job transfer(List<Transfer> batch, long timeoutNs, Job.Sequel after) throws HawserException {
-        return borrower.submit(batch, timeoutNs, after);
+    public Awaited transfer(List<Transfer> batch, long timeoutNs, Awaited.Sequel after) throws HawserException {
+        return new Awaited(borrower, batch, timeoutNs, after);
     }
 
     /** From any thread. */
@@ -84,25 +92,28 @@ public final class RemoteMemory extends Owner {
         return "with " + context.peer();
     }
 
-    private void onMessage(Service message) throws Violation {
+    private void onMessage(Message message) throws Violation {
+        switch (Asks.type(message)) {
+            case Asks.READ -> lender.read(message);
+            case Asks.WRITE -> lender.write(message);
+            case Asks.REPLY -> requests.onReply(message);
+            case Asks.RENEW -> {
+                long lifeNs = conduit.renew(Asks.subject(message));
+                service.reply(lifeNs == 0 ? Asks.Verdict.UNKNOWN : Asks.Verdict.DONE, lifeNs);
+            }
+            default -> onSetUp(ServiceCodec.decode(message.toByteArray()));
+        }
+    }
+
+    private void onSetUp(Service message) throws Violation {
         switch (message) {
             case Service.Open open -> lender.onOpen(open.offer());
             case Service.Drop _ -> lender.onDrop();
             case Service.Bind bind -> lender.onBind(bind.key());
-            case Service.Read read -> service.send(lender.read(read));
-            case Service.Write write -> service.send(lender.write(write));
-            case Service.Renew renew -> {
-                long lifeNs = conduit.renew(renew.lease());
-                service.send(
-                        lifeNs == 0
-                                ? Service.Reply.of(Service.Verdict.UNKNOWN)
-                                : new Service.Reply(Service.Verdict.DONE, lifeNs, MemorySegment.NULL));
-            }
             case Service.Opened opened -> borrower.channel().onOpened(opened.answer());
             case Service.Dropped dropped -> borrower.channel().onDropped(dropped);
             case Service.Bound bound -> borrower.channel().onBound(bound);
             case Service.Unbound unbound -> borrower.channel().onUnbound(unbound.key());
-            case Service.Reply reply -> requests.onReply(reply);
         }
     }
 }

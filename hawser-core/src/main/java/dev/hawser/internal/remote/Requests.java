@@ -1,11 +1,12 @@
 package dev.hawser.internal.remote;
 
 import dev.hawser.HawserException;
+import dev.hawser.Message;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.stream.StreamContext;
 import dev.hawser.internal.text.Units;
-import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Asks;
 import dev.hawser.internal.wire.Violation;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Requests {
     /** Whoever asked. */
     interface Asker {
-        void onReply(Service.Reply reply) throws Violation;
+        void onReply(Message reply) throws Violation;
     }
 
     private static final int MAX_RENEWALS = 1024;
@@ -36,12 +37,12 @@ final class Requests {
         this.peer = context.peer();
     }
 
-    void ask(Service request, Asker asker) {
+    void ask(Piece piece, Asker asker) {
         askers.add(asker);
-        service.send(request);
+        service.ask(piece);
     }
 
-    void onReply(Service.Reply reply) throws Violation {
+    void onReply(Message reply) throws Violation {
         Asker asker = askers.poll();
         if (asker == null) {
             throw new Violation("it replied to nothing on the service stream");
@@ -83,10 +84,12 @@ final class Requests {
         timer.at(deadlineNs);
         var _ = life.whenComplete((_, _) -> loop.execute(timer::cancel));
         renewals.add(life);
-        ask(new Service.Renew(lease), reply -> {
+        service.renew(lease);
+        askers.add(reply -> {
+            boolean live = Asks.verdict(reply) == Asks.Verdict.DONE;
             renewals.remove();
-            if (reply.verdict() == Service.Verdict.DONE) {
-                life.complete(Duration.ofNanos(Math.max(0, reply.value())));
+            if (live) {
+                life.complete(Duration.ofNanos(Asks.timeToLiveNs(reply)));
             } else {
                 life.completeExceptionally(new HawserException.Denied(
                         peer + " has no live lease " + Long.toHexString(lease) + "; it has expired or was revoked",

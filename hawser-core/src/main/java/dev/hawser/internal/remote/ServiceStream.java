@@ -1,27 +1,32 @@
 package dev.hawser.internal.remote;
 
 import dev.hawser.HawserException;
+import dev.hawser.Message;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.stream.StreamContext;
+import dev.hawser.internal.wire.Asks;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.ServiceCodec;
 import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The stream that carries {@link Service} messages. Like any stream it delivers once and in order across a failover,
  * which is what lets the exchanges on it do without sequence numbers.
  */
 final class ServiceStream {
-    /** Takes a message, whose data is valid during the call. */
+    /** Takes a message, which is valid during the call. */
     interface Listener {
-        void onMessage(Service message) throws Violation;
+        void onMessage(Message message) throws Violation;
     }
 
     private static final int WINDOW = 2 << 20;
-    private static final int MAX_MESSAGE = Service.MAX_DATA + 32;
+    private static final int MAX_MESSAGE = Asks.MAX_DATA + 32;
 
     /**
      * More than an honest pair of ends can have unanswered in both directions, so they never hold each other up. A peer
@@ -62,7 +67,7 @@ final class ServiceStream {
         stream.onMessage(message -> {
             try {
                 if (!broken) {
-                    listener.onMessage(ServiceCodec.decode(message.segment()));
+                    listener.onMessage(message);
                 }
             } catch (Violation e) {
                 broken = true;
@@ -71,16 +76,76 @@ final class ServiceStream {
         });
     }
 
-    /** On the loop. A message that is not sent is one of a connection that is ending. */
+    /** The rest runs on the loop. A message that is not sent is one of a connection that is ending. */
     void send(Service message) {
+        byte[] bytes = ServiceCodec.encode(message);
+        SendBuffer out = acquire(bytes.length);
+        if (out != null) {
+            send(out, 0, MemorySegment.ofArray(bytes), 0, bytes.length);
+        }
+    }
+
+    /** Sends a read, or a write with its data. */
+    void ask(Piece piece) {
+        int length = (int) piece.length;
+        SendBuffer out = acquire(piece.write ? Asks.WRITE_HEADER + length : Asks.READ_BYTES);
+        if (out != null && piece.write) {
+            Asks.putWrite(out, piece.key, piece.remoteOffset);
+            send(out, Asks.WRITE_HEADER, piece.local().segment(), piece.localOffset, length);
+        } else if (out != null) {
+            Asks.putRead(out, piece.key, piece.remoteOffset, length);
+            send(out, Asks.READ_BYTES, MemorySegment.NULL, 0, 0);
+        }
+    }
+
+    void renew(long lease) {
+        SendBuffer out = acquire(Asks.RENEW_BYTES);
+        if (out != null) {
+            Asks.putRenew(out, lease);
+            send(out, Asks.RENEW_BYTES, MemorySegment.NULL, 0, 0);
+        }
+    }
+
+    void reply(Asks.Verdict verdict, long timeToLiveNs) {
+        SendBuffer out = acquire(Asks.REPLY_HEADER);
+        if (out != null) {
+            Asks.putReply(out, verdict, timeToLiveNs);
+            send(out, Asks.REPLY_HEADER, MemorySegment.NULL, 0, 0);
+        }
+    }
+
+    void replyWith(MemorySegment data, long offset, int length) {
+        SendBuffer out = acquire(Asks.REPLY_HEADER + length);
+        if (out != null) {
+            Asks.putReply(out, Asks.Verdict.DONE, 0);
+            send(out, Asks.REPLY_HEADER, data, offset, length);
+        }
+    }
+
+    private @Nullable SendBuffer acquire(int size) {
         try {
-            stream.send(ServiceCodec.encode(message));
-        } catch (HawserException.Limit e) {
-            context.abort().accept(e);
+            return stream.acquire(size);
         } catch (HawserException e) {
-            broken = true;
+            onRefused(e);
+            return null;
         } catch (InterruptedException e) {
             throw new AssertionError("a loop never waits", e);
+        }
+    }
+
+    private void send(SendBuffer out, int header, MemorySegment data, long offset, int length) {
+        try (out) {
+            out.put(header, data, offset, length);
+            out.send(header + length);
+        } catch (HawserException e) {
+            onRefused(e);
+        }
+    }
+
+    private void onRefused(HawserException reason) {
+        broken = true;
+        if (reason instanceof HawserException.Limit) {
+            context.abort().accept(reason);
         }
     }
 }

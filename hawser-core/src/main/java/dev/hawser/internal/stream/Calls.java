@@ -2,6 +2,8 @@ package dev.hawser.internal.stream;
 
 import dev.hawser.HawserException;
 import dev.hawser.Message;
+import dev.hawser.MessageHandler;
+import dev.hawser.ReplyHandler;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.report.Failures;
@@ -10,6 +12,7 @@ import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -21,6 +24,7 @@ final class Calls {
     private final Map<Integer, CompletableFuture<Message>> pending = new ConcurrentHashMap<>();
     private final AtomicInteger lastId = new AtomicInteger();
     private volatile @Nullable HawserException ended;
+    private volatile @Nullable HandledCalls handled;
 
     Calls(StreamContext context) {
         this.context = context;
@@ -43,6 +47,36 @@ final class Calls {
         }
     }
 
+    /** Like the other, with a handler. Away from the loop, a future stands in for it. */
+    void start(Outbox outbox, MemorySegment request, int size, long timeoutNs, ReplyHandler handler)
+            throws HawserException {
+        if (!context.loop().inLoop()) {
+            CompletableFuture<Message> reply = new CompletableFuture<>();
+            start(outbox, request, size, reply);
+            expire(reply, timeoutNs);
+            var _ = reply.whenComplete((message, failure) -> onLoop(() -> pass(message, failure, handler)));
+            return;
+        }
+        HandledCalls calls = handled;
+        if (calls == null) {
+            calls = new HandledCalls(context);
+            handled = calls;
+        }
+        // Read after that is published: an end on another thread either is seen here or sees it.
+        HawserException reason = ended;
+        if (reason != null) {
+            throw Failures.during("call", reason);
+        }
+        calls.start(outbox, request, size, timeoutNs, handler);
+    }
+
+    /** On the loop: returns the handler that awaits the reply with this id, if any does. */
+    @Nullable
+    MessageHandler handlerOf(int id) {
+        HandledCalls calls = handled;
+        return calls == null ? null : calls.awaiting(id);
+    }
+
     /** Fails {@code reply} when its time is up. The connection's end completes it sooner, and so ends the timer. */
     void expire(CompletableFuture<Message> reply, long timeoutNs) {
         Loop loop = context.loop();
@@ -50,14 +84,14 @@ final class Calls {
         Timer timer = new Timer(
                 loop,
                 () -> reply.completeExceptionally(
-                        new HawserException.Timeout("call failed: " + noReply(timeoutNs), null)));
+                        new HawserException.Timeout("call failed: " + noReply(context, timeoutNs), null)));
         onLoop(() -> {
             timer.at(deadlineNs);
             var _ = reply.whenComplete((_, _) -> onLoop(timer::cancel));
         });
     }
 
-    String noReply(long timeoutNs) {
+    static String noReply(StreamContext context, long timeoutNs) {
         return "no reply came from " + context.peer() + " within " + Units.time(timeoutNs);
     }
 
@@ -73,22 +107,36 @@ final class Calls {
             ended = reason;
         }
         List.copyOf(pending.values()).forEach(reply -> reply.completeExceptionally(reason));
+        HandledCalls calls = handled;
+        if (calls != null) {
+            context.loop().execute(() -> calls.failAll(reason));
+        }
     }
 
     private int register(CompletableFuture<Message> reply) {
         while (true) {
-            int id = lastId.incrementAndGet() & Records.MAX_CALL;
+            int id = lastId.incrementAndGet() & (HandledCalls.ID_BIT - 1);
             if (pending.putIfAbsent(id, reply) == null) {
                 return id;
             }
         }
     }
 
+    private void pass(@Nullable Message reply, @Nullable Throwable failure, ReplyHandler handler) {
+        try (reply) {
+            if (reply != null) {
+                handler.onReply(reply);
+            } else {
+                handler.onFailure((HawserException) Objects.requireNonNull(failure));
+            }
+        } catch (Exception | Error e) {
+            var _ = context.handlerFailed(e);
+        }
+    }
+
     private void onLoop(Runnable action) {
-        if (context.loop().inLoop()) {
+        if (context.loop().inLoop() || !context.loop().execute(action)) {
             action.run();
-        } else {
-            context.loop().execute(action);
         }
     }
 }

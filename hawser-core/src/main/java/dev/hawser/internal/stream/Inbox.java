@@ -133,7 +133,7 @@ final class Inbox implements Loop.Throttle {
 
     /** The rest runs on the loop. */
     boolean takesInPlace(int tag) {
-        return handler.get() != null && Records.kind(tag) != Records.REPLY;
+        return Records.kind(tag) == Records.REPLY ? calls.handlerOf(Records.call(tag)) != null : handler.get() != null;
     }
 
     void beginBatch() {
@@ -159,7 +159,12 @@ final class Inbox implements Loop.Throttle {
         if (shut != null) {
             window.consumeOnLoop(size);
         } else if (Records.kind(tag) == Records.REPLY) {
-            calls.onReply(Records.call(tag), own(memory, at, size, tag, whole));
+            MessageHandler caller = calls.handlerOf(Records.call(tag));
+            if (caller == null) {
+                calls.onReply(Records.call(tag), own(memory, at, size, tag, whole));
+            } else if (!lend(caller, memory, at, size, tag)) {
+                window.consumeOnLoop(size);
+            }
         } else if (to != null && !backlog && holds.get() == 0) {
             if (!lend(to, memory, at, size, tag)) {
                 window.consumeOnLoop(size);

@@ -17,6 +17,9 @@ final class Loan implements SendBuffer {
     private @Nullable Chunk chunk;
     private int size;
 
+    /** Whether a pooled buffer keeps it, so that it must not keep a stream alive. */
+    private boolean pooled;
+
     // What the outbox reads once the loan has been sent.
     int offset;
     int length;
@@ -33,16 +36,22 @@ final class Loan implements SendBuffer {
     static Loan of(Chunk chunk, Outbox outbox, int size) {
         Loan loan = chunk.attachment() instanceof Loan kept ? kept : new Loan();
         chunk.attach(loan);
+        loan.pooled = true;
+        loan.standsFor = null;
         return loan.lend(outbox, chunk, FrameBuilder.PAYLOAD_OFFSET, size);
     }
 
+    @SuppressWarnings("ReferenceEquality")
     Loan lend(Outbox outbox, Chunk chunk, int offset, int size) {
         this.holder = Thread.currentThread();
-        this.outbox = outbox;
-        this.chunk = chunk;
+        // Storing a reference costs a write barrier, and a stream's own loan mostly has these already.
+        if (this.outbox != outbox || this.chunk != chunk) {
+            this.outbox = outbox;
+            this.chunk = chunk;
+        }
         this.offset = offset;
         this.size = size;
-        this.standsFor = null;
+
         return this;
     }
 
@@ -108,7 +117,9 @@ final class Loan implements SendBuffer {
     private Outbox giveUp() {
         Outbox lender = Objects.requireNonNull(outbox);
         holder = null;
-        outbox = null;
+        if (pooled) {
+            outbox = null;
+        }
         return lender;
     }
 

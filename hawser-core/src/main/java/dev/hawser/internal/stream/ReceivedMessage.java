@@ -65,30 +65,41 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, L
 
     @Override
     public final void reply(MemorySegment reply) throws HawserException, InterruptedException {
-        int length = checkReply(reply);
+        int length = checkReply(reply.byteSize());
         outbox.queue().admit();
-        sendReply(reply, length);
+        sendReply(reply, 0, length);
+    }
+
+    @Override
+    public final void reply(Message reply) throws HawserException, InterruptedException {
+        if (reply instanceof ReceivedMessage received) {
+            int length = checkReply(received.size());
+            outbox.queue().admit();
+            sendReply(received.memory, received.offset, length);
+        } else {
+            reply(reply.segment());
+        }
     }
 
     @Override
     public final boolean tryReply(MemorySegment reply) throws HawserException {
-        int length = checkReply(reply);
+        int length = checkReply(reply.byteSize());
         boolean room = outbox.queue().tryAdmit();
         if (room) {
-            sendReply(reply, length);
+            sendReply(reply, 0, length);
         }
         return room;
     }
 
-    private int checkReply(MemorySegment reply) {
+    private int checkReply(long length) {
         if (!expectsReply()) {
             throw new IllegalStateException("this message is not a call's request, or has been answered");
         }
-        return outbox.checkSize(reply.byteSize());
+        return outbox.checkSize(length);
     }
 
-    private void sendReply(MemorySegment reply, int length) throws HawserException {
-        outbox.send(reply, 0, length, Records.tag(Records.REPLY, Records.call(tag)));
+    private void sendReply(MemorySegment reply, long at, int length) throws HawserException {
+        outbox.send(reply, at, length, Records.tag(Records.REPLY, Records.call(tag)));
         tag = Records.tag(Records.MESSAGE, 0);
     }
 

@@ -41,7 +41,7 @@ public record StreamContext(
     }
 
     /** Aborts the connection for a handler's exception, and returns the error. */
-    HawserException handlerFailed(Throwable error) {
+    public HawserException handlerFailed(Throwable error) {
         HawserException failure = new HawserException.Closed(
                 "the connection to " + peer + " was aborted because a handler threw " + error, error);
         if (!(error instanceof HawserException)) {

@@ -5,6 +5,7 @@ import dev.hawser.Message;
 import dev.hawser.MessageHandler;
 import dev.hawser.Option;
 import dev.hawser.Region;
+import dev.hawser.ReplyHandler;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import dev.hawser.WritableHandler;
@@ -179,7 +180,7 @@ public class StreamHandle implements Stream {
         long leftNs = queue.admit(timeoutNs);
         CompletableFuture<Message> reply = new CompletableFuture<>();
         lane.calls().start(outbox, request, size, reply);
-        return Failures.await("call", reply, leftNs, () -> lane.calls().noReply(timeoutNs));
+        return Failures.await("call", reply, leftNs, () -> Calls.noReply(lane.context(), timeoutNs));
     }
 
     @Override
@@ -200,6 +201,17 @@ public class StreamHandle implements Stream {
             reply.completeExceptionally(e);
         }
         return reply;
+    }
+
+    @Override
+    public final boolean tryCall(MemorySegment request, Duration timeout, ReplyHandler handler) throws HawserException {
+        Objects.requireNonNull(handler, "handler");
+        int size = outbox.checkSize(request.byteSize());
+        boolean room = queue.tryAdmit();
+        if (room) {
+            lane.calls().start(outbox, request, size, Gate.nanos(timeout), handler);
+        }
+        return room;
     }
 
     @Override

@@ -15,10 +15,12 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.ReplyHandler;
 import dev.hawser.Resource;
 import dev.hawser.SendBuffer;
 import dev.hawser.WaitMode;
 import dev.hawser.WritableHandler;
+import dev.hawser.tests.support.Rig;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -29,13 +31,16 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -415,6 +420,48 @@ abstract class MessagingSuite {
                 }
             }
             assertThat(loops).hasSize(3);
+        }
+    }
+
+    @Test
+    void eachCallWithAHandlerEndsOnceWithItsOwnReplyOrAFailure() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            pair.server.onMessage(request -> {
+                if (request.size() > 1) {
+                    request.reply(request.segment());
+                }
+            });
+            BlockingQueue<String> outcomes = new LinkedBlockingQueue<>();
+            IntFunction<ReplyHandler> expecting = size -> new ReplyHandler() {
+                @Override
+                public void onReply(Message reply) {
+                    outcomes.add(Arrays.equals(reply.toByteArray(), Pair.bytes(size, size)) ? "right" : "wrong");
+                }
+
+                @Override
+                public void onFailure(HawserException failure) {
+                    outcomes.add(size + " " + failure.getClass().getSimpleName());
+                }
+            };
+            WritableHandler calls = () -> {
+                for (int size : new int[] {0, 1, 2, 3, 4, 5, 100_000}) {
+                    Duration timeout = size == 0 ? Duration.ofMillis(1) : Duration.ofHours(1);
+                    assertThat(pair.client.tryCall(
+                                    MemorySegment.ofArray(Pair.bytes(size, size)), timeout, expecting.apply(size)))
+                            .isTrue();
+                }
+            };
+            calls.onWritable();
+            pair.client.onWritable(calls);
+            Rig.await("the outcomes", () -> outcomes.size() == 12);
+            assertThat(outcomes)
+                    .containsOnly("right", "0 Timeout")
+                    .filteredOn("right"::equals)
+                    .hasSize(10);
+            outcomes.clear();
+            pair.server.abort();
+            Rig.await("the failures", () -> outcomes.size() == 2);
+            assertThat(outcomes).containsExactly("1 Lost", "1 Lost");
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.hawser.tests.fuzz;
 
 import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.Gid;
+import dev.hawser.internal.wire.Asks;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Endpoint;
@@ -10,7 +11,6 @@ import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.ServiceCodec;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -80,27 +80,25 @@ final class Samples {
     /** Returns one message of each type that the service stream has. */
     static List<Service> services(Random random) {
         long key = random.nextLong();
-        MemorySegment data = MemorySegment.ofArray(ints(random.nextInt(), random.nextInt()));
+
         Endpoint near =
                 new Endpoint(false, false, true, 0, 18, 5, Gid.of(InetAddress.ofLiteral("192.0.2.2")), 1024, 4, 16);
         return List.of(
                 new Service.Open(offer(0, 0, near)),
                 new Service.Bind(key),
-                new Service.Read(key, random.nextLong(), 1 + random.nextInt(Service.MAX_DATA)),
-                new Service.Write(key, random.nextLong(), data),
-                new Service.Renew(key),
                 new Service.Drop(),
                 new Service.Opened(new Control.Answer(0, 0, key, near, Optional.empty())),
                 new Service.Bound(key, random.nextInt(8), random.nextLong(), random.nextLong(), random.nextInt()),
                 new Service.Unbound(key),
-                new Service.Dropped(random.nextBoolean(), "why"),
-                new Service.Reply(pick(random, Service.Verdict.values()), random.nextLong(), data));
+                new Service.Dropped(random.nextBoolean(), "why"));
     }
 
-    static byte[] bytesOf(Service message) {
-        return join(Arrays.stream(ServiceCodec.encode(message))
-                .map(part -> part.toArray(ValueLayout.JAVA_BYTE))
-                .toList());
+    /** Returns a request or a reply of the service stream, with small numbers in its fields. */
+    private static byte[] ask(byte type, int size) {
+        byte[] bytes = new byte[size];
+        bytes[0] = type;
+        bytes[size - 4] = 8;
+        return bytes;
     }
 
     /** Returns short runs of frames for a fuzzer to start from. The first holds one whole message. */
@@ -124,10 +122,15 @@ final class Samples {
                 List.of(ControlCodec.encode(offer(1, 1, endpoint)), ControlCodec.encode(pathUp(1))),
                 List.of(ControlCodec.encode(new Control.Answer(0, 1, 1, endpoint, Optional.empty()))),
                 List.of(ControlCodec.encode(new Control.PathDown(0, 1, false, "no")), message)));
-        List<Service> services = services(new Random(3));
-        runs.add(onServiceStream(services.subList(0, 6)));
-        runs.add(onServiceStream(services.subList(6, services.size())));
-        runs.add(onServiceStream(services.reversed()));
+        List<byte[]> services =
+                services(new Random(3)).stream().map(ServiceCodec::encode).toList();
+        runs.add(onServiceStream(services.subList(0, 3)));
+        runs.add(onServiceStream(services.subList(3, services.size())));
+        runs.add(onServiceStream(List.of(
+                ask(Asks.READ, Asks.READ_BYTES),
+                ask(Asks.WRITE, Asks.WRITE_HEADER + 8),
+                ask(Asks.RENEW, Asks.RENEW_BYTES))));
+        runs.add(onServiceStream(List.of(ask(Asks.REPLY, Asks.REPLY_HEADER), ask(Asks.REPLY, Asks.REPLY_HEADER + 8))));
         controls(new Random(2), "text").forEach(control -> runs.add(List.of(ControlCodec.encode(control))));
         return runs;
     }
@@ -189,10 +192,9 @@ final class Samples {
                 random.nextInt(256));
     }
 
-    private static List<byte[]> onServiceStream(List<Service> messages) {
+    private static List<byte[]> onServiceStream(List<byte[]> messages) {
         List<byte[]> frames = new ArrayList<>();
-        for (Service message : messages) {
-            byte[] bytes = bytesOf(message);
+        for (byte[] bytes : messages) {
             frames.add(data(
                     Service.STREAM, frames.size(), join(List.of(record(Records.MESSAGE, bytes.length, 0), bytes))));
         }

@@ -18,7 +18,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
@@ -71,10 +70,10 @@ class WirePropertiesTest {
         List<Service> messages = Samples.services(random);
         assertThat(messages.stream().<Class<?>>map(Service::getClass)).containsAll(typesOf(Service.class));
         for (Service message : messages) {
-            MemorySegment bytes = MemorySegment.ofArray(Samples.bytesOf(message));
-            assertThat(Samples.bytesOf(ServiceCodec.decode(bytes))).isEqualTo(Samples.bytesOf(message));
-            LongStream.range(0, ServiceCodec.encode(message)[0].byteSize())
-                    .forEach(length -> assertThatThrownBy(() -> ServiceCodec.decode(bytes.asSlice(0, length)))
+            byte[] bytes = ServiceCodec.encode(message);
+            assertThat(ServiceCodec.decode(bytes)).isEqualTo(message);
+            IntStream.range(0, bytes.length)
+                    .forEach(length -> assertThatThrownBy(() -> ServiceCodec.decode(Arrays.copyOf(bytes, length)))
                             .isInstanceOf(Violation.class));
         }
     }

@@ -64,6 +64,16 @@ if (!wasUp) { retryAfter(cause);"""),
                         "a deleted link closes an unannounced connection cleanly",
                         "peer/NamedLink",
                         "current.link.ifPresent(unseen -> unseen.handle().abort());"),
+                new Fault(
+                        "a revocation on a software device only closes the key",
+                        "remote/LendingChannel",
+                        "binding == null || queuePair().local().device().info().software()",
+                        "binding == null"),
+                new Fault(
+                        "a transfer that timed out hands its memory back at once",
+                        "remote/Job",
+                        "told == null || piecesOnDevice > 0 ||",
+                        "told == null ||"),
                 without("sends are never signalled", "rdma/QueuePair", "flags |= QueuePairHandle.SIGNALLED;"),
                 new Fault(
                         "stale completions are routed without the generation",

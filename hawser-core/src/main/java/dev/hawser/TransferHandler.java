@@ -1,0 +1,10 @@
+package dev.hawser;
+
+import org.jspecify.annotations.Nullable;
+
+/** Takes the outcome of a {@link Connection#startTransfer}, once, on the loop. An exception from it aborts the connection. */
+@FunctionalInterface
+public interface TransferHandler {
+    /** The device has let go of the regions. {@code failure} is null if all bytes are in place. */
+    void onDone(@Nullable HawserException failure) throws Exception;
+}
