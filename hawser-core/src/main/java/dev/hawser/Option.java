@@ -23,6 +23,18 @@ public final class Option<T> {
     /** Loop threads, over which connections are spread. Whole node. */
     public static final Option<Integer> LOOPS = node("loops", Values.count(1, 256), 1);
 
+    /** The CPUs that the loops run on, one each and in turn, with commas between them; empty lets the system choose. Whole node. */
+    public static final Option<String> LOOP_CPUS = node("loop-cpus", Values.numbers(1023), "");
+
+    /** The first loop's completion vector, and so its interrupt. Each further loop takes the next. Whole node. */
+    public static final Option<Integer> COMPLETION_VECTOR = node("completion-vector", Values.count(0, 1023), 0);
+
+    /** Whether the pools lie in huge pages, on the device's NUMA node. Whole node. */
+    public static final Option<Boolean> HUGE_PAGES = node("huge-pages", Values.flag(), false);
+
+    /** Whether the device may reorder its writes to memory on the PCIe bus, up to each completion. Whole node. */
+    public static final Option<Boolean> RELAXED_ORDERING = node("relaxed-ordering", Values.flag(), false);
+
     /** How loops wait. Whole node. */
     public static final Option<WaitMode> WAIT = node("wait", Values.choice(WaitMode.class), WaitMode.ADAPTIVE);
 
@@ -81,6 +93,9 @@ public final class Option<T> {
 
     /** The traffic class; on RoCE v2, four times the DSCP. */
     public static final Option<Integer> TRAFFIC_CLASS = link("traffic-class", Values.count(0, 255), 0);
+
+    /** The flow label, which switches hash to choose a route; 0 leaves it to the device, and -1 draws one for each queue pair. */
+    public static final Option<Integer> FLOW_LABEL = link("flow-label", Values.count(-1, 0xfffff), 0);
 
     /** The hop limit; on RoCE v2, the IP time to live. */
     public static final Option<Integer> HOP_LIMIT = link("hop-limit", Values.count(1, 255), 64);

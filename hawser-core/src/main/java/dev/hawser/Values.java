@@ -77,6 +77,15 @@ final class Values {
                 "text of at most " + maxBytes + " bytes");
     }
 
+    static Type<String> numbers(int max) {
+        return new Type<>(
+                text -> text,
+                text -> Units.numbers(text)
+                        .filter(all -> all.stream().allMatch(n -> n <= max))
+                        .isPresent(),
+                "numbers up to " + max + " or ranges such as 2-5, with commas between them");
+    }
+
     static Type<String> address() {
         return new Type<>(
                 text -> text, text -> text.isEmpty() || Addresses.literal(text).isPresent(), "an IP address");

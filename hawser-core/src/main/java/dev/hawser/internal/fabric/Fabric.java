@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One host, as the engine sees it. */
 public interface Fabric {
+    int HUGE_PAGE = 2 << 20;
+
     /** Returns a monotonic time that is never negative. */
     long nanoTime();
 
@@ -17,6 +19,9 @@ public interface Fabric {
 
     /** Returns how many CPUs this process may use. */
     int processors();
+
+    /** Keeps the calling thread on one CPU. The calls that it offloads may still run on any. */
+    void bindThread(int cpu) throws FabricException;
 
     /** Runs a call that blocks, such as {@link #resolve}, away from the caller's thread. */
     void offload(Runnable blockingCall);
@@ -29,6 +34,12 @@ public interface Fabric {
 
     /** Allocates zeroed, page-aligned memory that any thread may use. */
     Memory allocate(long bytes) throws FabricException;
+
+    /**
+     * Like {@link #allocate}, for a multiple of {@link #HUGE_PAGE}. It asks for huge pages, on a NUMA node unless that is
+     * negative. The system may give neither.
+     */
+    Memory allocateHuge(long bytes, int numaNode) throws FabricException;
 
     /**
      * Keeps the arena of an application's native segment from closing until the handle is closed: meanwhile its close

@@ -166,6 +166,10 @@ public final class Loop {
         return handled + work();
     }
 
+    boolean hasSource() {
+        return source != null;
+    }
+
     Timers timers() {
         return timers;
     }

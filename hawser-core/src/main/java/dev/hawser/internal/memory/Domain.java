@@ -26,6 +26,7 @@ public final class Domain extends Owner {
     private @Nullable ProtectionDomain handle;
     private @Nullable Held<OnDemandRegion> onDemand;
     private boolean windows;
+    private int ordering;
     private long pausedUntilNs;
 
     private Domain(Loop loop, String device, Deferral deferral, PinBudget budget) {
@@ -36,7 +37,8 @@ public final class Domain extends Owner {
     }
 
     /** {@code deferral} is the one that the device closes through. */
-    public static Domain open(Owner device, DeviceContext context, Deferral deferral, PinBudget budget)
+    public static Domain open(
+            Owner device, DeviceContext context, Deferral deferral, PinBudget budget, boolean relaxedOrdering)
             throws FabricException {
         DeviceInfo info = context.info();
         Domain domain = device.adopt(new Domain(device.loop(), info.name(), deferral, budget));
@@ -44,6 +46,7 @@ public final class Domain extends Owner {
         // an
         // access against the bounds of the window's region, not of the window.
         domain.windows = info.windows() && !info.iwarp() && !info.software();
+        domain.ordering = relaxedOrdering ? AccessFlags.RELAXED_ORDERING : 0;
         try {
             domain.handle = context.allocateDomain();
             return domain;
@@ -89,7 +92,7 @@ public final class Domain extends Owner {
         }
         Registration registration = adopt(new Registration(this, memory, budget));
         try {
-            registration.start(access);
+            registration.start(access | ordering);
         } catch (FabricException e) {
             registration.close();
             warn(e);
@@ -103,7 +106,7 @@ public final class Domain extends Owner {
             return onDemand.handle().cover(slab.segment());
         }
         share.reserve(slab.bytes(), need);
-        return handle().register(slab.segment(), AccessFlags.LOCAL_WRITE);
+        return handle().register(slab.segment(), AccessFlags.LOCAL_WRITE | ordering);
     }
 
     Deferral deferral() {

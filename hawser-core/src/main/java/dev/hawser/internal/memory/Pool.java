@@ -1,6 +1,7 @@
 package dev.hawser.internal.memory;
 
 import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.loop.Loop;
@@ -27,19 +28,30 @@ public final class Pool extends Owner {
     private static final Preparer AS_IS = _ -> {};
 
     private final FreeList[] freeLists = new FreeList[SIZES];
+    private final boolean huge;
     private final Runnable onGrowth;
+    private volatile int numaNode = -1;
 
     /** {@code onGrowth} runs on whichever thread made the pool grow. */
-    public Pool(Loop loop, Runnable onGrowth) {
+    public Pool(Loop loop, boolean hugePages, Runnable onGrowth) {
         super(loop, "pool");
+        this.huge = hugePages;
         this.onGrowth = onGrowth;
         Arrays.setAll(freeLists, _ -> new FreeList());
     }
 
     /** Returns the size of the slab that growing for {@code bytes} would allocate. */
-    public static long slabBytes(int bytes) {
+    public long slabBytes(int bytes) {
         int size = sizeIndex(bytes);
+        if (huge) {
+            return Math.ceilDiv(capacity(size), (long) Fabric.HUGE_PAGE) * Fabric.HUGE_PAGE;
+        }
         return Math.ceilDiv((long) capacity(size) * chunksPerSlab(size), PAGE) * PAGE;
+    }
+
+    /** Has further slabs of huge pages lie on a NUMA node, or anywhere if it is negative. */
+    public void placeOn(int node) {
+        numaNode = node;
     }
 
     /** Returns a free chunk of at least {@code bytes}, with one reference, or null. */
@@ -86,8 +98,12 @@ public final class Pool extends Owner {
     }
 
     private Slab newSlab(FreeList freeList, int size, Preparer preparer) throws FabricException {
-        Memory memory = loop().fabric().allocate(slabBytes(capacity(size)));
-        Slab slab = new Slab(loop(), freeList, memory, capacity(size), chunksPerSlab(size));
+        long bytes = slabBytes(capacity(size));
+        Memory memory = huge
+                ? loop().fabric().allocateHuge(bytes, numaNode)
+                : loop().fabric().allocate(bytes);
+        Slab slab = new Slab(
+                loop(), freeList, memory, capacity(size), huge ? (int) (bytes / capacity(size)) : chunksPerSlab(size));
         if (!tryAdopt(slab)) {
             memory.close();
             throw new FabricException("allocate a buffer", Errno.EBUSY, "the node is closed");

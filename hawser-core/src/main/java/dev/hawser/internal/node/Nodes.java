@@ -13,9 +13,11 @@ import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.LoopThread;
 import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Units;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
 
@@ -63,13 +65,42 @@ public final class Nodes {
             abandon(root, root.loops().subList(threads.size(), root.loops().size()));
             throw new HawserException.Limit("could not start a loop thread: " + e.getMessage(), e);
         }
-        return new NodeHandle(root, options, threads);
+        Node node = new NodeHandle(root, options, threads);
+        try {
+            bind(root.loops(), Units.numbers(options.get(Option.LOOP_CPUS)).orElseThrow());
+        } catch (HawserException e) {
+            node.close();
+            throw e;
+        }
+        return node;
     }
 
     /** Opens a node that starts no thread: the caller steps its loops. */
     public static DrivenNode driven(Fabric fabric, Options options) throws HawserException {
         Root root = Root.open(fabric, options);
         return new DrivenNode(new NodeHandle(root, options, List.of()), root.loops());
+    }
+
+    private static void bind(List<Loop> loops, List<Integer> cpus) throws HawserException {
+        for (int i = 0; i < loops.size() && !cpus.isEmpty(); i++) {
+            Loop loop = loops.get(i);
+            int cpu = cpus.get(i % cpus.size());
+            CompletableFuture<Void> bound = new CompletableFuture<>();
+            loop.execute(() -> {
+                try {
+                    loop.fabric().bindThread(cpu);
+                    Failures.settle(bound, null);
+                } catch (FabricException e) {
+                    bound.completeExceptionally(e);
+                }
+            });
+            if (!Failures.awaitUninterruptibly(bound, Failures.LOOP_GRACE_NS) || bound.isCompletedExceptionally()) {
+                throw new HawserException.Refused(
+                        "a loop cannot run on CPU " + cpu
+                                + "; the option loop-cpus must name CPUs that this process may use",
+                        bound.isDone() ? bound.exceptionNow() : null);
+            }
+        }
     }
 
     /** Loading takes long in a cold JVM, and would otherwise hold up a loop and eat into the first handshake's time. */

@@ -47,7 +47,8 @@ final class Root extends Owner implements Host {
 
         PinBudget budget = new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit());
         for (Loop loop : loops) {
-            workers.add(adopt(new Worker(loop, options, budget, leases::renew)).furnish());
+            workers.add(adopt(new Worker(loop, workers.size(), options, budget, leases::renew))
+                    .furnish());
         }
         this.incarnation = firstSite().random();
         this.sharedPorts = adopt(new Group(loop(), "shared-ports"));

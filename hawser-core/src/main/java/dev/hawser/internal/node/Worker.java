@@ -22,17 +22,17 @@ final class Worker extends Owner {
     private final long restNs;
     private final Timer trim = timer(this::trim);
 
-    Worker(Loop loop, Options options, PinBudget budget, LongUnaryOperator renewals) {
+    Worker(Loop loop, int index, Options options, PinBudget budget, LongUnaryOperator renewals) {
         super(loop, "loop");
         this.trimNs = options.get(Option.IDLE_TRIM).toNanos();
         this.restNs = Math.max(trimNs, options.get(Option.HEARTBEAT).toNanos());
         Signal changed = signal(() -> trim.noLaterThan(loop.nowNs() + trimNs));
-        Pool pool = new Pool(loop, changed::raise);
+        Pool pool = new Pool(loop, options.get(Option.HUGE_PAGES), changed::raise);
         this.site = new Site(
                 loop,
                 pool,
                 new SocketBuffers(pool),
-                new Devices(loop, budget, changed::raise),
+                new Devices(loop, index, options, pool, budget, changed::raise),
                 new Counters(null),
                 changed::raise,
                 renewals);

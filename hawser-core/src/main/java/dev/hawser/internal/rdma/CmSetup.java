@@ -42,6 +42,7 @@ record CmSetup(InetAddress address) implements Setup {
         Options options = queuePair.options();
         return new CmTuning(
                 options.get(Option.TRAFFIC_CLASS),
+                queuePair.flowLabel(),
                 options.get(Option.HOP_LIMIT),
                 Math.min(queuePair.endpoint().mtu(), peer.mtu()),
                 options.get(Option.RNR_TIMER),

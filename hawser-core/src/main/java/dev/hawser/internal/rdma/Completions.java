@@ -45,7 +45,8 @@ final class Completions extends Owner {
 
     void open(CompletionChannel channel) throws FabricException {
         ring.reserve(ringBytes(capacity), PinBudget.Need.ESSENTIAL);
-        queue = channel.createQueue(capacity, 0);
+        queue = channel.createQueue(
+                capacity, device.devices().vector() % Math.max(1, device.info().completionVectors()));
     }
 
     CompletionQueue handle() {

@@ -78,7 +78,7 @@ public final class Device extends Owner {
     /** Returns a pinned buffer that only adds speed, or null if there is none to spare. */
     public @Nullable Chunk spareBuffer(int bytes) {
         Chunk free = buffers.poll(bytes);
-        if (free != null || !mayPin(Pool.slabBytes(bytes), PinBudget.Need.THROUGHPUT)) {
+        if (free != null || !mayPin(buffers.slabBytes(bytes), PinBudget.Need.THROUGHPUT)) {
             return free;
         }
         try {
@@ -127,7 +127,8 @@ public final class Device extends Owner {
 
     /** Opens a further domain, which the caller closes unless the device does so first. */
     Domain openDomain() throws FabricException {
-        return Domain.open(this, context(), deferral, budget());
+        return Domain.open(
+                this, context(), deferral, budget(), devices.options().get(Option.RELAXED_ORDERING));
     }
 
     /** Any thread may ask. */
@@ -159,7 +160,7 @@ public final class Device extends Owner {
         }
         users.add(queuePair);
         if (domain == null) {
-            domain = openSharedDomain(queuePair.options().get(Option.ON_DEMAND_PAGING));
+            domain = openSharedDomain(devices.options().get(Option.ON_DEMAND_PAGING));
         }
         for (Completions queue : queues) {
             if (queue.hasRoom(entries)) {

@@ -16,6 +16,9 @@ import java.util.List;
 public final class Devices extends Owner implements Loop.Source {
     private static final long LIST_EVERY_NS = 3_000_000_000L;
 
+    private final Options options;
+    private final int vector;
+    private final Pool sendBuffers;
     private final PinBudget budget;
     private final Runnable onChange;
 
@@ -24,9 +27,16 @@ public final class Devices extends Owner implements Loop.Source {
 
     private long listedNs;
 
-    /** {@code onChange} is told when there may soon be something to trim. */
-    public Devices(Loop loop, PinBudget budget, Runnable onChange) {
+    /**
+     * @param index the loop's place among the node's
+     * @param sendBuffers the loop's pool, which follows the device that was opened last
+     * @param onChange told when there may soon be something to trim
+     */
+    public Devices(Loop loop, int index, Options options, Pool sendBuffers, PinBudget budget, Runnable onChange) {
         super(loop, "devices");
+        this.options = options;
+        this.vector = options.get(Option.COMPLETION_VECTOR) + index;
+        this.sendBuffers = sendBuffers;
         this.budget = budget;
         this.onChange = onChange;
     }
@@ -132,6 +142,15 @@ public final class Devices extends Owner implements Loop.Source {
         return events;
     }
 
+    /** Returns the whole node's options. */
+    Options options() {
+        return options;
+    }
+
+    int vector() {
+        return vector;
+    }
+
     PinBudget budget() {
         return budget;
     }
@@ -155,7 +174,7 @@ public final class Devices extends Owner implements Loop.Source {
             }
         }
         // Beside the device, not under it: a queue pair that cannot be destroyed uses them until the context has gone.
-        Pool buffers = adopt(new Pool(loop(), onChange));
+        Pool buffers = adopt(new Pool(loop(), options.get(Option.HUGE_PAGES), onChange));
         Device device = adopt(new Device(this, name, buffers));
         device.whenClosed(buffers::close);
         try {
@@ -164,6 +183,8 @@ public final class Devices extends Owner implements Loop.Source {
             device.close();
             throw e;
         }
+        buffers.placeOn(device.info().numaNode());
+        sendBuffers.placeOn(device.info().numaNode());
         changed();
         return device;
     }

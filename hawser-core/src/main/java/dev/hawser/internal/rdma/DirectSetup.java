@@ -46,7 +46,7 @@ record DirectSetup(Optional<Gid> justReached) implements Setup {
                 local.gid().index(),
                 options.get(Option.HOP_LIMIT),
                 options.get(Option.TRAFFIC_CLASS),
-                0);
+                queuePair.flowLabel());
         Transition toReceive = new Transition.ReadyToReceive(
                 route,
                 Math.min(own.mtu(), peer.mtu()),

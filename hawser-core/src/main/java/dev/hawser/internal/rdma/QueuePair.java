@@ -269,6 +269,12 @@ public final class QueuePair extends Owner {
         return duty.oneSided(device.info(), Math.min(duty.reads(device.info()), remote == null ? 0 : remote.reads()));
     }
 
+    /** The first packet's number is random, so it serves as a random label too. */
+    int flowLabel() {
+        int label = options.get(Option.FLOW_LABEL);
+        return label >= 0 ? label : 1 + psn % 0xfffff;
+    }
+
     boolean isIwarp() {
         return iwarp;
     }

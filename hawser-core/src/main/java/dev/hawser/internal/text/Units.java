@@ -2,15 +2,19 @@ package dev.hawser.internal.text;
 
 import java.math.BigDecimal;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** Reads and writes sizes and times as people do. */
 public final class Units {
     private static final Pattern QUANTITY = Pattern.compile("([0-9][0-9_]*(?:\\.[0-9]+)?|\\.[0-9]+)\\h*(\\p{L}*)");
+    private static final Pattern RANGE = Pattern.compile("([0-9]{1,4})(?:\\h*-\\h*([0-9]{1,4}))?");
     private static final List<String> SIZES = List.of("B", "KiB", "MiB", "GiB", "TiB");
 
     private Units() {}
@@ -41,6 +45,24 @@ public final class Units {
             case "h", "hour", "hours" -> 3_600_000_000_000L;
             default -> 0L;
         }));
+    }
+
+    /** Reads a list such as {@code 0,2-5}. Empty text is an empty list. */
+    public static Optional<List<Integer>> numbers(String text) {
+        List<Integer> all = new ArrayList<>();
+        for (String part : text.isEmpty() ? new String[0] : text.split(",", -1)) {
+            Matcher range = RANGE.matcher(part.strip());
+            if (!range.matches()) {
+                return Optional.empty();
+            }
+            int first = Integer.parseInt(range.group(1));
+            int last = range.group(2) == null ? first : Integer.parseInt(range.group(2));
+            if (last < first) {
+                return Optional.empty();
+            }
+            IntStream.rangeClosed(first, last).forEach(all::add);
+        }
+        return Optional.of(all);
     }
 
     public static String size(long bytes) {

@@ -73,6 +73,12 @@ public final class SimFabric implements Fabric {
         return 1;
     }
 
+    /** Simulated threads have no CPUs. */
+    @Override
+    public void bindThread(int cpu) {
+        world.log(process, "binds a thread to CPU", cpu);
+    }
+
     @Override
     public void offload(Runnable blockingCall) {
         // Only iWARP's calls ever wait here, and a thread costs more than the rest of a short run.
@@ -100,6 +106,15 @@ public final class SimFabric implements Fabric {
     @Override
     public Memory allocate(long bytes) throws FabricException {
         return SimMemory.allocate(process, bytes);
+    }
+
+    @Override
+    public Memory allocateHuge(long bytes, int numaNode) throws FabricException {
+        world.log(process, "asks for %d huge pages on node %d", bytes / HUGE_PAGE, numaNode);
+        if (bytes % HUGE_PAGE != 0) {
+            world.violation(process, bytes + " bytes are no whole number of huge pages");
+        }
+        return allocate(bytes);
     }
 
     @Override

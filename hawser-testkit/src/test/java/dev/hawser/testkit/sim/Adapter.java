@@ -84,7 +84,7 @@ final class Adapter {
         fabric.offload(() -> assertThatCode(() -> id.connect(queuePair.number(), 1, oneSided))
                 .doesNotThrowAnyException());
         CmId request = next(listening, pause).id();
-        request.ready(peer.queuePair, new CmTuning(0, 64, 1024, 12, 14, 3, 0, peer.oneSided));
+        request.ready(peer.queuePair, new CmTuning(0, 0, 64, 1024, 12, 14, 3, 0, peer.oneSided));
         request.accept(peer.queuePair.number(), peer.oneSided);
         next(dialling, pause);
     }

@@ -74,7 +74,7 @@ class PathPropertiesTest {
         try (Simulation sim = new Simulation(1)) {
             SimFabric fabric = sim.host("host").newProcess();
             Loop loop = new Loop(fabric, fabric.openPoller());
-            Pool pool = new Pool(loop, () -> {});
+            Pool pool = new Pool(loop, false, () -> {});
             Collector collector = new Collector();
             FrameReader reader = new TcpPath(loop, pool, null, null, "", collector).reader;
             for (long at = 0; at < stream.byteSize(); ) {

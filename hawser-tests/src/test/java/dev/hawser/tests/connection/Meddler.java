@@ -21,7 +21,7 @@ import java.util.Collections;
 import java.util.Map;
 import java.util.Set;
 
-/** The real Linux fabric, with a hook before each call on a queue pair, an RDMA-CM channel or an id. */
+/** The real Linux fabric, with a hook before each call on a domain, a queue pair, an RDMA-CM channel or an id. */
 final class Meddler {
     interface Hook {
         /** May throw, or change the arguments. */
@@ -60,7 +60,10 @@ final class Meddler {
     }
 
     private Object call(Object original, Method method, Object[] arguments) throws Throwable {
-        if (original instanceof QueuePairHandle || original instanceof CmChannel || original instanceof CmId) {
+        if (original instanceof ProtectionDomain
+                || original instanceof QueuePairHandle
+                || original instanceof CmChannel
+                || original instanceof CmId) {
             hook.before(method.getName(), arguments);
             if (method.getName().equals(lost)) {
                 return null;

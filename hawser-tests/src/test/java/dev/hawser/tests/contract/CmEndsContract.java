@@ -90,7 +90,7 @@ public abstract class CmEndsContract extends VerbsContract {
     }
 
     private static CmTuning tuning(OneSided oneSided) {
-        return new CmTuning(0, 64, 1024, 12, 17, 6, 0, oneSided);
+        return new CmTuning(0, 0, 64, 1024, 12, 17, 6, 0, oneSided);
     }
 
     final void offloaded(Blocking call) throws FabricException {

@@ -74,8 +74,8 @@ class LinuxFabricTest extends Contract {
         connect();
         own(server.openPoller());
 
-        // A listener, two sockets, an epoll and an eventfd.
-        assertThat(DescriptorFlags.openedSince(before)).hasSize(5).allSatisfy(flags -> {
+        // A listener, two sockets, an epoll, an eventfd and a timerfd.
+        assertThat(DescriptorFlags.openedSince(before)).hasSize(6).allSatisfy(flags -> {
             assertThat(flags.closeOnExec()).as(flags.target()).isTrue();
             assertThat(flags.nonBlocking() || flags.target().contains("eventpoll"))
                     .as(flags.target())

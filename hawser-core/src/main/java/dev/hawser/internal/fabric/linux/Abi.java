@@ -43,6 +43,9 @@ final class Abi {
     static final int EPOLLET = 1 << 31;
     static final int EFD_NONBLOCK = 0x800;
     static final int EFD_CLOEXEC = 0x80000;
+    static final int CLOCK_MONOTONIC = 1;
+    static final int TFD_NONBLOCK = 0x800;
+    static final int TFD_CLOEXEC = 0x80000;
     static final int F_SETFL = 4;
     static final int O_NONBLOCK = 0x800;
 
@@ -50,6 +53,9 @@ final class Abi {
     static final int PROT_WRITE = 2;
     static final int MAP_PRIVATE = 2;
     static final int MAP_ANONYMOUS = 0x20;
+    static final int MADV_HUGEPAGE = 14;
+    static final int MPOL_PREFERRED = 1;
+    static final int SYS_mbind = byArchitecture(237, 235);
     static final int RLIMIT_MEMLOCK = 8;
     static final int CAP_IPC_LOCK = 14;
     static final int RTLD_NOW = 2;
@@ -158,6 +164,13 @@ final class Abi {
         int SIZE = byArchitecture(12, 16);
         I32 EVENTS = new I32("events", 0);
         I64 DATA = new I64("data.u64", byArchitecture(4, 8));
+    }
+
+    interface Itimerspec {
+        String TYPE = "struct itimerspec";
+        int SIZE = 32;
+        I64 SECONDS = new I64("it_value.tv_sec", 16);
+        I64 NANOSECONDS = new I64("it_value.tv_nsec", 24);
     }
 
     interface Rlimit {

@@ -6,6 +6,8 @@ import dev.hawser.internal.fabric.linux.Abi.IbvContext;
 import dev.hawser.internal.fabric.linux.Abi.IbvDeviceAttr;
 import dev.hawser.internal.fabric.linux.Abi.IbvDeviceAttrEx;
 import dev.hawser.internal.fabric.linux.Abi.VerbsContext;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.Set;
 
 /** Finds out what an open {@code ibv_context} can do. */
@@ -29,6 +31,7 @@ final class Capabilities {
                     IbvDeviceAttr.MAX_QP_RD_ATOM.get(attributes),
                     IbvDeviceAttr.MAX_QP_INIT_RD_ATOM.get(attributes),
                     IbvContext.NUM_COMP_VECTORS.get(context),
+                    numaNode(name),
                     hasWindows(lib, context, IbvDeviceAttr.DEVICE_CAP_FLAGS.get(attributes)),
                     hasOnDemandPaging(context),
                     SOFTWARE_VENDORS.contains(IbvDeviceAttr.VENDOR_ID.get(attributes)));
@@ -74,6 +77,16 @@ final class Capabilities {
                     && hasAll(
                             IbvDeviceAttrEx.ODP_RC_CAPS.get(attributes),
                             Abi.IBV_ODP_SUPPORT_SEND | Abi.IBV_ODP_SUPPORT_RECV);
+        }
+    }
+
+    private static int numaNode(String device) {
+        try {
+            return Integer.parseInt(
+                    Files.readString(java.nio.file.Path.of("/sys/class/infiniband", device, "device/numa_node"))
+                            .strip());
+        } catch (IOException | NumberFormatException _) {
+            return -1; // It is on no bus, as a software device is not.
         }
     }
 

@@ -8,18 +8,20 @@ import dev.hawser.internal.fabric.linux.Abi.EpollEvent;
 /** The poller, on epoll. */
 final class EpollPoller implements Poller {
     private static final int BATCH = 64;
-    private static final long NANOS_PER_MILLI = 1_000_000;
+
     private static final long WAKE_UP_TOKEN = -1;
 
     /** One epoll_event for epoll_ctl, which handlers call, then those that epoll_wait fills. */
     private final Scratch scratch;
 
     private final WakeUpEvent wakeUp;
+    private final Alarm alarm;
     private final Slots<EpollWatch> watches = new Slots<>();
     private int generation;
     private int epoll;
 
-    private EpollPoller(Scratch scratch, int epoll, WakeUpEvent wakeUp) {
+    private EpollPoller(Scratch scratch, int epoll, WakeUpEvent wakeUp, Alarm alarm) {
+        this.alarm = alarm;
         this.scratch = scratch;
         this.epoll = epoll;
         this.wakeUp = wakeUp;
@@ -29,14 +31,20 @@ final class EpollPoller implements Poller {
         Scratch scratch = new Scratch((1L + BATCH) * EpollEvent.SIZE);
         int epoll = Descriptor.CLOSED;
         WakeUpEvent wakeUp = null;
+        Alarm alarm = null;
         try {
             epoll = scratch.checked(LibC.EPOLL_CREATE1, Abi.EPOLL_CLOEXEC, 0, 0);
             wakeUp = new WakeUpEvent(scratch);
-            EpollPoller poller = new EpollPoller(scratch, epoll, wakeUp);
+            alarm = new Alarm();
+            EpollPoller poller = new EpollPoller(scratch, epoll, wakeUp, alarm);
             // Every write to an eventfd is a new edge, so it never has to be read, which saves a call per wake-up.
             poller.control(Abi.EPOLL_CTL_ADD, wakeUp.fd, Abi.EPOLLIN | Abi.EPOLLET, WAKE_UP_TOKEN);
+            poller.control(Abi.EPOLL_CTL_ADD, alarm.fd, Abi.EPOLLIN | Abi.EPOLLET, WAKE_UP_TOKEN);
             return poller;
         } catch (FabricException | RuntimeException | Error e) {
+            if (alarm != null) {
+                alarm.close();
+            }
             if (wakeUp != null) {
                 wakeUp.close();
             }
@@ -70,8 +78,10 @@ final class EpollPoller implements Poller {
             throw Descriptor.closed("epoll_wait");
         }
         long events = scratch.address + EpollEvent.SIZE;
-        long millis = timeoutNs <= 0 ? 0 : Math.min((timeoutNs - 1) / NANOS_PER_MILLI + 1, Integer.MAX_VALUE);
-        int count = scratch.io(LibC.EPOLL_WAIT, epoll, events, BATCH, millis);
+        if (timeoutNs > 0) {
+            alarm.ringAfter(timeoutNs);
+        }
+        int count = scratch.io(LibC.EPOLL_WAIT, epoll, events, BATCH, timeoutNs > 0 ? -1 : 0);
         if (count < 0 && !scratch.wouldBlock()) {
             throw scratch.failure(LibC.EPOLL_WAIT);
         }
@@ -140,6 +150,7 @@ final class EpollPoller implements Poller {
             LibC.CLOSE.call(epoll);
             epoll = Descriptor.CLOSED;
             wakeUp.close();
+            alarm.close();
             scratch.close();
         }
     }

@@ -10,10 +10,10 @@ final class IbvRegion extends IbvObject implements MemoryRegion {
     private final int localKey;
     private final int remoteKey;
 
-    /** The plain {@code ibv_reg_mr} suffices while no optional flag, such as relaxed ordering, is asked for. */
+    /** Only {@code ibv_reg_mr_iova2} takes the optional flags, such as relaxed ordering. */
     IbvRegion(IbvDomain domain, MemorySegment memory, int access) throws FabricException {
         super(domain.context, domain.context.lib.deregMr, 0);
-        NativeFunction register = context.lib.regMr;
+        NativeFunction register = context.lib.regMrIova2;
         long region = create(() -> scratch.nonNull(
                 register,
                 scratch.callHolding(
@@ -21,9 +21,9 @@ final class IbvRegion extends IbvObject implements MemoryRegion {
                         domain.pointer(register.name()),
                         memory.address(),
                         memory.byteSize(),
+                        memory.address(),
                         access,
-                        memory,
-                        MemorySegment.NULL)));
+                        memory)));
         address = memory.address();
         localKey = Abi.IbvMr.LKEY.get(region);
         remoteKey = Abi.IbvMr.RKEY.get(region);

@@ -26,6 +26,7 @@ final class LibIbverbs {
     final NativeFunction allocPd;
     final NativeFunction deallocPd;
     final NativeFunction regMr;
+    final NativeFunction regMrIova2;
     final NativeFunction deregMr;
     final NativeFunction createCompChannel;
     final NativeFunction destroyCompChannel;
@@ -54,6 +55,7 @@ final class LibIbverbs {
         allocPd = NativeFunction.find(library, "ibv_alloc_pd");
         deallocPd = NativeFunction.find(library, "ibv_dealloc_pd");
         regMr = NativeFunction.find(library, "ibv_reg_mr");
+        regMrIova2 = NativeFunction.find(library, "ibv_reg_mr_iova2");
         deregMr = NativeFunction.find(library, "ibv_dereg_mr");
         createCompChannel = NativeFunction.find(library, "ibv_create_comp_channel");
         destroyCompChannel = NativeFunction.find(library, "ibv_destroy_comp_channel");

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class LinuxFabric implements Fabric {
     private static final String OPEN = "open the Linux fabric";
 
+    private final Affinity affinity = new Affinity();
     private @Nullable Verbs verbs;
 
     private LinuxFabric() {}
@@ -85,6 +86,11 @@ public final class LinuxFabric implements Fabric {
         return Runtime.getRuntime().availableProcessors();
     }
 
+    @Override
+    public void bindThread(int cpu) throws FabricException {
+        affinity.bind(cpu);
+    }
+
     /** A thread for each call: these are rare, and a pool's idle threads would outlive the node. */
     @Override
     public void offload(Runnable blockingCall) {
@@ -92,7 +98,10 @@ public final class LinuxFabric implements Fabric {
                 .name("hawser-offload")
                 .daemon()
                 .inheritInheritableThreadLocals(false)
-                .start(blockingCall);
+                .start(() -> {
+                    affinity.release();
+                    blockingCall.run();
+                });
     }
 
     @Override
@@ -111,7 +120,12 @@ public final class LinuxFabric implements Fabric {
 
     @Override
     public Memory allocate(long bytes) throws FabricException {
-        return new MappedMemory(bytes);
+        return MappedMemory.map(bytes);
+    }
+
+    @Override
+    public Memory allocateHuge(long bytes, int numaNode) throws FabricException {
+        return MappedMemory.mapHuge(bytes, numaNode);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.hawser.internal.fabric.linux;
 
 import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Memory;
 import java.lang.foreign.Arena;
@@ -9,19 +10,53 @@ import java.lang.foreign.MemorySegment;
 /** An anonymous mapping, so that closing it returns the pages to the system, which free does not promise. */
 final class MappedMemory implements Memory {
     private static final long MAP_FAILED = -1;
+    private static final int NODE_MASK_BYTES = 128;
 
     private final Arena arena = Arena.ofShared();
     private final MemorySegment segment;
 
     @SuppressWarnings("restricted")
-    MappedMemory(long bytes) throws FabricException {
+    private MappedMemory(long address, long bytes) {
+        segment = MemorySegment.ofAddress(address).reinterpret(bytes, arena, null);
+    }
+
+    static Memory map(long bytes) throws FabricException {
+        return new MappedMemory(mmap(bytes), bytes);
+    }
+
+    /** Transparent huge pages need no set-up by an administrator, but they need an aligned range. */
+    static Memory mapHuge(long bytes, int numaNode) throws FabricException {
+        try (Scratch nodes = new Scratch(NODE_MASK_BYTES)) {
+            long start = mmap(bytes + Fabric.HUGE_PAGE);
+            long before = -start & (Fabric.HUGE_PAGE - 1);
+            long address = start + before;
+            LibC.MUNMAP.call(start, before, 0);
+            LibC.MUNMAP.call(address + bytes, Fabric.HUGE_PAGE - before, 0);
+            LibC.MADVISE.call(address, bytes, Abi.MADV_HUGEPAGE);
+            if (numaNode >= 0 && numaNode < NODE_MASK_BYTES * Byte.SIZE) {
+                Raw.LONG.set(nodes.address + (long) (numaNode / Long.SIZE) * Long.BYTES, 1L << numaNode);
+                // Its seventh argument, the flags, is the null pointer that every call ends in.
+                nodes.call(
+                        LibC.SYSCALL,
+                        Abi.SYS_mbind,
+                        address,
+                        bytes,
+                        Abi.MPOL_PREFERRED,
+                        nodes.address,
+                        NODE_MASK_BYTES * Byte.SIZE + 1);
+            }
+            return new MappedMemory(address, bytes);
+        }
+    }
+
+    private static long mmap(long bytes) throws FabricException {
         try (Scratch scratch = new Scratch(0)) {
             long address = scratch.call(
                     LibC.MMAP, 0, bytes, Abi.PROT_READ | Abi.PROT_WRITE, Abi.MAP_PRIVATE | Abi.MAP_ANONYMOUS, -1, 0);
             if (address == MAP_FAILED) {
                 throw new FabricException("mmap of " + bytes + " bytes", scratch.errno());
             }
-            segment = MemorySegment.ofAddress(address).reinterpret(bytes, arena, null);
+            return address;
         }
     }
 

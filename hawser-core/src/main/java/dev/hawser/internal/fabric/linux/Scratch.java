@@ -38,6 +38,10 @@ final class Scratch implements AutoCloseable {
         return Downcalls.capturing(function.address(), errno, a, b, c, d, 0, 0, held, alsoHeld);
     }
 
+    long callHolding(NativeFunction function, long a, long b, long c, long d, long e, MemorySegment held) {
+        return Downcalls.capturing(function.address(), errno, a, b, c, d, e, 0, held, MemorySegment.NULL);
+    }
+
     /**
      * Calls a non-blocking I/O function of the data path, which returns a count, or -1 and errno. Allocates nothing
      * unless it fails in an unusual way.

@@ -31,6 +31,9 @@ final class Transitions {
         if (tuning.trafficClass() != 0) {
             IbvQpAttr.AH_TRAFFIC_CLASS.set(attributes, bits(8, "traffic class", tuning.trafficClass()));
         }
+        if (tuning.flowLabel() != 0) {
+            IbvQpAttr.AH_FLOW_LABEL.set(attributes, bits(20, "flow label", tuning.flowLabel()));
+        }
         IbvQpAttr.AH_HOP_LIMIT.set(attributes, bits(8, "hop limit", tuning.hopLimit()));
         IbvQpAttr.MIN_RNR_TIMER.set(attributes, bits(5, "RNR timer", tuning.rnrTimer()));
         IbvQpAttr.TIMEOUT.set(attributes, bits(5, "ACK timeout", tuning.ackTimeout()));

@@ -32,7 +32,10 @@ class AbiTest {
             #include <sys/mman.h>
             #include <sys/resource.h>
             #include <sys/socket.h>
+            #include <sys/syscall.h>
+            #include <sys/timerfd.h>
             #include <linux/capability.h>
+            #include <linux/mempolicy.h>
             #include <infiniband/verbs.h>
             #include <rdma/rdma_cma.h>
             """;

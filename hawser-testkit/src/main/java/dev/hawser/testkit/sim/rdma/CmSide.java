@@ -115,7 +115,7 @@ final class CmSide {
     /** Does the same as an iWARP driver does, which cannot fail. */
     void connectByDriver(CmSide peer, boolean sendsFirst) {
         // As TCP does, iWARP resends for far longer than anyone waits.
-        CmTuning tuning = new CmTuning(0, 64, 1024, 0, 16, 7, 0, announced);
+        CmTuning tuning = new CmTuning(0, 0, 64, 1024, 0, 16, 7, 0, announced);
         Objects.requireNonNull(queuePair)
                 .connectByDriver(readyToReceive(peer, 0, tuning), readyToSend(tuning), sendsFirst);
     }
@@ -133,7 +133,7 @@ final class CmSide {
                 port.gidFor(address).index(),
                 tuning.hopLimit(),
                 trafficClass,
-                0);
+                tuning.flowLabel());
         int mtu = Math.min(
                 tuning.mtu(), Math.min(port.info().mtu(), peer.port.info().mtu()));
         return new Transition.ReadyToReceive(

@@ -118,6 +118,7 @@ public final class Device {
                 profile.reads(),
                 profile.reads(),
                 4,
+                profile.software() ? -1 : 1,
                 profile.windows(),
                 profile.onDemandPaging(),
                 profile.software());

@@ -47,6 +47,7 @@ final class SimChannel extends SimPollable implements CompletionChannel {
         if (entries < 1 || entries > info.maxCompletions() || vector < 0 || vector >= info.completionVectors()) {
             throw misuse(call, Errno.EINVAL, entries + " entries on vector " + vector + " do not suit " + info);
         }
+        world.log(this, "gets a queue of %d entries on vector %d", entries, vector);
         long pinned = context.pin(call, context.ringBytes(entries + 1, COMPLETION_BYTES));
         queues.add(new SimCompletionQueue(process, this, entries, pinned));
         return queues.getLast();
