@@ -1,6 +1,8 @@
 package dev.hawser.bench;
 
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -13,31 +15,65 @@ import picocli.CommandLine.Option;
         name = "bench",
         sortOptions = false,
         showDefaultValues = true,
-        description =
-                "Measures Hawser beside the C tools, on Soft-RoCE under the guest's instruction clock. Times are on that clock, where a busy second takes about six real ones.")
+        description = {
+            "Measures Hawser beside its peers. By default it runs on Soft-RoCE under the guest's instruction clock, where a busy second takes about seven real ones.",
+            "'bench --jmh [JMH OPTION]...' measures the engine and a foreign call on this machine instead."
+        })
 public final class Bench implements Callable<Integer> {
-    private static final String IDLE = "idle";
-
-    @Option(names = "--case", split = ",", paramLabel = "NAME", description = "What to run.")
-    List<String> names = Cases.namesAnd(IDLE);
+    @Option(names = "--case", split = ",", paramLabel = "NAME", description = "What to run. A name may end in *.")
+    List<String> names = Cases.all().stream().map(Case::name).toList();
 
     @Option(names = "--repeats", paramLabel = "N", description = "Runs of each contender in each case.")
     int repeats = 3;
 
     @Option(names = "--seconds", paramLabel = "SECONDS", description = "The measured length of a run.")
-    double seconds = 2;
+    double seconds = 1;
 
     @Option(
             names = "--warmup",
             paramLabel = "SECONDS",
-            description = "How long a JVM runs before that. On one CPU, the two JITs need about 25 s.")
-    double warmup = 30;
+            description = "The longest that a JVM runs first. It stops sooner once its JIT has gone quiet.")
+    double warmup = 120;
 
-    @Option(names = "--idle-seconds", paramLabel = "SECONDS", description = "How long an idle node is watched.")
-    double idleSeconds = 20;
+    @Option(
+            names = "--spin",
+            description =
+                    "Have all contenders poll instead of sleep. The guest then has two CPUs and a real clock: use many repeats.")
+    boolean spin;
+
+    @Option(
+            names = "--client",
+            paramLabel = "ADDRESS",
+            description = "Run on real hosts, from this address of this one.")
+    String client = "";
+
+    @Option(names = "--server", paramLabel = "ADDRESS", description = "The other host's address.")
+    String server = "";
+
+    @Option(
+            names = "--server-shell",
+            paramLabel = "COMMAND",
+            description =
+                    "What runs a command there, such as 'ssh HOST'. That host needs the JDK, this checkout, UCX and the C tools at the same paths.")
+    String serverShell = "";
+
+    @Option(names = "--mtu", paramLabel = "BYTES", description = "The path MTU, which both ports must allow.")
+    int mtu = 4096;
+
+    @Option(names = "--chart", paramLabel = "FILE", description = "Draw the ratios as SVG.")
+    String chart = "";
 
     @Option(names = "--option", paramLabel = "NAME=VALUE", description = "An option for both of Hawser's ends.")
     List<String> options = new ArrayList<>();
+
+    @Option(names = "--java-option", paramLabel = "FLAG", description = "A flag for every contender's JVM.")
+    List<String> javaOptions = new ArrayList<>();
+
+    @Option(
+            names = "--ucx-option",
+            paramLabel = "NAME=VALUE",
+            description = "UCX's settings. The defaults suit Soft-RoCE.")
+    List<String> ucxOptions = new ArrayList<>(List.of("UCX_TLS=rc_verbs,tcp:aux"));
 
     @Option(names = "--check-arguments", hidden = true)
     boolean onlyCheckArguments;
@@ -57,35 +93,86 @@ public final class Bench implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        if (!Cases.namesAnd(IDLE).containsAll(names)) {
-            System.err.println("bench: the cases are " + Cases.namesAnd(IDLE));
-            return 2;
+        List<Case> all = Cases.all();
+        if (!names.stream().allMatch(name -> all.stream().anyMatch(each -> matches(name, each)))) {
+            return wrong("the cases are " + all.stream().map(Case::name).toList());
         }
-        if (!(repeats > 0 && seconds > 0 && warmup >= 0 && idleSeconds > 0)) {
-            System.err.println(
-                    "bench: --repeats, --seconds and --idle-seconds must be above 0, and --warmup at least 0");
-            return 2;
+        if (!(repeats > 0 && seconds > 0 && warmup >= 0)) {
+            return wrong("--repeats and --seconds must be above 0, and --warmup at least 0");
         }
+        if (client.isEmpty() != server.isEmpty()) {
+            return wrong("--client and --server go together");
+        }
+        String ucx = System.getProperty("hawser.ucx", "");
+        List<Case> chosen = all.stream()
+                .filter(each -> names.stream().anyMatch(name -> matches(name, each)))
+                .map(each -> ucx.isEmpty() ? each.withoutUcx() : each)
+                .toList();
         try {
             if (!onlyCheckArguments) {
-                measure(Site.inGuest(), new Settings(repeats, seconds, warmup, options));
+                measure(chosen, site(), new Settings(repeats, seconds, warmup, options, javaOptions, ucx, ucxOptions));
             }
             return 0;
-        } catch (IOException e) {
+        } catch (IOException | IllegalArgumentException e) {
             System.err.println("bench: " + e.getMessage());
             return 1;
         }
     }
 
-    private void measure(Site site, Settings settings) throws IOException, InterruptedException {
-        List<Comparison> comparisons = new ArrayList<>();
-        for (Case chosen : Cases.all()) {
-            if (names.contains(chosen.name())) {
-                comparisons.add(Comparison.run(chosen, site, settings));
-            }
+    private static boolean matches(String name, Case candidate) {
+        return name.endsWith("*")
+                ? candidate.name().startsWith(name.substring(0, name.length() - 1))
+                : candidate.name().equals(name);
+    }
+
+    private static int wrong(String why) {
+        System.err.println("bench: " + why);
+        return 2;
+    }
+
+    private Site site() throws IOException, InterruptedException {
+        int cpus = Runtime.getRuntime().availableProcessors();
+        String how = " with " + cpus + (cpus == 1 ? " CPU, " : " CPUs, ") + (spin ? "spinning" : "sleeping");
+        List<String> shell =
+                serverShell.isBlank() ? List.of() : List.of(serverShell.strip().split(" +", -1));
+        if (!client.isEmpty()) {
+            Site.End here = Site.End.find(client, List.of());
+            return new Site(
+                    (here.device().isEmpty() ? "A host" : here.device()) + how,
+                    Site.End.find(server, shell),
+                    here,
+                    mtu,
+                    spin);
         }
-        IdleNode.Result idle = names.contains(IDLE) ? IdleNode.watch(site, settings, idleSeconds) : null;
-        Results results = new Results(site, settings, comparisons, idle);
-        System.out.println("\n" + results.table() + "\n" + results.json());
+        if (!"rxe".equals(System.getenv("RDMA_GUEST"))) {
+            throw new IOException(
+                    "without --client and --server this runs in the Soft-RoCE guest: start it with ./bench");
+        }
+        return new Site(
+                "Software device: Soft-RoCE in an emulated guest" + how,
+                Site.End.find("10.77.0.1", shell),
+                Site.End.find("10.77.0.2", List.of()),
+                mtu,
+                spin);
+    }
+
+    private void measure(List<Case> chosen, Site site, Settings settings) throws IOException, InterruptedException {
+        List<Resident.Test> tests =
+                chosen.stream().flatMap(each -> each.residentTests().stream()).toList();
+        tests.forEach(test -> test.resident().expect(test));
+        List<Comparison> comparisons = new ArrayList<>();
+        try {
+            for (Case each : chosen) {
+                comparisons.add(Comparison.run(each, site, settings));
+            }
+        } finally {
+            tests.forEach(test -> test.resident().close());
+            // What was measured before a failure is still worth having.
+            Results results = new Results(site, settings, comparisons);
+            System.out.println("\n" + results.table() + "\n" + results.json());
+        }
+        if (!chart.isEmpty()) {
+            Files.writeString(Path.of(chart), Chart.of(new Results(site, settings, comparisons)));
+        }
     }
 }

@@ -1,52 +1,102 @@
 package dev.hawser.bench;
 
+import static dev.hawser.bench.Metric.BANDWIDTH;
+import static dev.hawser.bench.Metric.COST;
+import static dev.hawser.bench.Metric.EACH;
+import static dev.hawser.bench.Metric.RATE;
+import static dev.hawser.bench.Metric.ROUND_TRIP;
+
+import dev.hawser.bench.Case.Rival;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Everything that the benchmark compares. */
 final class Cases {
     private static final int SMALL = 64;
-    private static final int LARGE = 64 * 1024;
+    private static final int KIB = 1024;
+    private static final int MIB = 1024 * KIB;
+
+    private final Resident hawser = new Resident("Hawser", "hawser", true);
+    private final Resident onTcp = new Resident("Hawser on TCP", "hawser", false);
+    private final Resident engine = new Resident("Hawser's engine", "engine", false);
+    private final Resident jucx = new Resident("JUCX", "jucx", true);
+    private final Resident netty = new Resident("Netty epoll", "netty", false);
 
     private Cases() {}
 
     static List<Case> all() {
+        return new Cases().list();
+    }
+
+    private List<Case> list() {
         return List.of(
-                new Case(
-                        "latency",
-                        "64 B round trip",
-                        Metric.ROUND_TRIP,
-                        new HawserPerf("latency", SMALL, Metric.ROUND_TRIP),
-                        List.of(new Case.Rival(new RcPingPong(SMALL), 1.25))),
+                roundTrip("latency", "64 B", SMALL, new Rival(new RcPingPong(SMALL), 1.05)),
+                roundTrip("latency-4k", "4 KiB", 4 * KIB),
+                roundTrip("latency-64k", "64 KiB", 64 * KIB),
+                roundTrip("latency-1m", "1 MiB", MIB),
                 new Case(
                         "rate",
                         "64 B messages",
-                        Metric.RATE,
-                        new HawserPerf("rate", SMALL, Metric.RATE),
-                        List.of(new Case.Rival(new Perftest("ib_send_bw", SMALL, Metric.RATE), 5))),
+                        hawser.test("stream", SMALL, RATE),
+                        new Rival(new Perftest("ib_send_bw", SMALL, RATE), 10),
+                        new Rival(new Perftest("ib_send_bw", SMALL, RATE, "--post_list=32"), 0),
+                        new Rival(jucx.test("stream", SMALL, RATE), 3)),
+                bandwidth("bandwidth-4k", "4 KiB", 4 * KIB, 0),
+                bandwidth("bandwidth-64k", "64 KiB", 64 * KIB, 0.95),
+                bandwidth("bandwidth-1m", "1 MiB", MIB, 0.95),
                 new Case(
-                        "bandwidth",
-                        "64 KiB bandwidth",
-                        Metric.BANDWIDTH,
-                        new HawserPerf("bandwidth", LARGE, Metric.BANDWIDTH),
-                        List.of(new Case.Rival(new Perftest("ib_send_bw", LARGE, Metric.BANDWIDTH), 0.9))),
-                large("large", "bandwidth", "1 MiB messages", "ib_send_bw"),
-                large("read", "read", "1 MiB remote reads", "ib_read_bw"),
-                large("write", "write", "1 MiB remote writes", "ib_write_bw"));
+                        "read",
+                        "1 MiB remote reads",
+                        hawser.test("read", MIB, BANDWIDTH),
+                        new Rival(new Perftest("ib_read_bw", MIB, BANDWIDTH), 0.95)),
+                new Case(
+                        "write",
+                        "1 MiB remote writes",
+                        hawser.test("write", MIB, BANDWIDTH),
+                        new Rival(new Perftest("ib_write_bw", MIB, BANDWIDTH), 0.95)),
+                new Case(
+                        "connect",
+                        "Connect, call and close",
+                        hawser.test("connect", SMALL, RATE),
+                        new Rival(jucx.test("connect", SMALL, RATE), 2)),
+                new Case("call", "64 B call from a handler", hawser.test("call", SMALL, ROUND_TRIP)),
+                new Case("call-platform", "64 B call, platform thread", hawser.test("platform", SMALL, ROUND_TRIP)),
+                new Case("call-virtual", "64 B call, virtual thread", hawser.test("virtual", SMALL, ROUND_TRIP)),
+                new Case("call-tail", "64 B calls at a fixed rate", hawser.test("tail", SMALL, RATE)),
+                new Case("beside-bulk", "64 B round trip beside bulk", hawser.test("beside-bulk", SMALL, ROUND_TRIP)),
+                new Case("crowd-100", "Opening 100 connections", hawser.test("crowd", 100, EACH)),
+                new Case("crowd-1000", "Opening 1,000 connections", hawser.test("crowd", 1000, EACH)),
+                new Case(
+                        "tcp-latency",
+                        "TCP: 64 B round trip",
+                        onTcp.test("latency", SMALL, ROUND_TRIP),
+                        new Rival(netty.test("latency", SMALL, ROUND_TRIP), 1)),
+                new Case(
+                        "tcp-rate",
+                        "TCP: 64 B messages",
+                        onTcp.test("stream", SMALL, RATE),
+                        new Rival(netty.test("stream", SMALL, RATE), 1.5)),
+                new Case("tcp-streams", "TCP: 64 B on 4 connections", onTcp.test("four-streams", SMALL, RATE)),
+                new Case("tcp-crowd-100", "TCP: opening 100", onTcp.test("crowd", 100, EACH)),
+                new Case("tcp-crowd-1000", "TCP: opening 1,000", onTcp.test("crowd", 1000, EACH)),
+                new Case("tcp-crowd-10000", "TCP: opening 10,000", onTcp.test("crowd", 10_000, EACH)),
+                new Case("engine-alone", "Engine: a message alone", engine.test("alone", SMALL, COST)),
+                new Case("engine-stream", "Engine: one of a stream", engine.test("stream", SMALL, COST)),
+                new Case("engine-foreign-call", "A foreign call", engine.test("foreign-call", 0, COST)));
     }
 
-    static List<String> namesAnd(String last) {
-        List<String> names = new ArrayList<>(all().stream().map(Case::name).toList());
-        names.add(last);
-        return names;
+    private Case roundTrip(String name, String label, int size, Rival... others) {
+        List<Rival> rivals = new ArrayList<>(List.of(others));
+        rivals.add(new Rival(jucx.test("latency", size, ROUND_TRIP), 1));
+        return new Case(name, label + " round trip", hawser.test("latency", size, ROUND_TRIP), rivals);
     }
 
-    private static Case large(String name, String test, String title, String tool) {
+    private Case bandwidth(String name, String label, int size, double target) {
         return new Case(
                 name,
-                title,
-                Metric.BANDWIDTH,
-                new HawserPerf(test, 1 << 20, Metric.BANDWIDTH),
-                List.of(new Case.Rival(new Perftest(tool, 1 << 20, Metric.BANDWIDTH), 0.9)));
+                label + " bandwidth",
+                hawser.test("stream", size, BANDWIDTH),
+                new Rival(new Perftest("ib_send_bw", size, BANDWIDTH), target),
+                new Rival(jucx.test("stream", size, BANDWIDTH), 1));
     }
 }

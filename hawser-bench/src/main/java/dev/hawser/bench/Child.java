@@ -1,53 +1,62 @@
 package dev.hawser.bench;
 
+import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 
-/** A process that the benchmark started. Its output goes to files, so nothing here runs while it is being timed. */
+/** A process that the benchmark started. Nothing here runs while that is being timed. */
 final class Child implements AutoCloseable {
     interface Condition {
-        boolean holds() throws IOException;
+        boolean holds() throws IOException, InterruptedException;
     }
 
     private final String name;
     private final Process process;
-    private final Path output;
     private final Path errors;
+    private final BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>();
 
-    private Child(String name, Process process, Path output, Path errors) {
+    private Child(String name, Process process, Path errors) {
         this.name = name;
         this.process = process;
-        this.output = output;
         this.errors = errors;
     }
 
     static Child start(List<String> command) throws IOException {
-        File output = File.createTempFile("bench", ".out");
-        output.deleteOnExit();
         File errors = File.createTempFile("bench", ".err");
         errors.deleteOnExit();
-        Process process = new ProcessBuilder(command)
-                .redirectOutput(output)
-                .redirectError(errors)
-                .start();
-        return new Child(String.join(" ", command), process, output.toPath(), errors.toPath());
+        Child child = new Child(
+                String.join(" ", command),
+                new ProcessBuilder(command).redirectError(errors).start(),
+                errors.toPath());
+        Thread.ofPlatform().daemon().start(child::collect);
+        return child;
     }
 
-    Process process() {
-        return process;
+    void tell(String line) throws IOException {
+        try {
+            process.getOutputStream().write((line + "\n").getBytes(StandardCharsets.UTF_8));
+            process.getOutputStream().flush();
+        } catch (IOException _) {
+            throw failure("has ended");
+        }
     }
 
-    String output() throws IOException {
-        return Files.readString(output);
-    }
-
-    String errors() throws IOException {
-        return Files.readString(errors);
+    String nextLine(Duration limit) throws IOException, InterruptedException {
+        Optional<String> line = lines.poll(limit.toNanos(), TimeUnit.NANOSECONDS);
+        if (line == null || line.isEmpty()) {
+            throw failure(line == null ? "did not answer within " + limit.toSeconds() + " s" : "has ended");
+        }
+        return line.get();
     }
 
     /** Waits until the process is ready, by a sign that it gives. */
@@ -61,27 +70,46 @@ final class Child implements AutoCloseable {
         }
     }
 
-    /** Ends its input, waits for it to succeed, and returns its standard output. */
+    /** Ends its input, waits for it to succeed, and returns the rest of its standard output. */
     String finish(Duration limit) throws IOException, InterruptedException {
         process.getOutputStream().close();
         if (!process.waitFor(limit)) {
             throw failure("did not end within " + limit.toSeconds() + " s");
         }
-        if (process.exitValue() != 0) {
-            throw failure("ended with status " + process.exitValue());
+        StringBuilder output = new StringBuilder();
+        for (Optional<String> line;
+                (line = lines.poll(limit.toNanos(), TimeUnit.NANOSECONDS)) != null && line.isPresent(); ) {
+            output.append(line.get()).append('\n');
         }
-        return output();
+        if (process.exitValue() != 0) {
+            throw failure("ended with status " + process.exitValue() + " after\n" + output);
+        }
+        return output.toString();
     }
 
-    private IOException failure(String what) throws IOException {
-        return new IOException("'" + name + "' " + what + ":\n" + output() + errors());
+    String errors() throws IOException {
+        return Files.readString(errors);
     }
 
+    /** A process on another host ends with its input. */
     @Override
     public void close() {
         process.destroyForcibly()
                 .onExit()
                 .completeOnTimeout(process, 10, TimeUnit.SECONDS)
                 .join();
+    }
+
+    private void collect() {
+        try (BufferedReader reader = process.inputReader(StandardCharsets.UTF_8)) {
+            reader.lines().forEach(line -> lines.add(Optional.of(line)));
+        } catch (IOException | UncheckedIOException _) {
+            // It was killed, which its reader learns from the end below.
+        }
+        lines.add(Optional.empty());
+    }
+
+    private IOException failure(String what) throws IOException {
+        return new IOException("'" + name + "' " + what + ":\n" + errors());
     }
 }

@@ -11,13 +11,16 @@ record Comparison(String name, String title, String unit, boolean lowerIsBetter,
     record Against(Series peer, Spread ratio, double targetRatio, boolean targetMet) {}
 
     static Comparison run(Case chosen, Site site, Settings settings) throws IOException, InterruptedException {
-        List<Contender> contenders = new ArrayList<>(List.of(chosen.hawser()));
-        chosen.rivals().forEach(rival -> contenders.add(rival.contender()));
+        List<Contender> contenders = chosen.contenders();
+        for (Resident.Test test : chosen.residentTests()) {
+            test.resident().prepare(site, settings);
+        }
+        int repeats = chosen.hawser().isTimed() ? settings.repeats() : 1;
         List<List<Series.Run>> runs = contenders.stream()
                 .<List<Series.Run>>map(_ -> new ArrayList<>())
                 .toList();
-        Metric metric = chosen.metric();
-        for (int turn = 0; turn < settings.repeats(); turn++) {
+        Metric metric = chosen.hawser().metric();
+        for (int turn = 0; turn < repeats; turn++) {
             for (int i = 0; i < contenders.size(); i++) {
                 // Each turn starts with another contender, so that none always follows the same one.
                 int next = (turn + i) % contenders.size();
@@ -28,21 +31,24 @@ record Comparison(String name, String title, String unit, boolean lowerIsBetter,
                         "%s %d/%d: %s %,.1f %s%n",
                         chosen.name(),
                         turn + 1,
-                        settings.repeats(),
-                        contenders.get(next).name(),
+                        repeats,
+                        contenders.get(next).name(site),
                         run.sample().value(),
                         metric.unit);
             }
         }
 
-        Series hawser = Series.of(chosen.hawser().name(), runs.getFirst());
+        Series hawser = Series.of(chosen.hawser().name(site), runs.getFirst());
         List<Against> peers = new ArrayList<>();
         for (Case.Rival rival : chosen.rivals()) {
-            Series peer = Series.of(rival.contender().name(), runs.get(1 + peers.size()));
+            Series peer = Series.of(rival.contender().name(site), runs.get(1 + peers.size()));
             Spread ratio = Spread.ofRatios(hawser.runs(), peer.runs());
             double target = rival.targetRatio();
             peers.add(new Against(
-                    peer, ratio, target, metric.lowerIsBetter() ? ratio.median() <= target : ratio.median() >= target));
+                    peer,
+                    ratio,
+                    target,
+                    target == 0 || (metric.lowerIsBetter() ? ratio.median() <= target : ratio.median() >= target)));
         }
         return new Comparison(chosen.name(), chosen.title(), metric.unit, metric.lowerIsBetter(), hawser, peers);
     }

@@ -8,13 +8,13 @@ interface Contender {
     /**
      * One run's outcome.
      *
-     * @param leastPackets how many RDMA packets the devices must have received, if RDMA carried the run
+     * @param leastPackets how many RDMA packets the client's device must have counted, if RDMA carried the run
      * @param extras further figures, by their JSON names
      */
     record Sample(double value, long leastPackets, Map<String, Double> extras) {}
 
-    String name();
+    /** Says how it runs at that site. */
+    String name(Site site);
 
-    /** Starts a server and a client, and leaves neither running. */
     Sample run(Site site, Settings settings) throws IOException, InterruptedException;
 }

@@ -4,7 +4,10 @@ package dev.hawser.bench;
 enum Metric {
     /** The mean, since that is all that ibv_rc_pingpong reports. */
     ROUND_TRIP("us"),
-    RATE("msg/s"),
+    EACH("us each"),
+    /** On the instruction clock, these are instructions. */
+    COST("ns"),
+    RATE("per s"),
     BANDWIDTH("MiB/s");
 
     final String unit;
@@ -13,16 +16,17 @@ enum Metric {
         this.unit = unit;
     }
 
-    /** Returns the figure for a flow of messages, or of round trips. */
+    /** Returns the figure for a flow of operations. */
     double of(double perSecond, int size) {
         return switch (this) {
-            case ROUND_TRIP -> 1e6 / perSecond;
+            case ROUND_TRIP, EACH -> 1e6 / perSecond;
+            case COST -> 1e9 / perSecond;
             case RATE -> perSecond;
             case BANDWIDTH -> perSecond * size / (1 << 20);
         };
     }
 
     boolean lowerIsBetter() {
-        return this == ROUND_TRIP;
+        return this != RATE && this != BANDWIDTH;
     }
 }

@@ -13,13 +13,13 @@ final class RcPingPong extends VerbsTool {
     }
 
     @Override
-    public String name() {
-        return "ibv_rc_pingpong -e";
+    List<String> tool(Site site) {
+        return site.spin() ? List.of("ibv_rc_pingpong") : List.of("ibv_rc_pingpong", "-e");
     }
 
     @Override
-    List<String> command(Site.End end) {
-        return List.of("ibv_rc_pingpong", "-e", "-g", "" + end.gidIndex());
+    List<String> arguments(Site.End end) {
+        return List.of("-g", "" + end.gidIndex());
     }
 
     @Override

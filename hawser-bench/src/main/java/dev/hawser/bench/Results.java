@@ -5,11 +5,11 @@ import com.google.gson.GsonBuilder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Collectors;
 
 /** Everything that one run of the benchmark found. The JSON keys are these records' components. */
-record Results(Site site, Settings settings, List<Comparison> cases, IdleNode.@Nullable Result idle) {
-    private static final String ROW = "%-25s %-19s %11s %7s %18s  %s";
+record Results(Site site, Settings settings, List<Comparison> cases) {
+    private static final String ROW = "%-36s %-29s %12s %7s %19s  %s";
 
     String json() {
         return new GsonBuilder()
@@ -26,38 +26,29 @@ record Results(Site site, Settings settings, List<Comparison> cases, IdleNode.@N
         lines.add("");
         lines.add(format(ROW, "case", "contender", "median", "spread", "hawser / peer", "target"));
         for (Comparison result : cases) {
-            lines.add(row(result.title() + ", " + result.unit(), result.hawser(), "", ""));
+            lines.add(row(result.title() + ", " + result.unit(), result.hawser(), "", extras(result.hawser())));
             for (Comparison.Against against : result.peers()) {
                 Spread ratio = against.ratio();
                 lines.add(row(
                         "",
                         against.peer(),
                         format("%.2f (%.2f-%.2f)", ratio.median(), ratio.min(), ratio.max()),
-                        format(
-                                "%s %.2f: %s",
-                                result.lowerIsBetter() ? "at most" : "at least",
-                                against.targetRatio(),
-                                against.targetMet() ? "met" : "MISSED")));
+                        against.targetRatio() == 0
+                                ? ""
+                                : format(
+                                        "%s %.2f: %s",
+                                        result.lowerIsBetter() ? "at most" : "at least",
+                                        against.targetRatio(),
+                                        against.targetMet() ? "met" : "MISSED")));
             }
         }
-        lines.add("");
-        for (Comparison result : cases) {
-            Series hawser = result.hawser();
-            lines.add(format(
-                    "%-17s heap per message: client %.2f B, server %.2f B; %,d RDMA packets (the data needs %,d), %d RNR",
-                    result.title(),
-                    hawser.extras().getOrDefault("heap_bytes_per_message", Double.NaN),
-                    hawser.extras().getOrDefault("server_heap_bytes_per_message", Double.NaN),
-                    hawser.rdmaPackets(),
-                    hawser.leastRdmaPackets(),
-                    hawser.rnrErrors()));
-        }
-        if (idle != null) {
-            lines.add(format(
-                    "%-17s %.2f wake-ups a second, %.3f%% of a CPU, over %.0f s",
-                    "idle node", idle.wakeUpsPerSecond(), idle.cpuPercent(), idle.seconds()));
-        }
         return String.join("\n", lines) + "\n";
+    }
+
+    private static String extras(Series series) {
+        return series.extras().entrySet().stream()
+                .map(extra -> format("%s %,.3f", extra.getKey(), extra.getValue()))
+                .collect(Collectors.joining(", "));
     }
 
     private static String row(String title, Series series, String ratio, String target) {

@@ -9,8 +9,8 @@ import java.util.Map;
  * One contender's runs of one case, with what the devices counted during them.
  *
  * @param extras the median of each further figure
- * @param rdmaPackets what the two devices received
- * @param leastRdmaPackets what they must have received, if RDMA carried the data
+ * @param rdmaPackets what the client's device sent and received
+ * @param leastRdmaPackets how many that must be, if RDMA carried the data
  */
 record Series(
         String name,
@@ -20,26 +20,21 @@ record Series(
         long rdmaPackets,
         long leastRdmaPackets,
         long rnrErrors) {
-    /** A run that RDMA is known to have carried. */
+    /** A run that RDMA is known to have carried, if it was meant to. */
     record Run(Contender.Sample sample, long packets, long rnrErrors) {
         static Run of(Contender contender, Site site, Settings settings) throws IOException, InterruptedException {
-            long packetsBefore = packets(site);
-            long rnrBefore = rnrErrors(site);
+            long packetsBefore = site.packets();
+            long rnrBefore = site.rnrErrors();
             Contender.Sample sample = contender.run(site, settings);
-            long packets = packets(site) - packetsBefore;
+            // The kernel serves a cached reading for 10 ms.
+            Thread.sleep(20);
+            long packets = site.packets() - packetsBefore;
             if (packets < sample.leastPackets()) {
-                throw new IOException("RDMA did not carry " + contender.name() + "'s data: the devices received "
-                        + packets + " packets, and it takes " + sample.leastPackets());
+                throw new IOException("RDMA did not carry the data of " + contender.name(site) + ": "
+                        + site.client().device() + " counted " + packets + " packets, and it takes "
+                        + sample.leastPackets());
             }
-            return new Run(sample, packets, rnrErrors(site) - rnrBefore);
-        }
-
-        private static long packets(Site site) throws IOException {
-            return site.server().counter("rcvd_pkts") + site.client().counter("rcvd_pkts");
-        }
-
-        private static long rnrErrors(Site site) throws IOException {
-            return site.server().counter("rcvd_rnr_err") + site.client().counter("rcvd_rnr_err");
+            return new Run(sample, packets, site.rnrErrors() - rnrBefore);
         }
     }
 

@@ -4,13 +4,23 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * How long and how often to measure.
+ * How long and how often to measure, and with what.
  *
- * @param options Hawser's options, as {@code NAME=VALUE}
+ * @param warmup the longest that a JVM contender is run before it is measured
+ * @param options Hawser's, as {@code NAME=VALUE}
+ * @param ucx the folder that UCX is installed in, or empty
+ * @param ucxOptions UCX's environment, as {@code NAME=VALUE}
  */
-record Settings(int repeats, double seconds, double warmup, List<String> options) {
-    /** The deadline of any one process. */
+record Settings(
+        int repeats,
+        double seconds,
+        double warmup,
+        List<String> options,
+        List<String> javaOptions,
+        String ucx,
+        List<String> ucxOptions) {
+    /** The deadline of any one step. */
     Duration limit() {
-        return Duration.ofSeconds(60 + 4 * (long) Math.ceil(seconds + warmup));
+        return Duration.ofSeconds(300 + 4 * (long) Math.ceil(seconds));
     }
 }

@@ -1,0 +1,203 @@
+package dev.hawser.bench;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/** A JVM contender's two processes, which start at its first turn and stay until the end. */
+final class Resident implements AutoCloseable {
+    /** One of the agent's tests.  */
+    record Test(Resident resident, String test, int size, Metric metric) implements Contender {
+        @Override
+        public String name(Site site) {
+            return resident.name;
+        }
+
+        @Override
+        public Sample run(Site site, Settings settings) throws IOException, InterruptedException {
+            return resident.run(this, site, settings);
+        }
+
+        /** A crowd is counted in connections, and takes as long as it takes. */
+        boolean isTimed() {
+            return !test.equals("crowd");
+        }
+    }
+
+    /** What both ends have done so far. */
+    private record Usage(double compileNs, double loopHeapBytes) {
+        Usage since(Usage earlier) {
+            return new Usage(compileNs - earlier.compileNs, loopHeapBytes - earlier.loopHeapBytes);
+        }
+    }
+
+    private static final long WARM_UP_RUN_NS = 200_000_000;
+
+    /** The share of a round of tests that the two JITs may still take when the warm-up ends. */
+    private static final double QUIET = 0.05;
+
+    /** A run of which they took more than this counts as further warm-up, a few times at most. */
+    private static final double SETTLED = 0.01;
+
+    private static final int MAX_TRIES = 12;
+
+    private final String name;
+    private final String library;
+    private final boolean rdma;
+    private final Set<Test> chosen = new LinkedHashSet<>();
+    private final List<Child> ends = new ArrayList<>();
+
+    Resident(String name, String library, boolean rdma) {
+        this.name = name;
+        this.library = library;
+        this.rdma = rdma;
+    }
+
+    Test test(String test, int size, Metric metric) {
+        return new Test(this, test, size, metric);
+    }
+
+    /** Has the warm-up include a test. */
+    void expect(Test test) {
+        chosen.add(test);
+    }
+
+    boolean needsUcx() {
+        return library.equals("jucx");
+    }
+
+    /** Starts and warms the processes, unless that has been done. */
+    void prepare(Site site, Settings settings) throws IOException, InterruptedException {
+        if (!ends.isEmpty()) {
+            return;
+        }
+        int port = 0;
+        if (!library.equals("engine")) {
+            ends.add(site.server().start(command(site, site.server(), settings)));
+            port = figure(figures(ends.getFirst(), settings), "port").intValue();
+        }
+        ends.add(site.client()
+                .start(command(site, site.client(), settings, site.server().address(), "" + port)));
+        var _ = figures(ends.getLast(), settings);
+        long startNs = System.nanoTime();
+        for (int quiet = 0; quiet < 2 && System.nanoTime() - startNs < settings.warmup() * 1e9; ) {
+            long roundNs = System.nanoTime();
+            Usage before = usage(settings);
+            for (Test test : chosen) {
+                if (test.isTimed()) {
+                    var _ = ask(test, WARM_UP_RUN_NS, settings);
+                }
+            }
+            quiet = usage(settings).since(before).compileNs() < QUIET * (System.nanoTime() - roundNs) ? quiet + 1 : 0;
+        }
+        System.err.printf(Locale.ROOT, "%s warmed up for %.0f s%n", name, (System.nanoTime() - startNs) / 1e9);
+    }
+
+    @Override
+    public void close() {
+        ends.forEach(Child::close);
+        ends.clear();
+    }
+
+    private Contender.Sample run(Test test, Site site, Settings settings) throws IOException, InterruptedException {
+        Map<String, Double> extras;
+        double heap;
+        int tries = 0;
+        do {
+            Usage before = usage(settings);
+            long startNs = System.nanoTime();
+            extras = ask(test, Math.round(settings.seconds() * 1e9), settings);
+            Usage used = usage(settings).since(before);
+            heap = used.loopHeapBytes();
+            extras.put("jit_share", used.compileNs() / (System.nanoTime() - startNs));
+        } while (test.isTimed() && figure(extras, "jit_share") > SETTLED && ++tries < MAX_TRIES);
+        long operations = figure(extras, "operations").longValue();
+        double value = test.metric.of(figure(extras, "per_second"), test.size);
+        extras.keySet().removeAll(List.of("operations", "per_second"));
+        if (library.equals("hawser") && test.isTimed()) {
+            extras.put("heap_bytes", heap / operations);
+        }
+        long packets = test.metric.lowerIsBetter() ? operations : site.packetsFor(operations, test.size);
+        return new Contender.Sample(value, rdma ? packets : 0, extras);
+    }
+
+    private List<String> command(Site site, Site.End end, Settings settings, String... server) {
+        List<String> command = new ArrayList<>(List.of("env"));
+        if (needsUcx()) {
+            command.addAll(List.of(
+                    "LD_LIBRARY_PATH=" + Path.of(settings.ucx(), "lib"),
+                    "UCX_NET_DEVICES=" + end.device() + ":1," + end.netInterface(),
+                    "UCX_IB_GID_INDEX=" + end.gidIndex(),
+                    "UCX_IB_PATH_MTU=" + site.mtu(),
+                    "UCX_LOG_FILE=stderr",
+                    // The JVM has its own use for SIGSEGV.
+                    "UCX_ERROR_SIGNALS="));
+            command.addAll(settings.ucxOptions());
+        }
+        command.addAll(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "--enable-native-access=ALL-UNNAMED",
+                "--sun-misc-unsafe-memory-access=allow",
+                "-XX:+UseSerialGC",
+                "-XX:-UseDynamicNumberOfCompilerThreads",
+                "-XX:-UsePerfData"));
+        command.addAll(settings.javaOptions());
+        command.addAll(List.of(
+                "-cp", System.getProperty("java.class.path"), "dev.hawser.bench.agent.Agent", library, end.address()));
+        command.addAll(List.of(server));
+        command.addAll(List.of(
+                "transport=" + (rdma ? "auto" : "tcp"),
+                "wait=" + (site.spin() ? "spin" : "sleep"),
+                "mtu=" + site.mtu(),
+                "max-per-address=16384"));
+        // Both ends load the RDMA libraries during the first handshake, perhaps on one CPU.
+        command.addAll(List.of("handshake-timeout=60s", "upgrade-timeout=30s"));
+        command.addAll(settings.options());
+        return command;
+    }
+
+    private Map<String, Double> ask(Test test, long nanos, Settings settings) throws IOException, InterruptedException {
+        ends.getLast().tell(test.test + " " + test.size + " " + nanos);
+        try {
+            return figures(ends.getLast(), settings);
+        } catch (IOException e) {
+            throw new IOException(
+                    e.getMessage() + "Its server said:\n" + ends.getFirst().errors(), e);
+        }
+    }
+
+    private Usage usage(Settings settings) throws IOException, InterruptedException {
+        double compileNs = 0;
+        double heap = 0;
+        for (Child end : ends) {
+            end.tell("");
+            Map<String, Double> figures = figures(end, settings);
+            compileNs += figure(figures, "compile_ns");
+            heap += figure(figures, "loop_heap_bytes");
+        }
+        return new Usage(compileNs, heap);
+    }
+
+    private static Map<String, Double> figures(Child end, Settings settings) throws IOException, InterruptedException {
+        Map<String, Double> figures = new LinkedHashMap<>();
+        String line = end.nextLine(settings.limit());
+        for (String pair : line.split(" ", -1)) {
+            if (!pair.matches("\\w+=[-+.0-9E]+")) {
+                throw new IOException("an agent said: " + line);
+            }
+            figures.put(pair.substring(0, pair.indexOf('=')), Double.valueOf(pair.substring(pair.indexOf('=') + 1)));
+        }
+        return figures;
+    }
+
+    private static Double figure(Map<String, Double> figures, String key) {
+        return Objects.requireNonNull(figures.get(key), key);
+    }
+}

@@ -1,0 +1,153 @@
+package dev.hawser.bench.agent;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Listener;
+import dev.hawser.Node;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.Resource;
+import dev.hawser.TransportMode;
+import dev.hawser.internal.text.Addresses;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Hawser, with its default safety: credits, failover, heartbeats and the ledger. */
+final class HawserLibrary implements Library {
+    private static final int SMALL = 64;
+
+    private final Options options;
+    private final Node node;
+    private final List<HawserTalk> talks = new ArrayList<>();
+    private @Nullable HawserTransfers transfers;
+    private String server = "";
+    private Options dialling = Options.defaults();
+
+    HawserLibrary(Options options) throws HawserException {
+        this.options = options;
+        this.node = Node.open(options);
+    }
+
+    @Override
+    public int serve(InetAddress local) throws HawserException {
+        Listener listener = node.listen(Addresses.format(new InetSocketAddress(local, 0)));
+        listener.onAccept(connection -> connection.onMessage(new HawserServer(node, connection)));
+        return listener.address().getPort();
+    }
+
+    @Override
+    public void dial(InetAddress from, InetSocketAddress to) throws Exception {
+        server = Addresses.format(to);
+        dialling = Options.builder().set(Option.FROM, from.getHostAddress()).build();
+        var _ = talk(0);
+    }
+
+    @Override
+    public Outcome run(String test, int size, long nanos) throws Exception {
+        Connection first = talk(0).connection;
+        Outcome outcome = switch (test) {
+            case "latency", "stream" -> Outcome.await(talk(0).start(test.equals("stream"), size, nanos), nanos);
+            case "read", "write" -> transfers().run(test.equals("write"), size, nanos);
+            case "call" -> new HawserCalls(first, size, nanos).onLoop();
+            case "platform" -> new HawserCalls(first, size, nanos).blocking(Thread.ofPlatform());
+            case "virtual" -> new HawserCalls(first, size, nanos).blocking(Thread.ofVirtual());
+            case "tail" -> new HawserCalls(first, size, nanos).underLoad();
+            case "connect" ->
+                Outcome.repeating(nanos, () -> {
+                    try (Connection brief = node.connect(server, dialling)) {
+                        new HawserCalls(brief, size, 0).callAndWait();
+                    }
+                });
+            case "beside-bulk" -> besideBulk(size, nanos);
+            case "four-streams" -> fourStreams(size, nanos);
+            case "crowd" -> crowd(size);
+            default -> throw new IllegalArgumentException("Hawser has no test " + test);
+        };
+        boolean onRdma = options.get(Option.TRANSPORT) != TransportMode.TCP;
+        long astray = onRdma
+                ? node.count(Counter.TCP_BYTES_SENT)
+                        + node.count(Counter.TCP_BYTES_RECEIVED)
+                        + node.count(Counter.REMOTE_BYTES_COPIED)
+                : node.count(Counter.RDMA_BYTES_SENT);
+        if (astray > 0) {
+            throw new IllegalStateException(
+                    astray + " bytes took another way than was to be measured: " + first.transport());
+        }
+        return outcome;
+    }
+
+    private HawserTalk talk(int index) throws HawserException, InterruptedException {
+        while (talks.size() <= index) {
+            Connection connection = node.connect(server, dialling);
+            var _ = connection
+                    .closed()
+                    .whenComplete((_, cause) -> Agent.die(new IOException("a connection ended", cause)));
+            talks.add(new HawserTalk(connection));
+        }
+        return talks.get(index);
+    }
+
+    private HawserTransfers transfers() throws HawserException, InterruptedException {
+        if (transfers == null) {
+            transfers = new HawserTransfers(node, talk(0).connection);
+        }
+        return transfers;
+    }
+
+    private Outcome besideBulk(int size, long nanos) throws Exception {
+        CompletableFuture<Outcome> bulk = talk(1).start(true, MAX_SIZE, nanos + nanos / 8);
+        Outcome small = Outcome.await(talk(0).start(false, size, nanos), nanos);
+        return small.with("bulk_mib_per_second", Outcome.await(bulk, nanos).perSecond());
+    }
+
+    private Outcome fourStreams(int size, long nanos) throws Exception {
+        var _ = talk(3);
+        long startNs = System.nanoTime();
+        long messages = 0;
+        for (CompletableFuture<Outcome> each :
+                talks.stream().map(talk -> talk.start(true, size, nanos)).toList()) {
+            messages += Outcome.await(each, nanos).operations();
+        }
+        return new Outcome(messages, System.nanoTime() - startNs);
+    }
+
+    /** Opens idle connections, and times one busy one among them over a whole period of their heartbeats. */
+    private Outcome crowd(int count) throws Exception {
+        long periodNs = options.get(Option.HEARTBEAT).toNanos();
+        double alone = run("latency", SMALL, periodNs / 5).perSecond();
+        long before = footprint();
+        List<Connection> idle = new ArrayList<>();
+        long startNs = System.nanoTime();
+        while (idle.size() < count) {
+            idle.add(node.connect(server, dialling));
+        }
+        Outcome opened = new Outcome(count, System.nanoTime() - startNs);
+        long bytes = footprint() - before;
+        double among = run("latency", SMALL, periodNs).perSecond();
+        startNs = System.nanoTime();
+        for (Connection connection : idle) {
+            connection.close();
+        }
+        return opened.with("close_us", (System.nanoTime() - startNs) / 1e3 / count)
+                .with("heap_and_pinned_mib", bytes / (double) (1 << 20))
+                .with("round_trip_among_them_ratio", alone / among);
+    }
+
+    /** Returns the live heap and the pinned memory, once the pools have given back what is idle. */
+    private long footprint() throws InterruptedException {
+        Thread.sleep(options.get(Option.IDLE_TRIM).multipliedBy(3));
+        long pinned = node.resources().getFirst().flatten().stream()
+                .mapToLong(Resource::pinnedBytes)
+                .sum();
+        System.gc();
+        return pinned
+                + Runtime.getRuntime().totalMemory()
+                - Runtime.getRuntime().freeMemory();
+    }
+}

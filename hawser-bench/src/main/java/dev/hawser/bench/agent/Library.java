@@ -1,0 +1,18 @@
+package dev.hawser.bench.agent;
+
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+
+/** A transport under test. Its threads are daemons, and the end of the process closes it. */
+interface Library {
+    /** The largest message that a test sends. */
+    int MAX_SIZE = 1 << 20;
+
+    /** Starts to serve, and returns the port. */
+    int serve(InetAddress local) throws Exception;
+
+    void dial(InetAddress from, InetSocketAddress server) throws Exception;
+
+    /** Runs a test against the server for about that long. */
+    Outcome run(String test, int size, long nanos) throws Exception;
+}

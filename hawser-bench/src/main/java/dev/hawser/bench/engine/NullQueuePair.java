@@ -1,0 +1,109 @@
+package dev.hawser.bench.engine;
+
+import dev.hawser.internal.fabric.MemoryRegion;
+import dev.hawser.internal.fabric.MemoryWindow;
+import dev.hawser.internal.fabric.QueuePairHandle;
+import dev.hawser.internal.fabric.Transition;
+import java.lang.foreign.MemorySegment;
+
+/** Copies each SEND's bytes into the peer's next receive as they are staged. Credits ensure that there is one. */
+final class NullQueuePair implements QueuePairHandle {
+    @SuppressWarnings("restricted")
+    private static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
+
+    private static final int MASK = 31;
+
+    private final NullDevice device;
+    private final NullQueue completions;
+    private final int number;
+    private final int inlineLimit;
+    private final long[] receiveIds = new long[MASK + 1];
+    private final long[] receiveAddresses = new long[MASK + 1];
+    private NullQueuePair peer = this;
+    private int posted;
+    private int used;
+
+    /** The bytes so far of the SEND that is being staged, or -1. */
+    private int length = -1;
+
+    NullQueuePair(NullDevice device, NullQueue completions, int number, int inlineLimit) {
+        this.device = device;
+        this.completions = completions;
+        this.number = number;
+        this.inlineLimit = inlineLimit;
+    }
+
+    @Override
+    public int number() {
+        return number;
+    }
+
+    @Override
+    public int inlineLimit() {
+        return inlineLimit;
+    }
+
+    @Override
+    public void modify(Transition transition) {
+        if (transition instanceof Transition.ReadyToReceive ready) {
+            peer = device.queuePairs.get(ready.remoteNumber());
+        }
+    }
+
+    @Override
+    public void stageReceive(long workId, long address, int room, int localKey) {
+        receiveIds[posted & MASK] = workId;
+        receiveAddresses[posted++ & MASK] = address;
+    }
+
+    @Override
+    public void postReceives() {
+        device.calls++;
+    }
+
+    @Override
+    public void stageSend(long workId, int flags) {
+        finishSend();
+        length = 0;
+        if ((flags & SIGNALLED) != 0) {
+            completions.add(workId, 0);
+        }
+    }
+
+    @Override
+    public void stageEntry(long address, int bytes, int localKey) {
+        MemorySegment.copy(ALL, address, ALL, peer.receiveAddresses[peer.used & MASK] + length, bytes);
+        length += bytes;
+    }
+
+    @Override
+    public void postSends() {
+        device.calls++;
+        finishSend();
+    }
+
+    @Override
+    public void stageRead(long workId, int flags, long remoteAddress, int remoteKey) {
+        throw new UnsupportedOperationException("this device only sends");
+    }
+
+    @Override
+    public void stageWrite(long workId, int flags, long remoteAddress, int remoteKey) {
+        throw new UnsupportedOperationException("this device only sends");
+    }
+
+    @Override
+    public void stageBind(long workId, MemoryWindow window, MemoryRegion region, long address, long bytes, int access) {
+        throw new UnsupportedOperationException("this device only sends");
+    }
+
+    @Override
+    public void close() {}
+
+    private void finishSend() {
+        if (length >= 0) {
+            peer.completions.add(peer.receiveIds[peer.used++ & MASK], length);
+            length = -1;
+        }
+    }
+}
