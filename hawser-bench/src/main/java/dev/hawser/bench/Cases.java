@@ -44,6 +44,7 @@ final class Cases {
                 bandwidth("bandwidth-4k", "4 KiB", 4 * KIB, 0),
                 bandwidth("bandwidth-64k", "64 KiB", 64 * KIB, 0.95),
                 bandwidth("bandwidth-1m", "1 MiB", MIB, 0.95),
+                new Case("rendezvous", "1 MiB messages by remote read", hawser.test("rendezvous", MIB, BANDWIDTH)),
                 new Case(
                         "read",
                         "1 MiB remote reads",

@@ -54,6 +54,7 @@ final class HawserLibrary implements Library {
         Outcome outcome = switch (test) {
             case "latency", "stream" -> Outcome.await(talk(0).start(test.equals("stream"), size, nanos), nanos);
             case "read", "write" -> transfers().run(test.equals("write"), size, nanos);
+            case "rendezvous" -> HawserLoans.run(node, first, size, nanos);
             case "call" -> new HawserCalls(first, size, nanos).onLoop();
             case "platform" -> new HawserCalls(first, size, nanos).blocking(Thread.ofPlatform());
             case "virtual" -> new HawserCalls(first, size, nanos).blocking(Thread.ofVirtual());
