@@ -14,7 +14,9 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag(Rig.RDMA)
 class CommandsOnRdmaTest {
     private static final int LARGEST_MTU = 4096;
-    private static final int COPY_MEBIBYTES = 64;
+
+    /** The long copy is made once, since how the queue pair was connected makes no difference to its length. */
+    private static final int COPY_MEBIBYTES = Rig.setup().equals("direct") ? 64 : 8;
 
     /** A cold JVM under emulation can miss the default deadlines, and the copy would then start on TCP. */
     private static final String CAT =

@@ -1,5 +1,6 @@
 package dev.hawser.tests.connection;
 
+import dev.hawser.tests.support.Rig;
 import org.junit.jupiter.api.Tag;
 
 @Tag("rdma")
@@ -11,6 +12,6 @@ class RdmaThreadsTest extends ThreadsSuite {
 
     @Override
     int rounds() {
-        return 2;
+        return Rig.setup().equals("direct") ? 2 : 1;
     }
 }

@@ -167,10 +167,11 @@ class LinuxGuestTest extends VerbsContract {
 
     @Test
     void theMemlockLimitIsWhatTheKernelEnforces() {
-        String probe = "java --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -cp '%s' '%s'"
-                .formatted(Rig.childClassPath(), PinTwoMebibytes.class.getName());
+        String probe =
+                "java --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=10 -cp '%s' '%s'"
+                        .formatted(Rig.childClassPath(), PinTwoMebibytes.class.getName());
         String limited = "ulimit -l 1024; ";
-        String refused = "1048576 ibv_reg_mr: out of memory (ENOMEM)";
+        String refused = "1048576 ibv_reg_mr_iova2: out of memory (ENOMEM)";
 
         assertThat(Rig.shell(limited + probe)).isEqualTo(Long.MAX_VALUE + " pinned");
         assertThat(Rig.shell(limited + "setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock " + probe))
