@@ -5,7 +5,6 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.path.SocketBuffers;
 import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.report.Counters;
-import java.nio.ByteBuffer;
 import java.util.function.LongUnaryOperator;
 
 /** What one loop offers its connections. {@code onIdle} is told when one of them has let go of pooled memory.
@@ -21,8 +20,6 @@ public record Site(
         LongUnaryOperator renewals) {
     /** Returns a number that a peer cannot predict. Any thread may ask. */
     public long random() {
-        byte[] bytes = new byte[Long.BYTES];
-        loop.fabric().randomBytes(bytes);
-        return ByteBuffer.wrap(bytes).getLong();
+        return loop.fabric().randomLong();
     }
 }

@@ -3,6 +3,7 @@ package dev.hawser.internal.fabric;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,13 @@ public interface Fabric {
 
     /** Fills {@code bytes} with values that a peer cannot predict. */
     void randomBytes(byte[] bytes);
+
+    /** Returns eight bytes of {@link #randomBytes} as a number. */
+    default long randomLong() {
+        byte[] bytes = new byte[Long.BYTES];
+        randomBytes(bytes);
+        return ByteBuffer.wrap(bytes).getLong();
+    }
 
     /** Returns how many CPUs this process may use. */
     int processors();

@@ -6,7 +6,6 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Owner;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.LinkedList;
 import java.util.List;
@@ -67,7 +66,7 @@ public final class Leases extends Owner {
         }
         Grant grant;
         do {
-            grant = new Grant(this, randomId(), timeToLive);
+            grant = new Grant(this, loop().fabric().randomLong(), timeToLive);
         } while (grant.id() == 0 || byId.putIfAbsent(grant.id(), grant) != null);
         if (!admit(grant)) {
             byId.remove(grant.id());
@@ -168,12 +167,6 @@ public final class Leases extends Owner {
             }
             return adopted;
         });
-    }
-
-    private long randomId() {
-        byte[] bytes = new byte[Long.BYTES];
-        loop().fabric().randomBytes(bytes);
-        return ByteBuffer.wrap(bytes).getLong();
     }
 
     private void work() {

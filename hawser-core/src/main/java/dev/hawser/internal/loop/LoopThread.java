@@ -20,8 +20,8 @@ public final class LoopThread {
         while (!loop.isStopped()) {
             if (loop.turn(maySleep) > 0) {
                 lastWorkNs = loop.nowNs();
-                // A completion queue has to be seen empty first. Sockets do not, and a further turn would be a system
-                // call.
+                // A completion queue has to be seen empty first. Sockets do not, and a further turn would be a
+                // system call.
                 maySleep = spinNs == 0 && !loop.hasSource();
             } else {
                 maySleep = loop.nowNs() - lastWorkNs >= spinNs;

@@ -43,8 +43,7 @@ public final class Domain extends Owner {
         DeviceInfo info = context.info();
         Domain domain = device.adopt(new Domain(device.loop(), info.name(), deferral, budget));
         // A bind is posted like a SEND, and on iWARP the listening side must not be the first to post. Soft-RoCE checks
-        // an
-        // access against the bounds of the window's region, not of the window.
+        // an access against the bounds of the window's region, not of the window.
         domain.windows = info.windows() && !info.iwarp() && !info.software();
         domain.ordering = relaxedOrdering ? AccessFlags.RELAXED_ORDERING : 0;
         try {

@@ -156,8 +156,7 @@ final class IbvDeviceContext implements DeviceContext, Descriptor {
         }
         // Children remain when destroying them failed, as it does after a hardware removal. Their handles must not
         // outlive the context that they point into. Each depends only on older ones, except a window, which can be
-        // bound
-        // to newer ones.
+        // bound to newer ones.
         List<IbvObject> left = new ArrayList<>(children.reversed());
         left.sort(Comparator.comparing(child -> !(child instanceof IbvWindow)));
         for (IbvObject child : left) {
