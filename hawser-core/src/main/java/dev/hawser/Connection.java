@@ -73,7 +73,7 @@ public interface Connection extends Stream, Closeable {
     CompletableFuture<Void> transferAsync(List<Transfer> batch, byte[] notice, Duration timeout);
 
     /**
-     * Like {@code transferAsync}, with a handler. On the connection's loop it reuses its objects. The list can be used
+     * Like {@code transferAsync}, with a handler. On the connection's loop it allocates nothing. The list can be used
      * again as soon as it returns. If it throws, the handler is not called.
      */
     void startTransfer(List<Transfer> batch, Duration timeout, TransferHandler handler) throws HawserException;

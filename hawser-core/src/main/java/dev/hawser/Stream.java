@@ -159,7 +159,7 @@ public interface Stream {
 
     /**
      * Sends a request if the queue has room, and returns whether it did; only then is {@code handler} told the outcome.
-     * On the connection's loop it reuses its objects, and the reply is seen in place.
+     * On the connection's loop it allocates nothing, and the reply is seen in place.
      */
     boolean tryCall(MemorySegment request, Duration timeout, ReplyHandler handler) throws HawserException;
 

@@ -20,6 +20,7 @@ final class Cases {
     private final Resident onTcp = new Resident("Hawser on TCP", "hawser", false);
     private final Resident engine = new Resident("Hawser's engine", "engine", false);
     private final Resident jucx = new Resident("JUCX", "jucx", true);
+    private final Resident briefJucx = new Resident("JUCX", "jucx", true);
     private final Resident netty = new Resident("Netty epoll", "netty", false);
 
     private Cases() {}
@@ -59,12 +60,13 @@ final class Cases {
                         "connect",
                         "Connect, call and close",
                         hawser.test("connect", SMALL, RATE),
-                        new Rival(jucx.test("connect", SMALL, RATE), 2)),
+                        new Rival(briefJucx.test("connect", SMALL, RATE), 2)),
                 new Case("call", "64 B call from a handler", hawser.test("call", SMALL, ROUND_TRIP)),
                 new Case("call-platform", "64 B call, platform thread", hawser.test("platform", SMALL, ROUND_TRIP)),
                 new Case("call-virtual", "64 B call, virtual thread", hawser.test("virtual", SMALL, ROUND_TRIP)),
                 new Case("call-tail", "64 B calls at a fixed rate", hawser.test("tail", SMALL, RATE)),
                 new Case("beside-bulk", "64 B round trip beside bulk", hawser.test("beside-bulk", SMALL, ROUND_TRIP)),
+                new Case("idle", "Wake-ups with an idle connection", hawser.test("idle", 0, RATE)),
                 new Case("crowd-100", "Opening 100 connections", hawser.test("crowd", 100, EACH)),
                 new Case("crowd-1000", "Opening 1,000 connections", hawser.test("crowd", 1000, EACH)),
                 new Case(

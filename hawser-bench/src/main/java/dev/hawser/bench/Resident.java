@@ -25,9 +25,9 @@ final class Resident implements AutoCloseable {
             return resident.run(this, site, settings);
         }
 
-        /** A crowd is counted in connections, and takes as long as it takes. */
+        /** The others take as long as they take. */
         boolean isTimed() {
-            return !test.equals("crowd");
+            return !test.equals("crowd") && !test.equals("idle");
         }
     }
 
@@ -139,6 +139,10 @@ final class Resident implements AutoCloseable {
                     "UCX_LOG_FILE=stderr",
                     // The JVM has its own use for SIGSEGV.
                     "UCX_ERROR_SIGNALS="));
+            if (chosen.stream().anyMatch(test -> test.test.equals("connect"))) {
+                // UCX 1.18 crashes on the events of a closed Soft-RoCE queue pair. Without them it skips that work.
+                command.add("UCX_IB_ASYNC_EVENTS=n");
+            }
             command.addAll(settings.ucxOptions());
         }
         command.addAll(List.of(

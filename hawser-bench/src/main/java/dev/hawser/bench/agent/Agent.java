@@ -23,6 +23,9 @@ import java.util.stream.Collectors;
 public final class Agent {
     private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
+    private static final int RUN_NS = 0;
+    private static final int TIME_SLICES = 2;
+
     private Agent() {}
 
     /** Ends with its input. */
@@ -87,23 +90,29 @@ public final class Agent {
             loops +=
                     thread.getName().startsWith("hawser-loop") ? THREADS.getThreadAllocatedBytes(thread.threadId()) : 0;
         }
-        return Map.of(
-                "compile_ns", (double) compileNs(),
-                "loop_heap_bytes", (double) loops);
+        return Map.of("compile_ns", (double) scheduled("Compiler", RUN_NS), "loop_heap_bytes", (double) loops);
     }
 
-    /** The kernel's count, since the JVM's own leaves out a compilation until it has finished, which can take seconds. */
-    private static long compileNs() throws IOException {
+    static long loopWakeUps() throws IOException {
+        return scheduled("hawser-loop", TIME_SLICES);
+    }
+
+    /**
+     * Sums a column of the kernel's statistics over the threads with such a name. The JVM's own count of compile time
+     * leaves out a compilation until it has finished, which can take seconds.
+     */
+    private static long scheduled(String name, int column) throws IOException {
         long sum = 0;
         try (DirectoryStream<Path> threads = Files.newDirectoryStream(Path.of("/proc/self/task"))) {
             for (Path thread : threads) {
                 try {
-                    if (Files.readString(thread.resolve("comm")).contains("Compiler")) {
-                        sum += Long.parseLong(
-                                Files.readString(thread.resolve("schedstat")).split(" ", 2)[0]);
+                    if (Files.readString(thread.resolve("comm")).contains(name)) {
+                        sum += Long.parseLong(Files.readString(thread.resolve("schedstat"))
+                                .strip()
+                                .split(" ", -1)[column]);
                     }
                 } catch (IOException _) {
-                    // The thread has just ended. The compiler's never do here.
+                    // The thread has just ended. Those that are asked about never do here.
                 }
             }
         }

@@ -13,6 +13,7 @@ import dev.hawser.internal.text.Addresses;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -68,6 +69,7 @@ final class HawserLibrary implements Library {
             case "beside-bulk" -> besideBulk(size, nanos);
             case "four-streams" -> fourStreams(size, nanos);
             case "crowd" -> crowd(size);
+            case "idle" -> idle();
             default -> throw new IllegalArgumentException("Hawser has no test " + test);
         };
         boolean onRdma = options.get(Option.TRANSPORT) != TransportMode.TCP;
@@ -138,6 +140,15 @@ final class HawserLibrary implements Library {
         return opened.with("close_us", (System.nanoTime() - startNs) / 1e3 / count)
                 .with("heap_and_pinned_mib", bytes / (double) (1 << 20))
                 .with("round_trip_among_them_ratio", alone / among);
+    }
+
+    /** Counts how often the loops wake during four heartbeats, once the pools have settled. */
+    private Outcome idle() throws IOException, InterruptedException {
+        Duration heartbeat = options.get(Option.HEARTBEAT);
+        Thread.sleep(heartbeat);
+        long before = Agent.loopWakeUps();
+        Thread.sleep(heartbeat.multipliedBy(4));
+        return new Outcome(Agent.loopWakeUps() - before, 4 * heartbeat.toNanos());
     }
 
     /** Returns the live heap and the pinned memory, once the pools have given back what is idle. */

@@ -6,7 +6,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.openucx.jucx.ucp.UcpEndpoint;
 import org.openucx.jucx.ucp.UcpEndpointParams;
@@ -28,7 +27,6 @@ final class JucxLibrary implements Library {
     private @Nullable InetSocketAddress from;
     private @Nullable UcpEndpoint lasting;
     private @Nullable UcpEndpoint brief;
-    private int resets;
 
     JucxLibrary(boolean spin) {
         end = new JucxEnd(spin);
@@ -71,9 +69,7 @@ final class JucxLibrary implements Library {
     @Override
     public Outcome run(String test, int size, long nanos) throws Exception {
         if (test.equals("connect")) {
-            resets = 0;
-            Outcome tried = Outcome.repeating(nanos, () -> connectCallAndClose(size));
-            return tried.with("resets", resets);
+            return Outcome.repeating(nanos, () -> connectCallAndClose(size));
         }
         UcpEndpoint to = Objects.requireNonNull(lasting);
         CompletableFuture<Outcome> outcome = exchange.begin(test.equals("stream"), size, nanos);
@@ -96,19 +92,11 @@ final class JucxLibrary implements Library {
         return new UcpEndpointParams().setSocketAddress(server).setLocalSocketAddress(from);
     }
 
-    /** On Soft-RoCE, UCX resets a new connection now and then. That is counted, and in its favour as one that worked. */
     private void connectCallAndClose(int size) throws Exception {
-        AtomicBoolean reset = new AtomicBoolean();
-        UcpEndpoint endpoint = end.worker.newEndpoint(
-                toServer().setPeerErrorHandlingMode().setErrorHandler((_, _, _) -> reset.set(true)));
+        UcpEndpoint endpoint = end.worker.newEndpoint(toServer().setPeerErrorHandlingMode());
         end.send(endpoint, BRIEF, Checker.ECHO, size);
-        while (end.arrived() == null && !reset.get()) {
+        while (end.arrived() == null) {
             end.progress();
-        }
-        if (end.arrived() == null) {
-            resets++;
-            end.await(endpoint.closeNonBlockingForce());
-            return;
         }
         if (end.stampAt(0) != Checker.ECHO) {
             throw new IllegalStateException("a call got a wrong reply");

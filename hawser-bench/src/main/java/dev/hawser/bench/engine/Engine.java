@@ -24,6 +24,9 @@ public final class Engine {
     private final Connection connection;
     private long sent;
     private long received;
+    private boolean following;
+    private long filledAt;
+    private boolean inPlace;
 
     private Engine() throws HawserException, FabricException {
         Options options = Options.builder()
@@ -74,6 +77,18 @@ public final class Engine {
         deliver();
     }
 
+    /** Sends one message, and returns whether the device's own copy was all that moved it from the sender to the handler. */
+    public boolean sendsInPlace(int size) throws HawserException {
+        SendBuffer out = Objects.requireNonNull(connection.tryAcquire(size));
+        filledAt = out.segment().address();
+        out.putLong(0, sent++);
+        out.send(size);
+        following = true;
+        deliver();
+        following = false;
+        return inPlace;
+    }
+
     public long received() {
         return received;
     }
@@ -104,6 +119,9 @@ public final class Engine {
     private void take(Message message) {
         if (message.getLong(0) != received++) {
             throw new IllegalStateException("a message is out of order");
+        }
+        if (following) {
+            inPlace = message.segment().address() - filledAt == fabric.device.lastMove;
         }
     }
 }

@@ -33,6 +33,9 @@ final class NullDevice implements Verbs, DeviceContext, ProtectionDomain, Poller
     final List<NullQueuePair> queuePairs = new ArrayList<>();
     long calls;
 
+    /** How far the device moved the bytes that it copied last, by which a test can follow a payload. */
+    long lastMove;
+
     private record Region(long address, int localKey, int remoteKey) implements MemoryRegion {
         @Override
         public void close() {}

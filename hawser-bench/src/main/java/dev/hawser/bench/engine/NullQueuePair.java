@@ -72,7 +72,9 @@ final class NullQueuePair implements QueuePairHandle {
 
     @Override
     public void stageEntry(long address, int bytes, int localKey) {
-        MemorySegment.copy(ALL, address, ALL, peer.receiveAddresses[peer.used & MASK] + length, bytes);
+        long target = peer.receiveAddresses[peer.used & MASK] + length;
+        MemorySegment.copy(ALL, address, ALL, target, bytes);
+        device.lastMove = target - address;
         length += bytes;
     }
 

@@ -9,7 +9,6 @@ import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Objects;
-import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /** A path as part of a connection: the control frames that wait for it, and when the peer was last heard on it. */
@@ -22,7 +21,7 @@ final class Carrier implements Path.Events {
     private final Link link;
     private final Routing routing;
     private final Loop loop;
-    private final Queue<byte[]> waiting = new ArrayDeque<>(2);
+    private final ArrayDeque<byte[]> waiting = new ArrayDeque<>(2);
     private @Nullable Path path;
     private boolean pingDue;
     private boolean pongDue;
@@ -92,6 +91,10 @@ final class Carrier implements Path.Events {
         return answeredToken - token >= 0;
     }
 
+    boolean hasControl() {
+        return pingDue || pongDue || !waiting.isEmpty();
+    }
+
     /** Sends the waiting control frames, as far as the path takes them. */
     void sendControl(MemorySegment scratch) {
         Path to = path();
@@ -110,15 +113,16 @@ final class Carrier implements Path.Events {
     }
 
     @Override
-    public void onFrame(MemorySegment memory, long at, int length) throws Violation {
+    public void onFrame(MemorySegment memory, long at, long lead) throws Violation {
         heardNs = loop.nowNs();
         askedNs = NEVER;
         witnessedNs = NEVER;
-        int type = Frames.type(memory, at);
+        int type = Frames.type(lead);
+        int length = Frames.length(lead);
         switch (type) {
             case Frames.DATA, Frames.ACK -> {
                 checkLength(type, length, Frames.STREAM_HEADER);
-                link.onStreamFrame(this, memory, at, length, type == Frames.DATA);
+                link.onStreamFrame(this, memory, at, lead);
             }
             case Frames.PING -> {
                 checkLength(type, length, Frames.PING_LENGTH);
@@ -158,7 +162,7 @@ final class Carrier implements Path.Events {
 
     private void sendToken(MemorySegment scratch, int type, int token) {
         Frames.writeHeader(scratch, 0, type, 0, 0, Frames.PING_LENGTH);
-        Frames.writeSequence(scratch, 0, token);
+        Frames.writeToken(scratch, 0, token);
         path().sendCopy(scratch, Frames.PING_LENGTH);
     }
 

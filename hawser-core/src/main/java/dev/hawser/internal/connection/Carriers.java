@@ -90,7 +90,9 @@ final class Carriers {
     /** Sends what is waiting, control frames first. Returns true if it stopped only because its turn was over. */
     boolean flush(boolean withStreams) {
         for (Carrier carrier : all) {
-            carrier.sendControl(scratch);
+            if (carrier.hasControl()) {
+                carrier.sendControl(scratch);
+            }
         }
         boolean more = withStreams && flushStreams();
         for (Carrier carrier : all) {
@@ -101,8 +103,11 @@ final class Carriers {
 
     private boolean flushStreams() {
         Lane next = lanes.next();
+        Lane[] streams = lanes.all();
         // Other streams' acknowledgements go first, so that they never wait behind data.
-        sendAcks(next);
+        if (streams.length > 1) {
+            sendAcks(streams, next);
+        }
         int budget = FRAMES_PER_TURN;
         for (Path path; next != null && budget > 0 && (path = readyPath()) != null; budget--) {
             counters.add(path.isRdma() ? Counter.RDMA_BYTES_SENT : Counter.TCP_BYTES_SENT, next.sendData(path));
@@ -110,7 +115,11 @@ final class Carriers {
             lanes.served(next);
             next = lanes.next();
         }
-        sendAcks(null);
+        if (streams.length > 1) {
+            sendAcks(streams, null);
+        } else {
+            sendAck(streams[0]);
+        }
         boolean waiting = next != null && budget > 0;
         if (waiting && !stalled) {
             counters.add(Counter.CREDIT_STALLS, 1);
@@ -120,14 +129,20 @@ final class Carriers {
     }
 
     @SuppressWarnings("ReferenceEquality")
-    private void sendAcks(@Nullable Lane except) {
-        for (Lane lane : lanes.all()) {
-            Path path = lane != except && lane.ackDue() ? readyPath() : null;
-            if (path != null) {
-                lane.sendAck(path, scratch);
+    private void sendAcks(Lane[] streams, @Nullable Lane except) {
+        for (Lane lane : streams) {
+            if (lane != except) {
+                sendAck(lane);
             }
-            lane.publish();
         }
+    }
+
+    private void sendAck(Lane lane) {
+        Path path = lane.ackDue() ? readyPath() : null;
+        if (path != null) {
+            lane.sendAck(path, scratch);
+        }
+        lane.publish();
     }
 
     private @Nullable Path readyPath() {

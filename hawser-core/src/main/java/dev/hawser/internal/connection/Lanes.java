@@ -43,7 +43,7 @@ final class Lanes {
 
     /** Any thread may ask, for an id below the limit. */
     Lane get(int id) {
-        Lane lane = find(id);
+        Lane lane = id == 0 ? all[0] : find(id);
         return lane != null ? lane : create(id);
     }
 
@@ -58,9 +58,12 @@ final class Lanes {
     @Nullable
     Lane next() {
         Lane[] lanes = all;
+        if (lanes.length == 1) {
+            return lanes[0].sendable() ? lanes[0] : null;
+        }
         Lane best = null;
         for (int i = 1; i <= lanes.length; i++) {
-            Lane lane = lanes[lanes.length == 1 ? 0 : (lastServed + i) % lanes.length];
+            Lane lane = lanes[(lastServed + i) % lanes.length];
             if ((best == null || lane.priority() > best.priority()) && lane.sendable()) {
                 best = lane;
             }

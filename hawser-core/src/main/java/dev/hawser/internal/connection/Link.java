@@ -223,19 +223,19 @@ public final class Link extends Owner {
         flush.raiseOnLoop();
     }
 
-    void onStreamFrame(Carrier via, MemorySegment frame, long at, int length, boolean data) throws Violation {
+    void onStreamFrame(Carrier via, MemorySegment frame, long at, long lead) throws Violation {
         if ((!via.up || state != LinkState.OPEN) && !admitsStreams(via)) {
             return;
         }
-        if (data) {
-            counters.add(via.isRdma() ? Counter.RDMA_BYTES_RECEIVED : Counter.TCP_BYTES_RECEIVED, length);
+        if (Frames.type(lead) == Frames.DATA) {
+            counters.add(via.isRdma() ? Counter.RDMA_BYTES_RECEIVED : Counter.TCP_BYTES_RECEIVED, Frames.length(lead));
             liveness.active();
         }
-        int stream = Frames.stream(frame, at);
+        int stream = Frames.stream(lead);
         if (stream == Service.STREAM) {
             var _ = remote.makeOnce();
         }
-        lanes.forPeer(stream).onFrame(frame, at, length, data);
+        lanes.forPeer(stream).onFrame(frame, at, lead);
     }
 
     void onControl(Carrier via, Control control) throws Violation {
@@ -352,9 +352,7 @@ public final class Link extends Owner {
         if (carriers.flush(isCarrying())) {
             flushSoon();
         }
-        if (lanes.isBusy()) {
-            liveness.active();
-        }
+        liveness.activeIfBusy();
     }
 
     private void partIfDrained() {

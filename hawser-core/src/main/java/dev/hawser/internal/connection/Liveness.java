@@ -61,6 +61,12 @@ final class Liveness {
         }
     }
 
+    void activeIfBusy() {
+        if (!ticking && lanes.isBusy()) {
+            active();
+        }
+    }
+
     /** The TCP socket has ended, so the peer is dead unless another path answers promptly. */
     void challenge(String cause) {
         tcpLoss = cause;

@@ -225,6 +225,6 @@ abstract class Greeting extends Owner {
         return frameStart
                 + (filled < frameStart + Frames.HEADER
                         ? Frames.HEADER
-                        : Frames.length(memory, frameStart, ControlCodec.MAX_LENGTH));
+                        : Frames.length(Frames.lead(memory, frameStart), ControlCodec.MAX_LENGTH));
     }
 }

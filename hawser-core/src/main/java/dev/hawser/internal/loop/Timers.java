@@ -9,9 +9,10 @@ final class Timers {
 
     private final List<Timer> heap = new ArrayList<>();
     private long added;
+    private long nextDeadlineNs = Long.MAX_VALUE;
 
     long nextDeadlineNs() {
-        return heap.isEmpty() ? Long.MAX_VALUE : heap.getFirst().deadlineNs;
+        return nextDeadlineNs;
     }
 
     void add(Timer timer) {
@@ -25,6 +26,8 @@ final class Timers {
         Timer last = heap.removeLast();
         if (index < heap.size()) {
             settle(last, index);
+        } else if (index == 0) {
+            nextDeadlineNs = Long.MAX_VALUE;
         }
         timer.heapIndex = -1;
     }
@@ -60,6 +63,9 @@ final class Timers {
     private void place(Timer timer, int index) {
         heap.set(index, timer);
         timer.heapIndex = index;
+        if (index == 0) {
+            nextDeadlineNs = timer.deadlineNs;
+        }
     }
 
     private static boolean before(Timer a, Timer b) {

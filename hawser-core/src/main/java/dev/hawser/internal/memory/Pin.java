@@ -31,7 +31,7 @@ public final class Pin extends Owner implements Mapping {
             pin.region = region;
             pin.address = region.address();
             pin.key = region.localKey();
-            slab.pins().add(pin);
+            slab.pinned(pin);
             return pin;
         } catch (FabricException e) {
             pin.close();
@@ -55,7 +55,7 @@ public final class Pin extends Owner implements Mapping {
 
     @Override
     protected void stop() {
-        slab.pins().remove(this);
+        slab.unpinned(this);
     }
 
     @Override

@@ -19,6 +19,7 @@ public final class Slab extends Owner implements Chunk.Home {
     private final List<Chunk> chunks = new ArrayList<>();
     private final List<Pin> pins = new ArrayList<>(1);
 
+    private @Nullable Pin lastFound;
     private Handle freeing;
 
     /** A hint, so it needs no fence. */
@@ -42,9 +43,14 @@ public final class Slab extends Owner implements Chunk.Home {
     /** Returns this slab's registration in a protection domain, if it has one. */
     @SuppressWarnings("ReferenceEquality") // A domain is its identity.
     public @Nullable Pin pinIn(Domain domain) {
+        Pin last = lastFound;
+        if (last != null && last.domain() == domain) {
+            return last;
+        }
         for (int i = 0; i < pins.size(); i++) {
             if (pins.get(i).domain() == domain) {
-                return pins.get(i);
+                lastFound = pins.get(i);
+                return lastFound;
             }
         }
         return null;
@@ -63,8 +69,13 @@ public final class Slab extends Owner implements Chunk.Home {
         return chunks;
     }
 
-    List<Pin> pins() {
-        return pins;
+    void pinned(Pin pin) {
+        pins.add(pin);
+    }
+
+    void unpinned(Pin pin) {
+        pins.remove(pin);
+        lastFound = null;
     }
 
     /** Keeps the memory for as long as {@code deferral} is held. */

@@ -25,11 +25,11 @@ final class FrameReader {
         long end = from + length;
         while (at < end && path.isOpen()) {
             int left = (int) (end - at);
-            int whole = partial == null && left >= Frames.HEADER
-                    ? Frames.length(bytes, at, Frames.MAX_LENGTH)
-                    : Integer.MAX_VALUE;
+            boolean hasHeader = partial == null && left >= Frames.HEADER;
+            long lead = hasHeader ? Frames.lead(bytes, at) : 0;
+            int whole = hasHeader ? Frames.length(lead, Frames.MAX_LENGTH) : Integer.MAX_VALUE;
             if (whole <= left) {
-                path.deliver(bytes, at, whole);
+                path.deliver(bytes, at, lead);
                 at += whole;
             } else {
                 at += collect(bytes, at, left);
@@ -56,7 +56,7 @@ final class FrameReader {
         if (filled == wanted(frame)) {
             partial = null;
             try {
-                path.deliver(frame.memory(), 0, filled);
+                path.deliver(frame.memory(), 0, Frames.lead(frame.memory(), 0));
             } finally {
                 frame.release();
             }
@@ -65,6 +65,8 @@ final class FrameReader {
     }
 
     private int wanted(Chunk frame) throws Violation {
-        return filled < Frames.HEADER ? Frames.HEADER : Frames.length(frame.memory(), 0, Frames.MAX_LENGTH);
+        return filled < Frames.HEADER
+                ? Frames.HEADER
+                : Frames.length(Frames.lead(frame.memory(), 0), Frames.MAX_LENGTH);
     }
 }

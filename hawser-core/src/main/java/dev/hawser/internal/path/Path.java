@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 public abstract class Path extends Owner {
     /** What a path tells its connection. */
     public interface Events {
-        /** A whole frame arrived. Its bytes are valid during the call. */
-        void onFrame(MemorySegment memory, long at, int length) throws Violation;
+        /** A whole frame arrived, of the length that its {@code lead} gives. Its bytes are valid during the call. */
+        void onFrame(MemorySegment memory, long at, long lead) throws Violation;
 
         /** The path has become ready, or has something of its own to send: flush it in this turn. */
         void onFlushNeeded();
@@ -89,8 +89,8 @@ public abstract class Path extends Owner {
     }
 
     /** Handles a frame that the reader has put together. */
-    void deliver(MemorySegment memory, long at, int length) throws Violation {
-        events.onFrame(memory, at, length);
+    void deliver(MemorySegment memory, long at, long lead) throws Violation {
+        events.onFrame(memory, at, lead);
     }
 
     @Override

@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Frames over a queue pair, one to a SEND, under credits that rule out receiver-not-ready.
  *
- * <p>A receive is posted again as soon as its frame has been handled, without the application's help. Receives start
+ * <p>A receive is free again as soon as its frame has been handled, without the application's help, and is posted just
+ * before the frame that grants it. Receives start
  * small and turn large while large frames arrive. A frame that does not fit its credit, or that is not pinned, goes
  * out in PART frames. The last credit is spent only on returning credits, so the two ends cannot deadlock.
  */
@@ -64,6 +65,9 @@ public final class RdmaPath extends Path {
     private int largePosted;
     private boolean shrinkStalled;
 
+    /** Whether a frame has had to wait since the connection was last told to flush. */
+    private boolean refused;
+
     public RdmaPath(LocalPort local, Options options, int psn, Pool pool, Events events) {
         super(local.device().loop(), "rdma-path", pool, events);
         this.pool = pool;
@@ -78,7 +82,7 @@ public final class RdmaPath extends Path {
 
             @Override
             public void onSendsDone() {
-                events.onFlushNeeded();
+                resume();
             }
 
             @Override
@@ -148,7 +152,11 @@ public final class RdmaPath extends Path {
         if (splitHead != null) {
             sendParts();
         }
-        return splitHead == null && canSend();
+        boolean ready = splitHead == null && canSend();
+        if (!ready) {
+            refused = true;
+        }
+        return ready;
     }
 
     @Override
@@ -204,7 +212,7 @@ public final class RdmaPath extends Path {
         if (splitHead != null) {
             sendParts();
         }
-        if (owed.count() >= depth / 2 && credits.count() > 0 && queuePair.canSend()) {
+        if (owesMany() && credits.count() > 0 && queuePair.canSend()) {
             Chunk memory = Objects.requireNonNull(slots);
             int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
             Frames.writeHeader(memory.memory(), at, Frames.CREDIT, 0, 0, Frames.HEADER);
@@ -225,12 +233,12 @@ public final class RdmaPath extends Path {
     }
 
     @Override
-    void deliver(MemorySegment memory, long at, int length) throws Violation {
-        if (length > Pool.SMALL) {
+    void deliver(MemorySegment memory, long at, long lead) throws Violation {
+        if (Frames.length(lead) > Pool.SMALL) {
             wantLarge = true;
             lastLargeNs = loop().nowNs();
         }
-        events.onFrame(memory, at, length);
+        events.onFrame(memory, at, lead);
     }
 
     @Override
@@ -253,6 +261,18 @@ public final class RdmaPath extends Path {
         return credits.count() > 1 && queuePair.canSend() && alive();
     }
 
+    private boolean owesMany() {
+        return owed.count() >= depth >> 1;
+    }
+
+    /** Credits or send slots have come back, or a receive is owed. Most often nothing has to be done about it yet. */
+    private void resume() {
+        if (refused || splitHead != null || owesMany()) {
+            refused = false;
+            events.onFlushNeeded();
+        }
+    }
+
     private void stage(MemorySegment frame, int at, int length, boolean signalled) {
         credits.spend();
         Frames.writeCredits(frame, at, owed.takeAll());
@@ -269,7 +289,7 @@ public final class RdmaPath extends Path {
         int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
         MemorySegment.copy(frame, from, memory.memory(), at, length);
         // On an idle path the heartbeat's completion is what returns the buffers of the unsignalled sends before it.
-        int type = Frames.type(frame, from);
+        int type = Frames.type(Frames.lead(frame, from));
         stageOwn(memory, at, length, type == Frames.PING || type == Frames.PONG);
     }
 
@@ -359,12 +379,13 @@ public final class RdmaPath extends Path {
         }
         if (alive()) {
             repost(buffer);
-            events.onFlushNeeded();
+            resume();
         }
     }
 
     private void handle(MemorySegment frame, int length) throws Violation, FabricException {
-        if (length < Frames.HEADER || Frames.length(frame, 0, Frames.MAX_LENGTH) != length) {
+        long lead = Frames.lead(frame, 0);
+        if (length < Frames.HEADER || Frames.length(lead, Frames.MAX_LENGTH) != length) {
             throw new Violation("a SEND of " + length + " bytes does not hold exactly one frame");
         }
         if (owed.count() == depth) {
@@ -376,10 +397,10 @@ public final class RdmaPath extends Path {
                     + ", with only " + peerDepth + " receives");
         }
         credits.addAll(grant);
-        switch (Frames.type(frame, 0)) {
+        switch (Frames.type(lead)) {
             case Frames.CREDIT -> {}
             case Frames.PART -> reader.feed(frame, Frames.HEADER, length - Frames.HEADER);
-            default -> deliver(frame, 0, length);
+            default -> deliver(frame, 0, lead);
         }
     }
 

@@ -1,31 +1,32 @@
 package dev.hawser.internal.report;
 
 import dev.hawser.Counter;
-import java.util.concurrent.atomic.AtomicLongArray;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /** Counters that one loop writes and any thread reads. */
 public final class Counters {
     private static final int KINDS = Counter.values().length;
+    private static final VarHandle VALUE = MethodHandles.arrayElementVarHandle(long[].class);
 
-    private final AtomicLongArray values = new AtomicLongArray(KINDS);
-    private final @Nullable Counters total;
+    // The loop writes these plainly: through a VarHandle, counting took a fifth of a message's instructions.
+    private final long[] values = new long[KINDS];
+    private final long[] totals;
 
     /** Whatever is added here is also added to {@code total}, which the same loop must write. */
     public Counters(@Nullable Counters total) {
-        this.total = total;
+        this.totals = total == null ? new long[KINDS] : total.values;
     }
 
     @SuppressWarnings("EnumOrdinal") // The index never leaves this object.
     public void add(Counter counter, long amount) {
-        values.setOpaque(counter.ordinal(), values.getPlain(counter.ordinal()) + amount);
-        if (total != null) {
-            total.add(counter, amount);
-        }
+        values[counter.ordinal()] += amount;
+        totals[counter.ordinal()] += amount;
     }
 
     @SuppressWarnings("EnumOrdinal")
     public long get(Counter counter) {
-        return values.getOpaque(counter.ordinal());
+        return (long) VALUE.getOpaque(values, counter.ordinal());
     }
 }

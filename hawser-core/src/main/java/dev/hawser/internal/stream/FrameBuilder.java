@@ -6,7 +6,6 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +31,10 @@ final class FrameBuilder {
     private @Nullable Chunk tail;
     private int position;
     private boolean claimed;
+
+    /** The buffer of a claim that another message has overtaken. */
+    private @Nullable Chunk displaced;
+
     private int unused;
 
     FrameBuilder(Pool pool, SendLog log) {
@@ -52,17 +55,28 @@ final class FrameBuilder {
         return Objects.requireNonNull(tail);
     }
 
-    /** Notes that the application is filling the reserved room, so that any other message goes to a new buffer. */
-    void claim() {
+    /** Like {@link #reserve}, for room that the application fills. Meanwhile any other message goes to a new buffer. */
+    int claim(int size) throws FabricException {
+        int offset = reserve(size);
         claimed = true;
+        return offset;
     }
 
-    /** Ends a claim, and returns whether its room is still where the next record goes. */
-    @SuppressWarnings("ReferenceEquality")
-    boolean unclaim(Chunk chunk, int offset) {
-        boolean intact = claimed && chunk == tail && offset == nextPayload();
-        claimed &= !intact;
-        return intact;
+    /** Adds the claim's message: in place, if that is still where the next record goes. {@link #dropClaim} must follow. */
+    void commitClaim(int offset, int size, int tag) throws FabricException {
+        if (claimed && offset == nextPayload()) {
+            commit(size, tag);
+        } else {
+            copy((displaced != null ? displaced : tail()).memory(), offset, size, tag);
+        }
+    }
+
+    void dropClaim() {
+        claimed = false;
+        if (displaced != null) {
+            displaced.release();
+            displaced = null;
+        }
     }
 
     /** Adds the message that has been written to the reserved room. */
@@ -74,10 +88,10 @@ final class FrameBuilder {
             position += Frames.STREAM_HEADER;
             log.setOpen(frame);
         }
-        Records.writeHeader(chunk.memory(), position, size, tag);
         int length = Records.HEADER + Records.padded(size);
-        for (int at = Records.HEADER + size; at < length; at++) {
-            chunk.memory().set(ValueLayout.JAVA_BYTE, position + at, (byte) 0);
+        Records.writeHeader(chunk.memory(), position, size, tag);
+        if (size % Long.BYTES != 0) {
+            Records.writePadding(chunk.memory(), position, size);
         }
         position += length;
         frame.headLength += length;
@@ -140,10 +154,12 @@ final class FrameBuilder {
     }
 
     void releaseTail() {
-        if (tail != null) {
+        if (claimed) {
+            displaced = tail;
+        } else if (tail != null) {
             tail.release();
-            tail = null;
         }
+        tail = null;
         claimed = false;
         log.setOpen(null);
     }

@@ -17,7 +17,6 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,8 +38,9 @@ final class Inbox implements Loop.Throttle {
     private final Gate gate = new Gate(this::worthWaking);
     private final Signal drain;
     private final AtomicInteger holds = new AtomicInteger();
-    private final AtomicReference<@Nullable MessageHandler> handler = new AtomicReference<>();
+
     private final CompletableFuture<Void> inputEnded = new CompletableFuture<>();
+    private volatile @Nullable MessageHandler handler;
     private volatile @Nullable End end;
     private volatile @Nullable HawserException shut;
 
@@ -74,7 +74,7 @@ final class Inbox implements Loop.Throttle {
 
     @Nullable
     Message poll() throws HawserException {
-        if (handler.get() != null) {
+        if (handler != null) {
             throw new IllegalStateException("this stream's messages go to its onMessage handler");
         }
         // Read first: every message was queued before the end was set.
@@ -93,8 +93,11 @@ final class Inbox implements Loop.Throttle {
     }
 
     void onMessage(MessageHandler messageHandler) {
-        if (!handler.compareAndSet(null, messageHandler)) {
-            throw new IllegalStateException("this stream already has an onMessage handler");
+        synchronized (this) {
+            if (handler != null) {
+                throw new IllegalStateException("this stream already has an onMessage handler");
+            }
+            handler = messageHandler;
         }
         gate.signal();
         drain.raise();
@@ -133,7 +136,7 @@ final class Inbox implements Loop.Throttle {
 
     /** The rest runs on the loop. */
     boolean takesInPlace(int tag) {
-        return Records.kind(tag) == Records.REPLY ? calls.handlerOf(Records.call(tag)) != null : handler.get() != null;
+        return Records.kind(tag) == Records.REPLY ? calls.handlerOf(Records.call(tag)) != null : handler != null;
     }
 
     void beginBatch() {
@@ -155,7 +158,15 @@ final class Inbox implements Loop.Throttle {
     void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
         batchMessages++;
         batchBytes += size;
-        MessageHandler to = handler.get();
+        MessageHandler to = handler;
+        if (to == null || backlog || shut != null || holds.get() != 0 || Records.kind(tag) == Records.REPLY) {
+            deliverOtherwise(memory, at, size, tag, whole);
+        } else if (!lend(to, memory, at, size, tag)) {
+            window.consumeOnLoop(size);
+        }
+    }
+
+    private void deliverOtherwise(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
         if (shut != null) {
             window.consumeOnLoop(size);
         } else if (Records.kind(tag) == Records.REPLY) {
@@ -165,16 +176,12 @@ final class Inbox implements Loop.Throttle {
             } else if (!lend(caller, memory, at, size, tag)) {
                 window.consumeOnLoop(size);
             }
-        } else if (to != null && !backlog && holds.get() == 0) {
-            if (!lend(to, memory, at, size, tag)) {
-                window.consumeOnLoop(size);
-            }
         } else {
             queue.add(own(memory, at, size, tag, whole));
             backlog = true;
             if (shut != null) {
                 dropQueued(queue.poll());
-            } else if (to != null && holds.get() == 0) {
+            } else if (handler != null && holds.get() == 0) {
                 drain.raiseOnLoop();
             }
         }
@@ -195,7 +202,7 @@ final class Inbox implements Loop.Throttle {
     }
 
     private boolean worthWaking() {
-        return !queue.isEmpty() || end != null || shut != null || handler.get() != null;
+        return !queue.isEmpty() || end != null || shut != null || handler != null;
     }
 
     private OwnedMessage own(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
@@ -225,7 +232,7 @@ final class Inbox implements Loop.Throttle {
     }
 
     private void drain() {
-        MessageHandler to = handler.get();
+        MessageHandler to = handler;
         if (to == null) {
             return;
         }

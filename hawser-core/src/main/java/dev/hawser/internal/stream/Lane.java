@@ -40,17 +40,18 @@ public final class Lane {
     }
 
     /** Handles a DATA or ACK frame. */
-    public void onFrame(MemorySegment frame, long at, int length, boolean data) throws Violation {
-        onReceipt(Frames.ack(frame, at));
-        if (log.peerConsumed(Frames.consumed(frame, at)) && log.hasUnsent()) {
+    public void onFrame(MemorySegment frame, long at, long lead) throws Violation {
+        long feedback = Frames.feedback(frame, at);
+        onReceipt(Frames.ack(feedback));
+        if (log.peerConsumed(Frames.consumed(feedback)) && log.hasUnsent()) {
             context.flush().raiseOnLoop();
         }
-        if ((Frames.flags(frame, at) & Frames.ACK_NOW) != 0) {
+        if ((Frames.flags(lead) & Frames.ACK_NOW) != 0) {
             receiver.onAsked(Frames.sequence(frame, at));
         }
-        if (data) {
+        if (Frames.type(lead) == Frames.DATA) {
             try {
-                receiver.onData(frame, at, length);
+                receiver.onData(frame, at, Frames.length(lead));
             } catch (FabricException e) {
                 context.abort().accept(context.outOfMemory(e));
             }
@@ -81,8 +82,8 @@ public final class Lane {
         Frame frame = log.take(path);
         Chunk head = Objects.requireNonNull(frame.head);
         int length = frame.headLength + frame.bodyLength;
-        Frames.writeHeader(head.memory(), frame.headOffset, Frames.DATA, frame.ackNow ? Frames.ACK_NOW : 0, id, length);
-        Frames.writeSequence(head.memory(), frame.headOffset, frame.sequence);
+        long lead = Frames.lead(Frames.DATA, frame.ackNow ? Frames.ACK_NOW : 0, id, length);
+        Frames.writeStreamHeader(head.memory(), frame.headOffset, lead, frame.sequence);
         receiver.writeFeedback(head.memory(), frame.headOffset);
         path.send(head, frame.headOffset, frame.headLength, frame.body, frame.bodyOffset, frame.bodyLength);
         return length;
@@ -94,8 +95,8 @@ public final class Lane {
     }
 
     public void sendAck(Path path, MemorySegment scratch) {
-        Frames.writeHeader(scratch, 0, Frames.ACK, log.takeAskDue() ? Frames.ACK_NOW : 0, id, Frames.STREAM_HEADER);
-        Frames.writeSequence(scratch, 0, log.lastSentSequence());
+        long lead = Frames.lead(Frames.ACK, log.takeAskDue() ? Frames.ACK_NOW : 0, id, Frames.STREAM_HEADER);
+        Frames.writeStreamHeader(scratch, 0, lead, log.lastSentSequence());
         receiver.writeFeedback(scratch, 0);
         path.sendCopy(scratch, Frames.STREAM_HEADER);
     }

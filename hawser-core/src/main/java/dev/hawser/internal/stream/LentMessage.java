@@ -3,20 +3,26 @@ package dev.hawser.internal.stream;
 import dev.hawser.Message;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
 
 /** A view of a message where it arrived, lent to a handler for one call. */
 final class LentMessage extends ReceivedMessage {
-    private @Nullable Thread holder;
+    private static final long NOBODY = 0;
+
+    /** A thread's id, since storing a reference would cost a write barrier. */
+    private long holder;
+
     private boolean kept;
 
     LentMessage(Outbox outbox, Window window) {
         super(outbox, window);
     }
 
+    @SuppressWarnings("ReferenceEquality")
     LentMessage lend(MemorySegment in, long at, int length, int recordTag) {
-        holder = Thread.currentThread();
-        memory = in;
+        holder = Thread.currentThread().threadId();
+        if (memory != in) {
+            memory = in;
+        }
         offset = at;
         size = length;
         tag = recordTag;
@@ -26,13 +32,13 @@ final class LentMessage extends ReceivedMessage {
 
     /** Ends the loan, and returns whether a kept copy has taken over the share of the window. */
     boolean giveBack() {
-        holder = null;
+        holder = NOBODY;
         return kept;
     }
 
     @Override
     void check() {
-        if (holder != Thread.currentThread()) {
+        if (holder != Thread.currentThread().threadId()) {
             throw new IllegalStateException(
                     "this message was lent to a handler, and is valid only during that call; use keep() for one that lasts");
         }

@@ -5,7 +5,6 @@ import dev.hawser.WritableHandler;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
-import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.wire.Records;
@@ -27,10 +26,12 @@ final class Outbox {
     private final SendQueue queue;
     private final FrameBuilder frames;
     private final Flushes flushes;
-    private final AtomicReference<@Nullable Loan> handedOver = new AtomicReference<>();
+    private final AtomicReference<@Nullable Parcel> handedOver = new AtomicReference<>();
     private final Signal service;
     private final Signal writable;
-    private final Loan claim = new Loan();
+    private final Signal flush;
+    private final Claim claim;
+    private final int maxMessage;
     private volatile @Nullable WritableHandler writableHandler;
     private volatile boolean endWanted;
     private boolean endWritten;
@@ -45,6 +46,9 @@ final class Outbox {
         this.queue = new SendQueue(context, log, writable);
         this.frames = new FrameBuilder(context.pool(), log);
         this.flushes = new Flushes(log);
+        this.flush = context.flush();
+        this.claim = new Claim(this, frames);
+        this.maxMessage = context.peerMaxMessage();
     }
 
     SendQueue queue() {
@@ -53,10 +57,9 @@ final class Outbox {
 
     /** Returns {@code size} if the peer accepts a message that large. */
     int checkSize(long size) {
-        if (size < 0 || size > context.peerMaxMessage()) {
-            throw new IllegalArgumentException(
-                    "a message of " + size + " bytes is outside the 0 to " + context.peerMaxMessage() + " that "
-                            + context.peer() + " accepts; split it, or raise max-message-size there");
+        if (size < 0 || size > maxMessage) {
+            throw new IllegalArgumentException("a message of " + size + " bytes is outside the 0 to " + maxMessage
+                    + " that " + context.peer() + " accepts; split it, or raise max-message-size there");
         }
         return (int) size;
     }
@@ -69,7 +72,7 @@ final class Outbox {
             } catch (FabricException e) {
                 throw context.outOfMemory(e);
             }
-            context.flush().raiseOnLoop();
+            flush.raiseOnLoop();
         } else {
             try (Loan loan = lend(size)) {
                 loan.put(0, source, offset, size);
@@ -84,7 +87,7 @@ final class Outbox {
         RegionView.enterAll(parts);
         boolean accepted = false;
         try {
-            Loan place = Loan.of(context.pool().take(Pool.SMALL), this, 0);
+            Parcel place = Parcel.of(context.pool().take(Pool.SMALL), this, 0);
             place.standsFor = message;
             place.send(0);
             accepted = true;
@@ -101,54 +104,44 @@ final class Outbox {
     Loan lend(int size) throws HawserException {
         try {
             if (loop.inLoop() && size <= FrameBuilder.ONE_FRAME && !claim.isLent()) {
-                catchUp();
-                int offset = frames.reserve(size);
-                frames.claim();
-                frames.tail().retain();
-                return claim.lend(this, frames.tail(), offset, size);
+                return claim.take(size);
             }
-            return Loan.of(context.pool().take(FrameBuilder.PAYLOAD_OFFSET + Records.padded(size)), this, size);
+            return Parcel.of(context.pool().take(FrameBuilder.PAYLOAD_OFFSET + Records.padded(size)), this, size);
         } catch (FabricException e) {
             throw context.outOfMemory(e);
         }
     }
 
-    /** Sends a filled loan. Its reference to the buffer is used up, even if this throws. */
-    @SuppressWarnings("ReferenceEquality")
-    void commit(Loan loan, Chunk chunk) throws HawserException {
-        boolean passedOn = false;
+    /** Sends the claim, which lies at {@code offset} of its buffer. It is used up, even if this throws. */
+    void commitClaim(int offset, int length, int tag) throws HawserException {
         try {
-            if (loan == claim) {
-                catchUp();
-                if (frames.unclaim(chunk, loan.offset)) {
-                    frames.commit(loan.length, loan.tag);
-                } else {
-                    frames.copy(chunk.memory(), loan.offset, loan.length, loan.tag);
-                }
-                context.flush().raiseOnLoop();
-            } else if (loop.inLoop()) {
-                catchUp();
-                adopt(loan, chunk);
-            } else {
-                queue.handOver(chunk.capacity());
-                passedOn = true;
-                push(loan);
-            }
+            catchUp();
+            frames.commitClaim(offset, length, tag);
         } catch (FabricException e) {
             throw context.outOfMemory(e);
         } finally {
-            if (!passedOn) {
-                chunk.release();
-            }
+            frames.dropClaim();
         }
+        flush.raiseOnLoop();
     }
 
-    @SuppressWarnings("ReferenceEquality")
-    void cancel(Loan loan, Chunk chunk) {
-        if (loan == claim) {
-            frames.unclaim(chunk, loan.offset);
+    /** Sends a filled parcel. Its reference to the buffer is used up, even if this throws. */
+    void commit(Parcel parcel) throws HawserException {
+        boolean passedOn = false;
+        try {
+            if (loop.inLoop()) {
+                catchUp();
+                adopt(parcel);
+            } else {
+                queue.handOver(parcel.chunk.capacity());
+                passedOn = true;
+                push(parcel);
+            }
+        } finally {
+            if (!passedOn) {
+                parcel.chunk.release();
+            }
         }
-        chunk.release();
     }
 
     void onWritable(WritableHandler handler) {
@@ -169,7 +162,7 @@ final class Outbox {
         boolean running = loop.execute(() -> {
             takeOver();
             flushes.add(done);
-            context.flush().raiseOnLoop();
+            flush.raiseOnLoop();
         });
         if (!running) {
             flushes.settleEnded(done);
@@ -216,12 +209,12 @@ final class Outbox {
         }
     }
 
-    private void push(Loan loan) {
-        Loan top;
+    private void push(Parcel parcel) {
+        Parcel top;
         do {
             top = handedOver.get();
-            loan.next = top;
-        } while (!handedOver.compareAndSet(top, loan));
+            parcel.next = top;
+        } while (!handedOver.compareAndSet(top, parcel));
         service.raise();
     }
 
@@ -234,25 +227,24 @@ final class Outbox {
             } catch (FabricException e) {
                 context.abort().accept(context.outOfMemory(e));
             }
-            context.flush().raiseOnLoop();
+            flush.raiseOnLoop();
         }
     }
 
     private void takeOver() {
-        Loan oldest = null;
-        for (Loan loan = handedOver.getAndSet(null), below; loan != null; loan = below) {
-            below = loan.next;
-            loan.next = oldest;
-            oldest = loan;
+        Parcel oldest = null;
+        for (Parcel parcel = handedOver.getAndSet(null), below; parcel != null; parcel = below) {
+            below = parcel.next;
+            parcel.next = oldest;
+            oldest = parcel;
         }
         long bytes = 0;
-        for (Loan loan = oldest, after; loan != null; loan = after) {
-            after = loan.next;
-            loan.next = null;
-            Chunk chunk = loan.chunk();
-            bytes += chunk.capacity();
-            adopt(loan, chunk);
-            chunk.release();
+        for (Parcel parcel = oldest, after; parcel != null; parcel = after) {
+            after = parcel.next;
+            parcel.next = null;
+            bytes += parcel.chunk.capacity();
+            adopt(parcel);
+            parcel.chunk.release();
         }
         if (bytes > 0) {
             queue.takenOver(bytes);
@@ -260,14 +252,14 @@ final class Outbox {
     }
 
     /** The sender has already been told that the message is accepted, so failing to log it ends the connection. */
-    private void adopt(Loan loan, Chunk chunk) {
-        InPlace inPlace = loan.standsFor;
-        loan.standsFor = null;
+    private void adopt(Parcel parcel) {
+        InPlace inPlace = parcel.standsFor;
+        parcel.standsFor = null;
         try {
             if (inPlace != null) {
                 inPlace.log(ended ? null : frames);
             } else if (!ended) {
-                frames.adopt(chunk, loan.length, loan.tag);
+                frames.adopt(parcel.chunk, parcel.length, parcel.tag);
             }
         } catch (FabricException e) {
             ended = true;
@@ -277,7 +269,7 @@ final class Outbox {
         if (ended) {
             log.lose();
         } else {
-            context.flush().raiseOnLoop();
+            flush.raiseOnLoop();
         }
         if (inPlace != null) {
             inPlace.await(flushes);

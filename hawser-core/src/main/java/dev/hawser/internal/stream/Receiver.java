@@ -129,6 +129,10 @@ final class Receiver {
             if (assembly.isActive()) {
                 assemble(frame, from, bytes);
             } else {
+                // A frame that only ends the stream passes a closed window.
+                if (bytes > Records.HEADER || !Records.isEnd(frame, from, bytes)) {
+                    window.checkOpen();
+                }
                 readRecords(frame, from, from + bytes);
             }
         } finally {
@@ -146,21 +150,16 @@ final class Receiver {
             long header = Records.readHeader(frame, at);
             int size = Records.size(header);
             int tag = Records.tagOf(header);
+            at += Records.HEADER;
             if (Records.kind(tag) == Records.END) {
                 ended = true;
                 inbox.end(null);
-                at += Records.HEADER;
                 continue;
             }
             if (size < 0 || size > maxMessage) {
-                throw new Violation("it announced a message of " + Integer.toUnsignedString(size)
-                        + " bytes, over the max-message-size of " + Units.size(maxMessage));
-            }
-            if (at == from) {
-                window.checkOpen();
+                throw tooLarge(size);
             }
             window.receive(size);
-            at += Records.HEADER;
             if (size > end - at) {
                 assembly.begin(size, tag, inbox.takesInPlace(tag));
                 assemble(frame, at, (int) (end - at));
@@ -169,6 +168,11 @@ final class Receiver {
             inbox.deliver(frame, at, size, tag, null);
             at += Records.padded(size);
         }
+    }
+
+    private Violation tooLarge(int size) {
+        return new Violation("it announced a message of " + Integer.toUnsignedString(size)
+                + " bytes, over the max-message-size of " + Units.size(maxMessage));
     }
 
     private void assemble(MemorySegment frame, long at, int bytes) throws Violation, FabricException {

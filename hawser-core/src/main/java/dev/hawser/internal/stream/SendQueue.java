@@ -24,6 +24,7 @@ final class SendQueue {
     private static final long SHUT = Long.MIN_VALUE;
 
     private final StreamContext context;
+    private final Loop loop;
     private final SendLog log;
     private final long limit;
     private final long loopCeiling;
@@ -38,6 +39,7 @@ final class SendQueue {
 
     SendQueue(StreamContext context, SendLog log, Signal writable) {
         this.context = context;
+        this.loop = context.loop();
         this.log = log;
         this.writable = writable;
         this.limit = context.options().get(Option.SEND_QUEUE);
@@ -79,8 +81,11 @@ final class SendQueue {
     /** Returns whether buffers are on their way to the loop. Throws if the queue is shut. */
     boolean checkHandOvers() throws HawserException {
         long seen = handedOver.get();
+        if (seen == 0) {
+            return false;
+        }
         checkOpen(seen);
-        return seen != 0;
+        return true;
     }
 
     boolean hasHandOvers() {
@@ -140,7 +145,7 @@ final class SendQueue {
     }
 
     private long inLog() {
-        return context.loop().inLoop() ? log.charged() : logged;
+        return loop.inLoop() ? log.charged() : logged;
     }
 
     private void checkOpen(long seen) throws HawserException {

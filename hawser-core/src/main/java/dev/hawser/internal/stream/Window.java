@@ -50,12 +50,13 @@ final class Window {
 
     /** Returns whether the peer should be told now: a quarter has come free, or it is stalled and need not be. */
     boolean worthAdvertising() {
-        long threshold = advertised + size / 4;
+        long threshold = advertised + (size >> 2);
         if (received - advertised >= size) {
             threshold = Math.min(threshold, received - size + 1);
         }
         long elsewhere = threshold - consumedOnLoop;
-        if (wakeAt != elsewhere) {
+        // With nothing held, no other thread can reach the mark, and moving it would cost a fence for each frame.
+        if (wakeAt != elsewhere && received != consumedOnLoop + consumedElsewhere.get()) {
             wakeAt = elsewhere;
         }
         return consumedElsewhere.get() >= elsewhere;

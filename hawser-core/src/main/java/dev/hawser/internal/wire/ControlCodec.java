@@ -120,8 +120,8 @@ public final class ControlCodec {
 
     /** Decodes a whole frame of {@code length} bytes. */
     public static Control decode(MemorySegment frame, long at, int length) throws Violation {
-        int type = Frames.type(frame, at);
-        Frames.length(frame, at, MAX_LENGTH);
+        int type = Frames.type(Frames.lead(frame, at));
+        Frames.length(Frames.lead(frame, at), MAX_LENGTH);
         byte[] body = frame.asSlice(at + Frames.HEADER, length - Frames.HEADER).toArray(ValueLayout.JAVA_BYTE);
         ByteBuffer in = ByteBuffer.wrap(body).order(ByteOrder.LITTLE_ENDIAN);
         try {

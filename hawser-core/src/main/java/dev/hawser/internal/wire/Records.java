@@ -51,9 +51,20 @@ public final class Records {
         to.set(Bytes.LONG, at, Integer.toUnsignedLong(size) | (long) tag << 32);
     }
 
+    /** Clears what follows the payload of the record at {@code at}, whose size is no multiple of 8. */
+    public static void writePadding(MemorySegment to, long at, int size) {
+        long last = at + HEADER + (size & ~7);
+        to.set(Bytes.LONG, last, to.get(Bytes.LONG, last) & ((1L << (size % Long.BYTES * Byte.SIZE)) - 1));
+    }
+
     /** Returns the header, for {@link #size} and {@link #tagOf}. */
     public static long readHeader(MemorySegment from, long at) {
         return from.get(Bytes.LONG, at);
+    }
+
+    /** Returns whether these bytes begin with the end of a stream. */
+    public static boolean isEnd(MemorySegment from, long at, int length) {
+        return length >= HEADER && kind(tagOf(readHeader(from, at))) == END;
     }
 
     public static int size(long header) {

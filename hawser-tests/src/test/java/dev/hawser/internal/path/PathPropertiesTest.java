@@ -90,8 +90,8 @@ class PathPropertiesTest {
         private final List<ByteBuffer> frames = new ArrayList<>();
 
         @Override
-        public void onFrame(MemorySegment memory, long at, int length) {
-            frames.add(ByteBuffer.wrap(memory.asSlice(at, length).toArray(ValueLayout.JAVA_BYTE)));
+        public void onFrame(MemorySegment memory, long at, long lead) {
+            frames.add(ByteBuffer.wrap(memory.asSlice(at, Frames.length(lead)).toArray(ValueLayout.JAVA_BYTE)));
         }
 
         @Override

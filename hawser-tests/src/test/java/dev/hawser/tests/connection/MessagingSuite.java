@@ -38,8 +38,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -340,60 +338,6 @@ abstract class MessagingSuite {
             assertThat(failureOf(pair.server.closed())).hasMessageContaining("would block a loop thread");
             assertThat(failureOf(pair.client.closed())).isInstanceOf(HawserException.Lost.class);
             Pair.exchange(pair.clientNode.connect(Pair.address(pair.listener)), pair.listener.accept(PATIENCE));
-        }
-    }
-
-    /** The smallest object has 16 bytes, so anything below that per round trip is housekeeping and not per message. */
-    @ParameterizedTest
-    @ValueSource(ints = {64, 70_000})
-    void acquireAndOnMessageAllocateNothingPerMessage(int size) throws Exception {
-        Options options = options()
-                .set(Option.CHECKED, false)
-                .set(Option.WAIT, WaitMode.SLEEP)
-                .set(Option.SEND_QUEUE, 16 * 1024)
-                .set(Option.IDLE_TRIM, Duration.ofHours(1))
-                .set(Option.HEARTBEAT, Duration.ofHours(1))
-                .build();
-        try (Pair pair = new Pair(medium(), options)) {
-            Thread sender = Thread.currentThread();
-            AtomicLong echoed = new AtomicLong();
-            pair.server.onMessage(message -> {
-                try (SendBuffer echo = pair.server.acquire(Long.BYTES)) {
-                    echo.putLong(0, message.getLong(0));
-                    echo.send(Long.BYTES);
-                }
-            });
-            pair.client.onMessage(echo -> {
-                echoed.set(echo.getLong(0));
-                LockSupport.unpark(sender);
-            });
-            long[] threads = Thread.getAllStackTraces().keySet().stream()
-                    .filter(thread -> thread.equals(sender) || thread.getName().startsWith("hawser-loop"))
-                    .mapToLong(Thread::threadId)
-                    .toArray();
-            var heap = (com.sun.management.ThreadMXBean) java.lang.management.ManagementFactory.getThreadMXBean();
-            int rounds = 200;
-            long least = Long.MAX_VALUE;
-            // Linking and filling the pools allocate, at moments that vary, until the steady state has been reached.
-            for (int pass = 0; pass < 10 && least >= 16L * rounds; pass++) {
-                long before =
-                        Arrays.stream(heap.getThreadAllocatedBytes(threads)).sum();
-                for (long next = echoed.get() + 1, last = next + rounds; next < last; next++) {
-                    try (SendBuffer buffer = pair.client.acquire(size)) {
-                        buffer.putLong(0, next);
-                        buffer.send(size);
-                    }
-                    for (long endNs = System.nanoTime() + PATIENCE.toNanos();
-                            echoed.get() < next && System.nanoTime() < endNs; ) {
-                        LockSupport.parkNanos(PATIENCE.toNanos());
-                    }
-                }
-                least = Math.min(
-                        least,
-                        Arrays.stream(heap.getThreadAllocatedBytes(threads)).sum() - before);
-                assertThat(echoed.get()).isEqualTo((pass + 1L) * rounds);
-            }
-            assertThat(least).isLessThan(16L * rounds);
         }
     }
 

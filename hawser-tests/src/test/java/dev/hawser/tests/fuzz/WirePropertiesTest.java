@@ -87,19 +87,19 @@ class WirePropertiesTest {
             @ForAll @Size(4) int[] words)
             throws Violation {
         MemorySegment frame = MemorySegment.ofArray(new byte[1 + Frames.STREAM_HEADER]);
-        Frames.writeHeader(frame, 1, type, flags, stream, length);
+        Frames.writeStreamHeader(frame, 1, Frames.lead(type, flags, stream, length), words[1]);
         Frames.writeFeedback(frame, 1, words[2], words[3]);
-        Frames.writeSequence(frame, 1, words[1]);
         Frames.writeCredits(frame, 1, words[0]);
-        assertThat(List.of(Frames.type(frame, 1), Frames.flags(frame, 1), Frames.stream(frame, 1)))
+        long lead = Frames.lead(frame, 1);
+        assertThat(List.of(Frames.type(lead), Frames.flags(lead), Frames.stream(lead)))
                 .containsExactly(type, flags, stream);
-        assertThat(Frames.length(frame, 1, Frames.MAX_LENGTH)).isEqualTo(length);
+        assertThat(Frames.length(lead, Frames.MAX_LENGTH)).isEqualTo(length);
         assertThat(words)
                 .containsExactly(
                         Frames.credits(frame, 1),
                         Frames.sequence(frame, 1),
-                        Frames.ack(frame, 1),
-                        Frames.consumed(frame, 1));
+                        Frames.ack(Frames.feedback(frame, 1)),
+                        Frames.consumed(Frames.feedback(frame, 1)));
     }
 
     @Property(seed = "1")

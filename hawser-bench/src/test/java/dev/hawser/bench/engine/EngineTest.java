@@ -1,0 +1,29 @@
+package dev.hawser.bench.engine;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.HawserException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class EngineTest {
+    private static final Engine ENGINE = Engine.connected();
+
+    @ParameterizedTest
+    @ValueSource(ints = {8, 64, 4096, 10_000, 65_536})
+    void aMessageThatFitsOneBufferIsNeverCopied(int size) throws HawserException {
+        // Receives turn large only once large frames have used them.
+        for (int i = 0; i < 64; i++) {
+            var _ = ENGINE.sendsInPlace(size);
+        }
+        for (int i = 0; i < 1000; i++) {
+            assertThat(ENGINE.sendsInPlace(size)).isTrue();
+        }
+    }
+
+    @Test
+    void aLargerOneIsJoinedFromItsFrames() throws HawserException {
+        assertThat(ENGINE.sendsInPlace(200_000)).isFalse();
+    }
+}

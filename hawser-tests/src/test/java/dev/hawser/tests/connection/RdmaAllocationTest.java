@@ -1,0 +1,13 @@
+package dev.hawser.tests.connection;
+
+import dev.hawser.tests.support.Rig;
+import org.junit.jupiter.api.Tag;
+
+@Tag(Rig.RDMA)
+@Tag(Rig.ANY_SETUP)
+class RdmaAllocationTest extends AllocationSuite {
+    @Override
+    Medium medium() {
+        return Medium.RDMA;
+    }
+}
