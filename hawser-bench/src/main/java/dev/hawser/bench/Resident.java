@@ -87,7 +87,7 @@ final class Resident implements AutoCloseable {
                 .start(command(site, site.client(), settings, site.server().address(), "" + port)));
         var _ = figures(ends.getLast(), settings);
         long startNs = System.nanoTime();
-        for (int quiet = 0; quiet < 2 && System.nanoTime() - startNs < settings.warmup() * 1e9; ) {
+        for (int quiet = 0; quiet < 2 && System.nanoTime() - startNs < (mustStayBrief() ? 0.5 : settings.warmup()) * 1e9; ) {
             long roundNs = System.nanoTime();
             Usage before = usage(settings);
             for (Test test : chosen) {
@@ -117,7 +117,7 @@ final class Resident implements AutoCloseable {
             Usage used = usage(settings).since(before);
             heap = used.loopHeapBytes();
             extras.put("jit_share", used.compileNs() / (System.nanoTime() - startNs));
-        } while (test.isTimed() && figure(extras, "jit_share") > SETTLED && ++tries < MAX_TRIES);
+        } while (test.isTimed() && !mustStayBrief() && figure(extras, "jit_share") > SETTLED && ++tries < MAX_TRIES);
         long operations = figure(extras, "operations").longValue();
         double value = test.metric.of(figure(extras, "per_second"), test.size);
         extras.keySet().removeAll(List.of("operations", "per_second"));
@@ -128,7 +128,15 @@ final class Resident implements AutoCloseable {
         return new Contender.Sample(value, rdma ? packets : 0, extras);
     }
 
-    private List<String> command(Site site, Site.End end, Settings settings, String... server) {
+    /**
+ * UCX 1.18 crashes on the events of a closed Soft-RoCE queue pair. Without them it never destroys one, which saves it
+ * time but lasts only some hundreds of connections. Nearly all of that time is spent in C, so it needs no warm-up.
+ */
+private boolean mustStayBrief() {
+    return needsUcx() && chosen.stream().anyMatch(test -> test.test.equals("connect"));
+}
+
+private List<String> command(Site site, Site.End end, Settings settings, String... server) {
         List<String> command = new ArrayList<>(List.of("env"));
         if (needsUcx()) {
             command.addAll(List.of(
@@ -139,8 +147,7 @@ final class Resident implements AutoCloseable {
                     "UCX_LOG_FILE=stderr",
                     // The JVM has its own use for SIGSEGV.
                     "UCX_ERROR_SIGNALS="));
-            if (chosen.stream().anyMatch(test -> test.test.equals("connect"))) {
-                // UCX 1.18 crashes on the events of a closed Soft-RoCE queue pair. Without them it skips that work.
+            if (mustStayBrief()) {
                 command.add("UCX_IB_ASYNC_EVENTS=n");
             }
             command.addAll(settings.ucxOptions());
