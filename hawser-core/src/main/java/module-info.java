@@ -15,6 +15,8 @@ module dev.hawser {
             dev.hawser.testkit;
     exports dev.hawser.internal.owner to
             dev.hawser.testkit;
+    exports dev.hawser.internal.pipe to
+            dev.hawser.netty;
     exports dev.hawser.internal.text to
             dev.hawser.testkit,
             dev.hawser.cli;

@@ -111,8 +111,8 @@ public final class Engine {
 
     private void deliver() {
         while (received < sent) {
-            sender.turn(false);
-            receiver.turn(false);
+            sender.turn(0);
+            receiver.turn(0);
         }
     }
 

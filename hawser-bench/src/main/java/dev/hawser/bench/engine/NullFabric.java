@@ -117,7 +117,7 @@ final class NullFabric implements Fabric {
     }
 
     @Override
-    public StreamSocket connect(InetSocketAddress remote, @Nullable InetAddress from) throws FabricException {
+    public StreamSocket connect(InetSocketAddress remote, @Nullable InetSocketAddress from) throws FabricException {
         return linux.connect(remote, from);
     }
 

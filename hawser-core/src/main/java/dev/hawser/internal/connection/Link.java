@@ -5,6 +5,7 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Transport;
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.ErrorLog;
@@ -27,6 +28,7 @@ import java.util.Arrays;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -105,7 +107,9 @@ public final class Link extends Owner {
     public void start(Held<StreamSocket> socket) {
         whenClosed(this::report);
         try {
-            takeOver(socket, () -> upgrade(socket));
+            if (!takeOver(socket, this::upgrade)) {
+                throw new FabricException("take over the socket", Errno.ENOTCONN, "it is closed");
+            }
         } catch (FabricException e) {
             loop().execute(() -> couldNotStart(e));
         }
@@ -114,7 +118,7 @@ public final class Link extends Owner {
     /** Like {@link #start}, for a socket that replaces the present one. If that fails, its owner keeps it. */
     public void resume(Held<StreamSocket> socket, Terms later) {
         try {
-            takeOver(socket, () -> routing.resume(socket, later));
+            var _ = takeOver(socket, own -> routing.resume(own, later));
         } catch (FabricException e) {
             loop().execute(() -> guarded(() -> routing.resumeFailed(e)));
         }
@@ -296,11 +300,12 @@ public final class Link extends Owner {
         return terms.addresses() + " over " + transport();
     }
 
-    private void takeOver(Held<StreamSocket> socket, Runnable next) throws FabricException {
-        socket.handTo(loop());
-        if (socket.moveTo(this)) {
-            loop().execute(() -> guarded(next));
+    private boolean takeOver(Held<StreamSocket> socket, Consumer<Held<StreamSocket>> next) throws FabricException {
+        Held<StreamSocket> own = socket.passTo(this);
+        if (own != null) {
+            loop().execute(() -> guarded(() -> next.accept(own)));
         }
+        return own != null;
     }
 
     private void upgrade(Held<StreamSocket> socket) {

@@ -63,9 +63,8 @@ public interface Fabric {
 
     /**
      * Starts a TCP connection with Nagle's algorithm off. The socket becomes writable when the attempt has ended, and
-     * {@link StreamSocket#finishConnect} then tells how.
-     */
-    StreamSocket connect(InetSocketAddress remote, @Nullable InetAddress from) throws FabricException;
+     * {@link StreamSocket#finishConnect} then tells how. The local port may be 0. */
+    StreamSocket connect(InetSocketAddress remote, @Nullable InetSocketAddress from) throws FabricException;
 
     /** Listens, with SO_REUSEADDR. The IPv6 wildcard also takes IPv4, and stands for IPv4's where IPv6 is absent. */
     ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException;

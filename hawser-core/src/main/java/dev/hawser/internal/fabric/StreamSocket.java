@@ -22,4 +22,13 @@ public interface StreamSocket extends Pollable {
     /** Writes two ranges as one. */
     int write(MemorySegment head, long headOffset, int headLength, MemorySegment body, long bodyOffset, int bodyLength)
             throws FabricException;
+
+    /** Ends this direction after what has been written. */
+    void shutdownOutput() throws FabricException;
+
+    /** Has the close reset the connection, dropping what is unsent. */
+    void resetOnClose() throws FabricException;
+
+    /** Has the system probe the peer when the connection has long been idle. */
+    void keepAlive() throws FabricException;
 }

@@ -3,7 +3,6 @@ package dev.hawser.internal.handshake;
 import dev.hawser.AcceptFilter;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
-import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.connection.Link;
 import dev.hawser.internal.connection.Terms;
@@ -11,31 +10,25 @@ import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 
 /** A plain listener: its port, whom it admits, and the owner of the connections that await {@code accept}. */
 public final class Acceptor extends Owner implements Tenant {
     private final Host host;
     private final Identity identity;
-    private final Options options;
+    private final Admission admission;
     private final AcceptFilter filter;
     private final Port port;
     private final AcceptQueue queue;
 
-    /** The live connections that came through here, accepted or not, by the client's address. */
-    private final Map<InetAddress, Integer> byAddress = new HashMap<>();
-
-    private int connections;
     private int upgrading;
 
     private Acceptor(Host host, Options options, AcceptFilter filter, Port port) {
         super(port.loop(), "listener");
         this.host = host;
         this.identity = Identity.plain(options, host.incarnation());
-        this.options = options;
+        this.admission = new Admission(loop(), options);
         this.filter = filter;
         this.port = port;
         this.queue = new AcceptQueue(this, host.links(), port.address());
@@ -66,14 +59,9 @@ public final class Acceptor extends Owner implements Tenant {
 
     @Override
     public Optional<String> refusal(Terms terms) {
-        if (queue.waiting() + upgrading >= options.get(Option.ACCEPT_QUEUE)) {
-            return full(Option.ACCEPT_QUEUE, "are waiting for the server to accept them");
-        }
-        if (connections >= options.get(Option.MAX_CONNECTIONS)) {
-            return full(Option.MAX_CONNECTIONS, "are open");
-        }
-        if (byAddress.getOrDefault(terms.remote().getAddress(), 0) >= options.get(Option.MAX_PER_ADDRESS)) {
-            return full(Option.MAX_PER_ADDRESS, "are open from this address");
+        Optional<String> full = admission.refusal(terms.remote().getAddress(), queue.waiting() + upgrading);
+        if (full.isPresent()) {
+            return full;
         }
         try {
             if (filter.admit(terms.remote(), terms.peer().name())) {
@@ -102,10 +90,8 @@ public final class Acceptor extends Owner implements Tenant {
                 loop().execute(() -> port.report(error, false));
             }
         };
-        greeted.connect(host, host.nextSite(), this, List.of(), opening).ifPresent(link -> {
-            count(client, 1);
-            link.whenClosed(() -> loop().execute(() -> count(client, -1)));
-        });
+        greeted.connect(host, host.nextSite(), this, List.of(), opening)
+                .ifPresent(link -> link.whenClosed(admission.enter(client)));
     }
 
     @Override
@@ -118,19 +104,8 @@ public final class Acceptor extends Owner implements Tenant {
         return Addresses.format(port.address());
     }
 
-    private Optional<String> full(Option<Integer> limit, String state) {
-        return Optional.of(options.get(limit) + " connections " + state + " (its " + limit + ")");
-    }
-
     private void upgraded(Runnable done) {
         loop().execute(() -> upgrading--);
         done.run();
-    }
-
-    private void count(InetAddress client, int change) {
-        connections += change;
-        if (byAddress.merge(client, change, Integer::sum) == 0) {
-            byAddress.remove(client);
-        }
     }
 }

@@ -45,6 +45,7 @@ public final class Dial extends Greeting {
     private @Nullable Held<StreamSocket> connecting;
     private Control.@Nullable Hello answer;
     private @Nullable Proofs proofs;
+    private int fromPort;
     private boolean resolved;
     private boolean connected;
 
@@ -65,6 +66,16 @@ public final class Dial extends Greeting {
         this.from = from;
         this.hello = hello;
         this.caller = caller;
+    }
+
+    /** Dials from this port of the local address. Call it before the start. */
+    public void setFromPort(int port) {
+        fromPort = port;
+    }
+
+    /** Has a server that does not speak Hawser passed on, and the caller told nothing. Call it before the start. */
+    public void setStrangers(Strangers policy) {
+        tolerate(policy);
     }
 
     /** Starts under an owner, from any thread. Returns false, and does nothing, if that owner is closing. */
@@ -122,6 +133,10 @@ public final class Dial extends Greeting {
     }
 
     private void onHello(Control.Hello first, byte[] frame) throws Violation, FabricException {
+        // An echo server has the magic too.
+        if (first.nonce().equals(hello.nonce()) && passOn(false)) {
+            return;
+        }
         answer = first;
         Optional<String> mismatch = Proofs.mismatch(hello, first);
         if (!first.link().equals(hello.link())) {
@@ -181,7 +196,8 @@ public final class Dial extends Greeting {
                     this,
                     "socket",
                     "to " + Addresses.format(address),
-                    () -> loop().fabric().connect(address, from));
+                    () -> loop().fabric()
+                            .connect(address, from == null ? null : new InetSocketAddress(from, fromPort)));
             connecting.watch(Poller.WRITABLE, _ -> guarded(this::onConnected));
             loop().socketsBusy();
             if (!untried.isEmpty()) {
@@ -220,7 +236,9 @@ public final class Dial extends Greeting {
             patience.cancel();
             connected = true;
             converse(socket);
-            send(hello, () -> {});
+            if (isOpen()) {
+                send(hello, () -> {});
+            }
         } catch (FabricException e) {
             onUnreachable(e);
         }

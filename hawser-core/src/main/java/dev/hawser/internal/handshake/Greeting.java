@@ -35,6 +35,7 @@ abstract class Greeting extends Owner {
     final Options options;
     final long deadlineNs;
     private final Timer deadline = timer(this::onDeadline);
+    private @Nullable Strangers strangers;
     private @Nullable Held<StreamSocket> socket;
     private @Nullable Chunk in;
     private @Nullable Chunk out;
@@ -64,14 +65,26 @@ abstract class Greeting extends Owner {
     /** Told once everything has been released, unless the socket went to a connection. */
     abstract void failed(HawserException error);
 
+    /** Has a peer that does not speak Hawser passed on instead of refused. Call it before the start. */
+    final void tolerate(Strangers policy) {
+        strangers = policy;
+    }
+
     /** Starts the deadline, on the loop. */
     final void begin() {
         deadline.at(deadlineNs);
     }
 
-    /** Starts reading from a connected socket, which must be this greeting's child. */
+    /** Starts reading from a connected socket, which must be this greeting's child. It may end the greeting. */
     final void converse(Held<StreamSocket> connected) throws FabricException {
         socket = connected;
+        if (strangers != null && strangers.patienceNs() == 0) {
+            var _ = passOnIfUnproven(false);
+            return;
+        }
+        if (strangers != null) {
+            timer(() -> passOnIfUnproven(false)).after(strangers.patienceNs());
+        }
         in = site.pool().take(Pool.SMALL);
         out = site.pool().take(Pool.SMALL);
         connected.watch(Poller.READABLE, _ -> guarded(this::onReady));
@@ -112,6 +125,18 @@ abstract class Greeting extends Owner {
         handedOver = true;
         next.accept(new Greeted(terms, Objects.requireNonNull(socket), deadlineNs));
         close();
+    }
+
+    /** Passes the peer on as a stranger, if those are tolerated, and returns whether it did. */
+    final boolean passOn(boolean hungUp) {
+        if (strangers == null) {
+            return false;
+        }
+        byte[] heard = in == null ? new byte[0] : in.memory().asSlice(0, filled).toArray(ValueLayout.JAVA_BYTE);
+        handedOver = true;
+        strangers.taker().accept(new Strangers.Stranger(Objects.requireNonNull(socket), heard, hungUp));
+        close();
+        return true;
     }
 
     final void fail(HawserException error) {
@@ -160,6 +185,10 @@ abstract class Greeting extends Owner {
         return peer();
     }
 
+    private boolean passOnIfUnproven(boolean hungUp) {
+        return frameStart > 0 && filled < ControlCodec.MAGIC_LENGTH && passOn(hungUp);
+    }
+
     private void onDeadline() {
         fail(new HawserException.Timeout(
                 awaited() + " within the handshake-timeout of "
@@ -177,7 +206,9 @@ abstract class Greeting extends Owner {
                 // Each read asks only for the rest of the header, or of the frame.
             }
         } catch (FabricException e) {
-            fail(new HawserException.Lost("the handshake with " + peer() + " failed: " + e.getMessage(), null));
+            if (!passOnIfUnproven(true)) {
+                fail(new HawserException.Lost("the handshake with " + peer() + " failed: " + e.getMessage(), null));
+            }
         } catch (Violation e) {
             String how = String.valueOf(e.getMessage());
             refuse(
@@ -201,13 +232,16 @@ abstract class Greeting extends Owner {
     private boolean read() throws FabricException, Violation {
         MemorySegment memory = Objects.requireNonNull(in).memory();
         int count = Objects.requireNonNull(socket).handle().read(memory, filled, wanted(memory) - filled);
-        if (count < 0) {
+        if (count < 0 && !passOnIfUnproven(true)) {
             fail(new HawserException.Lost(peer() + " closed its socket during the handshake", null));
         }
         if (count <= 0) {
             return false;
         }
         filled += count;
+        if (frameStart > 0 && !ControlCodec.startsWithMagic(memory, filled) && passOn(false)) {
+            return false;
+        }
         if (frameStart > 0) {
             ControlCodec.checkMagic(memory, filled);
         }

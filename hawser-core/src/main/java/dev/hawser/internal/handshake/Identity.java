@@ -14,7 +14,7 @@ import java.util.List;
  * @param rails the local addresses of its RDMA paths; empty for one at the TCP socket's address
  */
 public record Identity(Options options, String link, long incarnation, List<InetAddress> rails) {
-    static Identity plain(Options options, long incarnation) {
+    public static Identity plain(Options options, long incarnation) {
         return new Identity(
                 options,
                 "",

@@ -95,7 +95,7 @@ public final class Port extends Owner {
     }
 
     /** Counts a handshake that goes on under a tenant. Any thread may run the result, once, to end that. */
-    Runnable upgrading() {
+    public Runnable upgrading() {
         upgrading++;
         return () -> loop().execute(() -> {
             upgrading--;
@@ -104,7 +104,7 @@ public final class Port extends Owner {
     }
 
     /** A link's refusals are how its two ends break their tie, so they are no news. */
-    void report(HawserException error, boolean byTenant) {
+    public void report(HawserException error, boolean byTenant) {
         if (isOpen() && (!byTenant || tenants.containsKey(""))) {
             loop().errors()
                     .warn(

@@ -12,4 +12,9 @@ public interface Tenant {
 
     /** Takes the socket of a client that was admitted, and tells {@code done} when its handshake has ended either way. */
     void admit(Greeted greeted, Runnable done);
+
+    /** Returns what the tenant of the empty name does with clients that do not speak Hawser, if it takes them. */
+    default Optional<Strangers> strangers() {
+        return Optional.empty();
+    }
 }

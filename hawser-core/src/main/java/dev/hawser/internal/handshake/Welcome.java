@@ -40,6 +40,7 @@ final class Welcome extends Greeting {
         reportWhenClosed();
         begin();
         socket.moveTo(this);
+        Optional.ofNullable(port.tenant("")).flatMap(Tenant::strangers).ifPresent(this::tolerate);
         try {
             converse(socket);
         } catch (FabricException e) {

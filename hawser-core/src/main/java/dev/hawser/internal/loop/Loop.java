@@ -153,17 +153,28 @@ public final class Loop {
         CURRENT.remove();
     }
 
-    /** Runs one turn, which begins by sleeping until there is work if {@code maySleep}. Returns the work done. */
-    public int turn(boolean maySleep) {
+    /** Runs one turn, which begins by sleeping until there is work, for at most that long. Returns the work done. */
+    public int turn(long longestSleepNs) {
         int handled = 0;
-        if (maySleep && readyToSleep()) {
-            handled = pollHandles(Math.max(0, timers.nextDeadlineNs() - nowNs));
+        if (longestSleepNs > 0 && readyToSleep()) {
+            handled = pollHandles(Math.clamp(timers.nextDeadlineNs() - nowNs, 0, longestSleepNs));
         } else if (source == null || nowNs >= nextPollNs || nowNs < socketsHotUntilNs) {
             handled = pollHandles(0);
         } else {
             nowNs = fabric.nanoTime();
         }
         return handled + work();
+    }
+
+    /** Reads the clock, for a driver that does work of its own between turns. */
+    public long tick() {
+        nowNs = fabric.nanoTime();
+        return nowNs;
+    }
+
+    /** Between turns: does at once what would be done at the end of one, which sends what is waiting. */
+    public void flush() {
+        signals.runLocal();
     }
 
     boolean hasSource() {

@@ -36,12 +36,16 @@ public final class Nodes {
 
     /** Opens a node on this host, with a thread for each loop. */
     public static Node open(Options options) throws HawserException {
+        return decorator.apply(threaded(hostFabric(options), options));
+    }
+
+    static Fabric hostFabric(Options options) throws HawserException {
         try {
             Fabric fabric = LinuxFabric.open();
             if (options.get(Option.TRANSPORT) != TransportMode.TCP) {
                 preloadVerbs(fabric);
             }
-            return decorator.apply(threaded(fabric, options));
+            return fabric;
         } catch (FabricException e) {
             throw Failures.opening("could not open a node", e);
         }
@@ -50,11 +54,7 @@ public final class Nodes {
     /** Opens a node on a fabric, with a thread for each loop. */
     public static Node threaded(Fabric fabric, Options options) throws HawserException {
         Root root = Root.open(fabric, options);
-        long spinNs = switch (fabric.processors() == 1 ? WaitMode.SLEEP : options.get(Option.WAIT)) {
-            case SLEEP -> 0;
-            case ADAPTIVE -> options.get(Option.SPIN_TIME).toNanos();
-            case SPIN -> Long.MAX_VALUE;
-        };
+        long spinNs = spinNs(fabric, options);
         String prefix = "hawser-loop-" + OPENED.incrementAndGet() + "-";
         List<Thread> threads = new ArrayList<>();
         try {
@@ -79,6 +79,14 @@ public final class Nodes {
     public static DrivenNode driven(Fabric fabric, Options options) throws HawserException {
         Root root = Root.open(fabric, options);
         return new DrivenNode(new NodeHandle(root, options, List.of()), root.loops());
+    }
+
+    static long spinNs(Fabric fabric, Options options) {
+        return switch (fabric.processors() == 1 ? WaitMode.SLEEP : options.get(Option.WAIT)) {
+            case SLEEP -> 0;
+            case ADAPTIVE -> options.get(Option.SPIN_TIME).toNanos();
+            case SPIN -> Long.MAX_VALUE;
+        };
     }
 
     private static void bind(List<Loop> loops, List<Integer> cpus) throws HawserException {

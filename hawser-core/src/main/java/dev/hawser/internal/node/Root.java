@@ -37,17 +37,16 @@ final class Root extends Owner implements Host {
     private final long incarnation;
     private final AtomicInteger turn = new AtomicInteger();
 
-    private Root(List<Loop> loops, Options options) {
+    private Root(List<Loop> loops, Options options, PinBudget budget, int firstIndex) {
         super(loops.getFirst(), "node");
         plant();
-        Fabric fabric = loop().fabric();
+
         this.links = new Group(loop(), "links");
         this.leases =
                 new Leases(loop(), links, options.get(Option.CLOSE_TIMEOUT).toNanos(), longestCloseNs::get);
 
-        PinBudget budget = new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit());
         for (Loop loop : loops) {
-            workers.add(adopt(new Worker(loop, workers.size(), options, budget, leases::renew))
+            workers.add(adopt(new Worker(loop, firstIndex + workers.size(), options, budget, leases::renew))
                     .furnish());
         }
         this.incarnation = firstSite().random();
@@ -56,13 +55,22 @@ final class Root extends Owner implements Host {
         adopt(leases);
     }
 
+    static PinBudget budget(Fabric fabric, Options options) {
+        return new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit());
+    }
+
     static Root open(Fabric fabric, Options options) throws HawserException {
+        return open(fabric, options, budget(fabric, options), 0);
+    }
+
+    /** {@code firstIndex} is the number of loops that other nodes on the same budget have had. */
+    static Root open(Fabric fabric, Options options, PinBudget budget, int firstIndex) throws HawserException {
         List<Loop> loops = new ArrayList<>();
         try {
             while (loops.size() < options.get(Option.LOOPS)) {
                 loops.add(new Loop(fabric, fabric.openPoller()));
             }
-            return new Root(loops, options);
+            return new Root(loops, options, budget, firstIndex);
         } catch (FabricException e) {
             HawserException failure = Failures.opening("could not open a node", e);
             for (Loop loop : loops) {

@@ -79,10 +79,27 @@ public final class Held<T extends Handle> extends Owner {
         }
     }
 
-    /** Hands the handle, no longer watched, to another loop. Call it on the present one. */
-    public void handTo(Loop target) throws FabricException {
+    /**
+     * Hands the handle, no longer watched, to an owner on any loop of any node. Call it on the present loop, unless the
+     * handle is not watched.
+     *
+     * @return what holds it from now on, or null if either side is closing, which then closes the handle too
+     */
+    public @Nullable Held<T> passTo(Owner target) throws FabricException {
         unwatch();
-        rehome(target);
+        if (sharesTreeWith(target)) {
+            rehome(target.loop());
+            return moveTo(target) ? this : null;
+        }
+        if (!withdraw()) {
+            return null;
+        }
+        Held<T> next = new Held<>(target.loop(), kind(), detail, handle);
+        if (!target.tryAdopt(next)) {
+            handle.close();
+            return null;
+        }
+        return next;
     }
 
     @Override

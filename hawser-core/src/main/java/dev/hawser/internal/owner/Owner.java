@@ -101,6 +101,10 @@ public abstract class Owner {
         return null;
     }
 
+    final String kind() {
+        return kind;
+    }
+
     public final Loop loop() {
         return loop;
     }
@@ -161,7 +165,8 @@ public abstract class Owner {
     }
 
     /**
-     * Leaves the tree without closing, from any thread, for an owner that holds nothing and that nobody waits for.
+     * Leaves the tree without closing, from any thread, for an owner that holds nothing, or is passing it on, and that
+     * nobody waits for.
      * Refuses as {@link #moveTo} does.
      */
     public final boolean withdraw() {

@@ -19,7 +19,7 @@ public final class SocketBuffers {
     }
 
     /** Returns the memory: scratch space up to {@link Pool#SMALL}, and the read buffer after that. */
-    MemorySegment join() throws FabricException {
+    public MemorySegment join() throws FabricException {
         if (chunk == null) {
             chunk = pool.take(READ_BYTES);
         }
@@ -27,7 +27,7 @@ public final class SocketBuffers {
         return chunk.memory();
     }
 
-    void leave() {
+    public void leave() {
         if (--users == 0 && chunk != null) {
             chunk.release();
             chunk = null;

@@ -156,6 +156,10 @@ public final class Lane {
         return confirmed;
     }
 
+    void reopen(int bytes) {
+        receiver.reopen(bytes);
+    }
+
     StreamContext context() {
         return context;
     }

@@ -36,6 +36,12 @@ final class LentMessage extends ReceivedMessage {
         return kept;
     }
 
+    /** Leaves the payload's share of the window to {@link Lane#reopen}. */
+    void keepBytesInWindow() {
+        kept = true;
+        window.consumeOnLoop(0);
+    }
+
     @Override
     void check() {
         if (holder != Thread.currentThread().threadId()) {

@@ -85,6 +85,11 @@ final class Receiver {
         }
     }
 
+    void reopen(int bytes) {
+        window.consumeBytesOnLoop(bytes);
+        review();
+    }
+
     boolean feedbackDue() {
         return feedbackDue;
     }

@@ -219,6 +219,11 @@ public class StreamHandle implements Stream {
         return channel;
     }
 
+    /** On the loop: turns this stream into bytes, in place of {@link #onMessage}. */
+    public final ByteStream asBytes(ByteStream.Reader reader) {
+        return new ByteStream(lane, reader);
+    }
+
     private SendBuffer lend(int size) throws HawserException {
         return checked ? new CheckedLoan(outbox, size) : outbox.lend(size);
     }

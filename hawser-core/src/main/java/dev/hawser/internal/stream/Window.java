@@ -38,6 +38,10 @@ final class Window {
         consumedOnLoop += Records.cost(messageSize);
     }
 
+    void consumeBytesOnLoop(int bytes) {
+        consumedOnLoop += bytes;
+    }
+
     void checkOpen() throws Violation {
         if (received - advertised >= size) {
             throw new Violation("it sent beyond the window of " + Units.size(size));

@@ -51,14 +51,20 @@ public final class ControlCodec {
 
     /** Checks as much of the magic as has arrived. */
     public static void checkMagic(MemorySegment received, int length) throws Violation {
-        byte[] start = received.asSlice(0, Math.min(length, MAGIC_LENGTH)).toArray(ValueLayout.JAVA_BYTE);
-        if (!Arrays.equals(start, 0, start.length, MAGIC, 0, start.length)) {
+        if (!startsWithMagic(received, length)) {
+            byte[] start = received.asSlice(0, Math.min(length, MAGIC_LENGTH)).toArray(ValueLayout.JAVA_BYTE);
             String text = new String(start, StandardCharsets.US_ASCII);
             String shown = text.matches("[ -~]+")
                     ? '"' + text + '"'
                     : "0x" + HexFormat.of().formatHex(start);
             throw new Violation("it does not speak Hawser: its first bytes are " + shown);
         }
+    }
+
+    /** Returns whether the first bytes are the magic, as far as they go. */
+    public static boolean startsWithMagic(MemorySegment received, int length) {
+        int count = Math.min(length, MAGIC_LENGTH);
+        return MemorySegment.mismatch(received, 0, count, MemorySegment.ofArray(MAGIC), 0, count) < 0;
     }
 
     public static byte[] encode(Control control) {

@@ -135,7 +135,7 @@ public final class SimFabric implements Fabric {
     }
 
     @Override
-    public StreamSocket connect(InetSocketAddress remote, @Nullable InetAddress from) throws FabricException {
+    public StreamSocket connect(InetSocketAddress remote, @Nullable InetSocketAddress from) throws FabricException {
         return tcp.connect(process, remote, from);
     }
 

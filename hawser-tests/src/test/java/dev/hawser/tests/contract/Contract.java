@@ -97,8 +97,8 @@ public abstract class Contract {
     }
 
     final Sockets connect(ListeningSocket listener) throws FabricException {
-        StreamSocket dialled =
-                own(client.connect(listener.localAddress(), bed.client().address()));
+        StreamSocket dialled = own(client.connect(
+                listener.localAddress(), new InetSocketAddress(bed.client().address(), 0)));
         awaitReady(client, dialled, Poller.WRITABLE);
         dialled.finishConnect();
         awaitReady(server, listener, Poller.READABLE);

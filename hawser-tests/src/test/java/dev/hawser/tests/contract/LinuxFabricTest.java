@@ -129,7 +129,7 @@ class LinuxFabricTest extends Contract {
     void anUnusableAddressIsRefusedWithTheReason() throws Exception {
         InetSocketAddress listening = listen().localAddress();
 
-        assertThatThrownBy(() -> client.connect(listening, InetAddress.ofLiteral("::1")))
+        assertThatThrownBy(() -> client.connect(listening, new InetSocketAddress(InetAddress.ofLiteral("::1"), 0)))
                 .hasMessageContaining("different IP versions");
         assertThatThrownBy(() -> server.listen(InetSocketAddress.createUnresolved("localhost", 0), 1))
                 .hasMessageContaining("localhost is not resolved");

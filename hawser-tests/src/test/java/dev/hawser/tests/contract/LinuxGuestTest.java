@@ -98,7 +98,7 @@ class LinuxGuestTest extends VerbsContract {
         assertOneMessageCrosses(5000);
 
         ListeningSocket listener = own(server.listen(new InetSocketAddress(address, 0), 1));
-        StreamSocket dialled = own(server.connect(listener.localAddress(), address));
+        StreamSocket dialled = own(server.connect(listener.localAddress(), new InetSocketAddress(address, 0)));
         awaitReady(server, listener, Poller.READABLE);
         assertThat(own(listener.accept()).remoteAddress()).isEqualTo(dialled.localAddress());
         assertThat(dialled.localAddress().getAddress()).isEqualTo(address);

@@ -65,6 +65,25 @@ public abstract class SocketContract extends Contract {
     }
 
     @Test
+    void aShutdownEndsOneDirectionAndAResetFailsThePeer() throws Exception {
+        Sockets pair = connect();
+        MemorySegment in = memory(server, 64);
+        pair.client().keepAlive();
+        pair.client().shutdownOutput();
+        awaitReady(server, pair.server(), Poller.READABLE);
+        assertThat(pair.server().read(in, 0, 64)).isEqualTo(-1);
+
+        assertThat(pair.server().write(in, 0, 1)).isOne();
+        MemorySegment back = memory(client, 64);
+        awaitReady(client, pair.client(), Poller.READABLE);
+        assertThat(pair.client().read(back, 0, 64)).isOne();
+        pair.server().resetOnClose();
+        pair.server().close();
+        awaitReady(client, pair.client(), Poller.READABLE);
+        assertFails(() -> pair.client().read(back, 0, 64), Errno.ECONNRESET);
+    }
+
+    @Test
     void aGatheredWriteJoinsItsTwoRanges() throws Exception {
         Sockets pair = connect();
         MemorySegment head = memory(client, 64);
@@ -157,7 +176,10 @@ public abstract class SocketContract extends Contract {
         InetSocketAddress listening = listen().localAddress();
 
         assertFails(() -> own(server.listen(new InetSocketAddress(foreign, 0), 1)), Errno.EADDRNOTAVAIL);
-        assertFails(() -> own(client.connect(listening, foreign)), Errno.EADDRNOTAVAIL, Errno.EAFNOSUPPORT);
+        assertFails(
+                () -> own(client.connect(listening, new InetSocketAddress(foreign, 0))),
+                Errno.EADDRNOTAVAIL,
+                Errno.EAFNOSUPPORT);
     }
 
     @Test
@@ -165,7 +187,7 @@ public abstract class SocketContract extends Contract {
         ListeningSocket listener = own(server.listen(new InetSocketAddress(InetAddress.ofLiteral("::"), 0), 1));
         InetSocketAddress target = new InetSocketAddress(
                 bed.server().address(), listener.localAddress().getPort());
-        own(client.connect(target, bed.client().address()));
+        own(client.connect(target, new InetSocketAddress(bed.client().address(), 0)));
         awaitReady(server, listener, Poller.READABLE);
         StreamSocket accepted = own(listener.accept());
 

@@ -38,6 +38,7 @@ final class LibC {
     static final NativeFunction GETSOCKNAME = NativeFunction.find(LIBRARY, "getsockname");
     static final NativeFunction GETSOCKOPT = NativeFunction.find(LIBRARY, "getsockopt");
     static final NativeFunction SETSOCKOPT = NativeFunction.find(LIBRARY, "setsockopt");
+    static final NativeFunction SHUTDOWN = NativeFunction.find(LIBRARY, "shutdown");
     static final NativeFunction RECV = NativeFunction.find(LIBRARY, "recv");
     static final NativeFunction SEND = NativeFunction.find(LIBRARY, "send");
     static final NativeFunction SENDMSG = NativeFunction.find(LIBRARY, "sendmsg");

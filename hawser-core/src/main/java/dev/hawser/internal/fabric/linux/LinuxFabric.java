@@ -144,7 +144,7 @@ public final class LinuxFabric implements Fabric {
     }
 
     @Override
-    public StreamSocket connect(InetSocketAddress remote, @Nullable InetAddress from) throws FabricException {
+    public StreamSocket connect(InetSocketAddress remote, @Nullable InetSocketAddress from) throws FabricException {
         return TcpSocket.connect(remote, from);
     }
 

@@ -6,7 +6,6 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.fabric.linux.Abi.Iovec;
 import dev.hawser.internal.fabric.linux.Abi.Msghdr;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -41,20 +40,24 @@ final class TcpSocket implements StreamSocket, Descriptor {
         }
     }
 
-    static TcpSocket connect(InetSocketAddress remote, @Nullable InetAddress from) throws FabricException {
+    static TcpSocket connect(InetSocketAddress remote, @Nullable InetSocketAddress from) throws FabricException {
         int family = SocketAddresses.family(remote);
-        if (from != null && SocketAddresses.family(new InetSocketAddress(from, 0)) != family) {
+        if (from != null && SocketAddresses.family(from) != family) {
             throw new FabricException(
                     "connect",
                     Errno.EAFNOSUPPORT,
-                    "the local address " + from.getHostAddress() + " and the peer's are of different IP versions");
+                    "the local address " + from.getAddress().getHostAddress()
+                            + " and the peer's are of different IP versions");
         }
         TcpSocket socket = adopt(Sockets.create(family), remote);
         try (Scratch target = new Scratch(SocketAddresses.BYTES)) {
             if (from != null) {
                 // Leaves the choice of port to connect, which can reuse one that talks to another peer.
                 Sockets.setOption(socket.fd, Abi.IPPROTO_IP, Abi.IP_BIND_ADDRESS_NO_PORT, 1);
-                Sockets.bind(socket.fd, new InetSocketAddress(from, 0));
+                if (from.getPort() != 0) {
+                    Sockets.setOption(socket.fd, Abi.SOL_SOCKET, Abi.SO_REUSEADDR, 1);
+                }
+                Sockets.bind(socket.fd, from);
             }
             int size = SocketAddresses.write(remote, target.address);
             if ((int) target.call(LibC.CONNECT, socket.fd, target.address, size, 0) < 0
@@ -124,6 +127,31 @@ final class TcpSocket implements StreamSocket, Descriptor {
         Iovec.BASE.set(message + BODY, addressOf(body, bodyOffset, bodyLength));
         Iovec.LEN.set(message + BODY, bodyLength);
         return transferred(LibC.SENDMSG, scratch.io(LibC.SENDMSG, socket, message, Abi.MSG_NOSIGNAL, 0, head, body));
+    }
+
+    @Override
+    public void shutdownOutput() throws FabricException {
+        scratch.checked(LibC.SHUTDOWN, openFd("shutdown"), Abi.SHUT_WR, 0);
+    }
+
+    /** A struct linger is two ints: on, and for no time. */
+    @Override
+    public void resetOnClose() throws FabricException {
+        try (Scratch linger = new Scratch(2L * Integer.BYTES)) {
+            Raw.INT.set(linger.address, 1);
+            linger.checked(
+                    LibC.SETSOCKOPT,
+                    openFd("setsockopt"),
+                    Abi.SOL_SOCKET,
+                    Abi.SO_LINGER,
+                    linger.address,
+                    2L * Integer.BYTES);
+        }
+    }
+
+    @Override
+    public void keepAlive() throws FabricException {
+        Sockets.setOption(openFd("setsockopt"), Abi.SOL_SOCKET, Abi.SO_KEEPALIVE, 1);
     }
 
     private static long addressOf(MemorySegment segment, long offset, int length) {

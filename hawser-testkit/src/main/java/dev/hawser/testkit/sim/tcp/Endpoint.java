@@ -23,6 +23,7 @@ final class Endpoint {
     private int unread;
     private int errno;
     private boolean ended;
+    private boolean finished;
     private boolean closed;
 
     Endpoint(Machine machine, InetSocketAddress local, InetSocketAddress remote, int bufferBytes) {
@@ -115,10 +116,17 @@ final class Endpoint {
     void close() {
         if (unread > 0) {
             reset();
-        } else if (out != null && errno == 0) {
-            out.finish();
+        } else {
+            finish();
         }
         closed = true;
+    }
+
+    void finish() {
+        if (out != null && errno == 0 && !finished) {
+            finished = true;
+            out.finish();
+        }
     }
 
     void reset() {

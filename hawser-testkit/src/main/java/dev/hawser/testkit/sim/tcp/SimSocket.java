@@ -16,6 +16,7 @@ import java.net.InetSocketAddress;
 /** A process's handle on one end of a connection. */
 final class SimSocket extends SimPollable implements StreamSocket {
     final Endpoint endpoint;
+    private boolean resets;
 
     SimSocket(SimProcess process, Endpoint endpoint) {
         super(process, Kind.SOCKET);
@@ -97,6 +98,21 @@ final class SimSocket extends SimPollable implements StreamSocket {
         return count;
     }
 
+    @Override
+    public void shutdownOutput() throws FabricException {
+        enter(Call.WRITE);
+        endpoint.finish();
+    }
+
+    @Override
+    public void resetOnClose() {
+        resets = true;
+    }
+
+    /** No simulation lasts the hours after which the probes would begin. */
+    @Override
+    public void keepAlive() {}
+
     private int shortened(int count) {
         return count > 1 && world.strikes(Hazard.SHORT_COUNT)
                 ? 1 + world.random().nextInt(count)
@@ -124,6 +140,10 @@ final class SimSocket extends SimPollable implements StreamSocket {
 
     @Override
     protected void release() {
-        endpoint.close();
+        if (resets) {
+            endpoint.reset();
+        } else {
+            endpoint.close();
+        }
     }
 }

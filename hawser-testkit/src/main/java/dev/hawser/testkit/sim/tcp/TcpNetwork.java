@@ -105,16 +105,17 @@ public final class TcpNetwork {
         return listener;
     }
 
-    public StreamSocket connect(SimProcess process, InetSocketAddress remote, @Nullable InetAddress from)
+    public StreamSocket connect(SimProcess process, InetSocketAddress remote, @Nullable InetSocketAddress from)
             throws FabricException {
         process.enter(Call.CONNECT);
         process.needDescriptors(Call.CONNECT, Kind.SOCKET);
         Machine machine = process.machine();
-        InetAddress source = from == null ? machine.sourceFor(remote.getAddress()) : from;
+        InetAddress source = from == null ? machine.sourceFor(remote.getAddress()) : from.getAddress();
         if (source == null || !machine.has(source)) {
             throw process.failure(Call.CONNECT, source == null ? Errno.ENETUNREACH : Errno.EADDRNOTAVAIL);
         }
-        Endpoint dialer = new Endpoint(machine, new InetSocketAddress(source, ephemeralPort()), remote, bufferBytes);
+        int port = from == null || from.getPort() == 0 ? ephemeralPort() : from.getPort();
+        Endpoint dialer = new Endpoint(machine, new InetSocketAddress(source, port), remote, bufferBytes);
         SimSocket socket = new SimSocket(process, dialer);
         machine.world().log(socket, "dials", remote);
         new Dial(this, dialer, machineOf(machine, remote.getAddress()), tamper).start();

@@ -1,0 +1,51 @@
+package dev.hawser.internal.node;
+
+import dev.hawser.HawserException;
+import dev.hawser.Node;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.loop.Pacer;
+import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.text.Units;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Opens nodes of one loop each, for threads that another library owns. They close independently, but otherwise are like
+ * one node's loops: they share the pinned budget, and take the CPUs and the completion vectors in turn. Thread-safe.
+ */
+public final class Embedding {
+    /**
+     * A node, and how to drive its loop.
+     *
+     * @param cpu where its thread should run, or -1
+     */
+    public record Embedded(Node node, Host host, Pacer pacer, int cpu) {}
+
+    private final Options options;
+    private final Fabric fabric;
+    private final PinBudget budget;
+    private final AtomicInteger opened = new AtomicInteger();
+
+    public Embedding(Options options) throws HawserException {
+        if (options.get(Option.LOOPS) != 1) {
+            throw new IllegalArgumentException("option loops does not apply here: each event loop is one");
+        }
+        this.options = options;
+        this.fabric = Nodes.hostFabric(options);
+        this.budget = Root.budget(fabric, options);
+    }
+
+    public Embedded open() throws HawserException {
+        int index = opened.getAndIncrement();
+        List<Integer> cpus = Units.numbers(options.get(Option.LOOP_CPUS)).orElseThrow();
+        Root root = Root.open(fabric, options, budget, index);
+        return new Embedded(
+                new NodeHandle(root, options, List.of()),
+                root,
+                new Pacer(root.loop(), Nodes.spinNs(fabric, options)),
+                cpus.isEmpty() ? -1 : cpus.get(index % cpus.size()));
+    }
+}

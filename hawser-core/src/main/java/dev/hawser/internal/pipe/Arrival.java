@@ -1,0 +1,132 @@
+package dev.hawser.internal.pipe;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.handshake.Greeted;
+import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.Port;
+import dev.hawser.internal.handshake.Strangers;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.text.Addresses;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client that a listener has admitted, and whose socket waits to be told its loop: a queue pair stays for life on the loop
+ * that creates it. The listener's node owns it until then.
+ */
+public final class Arrival extends Owner {
+    private final Host listening;
+    private final Port port;
+    private final InetSocketAddress local;
+    private final InetSocketAddress remote;
+    private final Held<StreamSocket> socket;
+
+    /** Null for a client that speaks plain TCP. */
+    private final @Nullable Terms terms;
+
+    private final byte[] heard;
+    private final Runnable settled;
+    private final Runnable ended;
+
+    /** Whether {@link #open} or the release has taken on the duty to run those two. */
+    private final AtomicBoolean claimed = new AtomicBoolean();
+
+    /** {@code settled} is run when the handshake is over, and {@code ended} when the connection is. */
+    Arrival(
+            Host listening,
+            Port port,
+            InetSocketAddress local,
+            Held<StreamSocket> socket,
+            @Nullable Terms terms,
+            byte[] heard,
+            Runnable settled,
+            Runnable ended) {
+        super(port.loop(), "arrival");
+        this.listening = listening;
+        this.port = port;
+        this.local = local;
+        this.remote = socket.handle().remoteAddress();
+        this.socket = socket;
+        this.terms = terms;
+        this.heard = heard;
+        this.settled = settled;
+        this.ended = ended;
+    }
+
+    public InetSocketAddress localAddress() {
+        return local;
+    }
+
+    public InetSocketAddress remoteAddress() {
+        return remote;
+    }
+
+    /** Makes a pipe of it, on the target's thread. */
+    public Pipe.Attempt open(PipeHost target, Pipe.Events events) {
+        try {
+            if (!claimed.compareAndSet(false, true)) {
+                events.onFailed(new HawserException.Closed("the listener's event loop has shut down", null));
+                return () -> {};
+            }
+            return terms == null ? openPlain(target.host(), events) : openLink(terms, target.host(), events);
+        } finally {
+            close();
+        }
+    }
+
+    @Override
+    protected void release() {
+        if (claimed.compareAndSet(false, true)) {
+            settled.run();
+            ended.run();
+        }
+    }
+
+    @Override
+    protected String detail() {
+        return "from " + Addresses.format(remote);
+    }
+
+    private Pipe.Attempt openPlain(Host target, Pipe.Events events) {
+        SocketPipe pipe = new SocketPipe(target.firstSite(), local, remote, events);
+        settled.run();
+        pipe.open(target.links(), new Strangers.Stranger(socket, heard, false));
+        pipe.whenClosed(ended);
+        return pipe::abort;
+    }
+
+    /** The link is listed with the listener's node, since that is where its client comes back for a new socket. */
+    private Pipe.Attempt openLink(Terms agreed, Host target, Pipe.Events events) {
+        Site site = target.firstSite();
+        long deadlineNs = site.loop().tick()
+                + agreed.options().get(Option.HANDSHAKE_TIMEOUT).toNanos();
+        Link.Opening opening = new Link.Opening() {
+            @Override
+            public void opened(Link link) {
+                settled.run();
+                link.whenClosed(ended);
+                LinkPipe.open(link, events);
+            }
+
+            @Override
+            public void failed(HawserException error) {
+                settled.run();
+                ended.run();
+                loop().execute(() -> port.report(error, false));
+                events.onFailed(error);
+            }
+        };
+        Optional<Link> link =
+                new Greeted(agreed, socket, deadlineNs).connect(listening, site, target.links(), List.of(), opening);
+        return () -> link.ifPresent(opened -> opened.handle().abort());
+    }
+}

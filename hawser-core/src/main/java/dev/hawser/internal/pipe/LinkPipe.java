@@ -1,0 +1,75 @@
+package dev.hawser.internal.pipe;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Transport;
+import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.stream.ByteStream;
+import dev.hawser.internal.stream.StreamHandle;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+
+/** A Hawser connection's first stream. */
+final class LinkPipe implements Pipe {
+    private final Connection connection;
+    private final ByteStream stream;
+
+    private LinkPipe(Connection connection, Events events) {
+        this.connection = connection;
+        this.stream = ((StreamHandle) connection).asBytes(events::onBytes);
+    }
+
+    static void open(Link link, Events events) {
+        Connection connection = link.handle();
+        events.onOpened(new LinkPipe(connection, events));
+        connection.onWritable(events::onWritable);
+        var _ = connection.inputEnded().whenComplete((_, error) -> events.onInputEnded((HawserException) error));
+        link.whenClosed(events::onWritable);
+    }
+
+    @Override
+    public InetSocketAddress localAddress() {
+        return connection.localAddress();
+    }
+
+    @Override
+    public InetSocketAddress remoteAddress() {
+        return connection.remoteAddress();
+    }
+
+    @Override
+    public Transport transport() {
+        return connection.transport();
+    }
+
+    @Override
+    public long count(Counter counter) {
+        return connection.count(counter);
+    }
+
+    @Override
+    public int write(ByteBuffer[] parts, int count, long bytes) throws HawserException {
+        return stream.write(parts, count, bytes);
+    }
+
+    @Override
+    public void consumed(int bytes) {
+        stream.consumed(bytes);
+    }
+
+    @Override
+    public void shutdownOutput() {
+        connection.shutdownOutput();
+    }
+
+    @Override
+    public void close() {
+        var _ = connection.closeAsync();
+    }
+
+    @Override
+    public void abort() {
+        connection.abort();
+    }
+}

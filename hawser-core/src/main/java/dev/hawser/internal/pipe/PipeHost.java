@@ -1,0 +1,148 @@
+package dev.hawser.internal.pipe;
+
+import dev.hawser.HawserException;
+import dev.hawser.Node;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Pacer;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.node.Embedding;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/** A node of one loop, for a thread that runs its turns in between work of its own. On that thread, unless a method says more. */
+public final class PipeHost {
+    /** While the thread is busy elsewhere, credits and acknowledgements are looked for this often. */
+    private static final long KEEP_UP_NS = 100_000;
+
+    private static final long CLOSING_SLEEP_NS = 50_000_000;
+
+    /** Opens the hosts of one group of threads. Thread-safe. */
+    public static final class Factory {
+        private final Embedding embedding;
+        private final Options options;
+
+        public Factory(Options options) throws HawserException {
+            this.embedding = new Embedding(options);
+            this.options = options;
+        }
+
+        public PipeHost open() throws HawserException {
+            return new PipeHost(embedding.open(), options);
+        }
+    }
+
+    private final Embedding.Embedded embedded;
+    private final Options options;
+    private final Loop loop;
+    private final Pacer pacer;
+    private final Signal wakeUp;
+    private final PlainServers plainServers = new PlainServers();
+    private long lastTurnNs;
+
+    private PipeHost(Embedding.Embedded embedded, Options options) {
+        this.embedded = embedded;
+        this.options = options;
+        this.loop = embedded.host().firstSite().loop();
+        this.pacer = embedded.pacer();
+        this.wakeUp = new Signal(loop, () -> {});
+    }
+
+    /** Returns the node, for its ledger and its counters. Any thread may ask. */
+    public Node node() {
+        return embedded.node();
+    }
+
+    /** Returns the node's options. */
+    public Options options() {
+        return options;
+    }
+
+    /** Makes the calling thread this host's, unless it is already. */
+    public void enter() {
+        if (loop.inLoop()) {
+            return;
+        }
+        loop.enter();
+        try {
+            if (embedded.cpu() >= 0) {
+                loop.fabric().bindThread(embedded.cpu());
+            }
+        } catch (FabricException e) {
+            loop.errors()
+                    .warn(
+                            "cpu",
+                            "an event loop cannot run on CPU " + embedded.cpu() + " of the option loop-cpus: "
+                                    + e.getMessage());
+        }
+    }
+
+    /** Returns {@link System#nanoTime}, and lets the engine know it. */
+    public long tick() {
+        return loop.tick();
+    }
+
+    /** Runs a turn, which may begin by sleeping for at most that long. Returns the work done. */
+    public int turn(long longestSleepNs) {
+        int done = pacer.turn(longestSleepNs);
+        lastTurnNs = loop.nowNs();
+        return done;
+    }
+
+    /** Runs a turn if the last one was a while ago. */
+    public void keepUp() {
+        if (loop.tick() - lastTurnNs > KEEP_UP_NS) {
+            turn(0);
+        }
+    }
+
+    /** Sends what has been written, as far as the transports take it. */
+    public void flush() {
+        loop.flush();
+    }
+
+    /** From any thread: ends the current or the next sleep. */
+    public void wakeUp() {
+        wakeUp.raise();
+    }
+
+    /** Starts to dial a resolved address. */
+    public Pipe.Attempt connect(
+            InetSocketAddress remote, @Nullable InetSocketAddress from, PipeTerms terms, Pipe.Events events) {
+        PipeDial dial = new PipeDial(host(), plainServers, remote, from, terms, events);
+        dial.start();
+        // As with a socket, the system is connecting by the time this returns.
+        loop.turn(0);
+        return dial;
+    }
+
+    /** Listens on a resolved address. {@code onArrival} is called from within the engine, so it must only take note. */
+    public PipeListener listen(InetSocketAddress local, PipeTerms terms, Runnable onArrival) throws HawserException {
+        return PipeListener.open(host(), local, terms, onArrival);
+    }
+
+    /** Runs turns until everything has been released. What has not drained within the node's close-timeout is aborted. */
+    public void close() {
+        enter();
+        var _ = node().closeAsync();
+        long deadlineNs = loop.tick() + options.get(Option.CLOSE_TIMEOUT).toNanos();
+        while (!loop.isStopped()) {
+            loop.turn(CLOSING_SLEEP_NS);
+            if (loop.nowNs() >= deadlineNs) {
+                deadlineNs = Long.MAX_VALUE;
+                host().links()
+                        .children(Link.class)
+                        .forEach(link -> link.handle().abort());
+            }
+        }
+        loop.leave();
+    }
+
+    Host host() {
+        return embedded.host();
+    }
+}

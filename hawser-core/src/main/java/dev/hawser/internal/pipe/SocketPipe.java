@@ -1,0 +1,248 @@
+package dev.hawser.internal.pipe;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Transport;
+import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.handshake.Strangers;
+import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.stream.ByteStream;
+import dev.hawser.internal.text.Addresses;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A plain TCP connection to a peer that does not speak Hawser. */
+final class SocketPipe extends Owner implements Pipe {
+    /** It stops reading while its user holds this much. */
+    private static final int WINDOW = 256 * 1024;
+
+    private static final int GATHERED_BYTES = 64 * 1024;
+
+    /** From this size on, a system call of its own is cheaper than copying a part. */
+    private static final int WORTH_A_CALL = 16 * 1024;
+
+    private final Site site;
+    private final Events events;
+    private final Counters counters;
+    private final InetSocketAddress local;
+    private final InetSocketAddress remote;
+    private final Transport transport;
+    private @Nullable Held<StreamSocket> socket;
+    private @Nullable MemorySegment shared;
+    private @Nullable HawserException failure;
+    private int interest;
+    private int unread;
+    private boolean inputEnded;
+    private boolean blocked;
+
+    SocketPipe(Site site, InetSocketAddress local, InetSocketAddress remote, Events events) {
+        super(site.loop(), "plain-connection");
+        this.site = site;
+        this.events = events;
+        this.counters = new Counters(site.counters());
+        this.local = local;
+        this.remote = remote;
+        this.transport = new Transport(
+                false,
+                Addresses.format(local) + " to " + Addresses.format(remote),
+                Optional.of("the connection is plain TCP"));
+    }
+
+    /** Joins an owner and takes over the stranger's socket. If it cannot, it ends up closed all the same. */
+    void open(Owner parent, Strangers.Stranger stranger) {
+        try {
+            socket = parent.tryAdopt(this) ? stranger.socket().passTo(this) : null;
+            if (socket == null) {
+                throw new FabricException("take over the socket", Errno.ENOTCONN, "it is closed");
+            }
+            socket.handle().keepAlive();
+            shared = site.socketBuffers().join();
+            watch();
+        } catch (FabricException e) {
+            close();
+            events.onFailed(Failures.opening("the connection to " + Addresses.format(remote) + " could not start", e));
+            return;
+        }
+        counters.add(Counter.CONNECTIONS_OPENED, 1);
+        events.onOpened(this);
+        guarded(() -> deliver(MemorySegment.ofArray(stranger.heard()), stranger.heard().length));
+    }
+
+    @Override
+    public InetSocketAddress localAddress() {
+        return local;
+    }
+
+    @Override
+    public InetSocketAddress remoteAddress() {
+        return remote;
+    }
+
+    @Override
+    public Transport transport() {
+        return transport;
+    }
+
+    @Override
+    public long count(Counter counter) {
+        return counters.get(counter);
+    }
+
+    @Override
+    public int write(ByteBuffer[] parts, int count, long bytes) throws HawserException {
+        StreamSocket to = openSocket("write");
+        boolean inPlace = parts[0].isDirect() && (count == 1 || parts[0].remaining() >= WORTH_A_CALL);
+        MemorySegment from = inPlace
+                ? MemorySegment.ofBuffer(parts[0])
+                : Objects.requireNonNull(shared).asSlice(0, GATHERED_BYTES);
+        int length = inPlace ? parts[0].remaining() : ByteStream.gather(parts, count, from);
+        try {
+            int written = to.write(from, 0, length);
+            counters.add(Counter.BYTES_SENT, written);
+            counters.add(Counter.TCP_BYTES_SENT, written);
+            blocked = written == 0;
+            watch();
+            return written;
+        } catch (FabricException e) {
+            // What the peer sent before it went can still be read.
+            throw lost(e);
+        }
+    }
+
+    @Override
+    public void consumed(int bytes) {
+        unread -= bytes;
+        try {
+            watch();
+        } catch (FabricException e) {
+            fail(lost(e));
+        }
+    }
+
+    @Override
+    public void shutdownOutput() throws HawserException {
+        try {
+            openSocket("shutdown").shutdownOutput();
+        } catch (FabricException e) {
+            throw lost(e);
+        }
+    }
+
+    @Override
+    public void abort() {
+        try {
+            if (isOpen()) {
+                Objects.requireNonNull(socket).handle().resetOnClose();
+            }
+        } catch (FabricException e) {
+            loop().errors().report("a socket could not be reset, and is closed instead", e);
+        }
+        close();
+    }
+
+    @Override
+    protected void release() {
+        if (shared != null) {
+            shared = null;
+            site.socketBuffers().leave();
+            site.onIdle().run();
+            counters.add(Counter.CONNECTIONS_CLOSED, 1);
+        }
+    }
+
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error, which ends its connection", error);
+        fail(new HawserException.Lost("the connection to " + Addresses.format(remote) + " ended with " + error, error));
+    }
+
+    @Override
+    protected String detail() {
+        return transport.detail();
+    }
+
+    private StreamSocket openSocket(String operation) throws HawserException {
+        if (!isOpen()) {
+            throw Failures.during(
+                    operation,
+                    failure != null ? failure : new HawserException.Closed("the connection is closed", null));
+        }
+        return Objects.requireNonNull(socket).handle();
+    }
+
+    private void watch() throws FabricException {
+        int wanted = (inputEnded || unread >= WINDOW ? 0 : Poller.READABLE) | (blocked ? Poller.WRITABLE : 0);
+        if (wanted == interest || !isOpen()) {
+            return;
+        }
+        Held<StreamSocket> held = Objects.requireNonNull(socket);
+        if (wanted == 0) {
+            held.unwatch();
+        } else if (interest == 0) {
+            held.watch(wanted, ready -> guarded(() -> onReady(ready)));
+        } else {
+            held.interest(wanted);
+        }
+        interest = wanted;
+    }
+
+    private void onReady(int ready) {
+        loop().socketsBusy();
+        try {
+            if ((ready & Poller.READABLE) != 0) {
+                read();
+            }
+            if ((ready & Poller.WRITABLE) != 0) {
+                blocked = false;
+                events.onWritable();
+            }
+            watch();
+        } catch (FabricException e) {
+            fail(lost(e));
+        }
+    }
+
+    private void read() throws FabricException {
+        MemorySegment into = Objects.requireNonNull(shared);
+        int count = Objects.requireNonNull(socket).handle().read(into, 0, (int) into.byteSize());
+        if (count < 0) {
+            inputEnded = true;
+            events.onInputEnded(null);
+        } else {
+            deliver(into, count);
+        }
+    }
+
+    private void deliver(MemorySegment from, int length) {
+        unread += length;
+        counters.add(Counter.BYTES_RECEIVED, length);
+        counters.add(Counter.TCP_BYTES_RECEIVED, length);
+        events.onBytes(from, 0, length);
+    }
+
+    private HawserException lost(FabricException error) {
+        return new HawserException.Lost(
+                "the connection to " + Addresses.format(remote) + " was lost: " + error.getMessage(), null);
+    }
+
+    private void fail(HawserException error) {
+        failure = error;
+        close();
+        if (!inputEnded) {
+            inputEnded = true;
+            events.onInputEnded(error);
+        }
+        events.onWritable();
+    }
+}
