@@ -21,6 +21,7 @@
     <module>hawser-core</module>
     <module>hawser-testkit</module>
     <module>hawser-cli</module>
+    <module>hawser-netty</module>
     <module>hawser-etcd</module>
     <module>hawser-bench</module>
     <module>hawser-tests</module>
@@ -32,6 +33,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <junit.version>5.14.4</junit.version>
+    <netty.version>4.2.21.Final</netty.version>
+    <grpc.version>1.85.1</grpc.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>
     <!-- Tests tagged "rdma" need a device: ./check runs them in the guest. -->
     <excludedGroups>rdma</excludedGroups>
@@ -43,6 +46,13 @@
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
         <version>${junit.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-bom</artifactId>
+        <version>${netty.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>

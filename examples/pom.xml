@@ -25,6 +25,25 @@
     </dependency>
     <dependency>
       <groupId>dev.hawser</groupId>
+      <artifactId>hawser-netty</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-codec-http</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-netty</artifactId>
+      <version>${grpc.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-stub</artifactId>
+      <version>${grpc.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.hawser</groupId>
       <artifactId>hawser-testkit</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

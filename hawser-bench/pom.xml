@@ -14,7 +14,6 @@
 
   <properties>
     <jmh.version>1.37</jmh.version>
-    <netty.version>4.2.21.Final</netty.version>
   </properties>
 
   <dependencies>
@@ -24,6 +23,21 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>dev.hawser</groupId>
+      <artifactId>hawser-netty</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-netty</artifactId>
+      <version>${grpc.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-stub</artifactId>
+      <version>${grpc.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.openucx</groupId>
       <artifactId>jucx</artifactId>
       <version>1.18.1</version>
@@ -31,13 +45,12 @@
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-codec-base</artifactId>
-      <version>${netty.version}</version>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-native-epoll</artifactId>
-      <version>${netty.version}</version>
       <classifier>linux-x86_64</classifier>
+      <scope>compile</scope>
     </dependency>
     <dependency>
       <groupId>org.openjdk.jmh</groupId>

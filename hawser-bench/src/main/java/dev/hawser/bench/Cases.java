@@ -23,6 +23,12 @@ final class Cases {
     private final Resident briefJucx = new Resident("JUCX", "jucx", true);
     private final Resident netty = new Resident("Netty epoll", "netty", false);
 
+    private final Resident underNetty = new Resident("Netty on Hawser", "netty-hawser", true);
+    private final Resident underNettyOnTcp = new Resident("Netty on Hawser on TCP", "netty-hawser", false);
+    private final Resident grpc = new Resident("gRPC on epoll", "grpc", false);
+    private final Resident underGrpc = new Resident("gRPC on Hawser", "grpc-hawser", true);
+    private final Resident underGrpcOnTcp = new Resident("gRPC on Hawser on TCP", "grpc-hawser", false);
+
     private Cases() {}
 
     static List<Case> all() {
@@ -83,6 +89,36 @@ final class Cases {
                 new Case("tcp-crowd-100", "TCP: opening 100", onTcp.test("crowd", 100, EACH)),
                 new Case("tcp-crowd-1000", "TCP: opening 1,000", onTcp.test("crowd", 1000, EACH)),
                 new Case("tcp-crowd-10000", "TCP: opening 10,000", onTcp.test("crowd", 10_000, EACH)),
+                new Case(
+                        "netty-latency",
+                        "Netty: 64 B round trip",
+                        underNetty.test("latency", SMALL, ROUND_TRIP),
+                        new Rival(hawser.test("latency", SMALL, ROUND_TRIP), 1.15)),
+                new Case(
+                        "netty-bandwidth",
+                        "Netty: 64 KiB bandwidth",
+                        underNetty.test("stream", 64 * KIB, BANDWIDTH),
+                        new Rival(hawser.test("stream", 64 * KIB, BANDWIDTH), 0.9)),
+                new Case(
+                        "netty-tcp-rate",
+                        "Netty, TCP: 64 B messages",
+                        underNettyOnTcp.test("stream", SMALL, RATE),
+                        new Rival(netty.test("stream", SMALL, RATE), 0.9)),
+                new Case(
+                        "netty-tcp-bandwidth",
+                        "Netty, TCP: 64 KiB bandwidth",
+                        underNettyOnTcp.test("stream", 64 * KIB, BANDWIDTH),
+                        new Rival(netty.test("stream", 64 * KIB, BANDWIDTH), 0.9)),
+                new Case(
+                        "grpc",
+                        "gRPC: 64 B calls",
+                        underGrpc.test("calls", SMALL, RATE),
+                        new Rival(grpc.test("calls", SMALL, RATE), 0)),
+                new Case(
+                        "grpc-tcp",
+                        "gRPC, TCP: 64 B calls",
+                        underGrpcOnTcp.test("calls", SMALL, RATE),
+                        new Rival(grpc.test("calls", SMALL, RATE), 0)),
                 new Case("engine-alone", "Engine: a message alone", engine.test("alone", SMALL, COST)),
                 new Case("engine-stream", "Engine: one of a stream", engine.test("stream", SMALL, COST)),
                 new Case("engine-foreign-call", "A foreign call", engine.test("foreign-call", 0, COST)));

@@ -87,7 +87,8 @@ final class Resident implements AutoCloseable {
                 .start(command(site, site.client(), settings, site.server().address(), "" + port)));
         var _ = figures(ends.getLast(), settings);
         long startNs = System.nanoTime();
-        for (int quiet = 0; quiet < 2 && System.nanoTime() - startNs < (mustStayBrief() ? 0.5 : settings.warmup()) * 1e9; ) {
+        for (int quiet = 0;
+                quiet < 2 && System.nanoTime() - startNs < (mustStayBrief() ? 0.5 : settings.warmup()) * 1e9; ) {
             long roundNs = System.nanoTime();
             Usage before = usage(settings);
             for (Test test : chosen) {
@@ -129,14 +130,14 @@ final class Resident implements AutoCloseable {
     }
 
     /**
- * UCX 1.18 crashes on the events of a closed Soft-RoCE queue pair. Without them it never destroys one, which saves it
- * time but lasts only some hundreds of connections. Nearly all of that time is spent in C, so it needs no warm-up.
- */
-private boolean mustStayBrief() {
-    return needsUcx() && chosen.stream().anyMatch(test -> test.test.equals("connect"));
-}
+     * UCX 1.18 crashes on the events of a closed Soft-RoCE queue pair. Without them it never destroys one, which saves it
+     * time but lasts only some hundreds of connections. Nearly all of that time is spent in C, so it needs no warm-up.
+     */
+    private boolean mustStayBrief() {
+        return needsUcx() && chosen.stream().anyMatch(test -> test.test.equals("connect"));
+    }
 
-private List<String> command(Site site, Site.End end, Settings settings, String... server) {
+    private List<String> command(Site site, Site.End end, Settings settings, String... server) {
         List<String> command = new ArrayList<>(List.of("env"));
         if (needsUcx()) {
             command.addAll(List.of(

@@ -59,7 +59,10 @@ public final class Agent {
             case "hawser" -> new HawserLibrary(options);
             case "engine" -> new EngineLibrary();
             case "jucx" -> new JucxLibrary(spin);
-            case "netty" -> new NettyLibrary(spin);
+            case "netty" -> new NettyLibrary(NettyTransport.epoll(spin));
+            case "netty-hawser" -> new NettyLibrary(NettyTransport.hawser(options));
+            case "grpc" -> new GrpcLibrary(NettyTransport.epoll(spin));
+            case "grpc-hawser" -> new GrpcLibrary(NettyTransport.hawser(options));
             default -> throw new IllegalArgumentException("there is no library " + places.getFirst());
         };
         InetAddress local = InetAddress.ofLiteral(places.get(1));

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Hawser, with its default safety: credits, failover, heartbeats and the ledger. */
@@ -72,17 +73,19 @@ final class HawserLibrary implements Library {
             case "idle" -> idle();
             default -> throw new IllegalArgumentException("Hawser has no test " + test);
         };
-        boolean onRdma = options.get(Option.TRANSPORT) != TransportMode.TCP;
-        long astray = onRdma
-                ? node.count(Counter.TCP_BYTES_SENT)
-                        + node.count(Counter.TCP_BYTES_RECEIVED)
-                        + node.count(Counter.REMOTE_BYTES_COPIED)
-                : node.count(Counter.RDMA_BYTES_SENT);
-        if (astray > 0) {
-            throw new IllegalStateException(
-                    astray + " bytes took another way than was to be measured: " + first.transport());
-        }
+        checkTransport(options, node::count);
         return outcome;
+    }
+
+    static void checkTransport(Options options, ToLongFunction<Counter> counters) {
+        long astray = options.get(Option.TRANSPORT) == TransportMode.TCP
+                ? counters.applyAsLong(Counter.RDMA_BYTES_SENT)
+                : counters.applyAsLong(Counter.TCP_BYTES_SENT)
+                        + counters.applyAsLong(Counter.TCP_BYTES_RECEIVED)
+                        + counters.applyAsLong(Counter.REMOTE_BYTES_COPIED);
+        if (astray > 0) {
+            throw new IllegalStateException(astray + " bytes took another way than was to be measured");
+        }
     }
 
     private HawserTalk talk(int index) throws HawserException, InterruptedException {

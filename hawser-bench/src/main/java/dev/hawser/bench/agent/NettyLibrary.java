@@ -9,14 +9,8 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.channel.SelectStrategy;
 import io.netty.channel.WriteBufferWaterMark;
-import io.netty.channel.epoll.EpollIoHandler;
-import io.netty.channel.epoll.EpollServerSocketChannel;
-import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.handler.codec.ByteToMessageDecoder;
-import io.netty.util.ResourceLeakDetector;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -26,30 +20,27 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Netty's epoll transport, with pooled direct buffers, void promises and no leak detection. Messages have a length in
+ * Netty, with pooled direct buffers, void promises and no leak detection. Messages have a length in
  * front and are read in place. A stream is flushed only when the channel is full.
  */
 final class NettyLibrary implements Library {
     private static final WriteBufferWaterMark BATCH = new WriteBufferWaterMark(32 * 1024, 128 * 1024);
 
+    private final NettyTransport transport;
     private final EventLoopGroup loop;
     private final Exchange exchange = new Exchange();
     private @Nullable Channel channel;
 
-    NettyLibrary(boolean spin) {
-        ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.DISABLED);
-        loop = new MultiThreadIoEventLoopGroup(
-                1,
-                spin
-                        ? EpollIoHandler.newFactory(0, () -> (_, _) -> SelectStrategy.BUSY_WAIT)
-                        : EpollIoHandler.newFactory());
+    NettyLibrary(NettyTransport transport) {
+        this.transport = transport;
+        this.loop = transport.loop();
     }
 
     @Override
     public int serve(InetAddress local) throws InterruptedException {
         Channel listener = new ServerBootstrap()
                 .group(loop)
-                .channel(EpollServerSocketChannel.class)
+                .channel(transport.serverType())
                 .childOption(ChannelOption.ALLOCATOR, PooledByteBufAllocator.DEFAULT)
                 .childHandler(new ChannelInitializer<>() {
                     @Override
@@ -67,7 +58,7 @@ final class NettyLibrary implements Library {
     public void dial(InetAddress from, InetSocketAddress server) throws InterruptedException {
         channel = new Bootstrap()
                 .group(loop)
-                .channel(EpollSocketChannel.class)
+                .channel(transport.clientType())
                 .option(ChannelOption.ALLOCATOR, PooledByteBufAllocator.DEFAULT)
                 .option(ChannelOption.WRITE_BUFFER_WATER_MARK, BATCH)
                 .handler(new Client())
@@ -80,7 +71,9 @@ final class NettyLibrary implements Library {
     public Outcome run(String test, int size, long nanos) throws Exception {
         CompletableFuture<Outcome> outcome = exchange.begin(test.equals("stream"), size, nanos);
         loop.execute(this::send);
-        return Outcome.await(outcome, nanos);
+        Outcome done = Outcome.await(outcome, nanos);
+        transport.proof().run();
+        return done;
     }
 
     private void send() {

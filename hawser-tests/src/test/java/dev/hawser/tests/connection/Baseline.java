@@ -10,11 +10,11 @@ import java.util.Map;
 import java.util.Set;
 
 /** What the process and the kernel held at one moment, to come back to. */
-final class Baseline {
+public final class Baseline {
     private final Medium medium;
     private final Object before;
 
-    Baseline(Medium medium) {
+    public Baseline(Medium medium) {
         this.medium = medium;
         this.before = measure();
     }
@@ -46,7 +46,7 @@ final class Baseline {
         }
     }
 
-    void assertRestored() {
+    public void assertRestored() {
         try {
             Rig.await("baseline", () -> measure().equals(before));
         } catch (AssertionError e) {

@@ -11,16 +11,16 @@ import dev.hawser.tests.support.Rig;
 import java.time.Duration;
 
 /** What a test runs over: loopback TCP, or the rig's RDMA device. */
-enum Medium {
+public enum Medium {
     TCP,
     RDMA;
 
-    String host() {
+    public String host() {
         return this == TCP ? "127.0.0.1" : Rig.serverAddress();
     }
 
     /** Handshakes get time for a JVM that is still interpreting, under emulation. */
-    Options.Builder options() {
+    public Options.Builder options() {
         Options.Builder options = Options.builder()
                 .set(Option.CHECKED, true)
                 .set(Option.IDLE_TRIM, Duration.ofMillis(100))

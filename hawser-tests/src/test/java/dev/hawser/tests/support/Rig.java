@@ -53,6 +53,9 @@ public final class Rig {
     /** Once on each driver: how queue pairs are connected makes no difference to it. */
     public static final String ANY_SETUP = "any-setup";
 
+    /** Too slow under emulation for every run: only when asked for. */
+    public static final String THOROUGH = "thorough";
+
     /** For a JVM that lives for seconds. Under emulation, compiling costs it more than it gains. */
     public static final String BRIEF_JVM = "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=10";
 
@@ -146,7 +149,7 @@ public final class Rig {
     /** Returns the class path without the test frameworks, since a JVM opens every jar to look for a logger. */
     public static String childClassPath() {
         return Stream.of(System.getProperty("java.class.path").split(":", -1))
-                .filter(entry -> !entry.matches(".*/(junit|jqwik|jazzer|byte-buddy)[^/]*\\.jar"))
+                .filter(entry -> !entry.matches(".*/(junit|jqwik|jazzer|byte-buddy|netty|grpc|guava|bc)[^/]*\\.jar"))
                 .collect(Collectors.joining(":"));
     }
 

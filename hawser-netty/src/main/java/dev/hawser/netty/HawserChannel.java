@@ -1,0 +1,441 @@
+package dev.hawser.netty;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.Transport;
+import dev.hawser.internal.pipe.Arrival;
+import dev.hawser.internal.pipe.Pipe;
+import dev.hawser.internal.pipe.PipeHost;
+import dev.hawser.internal.pipe.PipeTerms;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.AbstractChannel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelMetadata;
+import io.netty.channel.ChannelOutboundBuffer;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoop;
+import io.netty.channel.FileRegion;
+import io.netty.channel.socket.ServerSocketChannel;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.SocketChannelConfig;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.nio.channels.AlreadyBoundException;
+import java.nio.channels.AlreadyConnectedException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.ConnectionPendingException;
+import java.nio.channels.NotYetConnectedException;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection over RDMA or TCP, as a Netty socket channel. It becomes active once its transport is agreed, and its pipeline
+ * sees nothing of a fallback or a failover. It stays on the event loop on which it connected.
+ *
+ * <p>{@code CONNECT_TIMEOUT_MILLIS} is the deadline of the whole handshake. A write succeeds once it is in the send queue.
+ * After {@code close} that queue is still delivered, for up to a minute and for as long as the event loop runs; with an
+ * {@code SO_LINGER} of 0 it is dropped. A failure is one of the JDK's socket exceptions, caused by a {@link HawserException}.
+ */
+public final class HawserChannel extends AbstractChannel implements SocketChannel {
+    private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
+    private static final Transport NONE = new Transport(false, "", Optional.of("the channel has not connected"));
+    private static final int LONGEST_CONNECT_MS = 3_600_000;
+
+    private final Attachment attachment = new Attachment(this, this::onReady);
+    private final Inbound inbound = new Inbound(this, attachment);
+    private final SocketConfig config = new SocketConfig(this, this::stopReading);
+    private final Pipe.Events events = new PipeEvents();
+    private @Nullable Arrival arrival;
+    private Pipe.@Nullable Attempt attempt;
+
+    /** The connect, or a child's registration, that waits for the attempt. */
+    private @Nullable ChannelPromise opening;
+
+    private @Nullable HawserException openingFailure;
+    private @Nullable Outbound outbound;
+    private volatile @Nullable Pipe pipe;
+    private volatile @Nullable InetSocketAddress local;
+    private volatile @Nullable InetSocketAddress remote;
+    private volatile boolean open = true;
+    private volatile boolean connected;
+    private volatile boolean outputShut;
+
+    /** Creates a client's channel, which holds nothing until it connects. */
+    public HawserChannel() {
+        super(null);
+    }
+
+    HawserChannel(HawserServerChannel parent, Settings settings, Arrival arrival) {
+        super(parent);
+        this.arrival = arrival;
+        this.local = arrival.localAddress();
+        this.remote = arrival.remoteAddress();
+        config.settings.inherit(settings);
+    }
+
+    /** Returns what carries the data now, or carried it last. Any thread may ask. */
+    public Transport transport() {
+        Pipe carrying = pipe;
+        return carrying == null ? NONE : carrying.transport();
+    }
+
+    /** Returns a counter's value for this channel. Any thread may ask. */
+    public long count(Counter counter) {
+        Pipe carrying = pipe;
+        return carrying == null ? 0 : carrying.count(counter);
+    }
+
+    @Override
+    public ServerSocketChannel parent() {
+        return (ServerSocketChannel) super.parent();
+    }
+
+    @Override
+    public SocketChannelConfig config() {
+        return config;
+    }
+
+    @Override
+    public ChannelMetadata metadata() {
+        return METADATA;
+    }
+
+    @Override
+    public @Nullable InetSocketAddress localAddress() {
+        return local;
+    }
+
+    @Override
+    public @Nullable InetSocketAddress remoteAddress() {
+        return remote;
+    }
+
+    @Override
+    public boolean isOpen() {
+        return open;
+    }
+
+    @Override
+    public boolean isActive() {
+        return open && connected;
+    }
+
+    @Override
+    public boolean isInputShutdown() {
+        return inbound.isShut() || !isActive();
+    }
+
+    @Override
+    public boolean isOutputShutdown() {
+        return outputShut || !isActive();
+    }
+
+    @Override
+    public boolean isShutdown() {
+        return isInputShutdown() && isOutputShutdown();
+    }
+
+    @Override
+    public ChannelFuture shutdownInput() {
+        return shutdownInput(newPromise());
+    }
+
+    @Override
+    public ChannelFuture shutdownInput(ChannelPromise promise) {
+        onLoop(() -> {
+            if (isConnected(promise)) {
+                connectedPipe().consumed(inbound.shut());
+                promise.trySuccess();
+            }
+        });
+        return promise;
+    }
+
+    @Override
+    public ChannelFuture shutdownOutput() {
+        return shutdownOutput(newPromise());
+    }
+
+    @Override
+    public ChannelFuture shutdownOutput(ChannelPromise promise) {
+        onLoop(() -> {
+            if (isConnected(promise)) {
+                ((HawserUnsafe) unsafe()).shutdownOutput(promise);
+            }
+        });
+        return promise;
+    }
+
+    @Override
+    public ChannelFuture shutdown() {
+        return shutdown(newPromise());
+    }
+
+    @Override
+    public ChannelFuture shutdown(ChannelPromise promise) {
+        var _ = shutdownInput().addListener(input -> {
+            var _ = input.isSuccess() ? shutdownOutput(promise) : promise.setFailure(input.cause());
+        });
+        return promise;
+    }
+
+    @Override
+    protected AbstractUnsafe newUnsafe() {
+        return new HawserUnsafe();
+    }
+
+    @Override
+    protected boolean isCompatible(EventLoop loop) {
+        return Attachment.isCompatible(loop);
+    }
+
+    @Override
+    protected @Nullable SocketAddress localAddress0() {
+        return local;
+    }
+
+    @Override
+    protected @Nullable SocketAddress remoteAddress0() {
+        return remote;
+    }
+
+    /** A child counts as registered only once its transport is agreed, so that its pipeline finds it active, as a socket's does. */
+    @Override
+    protected void doRegister(ChannelPromise promise) {
+        try {
+            attachment.attach(attempt != null);
+        } catch (RuntimeException e) {
+            promise.tryFailure(e);
+            return;
+        }
+        if (arrival == null) {
+            promise.trySuccess();
+        } else {
+            opening = promise;
+            attempt = arrival.open(attachment.host(), events);
+            arrival = null;
+        }
+    }
+
+    @Override
+    protected void doDeregister() {
+        attachment.detach();
+    }
+
+    /** The address is bound when the channel connects. */
+    @Override
+    protected void doBind(SocketAddress address) {
+        if (local != null) {
+            throw new AlreadyBoundException();
+        }
+        local = SocketAddresses.resolved(address);
+    }
+
+    @Override
+    protected void doDisconnect() {
+        doClose();
+    }
+
+    @Override
+    protected void doClose() {
+        if (!open) {
+            return;
+        }
+        open = false;
+        var _ = inbound.shut();
+        release();
+        if (!isRegistered()) {
+            attachment.detach();
+        }
+        ChannelPromise unfinished = opening;
+        opening = null;
+        if (unfinished != null) {
+            unfinished.tryFailure(new ClosedChannelException());
+        }
+    }
+
+    @Override
+    protected void doShutdownOutput() throws IOException {
+        outputShut = true;
+        try {
+            connectedPipe().shutdownOutput();
+            attachment.host().flush();
+        } catch (HawserException e) {
+            throw Errors.ofWrite(e);
+        }
+    }
+
+    @Override
+    protected void doBeginRead() {
+        inbound.want(true);
+    }
+
+    @Override
+    protected void doWrite(ChannelOutboundBuffer flushed) throws IOException {
+        Objects.requireNonNull(outbound).write(flushed);
+    }
+
+    @Override
+    protected Object filterOutboundMessage(Object message) {
+        if (message instanceof ByteBuf || message instanceof FileRegion) {
+            return message;
+        }
+        throw new UnsupportedOperationException(
+                "unsupported message type: " + message.getClass().getSimpleName() + " (expected: ByteBuf, FileRegion)");
+    }
+
+    private Pipe connectedPipe() {
+        return Objects.requireNonNull(pipe);
+    }
+
+    private boolean isConnected(ChannelPromise otherwiseFailed) {
+        if (!isActive()) {
+            otherwiseFailed.tryFailure(open ? new NotYetConnectedException() : new ClosedChannelException());
+        }
+        return isActive();
+    }
+
+    private void onLoop(Runnable action) {
+        if (eventLoop().inEventLoop()) {
+            action.run();
+        } else {
+            eventLoop().execute(action);
+        }
+    }
+
+    private void stopReading() {
+        if (isRegistered()) {
+            onLoop(() -> inbound.want(false));
+        } else {
+            inbound.want(false);
+        }
+    }
+
+    private void release() {
+        Pipe carrying = pipe;
+        if (carrying != null && config.getSoLinger() != 0) {
+            carrying.close();
+        } else if (carrying != null) {
+            carrying.abort();
+        } else if (attempt != null) {
+            attempt.abandon();
+        } else if (arrival != null) {
+            arrival.close();
+        }
+    }
+
+    private void dial(SocketAddress to, @Nullable SocketAddress from) {
+        if (attempt != null) {
+            throw connected ? new AlreadyConnectedException() : new ConnectionPendingException();
+        }
+        InetSocketAddress target = SocketAddresses.toDial(to);
+        if (from != null) {
+            doBind(from);
+        }
+        int timeoutMs = config.getConnectTimeoutMillis();
+        Duration timeout =
+                Duration.ofMillis(Math.clamp(timeoutMs == 0 ? LONGEST_CONNECT_MS : timeoutMs, 10, LONGEST_CONNECT_MS));
+        PipeHost host = attachment.host();
+        PipeTerms terms = config.settings.fix(
+                host.options(),
+                Options.builder().set(Option.HANDSHAKE_TIMEOUT, timeout).build());
+        attempt = host.connect(target, SocketAddresses.toDialFrom(local, target), terms, events);
+        remote = target;
+    }
+
+    private void onReady() {
+        if (opening != null && (pipe != null || openingFailure != null)) {
+            finishOpening(opening);
+        }
+        if (isActive() && Objects.requireNonNull(outbound).takeDue()) {
+            ((HawserUnsafe) unsafe()).resumeWriting();
+        }
+        if (isActive()) {
+            inbound.deliver(connectedPipe());
+        }
+    }
+
+    private void finishOpening(ChannelPromise promise) {
+        opening = null;
+        connected = openingFailure == null;
+        if (!isRegistered()) {
+            // Even after a failure, which the listener has counted: Netty would log a warning for each.
+            promise.trySuccess();
+        } else if (openingFailure != null) {
+            promise.tryFailure(Errors.ofConnect(openingFailure));
+        } else {
+            promise.trySuccess();
+            pipeline().fireChannelActive();
+        }
+        if (!connected) {
+            attachment.close();
+        }
+    }
+
+    private final class HawserUnsafe extends AbstractUnsafe {
+        @Override
+        public void connect(SocketAddress to, @Nullable SocketAddress from, ChannelPromise promise) {
+            if (promise.isDone() || !ensureOpen(promise)) {
+                return;
+            }
+            try {
+                dial(to, from);
+            } catch (RuntimeException e) {
+                promise.tryFailure(e);
+                return;
+            }
+            opening = promise;
+            var _ = promise.addListener(_ -> {
+                if (promise.isCancelled()) {
+                    attachment.close();
+                }
+            });
+        }
+
+        void resumeWriting() {
+            flush0();
+        }
+    }
+
+    private final class PipeEvents implements Pipe.Events {
+        @Override
+        public void onOpened(Pipe opened) {
+            local = opened.localAddress();
+            outbound = new Outbound(HawserChannel.this, attachment, opened);
+            pipe = opened;
+            if (!open) {
+                opened.abort();
+            }
+            attachment.wake();
+        }
+
+        @Override
+        public void onFailed(HawserException error) {
+            openingFailure = error;
+            attachment.wake();
+        }
+
+        @Override
+        public void onBytes(MemorySegment from, long at, int length) {
+            if (!inbound.add(from, at, length)) {
+                connectedPipe().consumed(length);
+            }
+        }
+
+        @Override
+        public void onInputEnded(@Nullable HawserException error) {
+            inbound.end(error);
+        }
+
+        @Override
+        public void onWritable() {
+            Objects.requireNonNull(outbound).onWritable();
+        }
+    }
+}

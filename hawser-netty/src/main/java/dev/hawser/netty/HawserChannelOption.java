@@ -1,0 +1,46 @@
+package dev.hawser.netty;
+
+import dev.hawser.Option;
+import dev.hawser.Secret;
+import dev.hawser.TransportMode;
+import io.netty.channel.ChannelOption;
+import java.time.Duration;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * Hawser's settings as channel options. Set them before a channel binds or connects. A server's go to {@code
+ * ServerBootstrap.option}, not {@code childOption}, since it greets a client before there is a child.
+ */
+public final class HawserChannelOption {
+    private static final Map<ChannelOption<?>, Option<?>> OPTIONS =
+            Option.all().stream().collect(Collectors.toUnmodifiableMap(HawserChannelOption::of, option -> option));
+
+    /** Whether peers that do not speak Hawser are served. The default is {@link PlainTcp#NEVER}. */
+    public static final ChannelOption<PlainTcp> PLAIN_TCP =
+            ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP");
+
+    /**
+     * Under {@link PlainTcp#WHEN_NEEDED}, how long a peer may stay silent before it is taken for an ordinary one: from 10 ms to
+     * 5 s, and 1 s by default.
+     */
+    public static final ChannelOption<Duration> PLAIN_TCP_WAIT =
+            ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP_WAIT");
+
+    /** See {@link Option#TRANSPORT}. */
+    public static final ChannelOption<TransportMode> TRANSPORT = of(Option.TRANSPORT);
+
+    /** See {@link Option#SECRET}. */
+    public static final ChannelOption<Secret> SECRET = of(Option.SECRET);
+
+    private HawserChannelOption() {}
+
+    /** Returns the channel option for any of Hawser's. Those of a whole node go to {@link HawserIoHandler#newFactory(Options)}. */
+    public static <T> ChannelOption<T> of(Option<T> option) {
+        return ChannelOption.valueOf(HawserChannelOption.class, option.name());
+    }
+
+    static Map<ChannelOption<?>, Option<?>> all() {
+        return OPTIONS;
+    }
+}

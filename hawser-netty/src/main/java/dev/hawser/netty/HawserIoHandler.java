@@ -1,0 +1,158 @@
+package dev.hawser.netty;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.TransportMode;
+import dev.hawser.internal.pipe.PipeHost;
+import io.netty.channel.IoHandle;
+import io.netty.channel.IoHandler;
+import io.netty.channel.IoHandlerContext;
+import io.netty.channel.IoOps;
+import io.netty.channel.IoRegistration;
+import io.netty.util.concurrent.ThreadAwareExecutor;
+import java.util.ArrayDeque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs Hawser's engine on a Netty event loop, which owns it. When the loop shuts down it closes its channels, and waits up to
+ * {@link Option#CLOSE_TIMEOUT} for peers to confirm what was written to them.
+ */
+public final class HawserIoHandler implements IoHandler {
+
+    final PipeHost host;
+
+    private final ThreadAwareExecutor executor;
+    private final Set<Attachment> attached = new LinkedHashSet<>();
+    private final Queue<Attachment> ready = new ArrayDeque<>();
+
+    HawserIoHandler(ThreadAwareExecutor executor, PipeHost host) {
+        this.executor = executor;
+        this.host = host;
+    }
+
+    /** Returns whether this transport runs here. That needs no RDMA device: without one, its channels use TCP. */
+    public static boolean isAvailable() {
+        return unavailabilityCause() == null;
+    }
+
+    /** Returns why it does not run here, or null if it does. */
+    public static @Nullable Throwable unavailabilityCause() {
+        try {
+            var _ = new PipeHost.Factory(
+                    Options.builder().set(Option.TRANSPORT, TransportMode.TCP).build());
+            return null;
+        } catch (HawserException e) {
+            return e;
+        }
+    }
+
+    /** Like {@link #newFactory(Options)}, with the default options. */
+    public static HawserIoHandlerFactory newFactory() {
+        return newFactory(Options.defaults());
+    }
+
+    /**
+     * Returns a factory for an event loop group. The options are those of a whole node, and the defaults of its channels.
+     *
+     * @throws UnsatisfiedLinkError if this transport is not {@linkplain #isAvailable available}, as Netty's own do
+     */
+    public static HawserIoHandlerFactory newFactory(Options options) {
+        try {
+            return new HawserIoHandlerFactory(new PipeHost.Factory(options));
+        } catch (HawserException e) {
+            throw (Error) new UnsatisfiedLinkError(e.getMessage()).initCause(e);
+        }
+    }
+
+    @Override
+    public void initialize() {
+        host.enter();
+    }
+
+    @Override
+    public int run(IoHandlerContext context) {
+        long nowNs = host.tick();
+        host.turn(ready.isEmpty() && context.canBlock() ? context.delayNanos(nowNs) : 0);
+        boolean timed = context.shouldReportActiveIoTime();
+        long startNs = timed ? host.tick() : 0;
+        // One that becomes ready again meanwhile waits until the tasks and the engine have had their turns.
+        int count = ready.size();
+        for (int i = 0; i < count; i++) {
+            ready.remove().run();
+        }
+        if (timed) {
+            context.reportActiveIoTime(host.tick() - startNs);
+        }
+        return count;
+    }
+
+    @Override
+    public void prepareToDestroy() {
+        List.copyOf(attached).forEach(Attachment::close);
+    }
+
+    @Override
+    public void destroy() {
+        host.close();
+    }
+
+    @Override
+    public IoRegistration register(IoHandle handle) {
+        if (!(handle instanceof Attachment attachment)) {
+            throw new IllegalArgumentException(handle.getClass().getName() + " is not one of Hawser's channels");
+        }
+        host.enter();
+        attached.add(attachment);
+        return new Registration(attachment);
+    }
+
+    @Override
+    public void wakeup() {
+        if (!executor.isExecutorThread(Thread.currentThread())) {
+            host.wakeUp();
+        }
+    }
+
+    @Override
+    public boolean isCompatible(Class<? extends IoHandle> handleType) {
+        return handleType == Attachment.class;
+    }
+
+    void enqueue(Attachment attachment) {
+        ready.add(attachment);
+    }
+
+    private final class Registration implements IoRegistration {
+        private final Attachment attachment;
+
+        Registration(Attachment attachment) {
+            this.attachment = attachment;
+        }
+
+        @Override
+        @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Netty's signature.
+        public <T> T attachment() {
+            return (T) HawserIoHandler.this;
+        }
+
+        @Override
+        public long submit(IoOps ops) {
+            throw new UnsupportedOperationException("Hawser's channels call the engine directly");
+        }
+
+        @Override
+        public boolean isValid() {
+            return attached.contains(attachment);
+        }
+
+        @Override
+        public boolean cancel() {
+            return attached.remove(attachment);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+package dev.hawser.netty;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Node;
+import dev.hawser.Resource;
+import dev.hawser.internal.pipe.PipeHost;
+import io.netty.channel.ChannelException;
+import io.netty.channel.IoHandler;
+import io.netty.channel.IoHandlerFactory;
+import io.netty.util.concurrent.ThreadAwareExecutor;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/** Makes the handlers of an event loop group, which share one budget of pinned memory, and shows what they hold. Thread-safe. */
+public final class HawserIoHandlerFactory implements IoHandlerFactory {
+    private final PipeHost.Factory hosts;
+    private final List<Node> nodes = new CopyOnWriteArrayList<>();
+
+    HawserIoHandlerFactory(PipeHost.Factory hosts) {
+        this.hosts = hosts;
+    }
+
+    @Override
+    public IoHandler newHandler(ThreadAwareExecutor executor) {
+        try {
+            PipeHost host = hosts.open();
+            nodes.add(host.node());
+            return new HawserIoHandler(executor, host);
+        } catch (HawserException e) {
+            throw new ChannelException(e.getMessage(), e);
+        }
+    }
+
+    /** Returns the ledger: a tree for each event loop. It is empty once they have all terminated. */
+    public List<Resource> resources() {
+        return nodes.stream().flatMap(node -> node.resources().stream()).toList();
+    }
+
+    /** Returns a counter's total over all channels, past and present. */
+    public long count(Counter counter) {
+        return nodes.stream().mapToLong(node -> node.count(counter)).sum();
+    }
+}

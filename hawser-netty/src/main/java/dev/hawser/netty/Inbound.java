@@ -1,0 +1,147 @@
+package dev.hawser.netty;
+
+import dev.hawser.HawserException;
+import dev.hawser.internal.pipe.Pipe;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelPipeline;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
+import io.netty.channel.socket.ChannelInputShutdownReadComplete;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A channel's input. Bytes are copied out of the engine as they arrive, into the buffers that the pipeline will get, so a
+ * handler that keeps those holds nothing of the connection's. The pipe's window bounds what waits here.
+ */
+final class Inbound {
+    private final HawserChannel channel;
+    private final Attachment attachment;
+    private final Deque<ByteBuf> waiting = new ArrayDeque<>(2);
+    private @Nullable HawserException failure;
+    private boolean wanted;
+    private boolean ended;
+    private boolean endTold;
+    private volatile boolean shut;
+
+    Inbound(HawserChannel channel, Attachment attachment) {
+        this.channel = channel;
+        this.attachment = attachment;
+    }
+
+    /** From within the engine. Returns false if the bytes are dropped. */
+    boolean add(MemorySegment from, long at, int length) {
+        if (shut) {
+            return false;
+        }
+        for (int done = 0; done < length; ) {
+            ByteBuf last = waiting.peekLast();
+            if (last == null || !last.isWritable()) {
+                last = channel.alloc().ioBuffer(Math.max(length - done, sizes().guess()));
+                waiting.add(last);
+            }
+            int count = Math.min(length - done, last.writableBytes());
+            MemorySegment.copy(
+                    from,
+                    at + done,
+                    MemorySegment.ofBuffer(last.internalNioBuffer(last.writerIndex(), count)),
+                    0,
+                    count);
+            last.writerIndex(last.writerIndex() + count);
+            done += count;
+        }
+        wakeIfDue();
+        return true;
+    }
+
+    /** From within the engine. */
+    void end(@Nullable HawserException error) {
+        ended = true;
+        failure = error;
+        wakeIfDue();
+    }
+
+    void want(boolean more) {
+        wanted = more;
+        wakeIfDue();
+    }
+
+    /** Any thread may ask. */
+    boolean isShut() {
+        return shut;
+    }
+
+    /** Drops what waits and all that is still to come, and returns how much waited. */
+    int shut() {
+        shut = true;
+        int bytes = 0;
+        for (ByteBuf buffer; (buffer = waiting.poll()) != null; buffer.release()) {
+            bytes += buffer.readableBytes();
+        }
+        return bytes;
+    }
+
+    /** Gives the pipeline what it has asked for. The end needs no asking, once all before it has been read. */
+    void deliver(Pipe pipe) {
+        if (wanted && !waiting.isEmpty()) {
+            read(pipe);
+        }
+        if (endIsDue() && channel.isOpen()) {
+            tellEnd();
+        }
+        wakeIfDue();
+    }
+
+    private boolean endIsDue() {
+        return ended && !endTold && waiting.isEmpty();
+    }
+
+    private void wakeIfDue() {
+        if ((wanted && !waiting.isEmpty()) || (endIsDue() && channel.isOpen())) {
+            attachment.wake();
+        }
+    }
+
+    @SuppressWarnings("deprecation") // It is what Unsafe returns, and what every allocator implements.
+    private RecvByteBufAllocator.Handle sizes() {
+        return channel.unsafe().recvBufAllocHandle();
+    }
+
+    private void read(Pipe pipe) {
+        var sizes = sizes();
+        sizes.reset(channel.config());
+        do {
+            int guess = Math.max(1, sizes.guess());
+            ByteBuf first = waiting.getFirst();
+            ByteBuf next = first.readableBytes() <= guess ? waiting.removeFirst() : first.readRetainedSlice(guess);
+            sizes.attemptedBytesRead(guess);
+            sizes.lastBytesRead(next.readableBytes());
+            sizes.incMessagesRead(1);
+            pipe.consumed(next.readableBytes());
+            wanted = false;
+            channel.pipeline().fireChannelRead(next);
+        } while (!waiting.isEmpty() && sizes.continueReading());
+        sizes.readComplete();
+        channel.pipeline().fireChannelReadComplete();
+    }
+
+    private void tellEnd() {
+        ChannelPipeline pipeline = channel.pipeline();
+        boolean wasShut = shut;
+        endTold = true;
+        if (failure != null) {
+            pipeline.fireExceptionCaught(Errors.ofRead(failure));
+        }
+        if (!channel.config().isAllowHalfClosure()) {
+            attachment.close();
+        } else if (channel.isOpen()) {
+            shut = true;
+            if (!wasShut) {
+                pipeline.fireUserEventTriggered(ChannelInputShutdownEvent.INSTANCE);
+            }
+            pipeline.fireUserEventTriggered(ChannelInputShutdownReadComplete.INSTANCE);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+package dev.hawser.netty;
+
+import dev.hawser.HawserException;
+import dev.hawser.internal.pipe.Pipe;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOutboundBuffer;
+import io.netty.channel.FileRegion;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.WritableByteChannel;
+
+/** A channel's output: moves flushed buffers and file regions into its pipe, many small ones at a time. */
+final class Outbound implements WritableByteChannel {
+    private static final int MAX_PARTS = 1024;
+
+    /** Some times what a pipe takes at once, so that its messages are full whatever the buffers' sizes. */
+    private static final int MAX_BYTES = 256 * 1024;
+
+    private final Channel channel;
+    private final Attachment attachment;
+    private final Pipe pipe;
+    private final ByteBuffer[] single = new ByteBuffer[1];
+    private boolean refused;
+    private boolean due;
+
+    Outbound(Channel channel, Attachment attachment, Pipe pipe) {
+        this.channel = channel;
+        this.attachment = attachment;
+        this.pipe = pipe;
+    }
+
+    /** From within the engine. */
+    void onWritable() {
+        if (refused) {
+            refused = false;
+            resumeSoon();
+        }
+    }
+
+    /** Returns, once, whether a write that stopped early can go on. */
+    boolean takeDue() {
+        boolean was = due;
+        due = false;
+        return was;
+    }
+
+    void write(ChannelOutboundBuffer flushed) throws IOException {
+        attachment.host().keepUp();
+        for (int writes = channel.config().getWriteSpinCount(); !refused && !flushed.isEmpty(); writes--) {
+            if (writes == 0) {
+                resumeSoon();
+                return;
+            }
+            if (flushed.current() instanceof FileRegion region) {
+                writeRegion(flushed, region);
+            } else {
+                ByteBuffer[] parts = flushed.nioBuffers(MAX_PARTS, MAX_BYTES);
+                int count = flushed.nioBufferCount();
+                flushed.removeBytes(count == 0 ? 0 : send(parts, count, flushed.nioBufferSize()));
+            }
+        }
+    }
+
+    /** For file regions. */
+    @Override
+    public int write(ByteBuffer source) throws IOException {
+        single[0] = source;
+        return source.hasRemaining() ? send(single, 1, source.remaining()) : 0;
+    }
+
+    @Override
+    public boolean isOpen() {
+        return channel.isOpen();
+    }
+
+    @Override
+    public void close() {}
+
+    private void resumeSoon() {
+        due = true;
+        attachment.wake();
+    }
+
+    /** The bytes go out before their promises complete, as they do on a socket: a listener may take its time. */
+    private int send(ByteBuffer[] parts, int count, long bytes) throws IOException {
+        try {
+            int written = pipe.write(parts, count, bytes);
+            refused = written == 0;
+            advance(parts, written);
+            attachment.host().flush();
+            return written;
+        } catch (HawserException e) {
+            throw Errors.ofWrite(e);
+        }
+    }
+
+    /** Netty keeps these views of its buffers, and offers one that was written in part again as it is. */
+    private static void advance(ByteBuffer[] parts, int bytes) {
+        for (int i = 0, left = bytes; left > 0; i++) {
+            int length = Math.min(left, parts[i].remaining());
+            parts[i].position(parts[i].position() + length);
+            left -= length;
+        }
+    }
+
+    private void writeRegion(ChannelOutboundBuffer flushed, FileRegion region) throws IOException {
+        if (region.transferred() < region.count()) {
+            flushed.progress(region.transferTo(this, region.transferred()));
+        }
+        // A listener of the progress may have closed the channel, which empties the buffer.
+        if (!flushed.isEmpty() && region.transferred() >= region.count()) {
+            flushed.remove();
+        }
+    }
+}

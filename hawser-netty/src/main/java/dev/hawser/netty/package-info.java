@@ -1,0 +1,11 @@
+/**
+ * A native transport for Netty. Give an event loop group {@link dev.hawser.netty.HawserIoHandler#newFactory()}, and a
+ * bootstrap {@link dev.hawser.netty.HawserServerChannel} or {@link dev.hawser.netty.HawserChannel}.
+ *
+ * <p>Each event loop runs a Hawser node of its own, on its own thread. The engine only takes note of what happens, and
+ * pipelines run between its turns.
+ */
+@NullMarked
+package dev.hawser.netty;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,259 @@
+package dev.hawser.tests.netty;
+
+import static dev.hawser.netty.HawserChannelOption.PLAIN_TCP;
+import static dev.hawser.netty.HawserChannelOption.PLAIN_TCP_WAIT;
+import static dev.hawser.netty.HawserChannelOption.SECRET;
+import static dev.hawser.tests.netty.ChannelSuite.write;
+import static dev.hawser.tests.netty.Recorder.bytes;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hawser.Counter;
+import dev.hawser.Option;
+import dev.hawser.Secret;
+import dev.hawser.TransportMode;
+import dev.hawser.netty.HawserChannel;
+import dev.hawser.netty.HawserChannelOption;
+import dev.hawser.netty.PlainTcp;
+import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Rig;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.SocketAddress;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A fleet in which only some machines have moved. */
+@ExtendWith(Leaks.class)
+class PlainTcpTest {
+    private static final Secret KEY = Secret.of(bytes(32, 1));
+    private static final Duration BRIEF = Duration.ofMillis(50);
+    private static final Duration LONG = Duration.ofSeconds(5);
+
+    private final Loops loops = new Loops(Medium.TCP);
+    private final BlockingQueue<Recorder> children = new LinkedBlockingQueue<>();
+
+    @AfterEach
+    void nothingIsLeft() {
+        loops.close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"GET / HTTP/1.1\r\nHost: a-rather-long-name\r\n\r\n", "x", "\u0089HAWSx"})
+    void oneServerTakesOrdinaryAndHawserClients(String opening) throws Exception {
+        Channel listener = listen(tolerantServer(LONG));
+        try (Socket ordinary = dial(listener)) {
+            ordinary.getOutputStream().write(opening.getBytes(ISO_8859_1));
+            Recorder child = nextChild();
+            assertThat(child.take(opening.length())).isEqualTo(opening.getBytes(ISO_8859_1));
+            assertThat(child.channel().transport().fallbackReason()).hasValue("the connection is plain TCP");
+            byte[] answer = bytes(8 << 20, 2);
+            write(child.channel(), answer).addListener(ChannelFutureListener.CLOSE);
+            assertThat(ordinary.getInputStream().readAllBytes()).isEqualTo(answer);
+        }
+        Recorder client = connect(tolerantClient(LONG), listener.localAddress());
+        var _ = write(client.channel(), bytes(10, 3));
+        assertThat(nextChild().take(10)).isEqualTo(bytes(10, 3));
+        assertThat(client.channel().count(Counter.FRAMES_SENT)).isOne();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "\u0089HAW"})
+    void aClientThatWaitsForTheServerIsTakenAfterTheWait(String said) throws Exception {
+        try (Socket ordinary = dial(listen(tolerantServer(BRIEF)))) {
+            ordinary.getOutputStream().write(said.getBytes(ISO_8859_1));
+            Recorder child = nextChild();
+            var _ = write(child.channel(), bytes(5, 4));
+            assertThat(ordinary.getInputStream().readNBytes(5)).isEqualTo(bytes(5, 4));
+            assertThat(child.take(said.length())).isEqualTo(said.getBytes(ISO_8859_1));
+        }
+    }
+
+    @Test
+    void anOrdinaryClientIsHeldUpByAChannelThatDoesNotRead() throws Exception {
+        try (Socket ordinary = dial(listen(tolerantServer(LONG).childOption(ChannelOption.AUTO_READ, false)))) {
+            byte[] sent = bytes(32 << 20, 5);
+            var writing = new java.util.concurrent.FutureTask<>(() -> {
+                ordinary.getOutputStream().write(sent);
+                return true;
+            });
+            Thread.ofVirtual().start(writing);
+            Recorder child = nextChild();
+            HawserChannel channel = child.channel();
+            Rig.await("a full window", () -> channel.count(Counter.BYTES_RECEIVED) >= 256 * 1024);
+            channel.eventLoop().schedule(() -> {}, 100, TimeUnit.MILLISECONDS).sync();
+            assertThat(channel.count(Counter.BYTES_RECEIVED)).isLessThan(600 * 1024);
+            channel.config().setAutoRead(true);
+            assertThat(Arrays.mismatch(child.take(sent.length), sent)).isEqualTo(-1);
+            assertThat(writing.get()).isTrue();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"no option", "a secret", "RDMA required", "a full listener"})
+    void anOrdinaryClientIsNotAdmittedWith(String bar) throws Exception {
+        Channel listener = listen(
+                switch (bar) {
+                    case "a secret" -> tolerantServer(BRIEF).option(SECRET, KEY);
+                    case "RDMA required" ->
+                        tolerantServer(BRIEF).option(HawserChannelOption.TRANSPORT, TransportMode.RDMA);
+                    case "a full listener" ->
+                        tolerantServer(LONG).option(HawserChannelOption.of(Option.MAX_CONNECTIONS), 1);
+                    default -> loops.server();
+                });
+        if (bar.equals("a full listener")) {
+            connect(loops.client(), listener.localAddress());
+            nextChild();
+        }
+        try (Socket ordinary = dial(listener)) {
+            ordinary.getOutputStream().write('x');
+            ordinary.getInputStream().readAllBytes();
+        }
+        assertThat(children).isEmpty();
+    }
+
+    @Test
+    void withASecretASilentClientIsNotAdmittedButOneThatHasItIs() throws Exception {
+        Channel listener = listen(tolerantServer(BRIEF)
+                .option(SECRET, KEY)
+                .option(HawserChannelOption.of(Option.HANDSHAKE_TIMEOUT), Duration.ofSeconds(2)));
+        try (Socket silent = dial(listener)) {
+            assertThat(silent.getInputStream().read()).isEqualTo(-1);
+        }
+        assertThatThrownBy(() -> connect(tolerantClient(LONG), listener.localAddress()))
+                .isInstanceOf(ConnectException.class)
+                .hasMessageContaining("secret");
+        assertThat(children).isEmpty();
+        connect(tolerantClient(BRIEF).option(SECRET, KEY), listener.localAddress());
+        assertThat(nextChild().channel().isActive()).isTrue();
+        assertThatThrownBy(() ->
+                        listen(loops.server().option(PLAIN_TCP, PlainTcp.ALWAYS).option(SECRET, KEY)))
+                .hasMessageContaining("cannot prove a secret");
+    }
+
+    enum Reaction {
+        COMPLAINS,
+        ECHOES,
+        HANGS_UP,
+        SAYS_NOTHING
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aClientReachesAnOrdinaryServerThat(Reaction reaction) throws Exception {
+        try (ServerSocket server = ordinaryServer()) {
+            Recorder client = new Recorder();
+            Bootstrap dialling = tolerantClient(reaction == Reaction.SAYS_NOTHING ? BRIEF : LONG);
+            var _ = dialling.clone().handler(client).connect(server.getLocalSocketAddress());
+            try (Socket probe = server.accept()) {
+                byte[] hello = new byte[1024];
+                switch (reaction) {
+                    case COMPLAINS -> probe.getOutputStream().write("400 Bad Request\r\n".getBytes(ISO_8859_1));
+                    case ECHOES ->
+                        probe.getOutputStream()
+                                .write(hello, 0, probe.getInputStream().read(hello));
+                    case HANGS_UP -> probe.shutdownOutput();
+                    case SAYS_NOTHING -> {}
+                }
+                exchangeOnTheNextSocket(server, client);
+            }
+            if (reaction != Reaction.HANGS_UP) {
+                exchangeOnTheNextSocket(server, connect(dialling, server.getLocalSocketAddress()));
+            }
+        }
+    }
+
+    @Test
+    void aClientWithASecretNeverSpeaksToAnOrdinaryServer() throws Exception {
+        try (ServerSocket server = ordinaryServer()) {
+            ChannelFuture connecting = tolerantClient(BRIEF)
+                    .option(SECRET, KEY)
+                    .handler(new Recorder())
+                    .connect(server.getLocalSocketAddress());
+            try (Socket probe = server.accept()) {
+                probe.getOutputStream().write('x');
+                assertThat(connecting.await().cause())
+                        .isInstanceOf(ConnectException.class)
+                        .hasMessageContaining("does not speak Hawser");
+            }
+        }
+    }
+
+    private static void exchangeOnTheNextSocket(ServerSocket server, Recorder client) throws Exception {
+        try (Socket real = server.accept()) {
+            write(client.channel(), bytes(100, 6)).sync();
+            client.channel().shutdownOutput().sync();
+            assertThat(real.getInputStream().readAllBytes()).isEqualTo(bytes(100, 6));
+            real.getOutputStream().write(bytes(100, 7));
+            assertThat(client.take(100)).isEqualTo(bytes(100, 7));
+        }
+        client.awaitInactive();
+    }
+
+    private static ServerSocket ordinaryServer() throws IOException {
+        ServerSocket server = new ServerSocket(0, 10, InetAddress.getLoopbackAddress());
+        server.setSoTimeout(60_000);
+        return server;
+    }
+
+    private static Socket dial(Channel listener) throws IOException {
+        Socket socket =
+                new Socket(InetAddress.getLoopbackAddress(), ((InetSocketAddress) listener.localAddress()).getPort());
+        socket.setSoTimeout(60_000);
+        return socket;
+    }
+
+    private static Recorder connect(Bootstrap client, SocketAddress server) throws InterruptedException {
+        Recorder recorder = new Recorder();
+        client.clone().handler(recorder).connect(server).sync();
+        return recorder;
+    }
+
+    private ServerBootstrap tolerantServer(Duration wait) {
+        return loops.server().option(PLAIN_TCP, PlainTcp.WHEN_NEEDED).option(PLAIN_TCP_WAIT, wait);
+    }
+
+    private Bootstrap tolerantClient(Duration wait) {
+        return loops.client().option(PLAIN_TCP, PlainTcp.WHEN_NEEDED).option(PLAIN_TCP_WAIT, wait);
+    }
+
+    private Channel listen(ServerBootstrap server) throws InterruptedException {
+        return server.childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel child) {
+                        Recorder recorder = new Recorder();
+                        child.pipeline().addLast(recorder);
+                        children.add(recorder);
+                    }
+                })
+                .bind()
+                .sync()
+                .channel();
+    }
+
+    private Recorder nextChild() throws InterruptedException {
+        return Objects.requireNonNull(children.poll(Loops.PATIENCE_S, TimeUnit.SECONDS), "no child came");
+    }
+}

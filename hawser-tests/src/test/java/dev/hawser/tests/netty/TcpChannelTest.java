@@ -1,0 +1,145 @@
+package dev.hawser.tests.netty;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.TransportMode;
+import dev.hawser.netty.HawserChannel;
+import dev.hawser.netty.HawserChannelOption;
+import dev.hawser.netty.HawserIoHandler;
+import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Rig;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelConfig;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.ConnectTimeoutException;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+import java.net.BindException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.SocketAddress;
+import java.nio.channels.UnresolvedAddressException;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class TcpChannelTest extends ChannelSuite {
+    TcpChannelTest() {
+        super(Medium.TCP);
+    }
+
+    @Test
+    void theTransportIsAvailableAndRefusesAnotherKindOfEventLoop() {
+        assertThat(HawserIoHandler.isAvailable()).isTrue();
+        assertThat(HawserIoHandler.unavailabilityCause()).isNull();
+        EventLoopGroup nio = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
+        try {
+            assertThat(nio.register(new HawserChannel()).awaitUninterruptibly().cause())
+                    .hasMessageContaining("incompatible event loop");
+        } finally {
+            Loops.shutDown(nio);
+        }
+    }
+
+    @Test
+    void failuresHaveTheTypesThatASocketGives() throws Exception {
+        Channel listener = loops.server().childHandler(atServer).bind().sync().channel();
+        assertThat(loops.server()
+                        .childHandler(atServer)
+                        .bind(listener.localAddress())
+                        .await()
+                        .cause())
+                .isInstanceOf(BindException.class);
+        assertThat(failureOf(
+                        loops.client().option(HawserChannelOption.TRANSPORT, TransportMode.RDMA),
+                        listener.localAddress()))
+                .isExactlyInstanceOf(ConnectException.class)
+                .hasCauseInstanceOf(HawserException.RdmaUnavailable.class);
+        assertThat(failureOf(loops.client().disableResolver(), InetSocketAddress.createUnresolved("localhost", 1)))
+                .isInstanceOf(UnresolvedAddressException.class);
+        try (BlackHole silent = new BlackHole()) {
+            assertThat(failureOf(loops.client().option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 100), silent.address()))
+                    .isInstanceOf(ConnectTimeoutException.class);
+        }
+        listener.close().sync();
+        assertThat(failureOf(loops.client(), listener.localAddress())).isExactlyInstanceOf(ConnectException.class);
+    }
+
+    @Test
+    void aClientDialsFromTheAddressAndPortThatItNames() throws Exception {
+        Channel listener = loops.server().childHandler(atServer).bind().sync().channel();
+        InetSocketAddress from;
+        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.9"))) {
+            from = (InetSocketAddress) free.getLocalSocketAddress();
+        }
+        loops.client().handler(atClient).connect(listener.localAddress(), from).sync();
+        assertThat(atServer.channel().remoteAddress()).isEqualTo(from);
+    }
+
+    @Test
+    void anOptionThatCannotApplySaysWhereItBelongs() throws Exception {
+        ChannelConfig fresh = new HawserChannel().config();
+        assertThat(fresh.setOption(option(Option.WINDOW), 4096)).isTrue();
+        assertThat(fresh.getOptions())
+                .containsEntry(option(Option.WINDOW), 4096)
+                .containsKey(ChannelOption.TCP_NODELAY);
+        assertThat(fresh.setOption(ChannelOption.SO_BROADCAST, true)).isFalse();
+        assertThatThrownBy(() -> fresh.setOption(option(Option.WINDOW), 1))
+                .hasMessageContaining("option window must be");
+        assertThatThrownBy(() -> fresh.setOption(option(Option.HUGE_PAGES), true))
+                .hasMessageContaining("newFactory");
+        assertThatThrownBy(() -> fresh.setOption(HawserChannelOption.PLAIN_TCP_WAIT, Duration.ZERO))
+                .hasMessageContaining("10 ms to 5 s");
+
+        connect(loops.server().option(option(Option.WINDOW), 8192), loops.client());
+        ChannelConfig child = atServer.channel().config();
+        assertThat(child.getOption(option(Option.WINDOW))).isEqualTo(8192);
+        assertThatThrownBy(() -> child.setOption(option(Option.WINDOW), 4096)).hasMessageContaining("not childOption");
+    }
+
+    @Test
+    void aChannelReturnsToItsOwnEventLoopButToNoOther() throws Exception {
+        connect(loops.server(), loops.client());
+        HawserChannel client = atClient.channel();
+        client.deregister().sync();
+        write(atServer.channel(), Recorder.bytes(10, 1)).sync();
+        loops.clients.register(client).sync();
+        assertThat(atClient.take(10)).isEqualTo(Recorder.bytes(10, 1));
+
+        client.deregister().sync();
+        assertThat(loops.boss.register(client).await().cause()).hasMessageContaining("cannot move");
+        atServer.awaitInactive();
+    }
+
+    @Test
+    void aChildThatTheServerDropsOrNeverTakesIsReleased() throws Exception {
+        Channel listener = loops.server()
+                .option(ChannelOption.AUTO_READ, false)
+                .childHandler(atServer)
+                .bind()
+                .sync()
+                .channel();
+        loops.client().handler(atClient).connect(listener.localAddress()).sync();
+        Rig.await("an arrival", () -> loops.kinds().contains("arrival"));
+        listener.close().sync();
+        atClient.awaitInactive();
+        assertThat(loops.kinds()).doesNotContain("arrival", "listening-socket");
+        assertThat(atServer.active).isNotDone();
+    }
+
+    private static Throwable failureOf(Bootstrap client, SocketAddress server) throws InterruptedException {
+        ChannelFuture connecting = client.handler(new ChannelInboundHandlerAdapter())
+                .connect(server)
+                .await();
+        connecting.channel().closeFuture().await();
+        return connecting.cause();
+    }
+}
