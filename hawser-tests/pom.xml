@@ -61,12 +61,6 @@
       </exclusions>
     </dependency>
     <dependency>
-      <!-- One of the suite's tests names these classes. Their native library is left out, so TLS is the JDK's. -->
-      <groupId>io.netty</groupId>
-      <artifactId>netty-tcnative-classes</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>io.grpc</groupId>
       <artifactId>grpc-netty</artifactId>
       <version>${grpc.version}</version>

@@ -1,5 +1,9 @@
 package dev.hawser.tests.netty;
 
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import io.netty.handler.ssl.SslContextBuilder;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.netty.HawserChannelOption;
@@ -336,6 +340,13 @@ abstract class NettySuite {
 
     @Nested
     class SslSessionReuse extends SocketSslSessionReuseTest {
+/** Without the case for OpenSSL, whose native library is not here. */
+@Override
+@ParameterizedTest
+@MethodSource("jdkOnly")
+public void testSslSessionTrustManagerResumption(SslContextBuilder server, SslContextBuilder client, TestInfo info) throws Throwable {
+    super.testSslSessionTrustManagerResumption(server, client, info);
+}
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();
