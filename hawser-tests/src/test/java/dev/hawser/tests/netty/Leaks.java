@@ -24,6 +24,9 @@ final class Leaks implements BeforeAllCallback, AfterAllCallback {
     private static final AtomicInteger BAITS = new AtomicInteger();
 
     static {
+        // Every buffer is still tracked. Only its reads and writes leave no stack trace, which takes long under
+        // emulation.
+        System.setProperty("io.netty.leakDetection.acquireAndReleaseOnly", "true");
         ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.PARANOID);
         NETTY.setLevel(java.util.logging.Level.SEVERE);
         NETTY.setUseParentHandlers(false);

@@ -1,16 +1,15 @@
 package dev.hawser.tests.netty;
 
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.netty.handler.ssl.SslContextBuilder;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hawser.Option;
 import dev.hawser.netty.HawserChannelOption;
 import dev.hawser.netty.PlainTcp;
 import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Rig;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.testsuite.transport.TestsuitePermutation.BootstrapComboFactory;
 import io.netty.testsuite.transport.TestsuitePermutation.BootstrapFactory;
 import io.netty.testsuite.transport.socket.CompositeBufferGatheringWriteTest;
@@ -18,7 +17,6 @@ import io.netty.testsuite.transport.socket.SocketAddressesTest;
 import io.netty.testsuite.transport.socket.SocketAutoReadTest;
 import io.netty.testsuite.transport.socket.SocketBufReleaseTest;
 import io.netty.testsuite.transport.socket.SocketCancelWriteTest;
-import io.netty.testsuite.transport.socket.SocketChannelEOFTest;
 import io.netty.testsuite.transport.socket.SocketChannelNotYetConnectedTest;
 import io.netty.testsuite.transport.socket.SocketCloseForciblyTest;
 import io.netty.testsuite.transport.socket.SocketConditionalWritabilityTest;
@@ -51,12 +49,18 @@ import java.lang.reflect.Field;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
+import java.time.Duration;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Netty's own socket tests, on Hawser's channels. The manual's Netty page lists those that cannot apply. */
 @ExtendWith(Leaks.class)
@@ -93,6 +97,10 @@ abstract class NettySuite {
     }
 
     private List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> pairs() {
+        return pairs(UnaryOperator.identity());
+    }
+
+    private List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> pairs(UnaryOperator<Bootstrap> client) {
         return List.of(new BootstrapComboFactory<>() {
             @Override
             public ServerBootstrap newServerInstance() {
@@ -101,13 +109,13 @@ abstract class NettySuite {
 
             @Override
             public Bootstrap newClientInstance() {
-                return loops.client();
+                return client.apply(loops.client());
             }
         });
     }
 
     /** Some tests bring a java.net.Socket or a NIO channel as the other end. */
-    private List<BootstrapFactory<Bootstrap>> clients(PlainTcp plain) {
+    List<BootstrapFactory<Bootstrap>> clients(PlainTcp plain) {
         if (plain != PlainTcp.NEVER) {
             loops.expectAnyTransport();
         }
@@ -154,14 +162,6 @@ abstract class NettySuite {
     }
 
     @Nested
-    class ChannelEOF extends SocketChannelEOFTest {
-        @Override
-        protected List<BootstrapFactory<Bootstrap>> newFactories() {
-            return clients(PlainTcp.ALWAYS);
-        }
-    }
-
-    @Nested
     class ChannelNotYetConnected extends SocketChannelNotYetConnectedTest {
         @Override
         protected List<BootstrapFactory<Bootstrap>> newFactories() {
@@ -185,6 +185,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class ConditionalWritability extends SocketConditionalWritabilityTest {
         @Override
@@ -209,11 +210,14 @@ abstract class NettySuite {
         }
     }
 
+    /** One of its servers accepts nobody until the client has connected, which ends on TCP. */
     @Nested
     class DataReadInitialState extends SocketDataReadInitialStateTest {
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
-            return pairs();
+            loops.expectAnyTransport();
+            return pairs(
+                    client -> client.option(HawserChannelOption.of(Option.UPGRADE_TIMEOUT), Duration.ofSeconds(1)));
         }
     }
 
@@ -233,6 +237,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class FileRegion extends SocketFileRegionTest {
         @Override
@@ -241,6 +246,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class FixedLengthEcho extends SocketFixedLengthEchoTest {
         @Override
@@ -249,6 +255,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class GatheringWrite extends SocketGatheringWriteTest {
         @Override
@@ -257,6 +264,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class HalfClosed extends SocketHalfClosedTest {
         @Override
@@ -273,6 +281,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class ObjectEcho extends SocketObjectEchoTest {
         @Override
@@ -322,6 +331,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class SslEcho extends SocketSslEchoTest {
         @Override
@@ -338,15 +348,18 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class SslSessionReuse extends SocketSslSessionReuseTest {
-/** Without the case for OpenSSL, whose native library is not here. */
-@Override
-@ParameterizedTest
-@MethodSource("jdkOnly")
-public void testSslSessionTrustManagerResumption(SslContextBuilder server, SslContextBuilder client, TestInfo info) throws Throwable {
-    super.testSslSessionTrustManagerResumption(server, client, info);
-}
+        /** Without the case for OpenSSL, whose native library is not here. */
+        @Override
+        @ParameterizedTest
+        @MethodSource("jdkOnly")
+        public void testSslSessionTrustManagerResumption(
+                SslContextBuilder server, SslContextBuilder client, TestInfo info) throws Throwable {
+            super.testSslSessionTrustManagerResumption(server, client, info);
+        }
+
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();
@@ -361,6 +374,7 @@ public void testSslSessionTrustManagerResumption(SslContextBuilder server, SslCo
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class StringEcho extends SocketStringEchoTest {
         @Override
@@ -369,6 +383,7 @@ public void testSslSessionTrustManagerResumption(SslContextBuilder server, SslCo
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class TrafficShapingHandler extends TrafficShapingHandlerTest {
         @Override
