@@ -20,6 +20,7 @@
   <modules>
     <module>hawser-core</module>
     <module>hawser-testkit</module>
+    <module>hawser-interop</module>
     <module>hawser-cli</module>
     <module>hawser-netty</module>
     <module>hawser-etcd</module>

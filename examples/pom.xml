@@ -25,6 +25,11 @@
     </dependency>
     <dependency>
       <groupId>dev.hawser</groupId>
+      <artifactId>hawser-interop</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.hawser</groupId>
       <artifactId>hawser-netty</artifactId>
       <version>${project.version}</version>
     </dependency>

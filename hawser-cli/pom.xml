@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.hawser</groupId>
-      <artifactId>hawser-core</artifactId>
+      <artifactId>hawser-interop</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -32,6 +32,18 @@
     </dependency>
     <dependency>
       <groupId>dev.hawser</groupId>
+      <artifactId>hawser-examples</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.hawser</groupId>
+      <artifactId>hawser-interop</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.hawser</groupId>
       <artifactId>hawser-netty</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

@@ -3,6 +3,7 @@
 module dev.hawser.cli {
     requires com.google.gson;
     requires dev.hawser;
+    requires dev.hawser.interop;
     requires HdrHistogram;
     requires info.picocli;
     requires jdk.management;

@@ -1,31 +1,64 @@
 package dev.hawser.cli;
 
 import dev.hawser.Connection;
-import dev.hawser.Counter;
 import dev.hawser.HawserException;
+import dev.hawser.Options;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
 /** {@code hawser cat}: joins standard input and output to one connection. */
 final class Cat implements Command {
     private enum Wire {
-        HAWSER
+        HAWSER,
+        CEPH,
+        EASYRDMA
     }
 
+    /** The options that only some wires have. */
+    private static final Map<String, Set<Wire>> ONLY_FOR = Map.of(
+            "--direction",
+            Set.of(Wire.EASYRDMA),
+            "--buffers",
+            Set.of(Wire.EASYRDMA),
+            "--buffer-size",
+            Set.of(Wire.CEPH, Wire.EASYRDMA),
+            "--linger",
+            Set.of(Wire.CEPH));
+
     /** How long a direction gets to finish by itself once the connection has ended. */
-    private static final Duration GRACE = Duration.ofMillis(500);
+    static final Duration GRACE = Duration.ofMillis(500);
 
     private final Supplier<Optional<String>> peer;
     private final Supplier<Optional<String>> listen;
 
+    private final Syntax syntax;
+    private final Supplier<Wire> wire;
+    private final CephCat ceph;
+    private final EasyRdmaCat easyRdma;
+
     Cat(Syntax syntax) {
+        this.syntax = syntax;
         peer = syntax.optionalPeer();
         listen = syntax.optional("--listen", "HOST:PORT", Parsers::listenAddress, "Wait for one peer instead.");
-        var _ = syntax.option(
-                "--wire", "hawser", "hawser", text -> Parsers.choice(Wire.class, text), "The peer's protocol.");
+        wire = syntax.option(
+                "--wire",
+                "hawser|ceph|easyrdma",
+                "hawser",
+                text -> Parsers.choice(Wire.class, text),
+                "The peer's protocol.");
+        Supplier<Optional<Integer>> bufferSize = syntax.optional(
+                "--buffer-size",
+                "BYTES",
+                Parsers::messageSize,
+                "ceph: the peer's ms_async_rdma_buffer_size. Default: 128k. easyrdma: the largest message. Default: 1M.");
+        ceph = new CephCat(syntax, bufferSize);
+        easyRdma = new EasyRdmaCat(syntax, bufferSize);
     }
 
     @Override
@@ -38,19 +71,31 @@ final class Cat implements Command {
         if (peer.get().isPresent() == listen.get().isPresent()) {
             throw new UsageException("give either HOST:PORT or --listen HOST:PORT");
         }
-        try (Session session = peer.get().isPresent()
-                        ? Session.dial(common.options(), peer.get().orElseThrow(), report)
-                        : Session.acceptOne(common.options(), listen.get().orElseThrow(), report);
-                Progress _ = Progress.ofTraffic(!Terminal.ON_OUTPUT, session.connection())) {
-            Connection connection = session.connection();
+        ONLY_FOR.forEach((option, wires) -> {
+            if (syntax.isGiven(option) && !wires.contains(wire.get())) {
+                throw new UsageException(option + " does not apply to --wire "
+                        + wire.get().name().toLowerCase(Locale.ROOT));
+            }
+        });
+        boolean listening = listen.get().isPresent();
+        String address = listen.get().or(peer).orElseThrow();
+        switch (wire.get()) {
+            case HAWSER -> run(common.options(), address, listening, report);
+            case CEPH -> ceph.run(common.options(), address, listening, report);
+            case EASYRDMA -> easyRdma.run(common.options(), address, listening, report);
+        }
+    }
+
+    private static void run(Options options, String address, boolean listening, Report report)
+            throws IOException, InterruptedException {
+        try (Session session = listening
+                        ? Session.acceptOne(options, address, report)
+                        : Session.dial(options, address, report);
+                Progress _ = Progress.ofTraffic(!Terminal.ON_OUTPUT, session.connection()::count)) {
             long startNs = System.nanoTime();
-            copy(connection);
-            double seconds = (System.nanoTime() - startNs) / 1e9;
+            copy(session.connection());
+            report.copied(session.connection()::count, startNs);
             session.finish();
-            long sent = connection.count(Counter.BYTES_SENT);
-            long received = connection.count(Counter.BYTES_RECEIVED);
-            report.key("bytes_sent", sent).key("bytes_received", received).key("seconds", seconds);
-            report.key("bytes_per_second", Math.max(sent, received) / seconds);
         }
     }
 
@@ -62,7 +107,7 @@ final class Cat implements Command {
         try {
             awaitUnlessFailed(CompletableFuture.anyOf(input, closed), output);
             if (!Futures.endsWithin(input, GRACE)) {
-                throw new IOException("the peer closed the connection before standard input had ended");
+                throw StandardStreams.cutShort();
             }
             Futures.await(input);
         } catch (IOException e) {

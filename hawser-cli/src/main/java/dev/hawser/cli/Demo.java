@@ -37,7 +37,7 @@ final class Demo implements Command {
         settings.addAll(LocalPort.settings(common.options()));
         try (DemoServer server = DemoServer.start(settings, common.verbose());
                 Session session = Session.dial(Common.options(settings), server.awaitAddress(TIMEOUT), report);
-                Progress _ = Progress.ofTraffic(true, session.connection())) {
+                Progress _ = Progress.ofTraffic(true, session.connection()::count)) {
             Echoes echoes = new Echoes(session.connection(), TIMEOUT);
             timeRoundTrips(echoes, report);
             stream(echoes, report);

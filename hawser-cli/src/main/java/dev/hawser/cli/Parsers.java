@@ -11,7 +11,7 @@ final class Parsers {
     /** The most that any peer can be set to accept. */
     private static final long LARGEST_MESSAGE = 512L << 20;
 
-    private static final Duration LONGEST = Duration.ofDays(365);
+    static final Duration LONGEST = Duration.ofDays(365);
 
     private Parsers() {}
 
@@ -21,9 +21,7 @@ final class Parsers {
     }
 
     static String peerAddress(String text) {
-        if (Addresses.parse(text).getPort() == 0 || text.strip().startsWith(":")) {
-            throw new IllegalArgumentException("'" + text + "' is not a peer's address: give its host and its port");
-        }
+        Addresses.parsePeer(text);
         return text;
     }
 

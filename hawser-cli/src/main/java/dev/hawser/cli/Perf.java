@@ -59,7 +59,7 @@ final class Perf implements Command {
             throw new UsageException("--size of a transfer must be from 1 B to " + Units.size(Shelf.MAX_EACH / 2));
         }
         try (Session session = Session.dial(options, peer.get(), report);
-                Progress _ = Progress.ofTraffic(true, session.connection())) {
+                Progress _ = Progress.ofTraffic(true, session.connection()::count)) {
             report.key("test", kind.get().name().toLowerCase(Locale.ROOT)).key("size", bytes);
             if (remote) {
                 transfer(session, bytes, report);

@@ -24,7 +24,7 @@ final class Ping implements Command {
         Options options = common.options();
         Echoes.checkSize(size.get(), options);
         try (Session session = Session.dial(options, peer.get(), report);
-                Progress _ = Progress.ofTraffic(true, session.connection())) {
+                Progress _ = Progress.ofTraffic(true, session.connection()::count)) {
             Payload payload = Payload.fitting(session.connection(), size.get(), Payload.EVERY);
             Echoes echoes = new Echoes(session.connection(), timeout.get());
             RoundTrips times = new RoundTrips();

@@ -1,11 +1,11 @@
 package dev.hawser.cli;
 
-import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.internal.text.Units;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 
 /** A line that is redrawn twice a second, once a job has taken a second, and only on a terminal. */
 final class Progress implements AutoCloseable {
@@ -18,11 +18,11 @@ final class Progress implements AutoCloseable {
     }
 
     /** Shows a connection's traffic so far. */
-    static Progress ofTraffic(boolean wanted, Connection connection) {
+    static Progress ofTraffic(boolean wanted, ToLongFunction<Counter> counters) {
         long startNs = System.nanoTime();
         return of(wanted, () -> {
-            long sent = connection.count(Counter.BYTES_SENT);
-            long received = connection.count(Counter.BYTES_RECEIVED);
+            long sent = counters.applyAsLong(Counter.BYTES_SENT);
+            long received = counters.applyAsLong(Counter.BYTES_RECEIVED);
             long perSecond = Math.round(Math.max(sent, received) * 1e9 / (System.nanoTime() - startNs));
             return "sent " + Units.size(sent) + ", received " + Units.size(received) + ", " + Units.size(perSecond)
                     + "/s";

@@ -1,6 +1,7 @@
 package dev.hawser.cli;
 
 import com.google.gson.stream.JsonWriter;
+import dev.hawser.Counter;
 import dev.hawser.Transport;
 import dev.hawser.internal.text.PeerText;
 import dev.hawser.internal.text.Units;
@@ -12,6 +13,7 @@ import java.math.RoundingMode;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A command's result, both as lines for people and as JSON keys. */
@@ -57,6 +59,31 @@ final class Report {
                 "speed",
                 Units.size(Math.round(bytes / seconds)) + "/s, " + rounded(messages / seconds, 0) + " messages/s ("
                         + Units.size(bytes) + " in " + Units.time(nanos) + ")");
+    }
+
+    /** Adds what a {@code cat} has copied since it started. */
+    void copied(ToLongFunction<Counter> counters, long startNs) {
+        double seconds = (System.nanoTime() - startNs) / 1e9;
+        long sent = counters.applyAsLong(Counter.BYTES_SENT);
+        long received = counters.applyAsLong(Counter.BYTES_RECEIVED);
+        key("bytes_sent", sent).key("bytes_received", received).key("seconds", seconds);
+        key("bytes_per_second", Math.max(sent, received) / seconds);
+    }
+
+    /** Adds what each transport has carried. */
+    void carried(ToLongFunction<Counter> counters) {
+        long rdma = java.util.stream.Stream.of(
+                        Counter.RDMA_BYTES_SENT,
+                        Counter.RDMA_BYTES_RECEIVED,
+                        Counter.RDMA_BYTES_READ,
+                        Counter.RDMA_BYTES_WRITTEN)
+                .mapToLong(counters)
+                .sum();
+        long tcp = counters.applyAsLong(Counter.TCP_BYTES_SENT) + counters.applyAsLong(Counter.TCP_BYTES_RECEIVED);
+        key("rdma_bytes", rdma).key("tcp_bytes", tcp);
+        if (rdma > 0 && tcp > 0) {
+            line("carried", Units.size(rdma) + " over RDMA and " + Units.size(tcp) + " over TCP");
+        }
     }
 
     /** Adds what should have been released and was not. Anything is a failure. */

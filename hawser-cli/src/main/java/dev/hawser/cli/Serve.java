@@ -38,7 +38,7 @@ final class Serve implements Command {
                 Runtime.getRuntime().halt(Main.finish("hawser serve", report, common.json(), false));
             });
             Runtime.getRuntime().addShutdownHook(onSignal);
-            Terminal.listening(listener);
+            Terminal.listening(listener.address());
             if (untilInputEnds.getAsBoolean()) {
                 System.in.transferTo(OutputStream.nullOutputStream());
             }

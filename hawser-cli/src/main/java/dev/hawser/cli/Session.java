@@ -1,12 +1,10 @@
 package dev.hawser.cli;
 
 import dev.hawser.Connection;
-import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Options;
-import dev.hawser.internal.text.Units;
 import java.io.IOException;
 
 /** A command's node and its one connection. Unless {@link #finish} was reached, the peer sees an error. */
@@ -34,7 +32,7 @@ final class Session implements AutoCloseable {
             throws HawserException, InterruptedException {
         return open(options, report, node -> {
             try (Listener listener = node.listen(address)) {
-                Terminal.listening(listener);
+                Terminal.listening(listener.address());
                 return listener.accept();
             }
         });
@@ -63,13 +61,7 @@ final class Session implements AutoCloseable {
     void finish() throws IOException, InterruptedException {
         Futures.await(connection.closeAsync());
         report.transport(connection.transport());
-        long rdma = connection.count(Counter.RDMA_BYTES_SENT) + connection.count(Counter.RDMA_BYTES_RECEIVED);
-        long tcp = connection.count(Counter.TCP_BYTES_SENT) + connection.count(Counter.TCP_BYTES_RECEIVED);
-        rdma += connection.count(Counter.RDMA_BYTES_READ) + connection.count(Counter.RDMA_BYTES_WRITTEN);
-        report.key("rdma_bytes", rdma).key("tcp_bytes", tcp);
-        if (rdma > 0 && tcp > 0) {
-            report.line("carried", Units.size(rdma) + " over RDMA and " + Units.size(tcp) + " over TCP");
-        }
+        report.carried(connection::count);
         Ledger.closeAndReport(node, report);
     }
 

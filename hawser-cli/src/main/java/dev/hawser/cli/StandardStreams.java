@@ -13,29 +13,30 @@ import java.time.Duration;
 
 /** The two directions of {@code cat}. They bypass {@link System#out}, which hides write errors. */
 final class StandardStreams {
-    private static final int CHUNK_BYTES = 256 * 1024;
+    static final int CHUNK_BYTES = 256 * 1024;
 
     /** The pause when a descriptor that the parent left non-blocking is not ready. */
     private static final Duration NOT_READY = Duration.ofMillis(1);
 
+    private static final FileChannel INPUT = new FileInputStream(FileDescriptor.in).getChannel();
+    private static final FileChannel OUTPUT = new FileOutputStream(FileDescriptor.out).getChannel();
+
     private StandardStreams() {}
+
+    static IOException cutShort() {
+        return new IOException("the peer closed the connection before standard input had ended");
+    }
 
     /** Sends standard input as it comes, and returns at its end. */
     static void sendInput(Connection connection) throws IOException, InterruptedException {
-        FileChannel input = new FileInputStream(FileDescriptor.in).getChannel();
         ByteBuffer chunk = ByteBuffer.allocateDirect(Math.min(CHUNK_BYTES, connection.maxMessageSize()));
-        while (read(input, chunk.clear()) >= 0) {
-            if (chunk.flip().hasRemaining()) {
-                connection.send(chunk);
-            } else {
-                Thread.sleep(NOT_READY);
-            }
+        while (read(chunk.clear())) {
+            connection.send(chunk.flip());
         }
     }
 
     /** Writes what arrives to standard output, and returns at the clean end of the stream. */
     static void writeOutput(Connection connection) throws IOException, InterruptedException {
-        FileChannel output = new FileOutputStream(FileDescriptor.out).getChannel();
         ByteBuffer chunk = ByteBuffer.allocateDirect(CHUNK_BYTES);
         MemorySegment memory = MemorySegment.ofBuffer(chunk);
         while (true) {
@@ -46,26 +47,31 @@ final class StandardStreams {
                 for (int at = 0; at < message.size(); at += CHUNK_BYTES) {
                     int length = Math.min(CHUNK_BYTES, message.size() - at);
                     message.copyTo(at, memory, 0, length);
-                    write(output, chunk.clear().limit(length));
+                    write(chunk.clear().limit(length));
                 }
             }
         }
         // The reader may be waiting for this end before it ends our input.
-        output.close();
+        OUTPUT.close();
     }
 
-    private static int read(FileChannel input, ByteBuffer chunk) throws IOException {
+    /** Reads at least one byte, or returns false at the end. */
+    static boolean read(ByteBuffer chunk) throws IOException, InterruptedException {
         try {
-            return input.read(chunk);
+            int count;
+            while ((count = INPUT.read(chunk)) == 0) {
+                Thread.sleep(NOT_READY);
+            }
+            return count > 0;
         } catch (IOException e) {
             throw new IOException("cannot read standard input: " + e.getMessage(), e);
         }
     }
 
-    private static void write(FileChannel output, ByteBuffer chunk) throws IOException, InterruptedException {
+    static void write(ByteBuffer chunk) throws IOException, InterruptedException {
         try {
             while (chunk.hasRemaining()) {
-                if (output.write(chunk) == 0) {
+                if (OUTPUT.write(chunk) == 0) {
                     Thread.sleep(NOT_READY);
                 }
             }

@@ -54,6 +54,11 @@ final class Syntax {
         return () -> Optional.ofNullable(option.getValue());
     }
 
+    /** Returns whether the command line has an option, as against its default. */
+    boolean isGiven(String name) {
+        return spec.commandLine().getParseResult().hasMatchedOption(name);
+    }
+
     Supplier<List<String>> repeated(String name, String label, String help) {
         return add(
                 OptionSpec.builder(name).paramLabel(label).type(String[].class).description(help))::stringValues;

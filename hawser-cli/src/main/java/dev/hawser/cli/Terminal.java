@@ -1,8 +1,8 @@
 package dev.hawser.cli;
 
-import dev.hawser.Listener;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.text.PeerText;
+import java.net.InetSocketAddress;
 
 /** Standard error, where whole lines and a progress line take turns. */
 final class Terminal {
@@ -21,8 +21,8 @@ final class Terminal {
         System.err.println(PeerText.printable(line));
     }
 
-    static void listening(Listener listener) {
-        say("listening on " + Addresses.format(listener.address()));
+    static void listening(InetSocketAddress address) {
+        say("listening on " + Addresses.format(address));
     }
 
     static synchronized void showProgress(String line) {

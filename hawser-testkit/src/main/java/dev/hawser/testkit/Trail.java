@@ -3,6 +3,7 @@ package dev.hawser.testkit;
 import dev.hawser.Connection;
 import dev.hawser.Listener;
 import dev.hawser.Node;
+import dev.hawser.internal.node.Hosting;
 import dev.hawser.internal.node.Nodes;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.text.Addresses;
@@ -45,7 +46,7 @@ final class Trail {
             return node;
         }
         Scope.record(new Scope.Opened("a node", here(), () -> !closed, node::closeAsync));
-        return proxy(Node.class, new Follower(node, this::markClosed));
+        return proxy(Node.class, new Follower(node, this::markClosed), Hosting.class);
     }
 
     /** A node closes all that it owns. */

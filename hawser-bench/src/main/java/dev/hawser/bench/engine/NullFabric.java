@@ -16,6 +16,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Optional;
+import java.util.logging.Handler;
 import org.jspecify.annotations.Nullable;
 
 /** The Linux fabric, with a {@link NullDevice} as its only device. */
@@ -89,6 +90,11 @@ final class NullFabric implements Fabric {
     @Override
     public List<InetAddress> resolve(String host) throws FabricException {
         return linux.resolve(host);
+    }
+
+    @Override
+    public InetAddress sourceFor(InetAddress remote) throws FabricException {
+        return linux.sourceFor(remote);
     }
 
     @Override

@@ -177,6 +177,12 @@ public final class Link extends Owner {
         loop().execute(() -> abort(reason));
     }
 
+    /** Aborts after a delay, on its loop. An owner's close that comes first aborts at once. */
+    public void abortAfter(long delayNs) {
+        abortWanted = closedHere();
+        timer(handle::abort).after(delayNs);
+    }
+
     RemoteSide remote() {
         return remote;
     }
@@ -385,7 +391,13 @@ public final class Link extends Owner {
         for (Control.Receipt receipt : close.receipts()) {
             lanes.forPeer(receipt.stream()).onReceipt(receipt.ack());
         }
-        end(Ending.closedByPeer(peer, close));
+        Ending how = Ending.closedByPeer(peer, close);
+        if (via.rail == null && !how.orderly() && transport().rdma()) {
+            // A turn reads sockets first. What came over RDMA before the abort is still in the completion queue.
+            loop().execute(() -> end(how));
+        } else {
+            end(how);
+        }
     }
 
     private void onDeadline() {

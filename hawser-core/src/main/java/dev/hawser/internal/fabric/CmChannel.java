@@ -12,7 +12,7 @@ public interface CmChannel extends Pollable {
     CmId createId(int trafficClass) throws FabricException;
 
     /**
-     * Creates an id that listens on a specific local address, which binds it to that address's device. Port 0 takes a
+     * Creates an id that listens on the device of a local address, or on all for a wildcard. Port 0 takes a
      * free port; on iWARP that is one of TCP's own. Fails with ENODEV if no device serves the address, and leaves
      * nothing behind on any failure. Closing it rejects the requests that were not yet fetched, and frees the port.
      */

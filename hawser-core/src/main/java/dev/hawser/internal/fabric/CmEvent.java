@@ -1,5 +1,7 @@
 package dev.hawser.internal.fabric;
 
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -8,9 +10,24 @@ import org.jspecify.annotations.Nullable;
  * @param id the same object that the channel gave out; for a connect request, a new id that the caller must close
  * @param listener the listening id of a connect request, otherwise null
  * @param status 0, a negated errno, or InfiniBand's reason for a reject: 8 for no listener, 28 by the application
- * @param token the first eight bytes of a connect request's private data, little-endian; 0 if it has fewer
+ * @param data the private data of the peer's connect, accept or reject. Only iWARP does not pad it with zeros.
  */
-public record CmEvent(Kind kind, CmId id, @Nullable CmId listener, int status, long token) {
+@SuppressWarnings("ArrayRecordComponent") // Events are never compared.
+public record CmEvent(Kind kind, CmId id, @Nullable CmId listener, int status, byte[] data) {
+    /** Returns the private data that carries a token. */
+    public static byte[] dataOf(long token) {
+        return ByteBuffer.allocate(Long.BYTES)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putLong(token)
+                .array();
+    }
+
+    /** Returns the token that the private data begins with, or 0 if it is too short. */
+    public long token() {
+        return data.length < Long.BYTES
+                ? 0
+                : ByteBuffer.wrap(data).order(ByteOrder.LITTLE_ENDIAN).getLong();
+    }
     /** The values of {@code rdma_cm_event_type}, in order. */
     public enum Kind {
         ADDR_RESOLVED,

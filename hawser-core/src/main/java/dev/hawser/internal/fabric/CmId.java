@@ -43,11 +43,14 @@ public interface CmId extends Handle {
     /** Returns the device of a listener, a connect request or a resolved id; empty before that. */
     String deviceName();
 
-    /** Returns the port that a listener is bound to. */
-    int localPort();
+    /** Returns the address of a listener, a connect request or a resolved id. */
+    InetSocketAddress localAddress();
 
-    /** Asks for a connection for a queue pair in INIT, with {@code token} as private data. Blocks on iWARP, where the queue pair keeps the access flags that it was given for INIT. */
-    void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException;
+    /** Returns the peer of a connect request or a resolved id. */
+    InetSocketAddress remoteAddress();
+
+    /** Asks for a connection for a queue pair in INIT, with at most 56 bytes of private data. Blocks on iWARP, where the queue pair keeps the access flags that it was given for INIT. */
+    void connect(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException;
 
     /**
      * Moves a queue pair from INIT through RTR to RTS, with the route, the peer's number and the PSNs that the id has
@@ -55,10 +58,13 @@ public interface CmId extends Handle {
      */
     void ready(QueuePairHandle queuePair, CmTuning tuning) throws FabricException;
 
-    void accept(int queuePairNumber, OneSided oneSided) throws FabricException;
+    void accept(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException;
 
     /** Refuses a connect request. The id must still be closed. */
-    void reject() throws FabricException;
+    void reject(byte[] data) throws FabricException;
+
+    /** Disconnects an established id, or answers its DISCONNECTED, ahead of the close. Not on iWARP. */
+    void disconnect() throws FabricException;
 
     /** Confirms a CONNECT_RESPONSE. No further event follows on this side. */
     void establish() throws FabricException;

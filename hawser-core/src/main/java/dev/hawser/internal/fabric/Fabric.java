@@ -37,6 +37,9 @@ public interface Fabric {
     /** Looks up a host name, and returns at least one address. Blocks: call it through {@link #offload}. */
     List<InetAddress> resolve(String host) throws FabricException;
 
+    /** Returns the local address that the routing table gives for reaching {@code remote}. It sends nothing. */
+    InetAddress sourceFor(InetAddress remote) throws FabricException;
+
     /** Returns the interface that has the local address, if one has. */
     Optional<NetInterface> interfaceOf(InetAddress address);
 

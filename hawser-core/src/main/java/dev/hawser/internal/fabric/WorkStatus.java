@@ -16,6 +16,16 @@ public final class WorkStatus {
 
     private WorkStatus() {}
 
+    /** Whether a receive was too small for the peer's SEND. Soft-RoCE calls that an operation error. */
+    public static boolean isOverrun(int status) {
+        return status == LOCAL_LENGTH || status == LOCAL_OPERATION;
+    }
+
+    /** The same event, as its sender sees it. */
+    public static boolean isOverrunAtPeer(int status) {
+        return status == REMOTE_INVALID_REQUEST || status == REMOTE_OPERATION;
+    }
+
     public static String describe(int status) {
         return switch (status) {
             case SUCCESS -> "success";

@@ -39,11 +39,7 @@ public final class Acceptor extends Owner implements Tenant {
             throws HawserException {
         Port port = Port.bind(host, host.links(), local, options);
         Acceptor acceptor = new Acceptor(host, options, filter, port);
-        if (!host.links().tryAdopt(acceptor) || !port.moveTo(acceptor)) {
-            throw new HawserException.Closed("listen failed: the node is closed", null);
-        }
-        port.whenClosed(acceptor::close);
-        port.loop().execute(() -> port.let("", acceptor));
+        port.serveAlone(host.links(), acceptor);
         return acceptor.queue;
     }
 

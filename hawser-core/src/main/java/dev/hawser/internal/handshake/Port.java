@@ -75,6 +75,15 @@ public final class Port extends Owner {
         return address;
     }
 
+    /** From any thread: puts a listener under {@code parent} and this port under the listener, which ends with it. */
+    public <T extends Owner & Tenant> void serveAlone(Owner parent, T listener) throws HawserException {
+        if (!parent.tryAdopt(listener) || !moveTo(listener)) {
+            throw new HawserException.Closed("listen failed: the node is closed", null);
+        }
+        whenClosed(listener::close);
+        loop().execute(() -> let("", listener));
+    }
+
     /** Serves a link name. Returns false if another tenant has it. */
     public boolean let(String link, Tenant tenant) {
         boolean free = tenants.putIfAbsent(link, tenant) == null;

@@ -220,10 +220,10 @@ public final class Loop {
     }
 
     private int pollHandles(long timeoutNs) {
-// The poll that follows arming may have finished the node's close.
-if (stopped) {
-    return 0;
-}
+        // The poll that follows arming may have finished the node's close.
+        if (stopped) {
+            return 0;
+        }
         try {
             return poller.poll(timeoutNs, awake);
         } catch (FabricException | RuntimeException | Error e) {

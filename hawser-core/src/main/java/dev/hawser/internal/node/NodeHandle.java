@@ -12,10 +12,10 @@ import dev.hawser.Options;
 import dev.hawser.Peer;
 import dev.hawser.Region;
 import dev.hawser.Resource;
-import dev.hawser.internal.fabric.Fabric;
-import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.handshake.Acceptor;
 import dev.hawser.internal.handshake.Connect;
+import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.Names;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.memory.Area;
 import dev.hawser.internal.owner.Closing;
@@ -23,7 +23,6 @@ import dev.hawser.internal.peer.NamedLink;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -33,7 +32,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** A node as the application holds it. Thread-safe. */
-final class NodeHandle implements Node {
+final class NodeHandle implements Node, Hosting {
     private static final Duration THREAD_EXIT = Duration.ofSeconds(5);
 
     private final Root root;
@@ -56,7 +55,7 @@ final class NodeHandle implements Node {
         }
         return Acceptor.open(
                 root,
-                local.isUnresolved() ? resolve(local, merged) : local,
+                Names.toListenOn(root.loop().fabric(), local, merged),
                 merged,
                 Objects.requireNonNull(filter, "filter"));
     }
@@ -83,11 +82,7 @@ final class NodeHandle implements Node {
 
     @Override
     public CompletableFuture<Connection> connectAsync(String address, Options overrides) {
-        InetSocketAddress remote = Addresses.parse(address);
-        if (remote.getPort() == 0 || address.strip().startsWith(":")) {
-            throw new IllegalArgumentException(
-                    "'" + address + "' cannot be dialled: it needs a host, and a port other than 0");
-        }
+        InetSocketAddress remote = Addresses.parsePeer(address);
         Options merged = merge(overrides);
         return closing
                 ? CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null))
@@ -151,35 +146,15 @@ final class NodeHandle implements Node {
         return Closing.start(root);
     }
 
-    private Options merge(Options overrides) {
+    @Override
+    public Host host() {
+        return root;
+    }
+
+    @Override
+    public Options merge(Options overrides) {
         Options merged = options.overriddenBy(overrides);
         root.noteCloseTimeout(merged.get(Option.CLOSE_TIMEOUT).toNanos());
         return merged;
-    }
-
-    private InetSocketAddress resolve(InetSocketAddress name, Options merged) throws HawserException {
-        Gate.refuseOnLoop("listening on a host name");
-        Fabric fabric = root.loop().fabric();
-        CompletableFuture<InetAddress> found = new CompletableFuture<>();
-        fabric.offload(() -> {
-            try {
-                found.complete(fabric.resolve(name.getHostString()).getFirst());
-            } catch (FabricException e) {
-                found.completeExceptionally(Failures.opening("could not resolve " + name.getHostString(), e));
-            }
-        });
-        try {
-            long timeoutNs = merged.get(Option.HANDSHAKE_TIMEOUT).toNanos();
-            return new InetSocketAddress(
-                    Failures.await(
-                            "listen",
-                            found,
-                            timeoutNs,
-                            () -> "the name " + name.getHostString() + " was not resolved in time"),
-                    name.getPort());
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new HawserException.Closed("listen was interrupted", e);
-        }
     }
 }

@@ -11,6 +11,7 @@ import dev.hawser.internal.rdma.Device;
 import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.QueuePair;
+import dev.hawser.internal.rdma.QueuePairEvents;
 import dev.hawser.internal.rdma.Setup;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
@@ -74,7 +75,7 @@ public final class RdmaPath extends Path {
         this.device = local.device();
         this.depth = options.get(Option.RECEIVE_DEPTH);
         this.idleNs = options.get(Option.IDLE_TRIM).toNanos();
-        this.queuePair = new QueuePair(local, Duty.MESSAGES, options, psn, new QueuePair.Events() {
+        this.queuePair = new QueuePair(local, Duty.MESSAGES, options, psn, new QueuePairEvents() {
             @Override
             public void onReceive(Chunk buffer, int length) {
                 receive(buffer, length);
@@ -103,7 +104,7 @@ public final class RdmaPath extends Path {
         bounce = queuePair.reserveBuffer();
         for (int i = 0; i < depth; i++) {
             Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
-            queuePair.stageReceive(buffer, Pool.SMALL);
+            queuePair.stageReceive(buffer, 0, Pool.SMALL);
             buffer.release();
         }
         queuePair.post();
@@ -409,10 +410,10 @@ public final class RdmaPath extends Path {
         Chunk swapped = large == wantLarge ? null : device.spareBuffer(wantLarge ? Pool.LARGE : Pool.SMALL);
         shrinkStalled = large && !wantLarge && swapped == null;
         if (swapped == null) {
-            queuePair.stageReceive(used, used.capacity());
+            queuePair.stageReceive(used, 0, used.capacity());
             owed.add(large);
         } else {
-            queuePair.stageReceive(swapped, swapped.capacity());
+            queuePair.stageReceive(swapped, 0, swapped.capacity());
             swapped.release();
             owed.add(wantLarge);
             largePosted += wantLarge ? 1 : -1;

@@ -12,17 +12,22 @@ import java.nio.ByteBuffer;
 
 /** A Hawser connection's first stream. */
 final class LinkPipe implements Pipe {
+    /** A socket's reset follows what is on the wire already, so a device gets this long to send what it has been given. */
+    private static final long LAST_SENDS_NS = 20_000_000;
+
+    private final Link link;
     private final Connection connection;
     private final ByteStream stream;
 
-    private LinkPipe(Connection connection, Events events) {
-        this.connection = connection;
+    private LinkPipe(Link link, Events events) {
+        this.link = link;
+        this.connection = link.handle();
         this.stream = ((StreamHandle) connection).asBytes(events::onBytes);
     }
 
     static void open(Link link, Events events) {
         Connection connection = link.handle();
-        events.onOpened(new LinkPipe(connection, events));
+        events.onOpened(new LinkPipe(link, events));
         connection.onWritable(events::onWritable);
         var _ = connection.inputEnded().whenComplete((_, error) -> events.onInputEnded((HawserException) error));
         link.whenClosed(events::onWritable);
@@ -70,6 +75,10 @@ final class LinkPipe implements Pipe {
 
     @Override
     public void abort() {
-        connection.abort();
+        if (connection.transport().rdma() && link.isCarrying()) {
+            link.abortAfter(LAST_SENDS_NS);
+        } else {
+            connection.abort();
+        }
     }
 }

@@ -45,10 +45,7 @@ public final class PipeListener extends Owner implements Tenant {
             throws HawserException {
         Port port = Port.bind(host, host.links(), local, terms.options());
         PipeListener listener = new PipeListener(host, port, terms, onArrival);
-        if (!host.links().tryAdopt(listener) || !port.moveTo(listener)) {
-            throw new HawserException.Closed("listen failed: the event loop is shutting down", null);
-        }
-        port.let("", listener);
+        port.serveAlone(host.links(), listener);
         return listener;
     }
 

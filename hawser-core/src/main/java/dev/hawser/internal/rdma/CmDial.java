@@ -15,12 +15,12 @@ final class CmDial {
     private static final int RESOLVE_MS = 30_000;
 
     /** The server still has a connection with a former queue pair of this number, and drops that as it says so. */
-    private static final int STALE_CONNECTION = 10;
+    static final int STALE_CONNECTION = 10;
 
     private final QueuePair queuePair;
     private final InetAddress from;
     private final InetSocketAddress to;
-    private final long token;
+    private final byte[] data;
     private final CmTuning tuning;
     private final Runnable connected;
     private CmEvent.@Nullable Kind awaited;
@@ -30,13 +30,13 @@ final class CmDial {
             QueuePair queuePair,
             InetAddress from,
             InetSocketAddress to,
-            long token,
+            byte[] data,
             CmTuning tuning,
             Runnable connected) {
         this.queuePair = queuePair;
         this.from = from;
         this.to = to;
-        this.token = token;
+        this.data = data;
         this.tuning = tuning;
         this.connected = connected;
     }
@@ -75,7 +75,7 @@ final class CmDial {
                 await(
                         queuePair.isIwarp() ? CmEvent.Kind.ESTABLISHED : CmEvent.Kind.CONNECT_RESPONSE,
                         "an answer from ");
-                end.connect(token, error -> onConnectFailed(end, error));
+                end.connect(data, error -> onConnectFailed(end, error));
             }
             case CONNECT_RESPONSE -> {
                 end.ready(tuning);

@@ -102,19 +102,19 @@ final class CmEnd extends Owner implements CmEvents.User {
     }
 
     /** Starts to connect. {@code failed} runs later, on the loop, if the call throws on iWARP. */
-    void connect(long token, Consumer<FabricException> failed) throws FabricException {
+    void connect(byte[] data, Consumer<FabricException> failed) throws FabricException {
         CmId own = id();
         int number = queuePair.number();
-        OneSided oneSided = queuePair.oneSided();
+        OneSided oneSided = queuePair.addressing().oneSided();
         if (!queuePair.isIwarp()) {
-            own.connect(number, token, oneSided);
+            own.connect(number, data, oneSided);
             return;
         }
         CompletableFuture<@Nullable FabricException> returned = new CompletableFuture<>();
         queuePair.movedByCm(QueuePairState.RTR);
         loop().fabric().offload(() -> {
             try {
-                own.connect(number, token, oneSided);
+                own.connect(number, data, oneSided);
             } catch (FabricException e) {
                 returned.complete(e);
                 loop().execute(() -> onConnectFailed(e, failed));
@@ -132,10 +132,10 @@ final class CmEnd extends Owner implements CmEvents.User {
         id().ready(queuePair.handle(), tuning);
     }
 
-    void accept(CmTuning tuning) throws FabricException {
+    void accept(CmTuning tuning, byte[] data) throws FabricException {
         checkDevice(id(), queuePair);
         ready(tuning);
-        id().accept(queuePair.number(), tuning.oneSided());
+        id().accept(queuePair.number(), data, tuning.oneSided());
         pending = queuePair.isIwarp();
         queuePair.movedByCm(QueuePairState.RTS);
     }
@@ -144,6 +144,9 @@ final class CmEnd extends Owner implements CmEvents.User {
     public void onEvent(CmEvent event) {
         // These two are about the device, and leave a connect as unanswered as it was.
         pending &= event.kind() == CmEvent.Kind.ADDR_CHANGE || event.kind() == CmEvent.Kind.DEVICE_REMOVAL;
+        if (queuePair.isOpen()) {
+            attempt(() -> queuePair.events().onCmEvent(event));
+        }
         if (queuePair.isOpen()) {
             attempt(() -> steps.onEvent(this, event));
         }

@@ -91,7 +91,7 @@ final class CmEvents extends Owner {
     /** Refuses a connect request that nobody waits for. Closing its id refuses it too, only less clearly. */
     void refuse(CmId request) {
         try {
-            request.reject();
+            request.reject(new byte[0]);
         } catch (FabricException e) {
             ErrorLog.LOG.log(Level.DEBUG, () -> "could not reject a connect request: " + e.getMessage());
         } finally {

@@ -33,7 +33,7 @@ final class CmHold extends Owner {
         listener.hold(token, this);
         CmEnd.checkDevice(listener.id(), queuePair);
         queuePair.awaits("a connect request");
-        return listener.id().localPort();
+        return listener.id().localAddress().getPort();
     }
 
     /** Takes over the request's id and returns true, unless it is too late. Either way the token is spent. */
@@ -42,7 +42,7 @@ final class CmHold extends Owner {
         if (wanted) {
             CmEnd end = queuePair.adopt(new CmEnd(queuePair, events, this::onEvent));
             end.own(request);
-            end.attempt(() -> end.accept(tuning));
+            end.attempt(() -> end.accept(tuning, new byte[0]));
         }
         close();
         return wanted;

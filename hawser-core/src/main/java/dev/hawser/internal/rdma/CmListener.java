@@ -38,7 +38,7 @@ final class CmListener extends Owner implements CmEvents.User {
     void open() throws FabricException {
         id = events.channel().listen(new InetSocketAddress(address, 0), BACKLOG, trafficClass);
         idClosed = events.enrol(id, this);
-        port = id.localPort();
+        port = id.localAddress().getPort();
     }
 
     boolean serves(InetAddress wanted, int wantedClass) {

@@ -1,7 +1,6 @@
 package dev.hawser.internal.rdma;
 
-import dev.hawser.Option;
-import dev.hawser.Options;
+import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.CmTuning;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
@@ -34,22 +33,12 @@ record CmSetup(InetAddress address) implements Setup {
         CmTuning tuning = meet(queuePair, answer.endpoint());
         InetSocketAddress server = answer.cm()
                 .orElseThrow(() -> new FabricException("RDMA-CM", Errno.EINVAL, "the server named no address"));
-        new CmDial(queuePair, address, onThisLink(server), answer.token(), tuning, connected).start();
+        new CmDial(queuePair, address, onThisLink(server), CmEvent.dataOf(answer.token()), tuning, connected).start();
     }
 
     private static CmTuning meet(QueuePair queuePair, Endpoint peer) throws FabricException {
-        queuePair.meet(peer);
-        Options options = queuePair.options();
-        return new CmTuning(
-                options.get(Option.TRAFFIC_CLASS),
-                queuePair.flowLabel(),
-                options.get(Option.HOP_LIMIT),
-                Math.min(queuePair.endpoint().mtu(), peer.mtu()),
-                options.get(Option.RNR_TIMER),
-                options.get(Option.ACK_TIMEOUT),
-                options.get(Option.RETRY_COUNT),
-                QueuePair.RNR_RETRIES,
-                queuePair.oneSided());
+        queuePair.addressing().meet(peer);
+        return queuePair.addressing().forCm();
     }
 
     /** A link-local address crosses the wire without its scope, which only this end can know. */

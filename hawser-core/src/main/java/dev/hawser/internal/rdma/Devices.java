@@ -74,6 +74,15 @@ public final class Devices extends Owner implements Loop.Source {
         return chooser.choose();
     }
 
+    /** Returns whether an active port is known to serve a local address. */
+    public boolean serves(InetAddress address) {
+        try {
+            return choose(address, options).exact();
+        } catch (Unavailable _) {
+            return false;
+        }
+    }
+
     /** Closes what went unused since the last call. Returns whether the next call may close more. */
     public boolean trim() {
         if (!hasChildren()) {

@@ -1,7 +1,5 @@
 package dev.hawser.internal.rdma;
 
-import dev.hawser.Option;
-import dev.hawser.Options;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.fabric.Transition;
@@ -16,7 +14,7 @@ import java.util.function.Consumer;
  *
  * @param justReached a peer whose MAC address the kernel knows, so that RTR will not block
  */
-record DirectSetup(Optional<Gid> justReached) implements Setup {
+public record DirectSetup(Optional<Gid> justReached) implements Setup {
     @Override
     public void answer(
             QueuePair queuePair, Control.Offer offer, long token, Consumer<Optional<InetSocketAddress>> ready)
@@ -29,41 +27,16 @@ record DirectSetup(Optional<Gid> justReached) implements Setup {
         connect(queuePair, answer.endpoint(), connected);
     }
 
-    private void connect(QueuePair queuePair, Endpoint peer, Runnable connected) throws FabricException {
-        queuePair.meet(peer);
-        Endpoint own = queuePair.endpoint();
-        LocalPort local = queuePair.local();
-        Options options = queuePair.options();
-        boolean global = own.global()
-                || peer.global()
-                || own.gid().prefix() != peer.gid().prefix();
-        Transition.Route route = new Transition.Route(
-                local.port().number(),
-                peer.lid(),
-                options.get(Option.SERVICE_LEVEL),
-                global,
-                peer.gid(),
-                local.gid().index(),
-                options.get(Option.HOP_LIMIT),
-                options.get(Option.TRAFFIC_CLASS),
-                queuePair.flowLabel());
-        Transition toReceive = new Transition.ReadyToReceive(
-                route,
-                Math.min(own.mtu(), peer.mtu()),
-                peer.number(),
-                peer.psn(),
-                queuePair.oneSided().readsServed(),
-                options.get(Option.RNR_TIMER));
+    /** Runs {@code connected}, now or later, when the queue pair can send. */
+    public void connect(QueuePair queuePair, Endpoint peer, Runnable connected) throws FabricException {
+        Addressing addressing = queuePair.addressing();
+        addressing.meet(peer);
+        Transition toReceive = addressing.toReceive();
         SlowTransition.Next finish = () -> {
-            queuePair.move(new Transition.ReadyToSend(
-                    own.psn(),
-                    options.get(Option.ACK_TIMEOUT),
-                    options.get(Option.RETRY_COUNT),
-                    QueuePair.RNR_RETRIES,
-                    queuePair.oneSided().readsIssued()));
+            queuePair.move(addressing.toSend());
             connected.run();
         };
-        if (own.infiniband() || justReached.equals(Optional.of(peer.gid()))) {
+        if (peer.infiniband() || justReached.equals(Optional.of(peer.gid()))) {
             queuePair.move(toReceive);
             finish.run();
         } else {

@@ -12,6 +12,11 @@ import dev.hawser.internal.memory.Domain;
 public enum Duty {
     /** SENDs both ways, and no remote access. */
     MESSAGES,
+    /**
+     * The same on another program's wire. A SEND that finds no receive is retried for ever, so its user needs a deadline.
+     * Nothing is ever sent again, so every send is signalled, and what succeeded is reported even while it closes.
+     */
+    FOREIGN,
     /** Issues READs and WRITEs. It dials, so on iWARP it may send first. */
     BORROWING,
     /** Serves them. */
@@ -20,16 +25,25 @@ public enum Duty {
     /** {@code reads} is how many READs both devices allow at once. */
     OneSided oneSided(DeviceInfo device, int reads) {
         return switch (this) {
-            case MESSAGES -> OneSided.NONE;
+            case MESSAGES, FOREIGN -> OneSided.NONE;
             case BORROWING -> new OneSided(device.iwarp() ? AccessFlags.REMOTE_WRITE : 0, 0, reads);
             case LENDING -> new OneSided(AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE, reads, 0);
         };
     }
 
+    /** Hawser's credits rule out receiver-not-ready, so there it is a peer's fault. 7 is endless. */
+    int rnrRetries() {
+        return this == FOREIGN ? 7 : 6;
+    }
+
+    boolean isOneSided() {
+        return this == BORROWING || this == LENDING;
+    }
+
     /** Returns how many READs this end could have under way. */
     int reads(DeviceInfo device) {
         return switch (this) {
-            case MESSAGES -> 0;
+            case MESSAGES, FOREIGN -> 0;
             case BORROWING -> Math.min(device.maxReadsIssued(), QueuePair.SEND_DEPTH);
             case LENDING -> Math.min(device.maxReadsServed(), QueuePair.SEND_DEPTH);
         };
@@ -41,7 +55,7 @@ public enum Duty {
      */
     boolean needsOwnDomain(DeviceInfo device, Domain shared) {
         return switch (this) {
-            case MESSAGES -> false;
+            case MESSAGES, FOREIGN -> false;
             case BORROWING -> device.iwarp();
             case LENDING -> !shared.hasWindows();
         };

@@ -3,8 +3,8 @@ package dev.hawser.internal.rdma;
 import dev.hawser.internal.fabric.GidEntry;
 import dev.hawser.internal.fabric.PortInfo;
 
-/** Where a queue pair attaches: a device's port, a GID and a partition. */
-public record LocalPort(Device device, PortInfo port, GidEntry gid, int partitionIndex) {
+/** Where a queue pair attaches: a device's port, a GID and a partition. It is {@code exact} if that is known to have the address. */
+public record LocalPort(Device device, PortInfo port, GidEntry gid, int partitionIndex, boolean exact) {
     @Override
     public String toString() {
         String address = port.infiniband()

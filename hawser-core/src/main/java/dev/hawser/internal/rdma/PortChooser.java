@@ -72,7 +72,7 @@ final class PortChooser {
 
     LocalPort choose() throws Unavailable {
         Candidate best = candidates.stream().min(BEST_FIRST).orElseThrow(this::nothingFits);
-        return new LocalPort(best.device(), best.port(), best.gid(), partitionIndex(best));
+        return new LocalPort(best.device(), best.port(), best.gid(), partitionIndex(best), best.fit() != Fit.GUESS);
     }
 
     private void consider(Device device, PortInfo port) throws FabricException {

@@ -6,8 +6,6 @@ import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
-import dev.hawser.internal.fabric.OneSided;
-import dev.hawser.internal.fabric.PortInfo;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.fabric.WorkStatus;
@@ -33,20 +31,6 @@ import org.jspecify.annotations.Nullable;
  * deadline, destroy, and only then give the buffers back.
  */
 public final class QueuePair extends Owner {
-    /** Runs on the loop. Only {@link #onFenced} follows {@link #onFailure}. */
-    public interface Events {
-        /** A SEND arrived. The buffer is lent for the call; posting it again keeps it. */
-        void onReceive(Chunk buffer, int length);
-
-        /** Send slots have come free. */
-        void onSendsDone();
-
-        /** The queue pair has begun to close because of a fault. {@code byPeer} if the peer may have closed its own. */
-        void onFailure(String cause, boolean byPeer);
-
-        /** The device has let go: it touches no memory for this queue pair any more. Told once, after any failure. */
-        default void onFenced() {}
-    }
 
     public static final int SEND_DEPTH = 32;
 
@@ -65,22 +49,20 @@ public final class QueuePair extends Owner {
      */
     private static final int SIW_ZERO_COPY_BYTES = 4096;
 
-    private static final int RING_BYTES = 16 * 1024;
+    private static final int LEAST_RING_BYTES = 16 * 1024;
+    private static final int RING_ENTRY_BYTES = 128;
     private static final int LEAST_RECEIVES = 4;
     private static final int RECEIVE = WorkRing.INDEX_MASK + 1;
 
-    /** Credits rule out receiver-not-ready, so it is a peer's fault; 7 would retry for ever. */
-    static final int RNR_RETRIES = 6;
-
     private final LocalPort local;
     private final Device device;
-    private final Options options;
     private final Duty duty;
-    private final Events events;
+    private final Addressing addressing;
+    private final QueuePairEvents events;
+    private final int sendDepth;
     private final int receiveDepth;
-    private final int psn;
     private final boolean iwarp;
-    private final WorkRing sends = new WorkRing(SEND_DEPTH);
+    private final WorkRing sends;
     private final WorkRing receives;
     private final PinBudget.Share rings;
     private final Timer drainDeadline = timer(this::stopDraining);
@@ -89,10 +71,10 @@ public final class QueuePair extends Owner {
     private @Nullable QueuePairHandle handle;
     private @Nullable Completions completions;
     private @Nullable Domain ownDomain;
-    private @Nullable Endpoint remote;
+
     private String awaited = "";
     private long workIdBase;
-    private int number = -1;
+
     private int inlineLimit;
     private int unsignalled;
     private boolean sendsStaged;
@@ -102,34 +84,55 @@ public final class QueuePair extends Owner {
     private boolean destroyedElsewhere;
     private boolean fenced;
 
-    public QueuePair(LocalPort local, Duty duty, Options options, int psn, Events events) {
+    public QueuePair(LocalPort local, Duty duty, Options options, int psn, QueuePairEvents events) {
+        this(
+                local,
+                duty,
+                SEND_DEPTH,
+                duty.isOneSided() ? LEAST_RECEIVES : options.get(Option.RECEIVE_DEPTH),
+                options,
+                psn,
+                events);
+    }
+
+    public QueuePair(
+            LocalPort local,
+            Duty duty,
+            int sendDepth,
+            int receiveDepth,
+            Options options,
+            int psn,
+            QueuePairEvents events) {
         super(local.device().loop(), "queue-pair");
         this.local = local;
         this.device = local.device();
         this.iwarp = device.info().iwarp();
-        this.options = options;
+        this.addressing = new Addressing(local, duty, options, psn, receiveDepth);
         this.duty = duty;
         this.events = events;
-        this.psn = psn & 0xffffff;
-        this.receiveDepth = duty == Duty.MESSAGES ? options.get(Option.RECEIVE_DEPTH) : LEAST_RECEIVES;
+        this.sendDepth = sendDepth;
+        this.receiveDepth = receiveDepth;
+        this.sends = new WorkRing(sendDepth);
         this.receives = new WorkRing(receiveDepth);
         this.rings = device.budget().newShare();
     }
 
     /** Creates the queue pair and moves it to INIT, where receives can be posted. */
     public void open() throws FabricException {
-        rings.reserve(RING_BYTES, PinBudget.Need.ESSENTIAL);
+        rings.reserve(Math.max(LEAST_RING_BYTES, entries() * RING_ENTRY_BYTES), PinBudget.Need.ESSENTIAL);
         Completions queue = device.admit(this, entries());
         workIdBase = queue.join(this, entries());
         completions = queue;
         if (duty.needsOwnDomain(device.info(), device.domain())) {
             ownDomain = device.openDomain();
         }
-        handle = device.createQueuePair(domain(), queue, SEND_DEPTH, receiveDepth);
-        number = handle.number();
+        handle = device.createQueuePair(domain(), queue, sendDepth, receiveDepth);
+        addressing.setNumber(handle.number());
         inlineLimit = handle.inlineLimit();
         move(new Transition.Init(
-                local.port().number(), local.partitionIndex(), oneSided().access()));
+                local.port().number(),
+                local.partitionIndex(),
+                addressing.oneSided().access()));
     }
 
     /** Returns where the memory of its requests has to be registered, once it is open. */
@@ -150,18 +153,7 @@ public final class QueuePair extends Owner {
 
     /** Returns what the peer needs in order to connect. */
     public Endpoint endpoint() {
-        PortInfo port = local.port();
-        return new Endpoint(
-                port.infiniband(),
-                isIwarp(),
-                !port.infiniband() || port.grhRequired(),
-                port.lid(),
-                number,
-                psn,
-                local.gid().gid(),
-                Math.min(port.mtu(), options.get(Option.MTU)),
-                receiveDepth,
-                duty.reads(device.info()));
+        return addressing.own();
     }
 
     /** Returns what RDMA-CM has yet to deliver, or nothing. */
@@ -169,11 +161,12 @@ public final class QueuePair extends Owner {
         return state == QueuePairState.RTS ? "" : awaited;
     }
 
-    /** Stages a receive of up to {@code length} bytes into one of the device's own buffers. */
-    public void stageReceive(Chunk buffer, int length) {
+    /** Stages a receive of up to {@code length} bytes into a pinned buffer. */
+    public void stageReceive(Chunk buffer, int offset, int length) {
         if (isOpen()) {
             Mapping pin = Objects.requireNonNull(device.pin(buffer));
-            handle().stageReceive(workIdBase | RECEIVE | receives.add(), buffer.address(pin, 0), length, pin.key());
+            handle().stageReceive(
+                            workIdBase | RECEIVE | receives.add(), buffer.address(pin, offset), length, pin.key());
             receives.hold(buffer);
             receivesStaged = true;
         }
@@ -181,7 +174,7 @@ public final class QueuePair extends Owner {
 
     /** Returns whether a send can be staged. One slot is kept back for the marker that teardown posts. */
     public boolean canSend() {
-        return state == QueuePairState.RTS && sends.outstanding() < SEND_DEPTH - 1;
+        return state == QueuePairState.RTS && sends.outstanding() < sendDepth - 1;
     }
 
     /** Returns how many requests of the send queue have not completed. */
@@ -209,8 +202,7 @@ public final class QueuePair extends Owner {
     }
 
     /**
-     * Stages a signalled READ or WRITE. The caller keeps the local memory until it has completed, or until {@link
-     * Events#onFenced}. A READ of no bytes names no memory.
+     * Stages a signalled READ or WRITE. The caller keeps the local memory until it has completed, or until {@link QueuePairEvents#onFenced}. A READ of no bytes names no memory.
      */
     public void stageTransfer(boolean write, long address, int length, int key, long remoteAddress, int remoteKey) {
         if (write) {
@@ -226,6 +218,14 @@ public final class QueuePair extends Owner {
     public void stageBytes(Chunk buffer, Mapping pin, int offset, int length) {
         handle().stageEntry(buffer.address(pin, offset), length, pin.key());
         sends.hold(buffer);
+    }
+
+    /** Stages a signalled SEND of a range, which may be empty, of a pinned buffer. */
+    public void stageWhole(Chunk buffer, int offset, int length) {
+        stageSend(length, true);
+        if (length > 0) {
+            stageBytes(buffer, Objects.requireNonNull(device.pin(buffer)), offset, length);
+        }
     }
 
     /** Posts what is staged. Receives go first, because the sends may grant them as credits. */
@@ -254,8 +254,12 @@ public final class QueuePair extends Owner {
         fail(cause, true);
     }
 
-    Options options() {
-        return options;
+    Addressing addressing() {
+        return addressing;
+    }
+
+    QueuePairEvents events() {
+        return events;
     }
 
     /** Returns the work id for a request that the caller stages now. */
@@ -264,33 +268,8 @@ public final class QueuePair extends Owner {
         return workIdBase | sends.add();
     }
 
-    /** The read depths count only once it has {@linkplain #meet met} its peer. */
-    OneSided oneSided() {
-        return duty.oneSided(device.info(), Math.min(duty.reads(device.info()), remote == null ? 0 : remote.reads()));
-    }
-
-    /** The first packet's number is random, so it serves as a random label too. */
-    int flowLabel() {
-        int label = options.get(Option.FLOW_LABEL);
-        return label >= 0 ? label : 1 + psn % 0xfffff;
-    }
-
-    boolean isIwarp() {
+    public boolean isIwarp() {
         return iwarp;
-    }
-
-    void meet(Endpoint peer) throws FabricException {
-        Endpoint own = endpoint();
-        if (!own.network().equals(peer.network())) {
-            throw new FabricException(
-                    "connect " + own + " to " + peer,
-                    Errno.ENETUNREACH,
-                    "one is on " + own.network() + " and the other on " + peer.network());
-        }
-        if (duty != Duty.MESSAGES && Math.min(own.reads(), peer.reads()) == 0) {
-            throw new FabricException("connect " + own + " to " + peer, Errno.EOPNOTSUPP, "one has no RDMA READ");
-        }
-        remote = peer;
     }
 
     void awaits(String what) {
@@ -312,7 +291,7 @@ public final class QueuePair extends Owner {
     }
 
     int number() {
-        return number;
+        return addressing.number();
     }
 
     void completed(CompletionQueue queue, int index, long workId) {
@@ -321,7 +300,13 @@ public final class QueuePair extends Owner {
         }
         try {
             int status = queue.status(index);
-            if (status != WorkStatus.SUCCESS && isOpen()) {
+            if (status == WorkStatus.FLUSHED && isOpen() && duty == Duty.FOREIGN && !isIwarp()) {
+                // The other queue may yet report the cause.
+                whenClosed(() -> events.onFailure(WorkStatus.describe(status), false));
+                close();
+            } else if (status != WorkStatus.SUCCESS
+                    && (isOpen() || (duty == Duty.FOREIGN && status != WorkStatus.FLUSHED))) {
+                events.onBadStatus(status);
                 int vendor = queue.vendorError(index);
                 fail(
                         WorkStatus.describe(status)
@@ -329,13 +314,14 @@ public final class QueuePair extends Owner {
                                 + detail(),
                         isIwarp());
             }
+            boolean news = status == WorkStatus.SUCCESS && (isOpen() || duty == Duty.FOREIGN);
             if ((workId & RECEIVE) == 0) {
                 sends.finishThrough((int) workId & WorkRing.INDEX_MASK);
-                if (isOpen()) {
+                if (news) {
                     events.onSendsDone();
                 }
             } else if (receives.outstanding() > 0) {
-                received(queue.byteLength(index));
+                received(queue.byteLength(index), news);
             }
             if (draining) {
                 advance();
@@ -356,14 +342,16 @@ public final class QueuePair extends Owner {
         try {
             handle().modify(new Transition.Fail());
             // siw flushes nothing that is posted from now on, so destroying is the fence, unless that has to wait.
-            if (isIwarp() && children(CmEnd.class).stream().noneMatch(CmEnd::mayBlock)) {
+            if (isIwarp()
+                    && !(duty == Duty.FOREIGN && wasConnected)
+                    && children(CmEnd.class).stream().noneMatch(CmEnd::mayBlock)) {
                 return;
             }
             if (receivesStaged) {
                 handle().postReceives();
             }
             // An unsignalled send that succeeded never completes by itself: a marker behind it accounts for it.
-            if (sends.outstanding() > 0) {
+            if (sends.outstanding() > 0 && duty != Duty.FOREIGN) {
                 stageSend(0, true);
                 handle().postSends();
             }
@@ -416,7 +404,7 @@ public final class QueuePair extends Owner {
 
     @Override
     protected String detail() {
-        return "queue pair " + number + " on " + local + (remote == null ? "" : ", to " + remote);
+        return addressing.toString();
     }
 
     @Override
@@ -436,7 +424,7 @@ public final class QueuePair extends Owner {
     }
 
     private int entries() {
-        return SEND_DEPTH + receiveDepth;
+        return sendDepth + receiveDepth;
     }
 
     void move(Transition transition) throws FabricException {
@@ -464,12 +452,12 @@ public final class QueuePair extends Owner {
         state = next;
     }
 
-    private void received(int length) {
+    private void received(int length, boolean news) {
         Chunk buffer = Objects.requireNonNull(receives.oldest());
         buffer.retain();
         receives.finish(1);
         try {
-            if (isOpen()) {
+            if (news) {
                 events.onReceive(buffer, length);
             }
         } finally {

@@ -7,6 +7,7 @@ import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.QueuePair;
+import dev.hawser.internal.rdma.QueuePairEvents;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +36,7 @@ abstract class Channel extends Owner {
     /** Creates the queue pair, which has the upgrade timeout to get connected. */
     final QueuePair open(Conduit.Berth berth, Duty duty) throws FabricException {
         QueuePair created = adopt(new QueuePair(
-                berth.port(), duty, shared.options(), (int) shared.conduit().random(), new QueuePair.Events() {
+                berth.port(), duty, shared.options(), (int) shared.conduit().random(), new QueuePairEvents() {
                     @Override
                     public void onReceive(Chunk buffer, int length) {
                         throw new IllegalStateException("no receive was posted");

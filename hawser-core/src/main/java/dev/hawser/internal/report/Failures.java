@@ -47,32 +47,38 @@ public final class Failures {
         };
     }
 
-    /**
-     * Waits for a future that is the caller's alone. A timeout or an interrupt cancels it, unless the result came first:
-     * then the result is returned, so that it is never lost.
-     */
+    /** Returns the result that {@link #awaitOrCancel} waits for, or throws its failure. */
     public static <T extends @Nullable Object> T await(
             String operation, CompletableFuture<T> future, long timeoutNs, Supplier<String> late)
             throws HawserException, InterruptedException {
+        if (!awaitOrCancel(future, timeoutNs)) {
+            throw new HawserException.Timeout(operation + " failed: " + late.get(), null);
+        }
+        if (!future.isCompletedExceptionally()) {
+            return future.resultNow();
+        }
+        if (future.exceptionNow() instanceof HawserException failure) {
+            throw during(operation, failure);
+        }
+        throw new IllegalStateException(operation + " failed", future.exceptionNow());
+    }
+
+    /**
+     * Waits for a future that is the caller's alone, and returns false if the time passed. That or an interrupt cancels it,
+     * unless the outcome came first, which is therefore never lost.
+     */
+    public static boolean awaitOrCancel(CompletableFuture<?> future, long timeoutNs) throws InterruptedException {
         try {
-            return future.get(timeoutNs, TimeUnit.NANOSECONDS);
-        } catch (ExecutionException e) {
-            if (e.getCause() instanceof HawserException failure) {
-                throw during(operation, failure);
-            }
-            throw new IllegalStateException(operation + " failed", e);
-        } catch (TimeoutException _) {
-            if (future.cancel(false)) {
-                throw new HawserException.Timeout(operation + " failed: " + late.get(), null);
-            }
-            return await(operation, future, 0, late);
+            future.get(timeoutNs, TimeUnit.NANOSECONDS);
+        } catch (ExecutionException | TimeoutException _) {
+            return !future.cancel(false);
         } catch (InterruptedException e) {
             if (future.cancel(false)) {
                 throw e;
             }
             Thread.currentThread().interrupt();
-            return await(operation, future, 0, late);
         }
+        return true;
     }
 
     /** Waits for a close that needs no peer, even if interrupted. Does nothing on a loop thread. */

@@ -34,6 +34,16 @@ public final class Addresses {
                 "'" + text + "' is not an address: write HOST:PORT, or [IPV6]:PORT, with a port up to 65535");
     }
 
+    /** Like {@link #parse}, for an address to dial. */
+    public static InetSocketAddress parsePeer(String text) {
+        InetSocketAddress address = parse(text);
+        if (address.getPort() == 0 || text.strip().startsWith(":")) {
+            throw new IllegalArgumentException(
+                    "'" + text + "' cannot be dialled: it needs a host, and a port other than 0");
+        }
+        return address;
+    }
+
     /** Reads an IPv4 address of four parts, or an IPv6 address with or without brackets. */
     public static Optional<InetAddress> literal(String text) {
         if (!text.contains(":") && !DOTTED_QUAD.matcher(text).matches()) {

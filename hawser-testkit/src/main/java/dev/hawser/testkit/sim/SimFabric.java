@@ -1,5 +1,6 @@
 package dev.hawser.testkit.sim;
 
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
@@ -96,6 +97,15 @@ public final class SimFabric implements Fabric {
     @Override
     public List<InetAddress> resolve(String host) throws FabricException {
         return tcp.resolve(process, host);
+    }
+
+    @Override
+    public InetAddress sourceFor(InetAddress remote) throws FabricException {
+        InetAddress source = process.machine().sourceFor(remote);
+        if (source == null) {
+            throw new FabricException("find a route", Errno.ENETUNREACH);
+        }
+        return source;
     }
 
     @Override

@@ -81,11 +81,11 @@ final class Adapter {
         next(dialling, pause);
         id.resolveRoute(1000);
         next(dialling, pause);
-        fabric.offload(() -> assertThatCode(() -> id.connect(queuePair.number(), 1, oneSided))
+        fabric.offload(() -> assertThatCode(() -> id.connect(queuePair.number(), new byte[8], oneSided))
                 .doesNotThrowAnyException());
         CmId request = next(listening, pause).id();
         request.ready(peer.queuePair, new CmTuning(0, 0, 64, 1024, 12, 14, 3, 0, peer.oneSided));
-        request.accept(peer.queuePair.number(), peer.oneSided);
+        request.accept(peer.queuePair.number(), new byte[0], peer.oneSided);
         next(dialling, pause);
     }
 

@@ -27,7 +27,7 @@ public final class Baseline {
     }
 
     /** Waits until an open node owns nothing but its loops and listeners. */
-    static void awaitIdle(Node node) {
+    public static void awaitIdle(Node node) {
         Set<String> idle = Set.of(
                 "node",
                 "loop",

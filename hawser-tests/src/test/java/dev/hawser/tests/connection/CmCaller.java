@@ -48,7 +48,7 @@ final class CmCaller implements AutoCloseable {
         next(poller, channel);
         id.resolveRoute(30_000);
         next(poller, channel);
-        id.connect(queuePair.number(), token, OneSided.NONE);
+        id.connect(queuePair.number(), CmEvent.dataOf(token), OneSided.NONE);
         return next(poller, channel);
     }
 

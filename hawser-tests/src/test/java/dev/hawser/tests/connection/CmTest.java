@@ -23,6 +23,8 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
 import dev.hawser.tests.support.Rig;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -79,7 +81,10 @@ class CmTest {
         atClient.hook = (method, arguments) -> {
             switch (method) {
                 case "resolveAddress" -> named.set((InetSocketAddress) arguments[1]);
-                case "connect" -> token.set((long) arguments[1]);
+                case "connect" ->
+                    token.set(ByteBuffer.wrap((byte[]) arguments[1])
+                            .order(ByteOrder.LITTLE_ENDIAN)
+                            .getLong());
                 default -> {}
             }
         };

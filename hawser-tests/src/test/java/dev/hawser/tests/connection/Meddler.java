@@ -77,7 +77,7 @@ final class Meddler {
             if (result instanceof CmEvent event) {
                 CmId listener = (CmId) proxies.get(event.listener());
                 return new CmEvent(
-                        event.kind(), (CmId) wrap(CmId.class, event.id()), listener, event.status(), event.token());
+                        event.kind(), (CmId) wrap(CmId.class, event.id()), listener, event.status(), event.data());
             }
             return ON_THE_WAY.contains(method.getReturnType()) ? wrap(method.getReturnType(), result) : result;
         } catch (InvocationTargetException e) {

@@ -21,7 +21,7 @@ public abstract class CmContract extends CmEndsContract {
 
     @Test
     void aConnectCarriesItsTokenAndThenData() throws FabricException {
-        CmId dialer = dial(listener.localPort());
+        CmId dialer = dial(listener.localAddress().getPort());
         awaitReady(server, far, Poller.READABLE);
         CmEvent request = next(far, CmEvent.Kind.CONNECT_REQUEST);
 
@@ -36,12 +36,12 @@ public abstract class CmContract extends CmEndsContract {
 
     @Test
     void aPortIsTakenExactlyWhileItsIdListens() throws FabricException {
-        int port = listener.localPort();
+        int port = listener.localAddress().getPort();
         assertFails(() -> listenOn(port), Errno.EADDRINUSE);
 
         listener.close();
 
-        assertThat(listenOn(port).localPort()).isEqualTo(port);
+        assertThat(listenOn(port).localAddress().getPort()).isEqualTo(port);
     }
 
     @Test
@@ -52,13 +52,13 @@ public abstract class CmContract extends CmEndsContract {
         if (iwarp) {
             assertFails(() -> listenOn(port), Errno.EADDRINUSE);
         } else {
-            assertThat(listenOn(port).localPort()).isEqualTo(port);
+            assertThat(listenOn(port).localAddress().getPort()).isEqualTo(port);
         }
     }
 
     @Test
     void aConnectToAPortWithNoListenerIsRefused() throws FabricException {
-        int port = listener.localPort();
+        int port = listener.localAddress().getPort();
         listener.close();
 
         if (iwarp) {
@@ -71,9 +71,9 @@ public abstract class CmContract extends CmEndsContract {
 
     @Test
     void aRejectReachesTheConnectingSide() throws FabricException {
-        dial(listener.localPort());
+        dial(listener.localAddress().getPort());
 
-        next(far, CmEvent.Kind.CONNECT_REQUEST).id().reject();
+        next(far, CmEvent.Kind.CONNECT_REQUEST).id().reject(new byte[0]);
 
         // Soft-iWARP just closes the socket, where other iWARP devices may say that they refuse.
         assertThat(next(near, CmEvent.Kind.REJECTED).status())
@@ -82,7 +82,7 @@ public abstract class CmContract extends CmEndsContract {
 
     @Test
     void closingAListenerRefusesTheRequestsThatWait() throws FabricException {
-        dial(listener.localPort());
+        dial(listener.localAddress().getPort());
         awaitReady(server, far, Poller.READABLE);
 
         listener.close();
@@ -93,7 +93,7 @@ public abstract class CmContract extends CmEndsContract {
 
     @Test
     void closingAnIdDisconnectsThePeerAndOnIwarpFlushesItsQueuePair() throws FabricException {
-        CmId dialer = dial(listener.localPort());
+        CmId dialer = dial(listener.localAddress().getPort());
         complete(dialer, next(far, CmEvent.Kind.CONNECT_REQUEST).id());
         assertOneMessageCrosses(100);
         receiver.receive(7, 0, 100);

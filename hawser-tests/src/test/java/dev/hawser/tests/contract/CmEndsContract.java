@@ -59,13 +59,13 @@ public abstract class CmEndsContract extends VerbsContract {
         assertThat(next(near, CmEvent.Kind.ADDR_RESOLVED).id()).isSameAs(id);
         id.resolveRoute(10_000);
         next(near, CmEvent.Kind.ROUTE_RESOLVED);
-        offloaded(() -> id.connect(sender.pair.number(), TOKEN, dialling));
+        offloaded(() -> id.connect(sender.pair.number(), CmEvent.dataOf(TOKEN), dialling));
         return id;
     }
 
     final void complete(CmId dialer, CmId request) throws FabricException {
         request.ready(receiver.pair, tuning(accepting));
-        request.accept(receiver.pair.number(), accepting);
+        request.accept(receiver.pair.number(), new byte[0], accepting);
         next(near, iwarp ? CmEvent.Kind.ESTABLISHED : CmEvent.Kind.CONNECT_RESPONSE);
         if (!iwarp) {
             dialer.ready(sender.pair, tuning(dialling));

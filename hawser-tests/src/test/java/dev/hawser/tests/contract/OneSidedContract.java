@@ -41,7 +41,7 @@ public abstract class OneSidedContract extends CmEndsContract {
             accepting = SERVING;
             listenThroughCm();
             complete(
-                    dial(listener.localPort()),
+                    dial(listener.localAddress().getPort()),
                     next(far, CmEvent.Kind.CONNECT_REQUEST).id());
         } else {
             receiver.connect(sender, SERVING);

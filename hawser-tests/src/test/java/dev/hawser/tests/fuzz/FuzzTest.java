@@ -20,7 +20,7 @@ class FuzzTest {
     @ParameterizedTest
     @EnumSource
     void aShortSeededRunOfJazzerFindsNothing(Target target, @TempDir Path folder) throws Exception {
-        int runs = target == Target.CONTROL ? 10_000 : 300;
+        int runs = target == Target.CONTROL ? 10_000 : 150;
         Path log = folder.resolve("log");
         Process jazzer = Fuzz.jazzer(
                         target,

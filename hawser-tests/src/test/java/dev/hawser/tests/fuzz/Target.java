@@ -70,10 +70,10 @@ enum Target {
         long run(byte[] input) throws Exception {
             return meet(input, false, (subject, peer) -> {
                 HandQueuePair queuePair = upgrade(subject, peer, stage(input));
-                boolean alive = true;
-                for (int at = 1; at < input.length && alive; at += 1 + Byte.toUnsignedInt(input[at])) {
-                    int end = Math.min(input.length, at + 1 + Byte.toUnsignedInt(input[at]));
-                    alive = queuePair.send(Arrays.copyOfRange(input, at + 1, end));
+                for (byte[] piece : pieces(input)) {
+                    if (!queuePair.send(piece)) {
+                        return;
+                    }
                 }
             });
         }
@@ -83,6 +83,30 @@ enum Target {
             List<byte[]> parts = new ArrayList<>(List.of(new byte[] {(byte) stage}));
             frames.forEach(frame -> parts.addAll(List.of(new byte[] {(byte) frame.length}, frame)));
             return Samples.join(parts);
+        }
+    },
+
+    CEPH {
+        @Override
+        long run(byte[] input) throws Exception {
+            return input.length == 0 ? 0 : ForeignWires.ceph(stage(input), pieces(input));
+        }
+
+        @Override
+        List<byte[]> seeds() {
+            return ForeignWires.cephSeeds();
+        }
+    },
+
+    EASYRDMA {
+        @Override
+        long run(byte[] input) throws Exception {
+            return input.length == 0 ? 0 : ForeignWires.easyRdma(stage(input), pieces(input));
+        }
+
+        @Override
+        List<byte[]> seeds() {
+            return ForeignWires.easyRdmaSeeds();
         }
     };
 
@@ -118,6 +142,16 @@ enum Target {
 
     private static int stage(byte[] input) {
         return input[0] & (STAGES - 1);
+    }
+
+    /** Cuts what follows the first byte into pieces, each behind a byte that gives its length. */
+    private static List<byte[]> pieces(byte[] input) {
+        List<byte[]> pieces = new ArrayList<>();
+        for (int at = 1; at < input.length; at += 1 + Byte.toUnsignedInt(input[at])) {
+            pieces.add(
+                    Arrays.copyOfRange(input, at + 1, Math.min(input.length, at + 1 + Byte.toUnsignedInt(input[at]))));
+        }
+        return pieces;
     }
 
     private static long meet(byte[] input, boolean withSecrets, Peer peer) throws Exception {

@@ -30,7 +30,7 @@ final class Faults {
                         "a queue pair that never connected is not destroyed",
                         "rdma/QueuePair",
                         "if (handle != null) { handle.close(); }",
-                        "if (handle != null && remote != null) { handle.close(); }"),
+                        "if (handle != null && wasConnected) { handle.close(); }"),
                 without("a send buffer is reused before its completion", "rdma/QueuePair", "sends.hold(buffer);"),
                 new Fault(
                         "no poll follows arming",

@@ -377,6 +377,8 @@ final class Abi {
     interface RdmaCmIdentifier {
         String TYPE = "struct rdma_cm_id";
         I64 VERBS = new I64("verbs", 0);
+        Bytes SOURCE = new Bytes("route.addr.src_storage", 32, 128);
+        Bytes DESTINATION = new Bytes("route.addr.dst_storage", 160, 128);
     }
 
     interface RdmaCmEvent {

@@ -24,7 +24,7 @@ final class LibRdmacm {
     final NativeFunction setOption;
     final NativeFunction bindAddr;
     final NativeFunction listen;
-    final NativeFunction getSrcPort;
+    final NativeFunction disconnect;
     final NativeFunction resolveAddr;
     final NativeFunction resolveRoute;
     final NativeFunction initQpAttr;
@@ -50,7 +50,7 @@ final class LibRdmacm {
         setOption = NativeFunction.find(library, "rdma_set_option");
         bindAddr = NativeFunction.find(library, "rdma_bind_addr");
         listen = NativeFunction.find(library, "rdma_listen");
-        getSrcPort = NativeFunction.find(library, "rdma_get_src_port");
+        disconnect = NativeFunction.find(library, "rdma_disconnect");
         resolveAddr = NativeFunction.find(library, "rdma_resolve_addr");
         resolveRoute = NativeFunction.find(library, "rdma_resolve_route");
         initQpAttr = NativeFunction.find(library, "rdma_init_qp_attr");

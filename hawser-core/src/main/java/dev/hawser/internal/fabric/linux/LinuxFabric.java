@@ -114,6 +114,11 @@ public final class LinuxFabric implements Fabric {
     }
 
     @Override
+    public InetAddress sourceFor(InetAddress remote) throws FabricException {
+        return NetInterfaces.sourceFor(remote);
+    }
+
+    @Override
     public Optional<NetInterface> interfaceOf(InetAddress address) {
         return NetInterfaces.of(address);
     }

@@ -136,15 +136,13 @@ final class RdmaCmChannel implements CmChannel, Descriptor {
     private @Nullable CmEvent copy(long event) {
         int type = RdmaCmEvent.EVENT.get(event);
         int status = RdmaCmEvent.STATUS.get(event);
+        byte[] data = Raw.bytes(RdmaCmEvent.PRIVATE_DATA.get(event), RdmaCmEvent.PRIVATE_DATA_LEN.get(event));
         if (type == KINDS.indexOf(CmEvent.Kind.CONNECT_REQUEST)) {
-            long token = RdmaCmEvent.PRIVATE_DATA_LEN.get(event) < Long.BYTES
-                    ? 0
-                    : Raw.LONG.get(RdmaCmEvent.PRIVATE_DATA.get(event));
             RdmaCmId listener = ids.get(RdmaCmEvent.LISTEN_ID.get(event));
-            return new CmEvent(KINDS.get(type), adopt(RdmaCmEvent.ID.get(event)), listener, status, token);
+            return new CmEvent(KINDS.get(type), adopt(RdmaCmEvent.ID.get(event)), listener, status, data);
         }
         RdmaCmId id = ids.get(RdmaCmEvent.ID.get(event));
-        return id == null || type >= KINDS.size() ? null : new CmEvent(KINDS.get(type), id, null, status, 0);
+        return id == null || type >= KINDS.size() ? null : new CmEvent(KINDS.get(type), id, null, status, data);
     }
 
     private long pointer(NativeFunction call) throws FabricException {

@@ -8,13 +8,16 @@ import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.linux.Abi.IbvQpAttr;
 import dev.hawser.internal.fabric.linux.Abi.RdmaConnParam;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
 /** An {@code rdma_cm_id}. Its calls are rare, so each takes scratch memory of its own. */
 final class RdmaCmId implements CmId {
-    /** What the peer's queue pair would use, if it took its retry counts from RDMA-CM. */
+    // What the peer's queue pair uses if it takes its retry counts from RDMA-CM, as other programs' do.
     private static final int RETRIES = 6;
+    private static final int ENDLESS_RNR_RETRIES = 7;
 
     private final RdmaCmChannel channel;
     private final LibRdmacm lib;
@@ -46,7 +49,7 @@ final class RdmaCmId implements CmId {
             SocketAddresses.write(local, address.address);
             address.checked(lib.bindAddr, pointer(lib.bindAddr), address.address, 0);
             // Linux binds the loopback address to no device, and would then listen on all of them.
-            if (device() == 0) {
+            if (device() == 0 && !local.getAddress().isAnyLocalAddress()) {
                 throw new FabricException(lib.bindAddr.name(), Errno.ENODEV);
             }
             address.checked(lib.listen, pointer, backlog, 0);
@@ -77,19 +80,18 @@ final class RdmaCmId implements CmId {
     }
 
     @Override
-    public int localPort() {
-        return pointer == 0 ? 0 : Raw.swap16((int) lib.getSrcPort.call(pointer));
+    public InetSocketAddress localAddress() {
+        return address(Abi.RdmaCmIdentifier.SOURCE);
     }
 
     @Override
-    public void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException {
-        try (Scratch parameters = new Scratch(RdmaConnParam.SIZE + Long.BYTES)) {
-            long data = parameters.address + RdmaConnParam.SIZE;
-            Raw.LONG.set(data, token);
-            RdmaConnParam.PRIVATE_DATA.set(parameters.address, data);
-            RdmaConnParam.PRIVATE_DATA_LEN.set(parameters.address, Long.BYTES);
-            callWith(lib.connect, parameters, queuePairNumber, oneSided);
-        }
+    public InetSocketAddress remoteAddress() {
+        return address(Abi.RdmaCmIdentifier.DESTINATION);
+    }
+
+    @Override
+    public void connect(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException {
+        callWith(lib.connect, queuePairNumber, data, oneSided);
     }
 
     @Override
@@ -113,15 +115,23 @@ final class RdmaCmId implements CmId {
     }
 
     @Override
-    public void accept(int queuePairNumber, OneSided oneSided) throws FabricException {
-        try (Scratch parameters = new Scratch(RdmaConnParam.SIZE)) {
-            callWith(lib.accept, parameters, queuePairNumber, oneSided);
+    public void accept(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException {
+        callWith(lib.accept, queuePairNumber, data, oneSided);
+    }
+
+    @Override
+    public void reject(byte[] data) throws FabricException {
+        try (Scratch scratch = new Scratch(data.length)) {
+            scratch.checked(lib.reject, pointer(lib.reject), place(data, scratch.address), data.length);
         }
     }
 
     @Override
-    public void reject() throws FabricException {
-        call(lib.reject, 0);
+    public void disconnect() throws FabricException {
+        if (device() == 0) {
+            throw new FabricException(lib.disconnect.name(), Errno.EINVAL);
+        }
+        call(lib.disconnect, 0);
     }
 
     @Override
@@ -138,17 +148,30 @@ final class RdmaCmId implements CmId {
         }
     }
 
-    private void callWith(NativeFunction function, Scratch parameters, int queuePairNumber, OneSided oneSided)
+    private void callWith(NativeFunction function, int queuePairNumber, byte[] data, OneSided oneSided)
             throws FabricException {
         if (device() == 0) {
             throw new FabricException(function.name(), Errno.EINVAL);
         }
-        RdmaConnParam.QP_NUM.set(parameters.address, queuePairNumber);
-        RdmaConnParam.RESPONDER_RESOURCES.set(parameters.address, readDepth(function, oneSided.readsServed()));
-        RdmaConnParam.INITIATOR_DEPTH.set(parameters.address, readDepth(function, oneSided.readsIssued()));
-        RdmaConnParam.RETRY_COUNT.set(parameters.address, RETRIES);
-        RdmaConnParam.RNR_RETRY_COUNT.set(parameters.address, RETRIES);
-        parameters.checked(function, pointer, parameters.address, 0);
+        try (Scratch parameters = new Scratch((long) RdmaConnParam.SIZE + data.length)) {
+            RdmaConnParam.PRIVATE_DATA.set(parameters.address, place(data, parameters.address + RdmaConnParam.SIZE));
+            RdmaConnParam.PRIVATE_DATA_LEN.set(parameters.address, data.length);
+            RdmaConnParam.QP_NUM.set(parameters.address, queuePairNumber);
+            RdmaConnParam.RESPONDER_RESOURCES.set(parameters.address, readDepth(function, oneSided.readsServed()));
+            RdmaConnParam.INITIATOR_DEPTH.set(parameters.address, readDepth(function, oneSided.readsIssued()));
+            RdmaConnParam.RETRY_COUNT.set(parameters.address, RETRIES);
+            RdmaConnParam.RNR_RETRY_COUNT.set(parameters.address, ENDLESS_RNR_RETRIES);
+            parameters.checked(function, pointer, parameters.address, 0);
+        }
+    }
+
+    private static long place(byte[] data, long address) {
+        MemorySegment.copy(data, 0, Raw.ALL, ValueLayout.JAVA_BYTE, address, data.length);
+        return address;
+    }
+
+    private InetSocketAddress address(Field.Bytes member) {
+        return pointer == 0 ? new InetSocketAddress(0) : SocketAddresses.read(pointer + member.offset());
     }
 
     /** The library reads 255 as "the most that the device has", and the struct would cut anything larger. */

@@ -63,6 +63,7 @@ public enum Call {
     CM_ACCEPT("rdma_accept", Errno.ENOMEM),
     CM_REJECT("rdma_reject", Errno.EINVAL),
     CM_ESTABLISH("rdma_establish", Errno.EINVAL),
+    CM_DISCONNECT("rdma_disconnect", Errno.EINVAL),
     CM_DESTROY("rdma_destroy_id", Errno.EIO);
 
     private final String function;

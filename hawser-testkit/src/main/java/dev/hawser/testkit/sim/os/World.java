@@ -29,6 +29,8 @@ public final class World {
     private final List<Sleeper> sleepers = new ArrayList<>();
     private long nowNs;
 
+    private boolean foreignWires;
+
     public World(long seed) {
         random = new SplittableRandom(seed);
     }
@@ -61,6 +63,15 @@ public final class World {
     /** Makes memory native from now on, so that it throws at a use after free as Linux's does. That is far slower. */
     public void guardMemory() {
         heap.guard();
+    }
+
+    /** Allows what other programs' wires do, and Hawser's must not: empty SENDs, and SENDs that do not wait their turn. */
+    public void allowForeignWires() {
+        foreignWires = true;
+    }
+
+    public boolean allowsForeignWires() {
+        return foreignWires;
     }
 
     /** Sets the chance, from 0 to 1, that a hazard strikes at each opportunity. */

@@ -28,21 +28,21 @@ final class CmExchange {
 
     final CmSide dialer;
     final CmSide acceptor;
-    final long token;
+    final InetSocketAddress target;
     private final CmNetwork network;
     private final World world;
-    private final InetSocketAddress target;
+
     private final boolean iwarp;
     private @Nullable Sleeper connecting;
     private int connectErrno;
     private boolean accepted;
     private boolean disconnectLost;
 
-    CmExchange(CmNetwork network, CmSide dialer, InetSocketAddress target, long token) {
+    CmExchange(CmNetwork network, CmSide dialer, InetSocketAddress target) {
         this.network = network;
         this.dialer = dialer;
         this.target = target;
-        this.token = token;
+
         this.world = dialer.port.device().machine().world();
         this.iwarp = dialer.port.isIwarp();
         // The port is known once the request has arrived.
@@ -107,9 +107,10 @@ final class CmExchange {
         }
     }
 
-    /** Returns a second request with the same token, whose answer nobody hears. */
+    /** Returns a second request with the same private data, whose answer nobody hears. */
     private CmExchange repeated() {
-        CmExchange copy = new CmExchange(network, new CmSide(dialer.port, dialer.address), target, token);
+        CmExchange copy = new CmExchange(network, new CmSide(dialer.port, dialer.address), target);
+        copy.dialer.data = dialer.data;
         copy.dialer.end();
         copy.dialer.queuePair = dialer.queuePair;
         copy.acceptor.port = acceptor.port;
@@ -146,7 +147,7 @@ final class CmExchange {
         }
         if (!iwarp) {
             dialer.connected();
-            dialer.raise(CmEvent.Kind.CONNECT_RESPONSE, 0);
+            dialer.raise(CmEvent.Kind.CONNECT_RESPONSE, 0, acceptor.data);
         } else if (Objects.requireNonNull(dialer.queuePair).hasFailed()) {
             dialer.raise(CmEvent.Kind.CONNECT_ERROR, -Errno.ECONNRESET);
             leave(dialer);
@@ -169,7 +170,7 @@ final class CmExchange {
     private void established(CmSide side) {
         if (!side.isOver()) {
             side.connected();
-            side.raise(CmEvent.Kind.ESTABLISHED, 0);
+            side.raise(CmEvent.Kind.ESTABLISHED, 0, side == dialer ? acceptor.data : new byte[0]);
         }
     }
 
@@ -192,7 +193,12 @@ final class CmExchange {
         }
         send(side, () -> {
             if (!peer.isConnected() && !(iwarp && accepted)) {
-                peer.end(CmEvent.Kind.REJECTED, iwarp ? -Errno.ECONNRESET : BY_THE_APPLICATION);
+                if (peer.end()) {
+                    peer.raise(
+                            CmEvent.Kind.REJECTED,
+                            iwarp ? -Errno.ECONNRESET : BY_THE_APPLICATION,
+                            side == acceptor && !accepted ? side.data : new byte[0]);
+                }
             } else if (iwarp) {
                 peer.end(CmEvent.Kind.DISCONNECTED, 0);
             } else if (peer.end() && !world.strikes(Hazard.LOST_CM_EVENT)) {

@@ -41,9 +41,13 @@ abstract class CmHandle extends SimHandle implements CmId {
     void fetched(CmEvent.Kind kind) {}
 
     final void raise(CmEvent.Kind kind, int status) {
-        add(kind, status);
+        raise(kind, status, new byte[0]);
+    }
+
+    final void raise(CmEvent.Kind kind, int status, byte[] data) {
+        add(kind, status, data);
         if (TERMINAL.contains(kind) && world.strikes(Hazard.REPEATED_EVENT)) {
-            world.hardwareAfter(world.latencyNs(REPEAT_NS), () -> add(kind, status));
+            world.hardwareAfter(world.latencyNs(REPEAT_NS), () -> add(kind, status, data));
         }
     }
 
@@ -53,10 +57,10 @@ abstract class CmHandle extends SimHandle implements CmId {
         channel.withdraw(this);
     }
 
-    private void add(CmEvent.Kind kind, int status) {
+    private void add(CmEvent.Kind kind, int status, byte[] data) {
         Port port = boundTo();
         if (!deaf && (port == null || !port.device().losesCmEvent(kind))) {
-            channel.add(this, kind, status, null);
+            channel.add(this, kind, status, data, null);
         }
     }
 
@@ -81,7 +85,7 @@ abstract class CmHandle extends SimHandle implements CmId {
     }
 
     @Override
-    public void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException {
+    public void connect(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException {
         throw outOfTurn(Call.CM_CONNECT);
     }
 
@@ -91,12 +95,17 @@ abstract class CmHandle extends SimHandle implements CmId {
     }
 
     @Override
-    public void accept(int queuePairNumber, OneSided oneSided) throws FabricException {
+    public void accept(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException {
         throw outOfTurn(Call.CM_ACCEPT);
     }
 
     @Override
-    public void reject() throws FabricException {
+    public void disconnect() throws FabricException {
+        throw outOfTurn(Call.CM_DISCONNECT);
+    }
+
+    @Override
+    public void reject(byte[] data) throws FabricException {
         throw outOfTurn(Call.CM_REJECT);
     }
 

@@ -9,6 +9,7 @@ import dev.hawser.testkit.sim.os.Sleeper;
 import java.net.InetAddress;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Queue;
@@ -18,12 +19,16 @@ import org.jspecify.annotations.Nullable;
 /** One kernel's half of a connection through RDMA-CM. It exists before its id is fetched, and after that is closed. */
 final class CmSide {
     private static final long WAKE_UP_NS = 5_000;
+    private static final int PADDED_BYTES = 56;
 
     final InetAddress address;
     final int psn;
     Port port;
     /** What its connect or its accept said. An iWARP driver takes the read depths from there. */
     OneSided announced = OneSided.NONE;
+
+    /** The private data of its connect, accept or reject. */
+    byte[] data = {};
 
     @Nullable
     SimQueuePair queuePair;
@@ -60,11 +65,20 @@ final class CmSide {
         return over;
     }
 
+    /** Only iWARP carries the length of private data. */
+    void say(byte[] words) {
+        data = Arrays.copyOf(words, port.isIwarp() ? words.length : PADDED_BYTES);
+    }
+
     void raise(CmEvent.Kind kind, int status) {
+        raise(kind, status, new byte[0]);
+    }
+
+    void raise(CmEvent.Kind kind, int status, byte[] heard) {
         if (id == null) {
-            early.add(fetched -> fetched.raise(kind, status));
+            early.add(fetched -> fetched.raise(kind, status, heard));
         } else {
-            id.raise(kind, status);
+            id.raise(kind, status, heard);
         }
     }
 

@@ -90,7 +90,9 @@ final class Responder {
 
     private void receive(Packet.Send send) {
         if (queue.active.isEmpty()) {
-            world.violation(queue, "receiver not ready: a SEND arrived with no receive posted");
+            if (!world.allowsForeignWires()) {
+                world.violation(queue, "receiver not ready: a SEND arrived with no receive posted");
+            }
             complained = true;
             queuePair.emit(new Packet.NotReady(send.psn(), path.attributes().rnrTimer()));
             return;
@@ -100,7 +102,9 @@ final class Responder {
         if (!receive.isMapped()) {
             refuse(send, WorkStatus.LOCAL_PROTECTION, WorkStatus.REMOTE_OPERATION);
         } else if (length > receive.length) {
-            world.violation(queue, "a SEND of " + length + " bytes met a receive of " + receive.length);
+            if (!world.allowsForeignWires()) {
+                world.violation(queue, "a SEND of " + length + " bytes met a receive of " + receive.length);
+            }
             refuse(send, WorkStatus.LOCAL_LENGTH, WorkStatus.REMOTE_INVALID_REQUEST);
         } else {
             if (!receive.place(send.bytes())) {

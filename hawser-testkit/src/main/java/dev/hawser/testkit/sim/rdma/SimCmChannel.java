@@ -20,10 +20,12 @@ import org.jspecify.annotations.Nullable;
 /** An RDMA-CM event channel. A connect request becomes an id only when it is fetched. */
 final class SimCmChannel extends SimPollable implements CmChannel {
     /** {@code id} is the listener's for a request. */
+    @SuppressWarnings("ArrayRecordComponent") // Two events are the same only if they are one.
     private record Waiting(
             CmHandle id,
             CmEvent.Kind kind,
             int status,
+            byte[] data,
             @Nullable CmExchange request) {}
 
     final CmNetwork network;
@@ -36,8 +38,8 @@ final class SimCmChannel extends SimPollable implements CmChannel {
         this.tcp = tcp;
     }
 
-    void add(CmHandle id, CmEvent.Kind kind, int status, @Nullable CmExchange request) {
-        events.add(new Waiting(id, kind, status, request));
+    void add(CmHandle id, CmEvent.Kind kind, int status, byte[] data, @Nullable CmExchange request) {
+        events.add(new Waiting(id, kind, status, data, request));
         signal();
     }
 
@@ -94,10 +96,10 @@ final class SimCmChannel extends SimPollable implements CmChannel {
         world.log(next.id, "reports", next.kind);
         if (next.request != null) {
             SimCmId id = new SimCmId(process, this, next.id.trafficClass, next.request);
-            return new CmEvent(next.kind, id, next.id, 0, next.request.token);
+            return new CmEvent(next.kind, id, next.id, 0, next.data);
         }
         next.id.fetched(next.kind);
-        return new CmEvent(next.kind, next.id, null, next.status, 0);
+        return new CmEvent(next.kind, next.id, null, next.status, next.data);
     }
 
     @Override

@@ -32,6 +32,7 @@ final class SimCmId extends CmHandle {
     }
 
     private static final long LOOK_UP_NS = 10_000;
+    private static final int DIALER_PORT = 50_000;
 
     private final boolean dialer;
     private Step step;
@@ -85,8 +86,20 @@ final class SimCmId extends CmHandle {
     }
 
     @Override
-    public int localPort() {
-        return 0;
+    public InetSocketAddress localAddress() {
+        return address(dialer);
+    }
+
+    @Override
+    public InetSocketAddress remoteAddress() {
+        return address(!dialer);
+    }
+
+    private InetSocketAddress address(boolean ofDialer) {
+        if (!ofDialer) {
+            return Objects.requireNonNull(exchange == null ? target : exchange.target);
+        }
+        return new InetSocketAddress(exchange == null ? source : exchange.dialer.address, DIALER_PORT);
     }
 
     @Override
@@ -122,17 +135,15 @@ final class SimCmId extends CmHandle {
     }
 
     @Override
-    public void connect(int queuePairNumber, long token, OneSided oneSided) throws FabricException {
+    public void connect(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException {
         begin(Call.CM_CONNECT, step == Step.ROUTE_KNOWN);
         checkDepths(Call.CM_CONNECT, oneSided);
         Port local = Objects.requireNonNull(port);
         SimQueuePair queuePair = queuePair(Call.CM_CONNECT, queuePairNumber);
         Sleeper caller = local.isIwarp() ? sleeper(Call.CM_CONNECT) : null;
         CmExchange started = new CmExchange(
-                channel.network,
-                new CmSide(local, Objects.requireNonNull(source)),
-                Objects.requireNonNull(target),
-                token);
+                channel.network, new CmSide(local, Objects.requireNonNull(source)), Objects.requireNonNull(target));
+        started.dialer.say(data);
         exchange = started;
         step = Step.WAITING;
         started.dialer.bind(this);
@@ -164,18 +175,29 @@ final class SimCmId extends CmHandle {
     }
 
     @Override
-    public void accept(int queuePairNumber, OneSided oneSided) throws FabricException {
+    public void accept(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException {
         begin(Call.CM_ACCEPT, step == Step.READY && !dialer);
         checkDepths(Call.CM_ACCEPT, oneSided);
         side().announced = oneSided;
+        side().say(data);
         Objects.requireNonNull(exchange).accept(queuePair(Call.CM_ACCEPT, queuePairNumber));
         pending = Objects.requireNonNull(port).isIwarp();
         step = Step.DONE;
     }
 
     @Override
-    public void reject() throws FabricException {
+    public void disconnect() throws FabricException {
+        enter(Call.CM_DISCONNECT);
+        if (step != Step.DONE || exchange == null || side().port.isIwarp()) {
+            throw outOfTurn(Call.CM_DISCONNECT);
+        }
+        exchange.leave(side());
+    }
+
+    @Override
+    public void reject(byte[] data) throws FabricException {
         begin(Call.CM_REJECT, !dialer && step != Step.DONE);
+        side().say(data);
         step = Step.DONE;
         Objects.requireNonNull(exchange).leave(side());
     }

@@ -27,7 +27,7 @@ final class SimCmListener extends CmHandle {
 
     void offer(CmExchange request) {
         if (!port.device().losesCmEvent(CmEvent.Kind.CONNECT_REQUEST)) {
-            channel.add(this, CmEvent.Kind.CONNECT_REQUEST, 0, request);
+            channel.add(this, CmEvent.Kind.CONNECT_REQUEST, 0, request.dialer.data, request);
         }
     }
 
@@ -37,8 +37,13 @@ final class SimCmListener extends CmHandle {
     }
 
     @Override
-    public int localPort() {
-        return address.getPort();
+    public InetSocketAddress localAddress() {
+        return address;
+    }
+
+    @Override
+    public InetSocketAddress remoteAddress() {
+        return new InetSocketAddress(0);
     }
 
     @Override

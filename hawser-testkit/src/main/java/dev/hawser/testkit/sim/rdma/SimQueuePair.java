@@ -271,10 +271,13 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         if (rule != null) {
             throw misuse(Call.POST_SENDS, Errno.EINVAL, rule);
         }
-        if (mustListenFirst && state == State.RTS) {
+        if (mustListenFirst && state == State.RTS && !world.allowsForeignWires()) {
             world.violation(sends, "on iWARP the connecting side sends first");
         }
-        if (request.opcode == Opcode.SEND && request.length == 0 && state != State.ERROR) {
+        if (request.opcode == Opcode.SEND
+                && request.length == 0
+                && state != State.ERROR
+                && !world.allowsForeignWires()) {
             world.violation(sends, "an empty SEND, which some fabrics drop");
         }
         if (request.isMapped() && request.opcode != Opcode.READ) {

@@ -1,0 +1,21 @@
+package dev.hawser.internal.node;
+
+import dev.hawser.Node;
+import dev.hawser.Options;
+import dev.hawser.internal.handshake.Host;
+import java.util.Objects;
+
+/** A node, as Hawser's other modules see it. */
+public interface Hosting {
+    static Hosting of(Node node) {
+        if (Objects.requireNonNull(node, "node") instanceof Hosting hosting) {
+            return hosting;
+        }
+        throw new IllegalArgumentException("this " + node.getClass().getName() + " is not a node that Hawser opened");
+    }
+
+    Host host();
+
+    /** Returns the options for something that is about to be opened. The node's close will wait as long as they say. */
+    Options merge(Options overrides);
+}

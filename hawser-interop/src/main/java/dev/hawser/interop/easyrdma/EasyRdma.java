@@ -1,0 +1,129 @@
+package dev.hawser.interop.easyrdma;
+
+import dev.hawser.HawserException;
+import dev.hawser.Node;
+import dev.hawser.Options;
+import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.Names;
+import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.node.Hosting;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.interop.common.Ports;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Opens sessions and listeners on a node, which owns them. It is immutable, and holds nothing itself.
+ *
+ * <p>Addresses are written {@code host:port} or {@code [::1]:port}, and a malformed one throws {@link IllegalArgumentException}. Of
+ * the node's options, these apply: {@code from}, {@code traffic-class}, the queue pair's timers, {@code accept-queue}, and the
+ * timeouts of the handshake, the peer and the close.
+ */
+public final class EasyRdma {
+    private final Host host;
+    private final Options options;
+
+    private EasyRdma(Host host, Options options) {
+        this.host = host;
+        this.options = options;
+    }
+
+    /** Uses the node's options. */
+    public static EasyRdma on(Node node) {
+        return on(node, Options.defaults());
+    }
+
+    /**
+     * Uses options that override the node's.
+     *
+     * @throws IllegalArgumentException if they have a secret, or {@code transport} is {@code tcp}: this wire has neither
+     */
+    public static EasyRdma on(Node node, Options overrides) {
+        Hosting hosting = Hosting.of(node);
+        return new EasyRdma(hosting.host(), Ports.merge(hosting, overrides));
+    }
+
+    /** Returns this host's IP addresses that an active RDMA port serves. */
+    public List<InetAddress> addresses() throws EasyRdmaException, InterruptedException {
+        return addresses(InetAddress.class);
+    }
+
+    /** Returns those of one family: {@link java.net.Inet4Address} or {@link java.net.Inet6Address}. */
+    public <T extends InetAddress> List<T> addresses(Class<T> family) throws EasyRdmaException, InterruptedException {
+        List<T> all;
+        try {
+            all = NetworkInterface.networkInterfaces()
+                    .flatMap(NetworkInterface::inetAddresses)
+                    .filter(family::isInstance)
+                    .map(family::cast)
+                    .toList();
+        } catch (SocketException e) {
+            throw new EasyRdmaException(
+                    EasyRdmaException.Reason.FAILED, "could not list the network interfaces: " + e.getMessage());
+        }
+        Site site = host.firstSite();
+        return Errors.await("addresses", 0, () -> {
+            CompletableFuture<List<T>> served = new CompletableFuture<>();
+            site.loop().execute(() -> {
+                if (host.links().isOpen()) {
+                    served.complete(all.stream().filter(site.devices()::serves).toList());
+                } else {
+                    served.completeExceptionally(Errors.nodeClosed());
+                }
+            });
+            return host.links().isClosed() ? CompletableFuture.failedFuture(Errors.nodeClosed()) : served;
+        });
+    }
+
+    /** Listens on one device's address. {@code :port} means every IPv4 address, and {@code [::]:port} every IPv6 one. */
+    public SessionListener listen(String address) throws EasyRdmaException, InterruptedException {
+        return Errors.await("listen", 0, () -> listenAsync(address));
+    }
+
+    /** Like {@link #listen}, without waiting, unless a name has to be looked up. */
+    public CompletableFuture<SessionListener> listenAsync(String address) {
+        InetSocketAddress local =
+                Addresses.parse(address.strip().startsWith(":") ? "0.0.0.0" + address.strip() : address);
+        Site site = host.nextSite();
+        try {
+            return SessionPort.open(
+                    host.links(), site, options, Names.toListenOn(site.loop().fabric(), local, options));
+        } catch (HawserException e) {
+            return CompletableFuture.failedFuture(Errors.of(e));
+        }
+    }
+
+    /** Connects to a listener that receives. */
+    public SendSession connectSender(String address, Duration timeout) throws EasyRdmaException, InterruptedException {
+        return Errors.await("connect", Gate.nanos(timeout), () -> connectSenderAsync(address, timeout));
+    }
+
+    /** Connects to a listener that sends. */
+    public ReceiveSession connectReceiver(String address, Duration timeout)
+            throws EasyRdmaException, InterruptedException {
+        return Errors.await("connect", Gate.nanos(timeout), () -> connectReceiverAsync(address, timeout));
+    }
+
+    /** Like {@link #connectSender}, without waiting. Cancelling the future abandons the attempt. */
+    public CompletableFuture<SendSession> connectSenderAsync(String address, Duration timeout) {
+        return connect(Wish.toSend(), address, timeout);
+    }
+
+    /** Like {@link #connectReceiver}, without waiting. Cancelling the future abandons the attempt. */
+    public CompletableFuture<ReceiveSession> connectReceiverAsync(String address, Duration timeout) {
+        return connect(Wish.toReceive(), address, timeout);
+    }
+
+    private <T extends Session> CompletableFuture<T> connect(Wish<T> wish, String address, Duration timeout) {
+        InetSocketAddress remote = Addresses.parsePeer(address);
+        long timeoutNs = Gate.nanos(timeout);
+        wish.open(host.links(), host.nextSite(), options, remote).ifPresent(link -> link.opening.dial(timeoutNs));
+        return wish.result();
+    }
+}

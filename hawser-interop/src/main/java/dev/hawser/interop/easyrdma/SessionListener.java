@@ -1,0 +1,35 @@
+package dev.hawser.interop.easyrdma;
+
+import dev.hawser.Option;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A listening RDMA-CM port, which the node owns. A peer's request waits until an {@code accept} takes it, for at most {@link
+ * Option#HANDSHAKE_TIMEOUT}, and beyond {@link Option#ACCEPT_QUEUE} of them it is refused. An {@code accept} that takes an
+ * incompatible request refuses it and fails with the reason. No failure of an {@code accept} harms the listener.
+ */
+public interface SessionListener extends AutoCloseable {
+    /** Returns the bound address, with the port that the system chose if 0 was asked for. */
+    InetSocketAddress address();
+
+    /** Waits for a peer that receives. One that comes in time then has the handshake-timeout to finish connecting. */
+    SendSession acceptSender(Duration timeout) throws EasyRdmaException, InterruptedException;
+
+    /** Like {@link #acceptSender}, for a peer that sends. */
+    ReceiveSession acceptReceiver(Duration timeout) throws EasyRdmaException, InterruptedException;
+
+    /** Like {@link #acceptSender}, without waiting. Cancelling the future withdraws the call. */
+    CompletableFuture<SendSession> acceptSenderAsync(Duration timeout);
+
+    /** Like {@link #acceptReceiver}, without waiting. Cancelling the future withdraws the call. */
+    CompletableFuture<ReceiveSession> acceptReceiverAsync(Duration timeout);
+
+    /** Cancels the waiting calls, and returns once the port is free. Sessions outlive it. On a loop thread it only starts the close. */
+    @Override
+    void close();
+
+    /** Starts {@link #close}, and completes when it is done. */
+    CompletableFuture<Void> closeAsync();
+}
