@@ -5,25 +5,37 @@
 
   <groupId>dev.hawser</groupId>
   <artifactId>hawser-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>1.0.0</version>
   <packaging>pom</packaging>
 
   <name>Hawser</name>
   <description>The RDMA transport for the JVM, with fallback to TCP.</description>
+  <url>https://hawser.dev</url>
   <licenses>
     <license>
       <name>Apache-2.0</name>
       <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
     </license>
   </licenses>
+  <developers>
+    <developer>
+      <name>The Hawser project</name>
+    </developer>
+  </developers>
+  <scm>
+    <connection>scm:git:https://hawser.dev/hawser.git</connection>
+    <url>https://hawser.dev/hawser.git</url>
+  </scm>
 
   <modules>
+    <module>hawser-bom</module>
     <module>hawser-core</module>
     <module>hawser-testkit</module>
     <module>hawser-interop</module>
     <module>hawser-cli</module>
     <module>hawser-netty</module>
     <module>hawser-etcd</module>
+    <module>hawser-micrometer</module>
     <module>hawser-bench</module>
     <module>hawser-tests</module>
     <module>examples</module>
@@ -39,6 +51,7 @@
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>
     <!-- Tests tagged "rdma" need a device: ./check runs them in the guest. -->
     <excludedGroups>rdma</excludedGroups>
+    <skipTests>false</skipTests>
   </properties>
 
   <dependencyManagement>
@@ -111,6 +124,10 @@
           <artifactId>maven-install-plugin</artifactId>
           <version>3.2.0</version>
         </plugin>
+        <plugin>
+          <artifactId>maven-deploy-plugin</artifactId>
+          <version>3.1.4</version>
+        </plugin>
       </plugins>
     </pluginManagement>
     <plugins>
@@ -174,6 +191,42 @@
                     <arg>${errorprone} -Xep:NullAway:OFF -XepOpt:NullAway:AnnotatedPackages=dev.hawser</arg>
                   </compilerArgs>
                 </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- Source and Javadoc jars, and the command line's archive. -->
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <notimestamp>true</notimestamp>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <quiet>true</quiet>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
               </execution>
             </executions>
           </plugin>

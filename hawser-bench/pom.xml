@@ -5,14 +5,17 @@
   <parent>
     <groupId>dev.hawser</groupId>
     <artifactId>hawser-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>1.0.0</version>
   </parent>
 
   <artifactId>hawser-bench</artifactId>
   <name>Hawser benchmark</name>
-  <description>Measures Hawser beside its peers; run by ./bench.</description>
+  <description>Measures Hawser beside its peers; run by ./bench. Not published.</description>
 
   <properties>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
     <jmh.version>1.37</jmh.version>
   </properties>
 

@@ -5,7 +5,7 @@
   <parent>
     <groupId>dev.hawser</groupId>
     <artifactId>hawser-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>1.0.0</version>
   </parent>
 
   <artifactId>hawser-tests</artifactId>
@@ -15,6 +15,8 @@
   <properties>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <nio.skip>${skipTests}</nio.skip>
   </properties>
 
   <dependencies>
@@ -112,6 +114,33 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <execution>
+            <!-- The TCP suite again, on the portable fabric, which may allocate. -->
+            <id>on-nio</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>**/Tcp*Test.java</include>
+              </includes>
+              <excludes>
+                <exclude>**/TcpAllocationTest.java</exclude>
+                <exclude>**/TcpNettySuiteTest.java</exclude>
+                <exclude>**/TcpGrpcTest.java</exclude>
+              </excludes>
+              <environmentVariables>
+                <HAWSER_NATIVE>false</HAWSER_NATIVE>
+              </environmentVariables>
+              <reportNameSuffix>nio</reportNameSuffix>
+              <skipTests>${nio.skip}</skipTests>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>

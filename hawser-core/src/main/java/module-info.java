@@ -2,6 +2,8 @@
 @SuppressWarnings("module") // The modules named below are built after this one.
 module dev.hawser {
     requires static transitive org.jspecify;
+    requires java.management;
+    requires jdk.jfr;
 
     exports dev.hawser;
     exports dev.hawser.internal.connection to
@@ -10,7 +12,7 @@ module dev.hawser {
             dev.hawser.testkit,
             dev.hawser.cli,
             dev.hawser.interop;
-    exports dev.hawser.internal.fabric.linux to
+    exports dev.hawser.internal.inspect to
             dev.hawser.cli;
     exports dev.hawser.internal.handshake to
             dev.hawser.testkit,
@@ -21,6 +23,7 @@ module dev.hawser {
     exports dev.hawser.internal.memory to
             dev.hawser.interop;
     exports dev.hawser.internal.node to
+            dev.hawser.cli,
             dev.hawser.testkit,
             dev.hawser.interop;
     exports dev.hawser.internal.owner to

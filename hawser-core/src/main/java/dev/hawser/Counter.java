@@ -41,5 +41,7 @@ public enum Counter {
     /** Bytes of this end's remote reads and writes that the peer's loop served through messages instead. */
     REMOTE_BYTES_COPIED,
     /** Pieces of remote reads and writes that were begun again because their queue pair ended. */
-    REMOTE_REPEATS
+    REMOTE_REPEATS,
+    /** Nanoseconds that {@link #CONNECTIONS_CLOSED} took, each from the start of its close until all was released. */
+    CLOSE_NANOS
 }

@@ -57,6 +57,15 @@ public final class Option<T> {
     /** Makes a lent view throw when it is used too late, at the cost of allocations and a copy. Whole node. */
     public static final Option<Boolean> CHECKED = node("checked", Values.flag(), false);
 
+    /** Whether native code may be called. If not, the node runs on NIO, over TCP. Whole node. */
+    public static final Option<Boolean> NATIVE = node("native", Values.flag(), true);
+
+    /** Whether {@code hawser resources} and {@code hawser release} can reach the node. Whole node. */
+    public static final Option<Boolean> INSPECT = node("inspect", Values.flag(), true);
+
+    /** Whether the node shows in the {@link ResourcesMXBean}. Whole node. */
+    public static final Option<Boolean> JMX = node("jmx", Values.flag(), false);
+
     /** Which transports may be used. */
     public static final Option<TransportMode> TRANSPORT =
             link("transport", Values.choice(TransportMode.class), TransportMode.AUTO);

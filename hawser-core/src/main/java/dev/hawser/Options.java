@@ -2,8 +2,12 @@ package dev.hawser;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.stream.Collectors;
 
-/** An immutable set of {@link Option} values. An option that was not set has its default. */
+/**
+ * An immutable set of {@link Option} values. What is not set here, a node takes from the system property, such as {@code hawser.peer-timeout}, then from the
+ * environment variable, such as {@code HAWSER_PEER_TIMEOUT}, and then from the default.
+ */
 public final class Options {
     private static final Options DEFAULTS = new Options(Map.of());
 
@@ -48,6 +52,22 @@ public final class Options {
         return new Options(merged);
     }
 
+    /**
+     * Returns these options on top of the system properties and the environment, as {@link Node#open} uses them.
+     *
+     * @throws IllegalArgumentException if one of those has a bad value, or a misspelt name
+     */
+    public Options resolved() {
+        Builder all = builder();
+        Surroundings.ENVIRONMENT.read(System.getenv(), all);
+        Surroundings.PROPERTIES.read(
+                System.getProperties().stringPropertyNames().stream()
+                        .collect(Collectors.toMap(key -> key, key -> System.getProperty(key, ""))),
+                all);
+        all.values.putAll(values);
+        return all.build();
+    }
+
     @Override
     public String toString() {
         return values.toString();
@@ -74,7 +94,10 @@ public final class Options {
                     return this;
                 }
             }
-            throw new IllegalArgumentException("there is no option '" + name + "'; the options are " + Option.all());
+            throw new IllegalArgumentException("there is no option '" + name + "'; "
+                    + Surroundings.nearest(name)
+                            .map(near -> "did you mean " + near + "?")
+                            .orElse("the options are " + Option.all()));
         }
 
         public Options build() {

@@ -16,14 +16,8 @@ final class Common {
     private final BooleanSupplier json;
     private final BooleanSupplier verbose;
 
-    Common(Syntax syntax) {
-        shorthand(syntax, "transport", "auto|rdma|tcp", "auto falls back to TCP; rdma fails instead. Default: auto.");
-        shorthand(
-                syntax, "setup", "auto|direct|cm", "cm connects through RDMA-CM, as iWARP always does. Default: auto.");
-        shorthand(syntax, "from", "ADDRESS", "The local IP address to dial from, which selects the device.");
-        shorthand(syntax, "wait", "spin|sleep|adaptive", "How this end waits for work. Default: adaptive.");
-        shorthand(syntax, "secret-file", "FILE", "A file with a secret that both ends must have.");
-        named = syntax.repeated("--option", "NAME=VALUE", "Set any option of the library. May be repeated.");
+    Common(Syntax syntax, boolean opensNode) {
+        named = opensNode ? declareSettings(syntax) : List::of;
         json = syntax.flag("--json", "Print the result as one JSON object.");
         verbose = syntax.flag("--verbose", "Print the library's log, and stack traces, to standard error.");
     }
@@ -60,7 +54,17 @@ final class Common {
                 throw new UsageException(String.valueOf(e.getMessage()));
             }
         }
-        return builder.build();
+        return UsageException.check(builder.build()::resolved);
+    }
+
+    private Supplier<List<String>> declareSettings(Syntax syntax) {
+        shorthand(syntax, "transport", "auto|rdma|tcp", "auto falls back to TCP; rdma fails instead. Default: auto.");
+        shorthand(
+                syntax, "setup", "auto|direct|cm", "cm connects through RDMA-CM, as iWARP always does. Default: auto.");
+        shorthand(syntax, "from", "ADDRESS", "The local IP address to dial from, which selects the device.");
+        shorthand(syntax, "wait", "spin|sleep|adaptive", "How this end waits for work. Default: adaptive.");
+        shorthand(syntax, "secret-file", "FILE", "A file with a secret that both ends must have.");
+        return syntax.repeated("--option", "NAME=VALUE", "Set any option of the library. May be repeated.");
     }
 
     private void shorthand(Syntax syntax, String name, String label, String help) {

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -17,9 +16,6 @@ import java.util.zip.CRC32C;
 /** {@code hawser demo}: this process and a {@link DemoServer} exchange traffic, over RDMA if the host has it. */
 final class Demo implements Command {
     private static final Duration TIMEOUT = Duration.ofSeconds(90);
-
-    /** Two cold JVMs may share an emulated CPU, and no network lies between them that could be worth giving up on. */
-    private static final List<String> PATIENT = List.of("handshake-timeout=60s", "upgrade-timeout=30s");
 
     private static final int SMALL_BYTES = 64;
     private static final int LARGE_BYTES = 64 * 1024;
@@ -32,9 +28,7 @@ final class Demo implements Command {
 
     @Override
     public void run(Common common, Report report) throws IOException, InterruptedException {
-        List<String> settings = new ArrayList<>(PATIENT);
-        settings.addAll(common.settings());
-        settings.addAll(LocalPort.settings(common.options()));
+        List<String> settings = LocalPort.loopbackSettings(common);
         try (DemoServer server = DemoServer.start(settings, common.verbose());
                 Session session = Session.dial(Common.options(settings), server.awaitAddress(TIMEOUT), report);
                 Progress _ = Progress.ofTraffic(true, session.connection()::count)) {

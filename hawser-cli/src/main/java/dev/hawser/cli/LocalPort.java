@@ -8,10 +8,11 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.GidEntry;
 import dev.hawser.internal.fabric.PortInfo;
 import dev.hawser.internal.fabric.Verbs;
-import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.internal.node.Nodes;
 import dev.hawser.internal.text.Addresses;
 import java.net.NetworkInterface;
 import java.net.SocketException;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HexFormat;
@@ -19,17 +20,28 @@ import java.util.List;
 
 /** Finds an RDMA port for two processes that meet on loopback, an address that no device has. */
 final class LocalPort {
+    /** Cold JVMs may share an emulated CPU, and no network lies between them that could be worth giving up on. */
+    private static final List<String> PATIENT = List.of("handshake-timeout=60s", "upgrade-timeout=30s");
+
     private LocalPort() {}
 
+    /** Returns the command's options, with what two ends on loopback need besides. */
+    static List<String> loopbackSettings(Common common) {
+        List<String> settings = new ArrayList<>(PATIENT);
+        settings.addAll(common.settings());
+        settings.addAll(settings(common.options()));
+        return settings;
+    }
+
     /** Returns the options that select the first active port, or none if there is none or the user has chosen. */
-    static List<String> settings(Options options) {
+    private static List<String> settings(Options options) {
         if (options.get(Option.TRANSPORT) == TransportMode.TCP
                 || !options.get(Option.RDMA_ADDRESS).isEmpty()
                 || !options.get(Option.DEVICE).isEmpty()) {
             return List.of();
         }
         try {
-            Verbs verbs = LinuxFabric.open().verbs();
+            Verbs verbs = Nodes.hostFabric(options).verbs();
             for (String name : verbs.deviceNames()) {
                 List<String> settings = settings(verbs, name);
                 if (!settings.isEmpty()) {

@@ -19,11 +19,17 @@ public final class Main {
 
     private static final List<Entry> COMMANDS = List.of(
             new Entry("demo", "Exchange checksummed traffic between two processes on this machine.", Demo::new),
+            new Entry(
+                    "doctor",
+                    "Check this host, or the path to a server, and say how to fix each problem.",
+                    Doctor::new),
             new Entry("serve", "Be the other end of ping, perf and soak, and echo what a cat sends.", Serve::new),
             new Entry("ping", "Time verified echoes.", Ping::new),
             new Entry("cat", "Copy standard input to a peer, and the peer to standard output.", Cat::new),
             new Entry("perf", "Measure latency, message rate or bandwidth.", Perf::new),
-            new Entry("soak", "End connections at random moments, and check that nothing stays open.", Soak::new));
+            new Entry("soak", "End connections at random moments, and check that nothing stays open.", Soak::new),
+            new Entry("resources", "Show what a running JVM's nodes have open.", Resources::new),
+            new Entry("release", "End one entry of a running JVM, with all that it owns.", Release::new));
 
     private Main() {}
 
@@ -66,7 +72,7 @@ public final class Main {
         String name = "hawser " + entry.name();
         Syntax syntax = new Syntax(name, entry.summary());
         Command command = entry.create().apply(syntax);
-        Common common = new Common(syntax);
+        Common common = new Common(syntax, command.opensNode());
         Report report = new Report();
         try {
             CommandLine line = syntax.parse(args);
@@ -105,7 +111,7 @@ public final class Main {
 
     private static String overview() {
         StringBuilder text = new StringBuilder("Usage: hawser COMMAND [OPTIONS]\n\n");
-        COMMANDS.forEach(entry -> text.append("  %-7s%s\n".formatted(entry.name(), entry.summary())));
+        COMMANDS.forEach(entry -> text.append("  %-11s%s\n".formatted(entry.name(), entry.summary())));
         return text + "\n'hawser COMMAND --help' lists a command's options.\n";
     }
 }

@@ -1,5 +1,6 @@
 package dev.hawser.cli;
 
+import com.google.gson.JsonArray;
 import com.google.gson.stream.JsonWriter;
 import dev.hawser.Counter;
 import dev.hawser.Transport;
@@ -10,7 +11,9 @@ import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
@@ -20,10 +23,21 @@ import org.jspecify.annotations.Nullable;
 final class Report {
     private final Map<String, String> lines = new LinkedHashMap<>();
     private final Map<String, Object> keys = new LinkedHashMap<>();
+    private final List<String> rows = new ArrayList<>();
     private @Nullable String error;
 
     Report line(String label, String text) {
         lines.put(label, text);
+        return this;
+    }
+
+    /** Adds a line that comes before the labelled ones. */
+    void row(String text) {
+        rows.add(text);
+    }
+
+    Report key(String name, JsonArray value) {
+        keys.put(name, value);
         return this;
     }
 
@@ -108,6 +122,7 @@ final class Report {
 
     String text() {
         StringBuilder text = new StringBuilder();
+        rows.forEach(row -> text.append(PeerText.printable(row).stripTrailing()).append('\n'));
         lines.forEach((label, line) -> text.append(label)
                 .repeat(' ', Math.max(1, 13 - label.length()))
                 .append(PeerText.printable(line))
@@ -123,6 +138,8 @@ final class Report {
                 json.name(key.getKey());
                 if (key.getValue() instanceof Number number) {
                     json.value(number);
+                } else if (key.getValue() instanceof JsonArray array) {
+                    json.jsonValue(array.toString());
                 } else {
                     json.value(key.getValue().toString());
                 }

@@ -35,6 +35,11 @@ final class Syntax {
         return peer("1")::getValue;
     }
 
+    /** Declares the next argument that has no name, which must be given. */
+    <T> Supplier<T> positional(String label, Function<String, T> parser, String help) {
+        return positional("1", label, parser, help)::getValue;
+    }
+
     Supplier<Optional<String>> optionalPeer() {
         PositionalParamSpec peer = peer("0..1");
         return () -> Optional.ofNullable(peer.getValue());
@@ -83,17 +88,21 @@ final class Syntax {
     }
 
     private PositionalParamSpec peer(String arity) {
-        PositionalParamSpec peer = PositionalParamSpec.builder()
-                .paramLabel("HOST:PORT")
-                .index("0")
+        return positional(arity, "HOST:PORT", Parsers::peerAddress, "The peer. IPv6 is written [::1]:7471.");
+    }
+
+    private PositionalParamSpec positional(String arity, String label, Function<String, ?> parser, String help) {
+        PositionalParamSpec argument = PositionalParamSpec.builder()
+                .paramLabel(label)
+                .index("" + spec.positionalParameters().size())
                 .arity(arity)
                 .required(arity.equals("1"))
                 .type(Object.class)
-                .converters(converter(Parsers::peerAddress))
-                .description("The peer. IPv6 is written [::1]:7471.")
+                .converters(converter(parser))
+                .description(help)
                 .build();
-        spec.addPositional(peer);
-        return peer;
+        spec.addPositional(argument);
+        return argument;
     }
 
     private OptionSpec add(OptionSpec.Builder builder) {

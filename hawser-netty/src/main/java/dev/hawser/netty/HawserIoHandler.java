@@ -1,9 +1,7 @@
 package dev.hawser.netty;
 
-import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.TransportMode;
 import dev.hawser.internal.pipe.PipeHost;
 import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandler;
@@ -35,20 +33,14 @@ public final class HawserIoHandler implements IoHandler {
         this.host = host;
     }
 
-    /** Returns whether this transport runs here. That needs no RDMA device: without one, its channels use TCP. */
+    /** Returns true: this transport runs everywhere. Without an RDMA device its channels use TCP, and off Linux, NIO. */
     public static boolean isAvailable() {
         return unavailabilityCause() == null;
     }
 
-    /** Returns why it does not run here, or null if it does. */
+    /** Returns null, as Netty's own transports do where they run. {@link HawserChannel#transport} says why a channel is on TCP. */
     public static @Nullable Throwable unavailabilityCause() {
-        try {
-            var _ = new PipeHost.Factory(
-                    Options.builder().set(Option.TRANSPORT, TransportMode.TCP).build());
-            return null;
-        } catch (HawserException e) {
-            return e;
-        }
+        return null;
     }
 
     /** Like {@link #newFactory(Options)}, with the default options. */
@@ -56,17 +48,9 @@ public final class HawserIoHandler implements IoHandler {
         return newFactory(Options.defaults());
     }
 
-    /**
-     * Returns a factory for an event loop group. The options are those of a whole node, and the defaults of its channels.
-     *
-     * @throws UnsatisfiedLinkError if this transport is not {@linkplain #isAvailable available}, as Netty's own do
-     */
+    /** Returns a factory for an event loop group. The options are those of a whole node, and the defaults of its channels. */
     public static HawserIoHandlerFactory newFactory(Options options) {
-        try {
-            return new HawserIoHandlerFactory(new PipeHost.Factory(options));
-        } catch (HawserException e) {
-            throw (Error) new UnsatisfiedLinkError(e.getMessage()).initCause(e);
-        }
+        return new HawserIoHandlerFactory(new PipeHost.Factory(options));
     }
 
     @Override

@@ -12,6 +12,7 @@ import io.netty.channel.socket.ServerSocketChannelConfig;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
+import java.net.SocketException;
 import java.nio.channels.AlreadyBoundException;
 import org.jspecify.annotations.Nullable;
 
@@ -124,6 +125,12 @@ public final class HawserServerChannel extends AbstractServerChannel implements 
 
     private void accept() {
         PipeListener bound = listener;
+        if (open && bound != null && bound.isShut()) {
+            pipeline()
+                    .fireExceptionCaught(
+                            new SocketException("the listener on " + bound.address() + " was released by an operator"));
+            attachment.close();
+        }
         if (!wanted || bound == null || !bound.hasArrivals()) {
             return;
         }

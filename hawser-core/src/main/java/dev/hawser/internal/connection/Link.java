@@ -11,6 +11,7 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Counters;
@@ -35,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * A connection's lifecycle. It outlives its paths, and there is one way out of it: whatever ends it calls {@link #end},
  * and the teardown follows at the end of the turn, so that no frame or handler is in progress by then.
  */
-public final class Link extends Owner {
+public final class Link extends Owner implements Evictable {
     /** Told once how the handshake ended, on the connection's loop. */
     public interface Opening {
         void opened(Link link);
@@ -169,6 +170,11 @@ public final class Link extends Owner {
                 reason,
                 Control.Cause.ABORTED,
                 reason.getCause() == null ? "its application or node did so" : "its application failed"));
+    }
+
+    @Override
+    public void evict(String why) {
+        abort(new HawserException.Closed("the connection to " + peer + " " + why, null));
     }
 
     /** Like {@link #abort}, from any thread. An owner's close that reaches the loop first aborts as well. */
@@ -349,6 +355,7 @@ public final class Link extends Owner {
         liveness.active();
         counters.add(Counter.CONNECTIONS_OPENED, 1);
         ErrorLog.LOG.log(Level.DEBUG, () -> "connected " + detail());
+        note("connected", "");
         opening.opened(this);
     }
 
@@ -462,6 +469,8 @@ public final class Link extends Owner {
     private void report() {
         site.onIdle().run();
         counters.add(opened ? Counter.CONNECTIONS_CLOSED : Counter.HANDSHAKE_ERRORS, 1);
+        counters.add(Counter.CLOSE_NANOS, opened ? closingNs() : 0);
+        note(opened ? "ended" : "handshake-failed", outcome == null ? "" : String.valueOf(outcome.getMessage()));
         ErrorLog.LOG.log(
                 Level.DEBUG,
                 () -> "ended " + detail() + ": " + (outcome == null ? "in good order" : outcome.getMessage()));

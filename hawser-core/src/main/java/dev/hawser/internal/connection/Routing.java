@@ -116,6 +116,7 @@ final class Routing {
 
     void onRailUp() {
         showTransport("");
+        link.note("rdma-up", "");
         if (link.isUpgrading()) {
             link.open();
         }
@@ -126,6 +127,7 @@ final class Routing {
         if (!link.isUpgrading()) {
             if (wasUp && carryOn(reason) && link.isCarrying()) {
                 counters.add(Counter.FAILOVERS, 1);
+                link.note("failover", reason);
                 site.loop()
                         .errors()
                         .warn(
@@ -176,6 +178,7 @@ final class Routing {
         }
         if (terms.own().mode() == TransportMode.AUTO) {
             counters.add(Counter.FALLBACKS, 1);
+            link.note("fallback", reason);
         }
         showTransport(reason);
         link.open();

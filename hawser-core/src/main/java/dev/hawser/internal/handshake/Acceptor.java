@@ -6,6 +6,7 @@ import dev.hawser.Listener;
 import dev.hawser.Options;
 import dev.hawser.internal.connection.Link;
 import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetAddress;
@@ -14,7 +15,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** A plain listener: its port, whom it admits, and the owner of the connections that await {@code accept}. */
-public final class Acceptor extends Owner implements Tenant {
+public final class Acceptor extends Owner implements Evictable, Tenant {
     private final Host host;
     private final Identity identity;
     private final Admission admission;
@@ -88,6 +89,12 @@ public final class Acceptor extends Owner implements Tenant {
         };
         greeted.connect(host, host.nextSite(), this, List.of(), opening)
                 .ifPresent(link -> link.whenClosed(admission.enter(client)));
+    }
+
+    @Override
+    public void evict(String why) {
+        Evictable.below(this, why);
+        close();
     }
 
     @Override

@@ -12,6 +12,7 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Units;
@@ -30,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * The exchange of hellos on a fresh socket, under the handshake's deadline. It reads exactly what belongs to it, so the
  * socket can pass to the connection with nothing buffered.
  */
-abstract class Greeting extends Owner {
+abstract class Greeting extends Owner implements Evictable {
     final Site site;
     final Options options;
     final long deadlineNs;
@@ -171,6 +172,7 @@ abstract class Greeting extends Owner {
         whenClosed(() -> {
             if (!handedOver) {
                 site.counters().add(Counter.HANDSHAKE_ERRORS, 1);
+                note("handshake-failed", failure == null ? "" : String.valueOf(failure.getMessage()));
                 failed(
                         failure != null
                                 ? failure
@@ -260,5 +262,10 @@ abstract class Greeting extends Owner {
                 + (filled < frameStart + Frames.HEADER
                         ? Frames.HEADER
                         : Frames.length(Frames.lead(memory, frameStart), ControlCodec.MAX_LENGTH));
+    }
+
+    @Override
+    public final void evict(String why) {
+        fail(new HawserException.Closed("the handshake with " + peer() + " " + why, null));
     }
 }

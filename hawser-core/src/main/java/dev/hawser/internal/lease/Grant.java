@@ -3,6 +3,7 @@ package dev.hawser.internal.lease;
 import dev.hawser.Lease;
 import dev.hawser.Lease.End;
 import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Units;
 import java.time.Duration;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The engine's items close first, because an item of the application's may be the very memory that is exposed.
  */
-final class Grant extends Owner {
+final class Grant extends Owner implements Evictable {
     private static final List<End> ENDS = List.of(End.values());
 
     private final Leases leases;
@@ -114,6 +115,12 @@ final class Grant extends Owner {
         List<Owner> taken = ties;
         ties = List.of();
         return taken;
+    }
+
+    @Override
+    public void evict(String why) {
+        Evictable.below(this, why);
+        revoke();
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.hawser.internal.loop;
 
+import dev.hawser.internal.text.PeerText;
 import java.lang.System.Logger.Level;
 import java.util.HashMap;
 import java.util.Map;
@@ -29,7 +30,7 @@ public final class ErrorLog {
         while (leading % 10 == 0) {
             leading /= 10;
         }
-        String text = count == 1 ? message : message + " (" + count + " of this kind so far)";
+        String text = PeerText.printable(count == 1 ? message : message + " (" + count + " of this kind so far)");
         LOG.log(leading == 1 ? level : Level.DEBUG, text, error);
     }
 

@@ -7,6 +7,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * The whole of a {@link Region}, which any loop may use. Closing it ends its exposures, waits for its last use, and has
  * each device let go, in that order; only then is the memory freed, or its arena released.
  */
-public final class Area extends Owner {
+public final class Area extends Owner implements Evictable {
     private static final long SHUT = Long.MIN_VALUE;
 
     private final MemorySegment memory;
@@ -134,6 +135,11 @@ public final class Area extends Owner {
 
     long closeTimeoutNs() {
         return closeTimeoutNs;
+    }
+
+    @Override
+    public void evict(String why) {
+        close();
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.inspect.Inspection;
 import dev.hawser.internal.loop.Pacer;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.text.Units;
@@ -29,7 +30,7 @@ public final class Embedding {
     private final PinBudget budget;
     private final AtomicInteger opened = new AtomicInteger();
 
-    public Embedding(Options options) throws HawserException {
+    public Embedding(Options options) {
         if (options.get(Option.LOOPS) != 1) {
             throw new IllegalArgumentException("option loops does not apply here: each event loop is one");
         }
@@ -42,6 +43,7 @@ public final class Embedding {
         int index = opened.getAndIncrement();
         List<Integer> cpus = Units.numbers(options.get(Option.LOOP_CPUS)).orElseThrow();
         Root root = Root.open(fabric, options, budget, index);
+        Inspection.watch(root, options, true);
         return new Embedded(
                 new NodeHandle(root, options, List.of()),
                 root,

@@ -16,9 +16,11 @@ import dev.hawser.internal.handshake.Acceptor;
 import dev.hawser.internal.handshake.Connect;
 import dev.hawser.internal.handshake.Host;
 import dev.hawser.internal.handshake.Names;
+import dev.hawser.internal.inspect.Inspection;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.memory.Area;
 import dev.hawser.internal.owner.Closing;
+import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.peer.NamedLink;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
@@ -50,7 +52,7 @@ final class NodeHandle implements Node, Hosting {
     public Listener listen(String address, Options overrides, AcceptFilter filter) throws HawserException {
         InetSocketAddress local = Addresses.parse(address);
         Options merged = merge(overrides);
-        if (closing) {
+        if (isClosing()) {
             throw new HawserException.Closed("listen failed: the node is closed", null);
         }
         return Acceptor.open(
@@ -63,7 +65,7 @@ final class NodeHandle implements Node, Hosting {
     @Override
     public Peer peer(String name, List<Peer.Route> routes, Options overrides, Consumer<Peer.Event> handler)
             throws HawserException {
-        if (closing) {
+        if (isClosing()) {
             throw new HawserException.Closed("the node is closed", null);
         }
         return NamedLink.open(root, root.sharedPorts(), name, routes, merge(overrides), handler);
@@ -84,7 +86,7 @@ final class NodeHandle implements Node, Hosting {
     public CompletableFuture<Connection> connectAsync(String address, Options overrides) {
         InetSocketAddress remote = Addresses.parsePeer(address);
         Options merged = merge(overrides);
-        return closing
+        return isClosing()
                 ? CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null))
                 : Connect.start(root, remote, merged);
     }
@@ -133,6 +135,7 @@ final class NodeHandle implements Node, Hosting {
                 for (Thread thread : threads) {
                     thread.join(THREAD_EXIT);
                 }
+                Inspection.awaitEnd();
             } catch (InterruptedException _) {
                 Thread.currentThread().interrupt();
             }
@@ -146,6 +149,10 @@ final class NodeHandle implements Node, Hosting {
         return Closing.start(root);
     }
 
+    Owner root() {
+        return root;
+    }
+
     @Override
     public Host host() {
         return root;
@@ -156,5 +163,10 @@ final class NodeHandle implements Node, Hosting {
         Options merged = options.overriddenBy(overrides);
         root.noteCloseTimeout(merged.get(Option.CLOSE_TIMEOUT).toNanos());
         return merged;
+    }
+
+    /** An operator's release closes the root without passing through here. */
+    private boolean isClosing() {
+        return closing || !root.isOpen();
     }
 }

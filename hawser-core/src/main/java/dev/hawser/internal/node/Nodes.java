@@ -9,6 +9,8 @@ import dev.hawser.WaitMode;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.internal.fabric.nio.NioFabric;
+import dev.hawser.internal.inspect.Inspection;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.LoopThread;
@@ -35,11 +37,18 @@ public final class Nodes {
     }
 
     /** Opens a node on this host, with a thread for each loop. */
-    public static Node open(Options options) throws HawserException {
-        return decorator.apply(threaded(hostFabric(options), options));
+    public static Node open(Options given) throws HawserException {
+        Options options = given.resolved();
+        NodeHandle node = start(hostFabric(options), options);
+        Inspection.watch(node.root(), options, false);
+        return decorator.apply(node);
     }
 
-    static Fabric hostFabric(Options options) throws HawserException {
+    /** Returns the Linux fabric if it can be had, and otherwise the portable one. */
+    public static Fabric hostFabric(Options options) {
+        if (!options.get(Option.NATIVE)) {
+            return new NioFabric("the option native is false");
+        }
         try {
             Fabric fabric = LinuxFabric.open();
             if (options.get(Option.TRANSPORT) != TransportMode.TCP) {
@@ -47,12 +56,16 @@ public final class Nodes {
             }
             return fabric;
         } catch (FabricException e) {
-            throw Failures.opening("could not open a node", e);
+            return new NioFabric(String.valueOf(e.getMessage()));
         }
     }
 
     /** Opens a node on a fabric, with a thread for each loop. */
     public static Node threaded(Fabric fabric, Options options) throws HawserException {
+        return start(fabric, options);
+    }
+
+    private static NodeHandle start(Fabric fabric, Options options) throws HawserException {
         Root root = Root.open(fabric, options);
         long spinNs = spinNs(fabric, options);
         String prefix = "hawser-loop-" + OPENED.incrementAndGet() + "-";
@@ -65,7 +78,7 @@ public final class Nodes {
             abandon(root, root.loops().subList(threads.size(), root.loops().size()));
             throw new HawserException.Limit("could not start a loop thread: " + e.getMessage(), e);
         }
-        Node node = new NodeHandle(root, options, threads);
+        NodeHandle node = new NodeHandle(root, options, threads);
         try {
             bind(root.loops(), Units.numbers(options.get(Option.LOOP_CPUS)).orElseThrow());
         } catch (HawserException e) {

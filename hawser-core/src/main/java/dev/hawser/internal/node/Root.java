@@ -12,6 +12,7 @@ import dev.hawser.internal.handshake.Host;
 import dev.hawser.internal.lease.Leases;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Group;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
@@ -27,7 +28,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * The node's owner tree. Its leases, listeners and connections close first, then its loops; the first loop, on which
  * the root itself lives, goes last.
  */
-final class Root extends Owner implements Host {
+final class Root extends Owner implements Evictable, Host {
     private final List<Worker> workers = new ArrayList<>();
     private final Group links;
     private final Group sharedPorts;
@@ -132,6 +133,14 @@ final class Root extends Owner implements Host {
         return workers.stream()
                 .mapToLong(worker -> worker.site().counters().get(counter))
                 .sum();
+    }
+
+    @Override
+    public void evict(String why) {
+        leases.shut();
+        Evictable.below(leases, why);
+        Evictable.below(links, why);
+        close();
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.report.Lifecycle;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,6 +38,7 @@ public abstract class Owner {
     private volatile Phase phase = Phase.OPEN;
     private @Nullable List<Timer> timers;
     private boolean inStop;
+    private long closingSinceNs;
 
     // Guarded by the tree's lock.
     private Tree tree = Tree.UNPLANTED;
@@ -101,7 +103,24 @@ public abstract class Owner {
         return null;
     }
 
-    final String kind() {
+    /** Returns the id of this entry in the ledger. */
+    public final long entryId() {
+        return id;
+    }
+
+    /** Tells the flight recorder of a step in this entry's life. */
+    public final void note(String step, String reason) {
+        if (Lifecycle.isRecorded()) {
+            Lifecycle.record(step, id, kind, this::detail, reason);
+        }
+    }
+
+    /** Returns how long ago the close began, once it has. */
+    protected final long closingNs() {
+        return loop.fabric().nanoTime() - closingSinceNs;
+    }
+
+    public final String kind() {
         return kind;
     }
 
@@ -139,8 +158,9 @@ public abstract class Owner {
             child.tree = tree;
             child.id = tree.nextId();
             link(child);
-            return true;
         }
+        child.note("opened", "");
+        return true;
     }
 
     /** Changes owner, from any thread. Refuses if this is closing, either owner is emptying, or a cycle would form. */
@@ -209,6 +229,8 @@ public abstract class Owner {
             loop.execute(this::close);
         } else if (phase == Phase.OPEN) {
             setPhase(Phase.STOPPING);
+            closingSinceNs = loop.fabric().nanoTime();
+            note("closing", "");
             inStop = true;
             guarded(this::stop);
             inStop = false;
@@ -246,6 +268,7 @@ public abstract class Owner {
         if (phase == Phase.EMPTYING && !hasChildren()) {
             setPhase(Phase.RELEASING);
             releaseWithRetries();
+            note("closed", "");
             leave();
         }
     }

@@ -4,6 +4,7 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
@@ -11,7 +12,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One way to the peer. Frames are handed over one at a time while it is {@link #ready}, and go out by {@link #flush}. */
-public abstract class Path extends Owner {
+public abstract class Path extends Owner implements Evictable {
     /** What a path tells its connection. */
     public interface Events {
         /** A whole frame arrived, of the length that its {@code lead} gives. Its bytes are valid during the call. */
@@ -62,6 +63,11 @@ public abstract class Path extends Owner {
     /** Describes the path for people. */
     public final String describe() {
         return detail();
+    }
+
+    @Override
+    public final void evict(String why) {
+        fail("its " + kind() + " " + why);
     }
 
     final boolean alive() {

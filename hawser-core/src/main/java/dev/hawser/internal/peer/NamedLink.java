@@ -15,6 +15,7 @@ import dev.hawser.internal.handshake.Identity;
 import dev.hawser.internal.handshake.Redial;
 import dev.hawser.internal.handshake.Tenant;
 import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.text.PeerText;
@@ -35,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * incarnation, and admitted by the other, which drops its dial. A hello that arrives while there is a connection
  * replaces it only if the other end has restarted.
  */
-public final class NamedLink extends Owner implements Tenant {
+public final class NamedLink extends Owner implements Evictable, Tenant {
     private final Host host;
     private final Identity identity;
     private final Routes routes;
@@ -120,6 +121,12 @@ public final class NamedLink extends Owner implements Tenant {
         } else {
             connect(greeted, done);
         }
+    }
+
+    @Override
+    public void evict(String why) {
+        Evictable.below(this, why);
+        close();
     }
 
     @Override

@@ -26,9 +26,9 @@ public final class PipeHost {
         private final Embedding embedding;
         private final Options options;
 
-        public Factory(Options options) throws HawserException {
+        public Factory(Options given) {
+            this.options = given.resolved();
             this.embedding = new Embedding(options);
-            this.options = options;
         }
 
         public PipeHost open() throws HawserException {

@@ -11,6 +11,7 @@ import dev.hawser.internal.handshake.Identity;
 import dev.hawser.internal.handshake.Port;
 import dev.hawser.internal.handshake.Strangers;
 import dev.hawser.internal.handshake.Tenant;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
@@ -22,7 +23,7 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /** A listening port, and the owner of the clients that it has greeted and that its user has yet to take. */
-public final class PipeListener extends Owner implements Tenant {
+public final class PipeListener extends Owner implements Evictable, Tenant {
     private final Host host;
     private final Port port;
     private final PipeTerms terms;
@@ -51,6 +52,10 @@ public final class PipeListener extends Owner implements Tenant {
 
     public InetSocketAddress address() {
         return port.address();
+    }
+
+    public boolean isShut() {
+        return !isOpen();
     }
 
     public boolean hasArrivals() {
@@ -85,6 +90,12 @@ public final class PipeListener extends Owner implements Tenant {
         return terms.allowPlain()
                 ? Optional.of(new Strangers(terms.plainAfterNs(), this::admitPlain))
                 : Optional.empty();
+    }
+
+    @Override
+    public void evict(String why) {
+        close();
+        onArrival.run();
     }
 
     @Override

@@ -9,6 +9,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.handshake.Strangers;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Counters;
@@ -23,7 +24,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A plain TCP connection to a peer that does not speak Hawser. */
-final class SocketPipe extends Owner implements Pipe {
+final class SocketPipe extends Owner implements Evictable, Pipe {
     /** It stops reading while its user holds this much. */
     private static final int WINDOW = 256 * 1024;
 
@@ -165,6 +166,11 @@ final class SocketPipe extends Owner implements Pipe {
     protected void crashed(Throwable error) {
         loop().errors().report("internal error, which ends its connection", error);
         fail(new HawserException.Lost("the connection to " + Addresses.format(remote) + " ended with " + error, error));
+    }
+
+    @Override
+    public void evict(String why) {
+        fail(new HawserException.Lost("the connection to " + Addresses.format(remote) + " " + why, null));
     }
 
     @Override

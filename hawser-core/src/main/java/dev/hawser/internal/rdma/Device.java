@@ -23,6 +23,7 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.memory.Registration;
 import dev.hawser.internal.memory.Slab;
 import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import java.util.LinkedHashSet;
@@ -36,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * An open device, with the protection domain that messages share, its completion queues and its receive buffers. Queue pairs belong to
  * their connections; the device fails them when it closes, and waits for them, which their own deadline bounds.
  */
-public final class Device extends Owner {
+public final class Device extends Owner implements Evictable {
     private static final int EVENTS_PER_TURN = 16;
     private static final int FIRST_QUEUE_ENTRIES = 511;
     private static final int[] INLINE_SIZES = {220, 96, 48, 0};
@@ -206,6 +207,11 @@ public final class Device extends Owner {
             failure = cause;
             progress.raiseOnLoop();
         }
+    }
+
+    @Override
+    public void evict(String why) {
+        fail("its context " + why);
     }
 
     boolean trim() {

@@ -16,6 +16,7 @@ import dev.hawser.internal.memory.Domain;
 import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.wire.Endpoint;
 import java.lang.System.Logger.Level;
@@ -30,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Teardown is one path, whatever caused it: stop posting, force ERROR, account for every request or reach the
  * deadline, destroy, and only then give the buffers back.
  */
-public final class QueuePair extends Owner {
+public final class QueuePair extends Owner implements Evictable {
 
     public static final int SEND_DEPTH = 32;
 
@@ -410,6 +411,11 @@ public final class QueuePair extends Owner {
     @Override
     protected long pinnedBytes() {
         return rings.bytes();
+    }
+
+    @Override
+    public void evict(String why) {
+        fail("its queue pair " + why, false);
     }
 
     QueuePairHandle handle() {

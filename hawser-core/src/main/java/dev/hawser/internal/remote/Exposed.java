@@ -7,6 +7,7 @@ import dev.hawser.RemoteKey;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.owner.Closing;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
@@ -15,7 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** An exposure: the lease owns it, and it also ends with its region and its connection. It lives on the latter's loop. */
-final class Exposed extends Owner {
+final class Exposed extends Owner implements Evictable {
     final RegionView view;
     final RemoteKey key;
 
@@ -68,6 +69,11 @@ final class Exposed extends Owner {
     @Override
     public AutoCloseable item() {
         return handle;
+    }
+
+    @Override
+    public void evict(String why) {
+        close();
     }
 
     @Override

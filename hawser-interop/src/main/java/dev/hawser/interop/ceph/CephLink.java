@@ -10,6 +10,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.rdma.LocalPort;
@@ -28,7 +29,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** A stream's life. Whatever ends it calls {@link #end}, and the verdict is given once its queue pair has drained. */
-final class CephLink extends Owner {
+final class CephLink extends Owner implements Evictable {
     private enum State {
         HANDSHAKE,
         OPEN,
@@ -163,6 +164,11 @@ final class CephLink extends Owner {
         }
     }
 
+    @Override
+    public void evict(String why) {
+        end(new HawserException.Closed("the stream to " + peer() + " " + why, null));
+    }
+
     void lose(String why) {
         end(lost(why));
     }
@@ -278,7 +284,9 @@ final class CephLink extends Owner {
         boolean peerClosed = transfers != null && transfers.hasPeerClosed();
         input.end(peerClosed ? null : reason);
         site.onIdle().run();
-        counters.add(opened.completeExceptionally(reason) ? Counter.HANDSHAKE_ERRORS : Counter.CONNECTIONS_CLOSED, 1);
+        boolean neverOpened = opened.completeExceptionally(reason);
+        counters.add(neverOpened ? Counter.HANDSHAKE_ERRORS : Counter.CONNECTIONS_CLOSED, 1);
+        counters.add(Counter.CLOSE_NANOS, neverOpened ? 0 : closingNs());
         Failures.settle(closed, (orderly || peerClosed) && !lostData ? null : reason);
     }
 

@@ -15,6 +15,7 @@ import dev.hawser.internal.handshake.Tenant;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Closing;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
@@ -29,7 +30,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** A listener: the engine's port, on which every client is a stranger, and the streams that await {@code accept}. */
-final class CephPort extends Owner implements Tenant {
+final class CephPort extends Owner implements Evictable, Tenant {
     private final Settings settings;
     private final Port port;
     private final Admission admission;
@@ -71,6 +72,12 @@ final class CephPort extends Owner implements Tenant {
     @Override
     public Optional<Strangers> strangers() {
         return Optional.of(new Strangers(0, stranger -> welcome(stranger.socket())));
+    }
+
+    @Override
+    public void evict(String why) {
+        Evictable.below(this, why);
+        close();
     }
 
     @Override

@@ -11,6 +11,7 @@ import dev.hawser.internal.fabric.WorkStatus;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.ForeignCm;
@@ -36,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * A session's life. Whatever ends its connection calls {@link #end}, and what was queued is settled once the device has let go. Its
  * buffers are its children, so they last until the application or the node closes it.
  */
-final class SessionLink extends Owner implements QueuePairEvents {
+final class SessionLink extends Owner implements Evictable, QueuePairEvents {
     private enum State {
         CONNECTING,
         CONNECTED,
@@ -280,6 +281,12 @@ final class SessionLink extends Owner implements QueuePairEvents {
         end(new EasyRdmaException(Reason.DISCONNECTED, peer() + " has disconnected"));
     }
 
+    @Override
+    public void evict(String why) {
+        end(new EasyRdmaException(Reason.CANCELLED, "the session with " + peer() + " " + why));
+        close();
+    }
+
     private void lose(Reason reason, String why) {
         end(new EasyRdmaException(reason, "the session with " + peer() + " was lost: " + why));
     }
@@ -320,6 +327,7 @@ final class SessionLink extends Owner implements QueuePairEvents {
         List.of(closeDeadline, linger).forEach(Timer::cancel);
         stall.progress();
         counters.add(connected.isDone() ? Counter.CONNECTIONS_CLOSED : Counter.HANDSHAKE_ERRORS, 1);
+        counters.add(Counter.CLOSE_NANOS, connected.isDone() ? closingNs() : 0);
         pinning.end(reason());
         buffers.end().forEach(completion -> tell(completion, reason(), 0));
         ended.complete(reason());

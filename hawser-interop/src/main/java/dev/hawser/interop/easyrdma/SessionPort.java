@@ -8,6 +8,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Closing;
+import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.rdma.CmPort;
 import dev.hawser.internal.rdma.CmRequest;
@@ -24,7 +25,7 @@ import java.util.SequencedSet;
 import java.util.concurrent.CompletableFuture;
 
 /** A listener, which matches requests with calls of {@code accept}. Its sessions stay on its loop, where their ids are. */
-final class SessionPort extends Owner implements CmPort.Tenant {
+final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
     private final Owner links;
     private final Site site;
     private final Options options;
@@ -69,6 +70,11 @@ final class SessionPort extends Owner implements CmPort.Tenant {
     @Override
     public void onFailure(String cause) {
         waiters.end(new EasyRdmaException(Reason.FAILED, "the listener on " + detail() + " has failed: " + cause));
+        close();
+    }
+
+    @Override
+    public void evict(String why) {
         close();
     }
 

@@ -34,7 +34,7 @@ class LauncherTest {
     void anUnbuiltCheckoutInTheGuestSaysWhatToDo() throws Exception {
         Files.copy(Run.LAUNCHER, folder.resolve("hawser"));
         Files.createDirectory(folder.resolve("tools"));
-        for (String script : List.of("tools/find-jdk", "tools/find-app")) {
+        for (String script : List.of("tools/find-jdk", "tools/find-app", "tools/launch")) {
             Files.copy(Run.LAUNCHER.resolveSibling(script), folder.resolve(script));
         }
         try (Run run = Run.start("--version", builder -> {

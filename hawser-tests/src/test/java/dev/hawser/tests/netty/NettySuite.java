@@ -1,4 +1,8 @@
 package dev.hawser.tests.netty;
+import io.netty.util.concurrent.EventExecutorGroup;
+
+import org.junit.jupiter.api.BeforeEach;
+import java.util.concurrent.TimeUnit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -223,6 +227,13 @@ abstract class NettySuite {
 
     @Nested
     class Echo extends SocketEchoTest {
+/** An executor dies if it hands an event back to a loop that has ended, so no test may inherit another's. */
+@BeforeEach void replaceTheExecutors() throws Exception {
+    Field shared = SocketEchoTest.class.getDeclaredField("group");
+    shared.setAccessible(true);
+    var _ = ((EventExecutorGroup) shared.get(null)).shutdownGracefully(0, 0, TimeUnit.SECONDS);
+    createGroup();
+}
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();

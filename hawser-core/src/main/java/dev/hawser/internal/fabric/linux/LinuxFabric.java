@@ -4,6 +4,7 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
+import dev.hawser.internal.fabric.JvmFabric;
 import dev.hawser.internal.fabric.ListeningSocket;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
@@ -14,15 +15,13 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.UnknownHostException;
-import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The real host. It holds nothing that needs closing. */
-public final class LinuxFabric implements Fabric {
+public final class LinuxFabric extends JvmFabric {
     private static final String OPEN = "open the Linux fabric";
 
     private final Affinity affinity = new Affinity();
@@ -60,11 +59,6 @@ public final class LinuxFabric implements Fabric {
     }
 
     @Override
-    public long nanoTime() {
-        return System.nanoTime(); // CLOCK_MONOTONIC, which starts at boot.
-    }
-
-    @Override
     public void randomBytes(byte[] bytes) {
         try (Scratch scratch = new Scratch(bytes.length)) {
             long filled = 0;
@@ -82,40 +76,16 @@ public final class LinuxFabric implements Fabric {
     }
 
     @Override
-    public int processors() {
-        return Runtime.getRuntime().availableProcessors();
-    }
-
-    @Override
     public void bindThread(int cpu) throws FabricException {
         affinity.bind(cpu);
     }
 
-    /** A thread for each call: these are rare, and a pool's idle threads would outlive the node. */
     @Override
     public void offload(Runnable blockingCall) {
-        Thread.ofPlatform()
-                .name("hawser-offload")
-                .daemon()
-                .inheritInheritableThreadLocals(false)
-                .start(() -> {
-                    affinity.release();
-                    blockingCall.run();
-                });
-    }
-
-    @Override
-    public List<InetAddress> resolve(String host) throws FabricException {
-        try {
-            return List.of(InetAddress.getAllByName(host));
-        } catch (UnknownHostException e) {
-            throw new FabricException("resolve", Errno.ENOENT, "unknown host " + e.getMessage());
-        }
-    }
-
-    @Override
-    public InetAddress sourceFor(InetAddress remote) throws FabricException {
-        return NetInterfaces.sourceFor(remote);
+        super.offload(() -> {
+            affinity.release();
+            blockingCall.run();
+        });
     }
 
     @Override

@@ -1,13 +1,9 @@
 package dev.hawser.internal.fabric.linux;
 
-import dev.hawser.internal.fabric.Errno;
-import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.NetInterface;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
-import java.nio.channels.DatagramChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HexFormat;
@@ -40,16 +36,5 @@ final class NetInterfaces {
         }
         byte[] bytes = link.getHardwareAddress();
         return bytes == null ? "" : HexFormat.of().formatHex(bytes);
-    }
-
-    /** Connecting a datagram socket only looks the route up. */
-    static InetAddress sourceFor(InetAddress remote) throws FabricException {
-        try (DatagramChannel probe = DatagramChannel.open()) {
-            return ((InetSocketAddress)
-                            probe.connect(new InetSocketAddress(remote, 1)).getLocalAddress())
-                    .getAddress();
-        } catch (IOException e) {
-            throw new FabricException("find a route", Errno.ENETUNREACH, String.valueOf(e.getMessage()));
-        }
     }
 }

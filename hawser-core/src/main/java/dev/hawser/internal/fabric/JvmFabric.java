@@ -1,0 +1,57 @@
+package dev.hawser.internal.fabric;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.channels.DatagramChannel;
+import java.util.List;
+
+/** What the fabrics of a real host both take from the JDK. */
+public abstract class JvmFabric implements Fabric {
+    /** Linux's clock starts at boot. Other systems promise nothing. */
+    private static final long ORIGIN_NS = Math.min(0, System.nanoTime());
+
+    protected JvmFabric() {}
+
+    @Override
+    public final long nanoTime() {
+        return System.nanoTime() - ORIGIN_NS;
+    }
+
+    @Override
+    public final int processors() {
+        return Runtime.getRuntime().availableProcessors();
+    }
+
+    /** A thread for each call: these are rare, and a pool's idle threads would outlive the node. */
+    @Override
+    public void offload(Runnable blockingCall) {
+        Thread.ofPlatform()
+                .name("hawser-offload")
+                .daemon()
+                .inheritInheritableThreadLocals(false)
+                .start(blockingCall);
+    }
+
+    @Override
+    public final List<InetAddress> resolve(String host) throws FabricException {
+        try {
+            return List.of(InetAddress.getAllByName(host));
+        } catch (UnknownHostException e) {
+            throw new FabricException("resolve", Errno.ENOENT, "unknown host " + e.getMessage());
+        }
+    }
+
+    /** Connecting a datagram socket only looks the route up. */
+    @Override
+    public final InetAddress sourceFor(InetAddress remote) throws FabricException {
+        try (DatagramChannel probe = DatagramChannel.open()) {
+            return ((InetSocketAddress)
+                            probe.connect(new InetSocketAddress(remote, 1)).getLocalAddress())
+                    .getAddress();
+        } catch (IOException e) {
+            throw new FabricException("find a route", Errno.ENETUNREACH, String.valueOf(e.getMessage()));
+        }
+    }
+}

@@ -1,0 +1,90 @@
+package dev.hawser.internal.inspect;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.ResourcesMXBean;
+import dev.hawser.internal.loop.ErrorLog;
+import dev.hawser.internal.owner.Owner;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import javax.management.JMException;
+import javax.management.ObjectName;
+import javax.management.StandardMBean;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the socket and the MXBean for as long as a node wants them. Neither can keep a node from opening. Thread-safe. */
+public final class Inspection {
+    private static final Ledgers BY_SOCKET = new Ledgers();
+    private static final Ledgers BY_JMX = new Ledgers();
+    private static final ErrorLog ERRORS = new ErrorLog();
+
+    private static @Nullable InspectionServer server;
+    private static int opened;
+
+    private Inspection() {}
+
+    /** Shows a node until it has closed. It is {@code embedded} if another library drives it. */
+    public static void watch(Owner root, Options options, boolean embedded) {
+        Ledgers.Watched node = add(root, options, embedded);
+        root.whenClosed(() -> remove(node));
+    }
+
+    /** Waits a moment for the socket's thread to end, if the last node has closed. */
+    public static void awaitEnd() throws InterruptedException {
+        InspectionServer last;
+        synchronized (Inspection.class) {
+            last = BY_SOCKET.nodes.isEmpty() ? server : null;
+        }
+        if (last != null) {
+            last.awaitEnd();
+        }
+    }
+
+    private static synchronized Ledgers.Watched add(Owner root, Options options, boolean embedded) {
+        Ledgers.Watched node = new Ledgers.Watched(++opened, root, embedded);
+        if (options.get(Option.INSPECT) && BY_SOCKET.nodes.add(node) && BY_SOCKET.nodes.size() == 1) {
+            try {
+                server = InspectionServer.start(BY_SOCKET);
+            } catch (IOException | RuntimeException | OutOfMemoryError e) {
+                ERRORS.warn(
+                        "socket",
+                        "hawser resources cannot reach this process: " + e
+                                + "; the option inspect=false ends this warning");
+            }
+        }
+        if (options.get(Option.JMX) && BY_JMX.nodes.add(node) && BY_JMX.nodes.size() == 1) {
+            Bean.show(true);
+        }
+        return node;
+    }
+
+    private static synchronized void remove(Ledgers.Watched node) {
+        if (BY_SOCKET.nodes.remove(node) && BY_SOCKET.nodes.isEmpty() && server != null) {
+            try {
+                server.close();
+            } catch (IOException e) {
+                ERRORS.report("the inspection socket could not be removed", e);
+            }
+        }
+        if (BY_JMX.nodes.remove(node) && BY_JMX.nodes.isEmpty()) {
+            Bean.show(false);
+        }
+    }
+
+    /** Apart, so that JMX is loaded only when it is wanted. */
+    private static final class Bean {
+        static void show(boolean shown) {
+            try {
+                ObjectName name = new ObjectName(ResourcesMXBean.NAME);
+                if (shown) {
+                    ManagementFactory.getPlatformMBeanServer()
+                            .registerMBean(new StandardMBean(BY_JMX, ResourcesMXBean.class, true), name);
+                } else {
+                    ManagementFactory.getPlatformMBeanServer().unregisterMBean(name);
+                }
+            } catch (JMException e) {
+                ERRORS.warn("jmx", "the MXBean could not be " + (shown ? "registered: " : "removed: ") + e);
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+package dev.hawser.tests.wire;
+
+import java.util.concurrent.CompletableFuture;
+import dev.hawser.Connection;
+import dev.hawser.internal.wire.ControlCodec;
+import java.time.Duration;
+import java.nio.file.Files;
+import java.util.HexFormat;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.List;
+import dev.hawser.Listener;
+import java.lang.foreign.MemorySegment;
+import dev.hawser.Message;
+import org.junit.jupiter.params.provider.MethodSource;
+import dev.hawser.Node;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.net.ServerSocket;
+import dev.hawser.internal.wire.ServiceCodec;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import org.junit.jupiter.api.Test;
+import java.util.concurrent.TimeUnit;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Service;
+/** Bytes of wire version 1, as the first release wrote them. They never change: a failure here is a break. */
+class Version1Test {
+    private static final Duration WAIT = Duration.ofSeconds(60);
+
+    @ParameterizedTest @MethodSource("frames")
+    void eachFrameIsReadAsRecordedAndWrittenTheSame(String line) throws Exception {
+        List<String> parts = List.of(line.split(" ", 3));
+        byte[] bytes = HexFormat.of().parseHex(parts.get(1));
+        if (parts.getFirst().equals("control")) {
+            Control frame = ControlCodec.decode(MemorySegment.ofArray(bytes), 0, bytes.length);
+            assertThat(frame).hasToString(parts.getLast());
+            assertThat(ControlCodec.encode(frame)).isEqualTo(bytes);
+        } else {
+            Service message = ServiceCodec.decode(bytes);
+            assertThat(message).hasToString(parts.getLast());
+            assertThat(ServiceCodec.encode(message)).isEqualTo(bytes);
+        }
+    }
+
+    /** It sent two messages, one of them on stream 3 and in several frames, made a call, and ended its output. */
+    @Test void aRecordedClientIsUnderstood() throws Exception {
+        try (Node node = Node.open(); Socket old = new Socket()) {
+            Listener listener = node.listen("127.0.0.1:0");
+            old.connect(listener.address());
+            play("client", old);
+            Connection connection = listener.accept(WAIT);
+            assertThat(connection.peerName()).isEqualTo("old-client");
+            assertThat(connection.receive(WAIT).toByteArray()).asString().isEqualTo("first");
+            assertThat(connection.stream(3).receive(WAIT).toByteArray()).asString().isEqualTo("0123456789".repeat(7000));
+            Message request = connection.receive(WAIT);
+            assertThat(request.toByteArray()).asString().isEqualTo("question");
+            request.reply(new byte[1]);
+            assertThat(connection.receive(WAIT)).isNull();
+            connection.abort();
+        }
+    }
+
+    /** It sent a message, and ended its output. */
+    @Test void aRecordedServerIsUnderstood() throws Exception {
+        try (Node node = Node.open(); ServerSocket port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            CompletableFuture<Connection> dialled = node.connectAsync("127.0.0.1:" + port.getLocalPort());
+            try (Socket old = port.accept()) {
+                play("server", old);
+                Connection connection = dialled.get(WAIT.toSeconds(), TimeUnit.SECONDS);
+                assertThat(connection.peerName()).isEqualTo("old-server");
+                assertThat(connection.receive(WAIT).toByteArray()).asString().isEqualTo("greeting");
+                assertThat(connection.receive(WAIT)).isNull();
+            }
+        }
+    }
+
+    static List<String> frames() throws IOException { return new String(recorded("frames.txt"), StandardCharsets.UTF_8).lines().toList(); }
+
+    private static void play(String end, Socket into) throws IOException { into.getOutputStream().write(recorded(end + ".bin")); }
+
+    private static byte[] recorded(String name) throws IOException { return Files.readAllBytes(java.nio.file.Path.of("src/test/wire-1", name)); }
+}
