@@ -44,6 +44,25 @@
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
+    <!-- These two only for compiling the manual's examples. -->
+    <dependency>
+      <groupId>dev.hawser</groupId>
+      <artifactId>hawser-etcd</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>dev.hawser</groupId>
+      <artifactId>hawser-micrometer</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>dev.hawser</groupId>
       <artifactId>hawser-netty</artifactId>

@@ -13,6 +13,9 @@ import java.util.concurrent.CompletableFuture;
  * <p>The node owns it. When it ends, for any reason, its sockets, queue pairs and buffers are released without the
  * application's help. Messages that had arrived can still be read, until this end calls {@link #close} or {@link
  * #abort}.
+ *
+ * <p>Thread-safe. A peer that is silent for {@link Option#PEER_TIMEOUT} ends it with {@link HawserException.Lost},
+ * which every waiting call then throws.
  */
 public interface Connection extends Stream, Closeable {
     /** Returns what carries the data now, or carried it last. */

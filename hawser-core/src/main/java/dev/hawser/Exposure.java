@@ -2,7 +2,12 @@ package dev.hawser;
 
 import java.util.concurrent.CompletableFuture;
 
-/** One peer's access to one range of memory. A {@link Lease} owns it. */
+/**
+ * One peer's access to one range of memory. A {@link Lease} owns it.
+ *
+ * <p>Thread-safe. It also ends with its region and its connection. Once it has, the peer's accesses fail with {@link
+ * HawserException.Denied}.
+ */
 public interface Exposure extends AutoCloseable {
     /** Returns what the peer needs for {@link Connection#read} and {@link Connection#write}. */
     RemoteKey key();

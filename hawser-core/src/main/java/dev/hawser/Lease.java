@@ -9,6 +9,8 @@ import java.util.concurrent.CompletableFuture;
  * the memory that it exposed. The node owns it, and it owns its items.
  *
  * <p>Once a lease has begun to end it is never seen as live, and nothing brings it back.
+ *
+ * <p>Thread-safe. Exposing memory under one that has ended fails with {@link HawserException.Closed}.
  */
 public interface Lease extends AutoCloseable {
     /** Why a lease ended. */

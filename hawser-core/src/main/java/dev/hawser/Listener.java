@@ -8,6 +8,9 @@ import java.util.function.Consumer;
 /**
  * A listening port. It runs handshakes by itself, and owns each connection until the application has accepted it.
  * Accepted connections belong to the node, and outlive the listener.
+ *
+ * <p>Thread-safe, and owned by the node. A handshake ends within {@link Option#HANDSHAKE_TIMEOUT}; one that fails is
+ * logged and counted, and no {@code accept} sees it.
  */
 public interface Listener extends AutoCloseable {
     /** Returns the bound address, with the port that the system chose if 0 was asked for. */

@@ -13,6 +13,9 @@ import java.util.function.Consumer;
  *
  * <p>Addresses are written {@code host:port} or {@code [::1]:port}. A listener's {@code :port} means every interface.
  * A malformed address throws {@link IllegalArgumentException}.
+ *
+ * <p>Thread-safe. Closing it releases all that it owns within {@link Option#CLOSE_TIMEOUT}, and opening anything then
+ * fails with {@link HawserException.Closed}.
  */
 public interface Node extends AutoCloseable {
     /** Opens a node with the default options. */
@@ -20,7 +23,11 @@ public interface Node extends AutoCloseable {
         return open(Options.defaults());
     }
 
-    /** Opens a node. The options are also the defaults of its listeners and connections. */
+    /**
+ * Opens a node. The options, on top of those in the {@linkplain Options#resolved surroundings}, are also the defaults of its listeners and connections.
+ *
+ * @throws IllegalArgumentException if a system property or an environment variable of Hawser's is wrong
+ */
     static Node open(Options options) throws HawserException {
         return dev.hawser.internal.node.Nodes.open(options);
     }
@@ -92,7 +99,7 @@ public interface Node extends AutoCloseable {
     /**
      * Makes a region of the caller's own native memory, such as a shared arena's, a mapped file or a direct buffer. Until
      * the region has closed, closing the segment's arena throws {@link IllegalStateException}. That takes one parked
-     * thread for each arena.
+     * thread for each arena. Without native access it is not prevented, and ends the connections that use the region.
      *
      * @throws IllegalArgumentException if the segment is empty, on the heap, or of a confined arena
      */

@@ -9,6 +9,9 @@ import java.util.concurrent.CompletableFuture;
  * listen and both dial, and exactly one connection results. It never gives up by itself.
  *
  * <p>The node owns it, and it owns its connection. Closing that connection makes the peer set up another.
+ *
+ * <p>Thread-safe. Each attempt ends within {@link Option#HANDSHAKE_TIMEOUT}, and its failure is an event, not an
+ * exception.
  */
 public interface Peer extends AutoCloseable {
     /**

@@ -7,6 +7,9 @@ import java.util.concurrent.CompletableFuture;
  * Memory that devices use in place: to expose, to read into, and to write or send from. It comes from {@link
  * Node#allocate} or {@link Node#register}, and the node owns it. A device pins it at its first use there, against
  * {@link Option#PINNED_LIMIT}; if that is refused, its bytes are copied through messages instead.
+ *
+ * <p>Thread-safe, though its bytes are not. A transfer, a send or an exposure on one that is closed fails with {@link
+ * HawserException.Closed}.
  */
 public interface Region extends AutoCloseable {
     /** Returns the memory. That of an allocated region throws on access once the region has closed. */

@@ -5,6 +5,15 @@
  * returned future, run on one of the node's loop threads and must not block; a call that would wait there throws
  * {@link IllegalStateException}. Blocking calls suit virtual threads, honour interruption, and wake with an exception
  * when what they wait on closes.
+ *
+ * <p><b>Ownership.</b> A node owns all that is opened through it, so closing it releases everything. Records, enums,
+ * options and secrets are immutable values, and hold nothing. Nothing relies on the garbage collector.
+ *
+ * <p><b>Deadlines.</b> A call that waits for a peer takes a timeout, or names the {@link dev.hawser.Option} that bounds
+ * it. One that waits for the peer's application ends at the latest when the peer has been silent for the peer-timeout.
+ *
+ * <p><b>Errors.</b> A failure is a {@link dev.hawser.HawserException}. Misuse throws {@link IllegalArgumentException} or
+ * {@link IllegalStateException}, and harms nothing.
  */
 @NullMarked
 package dev.hawser;

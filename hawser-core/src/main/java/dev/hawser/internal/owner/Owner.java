@@ -115,9 +115,9 @@ public abstract class Owner {
         }
     }
 
-    /** Returns how long ago the close began, once it has. */
+    /** Returns how long ago the close began, or 0. */
     protected final long closingNs() {
-        return loop.fabric().nanoTime() - closingSinceNs;
+        return isOpen() ? 0 : loop.fabric().nanoTime() - closingSinceNs;
     }
 
     public final String kind() {

@@ -49,7 +49,7 @@ class ManualTest {
             Path file = Files.writeString(folder.resolve("Hello.java"), example.startsWith("import ") ? example : SURROUNDINGS.formatted(example));
             ByteArrayOutputStream errors = new ByteArrayOutputStream();
             int status = ToolProvider.getSystemJavaCompiler().run(null, errors, errors, "-proc:none", "-cp",
-                    System.getProperty("java.class.path") + ":../hawser-etcd/target/classes", "-d", folder.toString(), file.toString());
+                    System.getProperty("java.class.path"), "-d", folder.toString(), file.toString());
             assertThat(status).as(() -> errors.toString(StandardCharsets.UTF_8)).isZero();
         }
     }
