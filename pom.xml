@@ -218,6 +218,7 @@
             <version>3.12.0</version>
             <configuration>
               <doclint>all,-missing</doclint>
+              <excludePackageNames>dev.hawser.internal.*:dev.hawser.interop.common:dev.hawser.testkit.sim:dev.hawser.testkit.sim.*</excludePackageNames>
               <notimestamp>true</notimestamp>
               <detectOfflineLinks>false</detectOfflineLinks>
               <quiet>true</quiet>

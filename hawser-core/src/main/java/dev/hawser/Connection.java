@@ -102,7 +102,7 @@ public interface Connection extends Stream, Closeable {
      * it only starts the close. A second call does nothing.
      *
      * @throws HawserException if the peer did not confirm everything that was sent; the connection is closed anyway
-     * @throws InterruptedIOException if interrupted, which aborts the connection
+     * @throws java.io.InterruptedIOException if interrupted, which aborts the connection
      */
     @Override
     void close() throws IOException;

@@ -6,7 +6,7 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 
 /**
  * A JUnit 5 extension that fails a test which leaves a node, a listener or a connection open, shows where each was
- * opened, and closes them. It follows the nodes of {@link Node#open} and of a {@link TestNetwork} alike.
+ * opened, and closes them. It follows the nodes of {@link dev.hawser.Node#open} and of a {@link TestNetwork} alike.
  *
  * <p>What is opened from {@code @BeforeEach} on must be closed by the end of that test, and what is opened earlier by
  * the end of the class. Closing a node closes all that it owns. It counts what any thread opens, so its tests must not

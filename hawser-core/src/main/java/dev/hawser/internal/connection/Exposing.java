@@ -9,7 +9,7 @@ import dev.hawser.internal.owner.Owner;
 /** A connection, as a lease sees it when it lends memory. */
 public interface Exposing {
     /**
-     * Exposes a region under {@code lease}, from any thread. The result is {@link Owned}, and is what {@link
+     * Exposes a region under {@code lease}, from any thread. The result is {@code Owned}, and is what {@link
      * Owner#item} returns for its entry.
      */
     Exposure expose(Owner lease, Region region, Access access) throws HawserException;

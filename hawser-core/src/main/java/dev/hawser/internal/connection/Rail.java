@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Sets up one RDMA path, and sets it up again whenever it dies.
  *
- * <pre>
+ * <pre>{@code
  *   client                          server
  *   OFFER   ------ control ------>
  *           <----- control -------  ANSWER
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  *           <==== queue pair =====  PROBE
  *   PATH_UP ------ control ------>
  *           <----- control -------  PATH_UP
- * </pre>
+ * }</pre>
  *
  * Either end may give up at any step with PATH_DOWN. Only the client starts an attempt.
  */

@@ -7,7 +7,7 @@ import java.net.InetSocketAddress;
  * An RDMA-CM id. It owns no queue pair: the caller creates one on its own context of the same device, moves it to INIT,
  * posts receives, and names it by number.
  *
- * <pre>
+ * <pre>{@code
  *   connecting side                         listening side
  *   resolveAddress ... ADDR_RESOLVED
  *   resolveRoute ..... ROUTE_RESOLVED
@@ -18,7 +18,7 @@ import java.net.InetSocketAddress;
  *     ready, establish -------------------> ESTABLISHED
  *   iWARP, where the driver moves both queue pairs to RTS:
  *     ESTABLISHED <-----------------------  ESTABLISHED
- * </pre>
+ * }</pre>
  *
  * A connect ends in REJECTED, UNREACHABLE or CONNECT_ERROR instead if it fails. A call out of turn fails with EINVAL.
  *

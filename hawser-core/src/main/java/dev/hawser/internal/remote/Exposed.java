@@ -51,7 +51,7 @@ final class Exposed extends Owner implements Evictable {
         return exposed.handle;
     }
 
-    /** Returns what the peer may do, as a sum of {@link AccessFlags}. */
+    /** Returns what the peer may do, as a sum of {@code AccessFlags}. */
     int flags() {
         return Piece.flagsOf(key.access());
     }

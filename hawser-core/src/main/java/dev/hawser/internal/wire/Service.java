@@ -27,7 +27,7 @@ public sealed interface Service {
     /** Borrower: make this key good on the queue pair. */
     record Bind(long key) implements Service {}
 
-    /** Lender: how to reach it. {@code access} is a sum of {@link AccessFlags}, and 0 if the key was not bound. */
+    /** Lender: how to reach it. {@code access} is a sum of {@code AccessFlags}, and 0 if the key was not bound. */
     record Bound(long key, int access, long size, long address, int remoteKey) implements Service {}
 
     /** Lender: a key that was bound has been revoked. */

@@ -26,12 +26,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * A stream's TCP socket: three records, and silence from then on.
  *
- * <pre>
+ * <pre>{@code
  *  client                          server
  *  record, no peer's number  --->  creates and connects its queue pair
  *  connects                  <---  record
  *  record                    --->  may send
- * </pre>
+ * }</pre>
  */
 final class Handshake extends Owner {
     private enum Step {

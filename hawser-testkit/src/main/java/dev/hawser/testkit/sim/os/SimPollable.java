@@ -12,7 +12,7 @@ public abstract class SimPollable extends SimHandle implements Pollable {
         super(process, kind, parents);
     }
 
-    /** Returns the {@link Poller} events that hold now. */
+    /** Returns the {@code Poller} events that hold now. */
     protected abstract int readiness();
 
     /** Records a violation if a thread that goes to sleep now could miss something on this handle. */
