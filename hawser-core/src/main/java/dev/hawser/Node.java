@@ -24,10 +24,10 @@ public interface Node extends AutoCloseable {
     }
 
     /**
- * Opens a node. The options, on top of those in the {@linkplain Options#resolved surroundings}, are also the defaults of its listeners and connections.
- *
- * @throws IllegalArgumentException if a system property or an environment variable of Hawser's is wrong
- */
+     * Opens a node. The options, on top of those in the {@linkplain Options#resolved surroundings}, are also the defaults of its listeners and connections.
+     *
+     * @throws IllegalArgumentException if a system property or an environment variable of Hawser's is wrong
+     */
     static Node open(Options options) throws HawserException {
         return dev.hawser.internal.node.Nodes.open(options);
     }

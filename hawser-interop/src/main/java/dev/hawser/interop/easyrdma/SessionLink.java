@@ -55,9 +55,9 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
     private static final long IWARP_LINGER_NS = 500_000_000;
 
     /** A receiver's disconnect can overtake its device's last acknowledgement, and a message that arrived would count as lost. */
-private static final long LAST_ACK_NS = 50_000_000;
+    private static final long LAST_ACK_NS = 50_000_000;
 
-final Options options;
+    final Options options;
     final Direction direction;
     final Buffers buffers;
     final Counters counters;
@@ -281,14 +281,19 @@ final Options options;
     }
 
     private void onDisconnected() {
-    EasyRdmaException cause = new EasyRdmaException(Reason.DISCONNECTED, peer() + " has disconnected");
-    if (direction == Direction.SEND && !isOver() && !queuePair().isIwarp() && queuePair().outstanding() > 0) {
-        buffers.shut(cause);
-        state = State.FINISHING;
-        closeDeadline.noLaterThan(loop().nowNs() + LAST_ACK_NS);
-        review.raiseOnLoop();
-    } else { end(cause); }
-}
+        EasyRdmaException cause = new EasyRdmaException(Reason.DISCONNECTED, peer() + " has disconnected");
+        if (direction == Direction.SEND
+                && !isOver()
+                && !queuePair().isIwarp()
+                && queuePair().outstanding() > 0) {
+            buffers.shut(cause);
+            state = State.FINISHING;
+            closeDeadline.noLaterThan(loop().nowNs() + LAST_ACK_NS);
+            review.raiseOnLoop();
+        } else {
+            end(cause);
+        }
+    }
 
     @Override
     public void evict(String why) {

@@ -1,8 +1,5 @@
 package dev.hawser.tests.connection;
 
-import dev.hawser.Option;
-import dev.hawser.Options;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,6 +11,8 @@ import dev.hawser.HawserException;
 import dev.hawser.Lease;
 import dev.hawser.Message;
 import dev.hawser.Node;
+import dev.hawser.Option;
+import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
@@ -178,7 +177,9 @@ abstract class RemoteMemorySuite {
             byte[] bytes = Pair.bytes(300_000, 1);
             Region region = pair.clientNode.register(
                     arena.allocateFrom(ValueLayout.JAVA_BYTE, bytes).asReadOnly());
-            if (Options.defaults().resolved().get(Option.NATIVE)) { assertThatThrownBy(arena::close).isInstanceOf(IllegalStateException.class); }
+            if (Options.defaults().resolved().get(Option.NATIVE)) {
+                assertThatThrownBy(arena::close).isInstanceOf(IllegalStateException.class);
+            }
 
             pair.client.send(new byte[] {1});
             CompletableFuture<Void> sent =

@@ -1,19 +1,20 @@
 package dev.hawser.tests.docs;
 
-import java.io.ByteArrayOutputStream;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import dev.hawser.Option;
-import java.util.regex.Pattern;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hawser.Option;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
 import javax.tools.ToolProvider;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 /** Holds the manual to the code. */
 class ManualTest {
     /** What a fragment may take for granted. */
@@ -42,19 +43,36 @@ class ManualTest {
             }
             """;
 
-    @Test void everyExampleCompiles(@TempDir Path folder) throws IOException {
-        List<String> examples = Pattern.compile("(?s)```java\n(.*?)```").matcher(manual()).results().map(found -> found.group(1)).toList();
+    @Test
+    void everyExampleCompiles(@TempDir Path folder) throws IOException {
+        List<String> examples = Pattern.compile("(?s)```java\n(.*?)```")
+                .matcher(manual())
+                .results()
+                .map(found -> found.group(1))
+                .toList();
         assertThat(examples).hasSizeGreaterThan(10);
         for (String example : examples) {
-            Path file = Files.writeString(folder.resolve("Hello.java"), example.startsWith("import ") ? example : SURROUNDINGS.formatted(example));
+            Path file = Files.writeString(
+                    folder.resolve("Hello.java"),
+                    example.startsWith("import ") ? example : SURROUNDINGS.formatted(example));
             ByteArrayOutputStream errors = new ByteArrayOutputStream();
-            int status = ToolProvider.getSystemJavaCompiler().run(null, errors, errors, "-proc:none", "-cp",
-                    System.getProperty("java.class.path"), "-d", folder.toString(), file.toString());
+            int status = ToolProvider.getSystemJavaCompiler()
+                    .run(
+                            null,
+                            errors,
+                            errors,
+                            "-proc:none",
+                            "-cp",
+                            System.getProperty("java.class.path"),
+                            "-d",
+                            folder.toString(),
+                            file.toString());
             assertThat(status).as(() -> errors.toString(StandardCharsets.UTF_8)).isZero();
         }
     }
 
-    @Test void everyOptionIsListed() throws IOException {
+    @Test
+    void everyOptionIsListed() throws IOException {
         String page = Files.readString(Path.of("../docs/options.md"));
         assertThat(Option.all()).allSatisfy(option -> assertThat(page).contains("| `" + option.name() + "` |"));
     }
@@ -62,7 +80,9 @@ class ManualTest {
     private static String manual() throws IOException {
         StringBuilder text = new StringBuilder(Files.readString(Path.of("../README.md")));
         try (DirectoryStream<Path> pages = Files.newDirectoryStream(Path.of("../docs"), "*.md")) {
-            for (Path page : pages) { text.append(Files.readString(page)); }
+            for (Path page : pages) {
+                text.append(Files.readString(page));
+            }
         }
         return text.toString();
     }

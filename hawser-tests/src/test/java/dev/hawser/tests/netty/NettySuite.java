@@ -1,8 +1,4 @@
 package dev.hawser.tests.netty;
-import io.netty.util.concurrent.EventExecutorGroup;
-
-import org.junit.jupiter.api.BeforeEach;
-import java.util.concurrent.TimeUnit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -48,6 +44,7 @@ import io.netty.testsuite.transport.socket.SocketStringEchoTest;
 import io.netty.testsuite.transport.socket.SocketTestPermutation;
 import io.netty.testsuite.transport.socket.TrafficShapingHandlerTest;
 import io.netty.testsuite.transport.socket.WriteBeforeRegisteredTest;
+import io.netty.util.concurrent.EventExecutorGroup;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.net.InetAddress;
@@ -55,10 +52,12 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestInfo;
@@ -227,13 +226,15 @@ abstract class NettySuite {
 
     @Nested
     class Echo extends SocketEchoTest {
-/** An executor dies if it hands an event back to a loop that has ended, so no test may inherit another's. */
-@BeforeEach void replaceTheExecutors() throws Exception {
-    Field shared = SocketEchoTest.class.getDeclaredField("group");
-    shared.setAccessible(true);
-    var _ = ((EventExecutorGroup) shared.get(null)).shutdownGracefully(0, 0, TimeUnit.SECONDS);
-    createGroup();
-}
+        /** An executor dies if it hands an event back to a loop that has ended, so no test may inherit another's. */
+        @BeforeEach
+        void replaceTheExecutors() throws Exception {
+            Field shared = SocketEchoTest.class.getDeclaredField("group");
+            shared.setAccessible(true);
+            var _ = ((EventExecutorGroup) shared.get(null)).shutdownGracefully(0, 0, TimeUnit.SECONDS);
+            createGroup();
+        }
+
         @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();

@@ -149,7 +149,8 @@ public final class Rig {
     /** Returns the class path without the test frameworks, since a JVM opens every jar to look for a logger. */
     public static String childClassPath() {
         return Stream.of(System.getProperty("java.class.path").split(":", -1))
-                .filter(entry -> !entry.matches(".*/(junit|jqwik|jazzer|byte-buddy|netty|grpc|guava|bc|micrometer)[^/]*\\.jar"))
+                .filter(entry ->
+                        !entry.matches(".*/(junit|jqwik|jazzer|byte-buddy|netty|grpc|guava|bc|micrometer)[^/]*\\.jar"))
                 .collect(Collectors.joining(":"));
     }
 

@@ -1,35 +1,37 @@
 package dev.hawser.tests.wire;
 
-import java.util.concurrent.CompletableFuture;
-import dev.hawser.Connection;
-import dev.hawser.internal.wire.ControlCodec;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.util.HexFormat;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.util.List;
-import dev.hawser.Listener;
-import java.lang.foreign.MemorySegment;
-import dev.hawser.Message;
-import org.junit.jupiter.params.provider.MethodSource;
-import dev.hawser.Node;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.net.ServerSocket;
-import dev.hawser.internal.wire.ServiceCodec;
-import java.net.Socket;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hawser.Connection;
+import dev.hawser.Listener;
+import dev.hawser.Message;
+import dev.hawser.Node;
 import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.ServiceCodec;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
 /** Bytes of wire version 1, as the first release wrote them. They never change: a failure here is a break. */
 class Version1Test {
     private static final Duration WAIT = Duration.ofSeconds(60);
 
-    @ParameterizedTest @MethodSource("frames")
+    @ParameterizedTest
+    @MethodSource("frames")
     void eachFrameIsReadAsRecordedAndWrittenTheSame(String line) throws Exception {
         List<String> parts = List.of(line.split(" ", 3));
         byte[] bytes = HexFormat.of().parseHex(parts.get(1));
@@ -45,15 +47,19 @@ class Version1Test {
     }
 
     /** It sent two messages, one of them on stream 3 and in several frames, made a call, and ended its output. */
-    @Test void aRecordedClientIsUnderstood() throws Exception {
-        try (Node node = Node.open(); Socket old = new Socket()) {
+    @Test
+    void aRecordedClientIsUnderstood() throws Exception {
+        try (Node node = Node.open();
+                Socket old = new Socket()) {
             Listener listener = node.listen("127.0.0.1:0");
             old.connect(listener.address());
             play("client", old);
             Connection connection = listener.accept(WAIT);
             assertThat(connection.peerName()).isEqualTo("old-client");
             assertThat(connection.receive(WAIT).toByteArray()).asString().isEqualTo("first");
-            assertThat(connection.stream(3).receive(WAIT).toByteArray()).asString().isEqualTo("0123456789".repeat(7000));
+            assertThat(connection.stream(3).receive(WAIT).toByteArray())
+                    .asString()
+                    .isEqualTo("0123456789".repeat(7000));
             Message request = connection.receive(WAIT);
             assertThat(request.toByteArray()).asString().isEqualTo("question");
             request.reply(new byte[1]);
@@ -63,8 +69,10 @@ class Version1Test {
     }
 
     /** It sent a message, and ended its output. */
-    @Test void aRecordedServerIsUnderstood() throws Exception {
-        try (Node node = Node.open(); ServerSocket port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+    @Test
+    void aRecordedServerIsUnderstood() throws Exception {
+        try (Node node = Node.open();
+                ServerSocket port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             CompletableFuture<Connection> dialled = node.connectAsync("127.0.0.1:" + port.getLocalPort());
             try (Socket old = port.accept()) {
                 play("server", old);
@@ -76,9 +84,17 @@ class Version1Test {
         }
     }
 
-    static List<String> frames() throws IOException { return new String(recorded("frames.txt"), StandardCharsets.UTF_8).lines().toList(); }
+    static List<String> frames() throws IOException {
+        return new String(recorded("frames.txt"), StandardCharsets.UTF_8)
+                .lines()
+                .toList();
+    }
 
-    private static void play(String end, Socket into) throws IOException { into.getOutputStream().write(recorded(end + ".bin")); }
+    private static void play(String end, Socket into) throws IOException {
+        into.getOutputStream().write(recorded(end + ".bin"));
+    }
 
-    private static byte[] recorded(String name) throws IOException { return Files.readAllBytes(java.nio.file.Path.of("src/test/wire-1", name)); }
+    private static byte[] recorded(String name) throws IOException {
+        return Files.readAllBytes(java.nio.file.Path.of("src/test/wire-1", name));
+    }
 }
