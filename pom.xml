@@ -234,5 +234,16 @@
         </plugins>
       </build>
     </profile>
+    <profile>
+      <!-- For tools/check-api. -->
+      <id>japicmp</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.github.siom79.japicmp</groupId>
+          <artifactId>japicmp</artifactId>
+          <version>0.27.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>
