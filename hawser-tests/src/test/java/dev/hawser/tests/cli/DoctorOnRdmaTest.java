@@ -32,12 +32,14 @@ class DoctorOnRdmaTest {
     }
 
     @Test
+    @Tag(Rig.THOROUGH)
     void aMissingLibraryIsNamed() throws Exception {
         assertThat(confined("mount --bind /dev/null /usr/lib/*/libibverbs.so.1"))
                 .contains("libibverbs.so.1", "apt install", "over TCP");
     }
 
     @Test
+    @Tag(Rig.THOROUGH)
     void aBlockedPathIsFoundAtItsRdmaStep() throws Exception {
         try (Node server = Node.open(Medium.RDMA.options().build());
                 Rig.Fault _ = Rig.roceBlocked()) {

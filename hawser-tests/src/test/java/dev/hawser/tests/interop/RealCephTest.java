@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Test;
 @Tag(Rig.RDMA)
 @Tag(Rig.GUEST)
 @Tag(Rig.ROCE)
+@Tag(Rig.ANY_SETUP)
 @Tag(Rig.CM) // It uses no RDMA-CM, but that run is the shortest.
 class RealCephTest {
     private static final String MONITOR = "10.77.0.1:3300";

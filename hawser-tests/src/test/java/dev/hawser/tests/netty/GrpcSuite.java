@@ -4,6 +4,7 @@ import static dev.hawser.tests.netty.Recorder.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.hawser.tests.support.Rig;
 import dev.hawser.Counter;
 import dev.hawser.tests.connection.Medium;
 import io.grpc.CallOptions;
@@ -30,6 +31,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -99,6 +101,7 @@ abstract class GrpcSuite {
     }
 
     @Test
+    @Tag(Rig.THOROUGH)
     void aDeadlineAndACancellationReachTheServerAndHarmNothing() throws Exception {
         start();
         Future<byte[]> abandoned = ClientCalls.futureUnaryCall(call(GrpcService.HANG), new byte[1]);
@@ -116,6 +119,7 @@ abstract class GrpcSuite {
     }
 
     @Test
+    @Tag(Rig.THOROUGH)
     void aMessageOf16MibGoesBothWays() throws Exception {
         start();
         assertEchoes(bytes(LARGE, 3));
@@ -123,6 +127,7 @@ abstract class GrpcSuite {
     }
 
     @Test
+    @Tag(Rig.THOROUGH)
     void tlsWorksOnTop() throws Exception {
         X509Bundle certificate = new CertificateBuilder()
                 .subject("CN=hawser.test")
@@ -148,6 +153,7 @@ abstract class GrpcSuite {
     }
 
     @Test
+    @Tag(Rig.THOROUGH)
     void aClientFindsItsServerAgainAfterARestart() throws Exception {
         start();
         int port = server.getPort();

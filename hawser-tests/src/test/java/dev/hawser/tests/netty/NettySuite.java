@@ -70,11 +70,12 @@ import org.junit.jupiter.params.provider.MethodSource;
 abstract class NettySuite {
     private static BlackHole badHost;
 
-    private final Loops loops;
+    private final Medium medium;
+private Loops loops;
 
-    NettySuite(Medium medium) {
-        loops = new Loops(medium);
-    }
+NettySuite(Medium medium) { this.medium = medium; }
+
+@BeforeEach void openTheLoops() { loops = new Loops(medium); }
 
     /** The suite's own address that never answers lies on the Internet. It reads this one only once in a JVM. */
     @BeforeAll
@@ -164,6 +165,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class ChannelNotYetConnected extends SocketChannelNotYetConnectedTest {
         @Override
@@ -172,6 +174,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class CloseForcibly extends SocketCloseForciblyTest {
         @Override
@@ -197,6 +200,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class Connect extends SocketConnectTest {
         @Override
@@ -205,6 +209,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class ConnectionAttempt extends SocketConnectionAttemptTest {
         @Override
@@ -214,6 +219,7 @@ abstract class NettySuite {
     }
 
     /** One of its servers accepts nobody until the client has connected, which ends on TCP. */
+    @Tag(Rig.THOROUGH)
     @Nested
     class DataReadInitialState extends SocketDataReadInitialStateTest {
         @Override
@@ -224,6 +230,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class Echo extends SocketEchoTest {
         /** An executor dies if it hands an event back to a loop that has ended, so no test may inherit another's. */
@@ -285,6 +292,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class MultipleConnect extends SocketMultipleConnectTest {
         @Override
@@ -318,6 +326,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class ShutdownOutputByPeer extends SocketShutdownOutputByPeerTest {
         @Override
@@ -327,6 +336,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class ShutdownOutputBySelf extends SocketShutdownOutputBySelfTest {
         @Override
@@ -378,6 +388,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class StartTls extends SocketStartTlsTest {
         @Override
@@ -404,6 +415,7 @@ abstract class NettySuite {
         }
     }
 
+    @Tag(Rig.THOROUGH)
     @Nested
     class WriteBeforeRegistered extends WriteBeforeRegisteredTest {
         @Override
