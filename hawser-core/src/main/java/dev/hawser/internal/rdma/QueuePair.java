@@ -243,7 +243,13 @@ public final class QueuePair extends Owner implements Evictable {
 
     /** Closes the queue pair and tells its user why. Does nothing if it is closing already. */
     public void fail(String cause) {
-        fail(cause, false);
+        if (duty == Duty.FOREIGN && isOpen()) {
+            // After this turn's completions, which may name the cause better than an event does.
+            close();
+            loop().execute(() -> events.onFailure(cause, false));
+        } else {
+            fail(cause, false);
+        }
     }
 
     /** Fails because a post did. On iWARP that is how a queue pair answers once the peer has closed its own. */

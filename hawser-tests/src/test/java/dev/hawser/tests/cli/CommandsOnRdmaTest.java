@@ -53,6 +53,7 @@ class CommandsOnRdmaTest {
     @Test
     @Tag(Rig.IWARP)
     @Tag(Rig.GUEST)
+    @Tag(Rig.THOROUGH)
     void aCopyIsIdenticalAndStaysOnIwarpUnderPacketLoss() throws Exception {
         try (Rig.Fault _ = Rig.packetLoss(0.5)) {
             assertCopiesWithoutTcp(Noise.file(folder, COPY_MEBIBYTES));
@@ -82,6 +83,7 @@ class CommandsOnRdmaTest {
     @Test
     @Tag(Rig.GUEST)
     @Tag(Rig.DIRECT)
+    @Tag(Rig.THOROUGH)
     void withRoceBlockedAutoUsesTcpAndRdmaFailsWithTheReason() throws Exception {
         // Three cold JVMs share an emulated CPU here. UpgradeTest has the same with the default deadline.
         String patient = " --option handshake-timeout=120s --option peer-timeout=120s";

@@ -15,6 +15,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** {@code cat} on the wires of Ceph and easyRDMA, with Hawser at both ends. */
 @Tag(Rig.RDMA)
 @Tag(Rig.CM)
+@Tag(Rig.THOROUGH)
 class ForeignCatTest {
     private static final String CAT = "cat --json --option handshake-timeout=60s --option peer-timeout=120s --wire ";
 

@@ -16,6 +16,7 @@ import dev.hawser.Transfer;
 import dev.hawser.TransferHandler;
 import dev.hawser.WaitMode;
 import dev.hawser.WritableHandler;
+import dev.hawser.tests.support.Rig;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.management.ManagementFactory;
@@ -24,6 +25,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -82,9 +84,19 @@ abstract class AllocationSuite {
         }
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void aTransferWithAHandlerAllocatesNothing(boolean write) throws Exception {
+    @Test
+    void aWriteWithAHandlerAllocatesNothing() throws Exception {
+        assertTransfersAllocateNothing(true);
+    }
+
+    /** On iWARP each read has a registration of its own. */
+    @Test
+    @Tag(Rig.ROCE)
+    void aReadWithAHandlerAllocatesNothing() throws Exception {
+        assertTransfersAllocateNothing(false);
+    }
+
+    private void assertTransfersAllocateNothing(boolean write) throws Exception {
         try (Pair pair = quietPair()) {
             Region remote = RemoteMemorySuite.filled(pair.serverNode, 1000, 1);
             Region local = RemoteMemorySuite.filled(pair.clientNode, 1000, 2);

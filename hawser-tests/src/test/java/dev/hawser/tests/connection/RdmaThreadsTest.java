@@ -4,6 +4,7 @@ import dev.hawser.tests.support.Rig;
 import org.junit.jupiter.api.Tag;
 
 @Tag("rdma")
+@Tag("any-setup")
 class RdmaThreadsTest extends ThreadsSuite {
     @Override
     Medium medium() {

@@ -130,7 +130,9 @@ abstract class EasyWireSuite {
         byte[] bytes = new byte[length];
         Arrays.fill(bytes, (byte) (length == 8 ? 0xff : 0));
         peer.send(bytes);
-        assertThat(await(session.ended()).reason()).isEqualTo(Reason.MALFORMED_CREDITS);
+        assertThat(await(session.ended()).reason())
+                .as(await(session.ended()).getMessage())
+                .isEqualTo(Reason.MALFORMED_CREDITS);
         await(session.closeAsync());
     }
 
@@ -140,7 +142,9 @@ abstract class EasyWireSuite {
         ReceiveSession session = receiver(10, 1);
         peer.next();
         peer.send(new byte[11]);
-        assertThat(await(session.ended()).reason()).isEqualTo(Reason.TOO_LARGE);
+        assertThat(await(session.ended()).reason())
+                .as(await(session.ended()).getMessage())
+                .isEqualTo(Reason.TOO_LARGE);
         await(session.closeAsync());
     }
 

@@ -4,9 +4,9 @@ import static dev.hawser.tests.netty.Recorder.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import dev.hawser.tests.support.Rig;
 import dev.hawser.Counter;
 import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Rig;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ManagedChannel;

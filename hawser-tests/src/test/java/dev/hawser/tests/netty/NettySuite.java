@@ -71,11 +71,16 @@ abstract class NettySuite {
     private static BlackHole badHost;
 
     private final Medium medium;
-private Loops loops;
+    private Loops loops;
 
-NettySuite(Medium medium) { this.medium = medium; }
+    NettySuite(Medium medium) {
+        this.medium = medium;
+    }
 
-@BeforeEach void openTheLoops() { loops = new Loops(medium); }
+    @BeforeEach
+    void openTheLoops() {
+        loops = new Loops(medium);
+    }
 
     /** The suite's own address that never answers lies on the Internet. It reads this one only once in a JVM. */
     @BeforeAll

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag(Rig.RDMA)
-@Tag(Rig.ANY_SETUP)
+@Tag(Rig.DIRECT)
 class RdmaChannelTest extends ChannelSuite {
     RdmaChannelTest() {
         super(Medium.RDMA);

@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag(Rig.RDMA)
-@Tag(Rig.ANY_SETUP)
+@Tag(Rig.DIRECT)
 class RdmaInspectionTest extends InspectionSuite {
     RdmaInspectionTest() {
         super(Medium.RDMA);
