@@ -244,9 +244,7 @@ public final class QueuePair extends Owner implements Evictable {
     /** Closes the queue pair and tells its user why. Does nothing if it is closing already. */
     public void fail(String cause) {
         if (duty == Duty.FOREIGN && isOpen()) {
-            // After this turn's completions, which may name the cause better than an event does.
-            close();
-            loop().execute(() -> events.onFailure(cause, false));
+            failOnceDrained(cause);
         } else {
             fail(cause, false);
         }
@@ -308,9 +306,7 @@ public final class QueuePair extends Owner implements Evictable {
         try {
             int status = queue.status(index);
             if (status == WorkStatus.FLUSHED && isOpen() && duty == Duty.FOREIGN && !isIwarp()) {
-                // The other queue may yet report the cause.
-                whenClosed(() -> events.onFailure(WorkStatus.describe(status), false));
-                close();
+                failOnceDrained(WorkStatus.describe(status));
             } else if (status != WorkStatus.SUCCESS
                     && (isOpen() || (duty == Duty.FOREIGN && status != WorkStatus.FLUSHED))) {
                 events.onBadStatus(status);
@@ -426,6 +422,12 @@ public final class QueuePair extends Owner implements Evictable {
 
     QueuePairHandle handle() {
         return Objects.requireNonNull(handle);
+    }
+
+    /** A completion that has yet to be polled may name the cause better. */
+    private void failOnceDrained(String cause) {
+        whenClosed(() -> events.onFailure(cause, false));
+        close();
     }
 
     private void fail(String cause, boolean byPeer) {

@@ -71,6 +71,7 @@ class CommandsOnRdmaTest {
     @Test
     @Tag(Rig.GUEST)
     @Tag(Rig.DIRECT)
+    @Tag(Rig.THOROUGH)
     void aCopyIsIdenticalAndStaysOnRdmaUnderPacketLoss() throws Exception {
         long gapsBefore = Rig.deviceCounters(Rig.serverDevice()).get("out_of_seq_request");
         try (Rig.Fault _ = Rig.packetLoss(2)) {

@@ -4,7 +4,7 @@ import dev.hawser.tests.support.Rig;
 import org.junit.jupiter.api.Tag;
 
 @Tag(Rig.RDMA)
-@Tag(Rig.ANY_SETUP)
+@Tag(Rig.DIRECT)
 class RdmaAllocationTest extends AllocationSuite {
     @Override
     Medium medium() {
