@@ -14,9 +14,9 @@ enum Surroundings {
     ENVIRONMENT("the environment variable ", "HAWSER_"),
     PROPERTIES("the system property ", "hawser.");
 
-    /** The launcher's and the tests' own, and what Kubernetes defines for a service whose name begins with "hawser". */
+    /** An installation's, the launcher's and the tests' own, and what Kubernetes defines for a service whose name begins with "hawser". */
     private static final Pattern OTHERS =
-            Pattern.compile("java-opts|ucx|(test|terminal)(-.*)?|(.*-)?(service-(host|port.*)|port(-[0-9].*)?)");
+            Pattern.compile("home|java-opts|ucx|(test|terminal)(-.*)?|(.*-)?(service-(host|port.*)|port(-[0-9].*)?)");
 
     private static final ErrorLog LOG = new ErrorLog();
 
@@ -38,13 +38,16 @@ enum Surroundings {
                     .toLowerCase(Locale.ROOT)
                     .replace('_', '-')
                     .replace('.', '-');
+            if (OTHERS.matcher(name).matches()) {
+                return;
+            }
             if (nearest(name).isPresent()) {
                 try {
                     into.set(name, value);
                 } catch (IllegalArgumentException e) {
                     throw new IllegalArgumentException(place + key + ": " + e.getMessage(), e);
                 }
-            } else if (!OTHERS.matcher(name).matches()) {
+            } else {
                 LOG.warn(key, place + key + " names no option of Hawser, and has no effect");
             }
         });

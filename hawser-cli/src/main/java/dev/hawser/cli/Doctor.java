@@ -15,6 +15,8 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** {@code hawser doctor}: checks the host, and then sends data to itself, or connects to a server. */
@@ -64,9 +66,15 @@ final class Doctor implements Command {
     private static void checkPath(String address, Options options, Findings findings, Report report)
             throws InterruptedException {
         InetSocketAddress given = Addresses.parsePeer(address);
-        InetSocketAddress remote = new InetSocketAddress(given.getHostString(), given.getPort());
+        InetSocketAddress remote = CompletableFuture.supplyAsync(
+                        () -> new InetSocketAddress(given.getHostString(), given.getPort()))
+                .completeOnTimeout(given, options.get(Option.HANDSHAKE_TIMEOUT).toNanos(), TimeUnit.NANOSECONDS)
+                .join();
         if (remote.isUnresolved()) {
-            findings.fail("name", given.getHostString() + " is unknown", Remedies.NAME);
+            findings.fail(
+                    "name",
+                    given.getHostString() + " is unknown, or was not resolved within the handshake-timeout",
+                    Remedies.NAME);
             return;
         }
         try (Node node = Node.open(options);

@@ -53,7 +53,7 @@ public final class Inspection {
             }
         }
         if (options.get(Option.JMX) && BY_JMX.nodes.add(node) && BY_JMX.nodes.size() == 1) {
-            Bean.show(true);
+            showBean(true);
         }
         return node;
     }
@@ -67,7 +67,15 @@ public final class Inspection {
             }
         }
         if (BY_JMX.nodes.remove(node) && BY_JMX.nodes.isEmpty()) {
-            Bean.show(false);
+            showBean(false);
+        }
+    }
+
+    private static void showBean(boolean shown) {
+        try {
+            Bean.show(shown);
+        } catch (RuntimeException | LinkageError e) {
+            ERRORS.warn("jmx", "the option jmx needs a working module java.management: " + e);
         }
     }
 

@@ -53,7 +53,14 @@ class OperatingTest {
     @Test
     void argumentsComeBeforePropertiesAndThoseBeforeTheEnvironment() throws Exception {
         Map<String, String> both = Map.of(
-                "HAWSER_NATIVE", "true", "HAWSER_JAVA_OPTS", "-Dhawser.native=false", "HAWSER_SERVICE_HOST", "x");
+                "HAWSER_NATIVE",
+                "true",
+                "HAWSER_JAVA_OPTS",
+                "-Dhawser.native=false",
+                "HAWSER_SERVICE_HOST",
+                "x",
+                "HAWSER_HOME",
+                "/opt/hawser");
         assertThat(doctor("", Map.of("HAWSER_NATIVE", "off"), 0)).contains("native is false");
         assertThat(doctor("", both, 0)).contains("native is false");
         assertThat(doctor("--option native=true", both, 0)).doesNotContain("native is false");
