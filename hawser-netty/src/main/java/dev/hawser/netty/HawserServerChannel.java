@@ -125,7 +125,7 @@ public final class HawserServerChannel extends AbstractServerChannel implements 
 
     private void accept() {
         PipeListener bound = listener;
-        if (open && bound != null && bound.isShut()) {
+        if (open && bound != null && !bound.isOpen()) {
             pipeline()
                     .fireExceptionCaught(
                             new SocketException("the listener on " + bound.address() + " was released by an operator"));

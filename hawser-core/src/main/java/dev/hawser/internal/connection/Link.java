@@ -468,8 +468,7 @@ public final class Link extends Owner implements Evictable {
 
     private void report() {
         site.onIdle().run();
-        counters.add(opened ? Counter.CONNECTIONS_CLOSED : Counter.HANDSHAKE_ERRORS, 1);
-        counters.add(Counter.CLOSE_NANOS, opened ? closingNs() : 0);
+        counters.addEnd(opened, closingNs());
         note(opened ? "ended" : "handshake-failed", outcome == null ? "" : String.valueOf(outcome.getMessage()));
         ErrorLog.LOG.log(
                 Level.DEBUG,

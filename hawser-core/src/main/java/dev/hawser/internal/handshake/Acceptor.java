@@ -92,12 +92,6 @@ public final class Acceptor extends Owner implements Evictable, Tenant {
     }
 
     @Override
-    public void evict(String why) {
-        Evictable.below(this, why);
-        close();
-    }
-
-    @Override
     protected void stop() {
         queue.shut();
     }

@@ -138,11 +138,6 @@ public final class Area extends Owner implements Evictable {
     }
 
     @Override
-    public void evict(String why) {
-        close();
-    }
-
-    @Override
     protected void stop() {
         shut();
         List<Owner> lent;

@@ -124,12 +124,6 @@ public final class NamedLink extends Owner implements Evictable, Tenant {
     }
 
     @Override
-    public void evict(String why) {
-        Evictable.below(this, why);
-        close();
-    }
-
-    @Override
     protected void stop() {
         handle.shut();
         // Nobody was given this connection, so its other end must not take the close for a clean one.

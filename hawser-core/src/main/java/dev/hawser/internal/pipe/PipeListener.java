@@ -54,10 +54,6 @@ public final class PipeListener extends Owner implements Evictable, Tenant {
         return port.address();
     }
 
-    public boolean isShut() {
-        return !isOpen();
-    }
-
     public boolean hasArrivals() {
         return isOpen() && !arrivals.isEmpty();
     }

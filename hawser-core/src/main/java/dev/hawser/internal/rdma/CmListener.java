@@ -1,31 +1,26 @@
 package dev.hawser.internal.rdma;
 
 import dev.hawser.internal.fabric.CmEvent;
-import dev.hawser.internal.fabric.CmId;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The listening id that a loop's queue pairs on one address share. It closes with its last hold. The traffic class is
  * part of its identity, because on iWARP an accepted connection inherits the listener's.
  */
-final class CmListener extends Owner implements CmEvents.User {
+final class CmListener extends CmIdOwner {
     private static final int BACKLOG = 1024;
 
     private final CmEvents events;
     private final InetAddress address;
     private final int trafficClass;
     private final Map<Long, CmHold> holds = new LinkedHashMap<>();
-    private @Nullable CmId id;
-    private Runnable idClosed = () -> {};
+
     private int port;
 
     CmListener(CmEvents events, InetAddress address, int trafficClass) {
@@ -36,17 +31,12 @@ final class CmListener extends Owner implements CmEvents.User {
     }
 
     void open() throws FabricException {
-        id = events.channel().listen(new InetSocketAddress(address, 0), BACKLOG, trafficClass);
-        idClosed = events.enrol(id, this);
-        port = id.localAddress().getPort();
+        own(events, events.channel().listen(new InetSocketAddress(address, 0), BACKLOG, trafficClass));
+        port = id().localAddress().getPort();
     }
 
     boolean serves(InetAddress wanted, int wantedClass) {
         return isOpen() && address.equals(wanted) && trafficClass == wantedClass;
-    }
-
-    CmId id() {
-        return Objects.requireNonNull(id);
     }
 
     void hold(long token, CmHold hold) {
@@ -76,21 +66,6 @@ final class CmListener extends Owner implements CmEvents.User {
     public void fail(String cause) {
         List.copyOf(holds.values()).forEach(hold -> hold.fail(cause));
         close();
-    }
-
-    @Override
-    protected void stop() {
-        if (id != null) {
-            events.forget(id);
-        }
-        whenClosed(idClosed);
-    }
-
-    @Override
-    protected void release() throws FabricException {
-        if (id != null) {
-            id.close();
-        }
     }
 
     @Override

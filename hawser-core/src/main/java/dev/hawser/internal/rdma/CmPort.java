@@ -1,16 +1,12 @@
 package dev.hawser.internal.rdma;
 
 import dev.hawser.internal.fabric.CmEvent;
-import dev.hawser.internal.fabric.CmId;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetSocketAddress;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /** A listening id on a port of the caller's choice, and the owner of the requests that nobody has answered yet. */
-public final class CmPort extends Owner implements CmEvents.User {
+public final class CmPort extends CmIdOwner {
     /** Whoever listens. */
     public interface Tenant {
         /** The request waits until it is answered or closed, or its peer gives up. */
@@ -24,9 +20,7 @@ public final class CmPort extends Owner implements CmEvents.User {
 
     private final Devices devices;
     private final Tenant tenant;
-    private @Nullable CmEvents events;
-    private @Nullable CmId id;
-    private Runnable idClosed = () -> {};
+
     private volatile String bound = "";
 
     public CmPort(Devices devices, Tenant tenant) {
@@ -37,18 +31,17 @@ public final class CmPort extends Owner implements CmEvents.User {
 
     /** Returns the bound address. */
     public InetSocketAddress open(InetSocketAddress local, int trafficClass) throws FabricException {
-        events = devices.cmEvents();
-        id = events.channel().listen(local, BACKLOG, trafficClass);
-        idClosed = events.enrol(id, this);
-        bound = Addresses.format(id.localAddress());
-        return id.localAddress();
+        CmEvents events = devices.cmEvents();
+        own(events, events.channel().listen(local, BACKLOG, trafficClass));
+        bound = Addresses.format(id().localAddress());
+        return id().localAddress();
     }
 
     @Override
     public void onEvent(CmEvent event) {
         if (event.kind() == CmEvent.Kind.CONNECT_REQUEST) {
-            CmRequest request = adopt(new CmRequest(Objects.requireNonNull(events), event));
-            request.enrol();
+            CmRequest request = adopt(new CmRequest(loop(), event));
+            request.own(events(), event.id());
             tenant.onRequest(request);
         } else {
             fail(CmEnd.describe(event));
@@ -60,21 +53,6 @@ public final class CmPort extends Owner implements CmEvents.User {
         if (isOpen()) {
             close();
             tenant.onFailure(cause);
-        }
-    }
-
-    @Override
-    protected void stop() {
-        if (events != null && id != null) {
-            events.forget(id);
-        }
-        whenClosed(idClosed);
-    }
-
-    @Override
-    protected void release() throws FabricException {
-        if (id != null) {
-            id.close();
         }
     }
 

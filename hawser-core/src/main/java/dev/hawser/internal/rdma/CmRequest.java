@@ -1,29 +1,21 @@
 package dev.hawser.internal.rdma;
 
 import dev.hawser.internal.fabric.CmEvent;
-import dev.hawser.internal.fabric.CmId;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.ErrorLog;
-import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.text.Addresses;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /** A connect request from another program, which has yet to be answered. Closing it refuses it. */
-public final class CmRequest extends Owner implements CmEvents.User {
-    private final CmEvents events;
+public final class CmRequest extends CmIdOwner {
     private final byte[] data;
     private final InetSocketAddress local;
     private final InetSocketAddress remote;
-    private @Nullable CmId id;
-    private Runnable idClosed = () -> {};
 
-    CmRequest(CmEvents events, CmEvent request) {
-        super(events.loop(), "cm-request");
-        this.events = events;
-        this.id = request.id();
+    CmRequest(Loop loop, CmEvent request) {
+        super(loop, "cm-request");
         this.data = request.data();
         this.local = request.id().localAddress();
         this.remote = request.id().remoteAddress();
@@ -44,7 +36,7 @@ public final class CmRequest extends Owner implements CmEvents.User {
     /** Refuses it with private data, and closes. */
     public void reject(byte[] answer) {
         try {
-            Objects.requireNonNull(id).reject(answer);
+            id().reject(answer);
         } catch (FabricException e) {
             ErrorLog.LOG.log(Level.DEBUG, () -> "could not reject a connect request: " + e.getMessage());
         }
@@ -53,13 +45,13 @@ public final class CmRequest extends Owner implements CmEvents.User {
 
     /** Hands the id to a queue pair in INIT, whose events then hear of ESTABLISHED or of a failure, and closes. */
     public void accept(QueuePair queuePair, byte[] answer) {
-        CmEnd end = queuePair.adopt(new CmEnd(queuePair, events, (own, event) -> {
+        CmEnd end = queuePair.adopt(new CmEnd(queuePair, events(), (own, event) -> {
             if (event.kind() != CmEvent.Kind.ESTABLISHED) {
                 own.onUnexpected(event);
             }
         }));
-        end.own(Objects.requireNonNull(id));
-        id = null;
+        end.own(id());
+        disown();
         close();
         end.attempt(() -> end.accept(queuePair.addressing().forCm(), answer));
     }
@@ -73,25 +65,6 @@ public final class CmRequest extends Owner implements CmEvents.User {
     @Override
     public void fail(String cause) {
         close();
-    }
-
-    void enrol() {
-        idClosed = events.enrol(Objects.requireNonNull(id), this);
-    }
-
-    @Override
-    protected void stop() {
-        if (id != null) {
-            events.forget(id);
-        }
-        whenClosed(idClosed);
-    }
-
-    @Override
-    protected void release() throws FabricException {
-        if (id != null) {
-            id.close();
-        }
     }
 
     @Override

@@ -72,11 +72,6 @@ final class Exposed extends Owner implements Evictable {
     }
 
     @Override
-    public void evict(String why) {
-        close();
-    }
-
-    @Override
     protected void stop() {
         lender.remove(this);
         view.area().forget(this);

@@ -25,6 +25,12 @@ public final class Counters {
         totals[counter.ordinal()] += amount;
     }
 
+    /** Counts a connection's end: as a close that took so long, or as a handshake error if it never opened. */
+    public void addEnd(boolean opened, long closingNs) {
+        add(opened ? Counter.CONNECTIONS_CLOSED : Counter.HANDSHAKE_ERRORS, 1);
+        add(Counter.CLOSE_NANOS, opened ? closingNs : 0);
+    }
+
     @SuppressWarnings("EnumOrdinal")
     public long get(Counter counter) {
         return (long) VALUE.getOpaque(values, counter.ordinal());

@@ -285,8 +285,7 @@ final class CephLink extends Owner implements Evictable {
         input.end(peerClosed ? null : reason);
         site.onIdle().run();
         boolean neverOpened = opened.completeExceptionally(reason);
-        counters.add(neverOpened ? Counter.HANDSHAKE_ERRORS : Counter.CONNECTIONS_CLOSED, 1);
-        counters.add(Counter.CLOSE_NANOS, neverOpened ? 0 : closingNs());
+        counters.addEnd(!neverOpened, closingNs());
         Failures.settle(closed, (orderly || peerClosed) && !lostData ? null : reason);
     }
 

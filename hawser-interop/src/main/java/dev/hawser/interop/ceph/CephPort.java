@@ -75,12 +75,6 @@ final class CephPort extends Owner implements Evictable, Tenant {
     }
 
     @Override
-    public void evict(String why) {
-        Evictable.below(this, why);
-        close();
-    }
-
-    @Override
     protected void stop() {
         waiters.end(new HawserException.Closed("the listener on " + detail() + " is closed", null));
         children(CephLink.class).forEach(CephLink::abort);

@@ -340,8 +340,7 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
         state = State.ENDED;
         List.of(closeDeadline, linger).forEach(Timer::cancel);
         stall.progress();
-        counters.add(connected.isDone() ? Counter.CONNECTIONS_CLOSED : Counter.HANDSHAKE_ERRORS, 1);
-        counters.add(Counter.CLOSE_NANOS, connected.isDone() ? closingNs() : 0);
+        counters.addEnd(connected.isDone(), closingNs());
         pinning.end(reason());
         buffers.end().forEach(completion -> tell(completion, reason(), 0));
         ended.complete(reason());

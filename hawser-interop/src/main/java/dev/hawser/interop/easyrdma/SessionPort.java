@@ -74,11 +74,6 @@ final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
     }
 
     @Override
-    public void evict(String why) {
-        close();
-    }
-
-    @Override
     protected void stop() {
         waiters.end(new EasyRdmaException(Reason.CANCELLED, "the listener on " + detail() + " is closed"));
     }
