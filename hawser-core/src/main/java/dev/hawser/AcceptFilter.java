@@ -2,7 +2,10 @@ package dev.hawser;
 
 import java.net.InetSocketAddress;
 
-/** Decides on each client of a listener, after it has proved any secret and before any RDMA resource is spent on it. */
+/**
+ * Decides on each client of a listener, after it has proved any secret and before any RDMA resource is spent on it. A
+ * listener calls it on its own loop, for one client at a time.
+ */
 @FunctionalInterface
 public interface AcceptFilter {
     /**

@@ -1,6 +1,9 @@
 package dev.hawser;
 
-/** What a connection and a node count. Values only grow, and may trail the traffic by one turn of the loop. */
+/**
+ * What a connection and a node count. Values only grow, and may trail the traffic by one turn of the loop. Any thread
+ * may read them, without waiting, even after a close.
+ */
 public enum Counter {
     /** Messages, requests and replies handed to a transport. */
     MESSAGES_SENT,

@@ -14,7 +14,7 @@ public interface Exposure extends AutoCloseable {
 
     /**
      * Ends the access before the lease does, and returns once the peer cannot touch the memory. It needs nothing from
-     * the peer.
+     * the peer, and waits at most 10 s for the loop.
      *
      * @throws IllegalStateException on a loop thread, which cannot wait; or if a handler keeps a loop from finishing
      */

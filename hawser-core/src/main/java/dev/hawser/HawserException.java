@@ -3,7 +3,10 @@ package dev.hawser;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** A failure. Its type tells the kind, and its message the operation, the peer, the cause and any remedy. */
+/**
+ * A failure. Its type tells the kind, and its message the operation, the peer, the cause and any remedy. Several
+ * futures and handlers may be given the same instance.
+ */
 public abstract sealed class HawserException extends IOException {
     private static final long serialVersionUID = 1;
 
@@ -82,9 +85,9 @@ public abstract sealed class HawserException extends IOException {
     }
 
     /**
-     * The peer does not allow an access: the key or the lease has ended or was never this connection's, or the access is
-     * outside its range or of a kind that it forbids. The connection is unharmed. What was allowed may have been done:
-     * the rest of a batch, or the part of a write that came before the revocation.
+     * The peer does not allow an access: the key or the lease has ended or was never this connection's, or the access
+     * is outside its range or of a kind that it forbids. The connection is unharmed. What was allowed may have been
+     * done: the rest of a batch, or the part of a write that came before the revocation.
      */
     public static final class Denied extends HawserException {
         private static final long serialVersionUID = 1;

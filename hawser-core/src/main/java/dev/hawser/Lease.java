@@ -10,7 +10,9 @@ import java.util.concurrent.CompletableFuture;
  *
  * <p>Once a lease has begun to end it is never seen as live, and nothing brings it back.
  *
- * <p>Thread-safe. Exposing memory under one that has ended fails with {@link HawserException.Closed}.
+ * <p>Thread-safe. Exposing memory under one that has ended fails with {@link HawserException.Closed}. Only
+ * {@link #revoke} and {@link #close} wait: up to {@link Option#CLOSE_TIMEOUT} for connections, and as long again for
+ * the application's items.
  */
 public interface Lease extends AutoCloseable {
     /** Why a lease ended. */
@@ -40,9 +42,10 @@ public interface Lease extends AutoCloseable {
     void keepAlive() throws HawserException;
 
     /**
-     * Makes this the item's owner, and returns the item. A {@link Listener}, {@link Connection}, {@link Peer} or {@link
-     * Exposure} has one owner, so it leaves any other lease, and it leaves this one when it closes. Anything else is
-     * closed after those, away from the loops, and is waited for until {@link Option#CLOSE_TIMEOUT}.
+     * Makes this the item's owner, and returns the item. A {@link Listener}, {@link Connection}, {@link Peer} or
+     * {@link Exposure} has one owner, so it leaves any other lease, and it leaves this one when it closes. Anything
+     * else is closed after those, away from the loops, and is waited for until {@link Option#CLOSE_TIMEOUT}. What its
+     * {@code close} throws is logged.
      *
      * @throws HawserException.Closed if the lease is not live or the item has closed; the item stays with the caller
      * @throws IllegalArgumentException for an item of another node, and for a connection that a {@link Peer} owns
@@ -50,8 +53,8 @@ public interface Lease extends AutoCloseable {
     <T extends AutoCloseable> T attach(T item) throws HawserException;
 
     /**
-     * Gives an item back to the caller, and returns true. Returns false if it is not attached, or if the lease has begun
-     * to end and so will close it.
+     * Gives an item back to the caller, and returns true. Returns false if it is not attached, or if the lease has
+     * begun to end and so will close it.
      *
      * @throws IllegalArgumentException for an {@link Exposure}, which cannot exist without a lease
      */

@@ -17,7 +17,7 @@ public interface Listener extends AutoCloseable {
     InetSocketAddress address();
 
     /**
-     * Waits for the next connection.
+     * Waits for the next connection, with no deadline.
      *
      * @throws HawserException.Closed if the listener is closed
      */
@@ -32,7 +32,8 @@ public interface Listener extends AutoCloseable {
 
     /**
      * Hands every waiting and future connection to {@code handler}, on that connection's loop. An exception from it
-     * aborts that connection. It can be set once, and {@code accept} is refused from then on.
+     * aborts that connection. It can be set once; setting it again, or {@code accept}, then throws
+     * {@link IllegalStateException}.
      */
     void onAccept(Consumer<Connection> handler);
 

@@ -7,9 +7,11 @@ import java.lang.foreign.MemorySegment;
  *
  * <p>One that {@code receive}, {@code call} or {@link #keep} returned belongs to the caller, outlives its connection,
  * and throws {@link IllegalStateException} once closed. One that a {@link MessageHandler} is given is a reused view of
- * the receive buffer: kept past the handler's return it may show other data, which {@link Option#CHECKED} detects.
+ * the receive buffer: kept past the handler's return it may show other data, which {@link Option#CHECKED} detects. On
+ * any thread but the handler's it throws {@link IllegalStateException}.
  *
- * <p>The getters are little-endian, check their bounds and allocate nothing.
+ * <p>The getters are little-endian, allocate nothing, and throw {@link IndexOutOfBoundsException} outside the message.
+ * Only {@code reply} waits.
  */
 public interface Message extends AutoCloseable {
     int size();

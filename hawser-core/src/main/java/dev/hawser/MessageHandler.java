@@ -1,6 +1,9 @@
 package dev.hawser;
 
-/** Takes messages on the loop thread. It must not block. */
+/**
+ * Takes a stream's messages, one at a time, on its connection's loop. It must not block. An exception from it aborts
+ * the connection.
+ */
 @FunctionalInterface
 public interface MessageHandler {
     /** Handles one message, which is valid only until this returns; {@link Message#keep} makes one that lasts. */

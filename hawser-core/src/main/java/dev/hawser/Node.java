@@ -11,11 +11,12 @@ import java.util.function.Consumer;
  * One end of any number of connections, and the owner of all that they use: threads, sockets, devices and memory. A
  * process usually has one. Its threads are daemons.
  *
- * <p>Addresses are written {@code host:port} or {@code [::1]:port}. A listener's {@code :port} means every interface.
- * A malformed address throws {@link IllegalArgumentException}.
+ * <p>Addresses are written {@code host:port} or {@code [::1]:port}. A listener's {@code :port} means every interface. A
+ * malformed address throws {@link IllegalArgumentException}.
  *
- * <p>Thread-safe. Closing it releases all that it owns within {@link Option#CLOSE_TIMEOUT}, and opening anything then
- * fails with {@link HawserException.Closed}.
+ * <p>Thread-safe. Whoever opens it must close it. That waits for peers for at most the longest
+ * {@link Option#CLOSE_TIMEOUT} in use, after which leases close the application's items. Opening anything then fails
+ * with {@link HawserException.Closed}.
  */
 public interface Node extends AutoCloseable {
     /** Opens a node with the default options. */
@@ -24,7 +25,8 @@ public interface Node extends AutoCloseable {
     }
 
     /**
-     * Opens a node. The options, on top of those in the {@linkplain Options#resolved surroundings}, are also the defaults of its listeners and connections.
+     * Opens a node. The options, on top of those in the {@linkplain Options#resolved surroundings}, are also the
+     * defaults of its listeners and connections.
      *
      * @throws IllegalArgumentException if a system property or an environment variable of Hawser's is wrong
      */
@@ -32,7 +34,12 @@ public interface Node extends AutoCloseable {
         return dev.hawser.internal.node.Nodes.open(options);
     }
 
-    /** Listens on one TCP port, whichever transport its connections turn out to use. */
+    /**
+     * Listens on one TCP port, whichever transport its connections turn out to use. It waits only to look up a host
+     * name, within {@link Option#HANDSHAKE_TIMEOUT}.
+     *
+     * @throws HawserException.Refused if the address cannot be resolved or bound
+     */
     default Listener listen(String address) throws HawserException {
         return listen(address, Options.defaults());
     }
@@ -54,12 +61,17 @@ public interface Node extends AutoCloseable {
      * Starts a named link, with options that override the node's.
      *
      * @param routes one to four; each is a way to dial, and a rail for RDMA
-     * @param handler told of each change, on a loop thread
+     * @param handler told of each change, on a loop thread; an exception from it is logged
+     * @throws IllegalArgumentException if the name is not 1 to 255 bytes of printable text, or a route is malformed
      */
     Peer peer(String name, List<Peer.Route> routes, Options overrides, Consumer<Peer.Event> handler)
             throws HawserException;
 
-    /** Connects and settles the transport, within {@link Option#HANDSHAKE_TIMEOUT}. */
+    /**
+     * Connects and settles the transport.
+     *
+     * @throws HawserException.Timeout if that takes longer than {@link Option#HANDSHAKE_TIMEOUT}
+     */
     default Connection connect(String address) throws HawserException, InterruptedException {
         return connect(address, Options.defaults());
     }
@@ -93,13 +105,15 @@ public interface Node extends AutoCloseable {
      * Allocates a region of zeroed, page-aligned memory.
      *
      * @throws HawserException.Limit if the system has no memory for it
+     * @throws IllegalArgumentException if the size is not positive
      */
     Region allocate(long bytes) throws HawserException;
 
     /**
-     * Makes a region of the caller's own native memory, such as a shared arena's, a mapped file or a direct buffer. Until
-     * the region has closed, closing the segment's arena throws {@link IllegalStateException}. That takes one parked
-     * thread for each arena. Without native access it is not prevented, and ends the connections that use the region.
+     * Makes a region of the caller's own native memory, such as a shared arena's, a mapped file or a direct buffer.
+     * Until the region has closed, closing the segment's arena throws {@link IllegalStateException}. That takes one
+     * parked thread for each arena. Without native access it is not prevented, and ends the connections that use the
+     * region.
      *
      * @throws IllegalArgumentException if the segment is empty, on the heap, or of a confined arena
      */

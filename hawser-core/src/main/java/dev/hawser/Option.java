@@ -7,7 +7,8 @@ import java.util.List;
 import java.util.Objects;
 
 /**
- * A setting, with its name, default and valid range. The manual's options page gives the reason for each default.
+ * A setting, with its name, default and valid range. Immutable. One marked "whole node" cannot be overridden for a
+ * listener or a connection. The manual's options page gives the reason for each default.
  *
  * @param <T> the type of its value
  */
@@ -23,7 +24,10 @@ public final class Option<T> {
     /** Loop threads, over which connections are spread. Whole node. */
     public static final Option<Integer> LOOPS = node("loops", Values.count(1, 256), 1);
 
-    /** The CPUs that the loops run on, one each and in turn, with commas between them; empty lets the system choose. Whole node. */
+    /**
+     * The CPUs that the loops run on, one each and in turn, with commas between them; empty lets the system choose.
+     * Whole node.
+     */
     public static final Option<String> LOOP_CPUS = node("loop-cpus", Values.numbers(1023), "");
 
     /** The first loop's completion vector, and so its interrupt. Each further loop takes the next. Whole node. */
@@ -103,7 +107,10 @@ public final class Option<T> {
     /** The traffic class; on RoCE v2, four times the DSCP. */
     public static final Option<Integer> TRAFFIC_CLASS = link("traffic-class", Values.count(0, 255), 0);
 
-    /** The flow label, which switches hash to choose a route; 0 leaves it to the device, and -1 draws one for each queue pair. */
+    /**
+     * The flow label, which switches hash to choose a route; 0 leaves it to the device, and -1 draws one for each queue
+     * pair.
+     */
     public static final Option<Integer> FLOW_LABEL = link("flow-label", Values.count(-1, 0xfffff), 0);
 
     /** The hop limit; on RoCE v2, the IP time to live. */
@@ -167,7 +174,9 @@ public final class Option<T> {
     public static final Option<Duration> CLOSE_TIMEOUT =
             link("close-timeout", Values.time("0s", "1h"), Duration.ofSeconds(5));
 
-    /** Handshakes that a listener runs at once. Further clients wait, and one that has been silent for 1 s makes way. */
+    /**
+     * Handshakes that a listener runs at once. Further clients wait, and one that has been silent for 1 s makes way.
+     */
     public static final Option<Integer> MAX_HANDSHAKES = link("max-handshakes", Values.count(1, 65_536), 256);
 
     /** Established connections that may wait for {@code accept}. Further ones are refused. */

@@ -5,8 +5,9 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /**
- * An immutable set of {@link Option} values. What is not set here, a node takes from the system property, such as {@code hawser.peer-timeout}, then from the
- * environment variable, such as {@code HAWSER_PEER_TIMEOUT}, and then from the default.
+ * An immutable set of {@link Option} values. What is not set here, a node takes from the system property, such as
+ * {@code hawser.peer-timeout}, then from the environment variable, such as {@code HAWSER_PEER_TIMEOUT}, and then from
+ * the default.
  */
 public final class Options {
     private static final Options DEFAULTS = new Options(Map.of());

@@ -1,6 +1,9 @@
 package dev.hawser;
 
-/** Whether the pools' buffers are paged in by the device as it needs them, rather than pinned. */
+/**
+ * Whether the pools' buffers are paged in by the device as it needs them, rather than pinned. The value of
+ * {@link Option#ON_DEMAND_PAGING}.
+ */
 public enum PagingMode {
     /** They are pinned, which is faster. */
     OFF,

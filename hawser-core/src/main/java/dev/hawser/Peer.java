@@ -15,8 +15,8 @@ import java.util.concurrent.CompletableFuture;
  */
 public interface Peer extends AutoCloseable {
     /**
-     * A pair of addresses, each a literal {@code IP:PORT}. The other end has the same pair, swapped. Links with the same
-     * local address share its listener.
+     * A pair of addresses, each a literal {@code IP:PORT}. The other end has the same pair, swapped. Links with the
+     * same local address share its listener. Only {@link Node#peer} checks the addresses.
      */
     record Route(String local, String remote) {}
 
@@ -24,7 +24,7 @@ public interface Peer extends AutoCloseable {
     interface Event {}
 
     /**
-     * There is a connection. The handler should start reading from it.
+     * There is a connection. The handler should start reading from it. The {@code Peer} still owns it.
      *
      * @param restarted whether the other end is a different {@code Peer} object than at the last connection, as after a
      *     restart of its process; false the first time
@@ -32,8 +32,8 @@ public interface Peer extends AutoCloseable {
     record Up(Connection connection, boolean restarted) implements Event {}
 
     /**
-     * The connection has ended. On each of its streams, the messages after the first {@link Stream#confirmed} may or may
-     * not have arrived, and are not sent again.
+     * The connection has ended. On each of its streams, the messages after the first {@link Stream#confirmed} may or
+     * may not have arrived, and are not sent again.
      */
     record Down(Connection connection, HawserException cause) implements Event {}
 

@@ -1,6 +1,9 @@
 package dev.hawser;
 
-/** Takes the outcome of a {@link Stream#tryCall}, once, on the loop. An exception from it aborts the connection. */
+/**
+ * Takes the outcome of a {@link Stream#tryCall}, once, on the loop, at the latest when that call's time has passed. It
+ * must not block. An exception from it aborts the connection.
+ */
 public interface ReplyHandler {
     /** The reply is valid only until this returns, as a {@link MessageHandler}'s message is. */
     void onReply(Message reply) throws Exception;

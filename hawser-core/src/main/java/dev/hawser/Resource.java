@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * An entry of a node's ledger, at one moment.
+ * An entry of a node's ledger, at one moment. Immutable; it keeps nothing open.
  *
  * @param id unique within the node
  * @param kind such as {@code connection}, {@code socket} or {@code queue-pair}

@@ -3,7 +3,8 @@ package dev.hawser;
 import java.util.List;
 
 /**
- * The ledgers of this process's nodes that have {@link Option#JMX} set, on the platform's MBean server. It is registered while there is such a node. Thread-safe.
+ * The ledgers of this process's nodes that have {@link Option#JMX} set, on the platform's MBean server. It is
+ * registered while there is such a node. Thread-safe.
  */
 public interface ResourcesMXBean {
     /** Its object name. */

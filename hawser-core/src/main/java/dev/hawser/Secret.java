@@ -43,7 +43,8 @@ public final class Secret {
     }
 
     /**
-     * Reads a file. What editors add does not count: a byte order mark, white space at either end, and the CR of a CRLF.
+     * Reads a file. What editors add does not count: a byte order mark, white space at either end, and the CR of a
+     * CRLF.
      *
      * @throws IOException if it cannot be read, or what is left is too short or too long
      */

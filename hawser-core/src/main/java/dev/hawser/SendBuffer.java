@@ -3,12 +3,12 @@ package dev.hawser;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Memory lent for one message, which the device reads in place. Only the thread that acquired it may use it, until
- * it sends or closes it. The object is then reused: a stale use never crashes the JVM but may damage another message,
- * which {@link Option#CHECKED} detects.
+ * Memory lent for one message, which the device reads in place. Only the thread that acquired it may use it, until it
+ * sends or closes it; another thread gets {@link IllegalStateException}. The object is then reused: a stale use never
+ * crashes the JVM but may damage another message, which {@link Option#CHECKED} detects.
  *
- * <p>It starts out holding earlier traffic, so write every byte that you send. The setters are little-endian, check
- * their bounds and allocate nothing.
+ * <p>It starts out holding earlier traffic, so write every byte that you send. The setters are little-endian, allocate
+ * nothing, and throw {@link IndexOutOfBoundsException} outside the buffer. No method waits.
  */
 public interface SendBuffer extends AutoCloseable {
     /** Returns the size that was acquired. */

@@ -10,13 +10,18 @@ import org.jspecify.annotations.Nullable;
 /**
  * An ordered flow of messages in both directions. Messages arrive once, whole and in order.
  *
- * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds {@link
- * Option#SEND_QUEUE} bytes, {@code send} and {@code acquire} wait, for at most {@link Option#SEND_TIMEOUT}, and their
- * {@code try} forms refuse. A message handler cannot wait: there they go through, and the handler is given no further
- * message until the queue has room. A message over the peer's limit throws {@link IllegalArgumentException}.
+ * <p>Thread-safe. It is part of its {@link Connection} and has nothing to close. Once that has ended, sending throws
+ * the {@link HawserException} that ended it; after {@link #shutdownOutput}, {@link HawserException.Closed}.
  *
- * <p><b>Receiving</b> is by {@link #receive} or by {@link #onMessage}. The peer stops sending while {@link
- * Option#WINDOW} bytes are unread or not yet closed.
+ * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds
+ * {@link Option#SEND_QUEUE} bytes, {@code send} and {@code acquire} wait, for at most {@link Option#SEND_TIMEOUT}
+ * before they throw {@link HawserException.Timeout}, and their {@code try} forms refuse. A loop thread cannot wait:
+ * there they go through, and a message handler is given no further message until the queue has room. Far beyond the
+ * limit, by 64 MiB or more, they throw {@link HawserException.Limit}. A message over the peer's limit throws
+ * {@link IllegalArgumentException}.
+ *
+ * <p><b>Receiving</b> is by {@link #receive} or by {@link #onMessage}. The peer stops sending while
+ * {@link Option#WINDOW} bytes are unread or not yet closed.
  */
 public interface Stream {
     /** Sends one message, and allocates nothing. */
@@ -77,7 +82,8 @@ public interface Stream {
 
     /**
      * Runs {@code handler} on the loop, in place of any earlier one: soon after each call of this method, and again
-     * whenever the queue has room after a {@code try} form refused. Sending from there involves no hand-over. An exception from it aborts the connection.
+     * whenever the queue has room after a {@code try} form refused. Sending from there involves no hand-over. An
+     * exception from it aborts the connection.
      */
     void onWritable(WritableHandler handler);
 
@@ -92,8 +98,8 @@ public interface Stream {
     CompletableFuture<Void> flushAsync();
 
     /**
-     * Sets which of the connection's streams sends first: a higher priority goes before a lower one, and equal ones take
-     * turns, a frame of about 64 KiB at a time. It starts at 0, and affects only this end's sending.
+     * Sets which of the connection's streams sends first: a higher priority goes before a lower one, and equal ones
+     * take turns, a frame of about 64 KiB at a time. It starts at 0, and affects only this end's sending.
      */
     void setPriority(int priority);
 
@@ -126,7 +132,8 @@ public interface Stream {
 
     /**
      * Hands every unread and future message to {@code handler}, on the loop and in place. An exception from it aborts
-     * the connection. It can be set once, and {@code receive} is refused from then on.
+     * the connection. It can be set once; setting it again, or {@code receive}, then throws
+     * {@link IllegalStateException}.
      */
     void onMessage(MessageHandler handler);
 
@@ -137,8 +144,9 @@ public interface Stream {
     CompletableFuture<Void> inputEnded();
 
     /**
-     * Sends a request and waits for the peer's {@link Message#reply}. The caller must close the reply. Replies share
-     * the stream's window, so a window full of unread messages holds them up.
+     * Sends a request and waits for the peer's {@link Message#reply}. The caller must close the reply. The timeout also
+     * covers any wait for room to send. Replies share the stream's window, so a window full of unread messages holds
+     * them up.
      *
      * @throws HawserException.Timeout if the time passed; the request may still be served, and its reply is dropped
      */
@@ -165,7 +173,8 @@ public interface Stream {
 
     /**
      * Returns this stream as blocking bytes, without message boundaries. As with any NIO channel, an interrupt closes
-     * it. Closing it closes the connection.
+     * it. Closing it closes the connection. One thread reads at a time, and one writes; on a loop thread both throw
+     * {@link IllegalStateException}.
      */
     ByteChannel asChannel();
 }

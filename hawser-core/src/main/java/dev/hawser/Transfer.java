@@ -4,6 +4,7 @@ import java.util.Objects;
 
 /**
  * One read or write of a peer's memory, for {@link Connection#transfer}. Its length is that of {@code local}.
+ * Immutable, and can be used again; it does not own the region.
  *
  * @param offset where it begins in the key's range
  */

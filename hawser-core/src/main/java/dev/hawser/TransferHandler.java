@@ -2,7 +2,10 @@ package dev.hawser;
 
 import org.jspecify.annotations.Nullable;
 
-/** Takes the outcome of a {@link Connection#startTransfer}, once, on the loop. An exception from it aborts the connection. */
+/**
+ * Takes the outcome of a {@link Connection#startTransfer}, once, on the loop. It must not block. An exception from it
+ * aborts the connection.
+ */
 @FunctionalInterface
 public interface TransferHandler {
     /** The device has let go of the regions. {@code failure} is null if all bytes are in place. */

@@ -3,7 +3,7 @@ package dev.hawser;
 import java.util.Optional;
 
 /**
- * What carries a connection's data.
+ * What carries a connection's data, at one moment. Immutable: ask again to see a failover.
  *
  * @param rdma whether it is RDMA rather than TCP
  * @param detail the device, port, GID and MTU in use, or the TCP addresses, for people

@@ -4,7 +4,7 @@ package dev.hawser;
 public enum TransportMode {
     /** RDMA where it works, and TCP otherwise. */
     AUTO,
-    /** RDMA, or an error that says why not. */
+    /** RDMA, or a {@link HawserException.RdmaUnavailable} that says why not. */
     RDMA,
     /** TCP. The RDMA libraries are never loaded. */
     TCP

@@ -1,6 +1,8 @@
 package dev.hawser;
 
-/** Sends from the loop thread when there is room. It must not block. */
+/**
+ * Sends from the connection's loop when there is room. It must not block. An exception from it aborts the connection.
+ */
 @FunctionalInterface
 public interface WritableHandler {
     /** Sends with the {@code try} forms, until one refuses or nothing is left. */
