@@ -35,12 +35,15 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection over RDMA or TCP, as a Netty socket channel. It becomes active once its transport is agreed, and its pipeline
- * sees nothing of a fallback or a failover. It stays on the event loop on which it connected.
+ * A connection over RDMA or TCP, as a Netty socket channel. It becomes active once its transport is agreed, and its
+ * pipeline sees nothing of a fallback or a failover. It stays on the event loop on which it connected. Any thread may
+ * use it, as with Netty's own channels. It holds its connection until it is closed, which its event loop does at the
+ * latest when it shuts down.
  *
- * <p>{@code CONNECT_TIMEOUT_MILLIS} is the deadline of the whole handshake. A write succeeds once it is in the send queue.
- * After {@code close} that queue is still delivered, for up to a minute and for as long as the event loop runs; with an
- * {@code SO_LINGER} of 0 it is dropped. A failure is one of the JDK's socket exceptions, caused by a {@link HawserException}.
+ * <p>{@code CONNECT_TIMEOUT_MILLIS} is the deadline of the whole handshake; 0 means an hour, which is the most. A write
+ * succeeds once it is in the send queue. After {@code close} that queue is still delivered, for up to a minute unless
+ * {@link Option#CLOSE_TIMEOUT} is changed, and for as long as the event loop runs; with an {@code SO_LINGER} of 0 it is
+ * dropped. A failure is a {@link java.net.SocketException}, caused by a {@link HawserException}.
  */
 public final class HawserChannel extends AbstractChannel implements SocketChannel {
     private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
@@ -205,7 +208,10 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         return remote;
     }
 
-    /** A child counts as registered only once its transport is agreed, so that its pipeline finds it active, as a socket's does. */
+    /**
+     * A child counts as registered only once its transport is agreed, so that its pipeline finds it active, as a
+     * socket's does.
+     */
     @Override
     protected void doRegister(ChannelPromise promise) {
         try {

@@ -9,8 +9,11 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /**
- * Hawser's settings as channel options. Set them before a channel binds or connects. A server's go to {@code
- * ServerBootstrap.option}, not {@code childOption}, since it greets a client before there is a child.
+ * Hawser's settings as channel options. Set them before a channel binds or connects. A server's go to
+ * {@code ServerBootstrap.option}, not {@code childOption}, since it greets a client before there is a child.
+ *
+ * <p>Setting one later, or on a child, throws {@link IllegalStateException}. A value out of range, or a change to an
+ * option of the whole node, throws {@link IllegalArgumentException}.
  */
 public final class HawserChannelOption {
     private static final Map<ChannelOption<?>, Option<?>> OPTIONS =
@@ -21,8 +24,8 @@ public final class HawserChannelOption {
             ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP");
 
     /**
-     * Under {@link PlainTcp#WHEN_NEEDED}, how long a peer may stay silent before it is taken for an ordinary one: from 10 ms to
-     * 5 s, and 1 s by default.
+     * Under {@link PlainTcp#WHEN_NEEDED}, how long a peer may stay silent before it is taken for an ordinary one: from
+     * 10 ms to 5 s, and 1 s by default.
      */
     public static final ChannelOption<Duration> PLAIN_TCP_WAIT =
             ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP_WAIT");
@@ -35,7 +38,10 @@ public final class HawserChannelOption {
 
     private HawserChannelOption() {}
 
-    /** Returns the channel option for any of Hawser's. Those of a whole node go to {@link HawserIoHandler#newFactory(Options)}. */
+    /**
+     * Returns the channel option for any of Hawser's. Those of a whole node go to
+     * {@link HawserIoHandler#newFactory(Options)}.
+     */
     public static <T> ChannelOption<T> of(Option<T> option) {
         return ChannelOption.valueOf(HawserChannelOption.class, option.name());
     }

@@ -17,8 +17,10 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs Hawser's engine on a Netty event loop, which owns it. When the loop shuts down it closes its channels, and waits up to
- * {@link Option#CLOSE_TIMEOUT} for peers to confirm what was written to them.
+ * Runs Hawser's engine on a Netty event loop, which owns it. Only Netty calls its instance methods: {@link #wakeup} and
+ * {@link #isCompatible} from any thread, and the rest on that loop. It takes only Hawser's channels. When the loop
+ * shuts down it closes its channels, and waits up to {@link Option#CLOSE_TIMEOUT} for peers to confirm what was written
+ * to them. What is left then is aborted.
  */
 public final class HawserIoHandler implements IoHandler {
 
@@ -33,12 +35,17 @@ public final class HawserIoHandler implements IoHandler {
         this.host = host;
     }
 
-    /** Returns true: this transport runs everywhere. Without an RDMA device its channels use TCP, and off Linux, NIO. */
+    /**
+     * Returns true: this transport runs everywhere. Without an RDMA device its channels use TCP, and off Linux, NIO.
+     */
     public static boolean isAvailable() {
         return unavailabilityCause() == null;
     }
 
-    /** Returns null, as Netty's own transports do where they run. {@link HawserChannel#transport} says why a channel is on TCP. */
+    /**
+     * Returns null, as Netty's own transports do where they run. {@link HawserChannel#transport} says why a channel is
+     * on TCP.
+     */
     public static @Nullable Throwable unavailabilityCause() {
         return null;
     }
@@ -48,7 +55,13 @@ public final class HawserIoHandler implements IoHandler {
         return newFactory(Options.defaults());
     }
 
-    /** Returns a factory for an event loop group. The options are those of a whole node, and the defaults of its channels. */
+    /**
+     * Returns a factory for an event loop group. The options are those of a whole node, and the defaults of its
+     * channels.
+     *
+     * @throws IllegalArgumentException if {@link Option#LOOPS} is not 1, or a system property or an environment
+     *     variable of Hawser's is wrong
+     */
     public static HawserIoHandlerFactory newFactory(Options options) {
         return new HawserIoHandlerFactory(new PipeHost.Factory(options));
     }

@@ -12,7 +12,11 @@ import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-/** Makes the handlers of an event loop group, which share one budget of pinned memory, and shows what they hold. Thread-safe. */
+/**
+ * Makes the handlers of an event loop group, which share one budget of pinned memory, and shows what they hold.
+ * Thread-safe, and waits for no loop. Each handler belongs to its event loop, so there is nothing to close here. One
+ * that cannot be made is a {@link ChannelException}.
+ */
 public final class HawserIoHandlerFactory implements IoHandlerFactory {
     private final PipeHost.Factory hosts;
     private final List<Node> nodes = new CopyOnWriteArrayList<>();

@@ -17,9 +17,13 @@ import java.nio.channels.AlreadyBoundException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A listening port, whose children are {@link HawserChannel}s. Its event loop exchanges the hellos and checks any secret. Each
- * child's own loop then sets up RDMA. The children outlive it, but a child whose TCP socket breaks can get a new one only
- * while it listens.
+ * A listening port, whose children are {@link HawserChannel}s. Its event loop exchanges the hellos and checks any
+ * secret. Each child's own loop then sets up RDMA. The children outlive it, but a child whose TCP socket breaks can get
+ * a new one only while it listens.
+ *
+ * <p>Any thread may use it, as with Netty's own channels. It holds the port until it is closed, which its event loop
+ * does at the latest when it shuts down. A port that cannot be had is a {@link java.net.BindException}. A client's
+ * handshake is bounded by {@link dev.hawser.Option#HANDSHAKE_TIMEOUT}, and one that fails is counted, not thrown.
  */
 public final class HawserServerChannel extends AbstractServerChannel implements ServerSocketChannel {
     private final Attachment attachment = new Attachment(this, this::accept);

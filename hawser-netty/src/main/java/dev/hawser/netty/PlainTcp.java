@@ -8,8 +8,8 @@ public enum PlainTcp {
     /** A peer that does not speak Hawser is refused. */
     NEVER,
     /**
-     * A server tells its clients apart by their first bytes. A client says Hawser's hello, and if that is not answered in
-     * kind, dials again; it then remembers the server for a minute. See {@link HawserChannelOption#PLAIN_TCP_WAIT}.
+     * A server tells its clients apart by their first bytes. A client says Hawser's hello, and if that is not answered
+     * in kind, dials again; it then remembers the server for a minute. See {@link HawserChannelOption#PLAIN_TCP_WAIT}.
      */
     WHEN_NEEDED,
     /** The peer is known not to speak Hawser, and hears nothing of it. */

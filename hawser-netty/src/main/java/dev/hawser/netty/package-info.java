@@ -3,7 +3,8 @@
  * bootstrap {@link dev.hawser.netty.HawserServerChannel} or {@link dev.hawser.netty.HawserChannel}.
  *
  * <p>Each event loop runs a Hawser node of its own, on its own thread. The engine only takes note of what happens, and
- * pipelines run between its turns.
+ * pipelines run between its turns. That thread counts as one of Hawser's loop threads, so a call that would wait, on
+ * any node, throws {@link java.lang.IllegalStateException} there.
  */
 @NullMarked
 package dev.hawser.netty;
