@@ -14,11 +14,12 @@ import dev.hawser.interop.common.Ports;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Opens streams and listeners on a node, which owns them. It is immutable, and holds nothing itself.
+ * Opens streams and listeners on a node, which owns them. It is immutable, and holds nothing itself. A malformed
+ * address throws {@link IllegalArgumentException}, and any other failure is a {@link HawserException}.
  *
- * <p>Of the node's options, these apply: those that choose the device, {@code service-level}, {@code traffic-class}, the queue
- * pair's timers, {@code receive-depth}, {@code window}, a listener's limits, and the timeouts of the handshake, the peer and the
- * close.
+ * <p>Of the node's options, these apply: those that choose the device, {@code service-level}, {@code traffic-class},
+ * the queue pair's timers, {@code receive-depth}, {@code window}, a listener's limits, and the timeouts of the
+ * handshake, the peer and the close.
  */
 public final class CephMessenger {
     /** The default of Ceph's {@code ms_async_rdma_buffer_size}. */
@@ -45,7 +46,8 @@ public final class CephMessenger {
     /**
      * Uses options that override the node's.
      *
-     * @throws IllegalArgumentException if they have a secret, or {@code transport} is {@code tcp}: this wire has neither
+     * @throws IllegalArgumentException if they have a secret, or {@code transport} is {@code tcp}: this wire has
+     *     neither
      */
     public static CephMessenger on(Node node, Options overrides) {
         Hosting hosting = Hosting.of(node);
@@ -84,7 +86,10 @@ public final class CephMessenger {
         return CephDial.start(settings, Addresses.parsePeer(address));
     }
 
-    /** Listens on the TCP port on which clients begin their handshakes. */
+    /**
+     * Listens on the TCP port on which clients begin their handshakes. It waits only to look up a host name, within
+     * {@link Option#HANDSHAKE_TIMEOUT}.
+     */
     public CephListener listen(String address) throws HawserException {
         Fabric fabric = settings.host().firstSite().loop().fabric();
         return CephPort.open(settings, Names.toListenOn(fabric, Addresses.parse(address), settings.options()));

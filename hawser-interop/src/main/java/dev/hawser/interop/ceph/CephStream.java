@@ -13,12 +13,13 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Bytes to and from one peer, over a queue pair. The node owns it. When it ends, for any reason, all that it holds is released,
- * and what had arrived can still be read until this end closes it.
+ * Bytes to and from one peer, over a queue pair. Thread-safe, and owned by the node. When it ends, for any reason, all
+ * that it holds is released, and what had arrived can still be read until this end closes it.
  *
- * <p>The wire has no half-close: either end's close ends both directions. A peer that takes nothing for {@link
- * Option#PEER_TIMEOUT} while there is something to send is lost. Failures are {@link HawserException}s, and an interrupt is an
- * {@link InterruptedIOException} that harms nothing.
+ * <p>The wire has no half-close: either end's close ends both directions. A peer that takes nothing for
+ * {@link Option#PEER_TIMEOUT} while there is something to send is lost. Failures are {@link HawserException}s, even
+ * after a close. An interrupt of a read or a write is an {@link InterruptedIOException} that harms nothing; the
+ * buffer's position shows how far a write got.
  */
 public interface CephStream extends ByteChannel {
     InetSocketAddress localAddress();
@@ -31,23 +32,33 @@ public interface CephStream extends ByteChannel {
     /** Returns a counter's value for this stream. Bytes count as sent once the peer's device has them. */
     long count(Counter counter);
 
-    /** Waits for bytes for as long as the peer's TCP socket lives. Returns -1 after the last byte before the peer's close. */
+    /**
+     * Waits for bytes for as long as the peer's TCP socket lives. Returns -1 after the last byte before the peer's
+     * close.
+     */
     @Override
     int read(ByteBuffer into) throws IOException;
 
-    /** Like {@link #read(ByteBuffer)}, but returns 0 once the time has passed. With a time of zero, any thread may call it. */
+    /**
+     * Like {@link #read(ByteBuffer)}, but returns 0 once the time has passed. With a time of zero, any thread may call
+     * it.
+     */
     int read(ByteBuffer into, Duration timeout) throws IOException;
 
-    /** Copies all remaining bytes for sending, and waits for room if need be. Two writes that overlap may interleave. */
+    /**
+     * Copies all remaining bytes for sending, and waits for room if need be. Two writes that overlap may interleave.
+     */
     @Override
     int write(ByteBuffer from) throws IOException;
 
-    /** Like {@link #write(ByteBuffer)}, but stops once the time has passed. With a time of zero, any thread may call it. */
+    /**
+     * Like {@link #write(ByteBuffer)}, but stops once the time has passed. With a time of zero, any thread may call it.
+     */
     int write(ByteBuffer from, Duration timeout) throws IOException;
 
     /**
-     * Delivers what was written, tells the peer, and releases everything, within {@link Option#CLOSE_TIMEOUT}. On a loop thread it
-     * only starts the close. A second call does nothing.
+     * Delivers what was written, tells the peer, and releases everything, within {@link Option#CLOSE_TIMEOUT}. On a
+     * loop thread it only starts the close. A second call does nothing.
      *
      * @throws HawserException if the peer's device did not take everything that was written
      */
@@ -60,6 +71,9 @@ public interface CephStream extends ByteChannel {
     /** Ends it now, dropping what is unsent. The peer sees an error. Does not wait. */
     void abort();
 
-    /** Completes once all is released: normally if either end closed and all that was written arrived, and otherwise with the cause. */
+    /**
+     * Completes once all is released: normally if either end closed and all that was written arrived, and otherwise
+     * with the cause.
+     */
     CompletableFuture<Void> closed();
 }

@@ -1,9 +1,10 @@
 /**
- * The wire of Ceph's RDMA messenger ({@code ms_type = async+rdma}), as a byte stream. Start at {@link
- * dev.hawser.interop.ceph.CephMessenger}. It has no authentication, no fallback and no failover, and Ceph's msgr2 protocol on
- * top is the caller's business.
+ * The wire of Ceph's RDMA messenger ({@code ms_type = async+rdma}), as a byte stream. Start at
+ * {@link dev.hawser.interop.ceph.CephMessenger}. It has no authentication, no fallback and no failover, and Ceph's
+ * msgr2 protocol on top is the caller's business.
  *
- * <p>Every type is thread-safe. Futures complete on one of the node's loop threads, where nothing may block.
+ * <p>Every type is thread-safe. Futures may complete on one of the node's loop threads, where nothing may block. A call
+ * that would wait there throws {@link java.lang.IllegalStateException}.
  */
 @NullMarked
 package dev.hawser.interop.ceph;

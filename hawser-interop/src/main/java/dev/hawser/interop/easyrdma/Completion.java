@@ -3,8 +3,8 @@ package dev.hawser.interop.easyrdma;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes the outcome of one queued region, once, on the loop. A session's are called in the order queued, and none hears of a
- * success after one has heard of a failure. An exception from it aborts the session.
+ * Takes the outcome of one queued region, once, on the loop. It must not block. A session's are called in the order
+ * queued, and none hears of a success after one has heard of a failure. An exception from it aborts the session.
  */
 @FunctionalInterface
 public interface Completion {

@@ -19,11 +19,13 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Opens sessions and listeners on a node, which owns them. It is immutable, and holds nothing itself.
+ * Opens sessions and listeners on a node, which owns them. It is immutable, and holds nothing itself. A connect that
+ * outlasts its timeout fails with {@link EasyRdmaException.Reason#TIMEOUT}. The methods that declare
+ * {@link InterruptedException} throw {@link IllegalStateException} on a loop thread.
  *
- * <p>Addresses are written {@code host:port} or {@code [::1]:port}, and a malformed one throws {@link IllegalArgumentException}. Of
- * the node's options, these apply: {@code from}, {@code traffic-class}, the queue pair's timers, {@code accept-queue}, and the
- * timeouts of the handshake, the peer and the close.
+ * <p>Addresses are written {@code host:port} or {@code [::1]:port}, and a malformed one throws
+ * {@link IllegalArgumentException}. Of the node's options, these apply: {@code from}, {@code traffic-class}, the queue
+ * pair's timers, {@code accept-queue}, and the timeouts of the handshake, the peer and the close.
  */
 public final class EasyRdma {
     private final Host host;
@@ -42,7 +44,8 @@ public final class EasyRdma {
     /**
      * Uses options that override the node's.
      *
-     * @throws IllegalArgumentException if they have a secret, or {@code transport} is {@code tcp}: this wire has neither
+     * @throws IllegalArgumentException if they have a secret, or {@code transport} is {@code tcp}: this wire has
+     *     neither
      */
     public static EasyRdma on(Node node, Options overrides) {
         Hosting hosting = Hosting.of(node);
@@ -81,7 +84,9 @@ public final class EasyRdma {
         });
     }
 
-    /** Listens on one device's address. {@code :port} means every IPv4 address, and {@code [::]:port} every IPv6 one. */
+    /**
+     * Listens on one device's address. {@code :port} means every IPv4 address, and {@code [::]:port} every IPv6 one.
+     */
     public SessionListener listen(String address) throws EasyRdmaException, InterruptedException {
         return Errors.await("listen", 0, () -> listenAsync(address));
     }

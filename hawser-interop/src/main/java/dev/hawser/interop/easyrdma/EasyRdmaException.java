@@ -36,7 +36,10 @@ public final class EasyRdmaException extends IOException {
         MALFORMED_CREDITS,
         /** Memory or descriptors could not be had, or memory not pinned. */
         LIMIT,
-        /** The device, the network or the system failed, or the peer's device took nothing for {@link Option#PEER_TIMEOUT}. */
+        /**
+         * The device, the network or the system failed, or the peer's device took nothing for
+         * {@link Option#PEER_TIMEOUT}.
+         */
         FAILED
     }
 

@@ -2,9 +2,16 @@ package dev.hawser.interop.easyrdma;
 
 import java.lang.foreign.MemorySegment;
 
-/** One message, in a buffer that is lent until it is released. */
+/**
+ * One message, in a buffer that is lent until it is released. The session owns the buffer, and can receive nothing else
+ * in it meanwhile. Any thread may release it, and no method waits.
+ */
 public interface ReceivedRegion extends AutoCloseable {
-    /** Returns exactly the message's bytes. They must not be used once it is released. */
+    /**
+     * Returns exactly the message's bytes. They must not be used once it is released.
+     *
+     * @throws IllegalStateException if it has been
+     */
     MemorySegment segment();
 
     /**

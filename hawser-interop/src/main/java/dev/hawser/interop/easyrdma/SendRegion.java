@@ -2,7 +2,10 @@ package dev.hawser.interop.easyrdma;
 
 import java.lang.foreign.MemorySegment;
 
-/** A buffer that is lent until it is queued or released. Doing either a second time throws {@link IllegalStateException}. */
+/**
+ * A buffer that is lent until it is queued or released. Doing either a second time throws
+ * {@link IllegalStateException}. The session owns the buffer. Any thread may queue or release it, and no method waits.
+ */
 public interface SendRegion extends AutoCloseable {
     /** Returns the whole buffer, which holds earlier traffic. It must not be used once the loan has ended. */
     MemorySegment segment();
@@ -13,8 +16,11 @@ public interface SendRegion extends AutoCloseable {
     }
 
     /**
-     * Sends the first {@code size} bytes as one message, in the order queued. It never waits. If it throws, the caller still holds the
-     * region, and {@code completion} is not called.
+     * Sends the first {@code size} bytes as one message, in the order queued. It never waits. If it throws, the caller
+     * still holds the region, and {@code completion} is not called.
+     *
+     * @throws EasyRdmaException if the session has ended, or this message ends it by being too large
+     * @throws IllegalArgumentException if {@code size} is not within the buffer
      */
     void queue(int size, Completion completion) throws EasyRdmaException;
 

@@ -10,8 +10,12 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * One end of a one-way flow of messages, which the node owns. It must be configured once, with buffers of its own or with the
- * caller's memory. When the peer disconnects, it answers at once and releases its queue pair; its buffers stay until it is closed.
+ * One end of a one-way flow of messages, which the node owns. It must be configured once, with buffers of its own or
+ * with the caller's memory. When the peer disconnects, it answers at once and releases its queue pair; its buffers stay
+ * until it is closed.
+ *
+ * <p>Thread-safe. A call whose timeout passes fails with {@link EasyRdmaException.Reason#TIMEOUT}, and harms nothing.
+ * Once the session has ended, calls that need its peer throw an {@link EasyRdmaException} with the reason.
  */
 public sealed interface Session extends Closeable permits SendSession, ReceiveSession {
     InetSocketAddress localAddress();
@@ -25,14 +29,15 @@ public sealed interface Session extends Closeable permits SendSession, ReceiveSe
     long count(Counter counter);
 
     /**
-     * Allocates and pins {@code count} buffers, from 1 to 1,024, of {@code size} bytes each, from 1 B to 1 GiB. A receiver offers
-     * them all to its peer. It waits for no peer, and may be repeated if it failed.
+     * Allocates and pins {@code count} buffers, from 1 to 1,024, of {@code size} bytes each, from 1 B to 1 GiB. A
+     * receiver offers them all to its peer. It waits for no peer, gives the kernel about a minute, and may be repeated
+     * if it failed.
      */
     void configure(int size, int count) throws EasyRdmaException, InterruptedException;
 
     /**
-     * Pins the caller's memory, of which up to {@code count} slices can then be {@linkplain #queue queued} at once. The region is in
-     * use until the session has {@linkplain #ended ended}.
+     * Pins the caller's memory, of which up to {@code count} slices can then be {@linkplain #queue queued} at once. The
+     * region is in use until the session has {@linkplain #ended ended}.
      */
     void configure(Region memory, int count) throws EasyRdmaException, InterruptedException;
 
@@ -43,8 +48,8 @@ public sealed interface Session extends Closeable permits SendSession, ReceiveSe
     CompletableFuture<Void> configureAsync(Region memory, int count);
 
     /**
-     * Queues a slice of the caller's memory, to be sent as one message or to receive one. It waits while {@code count} are queued.
-     * The slice must be left alone until {@code completion} is called, which it is not if this throws.
+     * Queues a slice of the caller's memory, to be sent as one message or to receive one. It waits while {@code count}
+     * are queued. The slice must be left alone until {@code completion} is called, which it is not if this throws.
      */
     void queue(Region slice, Completion completion, Duration timeout) throws EasyRdmaException, InterruptedException;
 
@@ -59,12 +64,16 @@ public sealed interface Session extends Closeable permits SendSession, ReceiveSe
     /** Completes with the reason, once the session is disconnected and every {@link Completion} has been called. */
     CompletableFuture<EasyRdmaException> ended();
 
-    /** Disconnects now, cancels what is queued and wakes every waiter. It does not wait, and the session must still be closed. */
+    /**
+     * Disconnects now, cancels what is queued and wakes every waiter. It does not wait, and the session must still be
+     * closed.
+     */
     void abort();
 
     /**
-     * Lets the sends that the peer has room for finish, within {@link Option#CLOSE_TIMEOUT}, cancels the rest, disconnects, and frees
-     * the buffers, whose segments then throw. It needs nothing from the peer's process. On a loop thread it only starts the close.
+     * Lets the sends that the peer has room for finish, within {@link Option#CLOSE_TIMEOUT}, cancels the rest,
+     * disconnects, and frees the buffers, whose segments then throw. It needs nothing from the peer's process. On a
+     * loop thread it only starts the close.
      *
      * @throws EasyRdmaException if a queued message was not sent, unless the session was aborted or closed before
      */
@@ -74,6 +83,9 @@ public sealed interface Session extends Closeable permits SendSession, ReceiveSe
     /** Starts {@link #close}, and completes when it is done. */
     CompletableFuture<Void> closeAsync();
 
-    /** Like {@link #closeAsync}, but frees the buffers only once the caller has given all regions back, or the node closes. */
+    /**
+     * Like {@link #closeAsync}, but frees the buffers only once the caller has given all regions back, or the node
+     * closes.
+     */
     CompletableFuture<Void> closeWhenReleased();
 }

@@ -6,9 +6,11 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * A listening RDMA-CM port, which the node owns. A peer's request waits until an {@code accept} takes it, for at most {@link
- * Option#HANDSHAKE_TIMEOUT}, and beyond {@link Option#ACCEPT_QUEUE} of them it is refused. An {@code accept} that takes an
- * incompatible request refuses it and fails with the reason. No failure of an {@code accept} harms the listener.
+ * A listening RDMA-CM port, which the node owns. Thread-safe: calls of {@code accept} are served oldest first, and one
+ * whose time passes fails with {@link EasyRdmaException.Reason#TIMEOUT}. A peer's request waits until an {@code accept}
+ * takes it, for at most {@link Option#HANDSHAKE_TIMEOUT}, and beyond {@link Option#ACCEPT_QUEUE} of them it is refused.
+ * An {@code accept} that takes an incompatible request refuses it and fails with the reason. No failure of an
+ * {@code accept} harms the listener.
  */
 public interface SessionListener extends AutoCloseable {
     /** Returns the bound address, with the port that the system chose if 0 was asked for. */
@@ -26,7 +28,10 @@ public interface SessionListener extends AutoCloseable {
     /** Like {@link #acceptReceiver}, without waiting. Cancelling the future withdraws the call. */
     CompletableFuture<ReceiveSession> acceptReceiverAsync(Duration timeout);
 
-    /** Cancels the waiting calls, and returns once the port is free. Sessions outlive it. On a loop thread it only starts the close. */
+    /**
+     * Cancels the waiting calls, and returns once the port is free. Sessions outlive it. On a loop thread it only
+     * starts the close.
+     */
     @Override
     void close();
 
