@@ -4,7 +4,7 @@ import dev.hawser.Lease;
 import java.util.List;
 
 /**
- * Another node of the cluster, from when it was seen until it left.
+ * Another node of the cluster, from when it was seen until it left. Immutable. The membership owns the lease.
  *
  * @param incarnation drawn when it joined, so it differs after a restart under the same name
  * @param addresses what it published, each as {@code host:port}

@@ -14,10 +14,15 @@ import java.util.function.Consumer;
  * A node's place in a cluster: it publishes the node under an etcd lease, and watches the others. When a member's etcd
  * lease ends, its {@linkplain Member#lease Hawser lease} is revoked. While etcd cannot be asked, nobody leaves.
  *
- * <p>The node owns it, and closes it with itself. Thread-safe.
+ * <p>The node owns it, and closes it with itself. It holds an etcd client and two daemon threads. Thread-safe. Only
+ * {@link Builder#join} and {@link #close} wait for etcd, each request for half the time to live and at most 5 s. After
+ * the join, a failure of etcd is an event, not an exception.
  */
 public interface Membership extends AutoCloseable {
-    /** A change. Events arrive in order, on a thread of their own, which may block. Later releases may add kinds. */
+    /**
+     * A change. Events arrive in order, on a thread of their own, which may block. An exception from the handler is
+     * logged, and beyond 65,536 waiting events further ones are dropped. Later releases may add kinds.
+     */
     interface Event {}
 
     /** A member is seen. Its lease may have ended already, in which case its {@link Left} follows. */
@@ -59,12 +64,16 @@ public interface Membership extends AutoCloseable {
 
     /**
      * Revokes this node's etcd lease, releases what was granted to every member, and ends its threads. If etcd does not
-     * answer, that lease is left to expire. It waits, so it is not for a loop thread.
+     * answer, that lease is left to expire. It waits, so it is not for a loop thread: up to 60 s for etcd, then for the
+     * members' leases, and 10 s for the handler, which is then interrupted.
      */
     @Override
     void close();
 
-    /** The choices for one {@link #join}. A bad one throws {@link IllegalArgumentException}. */
+    /**
+     * The choices for one {@link #join}, for one thread. It holds nothing to close. A bad choice throws
+     * {@link IllegalArgumentException}.
+     */
     final class Builder {
         private final Node node;
         private final String name;
@@ -110,7 +119,9 @@ public interface Membership extends AutoCloseable {
             return this;
         }
 
-        /** Adjusts jetcd's settings, such as TLS or a user. Its Vert.x, executor, retries and size limit are replaced. */
+        /**
+         * Adjusts jetcd's settings, such as TLS or a user. Its Vert.x, executor, retries and size limit are replaced.
+         */
         public Builder client(Consumer<ClientBuilder> adjust) {
             adjust.accept(client);
             return this;
@@ -123,7 +134,8 @@ public interface Membership extends AutoCloseable {
         }
 
         /**
-         * Publishes the node, and returns once the others are known. It keeps trying until the timeout has passed.
+         * Publishes the node, and returns once the others are known. It keeps trying until the timeout has passed, and
+         * finishes the attempt that it is in. It is not for a loop thread.
          *
          * @throws HawserException.Refused if the name is taken
          * @throws HawserException.Timeout if etcd did not answer, with the last failure

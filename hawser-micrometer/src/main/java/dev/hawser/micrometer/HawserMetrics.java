@@ -18,8 +18,10 @@ import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 
 /**
- * Binds a node's counters and ledger to a registry. The meters are a fixed set, whatever the peers. They are read on the registry's threads, never wait, and cost
- * the data path nothing. It does not own the node, whose counters stay readable after its close. Thread-safe.
+ * Binds a node's counters and ledger to a registry. The meters are a fixed set, whatever the peers. They are read on
+ * the registry's threads, wait for no loop, and cost the data path nothing. The ledger's gauges are up to 1 s old. It
+ * does not own the node, whose counters stay readable after its close; the meters stay until they are removed from the
+ * registry. Thread-safe.
  */
 public final class HawserMetrics implements MeterBinder {
     private static final List<String> KINDS = List.of(
@@ -51,7 +53,10 @@ public final class HawserMetrics implements MeterBinder {
         return of(node::count, node::resources, tags);
     }
 
-    /** Returns the meters of anything with counters and a ledger, such as the Netty transport's handler factory. */
+    /**
+     * Returns the meters of anything with counters and a ledger, such as the Netty transport's handler factory. Both
+     * functions are called on the registry's threads.
+     */
     public static HawserMetrics of(ToLongFunction<Counter> counters, Supplier<List<Resource>> ledger, String... tags) {
         return new HawserMetrics(counters, ledger, Tags.of(tags));
     }

@@ -11,6 +11,9 @@ import org.junit.jupiter.api.extension.ExtensionContext;
  * <p>What is opened from {@code @BeforeEach} on must be closed by the end of that test, and what is opened earlier by
  * the end of the class. Closing a node closes all that it owns. It counts what any thread opens, so its tests must not
  * run in parallel with others that use Hawser.
+ *
+ * <p>It allows 2 s for what is already closing, waits up to 15 s for the leaks to close, and then throws an
+ * {@link AssertionError}.
  */
 public final class LeakCheck implements BeforeAllCallback, BeforeEachCallback {
     /** Creates the extension, as {@code @ExtendWith(LeakCheck.class)} does. */

@@ -9,8 +9,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A computer in a {@link TestNetwork}. A fault holds from the moment its method returns, and repeating it changes
- * nothing. A fault of the port or the device throws {@link IllegalStateException} on a host that never had one.
+ * A computer in a {@link TestNetwork}, which owns it. Thread-safe. A fault holds from the moment its method returns,
+ * and repeating it changes nothing. A fault of the port or the device throws {@link IllegalStateException} on a host
+ * that never had one. So does any fault, or opening a node, once the network is closed.
  */
 public final class TestHost {
     private final LiveWorld world;
@@ -36,7 +37,10 @@ public final class TestHost {
         return openNode(Options.defaults());
     }
 
-    /** Opens a node on this host, as {@link Node#open(Options)} does on a real one. */
+    /**
+     * Opens a node on this host, for the caller to close. Unlike {@link Node#open(Options)}, it reads no system
+     * property or environment variable, and the node shows neither in JMX nor to {@code hawser resources}.
+     */
     public Node openNode(Options options) throws HawserException {
         // Under the lock, so that neither a crash nor the network's close can miss the node.
         return world.call(() -> {
