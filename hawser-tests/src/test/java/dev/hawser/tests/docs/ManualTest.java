@@ -84,6 +84,9 @@ class ManualTest {
                 text.append(Files.readString(page));
             }
         }
+        for (String module : List.of("netty", "etcd", "interop")) {
+            text.append(Files.readString(Path.of("../hawser-" + module + "/README.md")));
+        }
         return text.toString();
     }
 }
