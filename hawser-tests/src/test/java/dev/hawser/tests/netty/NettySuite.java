@@ -65,7 +65,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Netty's own socket tests, on Hawser's channels. The manual's Netty page lists those that cannot apply. */
+/** Netty's own socket tests, on Hawser's channels. The README of hawser-netty lists those that cannot apply. */
 @ExtendWith(Leaks.class)
 abstract class NettySuite {
     private static BlackHole badHost;
