@@ -103,10 +103,6 @@ final class Run implements AutoCloseable {
         process.getOutputStream().close();
     }
 
-    void awaitOutput(String text) {
-        Rig.await("the output '" + text + "'", () -> output().equals(text));
-    }
-
     Path outputFile() {
         return output;
     }

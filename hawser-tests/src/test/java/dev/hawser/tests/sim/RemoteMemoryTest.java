@@ -75,12 +75,8 @@ class RemoteMemoryTest extends Simulated {
         return region.segment().toArray(ValueLayout.JAVA_BYTE);
     }
 
-    static List<Profile> profiles() {
-        return Profile.all();
-    }
-
     @ParameterizedTest
-    @MethodSource("profiles")
+    @MethodSource("dev.hawser.testkit.sim.rdma.Profile#all")
     void aKeyIsAWindowOrHasItsOwnDomainAndOnlyASoftwareDeviceLosesItsQueuePairToARevocation(Profile profile)
             throws Exception {
         open(profile);
@@ -105,9 +101,9 @@ class RemoteMemoryTest extends Simulated {
         assertThat(borrower.count(Counter.RDMA_BYTES_WRITTEN)).isEqualTo(200);
     }
 
-    /** S3. The deadline passes at every point of the read's way. */
+    /** The deadline passes at every point of the read's way. */
     @ParameterizedTest
-    @MethodSource("profiles")
+    @MethodSource("dev.hawser.testkit.sim.rdma.Profile#all")
     void aReadThatTimedOutNeverWritesToItsDestinationAfterwards(Profile profile) throws Exception {
         open(profile);
         RemoteKey key = expose(region(server, 1000, 7), Access.READ).key();

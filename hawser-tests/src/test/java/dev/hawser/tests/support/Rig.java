@@ -215,18 +215,13 @@ public final class Rig {
                 .orElseThrow(() -> new IllegalStateException("The device counts none of " + List.of(names)));
     }
 
-    /** Returns this process's descriptors; see {@link #descriptors(long)}. */
-    public static List<String> descriptors() {
-        return descriptors(ProcessHandle.current().pid());
-    }
-
     /**
-     * Returns a process's sockets, pipes, anonymous descriptors and RDMA devices, such as {@code socket:[1234]}, in
+     * Returns this process's sockets, pipes, anonymous descriptors and RDMA devices, such as {@code socket:[1234]}, in
      * order. Plain files are left out, because the JVM opens jars and reads /proc and /sys when it likes.
      */
-    public static List<String> descriptors(long pid) {
+    public static List<String> descriptors() {
         List<String> targets = new ArrayList<>();
-        for (Path link : list(process(pid).resolve("fd"))) {
+        for (Path link : list(Path.of("/proc/self/fd"))) {
             try {
                 String target = Files.readSymbolicLink(link).toString();
                 if (!target.startsWith("/") || target.startsWith("/dev/infiniband/")) {

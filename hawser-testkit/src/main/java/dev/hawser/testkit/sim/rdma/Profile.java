@@ -55,11 +55,6 @@ public record Profile(
                 driver, link, inlineBytes, scatterEntries, reads, maxCompletions, software, present, onDemandPaging);
     }
 
-    public Profile withOnDemandPaging(boolean present) {
-        return new Profile(
-                driver, link, inlineBytes, scatterEntries, reads, maxCompletions, software, windows, present);
-    }
-
     @Override
     public String toString() {
         return driver + " on " + link + ", " + inlineBytes + " bytes inline";
