@@ -113,7 +113,7 @@ final class Cat implements Command {
         } catch (IOException e) {
             if (Futures.endsWithin(closed, e instanceof HawserException ? GRACE : Duration.ZERO)) {
                 // What arrived is good data. After an orderly close it is complete too, so none of it is dropped.
-                var _ = Futures.endsWithin(output, closed.isCompletedExceptionally() ? GRACE : Duration.ofDays(365));
+                var _ = Futures.endsWithin(output, closed.isCompletedExceptionally() ? GRACE : Parsers.LONGEST);
             }
             throw e;
         }

@@ -48,11 +48,7 @@ final class Common {
             if (equals < 0) {
                 throw new UsageException("--option takes NAME=VALUE, not '" + setting + "'");
             }
-            try {
-                builder.set(setting.substring(0, equals), setting.substring(equals + 1));
-            } catch (IllegalArgumentException e) {
-                throw new UsageException(String.valueOf(e.getMessage()));
-            }
+            UsageException.check(() -> builder.set(setting.substring(0, equals), setting.substring(equals + 1)));
         }
         return UsageException.check(builder.build()::resolved);
     }

@@ -38,6 +38,8 @@ final class Control {
     static final long OK = 0;
     static final long REFUSED = 1;
 
+    private static final String NOT_A_SERVER = "the peer's answer is not that of 'hawser serve'";
+
     /** What the server has taken on this connection, and what its loop thread has allocated in all. */
     record Tally(long messages, long bytes, long allocatedBytes) {
         Tally since(Tally earlier) {
@@ -74,7 +76,7 @@ final class Control {
             }
             return key;
         } catch (IllegalArgumentException e) {
-            throw new IOException("the peer's answer is not that of 'hawser serve'", e);
+            throw new IOException(NOT_A_SERVER, e);
         }
     }
 
@@ -100,7 +102,7 @@ final class Control {
                 throw new IOException("the server refused: "
                         + new String(reply.toByteArray(), Long.BYTES, length, StandardCharsets.UTF_8));
             }
-            throw new IOException("the peer's answer is not that of 'hawser serve'");
+            throw new IOException(NOT_A_SERVER);
         } catch (HawserException.Timeout e) {
             throw unanswered(timeout, e);
         }

@@ -16,8 +16,6 @@ import java.util.concurrent.TimeUnit;
  * holds that pipe, so it goes even if this one is killed.
  */
 final class DemoServer implements AutoCloseable {
-    private static final String READY = "listening on ";
-
     private final Process process;
     private final CompletableFuture<String> address = new CompletableFuture<>();
     private final CompletableFuture<Void> lastWordsRead;
@@ -70,8 +68,8 @@ final class DemoServer implements AutoCloseable {
     private void readLog(boolean verbose) throws IOException {
         try (BufferedReader log = process.errorReader()) {
             for (String line = log.readLine(); line != null; line = log.readLine()) {
-                if (line.startsWith(READY)) {
-                    address.complete(line.substring(READY.length()));
+                if (line.startsWith(Terminal.LISTENING)) {
+                    address.complete(line.substring(Terminal.LISTENING.length()));
                 } else {
                     lastWords = line;
                 }

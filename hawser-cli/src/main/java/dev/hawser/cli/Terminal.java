@@ -10,6 +10,9 @@ final class Terminal {
     static final boolean ON_ERROR = Boolean.getBoolean("hawser.terminal.stderr");
     static final boolean ON_OUTPUT = Boolean.getBoolean("hawser.terminal.stdout");
 
+    /** Begins the line from which a parent process reads the address. */
+    static final String LISTENING = "listening on ";
+
     private static final String ERASE_LINE = "\r\033[K";
     private static boolean progressShown;
 
@@ -22,7 +25,7 @@ final class Terminal {
     }
 
     static void listening(InetSocketAddress address) {
-        say("listening on " + Addresses.format(address));
+        say(LISTENING + Addresses.format(address));
     }
 
     static synchronized void showProgress(String line) {
