@@ -11,6 +11,8 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;

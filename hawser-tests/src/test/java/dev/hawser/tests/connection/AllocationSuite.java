@@ -16,6 +16,7 @@ import dev.hawser.Transfer;
 import dev.hawser.TransferHandler;
 import dev.hawser.WaitMode;
 import dev.hawser.WritableHandler;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;

@@ -10,6 +10,8 @@ import dev.hawser.Options;
 import dev.hawser.Peer;
 import dev.hawser.WaitMode;
 import dev.hawser.internal.text.Units;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.time.Duration;
 import java.util.ArrayList;

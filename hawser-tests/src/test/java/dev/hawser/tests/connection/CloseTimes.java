@@ -8,6 +8,7 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.text.Units;
+import dev.hawser.tests.support.Medium;
 import java.time.Duration;
 import java.util.Arrays;
 

@@ -16,6 +16,8 @@ import dev.hawser.Message;
 import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.net.InetAddress;
 import java.net.ServerSocket;

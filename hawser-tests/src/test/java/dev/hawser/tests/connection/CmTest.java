@@ -1,9 +1,9 @@
 package dev.hawser.tests.connection;
 
-import static dev.hawser.tests.connection.Medium.RDMA;
 import static dev.hawser.tests.connection.Pair.PATIENCE;
 import static dev.hawser.tests.connection.Pair.await;
 import static dev.hawser.tests.connection.Pair.failureOf;
+import static dev.hawser.tests.support.Medium.RDMA;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -21,6 +21,7 @@ import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Rig;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;

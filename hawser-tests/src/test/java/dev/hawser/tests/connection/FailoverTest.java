@@ -1,6 +1,6 @@
 package dev.hawser.tests.connection;
 
-import static dev.hawser.tests.connection.Medium.RDMA;
+import static dev.hawser.tests.support.Medium.RDMA;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
@@ -8,6 +8,7 @@ import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.text.Units;
+import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Rig;
 import java.util.List;
 import java.util.function.Supplier;

@@ -18,6 +18,8 @@ import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Frames;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -12,6 +12,8 @@ import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.io.IOException;
 import java.io.UncheckedIOException;

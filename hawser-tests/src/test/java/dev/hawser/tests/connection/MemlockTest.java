@@ -1,6 +1,6 @@
 package dev.hawser.tests.connection;
 
-import static dev.hawser.tests.connection.Medium.RDMA;
+import static dev.hawser.tests.support.Medium.RDMA;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
@@ -8,6 +8,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Options;
+import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Rig;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -20,6 +20,7 @@ import dev.hawser.Resource;
 import dev.hawser.SendBuffer;
 import dev.hawser.WaitMode;
 import dev.hawser.WritableHandler;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

@@ -10,6 +10,7 @@ import dev.hawser.Options;
 import dev.hawser.Stream;
 import dev.hawser.Transport;
 import dev.hawser.internal.text.Addresses;
+import dev.hawser.tests.support.Medium;
 import java.time.Duration;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;

@@ -6,6 +6,7 @@ import dev.hawser.Connection;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Options;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

@@ -9,6 +9,8 @@ import dev.hawser.HawserException;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Peer;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.time.Duration;
 import java.util.List;

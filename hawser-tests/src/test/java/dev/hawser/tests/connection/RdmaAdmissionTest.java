@@ -1,5 +1,6 @@
 package dev.hawser.tests.connection;
 
+import dev.hawser.tests.support.Medium;
 import org.junit.jupiter.api.Tag;
 
 @Tag("rdma")

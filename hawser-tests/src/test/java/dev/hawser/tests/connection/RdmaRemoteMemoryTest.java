@@ -13,6 +13,8 @@ import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.TransportMode;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.util.Arrays;
 import java.util.List;

@@ -1,5 +1,6 @@
 package dev.hawser.tests.connection;
 
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import org.junit.jupiter.api.Tag;
 

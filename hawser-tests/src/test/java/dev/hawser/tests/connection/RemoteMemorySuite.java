@@ -16,6 +16,8 @@ import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;

@@ -1,6 +1,7 @@
 package dev.hawser.tests.connection;
 
 import dev.hawser.Peer;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.util.List;
 

@@ -1,5 +1,7 @@
 package dev.hawser.tests.connection;
 
+import dev.hawser.tests.support.Medium;
+
 class TcpClosingTest extends ClosingSuite {
     @Override
     Medium medium() {

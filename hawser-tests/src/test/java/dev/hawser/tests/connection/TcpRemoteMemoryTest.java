@@ -9,6 +9,7 @@ import dev.hawser.Node;
 import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
+import dev.hawser.tests.support.Medium;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;

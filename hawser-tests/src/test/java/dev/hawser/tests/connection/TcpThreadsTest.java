@@ -1,5 +1,7 @@
 package dev.hawser.tests.connection;
 
+import dev.hawser.tests.support.Medium;
+
 class TcpThreadsTest extends ThreadsSuite {
     @Override
     Medium medium() {

@@ -7,6 +7,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.Option;
 import dev.hawser.WaitMode;
+import dev.hawser.tests.support.Medium;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;

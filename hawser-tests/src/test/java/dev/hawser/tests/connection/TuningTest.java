@@ -1,6 +1,6 @@
 package dev.hawser.tests.connection;
 
-import static dev.hawser.tests.connection.Medium.RDMA;
+import static dev.hawser.tests.support.Medium.RDMA;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Option;

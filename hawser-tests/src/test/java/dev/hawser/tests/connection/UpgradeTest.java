@@ -1,8 +1,8 @@
 package dev.hawser.tests.connection;
 
-import static dev.hawser.tests.connection.Medium.RDMA;
 import static dev.hawser.tests.connection.Pair.PATIENCE;
 import static dev.hawser.tests.connection.Pair.failureOf;
+import static dev.hawser.tests.support.Medium.RDMA;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -20,6 +20,8 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.wire.Frames;
+import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.hawser.Counter;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;

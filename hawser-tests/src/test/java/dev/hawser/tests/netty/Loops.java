@@ -11,7 +11,7 @@ import dev.hawser.netty.HawserChannel;
 import dev.hawser.netty.HawserIoHandler;
 import dev.hawser.netty.HawserIoHandlerFactory;
 import dev.hawser.netty.HawserServerChannel;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;

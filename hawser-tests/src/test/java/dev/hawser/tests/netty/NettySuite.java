@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hawser.Option;
 import dev.hawser.netty.HawserChannelOption;
 import dev.hawser.netty.PlainTcp;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;

@@ -16,7 +16,7 @@ import dev.hawser.TransportMode;
 import dev.hawser.netty.HawserChannel;
 import dev.hawser.netty.HawserChannelOption;
 import dev.hawser.netty.PlainTcp;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;

@@ -7,7 +7,7 @@ import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.Resource;
 import dev.hawser.netty.HawserChannel;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;

@@ -4,7 +4,7 @@ import static dev.hawser.tests.netty.Recorder.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Counter;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import io.grpc.stub.StreamObserver;
 import java.util.concurrent.TimeUnit;

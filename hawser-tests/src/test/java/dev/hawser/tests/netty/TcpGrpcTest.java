@@ -1,6 +1,6 @@
 package dev.hawser.tests.netty;
 
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 
 class TcpGrpcTest extends GrpcSuite {
     TcpGrpcTest() {

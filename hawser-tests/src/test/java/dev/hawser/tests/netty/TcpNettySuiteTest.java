@@ -1,7 +1,7 @@
 package dev.hawser.tests.netty;
 
 import dev.hawser.netty.PlainTcp;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.testsuite.transport.TestsuitePermutation.BootstrapFactory;
 import io.netty.testsuite.transport.socket.SocketChannelEOFTest;

@@ -13,7 +13,7 @@ import dev.hawser.Option;
 import dev.hawser.ResourcesMXBean;
 import dev.hawser.ResourcesMXBean.Entry;
 import dev.hawser.internal.inspect.InspectionClient;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;

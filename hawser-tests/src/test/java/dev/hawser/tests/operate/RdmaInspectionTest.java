@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Counter;
 import dev.hawser.ResourcesMXBean;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;

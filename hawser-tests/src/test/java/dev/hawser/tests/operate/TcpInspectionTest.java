@@ -3,7 +3,7 @@ package dev.hawser.tests.operate;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Node;
-import dev.hawser.tests.connection.Medium;
+import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;

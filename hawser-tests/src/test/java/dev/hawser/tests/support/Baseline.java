@@ -1,10 +1,9 @@
-package dev.hawser.tests.connection;
+package dev.hawser.tests.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Node;
 import dev.hawser.Resource;
-import dev.hawser.tests.support.Rig;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,7 +18,7 @@ public final class Baseline {
         this.before = measure();
     }
 
-    static List<String> kinds(Node node) {
+    public static List<String> kinds(Node node) {
         return node.resources().stream()
                 .flatMap(root -> root.flatten().stream())
                 .map(Resource::kind)

@@ -1,4 +1,4 @@
-package dev.hawser.tests.connection;
+package dev.hawser.tests.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -7,7 +7,6 @@ import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.TransportMode;
-import dev.hawser.tests.support.Rig;
 import java.time.Duration;
 
 /** What a test runs over: loopback TCP, or the rig's RDMA device. */
@@ -32,7 +31,7 @@ public enum Medium {
     }
 
     /** Asserts that this medium carried all of the connection's data, and the other none. */
-    void assertCarried(Connection connection) {
+    public void assertCarried(Connection connection) {
         long rdma = connection.count(Counter.RDMA_BYTES_SENT) + connection.count(Counter.RDMA_BYTES_RECEIVED);
         long tcp = connection.count(Counter.TCP_BYTES_SENT) + connection.count(Counter.TCP_BYTES_RECEIVED);
         assertThat(connection.transport().rdma())
