@@ -3,6 +3,7 @@ package dev.hawser.tests.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
+import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import java.io.File;
 import java.nio.file.Files;

@@ -2,9 +2,9 @@ package dev.hawser.tests.connection;
 
 import static dev.hawser.tests.connection.Pair.PATIENCE;
 import static dev.hawser.tests.connection.Pair.await;
-import static dev.hawser.tests.connection.Pair.bytes;
 import static dev.hawser.tests.connection.Pair.failureOf;
 import static dev.hawser.tests.connection.Pair.next;
+import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

@@ -6,6 +6,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
+import dev.hawser.tests.support.Noise;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -71,7 +72,7 @@ final class CrowdedStream {
 
     private static byte[] payload(int sender, int number) {
         int size = HEADER + (number % 50 == 49 ? 70_000 : number * 37 % 600);
-        return ByteBuffer.wrap(Pair.bytes(size, (long) sender << 32 | number))
+        return ByteBuffer.wrap(Noise.bytes(size, (long) sender << 32 | number))
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putInt(sender)
                 .putInt(number)

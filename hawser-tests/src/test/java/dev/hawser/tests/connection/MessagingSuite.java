@@ -3,9 +3,9 @@ package dev.hawser.tests.connection;
 import static dev.hawser.tests.connection.Pair.PATIENCE;
 import static dev.hawser.tests.connection.Pair.async;
 import static dev.hawser.tests.connection.Pair.await;
-import static dev.hawser.tests.connection.Pair.bytes;
 import static dev.hawser.tests.connection.Pair.failureOf;
 import static dev.hawser.tests.connection.Pair.next;
+import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -380,7 +380,7 @@ abstract class MessagingSuite {
             IntFunction<ReplyHandler> expecting = size -> new ReplyHandler() {
                 @Override
                 public void onReply(Message reply) {
-                    outcomes.add(Arrays.equals(reply.toByteArray(), Pair.bytes(size, size)) ? "right" : "wrong");
+                    outcomes.add(Arrays.equals(reply.toByteArray(), bytes(size, size)) ? "right" : "wrong");
                 }
 
                 @Override
@@ -392,7 +392,7 @@ abstract class MessagingSuite {
                 for (int size : new int[] {0, 1, 2, 3, 4, 5, 100_000}) {
                     Duration timeout = size == 0 ? Duration.ofMillis(1) : Duration.ofHours(1);
                     assertThat(pair.client.tryCall(
-                                    MemorySegment.ofArray(Pair.bytes(size, size)), timeout, expecting.apply(size)))
+                                    MemorySegment.ofArray(bytes(size, size)), timeout, expecting.apply(size)))
                             .isTrue();
                 }
             };

@@ -1,5 +1,6 @@
 package dev.hawser.tests.connection;
 
+import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
@@ -12,7 +13,6 @@ import dev.hawser.Transport;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.tests.support.Medium;
 import java.time.Duration;
-import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -54,12 +54,6 @@ final class Pair implements AutoCloseable {
 
     static String address(Listener listener) {
         return Addresses.format(listener.address());
-    }
-
-    static byte[] bytes(int size, long seed) {
-        byte[] bytes = new byte[size];
-        new SplittableRandom(seed).nextBytes(bytes);
-        return bytes;
     }
 
     static byte[] next(Stream from) throws Exception {

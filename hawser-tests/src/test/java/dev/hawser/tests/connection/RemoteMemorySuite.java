@@ -18,6 +18,7 @@ import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
 import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Medium;
+import dev.hawser.tests.support.Noise;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -37,7 +38,7 @@ abstract class RemoteMemorySuite {
 
     static Region filled(Node node, int size, long seed) throws HawserException {
         Region region = node.allocate(size);
-        region.segment().copyFrom(MemorySegment.ofArray(Pair.bytes(size, seed)));
+        region.segment().copyFrom(MemorySegment.ofArray(Noise.bytes(size, seed)));
         return region;
     }
 
@@ -85,7 +86,7 @@ abstract class RemoteMemorySuite {
                     .toList();
             pair.client.transfer(batch, new byte[] {7}, PATIENCE);
             assertThat(Pair.next(pair.server)).containsExactly(7);
-            byte[] expected = Pair.bytes(size + 200, 1);
+            byte[] expected = Noise.bytes(size + 200, 1);
             System.arraycopy(bytesOf(fresh), 0, expected, 100 + size - 100_000, 100_000);
             assertThat(Arrays.mismatch(bytesOf(block), expected)).isEqualTo(-1);
             assertMoved(pair.client, size, 100_000);
@@ -124,7 +125,7 @@ abstract class RemoteMemorySuite {
             }
             lease.revoke();
             assertDenied(() -> pair.client.read(key, 0, local, PATIENCE), "revoked");
-            assertThat(bytesOf(block)).isEqualTo(Pair.bytes(8192, 1));
+            assertThat(bytesOf(block)).isEqualTo(Noise.bytes(8192, 1));
             assertMoved(pair.client, 16, 0);
             Pair.exchange(pair.client, pair.server);
         }
@@ -176,7 +177,7 @@ abstract class RemoteMemorySuite {
         Baseline baseline = new Baseline(medium());
         try (Pair pair = new Pair(medium())) {
             Arena arena = Arena.ofShared();
-            byte[] bytes = Pair.bytes(300_000, 1);
+            byte[] bytes = Noise.bytes(300_000, 1);
             Region region = pair.clientNode.register(
                     arena.allocateFrom(ValueLayout.JAVA_BYTE, bytes).asReadOnly());
             if (Options.defaults().resolved().get(Option.NATIVE)) {

@@ -10,6 +10,7 @@ import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.tests.support.Medium;
+import dev.hawser.tests.support.Noise;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -72,7 +73,7 @@ class TcpRemoteMemoryTest extends RemoteMemorySuite {
             assertThatThrownBy(region::close).isInstanceOf(HawserException.Timeout.class);
             assertThat(sent).isNotDone();
             assertThat(Pair.next(pair.server)).hasSize(2000);
-            assertThat(Pair.next(pair.server)).isEqualTo(Pair.bytes(2000, 1));
+            assertThat(Pair.next(pair.server)).isEqualTo(Noise.bytes(2000, 1));
             Pair.await(region.closeAsync());
             assertThat(Pair.failureOf(sent)).isNull();
         }

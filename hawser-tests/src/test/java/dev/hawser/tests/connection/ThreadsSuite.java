@@ -8,6 +8,7 @@ import dev.hawser.Message;
 import dev.hawser.Option;
 import dev.hawser.WaitMode;
 import dev.hawser.tests.support.Medium;
+import dev.hawser.tests.support.Noise;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
@@ -168,7 +169,7 @@ abstract class ThreadsSuite {
 
         private void call(long caller, int quota) throws HawserException {
             for (int number = 0; number < quota; number++) {
-                byte[] request = Pair.bytes(16, caller + number);
+                byte[] request = Noise.bytes(16, caller + number);
                 try (Message reply = pair.client.stream(1).call(request, Duration.ofHours(1))) {
                     assertThat(reply.toByteArray()).isEqualTo(request);
                     answered.incrementAndGet();

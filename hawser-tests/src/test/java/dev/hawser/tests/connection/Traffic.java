@@ -3,6 +3,7 @@ package dev.hawser.tests.connection;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
+import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
@@ -35,7 +36,7 @@ final class Traffic implements AutoCloseable {
     }
 
     private static byte[] message(int number) {
-        return Pair.bytes(number % 16 == 0 ? 150_000 : number * 31 % 9000, number);
+        return Noise.bytes(number % 16 == 0 ? 150_000 : number * 31 % 9000, number);
     }
 
     /** Waits for more echoes than were in flight, so that some were sent after this call. */

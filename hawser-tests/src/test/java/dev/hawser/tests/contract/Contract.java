@@ -10,6 +10,7 @@ import dev.hawser.internal.fabric.ListeningSocket;
 import dev.hawser.internal.fabric.Pollable;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.tests.support.Noise;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
@@ -17,7 +18,6 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Objects;
-import java.util.SplittableRandom;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -110,9 +110,7 @@ public abstract class Contract {
     }
 
     static void fill(MemorySegment segment, int seed) {
-        byte[] bytes = new byte[(int) segment.byteSize()];
-        new SplittableRandom(seed).nextBytes(bytes);
-        segment.copyFrom(MemorySegment.ofArray(bytes));
+        segment.copyFrom(MemorySegment.ofArray(Noise.bytes((int) segment.byteSize(), seed)));
     }
 
     static byte[] bytes(MemorySegment segment, long offset, long length) {

@@ -6,6 +6,7 @@ import dev.hawser.HawserException;
 import dev.hawser.interop.ceph.CephListener;
 import dev.hawser.interop.ceph.CephMessenger;
 import dev.hawser.interop.ceph.CephStream;
+import dev.hawser.tests.support.Noise;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -16,7 +17,7 @@ import java.util.concurrent.Future;
 
 /** The client writes, and closes once it has read the server's echo. */
 final class CephTalk implements Talk {
-    private static final byte[] DATA = Stage.bytes(20_000, 1);
+    private static final byte[] DATA = Noise.bytes(20_000, 1);
     private static final Duration WAIT = Duration.ofSeconds(30);
 
     private final End dialer;

@@ -13,6 +13,7 @@ import dev.hawser.interop.ceph.CephListener;
 import dev.hawser.interop.ceph.CephMessenger;
 import dev.hawser.interop.ceph.CephStream;
 import dev.hawser.testkit.sim.rdma.Profile;
+import dev.hawser.tests.support.Noise;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
@@ -69,10 +70,10 @@ class CephWireTest {
         assertThat(ready.route().global()).isTrue();
 
         CephStream stream = accept();
-        stream.write(ByteBuffer.wrap(Stage.bytes(1500, 1)));
+        stream.write(ByteBuffer.wrap(Noise.bytes(1500, 1)));
         CompletableFuture<Void> closed = stream.closeAsync();
-        assertThat(peer.end.next()).isEqualTo(Arrays.copyOf(Stage.bytes(1500, 1), 1024));
-        assertThat(peer.end.next()).isEqualTo(Arrays.copyOfRange(Stage.bytes(1500, 1), 1024, 1500));
+        assertThat(peer.end.next()).isEqualTo(Arrays.copyOf(Noise.bytes(1500, 1), 1024));
+        assertThat(peer.end.next()).isEqualTo(Arrays.copyOfRange(Noise.bytes(1500, 1), 1024, 1500));
         assertThat(peer.end.next()).isEmpty();
         stage.await(closed);
     }
@@ -82,14 +83,14 @@ class CephWireTest {
         peer.connect();
         CephStream stream = accept();
         for (int i = 0; i < 20; i++) {
-            peer.end.send(Stage.bytes(1000, i));
+            peer.end.send(Noise.bytes(1000, i));
         }
         peer.end.send(new byte[0]);
         assertThat(stream.count(Counter.BYTES_RECEIVED)).isBetween(8000L, 13_000L);
         for (int i = 0; i < 20; i++) {
             ByteBuffer piece = ByteBuffer.allocate(1000);
             stream.read(piece, Duration.ZERO);
-            assertThat(piece.array()).isEqualTo(Stage.bytes(1000, i));
+            assertThat(piece.array()).isEqualTo(Noise.bytes(1000, i));
             stage.pause();
         }
         assertThat(stream.closed()).isCompleted();

@@ -20,6 +20,7 @@ import dev.hawser.interop.easyrdma.SendSession;
 import dev.hawser.interop.easyrdma.SessionListener;
 import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Medium;
+import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -96,7 +97,7 @@ class EasyRdmaTest {
         sender.configure(100_000, 4);
         receiver.configure(100_000, 300);
         receiver.setPolling(connectorSends);
-        IntFunction<byte[]> message = i -> Stage.bytes(i % 16 == 0 ? 100_000 : i % 100, i);
+        IntFunction<byte[]> message = i -> Noise.bytes(i % 16 == 0 ? 100_000 : i % 100, i);
         Future<Integer> reading = start(() -> {
             for (int i = 0; i < 500; i++) {
                 try (ReceivedRegion region = receiver.receive(WAIT)) {
@@ -164,7 +165,7 @@ class EasyRdmaTest {
         connect(false);
         BlockingQueue<String> outcomes = new LinkedBlockingQueue<>();
         try (Arena arena = Arena.ofShared();
-                Region from = node.register(arena.allocateFrom(ValueLayout.JAVA_BYTE, Stage.bytes(100, 1)));
+                Region from = node.register(arena.allocateFrom(ValueLayout.JAVA_BYTE, Noise.bytes(100, 1)));
                 Region into = node.register(arena.allocate(6 << 20))) {
             sender.configure(from, 1);
             receiver.configure(into, 3);

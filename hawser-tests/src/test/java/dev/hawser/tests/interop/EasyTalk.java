@@ -10,6 +10,7 @@ import dev.hawser.interop.easyrdma.SendRegion;
 import dev.hawser.interop.easyrdma.SendSession;
 import dev.hawser.interop.easyrdma.Session;
 import dev.hawser.interop.easyrdma.SessionListener;
+import dev.hawser.tests.support.Noise;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
@@ -105,7 +106,7 @@ final class EasyTalk implements Talk {
     }
 
     private static byte[] message(int number) {
-        return Stage.bytes(SIZE * number / (MESSAGES - 1), number);
+        return Noise.bytes(SIZE * number / (MESSAGES - 1), number);
     }
 
     @Override

@@ -14,6 +14,7 @@ import dev.hawser.interop.easyrdma.ReceivedRegion;
 import dev.hawser.interop.easyrdma.SendRegion;
 import dev.hawser.interop.easyrdma.SendSession;
 import dev.hawser.interop.easyrdma.SessionListener;
+import dev.hawser.tests.support.Noise;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
@@ -85,13 +86,13 @@ abstract class EasyWireSuite {
         peer.receive(3, 100);
         SendSession session = sender();
         List<CompletableFuture<Integer>> sent = List.of(
-                queue(session, Stage.bytes(100, 1)),
+                queue(session, Noise.bytes(100, 1)),
                 queue(session, new byte[0]),
                 queue(session, new byte[8]),
                 queue(session, new byte[1]));
         peer.send(credits(100, 0, 7, 100));
 
-        assertThat(peer.next()).isEqualTo(Stage.bytes(100, 1));
+        assertThat(peer.next()).isEqualTo(Noise.bytes(100, 1));
         assertThat(peer.next()).isEmpty();
         assertThat(List.of(await(sent.get(0)), await(sent.get(1)))).containsExactly(100, 0);
         assertThat(List.of(reasonOf(sent.get(2)), reasonOf(sent.get(3)))).containsOnly(Reason.TOO_LARGE);
@@ -110,12 +111,12 @@ abstract class EasyWireSuite {
                         .toArray()));
         assertThat(peer.next()).containsExactly(0, 0, 0, 0, 0, 0, 1, 0x23);
 
-        peer.send(Stage.bytes(5, 1));
+        peer.send(Noise.bytes(5, 1));
         while (session.queuedBuffers() > 100) {
             peer.poll();
         }
         try (ReceivedRegion message = session.receive(Duration.ZERO)) {
-            assertThat(message.segment().toArray(ValueLayout.JAVA_BYTE)).isEqualTo(Stage.bytes(5, 1));
+            assertThat(message.segment().toArray(ValueLayout.JAVA_BYTE)).isEqualTo(Noise.bytes(5, 1));
             peer.poll();
             assertThat(peer.heard).isEmpty();
         }

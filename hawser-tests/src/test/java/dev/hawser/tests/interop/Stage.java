@@ -10,7 +10,6 @@ import dev.hawser.testkit.sim.Simulation;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
 import java.util.List;
-import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 
 /** Two simulated hosts with a node each. {@link #finish} checks that all has ended and been given back. */
@@ -35,12 +34,6 @@ public final class Stage implements AutoCloseable {
                 .build();
         client = SimNode.open(clientHost.newProcess(), options);
         server = SimNode.open(serverHost.newProcess(), options);
-    }
-
-    static byte[] bytes(int size, long seed) {
-        byte[] bytes = new byte[size];
-        new SplittableRandom(seed).nextBytes(bytes);
-        return bytes;
     }
 
     public <T> T await(CompletableFuture<T> future) {

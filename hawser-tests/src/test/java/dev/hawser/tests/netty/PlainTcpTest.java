@@ -4,7 +4,7 @@ import static dev.hawser.netty.HawserChannelOption.PLAIN_TCP;
 import static dev.hawser.netty.HawserChannelOption.PLAIN_TCP_WAIT;
 import static dev.hawser.netty.HawserChannelOption.SECRET;
 import static dev.hawser.tests.netty.ChannelSuite.write;
-import static dev.hawser.tests.netty.Recorder.bytes;
+import static dev.hawser.tests.support.Noise.bytes;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

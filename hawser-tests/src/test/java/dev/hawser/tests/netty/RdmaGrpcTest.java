@@ -1,6 +1,6 @@
 package dev.hawser.tests.netty;
 
-import static dev.hawser.tests.netty.Recorder.bytes;
+import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Counter;

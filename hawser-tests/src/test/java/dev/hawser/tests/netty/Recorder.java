@@ -10,7 +10,6 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import java.util.Arrays;
 import java.util.Queue;
 import java.util.Set;
-import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -27,12 +26,6 @@ final class Recorder extends ChannelInboundHandlerAdapter {
     private final BlockingQueue<ByteBuf> reads = new LinkedBlockingQueue<>();
     private final java.io.ByteArrayOutputStream taken = new java.io.ByteArrayOutputStream();
     private final CompletableFuture<Void> inactive = new CompletableFuture<>();
-
-    static byte[] bytes(int size, long seed) {
-        byte[] bytes = new byte[size];
-        new SplittableRandom(seed).nextBytes(bytes);
-        return bytes;
-    }
 
     HawserChannel channel() throws Exception {
         return active.get(Loops.PATIENCE_S, TimeUnit.SECONDS);

@@ -10,6 +10,7 @@ import dev.hawser.netty.HawserChannel;
 import dev.hawser.netty.HawserChannelOption;
 import dev.hawser.netty.HawserIoHandler;
 import dev.hawser.tests.support.Medium;
+import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
@@ -110,9 +111,9 @@ class TcpChannelTest extends ChannelSuite {
         connect(loops.server(), loops.client());
         HawserChannel client = atClient.channel();
         client.deregister().sync();
-        write(atServer.channel(), Recorder.bytes(10, 1)).sync();
+        write(atServer.channel(), Noise.bytes(10, 1)).sync();
         loops.clients.register(client).sync();
-        assertThat(atClient.take(10)).isEqualTo(Recorder.bytes(10, 1));
+        assertThat(atClient.take(10)).isEqualTo(Noise.bytes(10, 1));
 
         client.deregister().sync();
         assertThat(loops.boss.register(client).await().cause()).hasMessageContaining("cannot move");

@@ -7,13 +7,13 @@ import dev.hawser.Node;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
+import dev.hawser.tests.support.Noise;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.random.RandomGenerator;
 
@@ -197,9 +197,7 @@ final class Lending {
     }
 
     private byte[] noise(int size) {
-        byte[] bytes = new byte[size];
-        new SplittableRandom(model.newId()).nextBytes(bytes);
-        return bytes;
+        return Noise.bytes(size, model.newId());
     }
 
     private static boolean isAll(MemorySegment memory, byte value) {

@@ -1,4 +1,4 @@
-package dev.hawser.tests.cli;
+package dev.hawser.tests.support;
 
 import java.io.IOException;
 import java.io.OutputStream;
@@ -7,14 +7,20 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.SplittableRandom;
 
-/** Files of random bytes, in which no piece equals another. */
-final class Noise {
+/** Random bytes that are the same in every run. */
+public final class Noise {
     private Noise() {}
 
-    static Path file(Path folder, int mebibytes) throws IOException {
+    public static byte[] bytes(int size, long seed) {
+        byte[] bytes = new byte[size];
+        new SplittableRandom(seed).nextBytes(bytes);
+        return bytes;
+    }
+
+    /** Returns a new file in which no piece equals another. */
+    public static Path file(Path folder, int mebibytes) throws IOException {
         Path file = Files.createTempFile(folder, "noise", ".bin");
-        byte[] block = new byte[1 << 20];
-        new SplittableRandom(mebibytes).nextBytes(block);
+        byte[] block = bytes(1 << 20, mebibytes);
         ByteBuffer stamps = ByteBuffer.wrap(block);
         try (OutputStream out = Files.newOutputStream(file)) {
             for (int i = 0; i < mebibytes; i++) {
