@@ -11,7 +11,7 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
-import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -49,8 +49,8 @@ abstract class AdmissionSuite {
                     .isInstanceOf(HawserException.Refused.class)
                     .hasMessageContaining("different secrets")
                     .hasMessageNotContaining(KEY);
-            assertThat(Baseline.kinds(server)).doesNotContain("device", "connection");
-            assertThat(Baseline.kinds(client)).doesNotContain("device", "connection");
+            assertThat(Ledger.kinds(server)).doesNotContain("device", "connection");
+            assertThat(Ledger.kinds(client)).doesNotContain("device", "connection");
 
             Connection connection = client.connect(Pair.address(locked), secret(KEY));
             Pair.exchange(connection, locked.accept(PATIENCE));

@@ -11,6 +11,7 @@ import dev.hawser.Peer;
 import dev.hawser.WaitMode;
 import dev.hawser.internal.text.Units;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.time.Duration;
@@ -76,7 +77,7 @@ final class Churn {
                 link.forEach(medium::assertCarried);
             }
             assertThat(churn.failedBinds).isEmpty();
-            assertThat(Baseline.kinds(east).stream().filter("listening-socket"::equals))
+            assertThat(Ledger.kinds(east).stream().filter("listening-socket"::equals))
                     .hasSize(standing);
         }
         baseline.assertRestored();

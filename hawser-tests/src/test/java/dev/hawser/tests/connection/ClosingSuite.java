@@ -17,6 +17,7 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.net.InetAddress;
@@ -259,6 +260,6 @@ abstract class ClosingSuite {
     }
 
     private static long slabs(Node node) {
-        return Baseline.kinds(node).stream().filter("slab"::equals).count();
+        return Ledger.kinds(node).stream().filter("slab"::equals).count();
     }
 }

@@ -22,6 +22,7 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Rig;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -112,9 +113,9 @@ class CmTest {
         Pair.exchange(served, accepted);
         RDMA.assertCarried(served);
 
-        assertThat(Baseline.kinds(server)).containsOnlyOnce("cm-listener", "cm-hold");
+        assertThat(Ledger.kinds(server)).containsOnlyOnce("cm-listener", "cm-hold");
         holder.cancel(false);
-        Rig.await("the listener to close", () -> !Baseline.kinds(server).contains("cm-listener"));
+        Rig.await("the listener to close", () -> !Ledger.kinds(server).contains("cm-listener"));
         CmChannel channel = LinuxFabric.open().verbs().openCmChannel();
         try {
             channel.listen(shared, 1, 0).close();

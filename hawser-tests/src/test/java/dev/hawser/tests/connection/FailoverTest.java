@@ -9,6 +9,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.text.Units;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Rig;
 import java.util.List;
 import java.util.function.Supplier;
@@ -109,10 +110,10 @@ class FailoverTest {
                     assertThat(pair.client.transport().detail()).contains(device);
                     Rig.await(
                             "the socket to be given up",
-                            () -> !Baseline.kinds(pair.clientNode).contains("tcp-path"));
+                            () -> !Ledger.kinds(pair.clientNode).contains("tcp-path"));
                 }
                 awaitRdma(pair, traffic, 2);
-                Rig.await("a new socket", () -> Baseline.kinds(pair.clientNode).contains("tcp-path"));
+                Rig.await("a new socket", () -> Ledger.kinds(pair.clientNode).contains("tcp-path"));
                 try (Rig.Fault _ = Rig.change(
                         "rdma link del " + device,
                         "rdma link add %s type %s netdev veth2".formatted(device, Rig.driver()))) {

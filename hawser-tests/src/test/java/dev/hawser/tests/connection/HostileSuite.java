@@ -18,7 +18,7 @@ import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Frames;
-import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.net.InetAddress;
@@ -143,7 +143,7 @@ abstract class HostileSuite {
                 RawPeer second = new RawPeer(pair.listener);
                 RawPeer third = new RawPeer(pair.listener)) {
             assertThat(first.farewell().reason()).contains("max-handshakes");
-            assertThat(Baseline.kinds(pair.serverNode).stream().filter("handshake"::equals))
+            assertThat(Ledger.kinds(pair.serverNode).stream().filter("handshake"::equals))
                     .hasSizeLessThanOrEqualTo(2);
             assertStillServing(pair);
             assertThat(second.farewell().cause()).isEqualTo(Control.Cause.REFUSED);

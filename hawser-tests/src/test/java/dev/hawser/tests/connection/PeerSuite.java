@@ -10,6 +10,7 @@ import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Peer;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.time.Duration;
@@ -59,7 +60,7 @@ abstract class PeerSuite {
             Connection connection = next(events, Peer.Up.class).connection();
             Pair.exchange(connection, second.awaitConnection(PATIENCE));
             medium().assertCarried(connection);
-            assertThat(Baseline.kinds(east)).containsOnlyOnce("connection");
+            assertThat(Ledger.kinds(east)).containsOnlyOnce("connection");
 
             connection.flush(PATIENCE);
             second.awaitConnection(PATIENCE).abort();
@@ -99,7 +100,7 @@ abstract class PeerSuite {
                                     .filter(entry -> entry.state().equals("held"))
                                     .count()
                             == 2);
-            assertThat(Baseline.kinds(east)).containsOnlyOnce("listening-socket");
+            assertThat(Ledger.kinds(east)).containsOnlyOnce("listening-socket");
 
             data.close();
             Pair.exchange(control.awaitConnection(PATIENCE), controlPeer.awaitConnection(PATIENCE));

@@ -1,7 +1,7 @@
 package dev.hawser.tests.lease;
 
 import static dev.hawser.tests.lease.Loopback.HOUR;
-import static dev.hawser.tests.lease.Loopback.kinds;
+import static dev.hawser.tests.support.Ledger.kinds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

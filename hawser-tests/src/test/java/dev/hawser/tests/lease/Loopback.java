@@ -8,10 +8,8 @@ import dev.hawser.Message;
 import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.Resource;
 import dev.hawser.TransportMode;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
@@ -42,13 +40,6 @@ final class Loopback implements AutoCloseable {
 
     static <T> T await(Future<T> future) throws Exception {
         return future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
-    }
-
-    static List<String> kinds(Node node) {
-        return node.resources().stream()
-                .flatMap(root -> root.flatten().stream())
-                .map(Resource::kind)
-                .toList();
     }
 
     static void assertEchoes(Connection connection) throws Exception {

@@ -1,5 +1,6 @@
 package dev.hawser.tests.sim;
 
+import static dev.hawser.tests.support.Ledger.kinds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Access;
@@ -10,7 +11,6 @@ import dev.hawser.HawserException;
 import dev.hawser.Lease;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
-import dev.hawser.Resource;
 import dev.hawser.Transfer;
 import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Machine;
@@ -65,12 +65,6 @@ class RemoteMemoryTest extends Simulated {
         return outcome(borrower.transferAsync(List.of(transfer), timeout));
     }
 
-    private static List<String> kinds(Member member) {
-        return member.node().resources().getFirst().flatten().stream()
-                .map(Resource::kind)
-                .toList();
-    }
-
     private static byte[] bytesOf(Region region) {
         return region.segment().toArray(ValueLayout.JAVA_BYTE);
     }
@@ -90,11 +84,11 @@ class RemoteMemoryTest extends Simulated {
         assertThat(local.segment().mismatch(block.segment())).isEqualTo(-1);
         assertThat(borrower.count(Counter.RDMA_BYTES_READ)).isEqualTo(6 << 20);
         boolean windows = profile.windows() && !profile.software();
-        assertThat(kinds(server)).filteredOn("window"::equals).hasSize(windows ? 2 : 0);
-        assertThat(kinds(server)).filteredOn("protection-domain"::equals).hasSize(windows ? 1 : 2);
+        assertThat(kinds(server.node())).filteredOn("window"::equals).hasSize(windows ? 2 : 0);
+        assertThat(kinds(server.node())).filteredOn("protection-domain"::equals).hasSize(windows ? 1 : 2);
 
         assertThat(outcome(first.closeAsync())).isNull();
-        assertThat(kinds(server).contains("lending")).isEqualTo(!profile.software());
+        assertThat(kinds(server.node()).contains("lending")).isEqualTo(!profile.software());
         assertThat(transfer(Transfer.read(first.key(), 0, local), LONG)).isInstanceOf(HawserException.Denied.class);
         assertThat(transfer(Transfer.write(second.key(), 0, local.slice(0, 100)), LONG))
                 .isNull();

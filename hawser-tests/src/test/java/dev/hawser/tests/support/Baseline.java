@@ -3,7 +3,6 @@ package dev.hawser.tests.support;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Node;
-import dev.hawser.Resource;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -16,13 +15,6 @@ public final class Baseline {
     public Baseline(Medium medium) {
         this.medium = medium;
         this.before = measure();
-    }
-
-    public static List<String> kinds(Node node) {
-        return node.resources().stream()
-                .flatMap(root -> root.flatten().stream())
-                .map(Resource::kind)
-                .toList();
     }
 
     /** Waits until an open node owns nothing but its loops and listeners. */
@@ -39,9 +31,9 @@ public final class Baseline {
                 "port",
                 "listening-socket");
         try {
-            Rig.await("an idle node", () -> idle.containsAll(kinds(node)));
+            Rig.await("an idle node", () -> idle.containsAll(Ledger.kinds(node)));
         } catch (AssertionError e) {
-            assertThat(kinds(node)).isSubsetOf(idle);
+            assertThat(Ledger.kinds(node)).isSubsetOf(idle);
         }
     }
 
