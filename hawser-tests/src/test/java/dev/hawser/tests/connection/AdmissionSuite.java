@@ -11,6 +11,7 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import java.nio.charset.StandardCharsets;
@@ -85,7 +86,7 @@ abstract class AdmissionSuite {
                         .isInstanceOf(HawserException.Refused.class)
                         .hasMessageContaining(limit.name());
                 first.close();
-                Pair.await(accepted.closed());
+                Jobs.await(accepted.closed());
                 Connection second = client.connect(Pair.address(listener));
                 Pair.exchange(second, listener.accept(PATIENCE));
                 medium().assertCarried(second);

@@ -16,6 +16,7 @@ import dev.hawser.Transfer;
 import dev.hawser.TransferHandler;
 import dev.hawser.WaitMode;
 import dev.hawser.WritableHandler;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.lang.foreign.MemorySegment;
@@ -130,7 +131,7 @@ abstract class AllocationSuite {
     }
 
     /** The smallest object has 16 bytes, so anything below that per round is housekeeping and not the round's. */
-    private void assertAllocatesNothing(Pair.Job startRound) throws Exception {
+    private void assertAllocatesNothing(Jobs.Job startRound) throws Exception {
         tester = Thread.currentThread();
         long[] threads = Thread.getAllStackTraces().keySet().stream()
                 .filter(thread -> thread.equals(tester) || thread.getName().startsWith("hawser-loop"))

@@ -1,9 +1,9 @@
 package dev.hawser.tests.connection;
 
 import static dev.hawser.tests.connection.Pair.PATIENCE;
-import static dev.hawser.tests.connection.Pair.await;
-import static dev.hawser.tests.connection.Pair.failureOf;
 import static dev.hawser.tests.connection.Pair.next;
+import static dev.hawser.tests.support.Jobs.await;
+import static dev.hawser.tests.support.Jobs.failureOf;
 import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -17,6 +17,7 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
@@ -182,7 +183,7 @@ abstract class ClosingSuite {
                 .build();
         try (Pair pair = new Pair(medium(), options);
                 ServerSocket mute = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            List<Pair.Job> jobs = List.of(
+            List<Jobs.Job> jobs = List.of(
                     pair.listener::accept,
                     pair.server::receive,
                     () -> pair.server.stream(1).call(new byte[0], Duration.ofDays(365_000)),
@@ -195,9 +196,9 @@ abstract class ClosingSuite {
                         }
                     });
             List<CompletableFuture<Void>> parked = new ArrayList<>();
-            for (Pair.Job job : jobs) {
+            for (Jobs.Job job : jobs) {
                 parked.add(new CompletableFuture<>());
-                Thread thread = Pair.start(Thread.ofVirtual(), job, parked.getLast());
+                Thread thread = Jobs.start(Thread.ofVirtual(), job, parked.getLast());
                 Rig.await("a parked thread", () -> thread.getState() == Thread.State.TIMED_WAITING);
             }
             pair.serverNode.close();
@@ -211,12 +212,12 @@ abstract class ClosingSuite {
     @Test
     void anInterruptEndsAWaitAndHarmsNothing() throws Exception {
         try (Pair pair = new Pair(medium())) {
-            for (Pair.Job job : List.<Pair.Job>of(
+            for (Jobs.Job job : List.<Jobs.Job>of(
                     pair.listener::accept,
                     pair.server::receive,
                     () -> pair.server.stream(1).call(new byte[0], PATIENCE))) {
                 CompletableFuture<Void> done = new CompletableFuture<>();
-                Pair.start(Thread.ofPlatform(), job, done).interrupt();
+                Jobs.start(Thread.ofPlatform(), job, done).interrupt();
                 assertThat(failureOf(done)).isInstanceOf(InterruptedException.class);
             }
             Pair.exchange(pair.client, pair.server);

@@ -1,8 +1,8 @@
 package dev.hawser.tests.connection;
 
 import static dev.hawser.tests.connection.Pair.PATIENCE;
-import static dev.hawser.tests.connection.Pair.await;
-import static dev.hawser.tests.connection.Pair.failureOf;
+import static dev.hawser.tests.support.Jobs.await;
+import static dev.hawser.tests.support.Jobs.failureOf;
 import static dev.hawser.tests.support.Medium.RDMA;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -1,5 +1,6 @@
 package dev.hawser.tests.connection;
 
+import dev.hawser.tests.support.Jobs;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -15,14 +16,14 @@ final class Crowd {
     private final List<CompletableFuture<Void>> outcomes = new ArrayList<>();
     private final CompletableFuture<Void> firstFailure = new CompletableFuture<>();
 
-    void add(Pair.Job job) {
+    void add(Jobs.Job job) {
         CompletableFuture<Void> done = new CompletableFuture<>();
         outcomes.add(done.whenComplete((_, error) -> {
             if (error != null) {
                 firstFailure.completeExceptionally(error);
             }
         }));
-        threads.add(Pair.start(
+        threads.add(Jobs.start(
                 threads.size() % 2 == 0
                         ? Thread.ofVirtual()
                         : Thread.ofPlatform().daemon(),

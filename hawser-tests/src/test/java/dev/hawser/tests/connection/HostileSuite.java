@@ -1,10 +1,10 @@
 package dev.hawser.tests.connection;
 
 import static dev.hawser.tests.connection.Pair.PATIENCE;
-import static dev.hawser.tests.connection.Pair.failureOf;
 import static dev.hawser.tests.connection.RawPeer.frame;
 import static dev.hawser.tests.connection.RawPeer.hello;
 import static dev.hawser.tests.connection.RawPeer.record;
+import static dev.hawser.tests.support.Jobs.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

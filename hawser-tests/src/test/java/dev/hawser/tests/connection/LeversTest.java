@@ -13,6 +13,7 @@ import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.io.IOException;
@@ -48,12 +49,12 @@ class LeversTest {
                 new Pair(Medium.TCP, Medium.TCP.options().set("loop-cpus", last).build())) {
             CompletableFuture<String> loop = new CompletableFuture<>();
             pair.client.onWritable(() -> loop.complete(cpusOf("thread-self")));
-            assertThat(Pair.await(loop)).isEqualTo(last);
+            assertThat(Jobs.await(loop)).isEqualTo(last);
             CompletableFuture<String> offloaded = new CompletableFuture<>();
             try (Lease lease = pair.clientNode.grant(Pair.PATIENCE)) {
                 lease.<AutoCloseable>attach(() -> offloaded.complete(cpusOf("thread-self")));
             }
-            assertThat(Pair.await(offloaded)).isEqualTo(all);
+            assertThat(Jobs.await(offloaded)).isEqualTo(all);
         }
     }
 

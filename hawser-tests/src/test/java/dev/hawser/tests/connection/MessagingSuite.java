@@ -1,10 +1,10 @@
 package dev.hawser.tests.connection;
 
 import static dev.hawser.tests.connection.Pair.PATIENCE;
-import static dev.hawser.tests.connection.Pair.async;
-import static dev.hawser.tests.connection.Pair.await;
-import static dev.hawser.tests.connection.Pair.failureOf;
 import static dev.hawser.tests.connection.Pair.next;
+import static dev.hawser.tests.support.Jobs.async;
+import static dev.hawser.tests.support.Jobs.await;
+import static dev.hawser.tests.support.Jobs.failureOf;
 import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

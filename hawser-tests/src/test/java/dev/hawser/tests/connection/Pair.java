@@ -13,10 +13,6 @@ import dev.hawser.Transport;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.tests.support.Medium;
 import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 
 /** Two nodes and a connection between them. Closing it checks which transport was used, and that nothing is left. */
 final class Pair implements AutoCloseable {
@@ -60,42 +56,6 @@ final class Pair implements AutoCloseable {
         try (Message message = from.receive(PATIENCE)) {
             return message.toByteArray();
         }
-    }
-
-    static <T> T await(Future<T> future) throws Exception {
-        return future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
-    }
-
-    /** Returns what a future failed with, or null if it succeeded. */
-    static Throwable failureOf(Future<?> future) throws Exception {
-        try {
-            await(future);
-            return null;
-        } catch (ExecutionException e) {
-            return e.getCause();
-        }
-    }
-
-    interface Job {
-        void run() throws Exception;
-    }
-
-    /** Runs a job on a virtual thread. */
-    static CompletableFuture<Void> async(Job job) {
-        CompletableFuture<Void> done = new CompletableFuture<>();
-        start(Thread.ofVirtual(), job, done);
-        return done;
-    }
-
-    static Thread start(Thread.Builder builder, Job job, CompletableFuture<Void> done) {
-        return builder.start(() -> {
-            try {
-                job.run();
-                done.complete(null);
-            } catch (Exception | AssertionError e) {
-                done.completeExceptionally(e);
-            }
-        });
     }
 
     static void exchange(Stream a, Stream b) throws Exception {

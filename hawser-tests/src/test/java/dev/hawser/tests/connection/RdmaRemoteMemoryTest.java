@@ -14,6 +14,7 @@ import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.TransportMode;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.util.Arrays;
@@ -125,7 +126,7 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
                         : -1;
                 gathered.addAndGet(offset >= 0 && offset < region.size() ? (int) arguments[1] : 0);
             };
-            Pair.await(client.sendInPlace(region.slice(0, 10), region.slice(10, 299_990)));
+            Jobs.await(client.sendInPlace(region.slice(0, 10), region.slice(10, 299_990)));
             assertThat(Arrays.mismatch(Pair.next(listener.accept(PATIENCE)), bytesOf(region)))
                     .isEqualTo(-1);
             assertThat(gathered).hasValue(region.size());
@@ -164,7 +165,7 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
     }
 
     /** Returns a change that uses the address and key with which the device made some read. */
-    private static UnaryOperator<Object[]> stolen(Meddler meddler, Pair.Job read) throws Exception {
+    private static UnaryOperator<Object[]> stolen(Meddler meddler, Jobs.Job read) throws Exception {
         AtomicReference<Object[]> seen = new AtomicReference<>();
         meddler.hook = (method, arguments) -> {
             if (method.equals("stageRead")) {

@@ -3,6 +3,7 @@ package dev.hawser.tests.connection;
 import dev.hawser.Listener;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.ControlCodec;
+import dev.hawser.tests.support.Jobs;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -34,7 +35,7 @@ final class Relay implements AutoCloseable {
             Future<Void> forth =
                     onPlatformThread(() -> pump(sockets.get(0), sockets.get(1), clients ? index : -1, damage));
             pump(sockets.get(1), sockets.get(0), clients ? -1 : index, damage);
-            Pair.await(forth);
+            Jobs.await(forth);
         });
     }
 
@@ -43,9 +44,9 @@ final class Relay implements AutoCloseable {
     }
 
     /** A virtual thread on a socket would start the JDK's pollers, whose descriptors stay for good. */
-    private static Future<Void> onPlatformThread(Pair.Job job) {
+    private static Future<Void> onPlatformThread(Jobs.Job job) {
         CompletableFuture<Void> done = new CompletableFuture<>();
-        Pair.start(Thread.ofPlatform().daemon(), job, done);
+        Jobs.start(Thread.ofPlatform().daemon(), job, done);
         return done;
     }
 

@@ -17,6 +17,7 @@ import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
 import java.lang.foreign.Arena;
@@ -153,7 +154,7 @@ abstract class RemoteMemorySuite {
                         default -> {
                             Lease brief = pair.serverNode.grant(Duration.ofSeconds(1));
                             moveUnlessExpired(lease, exposure, brief);
-                            assertThat(Pair.await(brief.ended())).isEqualTo(Lease.End.EXPIRED);
+                            assertThat(Jobs.await(brief.ended())).isEqualTo(Lease.End.EXPIRED);
                         }
                     }
                     target.segment().fill((byte) 0);
@@ -193,7 +194,7 @@ abstract class RemoteMemorySuite {
             assertThat(Arrays.mismatch(Pair.next(pair.server), bytes)).isEqualTo(-1);
             assertThat(Pair.next(pair.server)).isEmpty();
             assertThat(Pair.next(pair.server)).containsExactly(2);
-            Pair.await(CompletableFuture.allOf(sent, empty));
+            Jobs.await(CompletableFuture.allOf(sent, empty));
 
             Lease lease = pair.clientNode.grant(LONG);
             assertThatThrownBy(() -> lease.expose(pair.client, region, Access.WRITE))

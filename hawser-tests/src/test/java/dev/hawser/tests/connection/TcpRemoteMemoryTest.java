@@ -9,6 +9,7 @@ import dev.hawser.Node;
 import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
 import java.lang.foreign.Arena;
@@ -74,8 +75,8 @@ class TcpRemoteMemoryTest extends RemoteMemorySuite {
             assertThat(sent).isNotDone();
             assertThat(Pair.next(pair.server)).hasSize(2000);
             assertThat(Pair.next(pair.server)).isEqualTo(Noise.bytes(2000, 1));
-            Pair.await(region.closeAsync());
-            assertThat(Pair.failureOf(sent)).isNull();
+            Jobs.await(region.closeAsync());
+            assertThat(Jobs.failureOf(sent)).isNull();
         }
     }
 

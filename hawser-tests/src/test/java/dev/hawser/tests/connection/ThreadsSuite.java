@@ -7,6 +7,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.Option;
 import dev.hawser.WaitMode;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
 import java.time.Duration;
@@ -59,7 +60,7 @@ abstract class ThreadsSuite {
         inMidFlow(round -> {
             Connection client = round.pair.client;
             round.end(client::close, client::close, client::shutdownOutput, round.pair.clientNode::close);
-            Pair.await(client.closed());
+            Jobs.await(client.closed());
             round.out.assertComplete();
             round.back.assertNothingInvented();
         });
@@ -138,10 +139,10 @@ abstract class ThreadsSuite {
         }
 
         /** Runs the jobs at once, each on a thread of its own, and waits for every thread of the round. */
-        void end(Pair.Job... jobs) throws Exception {
+        void end(Jobs.Job... jobs) throws Exception {
             CountDownLatch ready = new CountDownLatch(jobs.length);
             ending = true;
-            for (Pair.Job job : jobs) {
+            for (Jobs.Job job : jobs) {
                 crowd.add(() -> {
                     ready.countDown();
                     ready.await();

@@ -3,6 +3,7 @@ package dev.hawser.tests.connection;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import java.util.Arrays;
@@ -20,7 +21,7 @@ final class Traffic implements AutoCloseable {
 
     Traffic(Connection client, Connection server) {
         server.onMessage(server::send);
-        done = Pair.async(() -> {
+        done = Jobs.async(() -> {
             for (int sent = 0; !stopping || echoed.get() < sent; ) {
                 if (!stopping && sent - echoed.get() < IN_FLIGHT) {
                     client.send(message(sent++));

@@ -1,7 +1,7 @@
 package dev.hawser.tests.connection;
 
 import static dev.hawser.tests.connection.Pair.PATIENCE;
-import static dev.hawser.tests.connection.Pair.failureOf;
+import static dev.hawser.tests.support.Jobs.failureOf;
 import static dev.hawser.tests.support.Medium.RDMA;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -21,6 +21,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.lang.foreign.MemorySegment;
@@ -190,11 +191,11 @@ class UpgradeTest {
                 }
             };
             Future<Connection> held = node.connectAsync(Pair.address(listener));
-            Pair.await(entered);
+            Jobs.await(entered);
             Pair.exchange(bystander, bystanderPeer);
             released.complete(null);
-            Pair.exchange(Pair.await(held), listener.accept(PATIENCE));
-            RDMA.assertCarried(Pair.await(held));
+            Pair.exchange(Jobs.await(held), listener.accept(PATIENCE));
+            RDMA.assertCarried(Jobs.await(held));
         }
     }
 

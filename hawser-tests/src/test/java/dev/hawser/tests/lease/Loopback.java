@@ -10,8 +10,6 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.TransportMode;
 import java.time.Duration;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 
 /** A node that grants leases, and a second one that echoes, over TCP. Closing it checks that nothing is left. */
 final class Loopback implements AutoCloseable {
@@ -36,10 +34,6 @@ final class Loopback implements AutoCloseable {
                 .set(Option.LOOPS, 2)
                 .set(Option.CLOSE_TIMEOUT, closeTimeout)
                 .build();
-    }
-
-    static <T> T await(Future<T> future) throws Exception {
-        return future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
     }
 
     static void assertEchoes(Connection connection) throws Exception {

@@ -3,7 +3,7 @@ package dev.hawser.tests.lease;
 import static dev.hawser.tests.lease.Loopback.HOUR;
 import static dev.hawser.tests.lease.Loopback.PATIENCE;
 import static dev.hawser.tests.lease.Loopback.assertEchoes;
-import static dev.hawser.tests.lease.Loopback.await;
+import static dev.hawser.tests.support.Jobs.await;
 import static dev.hawser.tests.support.Ledger.kinds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
