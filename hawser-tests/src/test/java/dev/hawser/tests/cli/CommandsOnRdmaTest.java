@@ -3,6 +3,7 @@ package dev.hawser.tests.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import java.nio.file.Files;
@@ -56,7 +57,7 @@ class CommandsOnRdmaTest {
     @Tag(Rig.GUEST)
     @Tag(Rig.THOROUGH)
     void aCopyIsIdenticalAndStaysOnIwarpUnderPacketLoss() throws Exception {
-        try (Rig.Fault _ = Rig.packetLoss(0.5)) {
+        try (Guest.Fault _ = Guest.packetLoss(0.5)) {
             assertCopiesWithoutTcp(Noise.file(folder, COPY_MEBIBYTES));
         }
     }
@@ -75,7 +76,7 @@ class CommandsOnRdmaTest {
     @Tag(Rig.THOROUGH)
     void aCopyIsIdenticalAndStaysOnRdmaUnderPacketLoss() throws Exception {
         long gapsBefore = Rig.deviceCounters(Rig.serverDevice()).get("out_of_seq_request");
-        try (Rig.Fault _ = Rig.packetLoss(2)) {
+        try (Guest.Fault _ = Guest.packetLoss(2)) {
             assertCopiesOverRdma();
         }
         assertThat(Rig.deviceCounters(Rig.serverDevice()).get("out_of_seq_request"))
@@ -89,7 +90,7 @@ class CommandsOnRdmaTest {
     void withRoceBlockedAutoUsesTcpAndRdmaFailsWithTheReason() throws Exception {
         // Three cold JVMs share an emulated CPU here. UpgradeTest has the same with the default deadline.
         String patient = " --option handshake-timeout=120s --option peer-timeout=120s";
-        try (Rig.Fault _ = Rig.roceBlocked();
+        try (Guest.Fault _ = Guest.roceBlocked();
                 Run server = Run.start("serve --listen " + Rig.serverAddress() + ":0" + patient)) {
 
             String ping = "ping " + server.address() + " --from " + Rig.clientAddress() + " --json --setup "

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import dev.hawser.Node;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.util.List;
@@ -42,7 +43,7 @@ class DoctorOnRdmaTest {
     @Tag(Rig.THOROUGH)
     void aBlockedPathIsFoundAtItsRdmaStep() throws Exception {
         try (Node server = Node.open(Medium.RDMA.options().build());
-                Rig.Fault _ = Rig.roceBlocked()) {
+                Guest.Fault _ = Guest.roceBlocked()) {
             int port = server.listen(Rig.serverAddress() + ":0").address().getPort();
             JsonObject report = Run.report("doctor --option handshake-timeout=60s --from " + Rig.clientAddress() + " "
                     + Rig.serverAddress() + ":" + port);

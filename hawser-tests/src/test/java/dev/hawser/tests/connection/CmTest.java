@@ -22,6 +22,7 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Rig;
 import java.net.InetSocketAddress;
@@ -248,7 +249,7 @@ class CmTest {
                                 .build())
                 .close();
         listener.accept(PATIENCE).close();
-        try (Rig.Fault _ = Rig.change("""
+        try (Guest.Fault _ = Guest.change("""
                 tc qdisc add dev veth0 clsact
                 tc filter add dev veth0 ingress protocol ip prio 1 u32 match ip dport %d 0xffff action pass
                 tc filter add dev veth0 ingress protocol ip prio 2 u32 match ip protocol 6 0xff action drop""".formatted(listener.address().getPort()), "tc qdisc del dev veth0 clsact")) {

@@ -9,6 +9,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.text.Units;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Rig;
 import java.util.List;
@@ -38,13 +39,13 @@ class FailoverTest {
         assertThat(pair.client.count(Counter.RDMA_BYTES_RECEIVED)).isGreaterThan(before);
     }
 
-    private static void survives(String name, Supplier<Rig.Fault> fault, boolean tcpWorks) throws Exception {
+    private static void survives(String name, Supplier<Guest.Fault> fault, boolean tcpWorks) throws Exception {
         Baseline baseline = new Baseline(RDMA);
         Pair pair = new Pair(RDMA, options().build());
         try (Traffic traffic = new Traffic(pair.client, pair.server)) {
             awaitRdma(pair, traffic, 1);
             long resumedNs;
-            try (Rig.Fault _ = fault.get()) {
+            try (Guest.Fault _ = fault.get()) {
                 long startNs = System.nanoTime();
                 Rig.await(
                         "failover",
@@ -70,19 +71,19 @@ class FailoverTest {
     @Test
     @Tag("roce")
     void aStreamSurvivesRoceBeingBlockedAndUnblocked() throws Exception {
-        survives("RoCE blocked", Rig::roceBlocked, true);
+        survives("RoCE blocked", Guest::roceBlocked, true);
     }
 
     @Test
     @Tag("roce")
     @Tag(Rig.PORT_DOWN)
     void aStreamSurvivesItsPortGoingDownAndUp() throws Exception {
-        survives("port down", Rig::portDown, false);
+        survives("port down", Guest::portDown, false);
     }
 
     @Test
     void aStreamSurvivesItsDeviceBeingRemovedAndAdded() throws Exception {
-        survives("device removed", Rig::deviceRemoved, true);
+        survives("device removed", Guest::deviceRemoved, true);
     }
 
     /** The second rail runs within a third device, so it does not depend on the wire. */
@@ -90,7 +91,7 @@ class FailoverTest {
     @Tag(Rig.PORT_DOWN)
     void twoRailsShareTheLoadAndEitherMayDieEvenWithTheTcpSocket() throws Exception {
         String device = Rig.driver() + 2;
-        try (Rig.Fault _ = Rig.change(
+        try (Guest.Fault _ = Guest.change(
                 "ip link add veth2 mtu 4200 type veth peer name veth3 mtu 4200 && ip addr add 10.77.1.1/24 dev veth2 && ip link set veth2 up && ip link set veth3 up && rdma link add %s type %s netdev veth2"
                         .formatted(device, Rig.driver()),
                 "rdma link del " + device + "; ip link del veth2")) {
@@ -105,7 +106,7 @@ class FailoverTest {
             try (Traffic traffic = new Traffic(pair.client, pair.server)) {
                 awaitRdma(pair, traffic, 2);
                 long tcpBefore = pair.client.count(Counter.TCP_BYTES_SENT);
-                try (Rig.Fault _ = Rig.portDown()) {
+                try (Guest.Fault _ = Guest.portDown()) {
                     awaitRdma(pair, traffic, 1);
                     assertThat(pair.client.transport().detail()).contains(device);
                     Rig.await(
@@ -114,7 +115,7 @@ class FailoverTest {
                 }
                 awaitRdma(pair, traffic, 2);
                 Rig.await("a new socket", () -> Ledger.kinds(pair.clientNode).contains("tcp-path"));
-                try (Rig.Fault _ = Rig.change(
+                try (Guest.Fault _ = Guest.change(
                         "rdma link del " + device,
                         "rdma link add %s type %s netdev veth2".formatted(device, Rig.driver()))) {
                     awaitRdma(pair, traffic, 1);

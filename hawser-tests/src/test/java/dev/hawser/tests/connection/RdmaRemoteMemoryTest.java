@@ -14,6 +14,7 @@ import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.TransportMode;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
@@ -151,7 +152,7 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
             Writer writer = new Writer(client, key, source);
             writer.awaitProgress();
             assertThat(client.count(Counter.RDMA_BYTES_WRITTEN)).isPositive();
-            try (Rig.Fault _ = Rig.deviceRemoved()) {
+            try (Guest.Fault _ = Guest.deviceRemoved()) {
                 Rig.await("failover", () -> !client.transport().rdma());
                 writer.awaitProgress();
                 assertThat(client.count(Counter.REMOTE_BYTES_COPIED)).isPositive();

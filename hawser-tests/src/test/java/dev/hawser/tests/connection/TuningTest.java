@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Rig;
 import java.time.Duration;
 import org.junit.jupiter.api.Tag;
@@ -19,7 +20,7 @@ class TuningTest {
 
     @Test
     void packetsCarryTheTrafficClassInBothDirections() throws Exception {
-        try (Rig.Fault _ = Rig.change("""
+        try (Guest.Fault _ = Guest.change("""
                         for v in veth0 veth1; do
                           tc qdisc add dev $v clsact
                           tc filter add dev $v ingress protocol ip u32 match ip tos 104 0xfc action pass
@@ -43,7 +44,7 @@ class TuningTest {
                 .set(Option.PATH_TIMEOUT, Duration.ofSeconds(4))
                 .build();
         Pair pair = new Pair(RDMA, options);
-        try (Rig.Fault _ = Rig.roceBlocked()) {
+        try (Guest.Fault _ = Guest.roceBlocked()) {
             Pair.exchange(pair.client, pair.server);
             assertThat(pair.client.transport().fallbackReason().orElseThrow()).contains("transport retries exceeded");
         } finally {

@@ -21,6 +21,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.tests.support.Baseline;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
@@ -210,7 +211,7 @@ class UpgradeTest {
         Pair pair = new Pair(RDMA);
         pair.client.close();
         try (pair;
-                Rig.Fault _ = Rig.roceBlocked()) {
+                Guest.Fault _ = Guest.roceBlocked()) {
             Connection fallen = pair.clientNode.connect(Pair.address(pair.listener), defaults);
             Pair.exchange(fallen, pair.listener.accept(PATIENCE));
             Medium.TCP.assertCarried(fallen);
@@ -243,7 +244,7 @@ class UpgradeTest {
     void theGidFollowsTheLocalAddressAsTheTableIsNow(String kind) throws Exception {
         String host = kind.equals("vlan") ? "10.77.5.1" : "[fd77::1]";
         try (Pair pair = new Pair(RDMA);
-                Rig.Fault _ = Rig.change(
+                Guest.Fault _ = Guest.change(
                         "ip link add link veth0 name veth0.5 type vlan id 5 && ip addr add 10.77.5.1/24 dev veth0.5 && ip link set veth0.5 up",
                         "ip link del veth0.5")) {
             Rig.await(

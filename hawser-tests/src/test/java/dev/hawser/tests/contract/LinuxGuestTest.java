@@ -18,6 +18,7 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.fabric.WorkStatus;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Rig;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -25,7 +26,7 @@ import java.util.Optional;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The Linux fabric while the machine changes under it. This also proves each of {@link Rig}'s faults. */
+/** The Linux fabric while the machine changes under it. This also proves each of {@link Guest}'s faults. */
 @Tag(Rig.RDMA)
 @Tag(Rig.DIRECT)
 @Tag(Rig.GUEST)
@@ -39,7 +40,7 @@ class LinuxGuestTest extends VerbsContract {
     void theGidTableFollowsAVlanAndKeepsItsIndexesAcrossAHole() throws Exception {
         InetAddress first = InetAddress.ofLiteral("10.77.5.1");
         InetAddress second = InetAddress.ofLiteral("10.77.6.1");
-        try (var _ = Rig.change("""
+        try (var _ = Guest.change("""
                 ip link add link veth0 name vlan5 type vlan id 5
                 ip link set vlan5 addrgenmode none up
                 ip addr add 10.77.5.1/24 dev vlan5
@@ -61,7 +62,7 @@ class LinuxGuestTest extends VerbsContract {
     @Test
     void aDeviceOnABondCarriesASend() throws Exception {
         InetAddress address = InetAddress.ofLiteral("10.77.7.1");
-        try (var _ = Rig.change("""
+        try (var _ = Guest.change("""
                 ip link add leg0 type veth peer name leg1
                 ip link add bond7 mtu 1500 type bond mode active-backup
                 ip link set leg0 master bond7
@@ -106,7 +107,7 @@ class LinuxGuestTest extends VerbsContract {
 
     @Test
     void aPortThatGoesDownAndUpRaisesBothEvents() throws Exception {
-        try (var _ = Rig.portDown()) {
+        try (var _ = Guest.portDown()) {
             assertThat(awaitEvent(DeviceEvent.Kind.PORT_DOWN).subject()).isEqualTo(1);
             assertThat(receiver.context.queryPort(1).active()).isFalse();
         }
@@ -120,7 +121,7 @@ class LinuxGuestTest extends VerbsContract {
 
     @Test
     void aRemovedDeviceLeavesTheListAndWorksOnceAddedAgain() throws Exception {
-        try (var _ = Rig.deviceRemoved()) {
+        try (var _ = Guest.deviceRemoved()) {
             try {
                 assertThat(server.verbs().deviceNames()).containsExactly(Rig.clientDevice());
                 assertFails(() -> server.verbs().open(Rig.serverDevice()), Errno.ENODEV);
@@ -140,7 +141,7 @@ class LinuxGuestTest extends VerbsContract {
         sender.pair.modify(sender.readyToReceive(receiver));
         sender.pair.modify(new Transition.ReadyToSend(0xfffffe, 12, 1, 0, 1));
         receiver.receive(1, 0, 8);
-        try (var _ = Rig.roceBlocked()) {
+        try (var _ = Guest.roceBlocked()) {
             sender.send(2, 0, 0, 8);
 
             assertThat(sender.completion().status()).isEqualTo(WorkStatus.RETRY_EXCEEDED);
@@ -156,7 +157,7 @@ class LinuxGuestTest extends VerbsContract {
         sender.pair.modify(sender.readyToReceive(receiver));
         sender.pair.modify(new Transition.ReadyToSend(0xfffffe, 16, 7, 0, 1)); // On rxe, 7 retries are endless.
         receiver.receive(1, 0, 8);
-        try (var _ = Rig.packetLoss(100)) {
+        try (var _ = Guest.packetLoss(100)) {
             sender.send(2, 0, 0, 8);
             settle();
             assertThat(receiver.queue.poll()).isZero();

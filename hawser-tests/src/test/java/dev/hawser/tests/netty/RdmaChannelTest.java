@@ -7,6 +7,7 @@ import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.Resource;
 import dev.hawser.netty.HawserChannel;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import io.netty.channel.Channel;
@@ -29,7 +30,7 @@ class RdmaChannelTest extends ChannelSuite {
     @Tag(Rig.ROCE)
     void aChannelFallsBackWithinItsConnectTimeoutAndLaterMovesToRdmaUnseen() throws Exception {
         loops.expectAnyTransport();
-        try (var _ = Rig.roceBlocked()) {
+        try (var _ = Guest.roceBlocked()) {
             connect(
                     loops.server().option(option(Option.UPGRADE_TIMEOUT), Duration.ofSeconds(2)),
                     loops.client().option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 20_000));

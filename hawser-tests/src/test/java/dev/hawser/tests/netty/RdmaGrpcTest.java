@@ -4,6 +4,7 @@ import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Counter;
+import dev.hawser.tests.support.Guest;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import io.grpc.stub.StreamObserver;
@@ -26,7 +27,7 @@ class RdmaGrpcTest extends GrpcSuite {
         StreamObserver<byte[]> chat = chat();
         exchange(chat, bytes(100_000, 1));
         assertThat(loops.count(Counter.TCP_BYTES_SENT)).isZero();
-        try (var _ = Rig.roceBlocked()) {
+        try (var _ = Guest.roceBlocked()) {
             exchange(chat, bytes(100_000, 2));
         }
         assertThat(loops.count(Counter.TCP_BYTES_SENT)).isGreaterThan(200_000);

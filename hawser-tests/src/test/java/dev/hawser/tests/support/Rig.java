@@ -59,8 +59,8 @@ public final class Rig {
     /** For a JVM that lives for seconds. Under emulation, compiling costs it more than it gains. */
     public static final String BRIEF_JVM = "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=10";
 
-    private static final Path DEVICES = Path.of("/sys/class/infiniband");
-    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    static final Path DEVICES = Path.of("/sys/class/infiniband");
+    static final Duration PATIENCE = Duration.ofMinutes(2);
 
     static {
         // The JDK keeps a socket for good from its first use of a channel. Open it before any baseline is taken.
@@ -72,12 +72,6 @@ public final class Rig {
     }
 
     private Rig() {}
-
-    /** A change to the guest, which lasts until it is closed. */
-    public interface Fault extends AutoCloseable {
-        @Override
-        void close();
-    }
 
     public static boolean inGuest() {
         return variable("RDMA_GUEST").isPresent();
@@ -257,75 +251,12 @@ public final class Rig {
         return folder;
     }
 
-    /** Drops a share of all packets between the two addresses, TCP's too, in both directions. */
-    public static Fault packetLoss(double percent) {
-        return change(
-                "for v in veth0 veth1; do tc qdisc add dev $v root netem limit 100000 loss " + percent + "%; done",
-                "for v in veth0 veth1; do tc qdisc del dev $v root; done");
-    }
-
-    /** Drops RoCE's UDP packets between the two addresses, and lets TCP through. */
-    public static Fault roceBlocked() {
-        return change("""
-                for v in veth0 veth1; do
-                  tc qdisc add dev $v clsact
-                  tc filter add dev $v ingress protocol ip u32 \\
-                    match ip protocol 17 0xff match ip dport 4791 0xffff action drop
-                done""", "for v in veth0 veth1; do tc qdisc del dev $v clsact; done");
-    }
-
-    /** Takes the server's link down, which stops TCP too. */
-    public static Fault portDown() {
-        Fault down = change("ip link set veth0 down", "wire-up");
-        return () -> {
-            down.close();
-            awaitDevices();
-        };
-    }
-
-    /** Removes the server's device. The removal ends, and closing the fault succeeds, only once no context is open. */
-    public static Fault deviceRemoved() {
-        requireGuest();
-        String device = serverDevice();
-        Shell removal = new Shell("rdma link del " + device);
-        await(
-                "the removal of " + device,
-                () -> list(Path.of("/sys/class/infiniband_verbs")).stream()
-                        .noneMatch(entry -> read(entry.resolve("ibdev")).equals(Optional.of(device))));
-        return () -> {
-            removal.await(PATIENCE);
-            shell("rdma link add %s type %s netdev veth0".formatted(device, driver()));
-            awaitDevices();
-        };
-    }
-
-    /** Changes the guest with one command, and returns the fault that runs the other. */
-    public static Fault change(String apply, String undo) {
-        requireGuest();
-        shell(apply);
-        return () -> shell(undo);
-    }
-
-    private static void awaitDevices() {
-        await(
-                "both ports to be active",
-                () -> Stream.of(serverDevice(), clientDevice())
-                        .allMatch(device ->
-                                read(DEVICES.resolve(device + "/ports/1/state")).equals(Optional.of("4: ACTIVE"))));
-    }
-
-    private static void requireGuest() {
-        if (!inGuest()) {
-            throw new IllegalStateException("Faults are injected only in the guest: tag this test \"guest\"");
-        }
-    }
-
     private static Optional<String> variable(String name) {
         return Optional.ofNullable(System.getenv(name)).filter(value -> !value.isBlank());
     }
 
     /** Entries of /proc and /sys come and go, and some refuse to be read. */
-    private static Optional<String> read(Path file) {
+    static Optional<String> read(Path file) {
         try {
             return Optional.of(
                     Files.readString(file, StandardCharsets.ISO_8859_1).strip());
@@ -334,7 +265,7 @@ public final class Rig {
         }
     }
 
-    private static List<Path> list(Path folder) {
+    static List<Path> list(Path folder) {
         try (Stream<Path> entries = Files.list(folder)) {
             return entries.toList();
         } catch (NoSuchFileException e) {

@@ -1,4 +1,4 @@
-/** What the end-to-end tests share: the machine under test, and its faults. Runs on the test's thread. */
+/** What the tests share: the machine under test and its faults, payloads, waits, and checks for leaks. */
 @NullMarked
 package dev.hawser.tests.support;
 
