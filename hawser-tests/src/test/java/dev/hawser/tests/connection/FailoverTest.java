@@ -18,8 +18,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A checked stream goes on through faults of a kernel device, and returns to RDMA after each. */
-@Tag("rdma")
-@Tag("guest")
+@Tag(Rig.RDMA)
+@Tag(Rig.GUEST)
 class FailoverTest {
     private static Options.Builder options() {
         return RDMA.options()
@@ -69,13 +69,13 @@ class FailoverTest {
     }
 
     @Test
-    @Tag("roce")
+    @Tag(Rig.ROCE)
     void aStreamSurvivesRoceBeingBlockedAndUnblocked() throws Exception {
         survives("RoCE blocked", Guest::roceBlocked, true);
     }
 
     @Test
-    @Tag("roce")
+    @Tag(Rig.ROCE)
     @Tag(Rig.PORT_DOWN)
     void aStreamSurvivesItsPortGoingDownAndUp() throws Exception {
         survives("port down", Guest::portDown, false);

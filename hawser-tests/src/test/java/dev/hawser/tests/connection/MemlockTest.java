@@ -19,8 +19,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The defaults, for a process that has no privileges and the common memlock limit of 8 MiB. */
-@Tag("rdma")
-@Tag("guest")
+@Tag(Rig.RDMA)
+@Tag(Rig.GUEST)
 @Tag(Rig.DIRECT)
 class MemlockTest {
     /** The figure that the manual gives. Both ends are in the one process here, so they count twice. */

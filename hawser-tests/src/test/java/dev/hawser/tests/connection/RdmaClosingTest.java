@@ -1,9 +1,10 @@
 package dev.hawser.tests.connection;
 
 import dev.hawser.tests.support.Medium;
+import dev.hawser.tests.support.Rig;
 import org.junit.jupiter.api.Tag;
 
-@Tag("rdma")
+@Tag(Rig.RDMA)
 class RdmaClosingTest extends ClosingSuite {
     @Override
     Medium medium() {

@@ -4,8 +4,8 @@ import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import org.junit.jupiter.api.Tag;
 
-@Tag("rdma")
-@Tag("any-setup")
+@Tag(Rig.RDMA)
+@Tag(Rig.ANY_SETUP)
 class RdmaThreadsTest extends ThreadsSuite {
     @Override
     Medium medium() {

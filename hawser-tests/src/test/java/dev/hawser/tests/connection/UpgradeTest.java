@@ -37,7 +37,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The way from TCP to a queue pair, on a kernel device, and everything that can go wrong on it. */
-@Tag("rdma")
+@Tag(Rig.RDMA)
 class UpgradeTest {
     private static final Options NO_RETRY =
             Options.builder().set(Option.FAILOVER, false).build();
@@ -171,7 +171,7 @@ class UpgradeTest {
 
     /** The kernel blocks like this while it looks for a peer that is unreachable. */
     @Test
-    @Tag("direct")
+    @Tag(Rig.DIRECT)
     void aTransitionThatBlocksHoldsUpNoOtherConnection() throws Exception {
         Meddler meddler = new Meddler();
         Options options = RDMA.options()
@@ -238,7 +238,7 @@ class UpgradeTest {
     }
 
     @ParameterizedTest
-    @Tag("guest")
+    @Tag(Rig.GUEST)
     @Tag(Rig.ROCE)
     @ValueSource(strings = {"vlan", "ipv6"})
     void theGidFollowsTheLocalAddressAsTheTableIsNow(String kind) throws Exception {
