@@ -9,7 +9,6 @@ import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.rdma.Port;
 import dev.hawser.testkit.sim.rdma.Profile;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -22,7 +21,7 @@ class FlowControlTest extends Simulated {
     private static final String[] SMALLEST = {"transport=rdma", "receive-depth=4", "window=1 KiB", "send-queue=1 KiB"};
 
     @Test
-    void aCompletionBetweenTheEmptyPollAndTheArmIsDelivered() {
+    void aCompletionBetweenTheEmptyPollAndTheArmIsDelivered() throws HawserException {
         startPair(Profile.MLX5, Script.IDLE);
         Port port = server.host.device().port(1);
         AtomicInteger landed = new AtomicInteger();
@@ -38,9 +37,9 @@ class FlowControlTest extends Simulated {
         Flow flow = end.outbound().getFirst();
         for (int round = 0; round < 50; round++) {
             // The second message is on the wire while the server, woken by the first, goes back to sleep.
-            send(end, flow);
+            send(end, 1);
             sim.runFor(Duration.ofNanos(round * 400L));
-            send(end, flow);
+            send(end, 1);
             assertThat(timeUntil(() -> flow.receivedCount() == flow.sentCount()))
                     .isLessThan(Duration.ofMillis(1));
             sim.runFor(Duration.ofMillis(100));
@@ -116,15 +115,5 @@ class FlowControlTest extends Simulated {
         cluster.members().forEach(member -> member.host.device().breakQueuePairs());
         cluster.settle();
         assertThat(ends).allMatch(end -> end.error() == null && end.received() == 40);
-    }
-
-    private void send(End end, Flow flow) {
-        Flow.Sent message = flow.draft(100, false);
-        try {
-            assertThat(end.connection.trySend(message.payload())).isTrue();
-        } catch (HawserException e) {
-            throw new UncheckedIOException(e);
-        }
-        flow.sent(message);
     }
 }

@@ -207,15 +207,6 @@ class PeersTest extends Simulated {
         right.process().thaw();
     }
 
-    private static void send(End end, int count) throws HawserException {
-        Flow flow = end.outbound().getFirst();
-        for (int i = 0; i < count; i++) {
-            Flow.Sent message = flow.draft(100, false);
-            assertThat(end.connection.trySend(message.payload())).isTrue();
-            flow.sent(message);
-        }
-    }
-
     private Bond bond(String name, Script script) {
         return cluster.bond(name, left, right, Bond.PORT, () -> script);
     }

@@ -1,5 +1,8 @@
 package dev.hawser.tests.sim;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.HawserException;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.Simulation;
@@ -64,6 +67,16 @@ abstract class Simulated {
         long startNs = world.nowNs();
         cluster.await("the test's condition", condition);
         return Duration.ofNanos(world.nowNs() - startNs);
+    }
+
+    /** Sends small messages outside the end's script, and tells the model of them. */
+    static void send(End end, int count) throws HawserException {
+        Flow flow = end.outbound().getFirst();
+        for (int i = 0; i < count; i++) {
+            Flow.Sent message = flow.draft(100, false);
+            assertThat(end.connection.trySend(message.payload())).isTrue();
+            flow.sent(message);
+        }
     }
 
     static <T extends Transition> T last(Device device, Class<T> step) {
