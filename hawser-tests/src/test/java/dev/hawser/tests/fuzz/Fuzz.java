@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** Starts Jazzer, which needs a JVM of its own. {@code tools/fuzz} runs the main method. */
 public final class Fuzz {
@@ -25,17 +26,25 @@ public final class Fuzz {
         for (Target target : targets) {
             System.err.println("== " + target);
             Path folder = Path.of(arguments[0], target.toString());
-            if (jazzer(target, folder, List.of(), options).inheritIO().start().waitFor() != 0) {
+            if (jazzer(List.of(target), folder, List.of(), options)
+                            .inheritIO()
+                            .start()
+                            .waitFor()
+                    != 0) {
                 System.exit(1);
             }
         }
     }
 
     /** Adds the seeds to the corpus in {@code folder}, where findings also go, and returns the command. */
-    static ProcessBuilder jazzer(Target target, Path folder, List<String> jvmOptions, List<String> options)
+    static ProcessBuilder jazzer(List<Target> targets, Path folder, List<String> jvmOptions, List<String> options)
             throws IOException {
         Path corpus = Files.createDirectories(folder.toAbsolutePath().resolve("corpus"));
-        List<byte[]> seeds = target.seeds();
+        List<byte[]> seeds = new ArrayList<>();
+        for (Target target : targets) {
+            byte[] choice = targets.size() == 1 ? new byte[0] : new byte[] {(byte) targets.indexOf(target)};
+            target.seeds().forEach(seed -> seeds.add(Samples.join(List.of(choice, seed))));
+        }
         for (int i = 0; i < seeds.size(); i++) {
             Files.write(corpus.resolve("seed-" + i), seeds.get(i));
         }
@@ -52,7 +61,7 @@ public final class Fuzz {
                 System.getProperty("java.class.path"),
                 "com.code_intelligence.jazzer.Jazzer",
                 "--target_class=" + JazzerEntry.class.getName(),
-                "--target_args=" + target.name(),
+                "--target_args=" + targets.stream().map(Target::name).collect(Collectors.joining(",")),
                 "--instrumentation_includes=dev.hawser.internal.**:dev.hawser.interop.**",
                 "--custom_hook_includes=dev.hawser.internal.**:dev.hawser.interop.**",
                 "--reproducer_path=" + corpus.getParent(),

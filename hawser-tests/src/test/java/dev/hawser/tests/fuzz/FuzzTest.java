@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -17,13 +19,21 @@ class FuzzTest {
         assertThat(target.run(target.seeds().getFirst())).isOne();
     }
 
-    @ParameterizedTest
-    @EnumSource
-    void aShortSeededRunOfJazzerFindsNothing(Target target, @TempDir Path folder) throws Exception {
-        int runs = target == Target.CONTROL ? 10_000 : 150;
+    @Test
+    void aSeededRunOfJazzerFindsNothingInTheCodec(@TempDir Path folder) throws Exception {
+        fuzz(List.of(Target.CONTROL), 10_000, folder);
+    }
+
+    /** Together, because starting Jazzer takes longer than these runs. */
+    @Test
+    void norInTheNodes(@TempDir Path folder) throws Exception {
+        fuzz(List.copyOf(EnumSet.complementOf(EnumSet.of(Target.CONTROL))), 750, folder);
+    }
+
+    private static void fuzz(List<Target> targets, int runs, Path folder) throws Exception {
         Path log = folder.resolve("log");
         Process jazzer = Fuzz.jazzer(
-                        target,
+                        targets,
                         folder,
                         List.of("-XX:TieredStopAtLevel=1"),
                         List.of("-seed=1", "-reload=0", "-runs=" + runs))

@@ -56,7 +56,7 @@ final class Heap {
 
     void free(long[] array) {
         live.remove(array);
-        Arrays.fill(array, 0);
+        var _ = wipe(array);
         freed.add(array);
         freedWords += array.length;
         while (freedWords > MAX_KEPT_WORDS) {
@@ -66,7 +66,11 @@ final class Heap {
 
     void recycle() {
         List.copyOf(arenas).forEach(this::free);
-        List.copyOf(live).forEach(this::free);
+        for (long[] array : live) {
+            var _ = wipe(array);
+            keep(array);
+        }
+        live.clear();
         while (!freed.isEmpty()) {
             retireOldest();
         }
@@ -75,17 +79,30 @@ final class Heap {
     private void retireOldest() {
         long[] array = freed.remove();
         freedWords -= array.length;
-        for (int from = 0; from < array.length; from += ZEROS.length) {
-            int count = Math.min(ZEROS.length, array.length - from);
-            if (!Arrays.equals(array, from, from + count, ZEROS, 0, count)) {
-                world.violation("memory of " + array.length * 8L + " bytes", "written after it was freed");
-                return;
-            }
+        if (wipe(array)) {
+            world.violation("memory of " + array.length * 8L + " bytes", "written after it was freed");
         }
+        keep(array);
+    }
+
+    private static void keep(long[] array) {
         ArrayDeque<long[]> spares = spares(array.length);
         if ((spares.size() + 1L) * array.length <= MAX_KEPT_WORDS / 4) {
             spares.add(array);
         }
+    }
+
+    /** Returns whether there was anything to wipe. Most of a slab is never touched, and reading is the cheaper. */
+    private static boolean wipe(long[] array) {
+        boolean written = false;
+        for (int from = 0; from < array.length; from += ZEROS.length) {
+            int count = Math.min(ZEROS.length, array.length - from);
+            if (!Arrays.equals(array, from, from + count, ZEROS, 0, count)) {
+                System.arraycopy(ZEROS, 0, array, from, count);
+                written = true;
+            }
+        }
+        return written;
     }
 
     private static ArrayDeque<long[]> spares(int words) {
