@@ -5,9 +5,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A failure. Its type tells the kind, and its message the operation, the peer, the cause and any remedy. Several
- * futures and handlers may be given the same instance.
+ * futures and handlers may be given the same instance. Later releases may add kinds.
  */
-public abstract sealed class HawserException extends IOException {
+public abstract class HawserException extends IOException {
     private static final long serialVersionUID = 1;
 
     private HawserException(String message, @Nullable Throwable cause) {

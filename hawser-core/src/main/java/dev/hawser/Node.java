@@ -25,7 +25,7 @@ public interface Node extends AutoCloseable {
     }
 
     /**
-     * Opens a node. The options, on top of those in the {@linkplain Options#resolved surroundings}, are also the
+     * Opens a node. The options, on top of those in the {@linkplain Options system properties and the environment}, are also the
      * defaults of its listeners and connections.
      *
      * @throws IllegalArgumentException if a system property or an environment variable of Hawser's is wrong

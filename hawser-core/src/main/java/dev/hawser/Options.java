@@ -2,7 +2,6 @@ package dev.hawser;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /**
  * An immutable set of {@link Option} values. What is not set here, a node takes from the system property, such as
@@ -36,6 +35,11 @@ public final class Options {
         return (T) values.getOrDefault(option, option.defaultValue());
     }
 
+    /** Returns whether a value was given, even one that equals the default. */
+    public boolean isSet(Option<?> option) {
+        return values.containsKey(option);
+    }
+
     /**
      * Returns these options with all that is set in {@code overrides} on top, as a listener or a connection gets them.
      *
@@ -51,22 +55,6 @@ public final class Options {
             merged.put(option, value);
         });
         return new Options(merged);
-    }
-
-    /**
-     * Returns these options on top of the system properties and the environment, as {@link Node#open} uses them.
-     *
-     * @throws IllegalArgumentException if one of those has a bad value, or a misspelt name
-     */
-    public Options resolved() {
-        Builder all = builder();
-        Surroundings.ENVIRONMENT.read(System.getenv(), all);
-        Surroundings.PROPERTIES.read(
-                System.getProperties().stringPropertyNames().stream()
-                        .collect(Collectors.toMap(key -> key, key -> System.getProperty(key, ""))),
-                all);
-        all.values.putAll(values);
-        return all.build();
     }
 
     @Override

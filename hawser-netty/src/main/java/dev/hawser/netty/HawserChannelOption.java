@@ -1,8 +1,6 @@
 package dev.hawser.netty;
 
 import dev.hawser.Option;
-import dev.hawser.Secret;
-import dev.hawser.TransportMode;
 import io.netty.channel.ChannelOption;
 import java.time.Duration;
 import java.util.Map;
@@ -29,12 +27,6 @@ public final class HawserChannelOption {
      */
     public static final ChannelOption<Duration> PLAIN_TCP_WAIT =
             ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP_WAIT");
-
-    /** See {@link Option#TRANSPORT}. */
-    public static final ChannelOption<TransportMode> TRANSPORT = of(Option.TRANSPORT);
-
-    /** See {@link Option#SECRET}. */
-    public static final ChannelOption<Secret> SECRET = of(Option.SECRET);
 
     private HawserChannelOption() {}
 

@@ -57,9 +57,9 @@ final class Settings {
 
     /** Settles them, on top of the event loop's and then of {@code implied}, which Netty's own options ask for. */
     synchronized PipeTerms fix(Options node, Options implied) {
-        Options base = node.get(Option.CLOSE_TIMEOUT).equals(Option.CLOSE_TIMEOUT.defaultValue())
-                ? node.toBuilder().set(Option.CLOSE_TIMEOUT, LINGER).build()
-                : node;
+        Options base = node.isSet(Option.CLOSE_TIMEOUT)
+                ? node
+                : node.toBuilder().set(Option.CLOSE_TIMEOUT, LINGER).build();
         PipeTerms terms = new PipeTerms(
                 base.overriddenBy(implied).overriddenBy(chosen),
                 switch (plain) {

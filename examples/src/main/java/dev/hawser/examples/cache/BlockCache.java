@@ -48,7 +48,12 @@ public final class BlockCache implements AutoCloseable {
         for (long at = 0; at < memory.size(); at += BLOCK_BYTES) {
             free.add(memory.slice(at, BLOCK_BYTES));
         }
-        this.listener = node.listen(address);
+        try {
+            this.listener = node.listen(address);
+        } catch (HawserException | RuntimeException e) {
+            memory.close();
+            throw e;
+        }
         listener.onAccept(client -> client.onMessage(request -> request.reply(lend(client, request.getLong(0)))));
     }
 

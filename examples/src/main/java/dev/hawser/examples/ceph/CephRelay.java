@@ -7,6 +7,7 @@ import dev.hawser.interop.ceph.CephMessenger;
 import dev.hawser.interop.ceph.CephStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 
 /**
@@ -66,7 +67,7 @@ public final class CephRelay {
                 to.write(bytes.flip());
             }
             to.close();
-        } catch (HawserException.Closed _) {
+        } catch (HawserException.Closed | ClosedChannelException _) {
             // The other direction has seen a close, and is passing it on.
         } catch (IOException _) {
             from.abort();

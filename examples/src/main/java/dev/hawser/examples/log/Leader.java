@@ -40,6 +40,9 @@ public final class Leader implements AutoCloseable {
     private void onEvent(Peer.Event event) {
         if (event instanceof Peer.Up up) {
             up.connection().onMessage(length -> {
+                if (length.getInt(0) > entries.size()) {
+                    throw new IllegalStateException("the follower has entries that this log lacks");
+                }
                 Shipment started = new Shipment(up.connection(), length.getInt(0));
                 shipment = started;
                 started.wake();

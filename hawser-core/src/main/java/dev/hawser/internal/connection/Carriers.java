@@ -43,7 +43,7 @@ final class Carriers {
         if (all.length == before) {
             return false;
         }
-        // Closing fences the queue pair first: resending rewrites headers that it might still have been reading.
+        // The queue pair must stop sending first, since resending rewrites the headers.
         carrier.path().close();
         changed();
         if (carrier.up) {

@@ -5,7 +5,6 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Transport;
-import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.ErrorLog;
@@ -109,7 +108,7 @@ public final class Link extends Owner implements Evictable {
         whenClosed(this::report);
         try {
             if (!takeOver(socket, this::upgrade)) {
-                throw new FabricException("take over the socket", Errno.ENOTCONN, "it is closed");
+                throw Held.socketGone();
             }
         } catch (FabricException e) {
             loop().execute(() -> couldNotStart(e));

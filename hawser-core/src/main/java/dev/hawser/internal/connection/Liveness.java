@@ -75,6 +75,12 @@ final class Liveness {
         lastChance.after(LAST_CHANCE_NS);
     }
 
+    /** A new socket has been agreed, so the peer lives. A silent path is then found dead in the ordinary way. */
+    void acquit() {
+        lastChance.cancel();
+        challenges = Map.of();
+    }
+
     /** Returns the better explanation for the loss of the last path: an unanswered end of the socket came first. */
     String explain(String cause) {
         return challenges.isEmpty() || answered() ? cause : tcpLoss;

@@ -83,6 +83,7 @@ final class Routing {
         carriers.tcp().ifPresent(carriers::remove);
         try {
             addSocket(socket, later);
+            liveness.acquit();
             link.flushSoon();
         } catch (FabricException e) {
             socket.close();

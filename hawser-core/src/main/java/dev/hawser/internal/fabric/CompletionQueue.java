@@ -1,6 +1,6 @@
 package dev.hawser.internal.fabric;
 
-/** A completion queue. Close its queue pairs and acknowledge its events first. Polling allocates nothing. */
+/** A completion queue. Close its queue pairs first. Polling allocates nothing. */
 public interface CompletionQueue extends Handle {
     /** The most completions that one poll returns. */
     int BATCH = 32;
@@ -21,5 +21,6 @@ public interface CompletionQueue extends Handle {
     /** Asks for one event on the channel when the next completion is added. Those already queued raise none. */
     void arm() throws FabricException;
 
+    /** Counts events as handled, which each must be before the close. A binding may pass the count on only then. */
     void acknowledge(int events);
 }

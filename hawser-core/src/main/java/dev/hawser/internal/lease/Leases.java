@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Leases extends Owner {
     /** What {@link #renew} returns for a lease that is not live. */
-    public static final long NOT_LIVE = 0;
+    private static final long NOT_LIVE = 0;
 
     static final int STEPS_PER_TURN = 256;
 

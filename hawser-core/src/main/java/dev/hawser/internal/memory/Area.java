@@ -37,6 +37,9 @@ public final class Area extends Owner implements Evictable {
     private final Set<Owner> exposures = new LinkedHashSet<>();
     private volatile List<Registration> registrations = List.of();
 
+    /** Or else each frame of a region that is too large to pin would ask again. */
+    private volatile long refusedUntilNs = Long.MIN_VALUE;
+
     private Area(Loop loop, MemorySegment memory, long closeTimeoutNs) {
         super(loop, "region");
         this.memory = memory;
@@ -115,6 +118,9 @@ public final class Area extends Owner implements Evictable {
                 return known.get(i);
             }
         }
+        if (domain.loop().nowNs() < refusedUntilNs) {
+            return null;
+        }
         int access = (memory.isReadOnly() ? 0 : AccessFlags.LOCAL_WRITE)
                 | (domain.hasWindows() ? AccessFlags.WINDOW_BIND : 0);
         Registration created = domain.register(memory, access);
@@ -124,6 +130,8 @@ public final class Area extends Owner implements Evictable {
                 change(all -> all.remove(created));
                 advance();
             });
+        } else {
+            refusedUntilNs = domain.loop().nowNs() + Domain.PAUSE_NS;
         }
         return created;
     }

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** A protection domain, and the owner of the registrations of regions in it. Its device owns it. */
 public final class Domain extends Owner {
     /** After the kernel refused to pin something optional, it is not asked again for this long. */
-    private static final long PAUSE_NS = 1_000_000_000;
+    static final long PAUSE_NS = 1_000_000_000;
 
     private final String device;
     private final Deferral deferral;

@@ -38,7 +38,7 @@ public final class Nodes {
 
     /** Opens a node on this host, with a thread for each loop. */
     public static Node open(Options given) throws HawserException {
-        Options options = given.resolved();
+        Options options = Surroundings.under(given);
         NodeHandle node = start(hostFabric(options), options);
         Inspection.watch(node.root(), options, false);
         return decorator.apply(node);

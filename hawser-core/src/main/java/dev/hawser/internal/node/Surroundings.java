@@ -1,5 +1,7 @@
-package dev.hawser;
+package dev.hawser.internal.node;
 
+import dev.hawser.Option;
+import dev.hawser.Options;
 import dev.hawser.internal.loop.ErrorLog;
 import java.util.Comparator;
 import java.util.Locale;
@@ -7,10 +9,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** The places outside a program where its options can be set. */
-enum Surroundings {
+public enum Surroundings {
     ENVIRONMENT("the environment variable ", "HAWSER_"),
     PROPERTIES("the system property ", "hawser.");
 
@@ -28,8 +31,28 @@ enum Surroundings {
         this.prefix = prefix;
     }
 
+    /**
+     * Returns {@code given} on top of the system properties, and those on top of the environment.
+     *
+     * @throws IllegalArgumentException if one of those has a bad value, or a misspelt name
+     */
+    public static Options under(Options given) {
+        Options.Builder all = Options.builder();
+        ENVIRONMENT.read(System.getenv(), all);
+        PROPERTIES.read(
+                System.getProperties().stringPropertyNames().stream()
+                        .collect(Collectors.toMap(key -> key, key -> System.getProperty(key, ""))),
+                all);
+        Option.all().stream().filter(given::isSet).forEach(option -> copy(option, given, all));
+        return all.build();
+    }
+
+    private static <T> void copy(Option<T> option, Options from, Options.Builder to) {
+        to.set(option, from.get(option));
+    }
+
     /** A name that is close to an option's is an error. Any other may be the application's own, and gets a warning. */
-    void read(Map<String, String> settings, Options.Builder into) {
+    private void read(Map<String, String> settings, Options.Builder into) {
         new TreeMap<>(settings).forEach((key, value) -> {
             if (!key.regionMatches(true, 0, prefix, 0, prefix.length())) {
                 return;
@@ -54,7 +77,7 @@ enum Surroundings {
     }
 
     /** Returns the option with this name, or else one that a slip or two would turn into it. */
-    static Optional<Option<?>> nearest(String name) {
+    public static Optional<Option<?>> nearest(String name) {
         return Option.all().stream()
                 .filter(option -> distance(option.name(), name) <= (name.length() < 4 ? 1 : 2))
                 .min(Comparator.comparingInt(option -> distance(option.name(), name)));

@@ -48,6 +48,11 @@ public final class Held<T extends Handle> extends Owner {
         return held;
     }
 
+    /** Returns the failure for a socket that could not be handed over, because one of the two owners was closing. */
+    public static FabricException socketGone() {
+        return new FabricException("take over the socket", Errno.ENOTCONN, "it is closed");
+    }
+
     public T handle() {
         return handle;
     }

@@ -42,24 +42,15 @@ public final class RdmaPath extends Path {
     private final Pool pool;
     private final Device device;
     private final QueuePair queuePair;
+    private final Splitter splitter;
     private final int depth;
     private final long idleNs;
     private final Credits credits = new Credits();
     private final Credits owed = new Credits();
     private int peerDepth;
 
-    // Reserved for the path's life, so that it makes progress even when nothing more can be pinned.
+    /** Room for a short frame in each send slot, reserved for the path's life. */
     private @Nullable Chunk slots;
-    private @Nullable Chunk bounce;
-
-    // The frame that is going out in parts.
-    private @Nullable Chunk splitHead;
-    private @Nullable Chunk splitBody;
-    private int splitHeadOffset;
-    private int splitHeadLength;
-    private int splitBodyOffset;
-    private int splitLength;
-    private int splitSent;
 
     private boolean wantLarge;
     private long lastLargeNs;
@@ -95,13 +86,14 @@ public final class RdmaPath extends Path {
                 }
             }
         });
+        this.splitter = new Splitter(this, device, queuePair);
     }
 
     /** Creates the queue pair and posts its receives. */
     public Endpoint open() throws FabricException {
         adopt(queuePair).open();
         slots = queuePair.reserveBuffer();
-        bounce = queuePair.reserveBuffer();
+        splitter.open();
         for (int i = 0; i < depth; i++) {
             Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
             queuePair.stageReceive(buffer, 0, Pool.SMALL);
@@ -150,10 +142,8 @@ public final class RdmaPath extends Path {
 
     @Override
     public boolean ready() {
-        if (splitHead != null) {
-            sendParts();
-        }
-        boolean ready = splitHead == null && canSend();
+        splitter.sendParts();
+        boolean ready = !splitter.isActive() && canSend();
         if (!ready) {
             refused = true;
         }
@@ -174,18 +164,7 @@ public final class RdmaPath extends Path {
         } else if (body == null && length <= QueuePair.SLOT_BYTES) {
             sendInSlot(head.memory(), headOffset, length);
         } else {
-            head.retain();
-            if (body != null) {
-                body.retain();
-            }
-            splitHead = head;
-            splitHeadOffset = headOffset;
-            splitHeadLength = headLength;
-            splitBody = body;
-            splitBodyOffset = bodyOffset;
-            splitLength = length;
-            splitSent = 0;
-            sendParts();
+            splitter.begin(head, headOffset, headLength, body, bodyOffset, bodyLength);
         }
     }
 
@@ -210,20 +189,14 @@ public final class RdmaPath extends Path {
         if (!alive()) {
             return;
         }
-        if (splitHead != null) {
-            sendParts();
-        }
+        splitter.sendParts();
         if (owesMany() && credits.count() > 0 && queuePair.canSend()) {
-            Chunk memory = Objects.requireNonNull(slots);
+            Chunk memory = slots();
             int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
             Frames.writeHeader(memory.memory(), at, Frames.CREDIT, 0, 0, Frames.HEADER);
             stageOwn(memory, at, Frames.HEADER, false);
         }
-        try {
-            queuePair.post();
-        } catch (FabricException e) {
-            queuePair.failPost(e);
-        }
+        queuePair.postOrFail();
     }
 
     /** A posted receive cannot be withdrawn: a large one is swapped for a small one when a frame has used it. */
@@ -245,7 +218,7 @@ public final class RdmaPath extends Path {
     @Override
     protected void release() {
         super.release();
-        endSplit();
+        splitter.clear();
     }
 
     @Override
@@ -258,7 +231,15 @@ public final class RdmaPath extends Path {
         credits.addAll(1 << peerDepth);
     }
 
-    private boolean canSend() {
+    Chunk slots() {
+        return Objects.requireNonNull(slots);
+    }
+
+    int nextCreditBytes() {
+        return credits.nextBytes();
+    }
+
+    boolean canSend() {
         return credits.count() > 1 && queuePair.canSend() && alive();
     }
 
@@ -268,99 +249,30 @@ public final class RdmaPath extends Path {
 
     /** Credits or send slots have come back, or a receive is owed. Most often nothing has to be done about it yet. */
     private void resume() {
-        if (refused || splitHead != null || owesMany()) {
+        if (refused || splitter.isActive() || owesMany()) {
             refused = false;
             events.onFlushNeeded();
         }
     }
 
-    private void stage(MemorySegment frame, int at, int length, boolean signalled) {
+    void stage(MemorySegment frame, int at, int length, boolean signalled) {
         credits.spend();
         Frames.writeCredits(frame, at, owed.takeAll());
         queuePair.stageSend(length, signalled);
     }
 
-    private void stageOwn(Chunk buffer, int at, int length, boolean signalled) {
+    void stageOwn(Chunk buffer, int at, int length, boolean signalled) {
         stage(buffer.memory(), at, length, signalled);
         queuePair.stageBytes(buffer, Objects.requireNonNull(device.pin(buffer)), at, length);
     }
 
     private void sendInSlot(MemorySegment frame, int from, int length) {
-        Chunk memory = Objects.requireNonNull(slots);
+        Chunk memory = slots();
         int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
         MemorySegment.copy(frame, from, memory.memory(), at, length);
         // On an idle path the heartbeat's completion is what returns the buffers of the unsignalled sends before it.
         int type = Frames.type(Frames.lead(frame, from));
         stageOwn(memory, at, length, type == Frames.PING || type == Frames.PONG);
-    }
-
-    private void sendParts() {
-        while (splitHead != null && canSend()) {
-            int wanted = Math.min(credits.nextBytes(), Frames.HEADER + splitLength - splitSent);
-            Mapping bodyPin = splitBody != null && splitBody.isBorrowed() ? device.pin(splitBody) : null;
-            int length =
-                    bodyPin != null ? stagePartInPlace(splitHead, bodyPin, wanted) : stagePartCopy(splitHead, wanted);
-            if (length == 0) {
-                return;
-            }
-            splitSent += length - Frames.HEADER;
-            if (splitSent == splitLength) {
-                endSplit();
-            }
-        }
-    }
-
-    /** The head of a frame with a borrowed body is only its headers, which fit in a slot. */
-    private int stagePartInPlace(Chunk head, Mapping bodyPin, int length) {
-        Chunk memory = Objects.requireNonNull(slots);
-        int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
-        int headSent = Math.min(splitSent, splitHeadLength);
-        int inSlot = Frames.HEADER + splitHeadLength - headSent;
-        Frames.writeHeader(memory.memory(), at, Frames.PART, 0, 0, length);
-        MemorySegment.copy(
-                head.memory(), splitHeadOffset + headSent, memory.memory(), at + Frames.HEADER, inSlot - Frames.HEADER);
-        stage(memory.memory(), at, length, true);
-        queuePair.stageBytes(memory, Objects.requireNonNull(device.pin(memory)), at, inSlot);
-        queuePair.stageBytes(
-                Objects.requireNonNull(splitBody), bodyPin, splitBodyOffset + splitSent - headSent, length - inSlot);
-        return length;
-    }
-
-    /** Returns the part's length, or 0 if there is no buffer for it now. */
-    private int stagePartCopy(Chunk head, int wanted) {
-        Chunk spare = device.spareBuffer(wanted > Pool.SMALL ? Pool.LARGE : Pool.SMALL);
-        Chunk part = spare != null ? spare : Objects.requireNonNull(bounce);
-        if (part.isShared()) {
-            return 0;
-        }
-        int length = Math.min(wanted, part.capacity());
-        Frames.writeHeader(part.memory(), 0, Frames.PART, 0, 0, length);
-        Gather.copy(
-                head.memory(),
-                splitHeadOffset,
-                splitHeadLength,
-                splitBody == null ? null : splitBody.memory(),
-                splitBodyOffset,
-                splitSent,
-                part.memory(),
-                Frames.HEADER,
-                length - Frames.HEADER);
-        stageOwn(part, 0, length, spare == null);
-        if (spare != null) {
-            spare.release();
-        }
-        return length;
-    }
-
-    private void endSplit() {
-        if (splitHead != null) {
-            splitHead.release();
-            splitHead = null;
-        }
-        if (splitBody != null) {
-            splitBody.release();
-            splitBody = null;
-        }
     }
 
     private void receive(Chunk buffer, int length) {

@@ -1,6 +1,5 @@
 package dev.hawser.internal.path;
 
-import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
@@ -25,6 +24,7 @@ public final class TcpPath extends Path {
     private @Nullable Chunk unsent;
     private int unsentFrom;
     private int unsentTo;
+    private boolean feeding;
 
     public TcpPath(
             Loop loop, Pool pool, SocketBuffers buffers, Held<StreamSocket> socket, String description, Events events) {
@@ -38,7 +38,7 @@ public final class TcpPath extends Path {
     /** Takes the socket from its present owner, and starts reading. */
     public void open() throws FabricException {
         if (!socket.moveTo(this)) {
-            throw new FabricException("take over the socket", Errno.ENOTCONN, "it is closed");
+            throw Held.socketGone();
         }
         shared = buffers.join();
         socket.watch(Poller.READABLE, this::onReady);
@@ -46,7 +46,8 @@ public final class TcpPath extends Path {
 
     /** Reads what has arrived. A peer's last words may explain a failure that was noticed elsewhere first. */
     public void readWaiting() {
-        for (int i = 0; i < LAST_READS && isOpen(); i++) {
+        // Not from a frame's handler: the rest of that read still lies in the shared buffer.
+        for (int i = 0; i < LAST_READS && isOpen() && !feeding; i++) {
             if (!read()) {
                 return;
             }
@@ -143,6 +144,7 @@ public final class TcpPath extends Path {
             int count = socket.handle().read(memory, Pool.SMALL, (int) memory.byteSize() - Pool.SMALL);
             if (count > 0) {
                 loop().socketsBusy();
+                feeding = true;
                 reader.feed(memory, Pool.SMALL, count);
                 return true;
             }
@@ -153,6 +155,8 @@ public final class TcpPath extends Path {
             fail("its TCP socket failed: " + e.getMessage());
         } catch (Violation e) {
             events.onViolation(e);
+        } finally {
+            feeding = false;
         }
         return false;
     }

@@ -11,6 +11,7 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Pacer;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.node.Embedding;
+import dev.hawser.internal.node.Surroundings;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,7 @@ public final class PipeHost {
         private final Options options;
 
         public Factory(Options given) {
-            this.options = given.resolved();
+            this.options = Surroundings.under(given);
             this.embedding = new Embedding(options);
         }
 

@@ -4,7 +4,6 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
 import dev.hawser.internal.connection.Site;
-import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
@@ -65,7 +64,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
         try {
             socket = parent.tryAdopt(this) ? stranger.socket().passTo(this) : null;
             if (socket == null) {
-                throw new FabricException("take over the socket", Errno.ENOTCONN, "it is closed");
+                throw Held.socketGone();
             }
             socket.handle().keepAlive();
             shared = site.socketBuffers().join();
@@ -158,7 +157,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
             shared = null;
             site.socketBuffers().leave();
             site.onIdle().run();
-            counters.add(Counter.CONNECTIONS_CLOSED, 1);
+            counters.addEnd(true, closingNs());
         }
     }
 

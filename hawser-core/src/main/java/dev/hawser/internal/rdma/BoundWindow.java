@@ -7,21 +7,21 @@ import dev.hawser.internal.owner.Owner;
 import org.jspecify.annotations.Nullable;
 
 /** A memory window. Its queue pair owns it, and so is destroyed after it. */
-public final class Window extends Owner {
+public final class BoundWindow extends Owner {
     private final QueuePair queuePair;
     private @Nullable MemoryWindow handle;
     private int remoteKey;
     private boolean stuck;
 
-    private Window(QueuePair queuePair) {
+    private BoundWindow(QueuePair queuePair) {
         super(queuePair.loop(), "window");
         this.queuePair = queuePair;
     }
 
     /** Stages the bind, on a queue pair that can send. The key is good once that request has completed. */
-    public static Window bind(QueuePair queuePair, Registration in, long address, long length, int access)
+    public static BoundWindow bind(QueuePair queuePair, Registration in, long address, long length, int access)
             throws FabricException {
-        Window window = queuePair.adopt(new Window(queuePair));
+        BoundWindow window = queuePair.adopt(new BoundWindow(queuePair));
         try {
             MemoryWindow allocated = queuePair.domain().handle().allocateWindow();
             window.handle = allocated;

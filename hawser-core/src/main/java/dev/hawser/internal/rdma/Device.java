@@ -2,8 +2,6 @@ package dev.hawser.internal.rdma;
 
 import dev.hawser.Option;
 import dev.hawser.PagingMode;
-import dev.hawser.internal.fabric.CompletionChannel;
-import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.DeviceInfo;
@@ -24,7 +22,6 @@ import dev.hawser.internal.memory.Registration;
 import dev.hawser.internal.memory.Slab;
 import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Evictable;
-import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -39,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Device extends Owner implements Evictable {
     private static final int EVENTS_PER_TURN = 16;
-    private static final int FIRST_QUEUE_ENTRIES = 511;
+
     private static final int[] INLINE_SIZES = {220, 96, 48, 0};
 
     private final Devices devices;
@@ -48,12 +45,11 @@ public final class Device extends Owner implements Evictable {
     private final Set<QueuePair> users = new LinkedHashSet<>();
     private final Signal progress = signal(this::progress);
     private final Deferral deferral = new Deferral();
+    private final CompletionQueues queues = new CompletionQueues(this);
     private @Nullable DeviceContext context;
     private Poller.@Nullable Watch watch;
     private volatile @Nullable Domain domain;
-    private @Nullable Held<CompletionChannel> channel;
 
-    private List<Completions> queues = List.of();
     private @Nullable String failure;
     private boolean touched = true;
 
@@ -143,7 +139,7 @@ public final class Device extends Owner implements Evictable {
     }
 
     List<Completions> queues() {
-        return queues;
+        return queues.all();
     }
 
     boolean usable() {
@@ -163,12 +159,7 @@ public final class Device extends Owner implements Evictable {
         if (domain == null) {
             domain = openSharedDomain(devices.options().get(Option.ON_DEMAND_PAGING));
         }
-        for (Completions queue : queues) {
-            if (queue.hasRoom(entries)) {
-                return queue;
-            }
-        }
-        return addQueue(entries);
+        return queues.withRoom(entries);
     }
 
     /** No query gives a device's inline limit, so ask for less until it agrees, and remember what it refused. */
@@ -235,8 +226,7 @@ public final class Device extends Owner implements Evictable {
         if (!users.isEmpty()) {
             return false;
         }
-        queues = List.of();
-        devices.queuesChanged();
+        queues.retire();
         return true;
     }
 
@@ -297,52 +287,6 @@ public final class Device extends Owner implements Evictable {
         } catch (FabricException e) {
             domain().pausePinning(e);
             return null;
-        }
-    }
-
-    /** Each queue is four times the last, so that a thousand connections need only a handful to be polled. */
-    private Completions addQueue(int needed) throws FabricException {
-        if (channel == null) {
-            Held<CompletionChannel> opened = Held.open(this, "completion-channel", "", context()::createChannel)
-                    .closedThrough(deferral);
-            try {
-                opened.watch(Poller.READABLE, _ -> readNotification());
-            } catch (FabricException e) {
-                opened.close();
-                throw e;
-            }
-            channel = opened;
-        }
-        int wanted = ((FIRST_QUEUE_ENTRIES + 1) << Math.min(2 * queues.size(), 6)) - 1;
-        while (wanted > FIRST_QUEUE_ENTRIES
-                && !budget().hasRoom(Completions.ringBytes(wanted), PinBudget.Need.THROUGHPUT)) {
-            wanted /= 2;
-        }
-        Completions queue = adopt(new Completions(this, Math.min(Math.max(wanted, needed), info().maxCompletions())));
-        try {
-            queue.open(channel.handle());
-        } catch (FabricException e) {
-            queue.close();
-            throw budget().explain(e);
-        }
-        queues = children(Completions.class);
-        devices.queuesChanged();
-        return queue;
-    }
-
-    /** Fetches one event. The poller is level-triggered, so asking for a second would mostly waste a system call. */
-    private void readNotification() {
-        Held<CompletionChannel> from = Objects.requireNonNull(channel);
-        try {
-            CompletionQueue notified = from.handle().nextEvent();
-            if (notified != null) {
-                notified.acknowledge(1);
-                for (int i = 0; i < queues.size(); i++) {
-                    queues.get(i).notified(notified);
-                }
-            }
-        } catch (FabricException e) {
-            fail(String.valueOf(e.getMessage()));
         }
     }
 

@@ -12,9 +12,7 @@ import dev.hawser.internal.memory.Domain;
 public enum Duty {
     /** SENDs both ways, and no remote access. */
     MESSAGES,
-    /**
-     * The same on another program's wire. A SEND that finds no receive is retried for ever, so its user needs a deadline.
-     * Nothing is ever sent again, so every send is signalled, and what succeeded is reported even while it closes.
+    /** The same on another program's wire, where nothing is ever sent again. A SEND that finds no receive is retried for ever, so its user needs a deadline.
      */
     FOREIGN,
     /** Issues READs and WRITEs. It dials, so on iWARP it may send first. */
@@ -34,6 +32,16 @@ public enum Duty {
     /** Hawser's credits rule out receiver-not-ready, so there it is a peer's fault. 7 is endless. */
     int rnrRetries() {
         return this == FOREIGN ? 7 : 6;
+    }
+
+    /** Whether completions still count during the drain: only they tell what arrived, and why the rest did not. */
+    boolean reportsWhileClosing() {
+        return this == FOREIGN;
+    }
+
+    /** Whether its user signals every send, so that the drain needs no marker. */
+    boolean signalsEverySend() {
+        return this == FOREIGN;
     }
 
     boolean isOneSided() {

@@ -243,16 +243,20 @@ public final class QueuePair extends Owner implements Evictable {
 
     /** Closes the queue pair and tells its user why. Does nothing if it is closing already. */
     public void fail(String cause) {
-        if (duty == Duty.FOREIGN && isOpen()) {
+        if (duty.reportsWhileClosing() && isOpen()) {
             failOnceDrained(cause);
         } else {
             fail(cause, false);
         }
     }
 
-    /** Fails because a post did. On iWARP that is how a queue pair answers once the peer has closed its own. */
-    public void failPost(FabricException error) {
-        fail(error.getMessage() + " on " + local, isIwarp());
+    /** Posts, or else fails. On iWARP a post fails once the peer has closed its queue pair. */
+    public void postOrFail() {
+        try {
+            post();
+        } catch (FabricException e) {
+            fail(e.getMessage() + " on " + local, isIwarp());
+        }
     }
 
     void failByPeer(String cause) {
@@ -305,19 +309,10 @@ public final class QueuePair extends Owner implements Evictable {
         }
         try {
             int status = queue.status(index);
-            if (status == WorkStatus.FLUSHED && isOpen() && duty == Duty.FOREIGN && !isIwarp()) {
-                failOnceDrained(WorkStatus.describe(status));
-            } else if (status != WorkStatus.SUCCESS
-                    && (isOpen() || (duty == Duty.FOREIGN && status != WorkStatus.FLUSHED))) {
-                events.onBadStatus(status);
-                int vendor = queue.vendorError(index);
-                fail(
-                        WorkStatus.describe(status)
-                                + (vendor == 0 ? "" : ", vendor error 0x" + Integer.toHexString(vendor)) + " on "
-                                + detail(),
-                        isIwarp());
+            if (status != WorkStatus.SUCCESS) {
+                completedBadly(status, queue.vendorError(index));
             }
-            boolean news = status == WorkStatus.SUCCESS && (isOpen() || duty == Duty.FOREIGN);
+            boolean news = status == WorkStatus.SUCCESS && (isOpen() || duty.reportsWhileClosing());
             if ((workId & RECEIVE) == 0) {
                 sends.finishThrough((int) workId & WorkRing.INDEX_MASK);
                 if (news) {
@@ -346,7 +341,7 @@ public final class QueuePair extends Owner implements Evictable {
             handle().modify(new Transition.Fail());
             // siw flushes nothing that is posted from now on, so destroying is the fence, unless that has to wait.
             if (isIwarp()
-                    && !(duty == Duty.FOREIGN && wasConnected)
+                    && !(duty.reportsWhileClosing() && wasConnected)
                     && children(CmEnd.class).stream().noneMatch(CmEnd::mayBlock)) {
                 return;
             }
@@ -354,7 +349,7 @@ public final class QueuePair extends Owner implements Evictable {
                 handle().postReceives();
             }
             // An unsignalled send that succeeded never completes by itself: a marker behind it accounts for it.
-            if (sends.outstanding() > 0 && duty != Duty.FOREIGN) {
+            if (sends.outstanding() > 0 && !duty.signalsEverySend()) {
                 stageSend(0, true);
                 handle().postSends();
             }
@@ -422,6 +417,17 @@ public final class QueuePair extends Owner implements Evictable {
 
     QueuePairHandle handle() {
         return Objects.requireNonNull(handle);
+    }
+
+    private void completedBadly(int status, int vendorError) {
+        boolean flushed = status == WorkStatus.FLUSHED;
+        if (flushed && isOpen() && duty.reportsWhileClosing() && !isIwarp()) {
+            failOnceDrained(WorkStatus.describe(status));
+        } else if (isOpen() || (duty.reportsWhileClosing() && !flushed)) {
+            events.onBadStatus(status);
+            String vendor = vendorError == 0 ? "" : ", vendor error 0x" + Integer.toHexString(vendorError);
+            fail(WorkStatus.describe(status) + vendor + " on " + detail(), isIwarp());
+        }
     }
 
     /** A completion that has yet to be polled may name the cause better. */

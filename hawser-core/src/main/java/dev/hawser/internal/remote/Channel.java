@@ -75,11 +75,7 @@ abstract class Channel extends Owner {
 
     /** Posts what is staged. */
     final void post() {
-        try {
-            queuePair().post();
-        } catch (FabricException e) {
-            queuePair().failPost(e);
-        }
+        queuePair().postOrFail();
     }
 
     /** Closes it. The first cause counts. */

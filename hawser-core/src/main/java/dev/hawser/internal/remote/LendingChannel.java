@@ -6,9 +6,9 @@ import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Domain;
 import dev.hawser.internal.memory.Registration;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.rdma.BoundWindow;
 import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.QueuePair;
-import dev.hawser.internal.rdma.Window;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
@@ -45,7 +45,7 @@ final class LendingChannel extends Channel {
     private final Map<Exposed, Optional<Binding>> bound = new LinkedHashMap<>();
 
     private @Nullable Registration ownRange;
-    private @Nullable Window window;
+    private @Nullable BoundWindow window;
     private boolean revocation;
 
     LendingChannel(Shared shared, Lender lender, Control.Offer offer) {
@@ -182,10 +182,10 @@ final class LendingChannel extends Channel {
     private Service.@Nullable Bound bindWindow(Exposed exposed, Registration in) throws FabricException {
         long address = in.address() + exposed.view.offset();
         if (window == null) {
-            window = Window.bind(queuePair(), in, address, exposed.view.size(), exposed.flags());
+            window = BoundWindow.bind(queuePair(), in, address, exposed.view.size(), exposed.flags());
             post();
         }
-        Window posted = window;
+        BoundWindow posted = window;
         return queuePair().outstanding() > 0 || !isOpen()
                 ? null
                 : keep(exposed, posted, posted::isStuck, address, posted.remoteKey());

@@ -34,6 +34,7 @@ public final class Failures {
             case HawserException.Limit _ -> new HawserException.Limit(message, cause);
             case HawserException.Denied _ -> new HawserException.Denied(message, cause);
             case HawserException.OutcomeUnknown _ -> new HawserException.OutcomeUnknown(message, cause);
+            default -> failure;
         };
     }
 

@@ -14,8 +14,6 @@ public final class ByteStream {
         void onBytes(MemorySegment from, long at, int length);
     }
 
-    private static final int MESSAGE_BYTES = 64 * 1024;
-
     private final Lane lane;
     private final Outbox outbox;
     private final int largest;
@@ -23,7 +21,7 @@ public final class ByteStream {
     ByteStream(Lane lane, Reader reader) {
         this.lane = lane;
         this.outbox = lane.outbox();
-        this.largest = Math.min(MESSAGE_BYTES, lane.context().peerMaxMessage());
+        this.largest = Math.min(FrameBuilder.ONE_FRAME, lane.context().peerMaxMessage());
         lane.inbox().onMessage(message -> {
             LentMessage lent = (LentMessage) message;
             reader.onBytes(lent.memory, lent.offset, lent.size);

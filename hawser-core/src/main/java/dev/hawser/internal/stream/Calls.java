@@ -123,9 +123,9 @@ final class Calls {
     }
 
     private void pass(@Nullable Message reply, @Nullable Throwable failure, ReplyHandler handler) {
-        try (reply) {
+        try {
             if (reply != null) {
-                handler.onReply(reply);
+                ((OwnedMessage) reply).lendTo(handler::onReply);
             } else {
                 handler.onFailure((HawserException) Objects.requireNonNull(failure));
             }

@@ -13,6 +13,7 @@ final class Flushes {
 
     private final SendLog log;
     private final Deque<Waiter> waiters = new ArrayDeque<>(2);
+    private int pruneAt;
     private boolean ended;
     private @Nullable HawserException loss;
 
@@ -26,8 +27,9 @@ final class Flushes {
             return;
         }
         // A caller that polls with a timeout must not make the list grow.
-        while (!waiters.isEmpty() && waiters.getLast().done().isDone()) {
-            waiters.removeLast();
+        if (waiters.size() >= pruneAt) {
+            waiters.removeIf(waiter -> waiter.done().isDone());
+            pruneAt = 2 * waiters.size() + 1;
         }
         waiters.add(new Waiter(log.accepted(), done));
         log.askForAck();

@@ -1,6 +1,7 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.Message;
+import dev.hawser.MessageHandler;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -20,6 +21,18 @@ final class OwnedMessage extends ReceivedMessage {
         byte[] bytes = new byte[size];
         MemorySegment.copy(memory, ValueLayout.JAVA_BYTE, at, bytes, 0, size);
         return bytes;
+    }
+
+    /** Lends this message to a handler, and is done with it. A copy that the handler keeps takes over its share. */
+    void lendTo(MessageHandler handler) throws Exception {
+        LentMessage lent = new LentMessage(outbox, window).lend(memory, 0, size, tag);
+        try {
+            handler.onMessage(lent);
+        } finally {
+            if (!lent.giveBack()) {
+                close();
+            }
+        }
     }
 
     @Override

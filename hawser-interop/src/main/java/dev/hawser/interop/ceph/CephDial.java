@@ -85,8 +85,8 @@ final class CephDial implements Dial.Caller {
         var _ = link.opened.whenComplete((opened, error) -> {
             if (error != null) {
                 result.completeExceptionally(error);
-            } else {
-                result.complete(new CephHandle(opened, settings));
+            } else if (!result.complete(new CephHandle(opened, settings))) {
+                opened.abort();
             }
         });
     }

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.concurrent.CompletableFuture;
@@ -53,6 +54,7 @@ final class CephHandle implements CephStream {
 
     @Override
     public int read(ByteBuffer into, Duration timeout) throws IOException {
+        checkOpen();
         try {
             return link.input.read(into, Gate.nanos(timeout));
         } catch (InterruptedException e) {
@@ -67,6 +69,7 @@ final class CephHandle implements CephStream {
 
     @Override
     public int write(ByteBuffer from, Duration timeout) throws IOException {
+        checkOpen();
         try {
             return link.output.write(from, Gate.nanos(timeout));
         } catch (InterruptedException e) {
@@ -110,6 +113,12 @@ final class CephHandle implements CephStream {
     @Override
     public String toString() {
         return "CephStream[" + link.detail() + "]";
+    }
+
+    private void checkOpen() throws ClosedChannelException {
+        if (!isOpen()) {
+            throw new ClosedChannelException();
+        }
     }
 
     private static IOException interrupted(InterruptedException cause) {

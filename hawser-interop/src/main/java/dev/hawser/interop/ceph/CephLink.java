@@ -5,7 +5,6 @@ import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Transport;
 import dev.hawser.internal.connection.Site;
-import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Signal;
@@ -89,7 +88,7 @@ final class CephLink extends Owner implements Evictable {
         whenClosed(this::report);
         try {
             if (socket.passTo(this) == null) {
-                throw new FabricException("take over the socket", Errno.ENOTCONN, "it is closed");
+                throw Held.socketGone();
             }
             onLoop(() -> {
                 deadline.at(deadlineNs);
@@ -143,6 +142,9 @@ final class CephLink extends Owner implements Evictable {
     }
 
     void open() {
+        if (state != State.HANDSHAKE) {
+            return;
+        }
         state = State.OPEN;
         deadline.cancel();
         counters.add(Counter.CONNECTIONS_OPENED, 1);

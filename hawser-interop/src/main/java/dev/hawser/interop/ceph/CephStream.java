@@ -17,8 +17,8 @@ import java.util.concurrent.CompletableFuture;
  * that it holds is released, and what had arrived can still be read until this end closes it.
  *
  * <p>The wire has no half-close: either end's close ends both directions. A peer that takes nothing for
- * {@link Option#PEER_TIMEOUT} while there is something to send is lost. Failures are {@link HawserException}s, even
- * after a close. An interrupt of a read or a write is an {@link InterruptedIOException} that harms nothing; the
+ * {@link Option#PEER_TIMEOUT} while there is something to send is lost. Failures are {@link HawserException}s, but a
+ * read or write that begins after this end's close or abort throws {@link java.nio.channels.ClosedChannelException}. An interrupt of a read or a write is an {@link InterruptedIOException} that harms nothing; the
  * buffer's position shows how far a write got.
  */
 public interface CephStream extends ByteChannel {

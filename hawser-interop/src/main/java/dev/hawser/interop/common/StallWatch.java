@@ -2,7 +2,6 @@ package dev.hawser.interop.common;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.rdma.QueuePair;
@@ -24,11 +23,7 @@ public final class StallWatch {
 
     /** Posts what is staged on a queue pair. The time runs while a send is outstanding there. */
     public void post(QueuePair queuePair) {
-        try {
-            queuePair.post();
-        } catch (FabricException e) {
-            queuePair.failPost(e);
-        }
+        queuePair.postOrFail();
         if (!running && queuePair.isOpen() && queuePair.outstanding() > 0) {
             running = true;
             timer.after(timeoutNs);

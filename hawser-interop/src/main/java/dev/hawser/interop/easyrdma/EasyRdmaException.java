@@ -45,8 +45,7 @@ public final class EasyRdmaException extends IOException {
 
     private final Reason reason;
 
-    /** Creates one. */
-    public EasyRdmaException(Reason reason, String message) {
+    EasyRdmaException(Reason reason, String message) {
         super(message);
         this.reason = Objects.requireNonNull(reason, "reason");
     }

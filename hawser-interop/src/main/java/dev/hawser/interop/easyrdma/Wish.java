@@ -25,7 +25,11 @@ record Wish<T extends Session>(Direction direction, Function<SessionLink, T> han
             result.completeExceptionally(Errors.nodeClosed());
             return Optional.empty();
         }
-        var _ = link.connected.thenRun(() -> result.complete(handle.apply(link)));
+        var _ = link.connected.thenRun(() -> {
+            if (!result.complete(handle.apply(link))) {
+                link.loop().execute(link::close);
+            }
+        });
         link.whenClosed(() -> result.completeExceptionally(link.reason()));
         var _ = result.whenComplete((_, _) -> {
             if (result.isCancelled()) {

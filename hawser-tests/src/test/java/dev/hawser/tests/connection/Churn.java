@@ -71,7 +71,7 @@ final class Churn {
             for (int i = 0; i < standing; i++) {
                 connections.add(exchange(churn.create("r" + i, FIRST_PORT + i)));
             }
-            result = churn.comeAndGo(passing, FIRST_PORT + standing);
+            result = churn.comeAndGo(medium, passing, FIRST_PORT + standing);
             for (List<Connection> link : connections) {
                 exchangeOn(link);
                 link.forEach(medium::assertCarried);
@@ -84,7 +84,7 @@ final class Churn {
         return result;
     }
 
-    private Result comeAndGo(int links, int port) throws Exception {
+    private Result comeAndGo(Medium medium, int links, int port) throws Exception {
         Random random = new Random(1);
         long slowestNs = 0;
         long connectNs = 0;
@@ -94,7 +94,7 @@ final class Churn {
             List<Peer> peers = create("t" + i, port);
             // One in four comes up, which also tells how long that takes here. The rest go at some point before that.
             if (i % 4 == 0) {
-                exchange(peers);
+                exchange(peers).forEach(medium::assertCarried);
                 connectNs = Math.min(System.nanoTime() - startNs, 100_000_000);
             } else {
                 LockSupport.parkNanos(random.nextLong(connectNs));

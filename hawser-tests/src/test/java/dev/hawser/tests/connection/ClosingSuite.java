@@ -61,9 +61,8 @@ abstract class ClosingSuite {
         baseline.assertRestored();
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void aFrozenPeerCannotHoldUpCloseAndAKilledOneIsReportedAtOnce(boolean survivorIsClient) throws Exception {
+    @Test
+    void aFrozenPeerCannotHoldUpCloseAndAKilledOneIsReportedAtOnce() throws Exception {
         // Heartbeats are out of the picture, so only the watched socket can reveal the death.
         Options options = medium().options()
                 .set(Option.PEER_TIMEOUT, Duration.ofHours(1))
@@ -79,32 +78,36 @@ abstract class ClosingSuite {
                 Listener hasty = node.listen(medium().host() + ":0", impatient)) {
             Baseline baseline = new Baseline(medium());
             try (PeerProcess peer = new PeerProcess(medium())) {
-                Connection idle = peer.connect(node, patient, Options.defaults(), survivorIsClient);
-                Connection drained = peer.connect(node, patient, Options.defaults(), survivorIsClient);
-                Connection undrained = peer.connect(node, patient, Options.defaults(), survivorIsClient);
-                Connection heartbeat = peer.connect(node, hasty, impatient, survivorIsClient);
+                List<Connection> idle = peer.connectBothWays(node, patient, Options.defaults());
+                List<Connection> drained = peer.connectBothWays(node, patient, Options.defaults());
+                List<Connection> undrained = peer.connectBothWays(node, patient, Options.defaults());
+                List<Connection> heartbeat = peer.connectBothWays(node, hasty, impatient);
                 peer.freeze();
 
-                drained.close();
-                undrained.send(new byte[1]);
-                assertThatThrownBy(undrained::close)
-                        .isInstanceOf(HawserException.Timeout.class)
-                        .hasMessageContaining("close-timeout");
-                undrained.close();
-                assertThat(failureOf(heartbeat.closed()))
-                        .isInstanceOf(HawserException.Lost.class)
-                        .hasMessageContaining("peer-timeout");
+                for (int way = 0; way < 2; way++) {
+                    drained.get(way).close();
+                    undrained.get(way).send(new byte[1]);
+                    assertThatThrownBy(undrained.get(way)::close)
+                            .isInstanceOf(HawserException.Timeout.class)
+                            .hasMessageContaining("close-timeout");
+                    undrained.get(way).close();
+                    assertThat(failureOf(heartbeat.get(way).closed()))
+                            .isInstanceOf(HawserException.Lost.class)
+                            .hasMessageContaining("peer-timeout");
+                    assertThat(idle.get(way).closed()).isNotDone();
+                }
 
-                assertThat(idle.closed()).isNotDone();
                 peer.kill();
-                assertThatThrownBy(() -> idle.receive(Duration.ofSeconds(10)))
-                        .isInstanceOf(HawserException.Lost.class)
-                        .hasMessageContaining("TCP socket");
-                assertThat(failureOf(idle.closed())).isInstanceOf(HawserException.Lost.class);
+                for (Connection each : idle) {
+                    assertThatThrownBy(() -> each.receive(Duration.ofSeconds(10)))
+                            .isInstanceOf(HawserException.Lost.class)
+                            .hasMessageContaining("TCP socket");
+                    assertThat(failureOf(each.closed())).isInstanceOf(HawserException.Lost.class);
+                }
             }
             Baseline.awaitIdle(node);
             baseline.assertRestored();
-            assertThat(node.count(Counter.CONNECTIONS_CLOSED)).isEqualTo(4);
+            assertThat(node.count(Counter.CONNECTIONS_CLOSED)).isEqualTo(8);
         }
     }
 

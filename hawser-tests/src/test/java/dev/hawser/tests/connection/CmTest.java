@@ -249,7 +249,8 @@ class CmTest {
                                 .build())
                 .close();
         listener.accept(PATIENCE).close();
-        try (Guest.Fault _ = Guest.change("""
+        try (Guest.Fault _ =
+                Guest.change("""
                 tc qdisc add dev veth0 clsact
                 tc filter add dev veth0 ingress protocol ip prio 1 u32 match ip dport %d 0xffff action pass
                 tc filter add dev veth0 ingress protocol ip prio 2 u32 match ip protocol 6 0xff action drop""".formatted(listener.address().getPort()), "tc qdisc del dev veth0 clsact")) {

@@ -87,9 +87,15 @@ abstract class MessagingSuite {
 
     @Test
     void theLargestMessagePassesASmallerPinnedBudgetAndALargerOneIsRefused() throws Exception {
-        try (Pair pair =
-                new Pair(medium(), options().set(Option.PINNED_LIMIT, 2L << 20).build())) {
-            byte[] largest = bytes(64 << 20, 1);
+        // An emulated device is too slow for the default size.
+        int size = medium() == Medium.TCP ? Option.MAX_MESSAGE_SIZE.defaultValue() : 8 << 20;
+        try (Pair pair = new Pair(
+                medium(),
+                options()
+                        .set(Option.PINNED_LIMIT, 2L << 20)
+                        .set(Option.MAX_MESSAGE_SIZE, size)
+                        .build())) {
+            byte[] largest = bytes(size, 1);
             assertThatThrownBy(() -> pair.client.send(largest, new byte[1]))
                     .isInstanceOf(IllegalArgumentException.class)
                     .hasMessageContaining("max-message-size");
@@ -99,6 +105,32 @@ abstract class MessagingSuite {
                             .mapToLong(Resource::pinnedBytes)
                             .sum())
                     .isLessThanOrEqualTo(2L << 20);
+        }
+    }
+
+    @Test
+    void aReplyThatItsHandlerKeptOutlivesTheCall() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            pair.server.onMessage(request -> request.reply(request));
+            CompletableFuture<Message> kept = new CompletableFuture<>();
+
+            assertThat(pair.client.tryCall(MemorySegment.ofArray(new byte[] {7}), PATIENCE, new ReplyHandler() {
+                        @Override
+                        public void onReply(Message reply) {
+                            kept.complete(reply.keep());
+                        }
+
+                        @Override
+                        public void onFailure(HawserException failure) {
+                            kept.completeExceptionally(failure);
+                        }
+                    }))
+                    .isTrue();
+            try (Message reply = await(kept)) {
+                // By the time of a further reply, that handler has returned.
+                pair.client.call(MemorySegment.ofArray(new byte[1]), PATIENCE).close();
+                assertThat(reply.toByteArray()).containsExactly(7);
+            }
         }
     }
 

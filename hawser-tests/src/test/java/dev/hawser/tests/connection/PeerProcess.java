@@ -10,6 +10,7 @@ import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -63,6 +64,11 @@ final class PeerProcess implements AutoCloseable {
         assertThat(Pair.next(connection)).containsExactly(1);
         medium.assertCarried(connection);
         return connection;
+    }
+
+    /** Returns one connection that was dialled here, and one that was accepted. */
+    List<Connection> connectBothWays(Node node, Listener listener, Options overrides) throws Exception {
+        return List.of(connect(node, listener, overrides, true), connect(node, listener, overrides, false));
     }
 
     void freeze() {

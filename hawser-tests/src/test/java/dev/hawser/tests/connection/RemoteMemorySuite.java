@@ -16,6 +16,7 @@ import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
+import dev.hawser.internal.node.Surroundings;
 import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
@@ -181,7 +182,7 @@ abstract class RemoteMemorySuite {
             byte[] bytes = Noise.bytes(300_000, 1);
             Region region = pair.clientNode.register(
                     arena.allocateFrom(ValueLayout.JAVA_BYTE, bytes).asReadOnly());
-            if (Options.defaults().resolved().get(Option.NATIVE)) {
+            if (Surroundings.under(Options.defaults()).get(Option.NATIVE)) {
                 assertThatThrownBy(arena::close).isInstanceOf(IllegalStateException.class);
             }
 

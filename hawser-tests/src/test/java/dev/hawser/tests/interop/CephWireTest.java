@@ -15,10 +15,12 @@ import dev.hawser.interop.ceph.CephStream;
 import dev.hawser.testkit.sim.rdma.Profile;
 import dev.hawser.tests.support.Noise;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -76,6 +78,19 @@ class CephWireTest {
         assertThat(peer.end.next()).isEqualTo(Arrays.copyOfRange(Noise.bytes(1500, 1), 1024, 1500));
         assertThat(peer.end.next()).isEmpty();
         stage.await(closed);
+        assertThatThrownBy(() -> stream.read(ByteBuffer.allocate(1))).isInstanceOf(ClosedChannelException.class);
+        assertThatThrownBy(() -> stream.write(ByteBuffer.allocate(1))).isInstanceOf(ClosedChannelException.class);
+    }
+
+    @Test
+    void aStreamThatComesUpAfterItsCallerGaveUpIsReleased() {
+        CephMessenger.on(stage.client.node())
+                .withBufferSize(1024)
+                .connectAsync(Stage.SERVER)
+                .completeExceptionally(new TimeoutException());
+        stage.sim.runFor(Duration.ofSeconds(1));
+        assertThat(stage.client.node().count(Counter.CONNECTIONS_OPENED)).isOne();
+        stage.awaitBaseline(stage.client);
     }
 
     @Test

@@ -34,6 +34,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
@@ -118,12 +120,21 @@ class EasyRdmaTest {
         sender.flush(WAIT);
         sender.close();
 
-        assertThat(receiver.count(Counter.MESSAGES_RECEIVED)).isLessThanOrEqualTo(reading.get());
+        long read = reading.get();
+        assertThat(receiver.count(Counter.MESSAGES_RECEIVED)).isEqualTo(read);
         assertFails(Reason.DISCONNECTED, () -> receiver.receive(WAIT));
         assertThat(receiver.isConnected()).isFalse();
         assertThat(receiver.count(Counter.RDMA_BYTES_RECEIVED))
                 .isEqualTo(sender.count(Counter.RDMA_BYTES_SENT))
                 .isGreaterThan(3_000_000);
+    }
+
+    @Test
+    void aSessionThatComesUpAfterItsCallerGaveUpIsClosed() throws Exception {
+        easy.connectSenderAsync(address, WAIT).completeExceptionally(new TimeoutException());
+        receiver = listener.acceptReceiver(WAIT);
+        assertThat(receiver.ended().get(WAIT.toSeconds(), TimeUnit.SECONDS).reason())
+                .isEqualTo(Reason.DISCONNECTED);
     }
 
     @Test

@@ -2,7 +2,6 @@ package dev.hawser.tests.netty;
 
 import static dev.hawser.netty.HawserChannelOption.PLAIN_TCP;
 import static dev.hawser.netty.HawserChannelOption.PLAIN_TCP_WAIT;
-import static dev.hawser.netty.HawserChannelOption.SECRET;
 import static dev.hawser.tests.netty.ChannelSuite.write;
 import static dev.hawser.tests.support.Noise.bytes;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
@@ -116,9 +115,9 @@ class PlainTcpTest {
     void anOrdinaryClientIsNotAdmittedWith(String bar) throws Exception {
         Channel listener = listen(
                 switch (bar) {
-                    case "a secret" -> tolerantServer(BRIEF).option(SECRET, KEY);
+                    case "a secret" -> tolerantServer(BRIEF).option(HawserChannelOption.of(Option.SECRET), KEY);
                     case "RDMA required" ->
-                        tolerantServer(BRIEF).option(HawserChannelOption.TRANSPORT, TransportMode.RDMA);
+                        tolerantServer(BRIEF).option(HawserChannelOption.of(Option.TRANSPORT), TransportMode.RDMA);
                     case "a full listener" ->
                         tolerantServer(LONG).option(HawserChannelOption.of(Option.MAX_CONNECTIONS), 1);
                     default -> loops.server();
@@ -137,7 +136,7 @@ class PlainTcpTest {
     @Test
     void withASecretASilentClientIsNotAdmittedButOneThatHasItIs() throws Exception {
         Channel listener = listen(tolerantServer(BRIEF)
-                .option(SECRET, KEY)
+                .option(HawserChannelOption.of(Option.SECRET), KEY)
                 .option(HawserChannelOption.of(Option.HANDSHAKE_TIMEOUT), Duration.ofSeconds(2)));
         try (Socket silent = dial(listener)) {
             assertThat(silent.getInputStream().read()).isEqualTo(-1);
@@ -146,10 +145,11 @@ class PlainTcpTest {
                 .isInstanceOf(ConnectException.class)
                 .hasMessageContaining("secret");
         assertThat(children).isEmpty();
-        connect(tolerantClient(BRIEF).option(SECRET, KEY), listener.localAddress());
+        connect(tolerantClient(BRIEF).option(HawserChannelOption.of(Option.SECRET), KEY), listener.localAddress());
         assertThat(nextChild().channel().isActive()).isTrue();
-        assertThatThrownBy(() ->
-                        listen(loops.server().option(PLAIN_TCP, PlainTcp.ALWAYS).option(SECRET, KEY)))
+        assertThatThrownBy(() -> listen(loops.server()
+                        .option(PLAIN_TCP, PlainTcp.ALWAYS)
+                        .option(HawserChannelOption.of(Option.SECRET), KEY)))
                 .hasMessageContaining("cannot prove a secret");
     }
 
@@ -189,7 +189,7 @@ class PlainTcpTest {
     void aClientWithASecretNeverSpeaksToAnOrdinaryServer() throws Exception {
         try (ServerSocket server = ordinaryServer()) {
             ChannelFuture connecting = tolerantClient(BRIEF)
-                    .option(SECRET, KEY)
+                    .option(HawserChannelOption.of(Option.SECRET), KEY)
                     .handler(new Recorder())
                     .connect(server.getLocalSocketAddress());
             try (Socket probe = server.accept()) {

@@ -60,7 +60,7 @@ class TcpChannelTest extends ChannelSuite {
                         .cause())
                 .isInstanceOf(BindException.class);
         assertThat(failureOf(
-                        loops.client().option(HawserChannelOption.TRANSPORT, TransportMode.RDMA),
+                        loops.client().option(HawserChannelOption.of(Option.TRANSPORT), TransportMode.RDMA),
                         listener.localAddress()))
                 .isExactlyInstanceOf(ConnectException.class)
                 .hasCauseInstanceOf(HawserException.RdmaUnavailable.class);

@@ -41,7 +41,7 @@ final class Faults {
                         "nothing is sent again after failover",
                         "connection/Carriers",
                         "lanes.forEach(lane -> lane.rewind(carrier.path()));"),
-                without("completion events are not acknowledged", "rdma/Device", "notified.acknowledge(1);"),
+                without("completion events are not acknowledged", "rdma/CompletionQueues", "notified.acknowledge(1);"),
                 new Fault(
                         "a link whose path died during the handshake keeps its hold on the port",
                         "peer/NamedLink",

@@ -116,6 +116,7 @@ class ClosingTest extends Simulated {
         for (int lagNs = 0; lagNs < 60_000; lagNs += 3_000) {
             End end = connect(chat);
             cluster.await("all has arrived", () -> end.received() + end.peer().received() == 6);
+            assertThat(end.rails()).isOne();
             end.close();
             sim.runFor(Duration.ofNanos(lagNs));
             end.peer().close();

@@ -103,6 +103,7 @@ class CmTest extends Simulated {
         startPair(profile, Script.IDLE, CM);
         lose(kind -> kind == CmEvent.Kind.DISCONNECTED);
         End end = connect(Script.IDLE);
+        assertThat(end.rails()).isOne();
         server.freeze();
         client.host.partition(server.host, Machine.Traffic.RDMA);
 
@@ -119,6 +120,7 @@ class CmTest extends Simulated {
         startPair(Profile.SIW, Script.IDLE);
         for (int gapNs = 0; gapNs < 60_000; gapNs += 2_000) {
             End end = connect(Script.IDLE);
+            assertThat(end.rails()).isOne();
             end.close();
             end.peer().later(gapNs, end.peer()::close);
 

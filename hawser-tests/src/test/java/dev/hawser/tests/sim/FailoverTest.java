@@ -188,6 +188,20 @@ class FailoverTest extends Simulated {
     }
 
     @Test
+    void aReplacedSocketSavesAConnectionWhoseQueuePairFellSilentAtTheSameMoment() {
+        startPair(Profile.MLX5, STEADY);
+        End end = connect(STEADY);
+        sim.runFor(Duration.ofSeconds(1));
+        Runnable repair = kill(Death.SILENCE);
+        model.broken();
+        model.spare(end.link);
+        sim.tcp().reset(server.process());
+        assertThat(timeToResume(end)).isLessThan(RESUMES);
+        assertThat(end.connection.count(Counter.TCP_BYTES_SENT)).isPositive();
+        repair.run();
+    }
+
+    @Test
     void aNodeMayCloseOnTheLastFlushOfEitherDevice() {
         startOnTwoRails(Script.IDLE);
         world.rate(Hazard.DELAY, 0.1);

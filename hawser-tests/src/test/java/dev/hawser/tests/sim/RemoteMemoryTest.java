@@ -144,6 +144,7 @@ class RemoteMemoryTest extends Simulated {
         Exposure exposure = expose(region(server, 100, 0), Access.WRITE);
         assertThat(transfer(Transfer.write(exposure.key(), 0, region(client, 100, 1)), LONG))
                 .isNull();
+        assertThat(borrower.count(Counter.RDMA_BYTES_WRITTEN)).isEqualTo(100);
         client.freeze();
         CompletableFuture<Void> closed = exposure.closeAsync();
         assertThat(timeUntil(closed::isDone)).isLessThan(Duration.ofMillis(10));

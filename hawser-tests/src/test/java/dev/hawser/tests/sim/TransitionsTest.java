@@ -106,6 +106,7 @@ class TransitionsTest extends Simulated {
         startPair(Profile.MLX5, Script.MIXED.sending(300, 5000));
         End end = connect(Script.MIXED.sending(300, 5000));
         cluster.await("it is under load", () -> end.received() > 20);
+        assertThat(end.rails()).isOne();
         client.process().faults(call -> call == Call.TO_ERROR || call == Call.DESTROY_QUEUE_PAIR);
         end.abort();
         if (byClosingTheNode) {

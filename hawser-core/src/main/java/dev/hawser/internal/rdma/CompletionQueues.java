@@ -1,0 +1,95 @@
+package dev.hawser.internal.rdma;
+
+import dev.hawser.internal.fabric.CompletionChannel;
+import dev.hawser.internal.fabric.CompletionQueue;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.owner.Held;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A device's completion queues, and the channel that wakes the loop for them. The device owns them all. */
+final class CompletionQueues {
+    private static final int FIRST_ENTRIES = 511;
+
+    private final Device device;
+    private @Nullable Held<CompletionChannel> channel;
+    private List<Completions> all = List.of();
+
+    CompletionQueues(Device device) {
+        this.device = device;
+    }
+
+    List<Completions> all() {
+        return all;
+    }
+
+    /** Returns a queue with room for so many more entries. */
+    Completions withRoom(int entries) throws FabricException {
+        for (Completions queue : all) {
+            if (queue.hasRoom(entries)) {
+                return queue;
+            }
+        }
+        return add(entries);
+    }
+
+    /** Has the loop poll them no more. */
+    void retire() {
+        all = List.of();
+        device.devices().queuesChanged();
+    }
+
+    /** Each queue is four times the last, so that a thousand connections need only a handful to be polled. */
+    private Completions add(int needed) throws FabricException {
+        CompletionChannel wakeUps = channel();
+        int wanted = ((FIRST_ENTRIES + 1) << Math.min(2 * all.size(), 6)) - 1;
+        while (wanted > FIRST_ENTRIES
+                && !device.budget().hasRoom(Completions.ringBytes(wanted), PinBudget.Need.THROUGHPUT)) {
+            wanted /= 2;
+        }
+        Completions queue = device.adopt(new Completions(
+                device, Math.min(Math.max(wanted, needed), device.info().maxCompletions())));
+        try {
+            queue.open(wakeUps);
+        } catch (FabricException e) {
+            queue.close();
+            throw device.budget().explain(e);
+        }
+        all = device.children(Completions.class);
+        device.devices().queuesChanged();
+        return queue;
+    }
+
+    private CompletionChannel channel() throws FabricException {
+        if (channel == null) {
+            Held<CompletionChannel> opened = Held.open(
+                            device, "completion-channel", "", device.context()::createChannel)
+                    .closedThrough(device.deferral());
+            try {
+                opened.watch(Poller.READABLE, _ -> readNotification(opened.handle()));
+            } catch (FabricException e) {
+                opened.close();
+                throw e;
+            }
+            channel = opened;
+        }
+        return channel.handle();
+    }
+
+    /** Fetches one event. The poller is level-triggered, so asking for a second would mostly waste a system call. */
+    private void readNotification(CompletionChannel from) {
+        try {
+            CompletionQueue notified = from.nextEvent();
+            if (notified != null) {
+                notified.acknowledge(1);
+                for (int i = 0; i < all.size(); i++) {
+                    all.get(i).notified(notified);
+                }
+            }
+        } catch (FabricException e) {
+            device.fail(String.valueOf(e.getMessage()));
+        }
+    }
+}
