@@ -25,6 +25,12 @@ final class Resident implements AutoCloseable {
             return resident.run(this, site, settings);
         }
 
+        /** Only then is the loops' heap all that it takes. */
+        boolean isOnLoops() {
+            return List.of("latency", "stream", "read", "write", "call", "beside-bulk", "four-streams")
+                    .contains(test);
+        }
+
         /** The others take as long as they take. */
         boolean isTimed() {
             return !test.equals("crowd") && !test.equals("idle");
@@ -122,7 +128,7 @@ final class Resident implements AutoCloseable {
         long operations = figure(extras, "operations").longValue();
         double value = test.metric.of(figure(extras, "per_second"), test.size);
         extras.keySet().removeAll(List.of("operations", "per_second"));
-        if (library.equals("hawser") && test.isTimed()) {
+        if (library.equals("hawser") && test.isOnLoops()) {
             extras.put("heap_bytes", heap / operations);
         }
         long packets = test.metric.lowerIsBetter() ? operations : site.packetsFor(operations, test.size);

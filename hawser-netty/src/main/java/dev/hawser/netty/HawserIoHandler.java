@@ -29,6 +29,7 @@ public final class HawserIoHandler implements IoHandler {
     private final ThreadAwareExecutor executor;
     private final Set<Attachment> attached = new LinkedHashSet<>();
     private final Queue<Attachment> ready = new ArrayDeque<>();
+    private long wakeByNs;
 
     HawserIoHandler(ThreadAwareExecutor executor, PipeHost host) {
         this.executor = executor;
@@ -74,7 +75,7 @@ public final class HawserIoHandler implements IoHandler {
     @Override
     public int run(IoHandlerContext context) {
         long nowNs = host.tick();
-        host.turn(ready.isEmpty() && context.canBlock() ? context.delayNanos(nowNs) : 0);
+        host.turn(ready.isEmpty() && context.canBlock() ? longestSleepNs(nowNs, context.delayNanos(nowNs)) : 0);
         boolean timed = context.shouldReportActiveIoTime();
         long startNs = timed ? host.tick() : 0;
         // One that becomes ready again meanwhile waits until the tasks and the engine have had their turns.
@@ -122,6 +123,16 @@ public final class HawserIoHandler implements IoHandler {
 
     void enqueue(Attachment attachment) {
         ready.add(attachment);
+    }
+
+    /** With no task due, Netty allows a second from now. Keeping to one deadline saves setting a timer each time. */
+    private long longestSleepNs(long nowNs, long allowedNs) {
+        long leftNs = wakeByNs - nowNs;
+        if (leftNs > 0 && leftNs <= allowedNs) {
+            return leftNs;
+        }
+        wakeByNs = nowNs + allowedNs;
+        return allowedNs;
     }
 
     private final class Registration implements IoRegistration {

@@ -126,7 +126,7 @@ final class HawserLibrary implements Library {
     /** Opens idle connections, and times one busy one among them over a whole period of their heartbeats. */
     private Outcome crowd(int count) throws Exception {
         long periodNs = options.get(Option.HEARTBEAT).toNanos();
-        double alone = run("latency", SMALL, periodNs / 5).perSecond();
+        double alone = betterRoundTrips(periodNs / 5);
         long before = footprint();
         List<Connection> idle = new ArrayList<>();
         long startNs = System.nanoTime();
@@ -135,7 +135,7 @@ final class HawserLibrary implements Library {
         }
         Outcome opened = new Outcome(count, System.nanoTime() - startNs);
         long bytes = footprint() - before;
-        double among = run("latency", SMALL, periodNs).perSecond();
+        double among = betterRoundTrips(periodNs);
         startNs = System.nanoTime();
         for (Connection connection : idle) {
             connection.close();
@@ -143,6 +143,13 @@ final class HawserLibrary implements Library {
         return opened.with("close_us", (System.nanoTime() - startNs) / 1e3 / count)
                 .with("heap_and_pinned_mib", bytes / (double) (1 << 20))
                 .with("round_trip_among_them_ratio", alone / among);
+    }
+
+    /** Of two runs, since the first may meet code that has yet to be compiled. */
+    private double betterRoundTrips(long nanos) throws Exception {
+        return Math.max(
+                run("latency", SMALL, nanos).perSecond(),
+                run("latency", SMALL, nanos).perSecond());
     }
 
     /** Counts how often the loops wake during four heartbeats, once the pools have settled. */
