@@ -1,5 +1,6 @@
 package dev.hawser;
 
+import dev.hawser.internal.node.Surroundings;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
