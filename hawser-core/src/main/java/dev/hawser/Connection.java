@@ -76,7 +76,7 @@ public interface Connection extends Stream, Closeable {
     CompletableFuture<Void> transferAsync(List<Transfer> batch, byte[] notice, Duration timeout);
 
     /**
-     * Like {@code transferAsync}, with a handler. On the connection's loop it allocates nothing. The list can be used
+     * Like {@code transferAsync}, with a handler. On the connection's loop it allocates nothing, except for a read on iWARP. The list can be used
      * again as soon as it returns. If it throws, the handler is not called.
      */
     void startTransfer(List<Transfer> batch, Duration timeout, TransferHandler handler) throws HawserException;
@@ -116,6 +116,7 @@ public interface Connection extends Stream, Closeable {
     /**
      * Returns a future that completes once the connection has ended and released everything: normally if either end
      * closed it and all that this end sent was confirmed, and otherwise with the {@link HawserException} that ended it.
-     */
-    CompletableFuture<Void> closed();
+ * Each call makes a future that is kept until then, so keep one rather than polling this method.
+ */
+CompletableFuture<Void> closed();
 }

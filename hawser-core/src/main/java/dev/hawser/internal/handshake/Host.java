@@ -11,7 +11,10 @@ public interface Host {
     /** Returns a number drawn when the node opened. */
     long incarnation();
 
-    /** Returns the owner of listeners, dials, peers and established connections. */
+    /** Returns a new named link's incarnation: one more than the last, so that a peer can tell which came first. */
+long nextIncarnation();
+
+/** Returns the owner of listeners, dials, peers and established connections. */
     Owner links();
 
     /** Returns the loop on which all listeners and peers live. */

@@ -36,7 +36,8 @@ final class Root extends Owner implements Evictable, Host {
     private final AtomicLong longestCloseNs = new AtomicLong();
     private final Map<UUID, Link> resumable = new ConcurrentHashMap<>();
     private final long incarnation;
-    private final AtomicInteger turn = new AtomicInteger();
+    private final AtomicLong linksOpened = new AtomicLong();
+private final AtomicInteger turn = new AtomicInteger();
 
     private Root(List<Loop> loops, Options options, PinBudget budget, int firstIndex) {
         super(loops.getFirst(), "node");
@@ -89,6 +90,9 @@ final class Root extends Owner implements Evictable, Host {
     public long incarnation() {
         return incarnation;
     }
+
+@Override
+public long nextIncarnation() { return incarnation + linksOpened.incrementAndGet(); }
 
     @Override
     public Map<UUID, Link> resumable() {

@@ -58,7 +58,7 @@ public final class NamedLink extends Owner implements Evictable, Tenant {
                 Addresses.literals(options.get(Option.RDMA_ADDRESS)).orElseThrow();
         this.host = host;
         this.identity =
-                new Identity(options, name, host.firstSite().random(), rails.isEmpty() ? routes.rails() : rails);
+                new Identity(options, name, host.nextIncarnation(), rails.isEmpty() ? routes.rails() : rails);
         this.routes = routes;
         this.handler = handler;
         this.handle = new PeerHandle(this, name, options);
@@ -103,7 +103,7 @@ public final class NamedLink extends Owner implements Evictable, Tenant {
             return Optional.of("the link '" + identity.link() + "' has no route to "
                     + Addresses.format(terms.remote().getAddress()));
         }
-        if (current != null && current.incarnation == theirs) {
+        if (current != null && isSameOrEarlier(theirs, current.incarnation)) {
             // Either this hello is a late one, or the other end has lost the connection and this end has yet to notice.
             current.link.ifPresent(Link::checkPeer);
             return Optional.of("the link is connected already");
@@ -149,7 +149,10 @@ public final class NamedLink extends Owner implements Evictable, Tenant {
         return identity.link();
     }
 
-    private void start(Owner ports) {
+    /** A node counts its links' incarnations up from a random number, so another node's are all but never this close. */
+private static boolean isSameOrEarlier(long incarnation, long than) { return (than - incarnation) >>> Integer.SIZE == 0; }
+
+private void start(Owner ports) {
         for (InetSocketAddress local : routes.locals()) {
             if (isOpen()) {
                 adopt(new PortHold(host, ports, local, this, this::emit)).take();

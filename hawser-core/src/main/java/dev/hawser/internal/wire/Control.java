@@ -13,7 +13,7 @@ public sealed interface Control {
      *
      * @param features bits that an end ignores unless it knows them
      * @param rails how many RDMA paths the sender has addresses for
-     * @param incarnation drawn at random when the sender's node or named link opened, so that a restart shows
+     * @param incarnation drawn at random when the sender's node opened, and counted up for its named links, so that a restart shows
      * @param resumeAttempt 0 for a new connection; otherwise it counts the client's attempts to give {@code resumes} a new socket
      * @param link the name of a peer's link, or empty
      */

@@ -38,7 +38,7 @@ public final class Host {
 
     /** Adds a device with one port, named after its driver with the lowest free number, such as {@code mlx5_0}. */
     public Device addDevice(Profile profile) {
-        devices.removeIf(Device::isRemoved);
+        devices.removeIf(device -> !device.holdsName());
         for (int number = 0; ; number++) {
             String name = profile.driver() + "_" + number;
             if (devices.stream().noneMatch(device -> device.name().equals(name))) {

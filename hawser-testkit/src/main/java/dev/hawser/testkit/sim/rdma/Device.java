@@ -107,7 +107,10 @@ public final class Device {
         return removed;
     }
 
-    DeviceInfo info() {
+    /** Deleting a software device waits for its contexts to close, and until then no other can have its name. */
+public boolean holdsName() { return !removed || (profile.software() && !contexts.isEmpty()); }
+
+DeviceInfo info() {
         return new DeviceInfo(
                 name,
                 profile.link() == Profile.Link.IWARP,
