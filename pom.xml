@@ -52,6 +52,8 @@
     <!-- Tests tagged "rdma" need a device: ./check runs them in the guest. -->
     <excludedGroups>rdma</excludedGroups>
     <skipTests>false</skipTests>
+    <!-- C2 and deep stack traces took most of the tests' time. -Dtest.economy= brings both back. -->
+    <test.economy>-XX:TieredStopAtLevel=1 -XX:MaxJavaStackTraceDepth=32</test.economy>
   </properties>
 
   <dependencyManagement>
@@ -108,7 +110,7 @@
           <version>3.6.1</version>
           <configuration>
             <useModulePath>false</useModulePath>
-            <argLine>-XX:+UseSerialGC --enable-native-access=ALL-UNNAMED</argLine>
+            <argLine>-XX:+UseSerialGC --enable-native-access=ALL-UNNAMED ${test.economy}</argLine>
             <trimStackTrace>false</trimStackTrace>
           </configuration>
         </plugin>
