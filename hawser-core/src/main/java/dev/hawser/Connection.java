@@ -116,7 +116,7 @@ public interface Connection extends Stream, Closeable {
     /**
      * Returns a future that completes once the connection has ended and released everything: normally if either end
      * closed it and all that this end sent was confirmed, and otherwise with the {@link HawserException} that ended it.
- * Each call makes a future that is kept until then, so keep one rather than polling this method.
- */
-CompletableFuture<Void> closed();
+     * Each call makes a future that is kept until then, so keep one rather than polling this method.
+     */
+    CompletableFuture<Void> closed();
 }

@@ -12,9 +12,9 @@ public interface Host {
     long incarnation();
 
     /** Returns a new named link's incarnation: one more than the last, so that a peer can tell which came first. */
-long nextIncarnation();
+    long nextIncarnation();
 
-/** Returns the owner of listeners, dials, peers and established connections. */
+    /** Returns the owner of listeners, dials, peers and established connections. */
     Owner links();
 
     /** Returns the loop on which all listeners and peers live. */

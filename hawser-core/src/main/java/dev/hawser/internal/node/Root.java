@@ -37,7 +37,7 @@ final class Root extends Owner implements Evictable, Host {
     private final Map<UUID, Link> resumable = new ConcurrentHashMap<>();
     private final long incarnation;
     private final AtomicLong linksOpened = new AtomicLong();
-private final AtomicInteger turn = new AtomicInteger();
+    private final AtomicInteger turn = new AtomicInteger();
 
     private Root(List<Loop> loops, Options options, PinBudget budget, int firstIndex) {
         super(loops.getFirst(), "node");
@@ -91,8 +91,10 @@ private final AtomicInteger turn = new AtomicInteger();
         return incarnation;
     }
 
-@Override
-public long nextIncarnation() { return incarnation + linksOpened.incrementAndGet(); }
+    @Override
+    public long nextIncarnation() {
+        return incarnation + linksOpened.incrementAndGet();
+    }
 
     @Override
     public Map<UUID, Link> resumable() {

@@ -57,8 +57,7 @@ public final class NamedLink extends Owner implements Evictable, Tenant {
         List<InetAddress> rails =
                 Addresses.literals(options.get(Option.RDMA_ADDRESS)).orElseThrow();
         this.host = host;
-        this.identity =
-                new Identity(options, name, host.nextIncarnation(), rails.isEmpty() ? routes.rails() : rails);
+        this.identity = new Identity(options, name, host.nextIncarnation(), rails.isEmpty() ? routes.rails() : rails);
         this.routes = routes;
         this.handler = handler;
         this.handle = new PeerHandle(this, name, options);
@@ -150,9 +149,11 @@ public final class NamedLink extends Owner implements Evictable, Tenant {
     }
 
     /** A node counts its links' incarnations up from a random number, so another node's are all but never this close. */
-private static boolean isSameOrEarlier(long incarnation, long than) { return (than - incarnation) >>> Integer.SIZE == 0; }
+    private static boolean isSameOrEarlier(long incarnation, long than) {
+        return (than - incarnation) >>> Integer.SIZE == 0;
+    }
 
-private void start(Owner ports) {
+    private void start(Owner ports) {
         for (InetSocketAddress local : routes.locals()) {
             if (isOpen()) {
                 adopt(new PortHold(host, ports, local, this, this::emit)).take();

@@ -1,22 +1,20 @@
 package dev.hawser.tests.sim;
 
-import dev.hawser.testkit.sim.SimFabric;
-
-import java.net.InetSocketAddress;
-import java.lang.foreign.MemorySegment;
-import dev.hawser.internal.fabric.StreamSocket;
-import org.junit.jupiter.api.Test;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Peer;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.rdma.Profile;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -58,42 +56,43 @@ class DeletingLinksTest {
     }
 
     @Test
-void aDeletedLinksLateHelloLeavesItsSuccessorConnected() throws Exception {
-try (Cluster cluster = new Cluster(3)) {
-Member left = cluster.start(cluster.sim.host("left", Profile.MLX5));
-Member right = cluster.start(cluster.sim.host("right", Profile.MLX5));
-Bond bond = cluster.bond("disk", left, right, Bond.PORT, () -> Script.IDLE);
-bond.start(1);
-cluster.sim.runFor(Duration.ofMillis(1));
-List<byte[]> hellos = new ArrayList<>();
-cluster.sim.tcp().tamper((fromDialer, offset, written) -> {
-if (fromDialer && offset == 0) { hellos.add(written); }
-return List.of(written);
-});
-Partner first = bond.start(0);
-cluster.await("the link is up", bond::isUp);
-first.delete();
-cluster.await("the link is deleted", first::isGone);
-Partner successor = bond.start(0);
-cluster.await("a new link is up", bond::isUp);
+    void aDeletedLinksLateHelloLeavesItsSuccessorConnected() throws Exception {
+        try (Cluster cluster = new Cluster(3)) {
+            Member left = cluster.start(cluster.sim.host("left", Profile.MLX5));
+            Member right = cluster.start(cluster.sim.host("right", Profile.MLX5));
+            Bond bond = cluster.bond("disk", left, right, Bond.PORT, () -> Script.IDLE);
+            bond.start(1);
+            cluster.sim.runFor(Duration.ofMillis(1));
+            List<byte[]> hellos = new ArrayList<>();
+            cluster.sim.tcp().tamper((fromDialer, offset, written) -> {
+                if (fromDialer && offset == 0) {
+                    hellos.add(written);
+                }
+                return List.of(written);
+            });
+            Partner first = bond.start(0);
+            cluster.await("the link is up", bond::isUp);
+            first.delete();
+            cluster.await("the link is deleted", first::isGone);
+            Partner successor = bond.start(0);
+            cluster.await("a new link is up", bond::isUp);
 
+            SimFabric stranger = left.host.newProcess();
+            StreamSocket late = stranger.connect(new InetSocketAddress(right.host.address(), Bond.PORT), null);
+            cluster.sim.runFor(Duration.ofMillis(1));
+            late.finishConnect();
+            byte[] hello = hellos.getFirst();
+            MemorySegment memory = stranger.allocate(1000).segment().copyFrom(MemorySegment.ofArray(hello));
+            assertThat(late.write(memory, 0, hello.length)).isEqualTo(hello.length);
+            cluster.sim.runFor(Duration.ofMillis(100));
+            assertThat(late.read(memory, 0, 1000)).isPositive();
+            stranger.process().kill();
+            assertThat(successor.events(Peer.Down.class)).isEmpty();
+            cluster.finish();
+        }
+    }
 
-SimFabric stranger = left.host.newProcess();
-StreamSocket late = stranger.connect(new InetSocketAddress(right.host.address(), Bond.PORT), null);
-cluster.sim.runFor(Duration.ofMillis(1));
-late.finishConnect();
-byte[] hello = hellos.getFirst();
-MemorySegment memory = stranger.allocate(1000).segment().copyFrom(MemorySegment.ofArray(hello));
-assertThat(late.write(memory, 0, hello.length)).isEqualTo(hello.length);
-cluster.sim.runFor(Duration.ofMillis(100));
-assertThat(late.read(memory, 0, 1000)).isPositive();
-stranger.process().kill();
-assertThat(successor.events(Peer.Down.class)).isEmpty();
-cluster.finish();
-}
-}
-
-/** Returns how far the victim had come. */
+    /** Returns how far the victim had come. */
     private static String deleteAt(int step, int side, Before before, Duration delay, Profile device, String setup) {
         try (Cluster cluster = new Cluster(3)) {
             Member left = cluster.start(cluster.sim.host("left", device), "setup=" + setup);

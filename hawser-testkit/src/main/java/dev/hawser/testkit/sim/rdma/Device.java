@@ -108,9 +108,11 @@ public final class Device {
     }
 
     /** Deleting a software device waits for its contexts to close, and until then no other can have its name. */
-public boolean holdsName() { return !removed || (profile.software() && !contexts.isEmpty()); }
+    public boolean holdsName() {
+        return !removed || (profile.software() && !contexts.isEmpty());
+    }
 
-DeviceInfo info() {
+    DeviceInfo info() {
         return new DeviceInfo(
                 name,
                 profile.link() == Profile.Link.IWARP,
