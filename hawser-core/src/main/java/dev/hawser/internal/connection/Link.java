@@ -13,6 +13,7 @@ import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.Lane;
@@ -27,6 +28,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -127,6 +129,11 @@ public final class Link extends Owner implements Evictable {
     /** Names what a client does, on the loop, when its socket has gone and the connection lives on. */
     public void onSocketLost(Runnable action) {
         routing.onSocketLost(action);
+    }
+
+    /** Returns the TCP path if what is sent on it now will never have to be sent again. */
+    public Optional<TcpPath> onlyPath() {
+        return state == LinkState.OPEN ? routing.onlyPath() : Optional.empty();
     }
 
     public Terms terms() {

@@ -34,6 +34,7 @@ final class Routing {
     private Runnable onSocketLost = () -> {};
     private volatile Transport transport;
     private int resumed;
+    private boolean hadRdma;
 
     Routing(Link link, Site site, Terms terms, Carriers carriers, Liveness liveness, Counters counters) {
         this.link = link;
@@ -73,9 +74,20 @@ final class Routing {
         }
     }
 
-    /** Takes a new socket in place of the old one, unless a later one has overtaken it. */
+    /**
+     * Returns the socket while no RDMA path has been up and none is being set up. If it fails now, the connection is
+     * lost. If a path comes up first, the peer has read that set-up from this socket, and so everything before it.
+     */
+    Optional<TcpPath> onlyPath() {
+        Carrier[] all = carriers.all();
+        return !hadRdma && all.length == 1 && all[0].path() instanceof TcpPath socket
+                ? Optional.of(socket)
+                : Optional.empty();
+    }
+
+    /** Takes a new socket in place of the old one, unless a later one has overtaken it, or nothing can have bridged the gap. */
     void resume(Held<StreamSocket> socket, Terms later) {
-        if (!link.isCarrying() || later.resumeAttempt() - resumed <= 0) {
+        if (!link.isCarrying() || !hadRdma || later.resumeAttempt() - resumed <= 0) {
             socket.close();
             return;
         }
@@ -116,6 +128,7 @@ final class Routing {
     }
 
     void onRailUp() {
+        hadRdma = true;
         showTransport("");
         link.note("rdma-up", "");
         if (link.isUpgrading()) {

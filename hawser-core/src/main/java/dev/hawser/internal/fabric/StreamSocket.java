@@ -2,6 +2,7 @@ package dev.hawser.internal.fabric;
 
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
+import java.util.List;
 
 /** A non-blocking TCP socket. Segments are the fabric's own {@link Memory}; reads and writes allocate nothing. */
 public interface StreamSocket extends Pollable {
@@ -22,6 +23,9 @@ public interface StreamSocket extends Pollable {
     /** Writes two ranges as one. */
     int write(MemorySegment head, long headOffset, int headLength, MemorySegment body, long bodyOffset, int bodyLength)
             throws FabricException;
+
+    /** Writes native ranges as one. They may be anyone's memory, and this may allocate. */
+    int write(List<MemorySegment> parts) throws FabricException;
 
     /** Ends this direction after what has been written. */
     void shutdownOutput() throws FabricException;

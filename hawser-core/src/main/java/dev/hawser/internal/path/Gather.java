@@ -1,12 +1,25 @@
 package dev.hawser.internal.path;
 
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a frame that lies in two ranges as if it were one. */
+/** Reads what lies in several ranges as if it were one. */
 final class Gather {
     private Gather() {}
+
+    /** Copies the parts, from their byte {@code from} on. */
+    static void copy(List<MemorySegment> parts, int from, MemorySegment to) {
+        long at = -from;
+        for (MemorySegment part : parts) {
+            long skipped = Math.clamp(-at, 0, part.byteSize());
+            if (skipped < part.byteSize()) {
+                MemorySegment.copy(part, skipped, to, at + skipped, part.byteSize() - skipped);
+            }
+            at += part.byteSize();
+        }
+    }
 
     /** Copies {@code length} bytes of the frame, from its byte {@code from} on. */
     static void copy(

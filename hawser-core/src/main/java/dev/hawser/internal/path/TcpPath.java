@@ -9,6 +9,7 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -76,6 +77,23 @@ public final class TcpPath extends Path {
         write(scratch, 0, length, null, 0, 0);
     }
 
+    /** Returns {@link Pool#SMALL} bytes in which to write headers for {@link #sendAll}. */
+    public MemorySegment scratch() {
+        return Objects.requireNonNull(shared).asSlice(0, Pool.SMALL);
+    }
+
+    /** Sends whole frames of {@code length} bytes in all, which lie in native memory, with one system call. */
+    public void sendAll(List<MemorySegment> parts, int length) {
+        try {
+            int written = socket.handle().write(parts);
+            if (written < length) {
+                Gather.copy(parts, written, roomForUnsent(length - written));
+            }
+        } catch (FabricException e) {
+            fail("its TCP socket failed: " + e.getMessage());
+        }
+    }
+
     @Override
     public void flush() {}
 
@@ -113,15 +131,21 @@ public final class TcpPath extends Path {
                     : socket.handle().write(head, headOffset, headLength, body, bodyOffset, bodyLength);
             int length = headLength + bodyLength;
             if (written < length) {
-                unsent = pool.take(length - written);
-                unsentFrom = 0;
-                unsentTo = length - written;
-                Gather.copy(head, headOffset, headLength, body, bodyOffset, written, unsent.memory(), 0, unsentTo);
-                socket.interest(Poller.READABLE | Poller.WRITABLE);
+                MemorySegment rest = roomForUnsent(length - written);
+                Gather.copy(head, headOffset, headLength, body, bodyOffset, written, rest, 0, length - written);
             }
         } catch (FabricException e) {
             fail("its TCP socket failed: " + e.getMessage());
         }
+    }
+
+    private MemorySegment roomForUnsent(int length) throws FabricException {
+        Chunk chunk = pool.take(length);
+        unsent = chunk;
+        unsentFrom = 0;
+        unsentTo = length;
+        socket.interest(Poller.READABLE | Poller.WRITABLE);
+        return chunk.memory();
     }
 
     private void onReady(int ready) {

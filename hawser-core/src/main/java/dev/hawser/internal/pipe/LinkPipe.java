@@ -22,7 +22,7 @@ final class LinkPipe implements Pipe {
     private LinkPipe(Link link, Events events) {
         this.link = link;
         this.connection = link.handle();
-        this.stream = ((StreamHandle) connection).asBytes(events::onBytes);
+        this.stream = ((StreamHandle) connection).asBytes(events::onBytes, link::onlyPath);
     }
 
     static void open(Link link, Events events) {

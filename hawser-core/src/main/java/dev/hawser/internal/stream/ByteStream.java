@@ -1,8 +1,11 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.HawserException;
+import dev.hawser.internal.path.TcpPath;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * A stream as bytes that never block, on its loop. Received bytes are handed over at once, so that they are copied only to
@@ -17,11 +20,13 @@ public final class ByteStream {
     private final Lane lane;
     private final Outbox outbox;
     private final int largest;
+    private final Passthrough passthrough;
 
-    ByteStream(Lane lane, Reader reader) {
+    ByteStream(Lane lane, Reader reader, Supplier<Optional<TcpPath>> onlyPath) {
         this.lane = lane;
         this.outbox = lane.outbox();
         this.largest = Math.min(FrameBuilder.ONE_FRAME, lane.context().peerMaxMessage());
+        this.passthrough = new Passthrough(lane, largest, onlyPath);
         lane.inbox().onMessage(message -> {
             LentMessage lent = (LentMessage) message;
             reader.onBytes(lent.memory, lent.offset, lent.size);
@@ -45,6 +50,10 @@ public final class ByteStream {
     public int write(ByteBuffer[] parts, int count, long bytes) throws HawserException {
         if (!outbox.queue().tryAdmit()) {
             return 0;
+        }
+        int passed = passthrough.write(parts, count, bytes);
+        if (passed > 0) {
+            return passed;
         }
         try (Loan loan = outbox.lend((int) Math.min(bytes, largest))) {
             int size = gather(parts, count, loan.segment());

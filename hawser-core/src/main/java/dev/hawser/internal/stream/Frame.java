@@ -2,7 +2,6 @@ package dev.hawser.internal.stream;
 
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.path.Path;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A DATA frame in the send log, from its first record until the peer acknowledges it. Reused. */
@@ -10,7 +9,7 @@ final class Frame {
     @Nullable
     Frame next;
 
-    /** The header and the records, or just the header if there is a body. */
+    /** The header and the records, or just the header if there is a body. Null if it was passed through. */
     @Nullable
     Chunk head;
 
@@ -43,7 +42,9 @@ final class Frame {
     Path path;
 
     void clear() {
-        Objects.requireNonNull(head).release();
+        if (head != null) {
+            head.release();
+        }
         if (body != null) {
             body.release();
         }

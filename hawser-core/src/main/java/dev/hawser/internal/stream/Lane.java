@@ -82,11 +82,15 @@ public final class Lane {
         Frame frame = log.take(path);
         Chunk head = Objects.requireNonNull(frame.head);
         int length = frame.headLength + frame.bodyLength;
-        long lead = Frames.lead(Frames.DATA, frame.ackNow ? Frames.ACK_NOW : 0, id, length);
-        Frames.writeStreamHeader(head.memory(), frame.headOffset, lead, frame.sequence);
-        receiver.writeFeedback(head.memory(), frame.headOffset);
+        writeHeader(frame, length, head.memory(), frame.headOffset);
         path.send(head, frame.headOffset, frame.headLength, frame.body, frame.bodyOffset, frame.bodyLength);
         return length;
+    }
+
+    void writeHeader(Frame frame, int length, MemorySegment to, long at) {
+        long lead = Frames.lead(Frames.DATA, frame.ackNow ? Frames.ACK_NOW : 0, id, length);
+        Frames.writeStreamHeader(to, at, lead, frame.sequence);
+        receiver.writeFeedback(to, at);
     }
 
     /** Returns whether an ACK frame has to go, unless a data frame goes first. */
@@ -162,6 +166,10 @@ public final class Lane {
 
     StreamContext context() {
         return context;
+    }
+
+    SendLog log() {
+        return log;
     }
 
     Outbox outbox() {

@@ -5,6 +5,7 @@ import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -42,13 +43,32 @@ final class SendLog {
 
     /** Adds a frame that so far is only a header. */
     Frame append(Chunk chunk, int offset) {
-        Frame frame = spare != null ? spare : new Frame();
-        spare = frame.next;
-        frame.next = null;
+        Frame frame = append();
         chunk.retain();
         frame.head = chunk;
         frame.headOffset = offset;
         frame.headLength = Frames.STREAM_HEADER;
+        return frame;
+    }
+
+    /** Returns whether a new frame would be {@link #sendable} at once. */
+    boolean isClear() {
+        return cursor == null && inFlight < queueLimit && windowIsOpen();
+    }
+
+    /** Adds a frame with one message as sent on {@code path}, without its bytes. The log must be {@link #isClear}. */
+    Frame pass(Path path, int size) {
+        Frame frame = append();
+        frame.cost = Records.cost(size);
+        charge(frame, size);
+        messageEnds(frame, size);
+        return take(path);
+    }
+
+    private Frame append() {
+        Frame frame = spare != null ? spare : new Frame();
+        spare = frame.next;
+        frame.next = null;
         frame.charge = 0;
         frame.sequence = nextSequence++;
         if (last == null) {
@@ -117,7 +137,7 @@ final class SendLog {
         if (cursor == null || (inFlight >= queueLimit && !wasSent(cursor))) {
             return false;
         }
-        boolean admitted = cursor.cost == 0 || wasSent(cursor) || sentCost - peerConsumed < peerWindow;
+        boolean admitted = cursor.cost == 0 || wasSent(cursor) || windowIsOpen();
         if (!admitted && !stalled) {
             counters.add(Counter.WINDOW_STALLS, 1);
         }
@@ -207,7 +227,8 @@ final class SendLog {
     /** Has whatever went to a dead path sent again. That path must no longer be reading the frames. */
     void rewind(Path dead) {
         for (Frame frame = first; frame != null; frame = frame.next) {
-            if (dead.equals(frame.path)) {
+            // One that was passed through has arrived, if there is another path to go on with.
+            if (dead.equals(frame.path) && frame.head != null) {
                 frame.path = null;
             }
         }
@@ -222,6 +243,10 @@ final class SendLog {
         }
         open = null;
         spare = null;
+    }
+
+    private boolean windowIsOpen() {
+        return sentCost - peerConsumed < peerWindow;
     }
 
     private boolean wasSent(Frame frame) {

@@ -11,6 +11,7 @@ import dev.hawser.Stream;
 import dev.hawser.WritableHandler;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.memory.RegionView;
+import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Records;
@@ -21,7 +22,9 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A stream as the application holds it. Thread-safe. */
@@ -220,8 +223,8 @@ public class StreamHandle implements Stream {
     }
 
     /** On the loop: turns this stream into bytes, in place of {@link #onMessage}. */
-    public final ByteStream asBytes(ByteStream.Reader reader) {
-        return new ByteStream(lane, reader);
+    public final ByteStream asBytes(ByteStream.Reader reader, Supplier<Optional<TcpPath>> onlyPath) {
+        return new ByteStream(lane, reader, onlyPath);
     }
 
     private SendBuffer lend(int size) throws HawserException {

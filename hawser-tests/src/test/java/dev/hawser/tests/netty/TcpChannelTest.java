@@ -3,6 +3,7 @@ package dev.hawser.tests.netty;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.TransportMode;
@@ -13,6 +14,7 @@ import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import io.netty.bootstrap.Bootstrap;
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelFuture;
@@ -30,6 +32,8 @@ import java.net.ServerSocket;
 import java.net.SocketAddress;
 import java.nio.channels.UnresolvedAddressException;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class TcpChannelTest extends ChannelSuite {
@@ -48,6 +52,30 @@ class TcpChannelTest extends ChannelSuite {
         } finally {
             Loops.shutDown(nio);
         }
+    }
+
+    @Test
+    void largeDirectBuffersMayBeOverwrittenOnceWrittenThoughTheSocketIsFull() throws Exception {
+        connect(
+                loops.server().option(option(Option.WINDOW), 32 << 20),
+                loops.client().option(option(Option.SEND_QUEUE), 32 << 20));
+        byte[] sent = Noise.bytes(24 << 20, 1);
+        HawserChannel client = atClient.channel();
+        CompletableFuture<Void> release = new CompletableFuture<>();
+        atServer.channel().eventLoop().execute(release::join);
+        try {
+            for (int at = 0, size; at < sent.length; at += size) {
+                size = Math.min(sent.length - at, 1 + at % 300_007);
+                ByteBuf part = client.alloc().directBuffer(size).writeBytes(sent, at, size);
+                var _ = client.write(part.retainedSlice())
+                        .addListener(_ -> part.setZero(0, part.capacity()).release());
+            }
+            client.flush();
+            Rig.await("a full socket", () -> client.count(Counter.CREDIT_STALLS) > 0);
+        } finally {
+            release.complete(null);
+        }
+        assertThat(Arrays.mismatch(atServer.take(sent.length), sent)).isEqualTo(-1);
     }
 
     @Test

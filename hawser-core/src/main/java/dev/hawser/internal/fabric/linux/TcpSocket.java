@@ -6,7 +6,9 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.fabric.linux.Abi.Iovec;
 import dev.hawser.internal.fabric.linux.Abi.Msghdr;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -127,6 +129,24 @@ final class TcpSocket implements StreamSocket, Descriptor {
         Iovec.BASE.set(message + BODY, addressOf(body, bodyOffset, bodyLength));
         Iovec.LEN.set(message + BODY, bodyLength);
         return transferred(LibC.SENDMSG, scratch.io(LibC.SENDMSG, socket, message, Abi.MSG_NOSIGNAL, 0, head, body));
+    }
+
+    @Override
+    public int write(List<MemorySegment> parts) throws FabricException {
+        int socket = openFd("sendmsg");
+        try (Scratch message = new Scratch(HEAD + (long) parts.size() * Iovec.SIZE)) {
+            long iovec = message.address + HEAD;
+            Msghdr.IOV.set(message.address, iovec);
+            Msghdr.IOVLEN.set(message.address, parts.size());
+            for (MemorySegment part : parts) {
+                Iovec.BASE.set(iovec, part.address());
+                Iovec.LEN.set(iovec, part.byteSize());
+                iovec += Iovec.SIZE;
+            }
+            return transferred(LibC.SENDMSG, scratch.io(LibC.SENDMSG, socket, message.address, Abi.MSG_NOSIGNAL, 0));
+        } finally {
+            Reference.reachabilityFence(parts);
+        }
     }
 
     @Override

@@ -13,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A connected or connecting socket. */
@@ -102,6 +103,11 @@ final class NioSocket extends NioChannel<SocketChannel> implements StreamSocket 
             MemorySegment head, long headOffset, int headLength, MemorySegment body, long bodyOffset, int bodyLength)
             throws FabricException {
         return write(view(head, headOffset, headLength), view(body, bodyOffset, bodyLength));
+    }
+
+    @Override
+    public int write(List<MemorySegment> parts) throws FabricException {
+        return write(parts.stream().map(MemorySegment::asByteBuffer).toArray(ByteBuffer[]::new));
     }
 
     @Override

@@ -9,9 +9,11 @@ import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.os.SimPollable;
 import dev.hawser.testkit.sim.os.SimProcess;
+import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
+import java.util.List;
 
 /** A process's handle on one end of a connection. */
 final class SimSocket extends SimPollable implements StreamSocket {
@@ -81,6 +83,20 @@ final class SimSocket extends SimPollable implements StreamSocket {
         enter(Call.WRITE);
         check(Call.WRITE, head, headOffset, headLength);
         check(Call.WRITE, body, bodyOffset, bodyLength);
+        return send(head, headOffset, headLength, body, bodyOffset, bodyLength);
+    }
+
+    @Override
+    public int write(List<MemorySegment> parts) throws FabricException {
+        enter(Call.WRITE);
+        ByteArrayOutputStream all = new ByteArrayOutputStream();
+        parts.forEach(part -> all.writeBytes(part.toArray(ValueLayout.JAVA_BYTE)));
+        return send(MemorySegment.ofArray(all.toByteArray()), 0, all.size(), MemorySegment.NULL, 0, 0);
+    }
+
+    private int send(
+            MemorySegment head, long headOffset, int headLength, MemorySegment body, long bodyOffset, int bodyLength)
+            throws FabricException {
         if (endpoint.errno() != 0) {
             throw process.failure(Call.WRITE, endpoint.errno());
         }

@@ -1,0 +1,139 @@
+package dev.hawser.tests.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Options;
+import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.owner.Owned;
+import dev.hawser.internal.stream.ByteStream;
+import dev.hawser.internal.stream.StreamHandle;
+import dev.hawser.testkit.sim.Host;
+import dev.hawser.testkit.sim.SimNode;
+import dev.hawser.testkit.sim.Simulation;
+import dev.hawser.testkit.sim.rdma.Profile;
+import dev.hawser.tests.support.Noise;
+import java.io.ByteArrayOutputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Bytes that go from their writer's buffers to the socket, of which no copy is kept. */
+class PassthroughTest {
+    private static final Duration LIMIT = Duration.ofMinutes(1);
+
+    private final Simulation sim = new Simulation(1);
+    private final ByteArrayOutputStream sent = new ByteArrayOutputStream();
+    private final ByteArrayOutputStream received = new ByteArrayOutputStream();
+    private SimNode client;
+    private SimNode server;
+    private Connection connection;
+    private Link link;
+    private ByteStream stream;
+
+    @AfterEach
+    void everythingHasArrivedAndBeenConfirmed() {
+        try (sim) {
+            CompletableFuture<Void> closed = connection.closeAsync();
+            sim.await("the close", LIMIT, closed::isDone);
+            assertThat(closed).isCompleted();
+            assertThat(Arrays.mismatch(received.toByteArray(), sent.toByteArray()))
+                    .isEqualTo(-1);
+            var _ = client.node().closeAsync();
+            var _ = server.node().closeAsync();
+            sim.await("both nodes' end", LIMIT, () -> client.isStopped() && server.isStopped());
+        }
+    }
+
+    @Test
+    void aFallbackTakesNoBufferForLargeWrites() throws HawserException {
+        sim.tcp().bufferBytes(1 << 20);
+        connect(sim.host("client"), sim.host("server"));
+        long before = clientSlabs();
+        for (int i = 0; i < 40; i++) {
+            assertThat(write(9, 100_001, 3, 50_000)).isEqualTo(150_013);
+        }
+        assertThat(clientSlabs()).isEqualTo(before);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {5, 32, 41, 20_043, 65_792, 65_800})
+    void whatAFullSocketLeavesIsCopied(int room) throws HawserException {
+        sim.tcp().bufferBytes(room);
+        connect(sim.host("client"), sim.host("server"));
+        assertThat(write(9, 20_001, 50_000)).isEqualTo(70_010);
+        assertThat(write(20_000)).isEqualTo(20_000);
+    }
+
+    @Test
+    void theSocketMayBreakTheMomentThatRdmaHasComeUp() throws HawserException {
+        Host near = sim.host("client", Profile.MLX5);
+        Host far = sim.host("server", Profile.MLX5);
+        far.port(0).down();
+        connect(near, far);
+        far.port(0).up();
+        for (int i = 0; i < 1000 && !connection.transport().rdma(); i++) {
+            assertThat(write(20_000)).isPositive();
+            sim.runUntil(() -> connection.transport().rdma(), Duration.ofMillis(10));
+        }
+        assertThat(connection.count(Counter.TCP_BYTES_SENT)).isPositive();
+
+        sim.tcp().reset(client.process());
+
+        assertThat(write(20_000)).isPositive();
+        assertThat(connection.count(Counter.RDMA_BYTES_SENT)).isPositive();
+        assertThat(link.onlyPath()).isEmpty();
+    }
+
+    private void connect(Host near, Host far) throws HawserException {
+        client = SimNode.open(near.newProcess(), Options.defaults());
+        server = SimNode.open(far.newProcess(), Options.defaults());
+        server.node()
+                .listen(":7471")
+                .onAccept(accepted -> accepted.onMessage(m -> received.writeBytes(m.toByteArray())));
+        var dialling = client.node().connectAsync("server:7471");
+        sim.await("a connection", LIMIT, dialling::isDone);
+        connection = dialling.join();
+        assertThat(connection.transport().rdma()).isFalse();
+        link = (Link) ((Owned) connection).owner();
+        stream = ((StreamHandle) connection).asBytes((_, _, _) -> {}, link::onlyPath);
+    }
+
+    /** Offers buffers of these sizes, spoils them as soon as the write returns, and waits for what it took to arrive. */
+    private int write(int... sizes) {
+        byte[] bytes = Noise.bytes(Arrays.stream(sizes).sum(), sent.size());
+        ByteBuffer all = ByteBuffer.allocateDirect(bytes.length).put(0, bytes);
+        ByteBuffer[] parts = new ByteBuffer[sizes.length];
+        for (int i = 0, at = 0; i < sizes.length; at += sizes[i++]) {
+            parts[i] = all.duplicate().position(at).limit(at + sizes[i]);
+        }
+        CompletableFuture<Integer> taken = new CompletableFuture<>();
+        link.loop().execute(() -> {
+            try {
+                taken.complete(stream.write(parts, parts.length, bytes.length));
+                all.put(0, new byte[bytes.length]);
+            } catch (HawserException e) {
+                throw new UncheckedIOException(e);
+            }
+        });
+        sim.await("the write", LIMIT, taken::isDone);
+        sent.write(bytes, 0, taken.join());
+        sim.await("its arrival", LIMIT, () -> received.size() == sent.size());
+        return taken.join();
+    }
+
+    private long clientSlabs() {
+        return client.node().resources().stream()
+                .flatMap(root -> root.flatten().stream())
+                .filter(entry -> entry.kind().equals("slab"))
+                .count();
+    }
+}
