@@ -435,6 +435,16 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         }
 
         @Override
+        public @Nullable MemorySegment lend(int bytes) {
+            return inbound.lend(bytes);
+        }
+
+        @Override
+        public void takeBack() {
+            inbound.takeBack();
+        }
+
+        @Override
         public void onInputEnded(@Nullable HawserException error) {
             inbound.end(error);
         }

@@ -1,5 +1,7 @@
 package dev.hawser.netty;
 
+import io.netty.util.UncheckedBooleanSupplier;
+import java.util.Objects;
 import dev.hawser.HawserException;
 import dev.hawser.internal.pipe.Pipe;
 import io.netty.buffer.ByteBuf;
@@ -17,10 +19,15 @@ import org.jspecify.annotations.Nullable;
  * handler that keeps those holds nothing of the connection's. The pipe's window bounds what waits here.
  */
 final class Inbound {
+    private static final int MOST_SPARE = 64 * 1024;
+
+    private record Lent(ByteBuf buffer, MemorySegment memory) {}
+
     private final HawserChannel channel;
     private final Attachment attachment;
     private final Deque<ByteBuf> waiting = new ArrayDeque<>(2);
     private @Nullable HawserException failure;
+    private @Nullable Lent lent;
     private boolean wanted;
     private boolean ended;
     private boolean endTold;
@@ -36,10 +43,37 @@ final class Inbound {
         if (shut) {
             return false;
         }
+        // A small part is copied after all, or a peer could have a large buffer held for each byte of its window.
+        if (lent != null && lent.memory.equals(from) && length > from.byteSize() / 2) {
+            waiting.add(lent.buffer.retainedSlice((int) at, length));
+        } else {
+            copy(from, at, length);
+        }
+        wakeIfDue();
+        return true;
+    }
+
+    /** From within the engine: returns a buffer for it to read a socket into, unless such buffers are dear. */
+    @Nullable
+    MemorySegment lend(int bytes) {
+        if (shut || !channel.alloc().isDirectBufferPooled()) {
+            return null;
+        }
+        ByteBuf buffer = channel.alloc().directBuffer(bytes, bytes).writerIndex(bytes);
+        lent = new Lent(buffer, MemorySegment.ofBuffer(buffer.nioBuffer()));
+        return lent.memory;
+    }
+
+    void takeBack() {
+        Objects.requireNonNull(lent).buffer.release();
+        lent = null;
+    }
+
+    private void copy(MemorySegment from, long at, int length) {
         for (int done = 0; done < length; ) {
             ByteBuf last = waiting.peekLast();
             if (last == null || !last.isWritable()) {
-                last = channel.alloc().ioBuffer(Math.max(length - done, sizes().guess()));
+                last = channel.alloc().ioBuffer(Math.max(length - done, Math.min(sizes().guess(), MOST_SPARE)));
                 waiting.add(last);
             }
             int count = Math.min(length - done, last.writableBytes());
@@ -52,8 +86,6 @@ final class Inbound {
             last.writerIndex(last.writerIndex() + count);
             done += count;
         }
-        wakeIfDue();
-        return true;
     }
 
     /** From within the engine. */
@@ -122,9 +154,17 @@ final class Inbound {
             pipe.consumed(next.readableBytes());
             wanted = false;
             channel.pipeline().fireChannelRead(next);
-        } while (!waiting.isEmpty() && sizes.continueReading());
+        } while (!waiting.isEmpty() && mayReadOn(sizes));
         sizes.readComplete();
         channel.pipeline().fireChannelReadComplete();
+    }
+
+    /** On a socket a short read means that no more waits. Here that is known. */
+    @SuppressWarnings("deprecation")
+    private static boolean mayReadOn(RecvByteBufAllocator.Handle sizes) {
+        return sizes instanceof RecvByteBufAllocator.ExtendedHandle extended
+                ? extended.continueReading(UncheckedBooleanSupplier.TRUE_SUPPLIER)
+                : sizes.continueReading();
     }
 
     private void tellEnd() {

@@ -13,6 +13,9 @@ import java.util.Map;
 
 /** A connection's configuration. Of the socket options, only ALLOW_HALF_CLOSURE and an SO_LINGER of 0 have an effect. */
 final class SocketConfig extends SocketOptionsConfig implements SocketChannelConfig {
+    /** Netty's default of 64 KiB would cut the end off a full frame. */
+    private static final int LARGEST_READ = 128 * 1024;
+
     private static final Map<ChannelOption<?>, Object> DEFAULTS = Map.of(
             ChannelOption.ALLOW_HALF_CLOSURE,
             false,
@@ -34,7 +37,7 @@ final class SocketConfig extends SocketOptionsConfig implements SocketChannelCon
     private final Runnable onAutoReadCleared;
 
     SocketConfig(Channel channel, Runnable onAutoReadCleared) {
-        super(channel, new AdaptiveRecvByteBufAllocator(), DEFAULTS);
+        super(channel, new AdaptiveRecvByteBufAllocator(64, 2048, LARGEST_READ), DEFAULTS);
         this.onAutoReadCleared = onAutoReadCleared;
     }
 

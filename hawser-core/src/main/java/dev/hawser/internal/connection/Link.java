@@ -1,5 +1,6 @@
 package dev.hawser.internal.connection;
 
+import dev.hawser.internal.path.Landing;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
@@ -134,6 +135,11 @@ public final class Link extends Owner implements Evictable {
     /** Returns the TCP path if what is sent on it now will never have to be sent again. */
     public Optional<TcpPath> onlyPath() {
         return state == LinkState.OPEN ? routing.onlyPath() : Optional.empty();
+    }
+
+    /** Has the present socket's large frames read into {@code landing}. */
+    public void landIn(Landing landing) {
+        carriers.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).landIn(landing));
     }
 
     public Terms terms() {

@@ -4,7 +4,7 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.util.List;
 
-/** A non-blocking TCP socket. Segments are the fabric's own {@link Memory}; reads and writes allocate nothing. */
+/** A non-blocking TCP socket. Segments are native memory that outlives the call; reads and writes allocate nothing. */
 public interface StreamSocket extends Pollable {
     /** Throws if the connection attempt failed. */
     void finishConnect() throws FabricException;
@@ -24,7 +24,7 @@ public interface StreamSocket extends Pollable {
     int write(MemorySegment head, long headOffset, int headLength, MemorySegment body, long bodyOffset, int bodyLength)
             throws FabricException;
 
-    /** Writes native ranges as one. They may be anyone's memory, and this may allocate. */
+    /** Writes native ranges as one. Unlike the others, this may allocate. */
     int write(List<MemorySegment> parts) throws FabricException;
 
     /** Ends this direction after what has been written. */

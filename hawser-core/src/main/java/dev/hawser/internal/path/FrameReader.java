@@ -21,6 +21,14 @@ final class FrameReader {
     }
 
     void feed(MemorySegment bytes, long from, int length) throws Violation, FabricException {
+        int left = feedWhole(bytes, from, length);
+        for (long end = from + length; left > 0; ) {
+            left -= collect(bytes, end - left, left);
+        }
+    }
+
+    /** Like {@link #feed}, but leaves a last frame that only begins here. Returns how many bytes that has. */
+    int feedWhole(MemorySegment bytes, long from, int length) throws Violation, FabricException {
         long at = from;
         long end = from + length;
         while (at < end && path.isOpen()) {
@@ -31,10 +39,13 @@ final class FrameReader {
             if (whole <= left) {
                 path.deliver(bytes, at, lead);
                 at += whole;
-            } else {
+            } else if (partial != null) {
                 at += collect(bytes, at, left);
+            } else {
+                return left;
             }
         }
+        return 0;
     }
 
     void clear() {

@@ -17,10 +17,14 @@ import org.jspecify.annotations.Nullable;
 public final class TcpPath extends Path {
     private static final int LAST_READS = 64;
 
+    /** Of a frame each, these take about as much in a turn as one read into the shared buffer. */
+    private static final int SHORT_READS = 4;
+
     private final Pool pool;
     private final SocketBuffers buffers;
     private final Held<StreamSocket> socket;
     private final String description;
+    private final SocketReader input = new SocketReader(this);
     private @Nullable MemorySegment shared;
     private @Nullable Chunk unsent;
     private int unsentFrom;
@@ -43,6 +47,11 @@ public final class TcpPath extends Path {
         }
         shared = buffers.join();
         socket.watch(Poller.READABLE, this::onReady);
+    }
+
+    /** Has large frames read into {@code landing} from now on. At most once. */
+    public void landIn(Landing landing) {
+        input.landIn(landing);
     }
 
     /** Reads what has arrived. A peer's last words may explain a failure that was noticed elsewhere first. */
@@ -106,6 +115,7 @@ public final class TcpPath extends Path {
     @Override
     protected void release() {
         super.release();
+        input.clear();
         dropUnsent();
         if (shared != null) {
             shared = null;
@@ -150,8 +160,9 @@ public final class TcpPath extends Path {
 
     private void onReady(int ready) {
         try {
-            if ((ready & Poller.READABLE) != 0 && alive()) {
-                read();
+            boolean more = (ready & Poller.READABLE) != 0;
+            for (int i = 0; more && i < SHORT_READS && alive(); i++) {
+                more = read() && input.isBehind();
             }
             if ((ready & Poller.WRITABLE) != 0 && alive()) {
                 writeUnsent();
@@ -163,13 +174,11 @@ public final class TcpPath extends Path {
 
     /** Returns whether there may be more. */
     private boolean read() {
-        MemorySegment memory = Objects.requireNonNull(shared);
         try {
-            int count = socket.handle().read(memory, Pool.SMALL, (int) memory.byteSize() - Pool.SMALL);
+            feeding = true;
+            int count = input.read(socket.handle(), Objects.requireNonNull(shared));
             if (count > 0) {
                 loop().socketsBusy();
-                feeding = true;
-                reader.feed(memory, Pool.SMALL, count);
                 return true;
             }
             if (count < 0) {

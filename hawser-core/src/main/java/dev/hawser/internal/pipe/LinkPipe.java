@@ -1,5 +1,8 @@
 package dev.hawser.internal.pipe;
 
+import org.jspecify.annotations.Nullable;
+import java.lang.foreign.MemorySegment;
+import dev.hawser.internal.path.Landing;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
@@ -23,6 +26,17 @@ final class LinkPipe implements Pipe {
         this.link = link;
         this.connection = link.handle();
         this.stream = ((StreamHandle) connection).asBytes(events::onBytes, link::onlyPath);
+        link.landIn(new Landing() {
+            @Override
+            public @Nullable MemorySegment lend(int bytes) {
+                return events.lend(bytes);
+            }
+
+            @Override
+            public void takeBack() {
+                events.takeBack();
+            }
+        });
     }
 
     static void open(Link link, Events events) {

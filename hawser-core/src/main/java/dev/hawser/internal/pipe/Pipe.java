@@ -23,6 +23,13 @@ public interface Pipe {
         /** The bytes are valid during the call. */
         void onBytes(MemorySegment from, long at, int length);
 
+        /** Returns native memory of this size to read into, or null. {@link #onBytes} may then point into it. */
+        @Nullable
+        MemorySegment lend(int bytes);
+
+        /** The pipe is done with what was lent. It borrows no more until then. */
+        void takeBack();
+
         /** No more bytes will come. {@code error} is null at a clean end. */
         void onInputEnded(@Nullable HawserException error);
 

@@ -60,7 +60,7 @@ final class Passthrough {
         int taken = 0;
         int total = 0;
         while (taken < bytes && frames < MAX_FRAMES && lane.log().isClear()) {
-            int size = (int) Math.min(bytes - taken, largest);
+            int size = payload.nextSize((int) Math.min(bytes - taken, largest));
             int length = FrameBuilder.PAYLOAD_OFFSET + Records.padded(size);
             frames++;
             MemorySegment headers =
@@ -88,6 +88,16 @@ final class Passthrough {
 
         Cutter(ByteBuffer[] parts) {
             this.parts = parts;
+        }
+
+        /** Stops at a buffer's end if that leaves a frame over half full, so the peer's decoder has less to join. */
+        int nextSize(int most) {
+            int whole = 0;
+            for (long end = -offset, i = index; end < most; i++) {
+                end += parts[(int) i].remaining();
+                whole = end <= most ? (int) end : whole;
+            }
+            return whole > most / 2 ? whole : most;
         }
 
         void cut(int size, List<MemorySegment> into) {

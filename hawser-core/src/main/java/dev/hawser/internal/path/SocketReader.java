@@ -1,0 +1,95 @@
+package dev.hawser.internal.path;
+
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a socket into the loop's shared buffer, except that the rest of a large frame goes straight to a {@link Landing}.
+ * That read also takes the next frame's header, so a run of large frames costs a system call each and no copy.
+ */
+final class SocketReader {
+    private static final int LEAST_FRAME = 16 * 1024;
+
+    /** After a frame has landed, the next is probably large too: one read takes no more than this. */
+    private static final int GLANCE = 1024;
+
+    private final Path path;
+    private @Nullable Landing landing;
+    private @Nullable MemorySegment lent;
+    private int filled;
+    private boolean glance;
+    private boolean behind;
+
+    SocketReader(Path path) {
+        this.path = path;
+    }
+
+    void landIn(Landing target) {
+        landing = target;
+    }
+
+    /** Reads once and delivers the frames that are whole. Returns what {@link StreamSocket#read} did. */
+    int read(StreamSocket socket, MemorySegment shared) throws FabricException, Violation {
+        MemorySegment frame = lent;
+        int room = (int) (frame != null ? frame.byteSize() - filled : glance ? GLANCE : shared.byteSize() - Pool.SMALL);
+        int count = frame != null ? socket.read(frame, filled, room) : socket.read(shared, Pool.SMALL, room);
+        behind = count == room && (frame != null || glance);
+        if (count > 0) {
+            glance = frame != null;
+            feed(shared, frame != null ? land(frame, count, shared) : count);
+        }
+        return count;
+    }
+
+    /** Returns whether the last read was cut short on purpose, so that more is likely to be waiting. */
+    boolean isBehind() {
+        return behind;
+    }
+
+    void clear() {
+        if (lent != null) {
+            lent = null;
+            Objects.requireNonNull(landing).takeBack();
+        }
+    }
+
+    /** Delivers the frame if it is whole now, and returns how many bytes after it have been moved to {@code shared}. */
+    private int land(MemorySegment frame, int count, MemorySegment shared) throws Violation {
+        int length = (int) frame.byteSize() - Frames.HEADER;
+        filled += count;
+        if (filled < length) {
+            return 0;
+        }
+        lent = null;
+        try {
+            path.deliver(frame, 0, Frames.lead(frame, 0));
+            if (!path.isOpen()) {
+                return 0;
+            }
+            MemorySegment.copy(frame, length, shared, Pool.SMALL, filled - length);
+            return filled - length;
+        } finally {
+            Objects.requireNonNull(landing).takeBack();
+        }
+    }
+
+    private void feed(MemorySegment shared, int count) throws FabricException, Violation {
+        int left = path.reader.feedWhole(shared, Pool.SMALL, count);
+        long at = Pool.SMALL + count - left;
+        int length = landing != null && left >= Frames.HEADER ? Frames.length(Frames.lead(shared, at)) : 0;
+        MemorySegment frame = length >= LEAST_FRAME ? Objects.requireNonNull(landing).lend(length + Frames.HEADER) : null;
+        if (frame != null) {
+            lent = frame;
+            MemorySegment.copy(shared, at, frame, 0, left);
+            filled = left;
+        } else {
+            path.reader.feed(shared, at, left);
+        }
+    }
+}
