@@ -1,7 +1,5 @@
 package dev.hawser.netty;
 
-import io.netty.util.UncheckedBooleanSupplier;
-import java.util.Objects;
 import dev.hawser.HawserException;
 import dev.hawser.internal.pipe.Pipe;
 import io.netty.buffer.ByteBuf;
@@ -9,9 +7,11 @@ import io.netty.channel.ChannelPipeline;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.ChannelInputShutdownReadComplete;
+import io.netty.util.UncheckedBooleanSupplier;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,6 +1,5 @@
 package dev.hawser.internal.connection;
 
-import dev.hawser.internal.path.Landing;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
@@ -14,6 +13,7 @@ import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.path.Landing;
 import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;

@@ -83,7 +83,8 @@ final class SocketReader {
         int left = path.reader.feedWhole(shared, Pool.SMALL, count);
         long at = Pool.SMALL + count - left;
         int length = landing != null && left >= Frames.HEADER ? Frames.length(Frames.lead(shared, at)) : 0;
-        MemorySegment frame = length >= LEAST_FRAME ? Objects.requireNonNull(landing).lend(length + Frames.HEADER) : null;
+        MemorySegment frame =
+                length >= LEAST_FRAME ? Objects.requireNonNull(landing).lend(length + Frames.HEADER) : null;
         if (frame != null) {
             lent = frame;
             MemorySegment.copy(shared, at, frame, 0, left);

@@ -1,17 +1,17 @@
 package dev.hawser.internal.pipe;
 
-import org.jspecify.annotations.Nullable;
-import java.lang.foreign.MemorySegment;
-import dev.hawser.internal.path.Landing;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
 import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.path.Landing;
 import dev.hawser.internal.stream.ByteStream;
 import dev.hawser.internal.stream.StreamHandle;
+import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** A Hawser connection's first stream. */
 final class LinkPipe implements Pipe {

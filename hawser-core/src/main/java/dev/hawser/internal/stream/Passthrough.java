@@ -93,8 +93,9 @@ final class Passthrough {
         /** Stops at a buffer's end if that leaves a frame over half full, so the peer's decoder has less to join. */
         int nextSize(int most) {
             int whole = 0;
-            for (long end = -offset, i = index; end < most; i++) {
-                end += parts[(int) i].remaining();
+            long end = -offset;
+            for (int i = index; end < most; i++) {
+                end += parts[i].remaining();
                 whole = end <= most ? (int) end : whole;
             }
             return whole > most / 2 ? whole : most;

@@ -3,6 +3,7 @@ package dev.hawser.internal.path;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.wire.Frames;
@@ -11,12 +12,16 @@ import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.Simulation;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.Random;
+import java.util.function.BooleanSupplier;
+import java.util.function.IntSupplier;
+import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
@@ -59,7 +64,8 @@ class PathPropertiesTest {
             sent.add(ByteBuffer.wrap(bytes, at, length));
             at += length;
         }
-        assertThat(read(stream, random)).isEqualTo(sent);
+        assertThat(read(stream, random, false)).isEqualTo(sent);
+        assertThat(read(stream, random, true)).isEqualTo(sent);
     }
 
     @Property(seed = "1", tries = 300)
@@ -67,30 +73,79 @@ class PathPropertiesTest {
         int length = drawn < Frames.HEADER ? drawn : drawn + Frames.MAX_LENGTH - Frames.HEADER + 1;
         MemorySegment stream = MemorySegment.ofArray(new byte[Frames.HEADER]);
         Frames.writeHeader(stream, 0, Frames.DATA, 0, 0, length);
-        assertThatThrownBy(() -> read(stream, random)).isInstanceOf(Violation.class);
+        assertThatThrownBy(() -> read(stream, random, random.nextBoolean())).isInstanceOf(Violation.class);
     }
 
-    private static List<ByteBuffer> read(MemorySegment stream, Random random) throws Exception {
+    @Example
+    void aRunOfLargeFramesLandsAndAnUnfinishedOneIsGivenBack() throws Exception {
+        MemorySegment stream = MemorySegment.ofArray(new byte[20 * Frames.MAX_LENGTH - 1]);
+        for (long at = 0; at < stream.byteSize(); at += Frames.MAX_LENGTH) {
+            Frames.writeHeader(stream, at, Frames.DATA, 0, 0, Frames.MAX_LENGTH);
+        }
+        Collector collector = read(stream, () -> Integer.MAX_VALUE, () -> true);
+        assertThat(collector.frames).hasSize(19);
+        assertThat(collector.landed)
+                .as("all but the three that the first read held")
+                .isEqualTo(16);
+    }
+
+    private static List<ByteBuffer> read(MemorySegment stream, Random random, boolean lends) throws Exception {
+        return read(stream, () -> random.nextInt(1, 2 << random.nextInt(18)), () -> lends && random.nextInt(4) > 0)
+                .frames;
+    }
+
+    private static Collector read(MemorySegment stream, IntSupplier cuts, BooleanSupplier lends) throws Exception {
+        ByteBuffer waiting = stream.asByteBuffer();
+        StreamSocket socket = (StreamSocket) Proxy.newProxyInstance(
+                StreamSocket.class.getClassLoader(), new Class<?>[] {StreamSocket.class}, (_, _, args) -> {
+                    int count = Math.min(Math.min(waiting.remaining(), (int) args[2]), cuts.getAsInt());
+                    MemorySegment.copy(stream, waiting.position(), (MemorySegment) args[0], (long) args[1], count);
+                    waiting.position(waiting.position() + count);
+                    return count;
+                });
         try (Simulation sim = new Simulation(1)) {
             SimFabric fabric = sim.host("host").newProcess();
             Loop loop = new Loop(fabric, fabric.openPoller());
-            Pool pool = new Pool(loop, false, () -> {});
-            Collector collector = new Collector();
-            FrameReader reader = new TcpPath(loop, pool, null, null, "", collector).reader;
-            for (long at = 0; at < stream.byteSize(); ) {
-                int length = (int) Math.min(stream.byteSize() - at, random.nextInt(1, 2 << random.nextInt(18)));
-                reader.feed(stream.asSlice(0, at + length), at, length);
-                at += length;
+            Collector collector = new Collector(lends);
+            SocketReader reader =
+                    new SocketReader(new TcpPath(loop, new Pool(loop, false, () -> {}), null, null, "", collector));
+            reader.landIn(collector);
+            MemorySegment shared = MemorySegment.ofArray(new byte[256 * 1024]);
+            while (waiting.hasRemaining()) {
+                assertThat(reader.read(socket, shared)).isPositive();
             }
-            return collector.frames;
+            reader.clear();
+            assertThat(collector.lent).isNull();
+            return collector;
         }
     }
 
-    private static final class Collector implements Path.Events {
+    private static final class Collector implements Path.Events, Landing {
         private final List<ByteBuffer> frames = new ArrayList<>();
+        private final BooleanSupplier lends;
+        private MemorySegment lent;
+        private int landed;
+
+        Collector(BooleanSupplier lends) {
+            this.lends = lends;
+        }
+
+        @Override
+        public MemorySegment lend(int bytes) {
+            assertThat(lent).isNull();
+            lent = lends.getAsBoolean() ? MemorySegment.ofArray(new byte[bytes]) : null;
+            return lent;
+        }
+
+        @Override
+        public void takeBack() {
+            lent.fill((byte) 0);
+            lent = null;
+        }
 
         @Override
         public void onFrame(MemorySegment memory, long at, long lead) {
+            landed += memory.equals(lent) ? 1 : 0;
             frames.add(ByteBuffer.wrap(memory.asSlice(at, Frames.length(lead)).toArray(ValueLayout.JAVA_BYTE)));
         }
 
