@@ -43,8 +43,7 @@ final class Inbound {
         if (shut) {
             return false;
         }
-        // A small part is copied after all, or a peer could have a large buffer held for each byte of its window.
-        if (lent != null && lent.memory.equals(from) && length > from.byteSize() / 2) {
+        if (lent != null && lent.memory.equals(from) && unusedIfKept(lent, length) < length) {
             waiting.add(lent.buffer.retainedSlice((int) at, length));
         } else {
             copy(from, at, length);
@@ -67,6 +66,12 @@ final class Inbound {
     void takeBack() {
         Objects.requireNonNull(lent).buffer.release();
         lent = null;
+    }
+
+    /** Bounding this keeps a peer from having a large buffer held for each byte of its window. */
+    private int unusedIfKept(Lent in, int length) {
+        ByteBuf last = waiting.peekLast();
+        return in.buffer.capacity() - length + (last == null ? 0 : last.writableBytes());
     }
 
     private void copy(MemorySegment from, long at, int length) {

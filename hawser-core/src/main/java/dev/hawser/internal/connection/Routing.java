@@ -77,10 +77,11 @@ final class Routing {
     /**
      * Returns the socket while no RDMA path has been up and none is being set up. If it fails now, the connection is
      * lost. If a path comes up first, the peer has read that set-up from this socket, and so everything before it.
+     * Waiting control frames go first, since one may be what tells the peer to expect data.
      */
     Optional<TcpPath> onlyPath() {
         Carrier[] all = carriers.all();
-        return !hadRdma && all.length == 1 && all[0].path() instanceof TcpPath socket
+        return !hadRdma && all.length == 1 && !all[0].hasControl() && all[0].path() instanceof TcpPath socket
                 ? Optional.of(socket)
                 : Optional.empty();
     }

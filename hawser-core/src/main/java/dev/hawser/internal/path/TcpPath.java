@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Frames over a TCP socket. What the socket does not take at once is copied, so no sender's buffer is ever held. */
 public final class TcpPath extends Path {
-    private static final int LAST_READS = 64;
+    /** More than a socket holds: 16 MiB, if each read takes one frame of 16 KiB. */
+    private static final int LAST_READS = 1024;
 
     /** Of a frame each, these take about as much in a turn as one read into the shared buffer. */
     private static final int SHORT_READS = 4;

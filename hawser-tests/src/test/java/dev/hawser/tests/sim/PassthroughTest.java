@@ -1,6 +1,5 @@
 package dev.hawser.tests.sim;
 
-import dev.hawser.internal.path.TcpPath;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
@@ -9,6 +8,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Options;
 import dev.hawser.internal.connection.Link;
 import dev.hawser.internal.owner.Owned;
+import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.stream.ByteStream;
 import dev.hawser.internal.stream.StreamHandle;
 import dev.hawser.testkit.sim.Host;
@@ -17,7 +17,6 @@ import dev.hawser.testkit.sim.Simulation;
 import dev.hawser.testkit.sim.rdma.Profile;
 import dev.hawser.tests.support.Noise;
 import java.io.ByteArrayOutputStream;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
