@@ -81,7 +81,7 @@ final class SocketReader {
 
     private void feed(MemorySegment shared, int count) throws FabricException, Violation {
         int left = path.reader.feedWhole(shared, Pool.SMALL, count);
-        long at = Pool.SMALL + count - left;
+        long at = (long) Pool.SMALL + count - left;
         int length = landing != null && left >= Frames.HEADER ? Frames.length(Frames.lead(shared, at)) : 0;
         MemorySegment frame =
                 length >= LEAST_FRAME ? Objects.requireNonNull(landing).lend(length + Frames.HEADER) : null;

@@ -14,6 +14,7 @@ import dev.hawser.internal.stream.StreamHandle;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimNode;
 import dev.hawser.testkit.sim.Simulation;
+import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
 import dev.hawser.tests.support.Noise;
 import java.io.ByteArrayOutputStream;
@@ -38,6 +39,7 @@ class PassthroughTest {
     private Connection connection;
     private Link link;
     private ByteStream stream;
+    private CompletableFuture<Boolean> mayPassAtOnce;
     private int passed;
 
     @AfterEach
@@ -95,6 +97,18 @@ class PassthroughTest {
         assertThat(link.onlyPath()).isEmpty();
     }
 
+    @Test
+    void theNewsOfAFallbackGoesBeforeTheFirstBytes() throws HawserException {
+        Host near = sim.host("client", Profile.MLX5);
+        Host far = sim.host("server", Profile.MLX5);
+        near.partition(far, Machine.Traffic.RDMA);
+        connect(near, far);
+
+        assertThat(mayPassAtOnce).isCompletedWithValue(false);
+        assertThat(write(20_000)).isPositive();
+        assertThat(write(20_000)).isPositive();
+    }
+
     private void connect(Host near, Host far) throws HawserException {
         client = SimNode.open(near.newProcess(), Options.defaults());
         server = SimNode.open(far.newProcess(), Options.defaults());
@@ -102,11 +116,16 @@ class PassthroughTest {
                 .listen(":7471")
                 .onAccept(accepted -> accepted.onMessage(m -> received.writeBytes(m.toByteArray())));
         var dialling = client.node().connectAsync("server:7471");
+        mayPassAtOnce = dialling.thenApply(made -> linkOf(made).onlyPath().isPresent());
         sim.await("a connection", LIMIT, dialling::isDone);
         connection = dialling.join();
         assertThat(connection.transport().rdma()).isFalse();
-        link = (Link) ((Owned) connection).owner();
+        link = linkOf(connection);
         stream = ((StreamHandle) connection).asBytes((_, _, _) -> {}, link::onlyPath);
+    }
+
+    private static Link linkOf(Connection connection) {
+        return (Link) ((Owned) connection).owner();
     }
 
     /** Offers buffers of these sizes, spoils them as soon as the write returns, and waits for what it took to arrive. */
