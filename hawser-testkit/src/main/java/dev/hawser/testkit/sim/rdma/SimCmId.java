@@ -81,6 +81,9 @@ final class SimCmId extends CmHandle {
             case ADDR_RESOLVED -> Step.ADDRESS_KNOWN;
             case ROUTE_RESOLVED -> Step.ROUTE_KNOWN;
             case CONNECT_RESPONSE -> Step.ANSWERED;
+            // On iWARP another thread may be about to connect, and cannot know of it.
+            case DEVICE_REMOVAL ->
+                step == Step.ROUTE_KNOWN && Objects.requireNonNull(port).isIwarp() ? step : Step.DONE;
             default -> Step.DONE;
         };
     }
