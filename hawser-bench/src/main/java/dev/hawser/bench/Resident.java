@@ -208,7 +208,8 @@ final class Resident implements AutoCloseable {
         String line = end.nextLine(settings.limit());
         for (String pair : line.split(" ", -1)) {
             if (!pair.matches("\\w+=[-+.0-9E]+")) {
-                throw new IOException("an agent said: " + line);
+                // A JVM that has crashed needs time to write its report.
+                throw new IOException("an agent said: " + line + "\n" + end.finish(settings.limit()));
             }
             figures.put(pair.substring(0, pair.indexOf('=')), Double.valueOf(pair.substring(pair.indexOf('=') + 1)));
         }
