@@ -22,8 +22,8 @@ public final class HawserChannelOption {
             ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP");
 
     /**
-     * Under {@link PlainTcp#WHEN_NEEDED}, how long a peer may stay silent before it is taken for an ordinary one: from
-     * 10 ms to 5 s, and 1 s by default.
+     * Under {@link PlainTcp#WHEN_NEEDED}, how long a peer may stay silent: from 10 ms to 5 s, and 1 s by default. A
+     * server then serves its client as an ordinary one. A client then shuts its output, to make the server show what it is.
      */
     public static final ChannelOption<Duration> PLAIN_TCP_WAIT =
             ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP_WAIT");

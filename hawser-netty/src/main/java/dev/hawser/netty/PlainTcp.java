@@ -9,7 +9,8 @@ public enum PlainTcp {
     NEVER,
     /**
      * A server tells its clients apart by their first bytes. A client says Hawser's hello, and if that is not answered
-     * in kind, dials again; it then remembers the server for a minute. See {@link HawserChannelOption#PLAIN_TCP_WAIT}.
+     * in kind, dials again; it then remembers the server for a minute. Neither hands a hello to its pipeline, however
+     * late it comes. See {@link HawserChannelOption#PLAIN_TCP_WAIT}.
      */
     WHEN_NEEDED,
     /** The peer is known not to speak Hawser, and hears nothing of it. */

@@ -134,7 +134,7 @@ public final class Dial extends Greeting {
 
     private void onHello(Control.Hello first, byte[] frame) throws Violation, FabricException {
         // An echo server has the magic too.
-        if (first.nonce().equals(hello.nonce()) && passOn(false)) {
+        if (first.nonce().equals(hello.nonce()) && passOn(Strangers.Sign.OTHER_BYTES)) {
             return;
         }
         answer = first;

@@ -71,6 +71,11 @@ abstract class Greeting extends Owner implements Evictable {
         strangers = policy;
     }
 
+    /** Expects no magic, because the socket's last owner has read it. Call it before the start. */
+    final void skipMagic() {
+        filled = ControlCodec.MAGIC_LENGTH;
+    }
+
     /** Starts the deadline, on the loop. */
     final void begin() {
         deadline.at(deadlineNs);
@@ -80,13 +85,14 @@ abstract class Greeting extends Owner implements Evictable {
     final void converse(Held<StreamSocket> connected) throws FabricException {
         socket = connected;
         if (strangers != null && strangers.patienceNs() == 0) {
-            var _ = passOnIfUnproven(false);
+            var _ = passOnIfUnproven(Strangers.Sign.SILENCE);
             return;
         }
         if (strangers != null) {
-            timer(() -> passOnIfUnproven(false)).after(strangers.patienceNs());
+            timer(() -> passOnIfUnproven(Strangers.Sign.SILENCE)).after(strangers.patienceNs());
         }
         in = site.pool().take(Pool.SMALL);
+        MemorySegment.copy(ControlCodec.magic(), 0, in.memory(), ValueLayout.JAVA_BYTE, 0, filled);
         out = site.pool().take(Pool.SMALL);
         connected.watch(Poller.READABLE, _ -> guarded(this::onReady));
     }
@@ -129,13 +135,13 @@ abstract class Greeting extends Owner implements Evictable {
     }
 
     /** Passes the peer on as a stranger, if those are tolerated, and returns whether it did. */
-    final boolean passOn(boolean hungUp) {
+    final boolean passOn(Strangers.Sign sign) {
         if (strangers == null) {
             return false;
         }
         byte[] heard = in == null ? new byte[0] : in.memory().asSlice(0, filled).toArray(ValueLayout.JAVA_BYTE);
         handedOver = true;
-        strangers.taker().accept(new Strangers.Stranger(Objects.requireNonNull(socket), heard, hungUp));
+        strangers.taker().accept(new Strangers.Stranger(Objects.requireNonNull(socket), heard, sign));
         close();
         return true;
     }
@@ -187,8 +193,8 @@ abstract class Greeting extends Owner implements Evictable {
         return peer();
     }
 
-    private boolean passOnIfUnproven(boolean hungUp) {
-        return frameStart > 0 && filled < ControlCodec.MAGIC_LENGTH && passOn(hungUp);
+    private boolean passOnIfUnproven(Strangers.Sign sign) {
+        return frameStart > 0 && filled < ControlCodec.MAGIC_LENGTH && passOn(sign);
     }
 
     private void onDeadline() {
@@ -208,7 +214,7 @@ abstract class Greeting extends Owner implements Evictable {
                 // Each read asks only for the rest of the header, or of the frame.
             }
         } catch (FabricException e) {
-            if (!passOnIfUnproven(true)) {
+            if (!passOnIfUnproven(Strangers.Sign.HANG_UP)) {
                 fail(new HawserException.Lost("the handshake with " + peer() + " failed: " + e.getMessage(), null));
             }
         } catch (Violation e) {
@@ -234,14 +240,14 @@ abstract class Greeting extends Owner implements Evictable {
     private boolean read() throws FabricException, Violation {
         MemorySegment memory = Objects.requireNonNull(in).memory();
         int count = Objects.requireNonNull(socket).handle().read(memory, filled, wanted(memory) - filled);
-        if (count < 0 && !passOnIfUnproven(true)) {
+        if (count < 0 && !passOnIfUnproven(Strangers.Sign.HANG_UP)) {
             fail(new HawserException.Lost(peer() + " closed its socket during the handshake", null));
         }
         if (count <= 0) {
             return false;
         }
         filled += count;
-        if (frameStart > 0 && !ControlCodec.startsWithMagic(memory, filled) && passOn(false)) {
+        if (frameStart > 0 && !ControlCodec.startsWithMagic(memory, filled) && passOn(Strangers.Sign.OTHER_BYTES)) {
             return false;
         }
         if (frameStart > 0) {

@@ -112,6 +112,20 @@ public final class Port extends Owner {
         });
     }
 
+    /** On the socket's loop: takes back a client that was passed on for its silence, and has since sent the magic. */
+    public void takeBack(Held<StreamSocket> client) throws FabricException {
+        Held<StreamSocket> taken = client.passTo(this);
+        if (taken != null) {
+            loop().execute(() -> {
+                if (isOpen() && !isFull()) {
+                    guarded(() -> welcome(taken, true));
+                } else {
+                    taken.close();
+                }
+            });
+        }
+    }
+
     /** A link's refusals are how its two ends break their tie, so they are no news. */
     public void report(HawserException error, boolean byTenant) {
         if (isOpen() && (!byTenant || tenants.containsKey(""))) {
@@ -167,7 +181,9 @@ public final class Port extends Owner {
                 if (accepted == null) {
                     return;
                 }
-                welcome(Held.own(this, "socket", "from " + Addresses.format(accepted.remoteAddress()), accepted));
+                welcome(
+                        Held.own(this, "socket", "from " + Addresses.format(accepted.remoteAddress()), accepted),
+                        false);
             }
         } catch (FabricException e) {
             pauseAfter(e);
@@ -194,7 +210,7 @@ public final class Port extends Owner {
         return true;
     }
 
-    private void welcome(Held<StreamSocket> accepted) {
+    private void welcome(Held<StreamSocket> accepted, boolean afterMagic) {
         Welcome welcome =
                 adopt(new Welcome(this, host, options, accepted.handle().remoteAddress()));
         greeting.put(welcome, loop().nowNs());
@@ -202,6 +218,9 @@ public final class Port extends Owner {
             greeting.remove(welcome);
             listen();
         });
+        if (afterMagic) {
+            welcome.skipMagic();
+        }
         welcome.start(accepted);
     }
 }

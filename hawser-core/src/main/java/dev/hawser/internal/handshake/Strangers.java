@@ -12,7 +12,14 @@ import java.util.function.Consumer;
  * @param taker told on the handshake's loop. The socket is closed afterwards, unless this has moved it.
  */
 public record Strangers(long patienceNs, Consumer<Stranger> taker) {
+    /** Why a peer was taken for a stranger. */
+    public enum Sign {
+        OTHER_BYTES,
+        HANG_UP,
+        SILENCE
+    }
+
     /** A stranger's socket, and what has been read from it. */
     @SuppressWarnings("ArrayRecordComponent") // It is only passed on, never compared.
-    public record Stranger(Held<StreamSocket> socket, byte[] heard, boolean hungUp) {}
+    public record Stranger(Held<StreamSocket> socket, byte[] heard, Sign sign) {}
 }

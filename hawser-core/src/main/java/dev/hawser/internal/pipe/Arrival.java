@@ -9,7 +9,6 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.handshake.Greeted;
 import dev.hawser.internal.handshake.Host;
 import dev.hawser.internal.handshake.Port;
-import dev.hawser.internal.handshake.Strangers;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
@@ -34,6 +33,10 @@ public final class Arrival extends Owner {
     private final @Nullable Terms terms;
 
     private final byte[] heard;
+
+    /** Whether a client that seems to speak plain TCP may be one whose hello is late. */
+    private final boolean screened;
+
     private final Runnable settled;
     private final Runnable ended;
 
@@ -48,6 +51,7 @@ public final class Arrival extends Owner {
             Held<StreamSocket> socket,
             @Nullable Terms terms,
             byte[] heard,
+            boolean screened,
             Runnable settled,
             Runnable ended) {
         super(port.loop(), "arrival");
@@ -58,6 +62,7 @@ public final class Arrival extends Owner {
         this.socket = socket;
         this.terms = terms;
         this.heard = heard;
+        this.screened = screened;
         this.settled = settled;
         this.ended = ended;
     }
@@ -99,7 +104,15 @@ public final class Arrival extends Owner {
     private Pipe.Attempt openPlain(Host target, Pipe.Events events) {
         SocketPipe pipe = new SocketPipe(target.firstSite(), local, remote, events);
         settled.run();
-        pipe.open(target.links(), new Strangers.Stranger(socket, heard, false));
+        if (screened) {
+            pipe.screen((client, untouched) -> {
+                if (untouched) {
+                    port.takeBack(client);
+                }
+                return untouched;
+            });
+        }
+        pipe.open(target.links(), socket, heard);
         pipe.whenClosed(ended);
         return pipe::abort;
     }

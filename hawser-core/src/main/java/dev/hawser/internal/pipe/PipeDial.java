@@ -13,6 +13,7 @@ import dev.hawser.internal.handshake.Host;
 import dev.hawser.internal.handshake.Identity;
 import dev.hawser.internal.handshake.Redial;
 import dev.hawser.internal.handshake.Strangers;
+import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetAddress;
@@ -23,6 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens a pipe to a server. If that turns out not to speak Hawser, it has heard a hello, so it is dialled again. */
 final class PipeDial implements Pipe.Attempt, Dial.Caller, Link.Opening {
+    private static final long LONGEST_PROBE_NS = 15_000_000_000L;
+
     private final Host host;
     private final Site site;
     private final PlainServers plainServers;
@@ -57,7 +60,7 @@ final class PipeDial implements Pipe.Attempt, Dial.Caller, Link.Opening {
             dial(new Strangers(0, this::openPlain));
         } else {
             // The second dial needs its share of the time.
-            dial(new Strangers(Math.min(terms.plainAfterNs(), leftNs() / 2), this::dialAgain));
+            dial(new Strangers(Math.min(terms.plainAfterNs(), leftNs() / 2), this::onStranger));
         }
     }
 
@@ -114,16 +117,41 @@ final class PipeDial implements Pipe.Attempt, Dial.Caller, Link.Opening {
                 : Addresses.literal(terms.options().get(Option.FROM)).orElse(null);
     }
 
-    /** A Hawser server that is stopping hangs up too, and it takes no time to find that out again. */
-    private void dialAgain(Strangers.Stranger stranger) {
-        if (!stranger.hungUp()) {
-            plainServers.add(target, site.loop().nowNs());
-        }
+    /** Frees the local port as soon as the socket closes, in case it is a fixed one. */
+    static void resetOnClose(Held<StreamSocket> socket) {
         try {
-            // Frees the local port at once, in case it is a fixed one.
-            stranger.socket().handle().resetOnClose();
+            socket.handle().resetOnClose();
         } catch (FabricException e) {
-            site.loop().errors().report("a socket could not be reset, and is closed instead", e);
+            socket.loop().errors().report("a socket could not be reset, and is closed instead", e);
+        }
+    }
+
+    private void onStranger(Strangers.Stranger server) {
+        if (server.sign() == Strangers.Sign.SILENCE) {
+            SilenceProbe probe = new SilenceProbe(site);
+            abandon = probe::close;
+            probe.start(host.links(), server, Math.min(leftNs() / 2, LONGEST_PROBE_NS), this::onProbed);
+        } else {
+            resetOnClose(server.socket());
+            // A Hawser server that is stopping hangs up too, and it takes no time to find that out again.
+            dialPlain(server.sign() != Strangers.Sign.HANG_UP);
+        }
+    }
+
+    private void onProbed(SilenceProbe.Finding finding) {
+        switch (finding) {
+            // Silence no longer counts, but the magic may have been a slow echo of this end's own.
+            case HAWSER -> dial(new Strangers(2 * leftNs(), this::onStranger));
+            case ORDINARY -> dialPlain(true);
+            case NONE ->
+                failed(new HawserException.Closed(
+                        "the handshake with " + Addresses.format(target) + " was closed by this end", null));
+        }
+    }
+
+    private void dialPlain(boolean remember) {
+        if (remember) {
+            plainServers.add(target, site.loop().nowNs());
         }
         dial(new Strangers(0, this::openPlain));
     }
@@ -131,7 +159,14 @@ final class PipeDial implements Pipe.Attempt, Dial.Caller, Link.Opening {
     private void openPlain(Strangers.Stranger stranger) {
         StreamSocket socket = stranger.socket().handle();
         try {
-            new SocketPipe(site, socket.localAddress(), socket.remoteAddress(), events).open(host.links(), stranger);
+            SocketPipe pipe = new SocketPipe(site, socket.localAddress(), socket.remoteAddress(), events);
+            if (terms.plainAfterNs() > 0) {
+                pipe.screen((_, _) -> {
+                    plainServers.remove(target);
+                    return false;
+                });
+            }
+            pipe.open(host.links(), stranger.socket(), stranger.heard());
         } catch (FabricException e) {
             failed(Failures.opening("could not reach " + Addresses.format(target), e));
         }

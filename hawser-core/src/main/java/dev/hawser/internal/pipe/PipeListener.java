@@ -121,7 +121,8 @@ public final class PipeListener extends Owner implements Evictable, Tenant {
             byte[] heard,
             Runnable settled) {
         Runnable ended = admission.enter(socket.handle().remoteAddress().getAddress());
-        Arrival arrival = adopt(new Arrival(host, port, local, socket, agreed, heard, settled, ended));
+        Arrival arrival =
+                adopt(new Arrival(host, port, local, socket, agreed, heard, terms.plainAfterNs() > 0, settled, ended));
         try {
             socket.passTo(arrival);
         } catch (FabricException e) {

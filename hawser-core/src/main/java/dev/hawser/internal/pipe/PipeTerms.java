@@ -8,8 +8,8 @@ import dev.hawser.TransportMode;
 /**
  * What a dial or a listener asks for.
  *
- * @param plainAfterNs how long a silent peer is given to show that it speaks Hawser, before it is taken to speak plain TCP.
- *     With 0 all are, and if it is negative none is.
+ * @param plainAfterNs how long a silent peer is given to show that it speaks Hawser, before a client is served in plain TCP
+ *     or a server is probed. With 0 all peers are taken to speak plain TCP, and if it is negative none is.
  */
 public record PipeTerms(Options options, long plainAfterNs) {
     /** Throws if no connection could ever meet them. */

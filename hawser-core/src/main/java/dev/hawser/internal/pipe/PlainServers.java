@@ -17,6 +17,10 @@ final class PlainServers {
         }
     }
 
+    void remove(InetSocketAddress server) {
+        foundNs.remove(server);
+    }
+
     boolean has(InetSocketAddress server, long nowNs) {
         Long found = foundNs.get(server);
         return found != null && nowNs - found < KEPT_NS;

@@ -7,7 +7,6 @@ import dev.hawser.internal.connection.Site;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
-import dev.hawser.internal.handshake.Strangers;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
@@ -15,6 +14,7 @@ import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.ByteStream;
 import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.wire.ControlCodec;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -24,6 +24,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A plain TCP connection to a peer that does not speak Hawser. */
 final class SocketPipe extends Owner implements Evictable, Pipe {
+    /** Told when the peer turns out to speak Hawser after all. The magic has been read, and nothing after it. */
+    interface LateHello {
+        /**
+         * Returns true if the connection goes on elsewhere, so that the pipe ends cleanly, and false to have it fail.
+         *
+         * @param untouched whether the peer has heard nothing from this end
+         */
+        boolean take(Held<StreamSocket> socket, boolean untouched) throws FabricException;
+    }
+
     /** It stops reading while its user holds this much. */
     private static final int WINDOW = 256 * 1024;
 
@@ -45,6 +55,13 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     private int unread;
     private boolean inputEnded;
     private boolean blocked;
+    private boolean untouched = true;
+
+    /** Null once the peer's first bytes are known not to be the magic. */
+    private @Nullable LateHello lateHello;
+
+    /** How many of the peer's first bytes are held back, because they are the start of the magic. */
+    private int matched;
 
     SocketPipe(Site site, InetSocketAddress local, InetSocketAddress remote, Events events) {
         super(site.loop(), "plain-connection");
@@ -59,10 +76,15 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
                 Optional.of("the connection is plain TCP"));
     }
 
-    /** Joins an owner and takes over the stranger's socket. If it cannot, it ends up closed all the same. */
-    void open(Owner parent, Strangers.Stranger stranger) {
+    /** Keeps Hawser's hello from the user, however late it comes and however it is cut. Call it before the start. */
+    void screen(LateHello policy) {
+        lateHello = policy;
+    }
+
+    /** Joins an owner and takes over a socket, of which {@code heard} was read. If it cannot, it ends up closed all the same. */
+    void open(Owner parent, Held<StreamSocket> connected, byte[] heard) {
         try {
-            socket = parent.tryAdopt(this) ? stranger.socket().passTo(this) : null;
+            socket = parent.tryAdopt(this) ? connected.passTo(this) : null;
             if (socket == null) {
                 throw Held.socketGone();
             }
@@ -76,7 +98,13 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
         }
         counters.add(Counter.CONNECTIONS_OPENED, 1);
         events.onOpened(this);
-        guarded(() -> deliver(MemorySegment.ofArray(stranger.heard()), stranger.heard().length));
+        MemorySegment start = MemorySegment.ofArray(heard);
+        if (lateHello != null && ControlCodec.startsWithMagic(start, heard.length)) {
+            matched = heard.length;
+        } else {
+            lateHello = null;
+            guarded(() -> deliver(start, heard.length));
+        }
     }
 
     @Override
@@ -102,6 +130,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     @Override
     public int write(ByteBuffer[] parts, int count, long bytes) throws HawserException {
         StreamSocket to = openSocket("write");
+        untouched = false;
         boolean inPlace = parts[0].isDirect() && (count == 1 || parts[0].remaining() >= WORTH_A_CALL);
         MemorySegment from = inPlace
                 ? MemorySegment.ofBuffer(parts[0])
@@ -133,6 +162,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     @Override
     public void shutdownOutput() throws HawserException {
         try {
+            untouched = false;
             openSocket("shutdown").shutdownOutput();
         } catch (FabricException e) {
             throw lost(e);
@@ -220,6 +250,9 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
 
     private void read() throws FabricException {
         MemorySegment into = Objects.requireNonNull(shared);
+        if (lateHello != null && !readStart(into, lateHello)) {
+            return;
+        }
         int count = Objects.requireNonNull(socket).handle().read(into, 0, (int) into.byteSize());
         if (count < 0) {
             inputEnded = true;
@@ -227,6 +260,36 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
         } else {
             deliver(into, count);
         }
+    }
+
+    /** Reads no further than the magic would reach. Returns true once the input is known to be an ordinary peer's. */
+    private boolean readStart(MemorySegment into, LateHello policy) throws FabricException {
+        Held<StreamSocket> held = Objects.requireNonNull(socket);
+        MemorySegment.copy(MemorySegment.ofArray(ControlCodec.magic()), 0, into, 0, matched);
+        int count = held.handle().read(into, matched, ControlCodec.MAGIC_LENGTH - matched);
+        if (count < 0 && matched > 0) {
+            fail(endedBecause("it hung up within what looks like Hawser's hello"));
+            return false;
+        }
+        matched += Math.max(count, 0);
+        if (count < 0 || !ControlCodec.startsWithMagic(into, matched)) {
+            lateHello = null;
+            deliver(into, matched);
+            return isOpen();
+        }
+        if (matched == ControlCodec.MAGIC_LENGTH) {
+            if (policy.take(held, untouched)) {
+                inputEnded = true;
+                events.onInputEnded(null);
+            }
+            fail(endedBecause("it speaks Hawser, but showed that only after it had been taken for an ordinary peer"));
+        }
+        return false;
+    }
+
+    private HawserException endedBecause(String why) {
+        return new HawserException.Lost(
+                "the plain TCP connection to " + Addresses.format(remote) + " ended: " + why, null);
     }
 
     private void deliver(MemorySegment from, int length) {

@@ -35,6 +35,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
@@ -48,6 +49,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ExtendWith(Leaks.class)
 class PlainTcpTest {
     private static final Secret KEY = Secret.of(bytes(32, 1));
+    private static final byte[] MAGIC = "\u0089HAWSER\n".getBytes(ISO_8859_1);
     private static final Duration BRIEF = Duration.ofMillis(50);
     private static final Duration LONG = Duration.ofSeconds(5);
 
@@ -86,7 +88,8 @@ class PlainTcpTest {
             Recorder child = nextChild();
             var _ = write(child.channel(), bytes(5, 4));
             assertThat(ordinary.getInputStream().readNBytes(5)).isEqualTo(bytes(5, 4));
-            assertThat(child.take(said.length())).isEqualTo(said.getBytes(ISO_8859_1));
+            ordinary.getOutputStream().write('!');
+            assertThat(child.take(said.length() + 1)).isEqualTo((said + "!").getBytes(ISO_8859_1));
         }
     }
 
@@ -94,7 +97,7 @@ class PlainTcpTest {
     void anOrdinaryClientIsHeldUpByAChannelThatDoesNotRead() throws Exception {
         try (Socket ordinary = dial(listen(tolerantServer(LONG).childOption(ChannelOption.AUTO_READ, false)))) {
             byte[] sent = bytes(32 << 20, 5);
-            var writing = new java.util.concurrent.FutureTask<>(() -> {
+            var writing = new FutureTask<>(() -> {
                 ordinary.getOutputStream().write(sent);
                 return true;
             });
@@ -157,6 +160,7 @@ class PlainTcpTest {
         COMPLAINS,
         ECHOES,
         HANGS_UP,
+        WAITS_FOR_THE_END,
         SAYS_NOTHING
     }
 
@@ -165,7 +169,11 @@ class PlainTcpTest {
     void aClientReachesAnOrdinaryServerThat(Reaction reaction) throws Exception {
         try (ServerSocket server = ordinaryServer()) {
             Recorder client = new Recorder();
-            Bootstrap dialling = tolerantClient(reaction == Reaction.SAYS_NOTHING ? BRIEF : LONG);
+            Bootstrap dialling = switch (reaction) {
+                case SAYS_NOTHING -> tolerantClient(BRIEF).option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 6000);
+                case WAITS_FOR_THE_END -> tolerantClient(BRIEF);
+                default -> tolerantClient(LONG);
+            };
             var _ = dialling.clone().handler(client).connect(server.getLocalSocketAddress());
             try (Socket probe = server.accept()) {
                 byte[] hello = new byte[1024];
@@ -175,12 +183,103 @@ class PlainTcpTest {
                         probe.getOutputStream()
                                 .write(hello, 0, probe.getInputStream().read(hello));
                     case HANGS_UP -> probe.shutdownOutput();
+                    case WAITS_FOR_THE_END -> {
+                        probe.getInputStream().readAllBytes();
+                        probe.shutdownOutput();
+                    }
                     case SAYS_NOTHING -> {}
                 }
                 exchangeOnTheNextSocket(server, client);
             }
             if (reaction != Reaction.HANGS_UP) {
                 exchangeOnTheNextSocket(server, connect(dialling, server.getLocalSocketAddress()));
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"NEVER", "WHEN_NEEDED"})
+    void aClientWaitsForAHawserServerThatPauses(PlainTcp serving) throws Exception {
+        Channel listener = listen(loops.server().option(PLAIN_TCP, serving).option(PLAIN_TCP_WAIT, LONG));
+        listener.eventLoop()
+                .execute(() -> Rig.await(
+                        "the client to lose patience", () -> loops.kinds().contains("probe")));
+        Recorder client = connect(tolerantClient(BRIEF), listener.localAddress());
+        assertSpeaksHawser(client);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 4, 7})
+    void aClientWaitsForTheRestOfAHelloThatIsCutAt(int cut) throws Exception {
+        Channel listener = listen(loops.server());
+        try (ServerSocket front = ordinaryServer()) {
+            Recorder client = new Recorder();
+            var _ = tolerantClient(BRIEF).handler(client).connect(front.getLocalSocketAddress());
+            try (Socket first = front.accept()) {
+                first.getOutputStream().write(MAGIC, 0, cut);
+                Rig.await("the client to lose patience", () -> loops.kinds().contains("probe"));
+                first.getOutputStream().write(MAGIC, cut, MAGIC.length - cut);
+                try (Socket second = front.accept();
+                        Socket server = dial(listener)) {
+                    relay(second, server);
+                    assertSpeaksHawser(client);
+                }
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 4, 7})
+    void aServerTakesBackAClientWhoseHelloStallsAt(int cut) throws Exception {
+        Channel listener = listen(tolerantServer(BRIEF));
+        try (ServerSocket front = ordinaryServer()) {
+            Recorder client = new Recorder();
+            var _ = loops.client().handler(client).connect(front.getLocalSocketAddress());
+            try (Socket near = front.accept();
+                    Socket far = dial(listener)) {
+                far.getOutputStream().write(near.getInputStream().readNBytes(cut));
+                Recorder mistaken = nextChild();
+                mistaken.channel();
+                relay(near, far);
+                mistaken.awaitInactive();
+                assertThat(mistaken.hasRead()).isFalse();
+                assertThat(mistaken.events).isEmpty();
+                assertSpeaksHawser(client);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {3, 8})
+    void aServerThatHasSpokenFailsTheChannelOfAClientThatThenSendsMagicBytes(int count) throws Exception {
+        try (Socket late = dial(listen(tolerantServer(BRIEF)))) {
+            Recorder child = nextChild();
+            write(child.channel(), bytes(5, 4)).sync();
+            sendMagicAndEnd(late, count, child);
+            assertFailedUnread(child);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {3, 8})
+    void aClientFailsAPlainChannelWhoseServerSendsMagicBytes(int count) throws Exception {
+        try (ServerSocket server = ordinaryServer()) {
+            Recorder client = new Recorder();
+            var _ = tolerantClient(LONG).handler(client).connect(server.getLocalSocketAddress());
+            try (Socket first = server.accept()) {
+                first.getOutputStream().write('x');
+                try (Socket second = server.accept()) {
+                    sendMagicAndEnd(second, count, client);
+                    assertFailedUnread(client);
+                }
+            }
+            if (count == MAGIC.length) {
+                var _ = tolerantClient(LONG).handler(new Recorder()).connect(server.getLocalSocketAddress());
+                try (Socket next = server.accept()) {
+                    assertThat(next.getInputStream().readNBytes(MAGIC.length))
+                            .as("the next dial begins with a hello again")
+                            .isEqualTo(MAGIC);
+                }
             }
         }
     }
@@ -199,6 +298,43 @@ class PlainTcpTest {
                         .hasMessageContaining("does not speak Hawser");
             }
         }
+    }
+
+    /** Sends each byte on its own, with a turn of the channel's loop in between. */
+    private static void sendMagicAndEnd(Socket from, int count, Recorder to) throws Exception {
+        from.setTcpNoDelay(true);
+        for (int i = 0; i < count; i++) {
+            to.channel()
+                    .eventLoop()
+                    .schedule(() -> {}, 1, TimeUnit.MILLISECONDS)
+                    .sync();
+            from.getOutputStream().write(MAGIC[i]);
+        }
+        from.shutdownOutput();
+    }
+
+    private static void assertFailedUnread(Recorder recorder) throws Exception {
+        recorder.awaitInactive();
+        assertThat(recorder.hasRead()).isFalse();
+        assertThat(recorder.events).singleElement().asString().contains("plain TCP connection", "Hawser");
+    }
+
+    private void assertSpeaksHawser(Recorder client) throws Exception {
+        var _ = write(client.channel(), bytes(10, 3));
+        Rig.await("a child to read", () -> children.stream().anyMatch(Recorder::hasRead));
+        Recorder child = children.stream().filter(Recorder::hasRead).findAny().orElseThrow();
+        assertThat(child.take(10)).isEqualTo(bytes(10, 3));
+        var _ = write(child.channel(), bytes(10, 4));
+        assertThat(client.take(10)).isEqualTo(bytes(10, 4));
+        assertThat(client.channel().count(Counter.FRAMES_SENT)).isPositive();
+        client.channel().close().sync();
+        child.awaitInactive();
+    }
+
+    /** Copies both ways until the caller closes the sockets. */
+    private static void relay(Socket one, Socket other) {
+        Thread.ofVirtual().start(new FutureTask<>(() -> one.getInputStream().transferTo(other.getOutputStream())));
+        Thread.ofVirtual().start(new FutureTask<>(() -> other.getInputStream().transferTo(one.getOutputStream())));
     }
 
     private static void exchangeOnTheNextSocket(ServerSocket server, Recorder client) throws Exception {
