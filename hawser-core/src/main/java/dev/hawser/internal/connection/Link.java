@@ -247,6 +247,13 @@ public final class Link extends Owner implements Evictable {
         return isUpgrading() ? Math.min(timeoutNs, (handshakeDeadlineNs - loop().nowNs()) / 2) : timeoutNs;
     }
 
+    /** Returns how long a step of a path's set-up may take in all. It leaves a handshake the time to fall back. */
+    long setupTimeoutNs() {
+        return isUpgrading()
+                ? (handshakeDeadlineNs - loop().nowNs()) / 4 * 3
+                : Math.max(terms.options().get(Option.HANDSHAKE_TIMEOUT).toNanos(), upgradeTimeoutNs());
+    }
+
     void flushSoon() {
         flush.raiseOnLoop();
     }

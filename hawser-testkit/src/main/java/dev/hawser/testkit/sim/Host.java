@@ -65,20 +65,29 @@ public final class Host {
 
     /** Adds an address on an Ethernet interface that no RDMA device is behind. */
     public NetInterface addAddress(String literal) {
-        return addInterface(InetAddress.ofLiteral(literal), "020000000001");
+        return addInterface(InetAddress.ofLiteral(literal), "020000000001", 0);
     }
 
     /** Adds an address on a new interface of a port, which is IPoIB on InfiniBand. VLAN 0 is untagged. */
     public NetInterface addAddress(String literal, Port port, int vlan) {
+        return addAddress(literal, port, vlan, 0);
+    }
+
+    /** Adds an address on an IPoIB interface of a partition. */
+    public NetInterface addAddressInPartition(String literal, Port port, int partitionKey) {
+        return addAddress(literal, port, 0, partitionKey);
+    }
+
+    private NetInterface addAddress(String literal, Port port, int vlan, int partitionKey) {
         InetAddress address = InetAddress.ofLiteral(literal);
-        NetInterface added = addInterface(address, port.hardwareAddress());
+        NetInterface added = addInterface(address, port.hardwareAddress(), partitionKey);
         port.addGids(address, added, vlan);
         ports.put(address, port);
         return added;
     }
 
-    private NetInterface addInterface(InetAddress address, String hardwareAddress) {
-        NetInterface added = new NetInterface("net" + interfaces, interfaces + 2, hardwareAddress);
+    private NetInterface addInterface(InetAddress address, String hardwareAddress, int partitionKey) {
+        NetInterface added = new NetInterface("net" + interfaces, interfaces + 2, hardwareAddress, partitionKey);
         interfaces++;
         machine.addAddress(address, added);
         return added;

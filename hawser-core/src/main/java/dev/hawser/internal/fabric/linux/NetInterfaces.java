@@ -21,20 +21,28 @@ final class NetInterfaces {
             }
             // An alias such as eth0:1 is only a label on eth0.
             NetworkInterface link = found.getParent() == null ? found : found.getParent();
-            return Optional.of(new NetInterface(link.getName(), link.getIndex(), hardwareAddress(link)));
+            return Optional.of(describe(link));
         } catch (IOException e) {
             return Optional.empty(); // It went away while it was being read.
         }
     }
 
     /** The JDK gives only six bytes and IPoIB has twenty, so sysfs comes first, unless it shows another namespace. */
-    private static String hardwareAddress(NetworkInterface link) throws IOException {
+    private static NetInterface describe(NetworkInterface link) throws IOException {
         Path folder = Path.of("/sys/class/net", link.getName());
         Path index = folder.resolve("ifindex");
         if (Files.isReadable(index) && Files.readString(index).strip().equals(Integer.toString(link.getIndex()))) {
-            return Files.readString(folder.resolve("address")).strip().replace(":", "");
+            Path key = folder.resolve("pkey");
+            return new NetInterface(
+                    link.getName(),
+                    link.getIndex(),
+                    Files.readString(folder.resolve("address")).strip().replace(":", ""),
+                    Files.exists(key) ? Integer.decode(Files.readString(key).strip()) : 0);
         }
         byte[] bytes = link.getHardwareAddress();
-        return bytes == null ? "" : HexFormat.of().formatHex(bytes);
+        return new NetInterface(
+                link.getName(),
+                link.getIndex(),
+                bytes == null ? "" : HexFormat.of().formatHex(bytes));
     }
 }
