@@ -100,6 +100,11 @@ final class NullQueuePair implements QueuePairHandle {
     }
 
     @Override
+    public void stageInvalidate(long workId, MemoryWindow window) {
+        throw new UnsupportedOperationException("this device only sends");
+    }
+
+    @Override
     public void close() {}
 
     private void finishSend() {

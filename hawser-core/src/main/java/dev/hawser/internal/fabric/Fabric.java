@@ -59,6 +59,11 @@ public interface Fabric {
      */
     Handle hold(MemorySegment memory) throws FabricException;
 
+    /** Returns the size of a page, which is the unit in which the kernel counts pinned memory. */
+    default int pageSize() {
+        return 4096;
+    }
+
     /** Returns how many bytes this process may pin, or {@link Long#MAX_VALUE} if nothing limits it. */
     long memlockLimit();
 

@@ -8,7 +8,7 @@ public interface QueuePairHandle extends Handle {
     /** Asks for a completion on success; a failure always gives one. */
     int SIGNALLED = 2;
 
-    /** Has the bytes copied during the post. */
+    /** Has the bytes of one scatter entry copied during the post. Older irdma drivers drop any further entry. */
     int INLINE = 8;
 
     int number();
@@ -35,10 +35,13 @@ public interface QueuePairHandle extends Handle {
     void stageWrite(long workId, int flags, long remoteAddress, int remoteKey);
 
     /**
-     * Stages a signalled bind of a new window. The region needs {@link AccessFlags#WINDOW_BIND}, and local write access
+     * Stages a signalled bind of a window that is not bound. The region needs {@link AccessFlags#WINDOW_BIND}, and local write access
      * if the window allows writes. The peer then names the bytes by the region's own addresses.
      */
     void stageBind(long workId, MemoryWindow window, MemoryRegion region, long address, long length, int access);
+
+    /** Stages a signalled local invalidation of a window that is bound to this queue pair. It needs nothing of the peer. */
+    void stageInvalidate(long workId, MemoryWindow window);
 
     /** Adds a scatter entry, never an empty one, to the request staged last. */
     void stageEntry(long address, int length, int localKey);

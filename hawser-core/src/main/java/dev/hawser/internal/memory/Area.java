@@ -3,6 +3,7 @@ package dev.hawser.internal.memory;
 import dev.hawser.HawserException;
 import dev.hawser.Region;
 import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.Memory;
@@ -26,6 +27,13 @@ import org.jspecify.annotations.Nullable;
  * each device let go, in that order; only then is the memory freed, or its arena released.
  */
 public final class Area extends Owner implements Evictable {
+    /** What the kernel will pin it for. It refuses to pin a file on ext4 or xfs for writing, and device memory at all. */
+    private enum Pinnable {
+        WRITING,
+        READING,
+        NOTHING
+    }
+
     private static final long SHUT = Long.MIN_VALUE;
 
     private final MemorySegment memory;
@@ -40,9 +48,12 @@ public final class Area extends Owner implements Evictable {
     /** Or else each frame of a region that is too large to pin would ask again. */
     private volatile long refusedUntilNs = Long.MIN_VALUE;
 
+    private volatile Pinnable pinnable;
+
     private Area(Loop loop, MemorySegment memory, long closeTimeoutNs) {
         super(loop, "region");
         this.memory = memory;
+        this.pinnable = memory.isReadOnly() ? Pinnable.READING : Pinnable.WRITING;
         this.closeTimeoutNs = closeTimeoutNs;
     }
 
@@ -68,7 +79,8 @@ public final class Area extends Owner implements Evictable {
         if (!memory.scope().isAlive()) {
             throw new IllegalArgumentException("this segment's arena is closed");
         }
-        if (!memory.isAccessibleBy(Thread.ofVirtual().unstarted(() -> {}))) {
+        // Not a virtual thread: the first of those starts a platform thread, and if that fails none can ever be made.
+        if (!memory.isAccessibleBy(new Thread(null, null, "never started", 0, false))) {
             throw new IllegalArgumentException("the loops cannot use a confined arena's memory: use Arena.ofShared()");
         }
         try {
@@ -106,34 +118,60 @@ public final class Area extends Owner implements Evictable {
         exposures.remove(exposure);
     }
 
+    /** Returns false once it is known that no device can be given this memory, to write or just to read. */
+    public boolean canPin(boolean forWriting) {
+        return forWriting ? pinnable == Pinnable.WRITING : pinnable != Pinnable.NOTHING;
+    }
+
+    /** Returns whether windows can be bound to it: they need all of it pinned for writing, even to allow only reads. */
+    public boolean suitsWindows(Domain domain) {
+        return canPin(true)
+                && (find(domain) != null
+                        || domain.budget().hasRoom(domain.budget().spanOf(memory), PinBudget.Need.THROUGHPUT));
+    }
+
     /**
      * Returns the registration of the whole region in a domain, which may not be ready yet, or null if it is refused.
-     * It allows no remote access. Call it on the domain's loop, during a use.
+     * The device can read through it, and it allows no remote access. Call it on the domain's loop, during a use.
      */
-    @SuppressWarnings("ReferenceEquality") // A domain is its identity.
     public @Nullable Registration registrationIn(Domain domain) {
-        List<Registration> known = registrations;
-        for (int i = 0; i < known.size(); i++) {
-            if (known.get(i).domain() == domain && known.get(i).isOpen()) {
-                return known.get(i);
-            }
+        return registrationIn(domain, false);
+    }
+
+    /** Like {@link #registrationIn(Domain)}, for a device that may also have to write. */
+    public @Nullable Registration registrationIn(Domain domain, boolean forWriting) {
+        Registration known = find(domain);
+        if (known != null) {
+            return known.isWritable() || !forWriting ? known : null;
         }
-        if (domain.loop().nowNs() < refusedUntilNs) {
+        if (!canPin(forWriting) || domain.loop().nowNs() < refusedUntilNs) {
             return null;
         }
-        int access = (memory.isReadOnly() ? 0 : AccessFlags.LOCAL_WRITE)
-                | (domain.hasWindows() ? AccessFlags.WINDOW_BIND : 0);
-        Registration created = domain.register(memory, access);
-        if (created != null) {
-            change(all -> all.add(created));
-            created.whenClosed(() -> {
-                change(all -> all.remove(created));
-                advance();
-            });
-        } else {
-            refusedUntilNs = domain.loop().nowNs() + Domain.PAUSE_NS;
+        boolean writable = canPin(true);
+        int access = writable ? AccessFlags.LOCAL_WRITE | (domain.hasWindows() ? AccessFlags.WINDOW_BIND : 0) : 0;
+        Registration created = domain.register(memory, access, refusal -> {
+            if (!learnFrom(refusal, writable)) {
+                refusedUntilNs = domain.loop().nowNs() + Domain.PAUSE_NS;
+            }
+        });
+        if (created == null) {
+            return writable && !canPin(true) ? registrationIn(domain, forWriting) : null;
         }
+        change(all -> all.add(created));
+        created.whenClosed(() -> {
+            change(all -> all.remove(created));
+            advance();
+        });
         return created;
+    }
+
+    /**
+     * Starts to register a range of it, or returns null if that is refused. {@code access} is a sum of {@link
+     * AccessFlags}. The caller closes the registration before its use of the region ends.
+     */
+    public @Nullable Registration registerRange(Domain domain, MemorySegment range, int access) {
+        boolean writable = (access & AccessFlags.LOCAL_WRITE) != 0;
+        return canPin(writable) ? domain.register(range, access, refusal -> learnFrom(refusal, writable)) : null;
     }
 
     /** From any thread: refuses further uses. */
@@ -168,6 +206,26 @@ public final class Area extends Owner implements Evictable {
     @Override
     protected String detail() {
         return Units.size(memory.byteSize()) + ", " + (uses.get() & ~SHUT) + " uses";
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A domain is its identity.
+    private @Nullable Registration find(Domain domain) {
+        List<Registration> known = registrations;
+        for (int i = 0; i < known.size(); i++) {
+            if (known.get(i).domain() == domain && known.get(i).isOpen()) {
+                return known.get(i);
+            }
+        }
+        return null;
+    }
+
+    /** Remembers a refusal that lies in the kind of memory, and returns whether this was one. Any other may pass. */
+    private synchronized boolean learnFrom(FabricException refusal, boolean forWriting) {
+        boolean lasting = refusal.errno() == Errno.EFAULT;
+        if (lasting && canPin(forWriting)) {
+            pinnable = forWriting ? Pinnable.READING : Pinnable.NOTHING;
+        }
+        return lasting;
     }
 
     private synchronized void change(Consumer<List<Registration>> edit) {

@@ -11,8 +11,10 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.text.Units;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A protection domain, and the owner of the registrations of regions in it. Its device owns it. */
@@ -42,25 +44,29 @@ public final class Domain extends Owner {
             throws FabricException {
         DeviceInfo info = context.info();
         Domain domain = device.adopt(new Domain(device.loop(), info.name(), deferral, budget));
-        // A bind is posted like a SEND, and on iWARP the listening side must not be the first to post. Soft-RoCE checks
-        // an access against the bounds of the window's region, not of the window.
-        domain.windows = info.windows() && !info.iwarp() && !info.software();
+        domain.windows = usesWindows(info);
         domain.ordering = relaxedOrdering ? AccessFlags.RELAXED_ORDERING : 0;
         try {
             domain.handle = context.allocateDomain();
             return domain;
-        } catch (FabricException e) {
+        } catch (Throwable e) {
             domain.close();
             throw e;
         }
+    }
+
+    /** Returns whether memory can be lent through windows on a device. */
+    public static boolean usesWindows(DeviceInfo device) {
+        // A bind is posted like a SEND, and on iWARP the listening side must not be the first to post. Soft-RoCE checks
+        // an access against the bounds of the window's region, not of the window.
+        return device.windows() && !device.iwarp() && !device.software();
     }
 
     public ProtectionDomain handle() {
         return Objects.requireNonNull(handle);
     }
 
-    /** Returns whether memory is lent through windows here. */
-    public boolean hasWindows() {
+    boolean hasWindows() {
         return windows;
     }
 
@@ -81,22 +87,36 @@ public final class Domain extends Owner {
 
     public void pausePinning(FabricException refusal) {
         pausedUntilNs = loop().nowNs() + PAUSE_NS;
-        warn(refusal);
+        loop().errors().warn("pinning", device + " copies instead of pinning more memory: " + refusal.getMessage());
     }
 
-    /** Starts to register an application's memory, or returns null if that is refused. */
-    public @Nullable Registration register(MemorySegment memory, int access) {
+    /**
+     * Starts to register an application's memory, or returns null if that is refused. {@code onRefusal} is told why the
+     * budget or the kernel refused, now or later.
+     */
+    @Nullable
+    Registration register(MemorySegment memory, int access, Consumer<FabricException> onRefusal) {
         if (!isOpen() || loop().nowNs() < pausedUntilNs) {
             return null;
         }
-        Registration registration = adopt(new Registration(this, memory, budget));
-        try {
-            registration.start(access | ordering);
-        } catch (FabricException e) {
-            registration.close();
-            warn(e);
-        }
+        Registration registration = adopt(new Registration(this, memory, access | ordering, onRefusal));
+        registration.start();
         return registration.isOpen() ? registration : null;
+    }
+
+    /** The kernel would not pin a region. Only a limit concerns the domain's other memory too. */
+    void regionRefused(FabricException refusal) {
+        if (PinBudget.isOverLimit(refusal)) {
+            pausedUntilNs = loop().nowNs() + PAUSE_NS;
+        }
+    }
+
+    void warnOfRegion(long bytes, FabricException refusal) {
+        loop().errors()
+                .warn(
+                        "pinning",
+                        device + " cannot pin " + Units.size(bytes) + " of a region, which slows its transfers: "
+                                + refusal.getMessage());
     }
 
     /** Registers a slab, for local use only. */
@@ -121,9 +141,5 @@ public final class Domain extends Owner {
         if (handle != null) {
             deferral.close(handle);
         }
-    }
-
-    private void warn(FabricException refusal) {
-        loop().errors().warn("pinning", device + " copies instead of pinning more memory: " + refusal.getMessage());
     }
 }

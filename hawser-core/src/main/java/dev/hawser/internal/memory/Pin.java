@@ -36,6 +36,9 @@ public final class Pin extends Owner implements Mapping {
         } catch (FabricException e) {
             pin.close();
             throw domain.budget().explain(e);
+        } catch (RuntimeException | Error e) {
+            pin.close();
+            throw e;
         }
     }
 

@@ -3,6 +3,7 @@ package dev.hawser.internal.memory;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.text.Units;
+import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** A node's limit on pinned memory. Thread-safe. */
@@ -29,7 +30,9 @@ public final class PinBudget {
 
         private Share() {}
 
-        public void reserve(long wanted, Need need) throws FabricException {
+        /** Reserves whole pages, as the kernel counts them. */
+        public void reserve(long size, Need need) throws FabricException {
+            long wanted = wholePages(size);
             long before;
             do {
                 before = used.get();
@@ -56,8 +59,10 @@ public final class PinBudget {
     private final AtomicLong used = new AtomicLong();
     private final long limit;
     private final long memlock;
+    private final int pageSize;
 
-    public PinBudget(long configured, long memlock) {
+    public PinBudget(long configured, long memlock, int pageSize) {
+        this.pageSize = pageSize;
         this.limit = Math.min(configured, memlock);
         this.memlock = memlock;
     }
@@ -68,20 +73,33 @@ public final class PinBudget {
 
     /** Returns whether a reservation would succeed now. */
     public boolean hasRoom(long bytes, Need need) {
-        return used.get() + bytes <= ceiling(need);
+        return used.get() + wholePages(bytes) <= ceiling(need);
+    }
+
+    /** Returns the bytes from the start of the first page of {@code memory} to its end. */
+    long spanOf(MemorySegment memory) {
+        return memory.address() % pageSize + memory.byteSize();
+    }
+
+    /** Returns whether the kernel refused to pin because the process has pinned too much. */
+    static boolean isOverLimit(FabricException error) {
+        return error.errno() == Errno.ENOMEM || error.errno() == Errno.EPERM;
     }
 
     /** Adds the likely reason to a device's refusal to pin: the limit is shared with the rest of the process. */
     public FabricException explain(FabricException error) {
         String message = String.valueOf(error.getMessage());
-        boolean refused = error.errno() == Errno.ENOMEM || error.errno() == Errno.EPERM;
-        if (!refused || memlock == Long.MAX_VALUE || message.contains("limit of")) {
+        if (!isOverLimit(error) || memlock == Long.MAX_VALUE || message.contains("limit of")) {
             return error;
         }
         return new FabricException(
                 message,
                 error.errno(),
                 "the memlock limit of " + Units.size(memlock) + " may be used up; " + RAISE_MEMLOCK);
+    }
+
+    private long wholePages(long bytes) {
+        return Math.ceilDiv(bytes, pageSize) * pageSize;
     }
 
     private long ceiling(Need need) {

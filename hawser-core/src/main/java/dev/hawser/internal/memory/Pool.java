@@ -102,16 +102,25 @@ public final class Pool extends Owner {
         Memory memory = huge
                 ? loop().fabric().allocateHuge(bytes, numaNode)
                 : loop().fabric().allocate(bytes);
-        Slab slab = new Slab(
-                loop(), freeList, memory, capacity(size), huge ? (int) (bytes / capacity(size)) : chunksPerSlab(size));
-        if (!tryAdopt(slab)) {
+        Slab slab;
+        try {
+            slab = new Slab(
+                    loop(),
+                    freeList,
+                    memory,
+                    capacity(size),
+                    huge ? (int) (bytes / capacity(size)) : chunksPerSlab(size));
+            if (!tryAdopt(slab)) {
+                throw new FabricException("allocate a buffer", Errno.EBUSY, "the node is closed");
+            }
+        } catch (Throwable e) {
             memory.close();
-            throw new FabricException("allocate a buffer", Errno.EBUSY, "the node is closed");
+            throw e;
         }
         try {
             preparer.prepare(slab);
             return slab;
-        } catch (FabricException e) {
+        } catch (Throwable e) {
             slab.close();
             throw e;
         }

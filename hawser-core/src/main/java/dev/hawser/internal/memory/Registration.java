@@ -1,5 +1,7 @@
 package dev.hawser.internal.memory;
 
+import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.MemoryRegion;
 import dev.hawser.internal.fabric.ProtectionDomain;
@@ -12,6 +14,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.LinkedHashSet;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -22,17 +25,21 @@ public final class Registration extends Owner implements Mapping {
 
     private final Domain domain;
     private final MemorySegment memory;
+    private final int access;
+    private final Consumer<FabricException> onRefusal;
     private final PinBudget.Share share;
     private final Set<Signal> waiting = new LinkedHashSet<>();
     private @Nullable MemoryRegion region;
     private boolean inCall;
     private boolean stuck;
 
-    Registration(Domain domain, MemorySegment memory, PinBudget budget) {
+    Registration(Domain domain, MemorySegment memory, int access, Consumer<FabricException> onRefusal) {
         super(domain.loop(), "registration");
         this.domain = domain;
         this.memory = memory;
-        this.share = budget.newShare();
+        this.access = access;
+        this.onRefusal = onRefusal;
+        this.share = domain.budget().newShare();
     }
 
     /** Returns whether it can be used. If not, {@code ready} is raised once it can, or has been refused. */
@@ -70,13 +77,22 @@ public final class Registration extends Owner implements Mapping {
         return domain;
     }
 
-    void start(int access) throws FabricException {
-        share.reserve(memory.byteSize(), PinBudget.Need.THROUGHPUT);
+    boolean isWritable() {
+        return (access & AccessFlags.LOCAL_WRITE) != 0;
+    }
+
+    void start() {
+        try {
+            share.reserve(domain.budget().spanOf(memory), PinBudget.Need.THROUGHPUT);
+        } catch (FabricException e) {
+            refuse(e);
+            return;
+        }
         ProtectionDomain into = domain.handle();
         if (isLarge()) {
-            offload(() -> pin(into, access));
+            offload(() -> pin(into));
         } else {
-            pin(into, access).run();
+            pin(into).run();
         }
     }
 
@@ -120,7 +136,7 @@ public final class Registration extends Owner implements Mapping {
     }
 
     /** Makes the call on any thread, and returns what the loop does about its outcome. */
-    private Runnable pin(ProtectionDomain into, int access) {
+    private Runnable pin(ProtectionDomain into) {
         try {
             MemoryRegion pinned = into.register(memory, access);
             return () -> {
@@ -130,10 +146,18 @@ public final class Registration extends Owner implements Mapping {
             };
         } catch (FabricException e) {
             return () -> {
-                domain.pausePinning(domain.budget().explain(e));
-                close();
+                domain.regionRefused(e);
+                refuse(domain.budget().explain(e));
             };
+        } catch (RuntimeException | Error e) {
+            return () -> refuse(new FabricException("ibv_reg_mr", Errno.EIO, e.toString()));
         }
+    }
+
+    private void refuse(FabricException why) {
+        onRefusal.accept(why);
+        close();
+        domain.warnOfRegion(memory.byteSize(), why);
     }
 
     private void unpinIfLarge() {
@@ -142,7 +166,7 @@ public final class Registration extends Owner implements Mapping {
             offload(() -> {
                 try {
                     pinned.close();
-                } catch (FabricException e) {
+                } catch (FabricException | RuntimeException | Error e) {
                     ErrorLog.LOG.log(Level.DEBUG, () -> "a release is left to the loop: " + e.getMessage());
                 }
                 return () -> {};

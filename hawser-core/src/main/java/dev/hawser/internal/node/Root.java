@@ -58,7 +58,7 @@ final class Root extends Owner implements Evictable, Host {
     }
 
     static PinBudget budget(Fabric fabric, Options options) {
-        return new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit());
+        return new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit(), fabric.pageSize());
     }
 
     static Root open(Fabric fabric, Options options) throws HawserException {

@@ -4,43 +4,56 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.MemoryWindow;
 import dev.hawser.internal.memory.Registration;
 import dev.hawser.internal.owner.Owner;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A memory window. Its queue pair owns it, and so is destroyed after it. */
+/**
+ * A memory window, which serves one key after another. Allocating or freeing one is a slow firmware command on mlx5,
+ * whereas binding and invalidating are requests of the send queue. Its queue pair owns it, and so is destroyed after it.
+ */
 public final class BoundWindow extends Owner {
     private final QueuePair queuePair;
     private @Nullable MemoryWindow handle;
-    private int remoteKey;
-    private boolean stuck;
+    private int binds;
 
     private BoundWindow(QueuePair queuePair) {
         super(queuePair.loop(), "window");
         this.queuePair = queuePair;
     }
 
-    /** Stages the bind, on a queue pair that can send. The key is good once that request has completed. */
-    public static BoundWindow bind(QueuePair queuePair, Registration in, long address, long length, int access)
-            throws FabricException {
+    public static BoundWindow allocate(QueuePair queuePair) throws FabricException {
         BoundWindow window = queuePair.adopt(new BoundWindow(queuePair));
         try {
-            MemoryWindow allocated = queuePair.domain().handle().allocateWindow();
-            window.handle = allocated;
-            window.remoteKey = allocated.remoteKey();
-            queuePair.handle().stageBind(queuePair.claimSlot(), allocated, in.region(), address, length, access);
+            window.handle = queuePair.domain().handle().allocateWindow();
             return window;
-        } catch (FabricException e) {
+        } catch (Throwable e) {
             window.close();
             throw e;
         }
     }
 
-    public int remoteKey() {
-        return remoteKey;
+    /** Stages a bind, on a queue pair that can send. The key is good once that request has completed. */
+    public void stageBind(Registration in, long address, long length, int access) {
+        binds++;
+        queuePair.handle().stageBind(queuePair.claimSlot(), handle(), in.region(), address, length, access);
     }
 
-    /** Returns whether the device would not let go of it, so that its key may still be good. */
-    public boolean isStuck() {
-        return stuck;
+    /** Stages the end of its key, on a queue pair that can send. */
+    public void stageInvalidate() {
+        queuePair.handle().stageInvalidate(queuePair.claimSlot(), handle());
+    }
+
+    public int remoteKey() {
+        return handle().remoteKey();
+    }
+
+    /** Returns whether a further bind would get a key that no late request of the peer can carry. */
+    public boolean hasFreshKeys() {
+        return binds < MemoryWindow.KEYS;
+    }
+
+    private MemoryWindow handle() {
+        return Objects.requireNonNull(handle);
     }
 
     @Override
@@ -53,7 +66,7 @@ public final class BoundWindow extends Owner {
     /** Its region cannot be deregistered any more, so the whole context has to go. */
     @Override
     protected void releaseFailed(Throwable error) {
-        stuck = true;
+
         queuePair.local().device().fail("a memory window could not be released: " + error.getMessage());
     }
 }

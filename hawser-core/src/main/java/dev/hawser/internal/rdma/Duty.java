@@ -3,7 +3,6 @@ package dev.hawser.internal.rdma;
 import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.OneSided;
-import dev.hawser.internal.memory.Domain;
 
 /**
  * What a queue pair is for. One-sided work has its own, one for each direction, because an access that is refused or
@@ -17,15 +16,17 @@ public enum Duty {
     FOREIGN,
     /** Issues READs and WRITEs. It dials, so on iWARP it may send first. */
     BORROWING,
-    /** Serves them. */
-    LENDING;
+    /** Serves them, from ranges that are registered in a domain of its own. */
+    LENDING,
+    /** Serves them through windows, in the shared domain. */
+    LENDING_WINDOWS;
 
     /** {@code reads} is how many READs both devices allow at once. */
     OneSided oneSided(DeviceInfo device, int reads) {
         return switch (this) {
             case MESSAGES, FOREIGN -> OneSided.NONE;
             case BORROWING -> new OneSided(device.iwarp() ? AccessFlags.REMOTE_WRITE : 0, 0, reads);
-            case LENDING -> new OneSided(AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE, reads, 0);
+            case LENDING, LENDING_WINDOWS -> new OneSided(AccessFlags.REMOTE_READ | AccessFlags.REMOTE_WRITE, reads, 0);
         };
     }
 
@@ -45,7 +46,11 @@ public enum Duty {
     }
 
     boolean isOneSided() {
-        return this == BORROWING || this == LENDING;
+        return this == BORROWING || lends();
+    }
+
+    boolean lends() {
+        return this == LENDING || this == LENDING_WINDOWS;
     }
 
     /** Returns how many READs this end could have under way. */
@@ -53,7 +58,7 @@ public enum Duty {
         return switch (this) {
             case MESSAGES, FOREIGN -> 0;
             case BORROWING -> Math.min(device.maxReadsIssued(), QueuePair.SEND_DEPTH);
-            case LENDING -> Math.min(device.maxReadsServed(), QueuePair.SEND_DEPTH);
+            case LENDING, LENDING_WINDOWS -> Math.min(device.maxReadsServed(), QueuePair.SEND_DEPTH);
         };
     }
 
@@ -61,11 +66,11 @@ public enum Duty {
      * A region's remote key is good on every queue pair of its domain, so whatever needs one gets a domain to itself:
      * lending without windows, and on iWARP the destination of a READ.
      */
-    boolean needsOwnDomain(DeviceInfo device, Domain shared) {
+    boolean needsOwnDomain(DeviceInfo device) {
         return switch (this) {
-            case MESSAGES, FOREIGN -> false;
+            case MESSAGES, FOREIGN, LENDING_WINDOWS -> false;
             case BORROWING -> device.iwarp();
-            case LENDING -> !shared.hasWindows();
+            case LENDING -> true;
         };
     }
 }

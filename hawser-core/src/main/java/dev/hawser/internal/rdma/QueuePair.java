@@ -50,8 +50,10 @@ public final class QueuePair extends Owner implements Evictable {
      */
     private static final int SIW_ZERO_COPY_BYTES = 4096;
 
-    private static final int LEAST_RING_BYTES = 16 * 1024;
-    private static final int RING_ENTRY_BYTES = 128;
+    // What a slot of each ring pins on mlx5, whose send slots are the largest, and on irdma, whose receive slots are.
+    private static final int SEND_SLOT_BYTES = 512;
+    private static final int RECEIVE_SLOT_BYTES = 32;
+
     private static final int LEAST_RECEIVES = 4;
     private static final int RECEIVE = WorkRing.INDEX_MASK + 1;
 
@@ -78,6 +80,12 @@ public final class QueuePair extends Owner implements Evictable {
 
     private int inlineLimit;
     private int unsignalled;
+
+    /** The SEND that waits for its first part, which tells whether it can be inline. Its length is 0 if none does. */
+    private int begunLength;
+
+    private int begunFlags;
+
     private boolean sendsStaged;
     private boolean receivesStaged;
     private boolean draining;
@@ -120,11 +128,13 @@ public final class QueuePair extends Owner implements Evictable {
 
     /** Creates the queue pair and moves it to INIT, where receives can be posted. */
     public void open() throws FabricException {
-        rings.reserve(Math.max(LEAST_RING_BYTES, entries() * RING_ENTRY_BYTES), PinBudget.Need.ESSENTIAL);
+        rings.reserve(
+                (long) sends.slots() * SEND_SLOT_BYTES + (long) receives.slots() * RECEIVE_SLOT_BYTES,
+                PinBudget.Need.ESSENTIAL);
         Completions queue = device.admit(this, entries());
         workIdBase = queue.join(this, entries());
         completions = queue;
-        if (duty.needsOwnDomain(device.info(), device.domain())) {
+        if (duty.needsOwnDomain(device.info())) {
             ownDomain = device.openDomain();
         }
         handle = device.createQueuePair(domain(), queue, sendDepth, receiveDepth);
@@ -194,12 +204,16 @@ public final class QueuePair extends Owner implements Evictable {
      * @param signalled whether its completion is needed promptly, to get a buffer back
      */
     public void stageSend(int length, boolean signalled) {
-        int flags = length > 0 && length <= inlineLimit ? QueuePairHandle.INLINE : 0;
+        int flags = 0;
         if (signalled || (iwarp && length >= SIW_ZERO_COPY_BYTES) || ++unsignalled >= SIGNAL_EVERY) {
             flags |= QueuePairHandle.SIGNALLED;
             unsignalled = 0;
         }
-        handle().stageSend(claimSlot(), flags);
+        begunLength = length;
+        begunFlags = flags;
+        if (length == 0) {
+            handle().stageSend(claimSlot(), flags);
+        }
     }
 
     /**
@@ -217,6 +231,12 @@ public final class QueuePair extends Owner implements Evictable {
     }
 
     public void stageBytes(Chunk buffer, Mapping pin, int offset, int length) {
+        if (begunLength > 0) {
+            // Older irdma drivers send only the first part of an inline SEND.
+            boolean inline = length == begunLength && length <= inlineLimit;
+            begunLength = 0;
+            handle().stageSend(claimSlot(), begunFlags | (inline ? QueuePairHandle.INLINE : 0));
+        }
         handle().stageEntry(buffer.address(pin, offset), length, pin.key());
         sends.hold(buffer);
     }
@@ -324,7 +344,7 @@ public final class QueuePair extends Owner implements Evictable {
             if (draining) {
                 advance();
             }
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             crashed(e);
         }
     }
@@ -371,7 +391,7 @@ public final class QueuePair extends Owner implements Evictable {
         if (handle != null) {
             handle.close();
         }
-        boolean inUse = sends.outstanding() + receives.outstanding() > 0 || (duty == Duty.LENDING && wasConnected);
+        boolean inUse = sends.outstanding() + receives.outstanding() > 0 || (duty.lends() && wasConnected);
         if (handle == null && inUse && !destroyedElsewhere) {
             // Surrendered, and not seen to be done with its memory.
             device.whenClosed(this::reclaim);

@@ -21,6 +21,11 @@ final class WorkRing {
         mask = size - 1;
     }
 
+    /** Returns the depth rounded up to a power of two, as devices round it. */
+    int slots() {
+        return mask + 1;
+    }
+
     int outstanding() {
         return posted - finished;
     }

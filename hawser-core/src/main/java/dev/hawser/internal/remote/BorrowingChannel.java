@@ -4,6 +4,7 @@ import dev.hawser.Counter;
 import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.Area;
 import dev.hawser.internal.memory.Registration;
 import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.QueuePair;
@@ -188,11 +189,12 @@ final class BorrowingChannel extends Channel {
         } else if (bound == null) {
             return keys.await(first) && ready.remove(first);
         } else if (iwarp && !first.write) {
-            return issueIntoSink(bound);
+            // The peer writes a READ's response, so it gets to write that range, for that long, and nothing else.
+            return issueFromRange(bound, AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_WRITE);
         } else {
-            Registration whole = first.local().area().registrationIn(queuePair().domain());
+            Registration whole = first.local().area().registrationIn(queuePair().domain(), !first.write);
             if (whole == null) {
-                copier.add(ready.removeFirst());
+                return issueFromRange(bound, first.write ? 0 : AccessFlags.LOCAL_WRITE);
             } else if (whole.isReady(pump)) {
                 Piece piece = Piece.takeFrom(ready, MAX_PIECE);
                 stage(piece, whole.address() + piece.local().offset() + piece.localOffset, whole.key(), bound);
@@ -203,15 +205,15 @@ final class BorrowingChannel extends Channel {
         return true;
     }
 
-    /** On iWARP the peer writes a READ's response, so it gets to write that range, for that long, and nothing else. */
-    private boolean issueIntoSink(Service.Bound bound) {
+    /** Registers the first piece's memory for as long as it is posted. Returns false if it has to wait for room. */
+    private boolean issueFromRange(Service.Bound bound, int access) {
+        Area area = ready.getFirst().local().area();
         Piece piece = Piece.takeFrom(ready, MAX_PIECE);
-        Registration sink =
-                queuePair().domain().register(piece.memory(), AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_WRITE);
-        if (sink != null) {
-            piece.sink = sink;
-            stage(piece, sink.address(), sink.key(), bound);
-        } else if (posted.isEmpty()) {
+        Registration range = area.registerRange(queuePair().domain(), piece.memory(), access);
+        if (range != null) {
+            piece.range = range;
+            stage(piece, range.address(), range.key(), bound);
+        } else if (posted.isEmpty() || !area.canPin(!piece.write)) {
             copier.add(piece);
         } else {
             ready.addFirst(piece);
@@ -238,9 +240,9 @@ final class BorrowingChannel extends Channel {
     private void confirmSent() {
         while (!sent.isEmpty() && isOpen()) {
             Piece piece = sent.getFirst();
-            if (piece.sink != null) {
-                piece.sink.close();
-                if (piece.sink.isStuck()) {
+            if (piece.range != null) {
+                piece.range.close();
+                if (piece.range.isStuck()) {
                     fail("the device would not release a key");
                     return;
                 }
@@ -253,7 +255,10 @@ final class BorrowingChannel extends Channel {
     }
 
     private void takeOff(Piece piece) {
-        piece.sink = null;
+        if (piece.range != null) {
+            piece.range.close();
+            piece.range = null;
+        }
         bytesPosted -= piece.length;
         piece.job.onDevice(-1);
     }

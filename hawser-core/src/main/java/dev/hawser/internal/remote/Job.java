@@ -125,7 +125,7 @@ final class Job {
         regions.clear();
         try {
             told.onDone(outcome);
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             var _ = shared.context().handlerFailed(e);
         }
     }

@@ -51,7 +51,8 @@ final class Keys {
         if (known.size() == MAX_KNOWN) {
             known = new KeyMap<>();
         }
-        if (bound.access() != 0) {
+        // A refusal has no size, and may pass. A key with a size and no access is always served by copying.
+        if (bound.size() != 0) {
             known.put(bound.key(), bound);
         }
         return waiting;

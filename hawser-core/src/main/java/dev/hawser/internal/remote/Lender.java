@@ -17,6 +17,9 @@ final class Lender {
     private @Nullable LendingChannel channel;
     private long nextOpenNs;
 
+    /** Whether the last queue pair was given up for memory that its windows could not cover. */
+    private boolean needsRanges;
+
     // Guarded by this, since any thread exposes.
     private final KeyMap<Exposed> exposures = new KeyMap<>();
     private boolean ended;
@@ -66,10 +69,11 @@ final class Lender {
         if (channel != null) {
             throw new Violation("it offered a second queue pair for remote memory");
         }
-        LendingChannel opened = shared.owner().adopt(new LendingChannel(shared, this, offer));
+        LendingChannel opened = shared.owner().adopt(new LendingChannel(shared, this, offer, !needsRanges));
         channel = opened;
         opened.whenClosed(() -> {
             channel = null;
+            needsRanges = opened.neededRanges();
             shared.service().send(opened.farewell());
         });
         long atNs = Math.max(nextOpenNs, loop().nowNs());

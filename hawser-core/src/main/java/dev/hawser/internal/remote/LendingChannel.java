@@ -1,8 +1,12 @@
 package dev.hawser.internal.remote;
 
 import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.MemoryWindow;
 import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.Area;
 import dev.hawser.internal.memory.Domain;
 import dev.hawser.internal.memory.Registration;
 import dev.hawser.internal.owner.Owner;
@@ -18,40 +22,65 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The queue pair through which the peer's device reaches this end's memory, and the keys that are good on it. A key is
  * bound when the peer first asks: as a window on this queue pair, or as a registration of just that range in this queue
- * pair's own domain.
+ * pair's own domain. One queue pair cannot have both kinds, because windows need the shared domain, where a range's key
+ * would be good for every peer. So at the first memory that suits no window, it gives way to one that lends ranges.
  *
- * <p>On hardware, closing either is a fence, so a revocation disturbs nothing else. A software device may still be
- * copying then, and a bind may be half done: in those cases the queue pair is destroyed.
+ * <p>On hardware, invalidating a window or closing a range is a fence, so a revocation disturbs nothing else. A software
+ * device may still be copying then, and a bind may be half done: in those cases the queue pair is destroyed.
  */
 final class LendingChannel extends Channel {
     /** The unanswered {@link Service.Bind}s that a peer may have. */
     static final int MAX_BINDS = 64;
 
-    /** A key in the device. {@code stuck} says, once it has closed, whether the device kept it after all. */
-    private record Binding(Owner owner, BooleanSupplier stuck, Service.Bound answer) {}
+    private static final int MAX_SPARE_WINDOWS = 64;
+
+    /** Invalidations leave room in the send queue for a bind. */
+    private static final int MAX_POSTED = QueuePair.SEND_DEPTH / 2;
+
+    /** An invalidation needs nothing of the peer. If it takes this long, destroying the queue pair is the fence. */
+    private static final long INVALIDATION_NS = 200_000_000;
+
+    /** {@code key} is the window or the range's registration, or null if the loop serves every access by copying. */
+    private record Binding(@Nullable Owner key, Service.Bound answer) {}
+
+    private record Invalidation(Exposed exposed, BoundWindow window) {}
 
     private final Lender lender;
     private final Control.Offer offer;
-    private final Signal progress = signal(this::bindNext);
+    private final Signal progress = signal(this::progress);
+    private final Timer invalidationDeadline = timer(this::onInvalidationDeadline);
     private final Queue<Long> wanted = new ArrayDeque<>();
+    private final Queue<Invalidation> invalidations = new ArrayDeque<>();
+    private final Queue<BoundWindow> spareWindows = new ArrayDeque<>();
+
+    /** What follows each request in the send queue. */
+    private final Queue<Runnable> posted = new ArrayDeque<>();
 
     /** The exposures that wait for this to let go of them. One without a binding is the one that is being bound. */
     private final Map<Exposed, Optional<Binding>> bound = new LinkedHashMap<>();
 
     private @Nullable Registration ownRange;
-    private @Nullable BoundWindow window;
+    private int ownRangeAccess;
+    private boolean windows;
+    private boolean bindingWindow;
+    private boolean neededRanges;
     private boolean revocation;
 
-    LendingChannel(Shared shared, Lender lender, Control.Offer offer) {
+    /** {@code windows} says whether to use them if the device can. */
+    LendingChannel(Shared shared, Lender lender, Control.Offer offer, boolean windows) {
         super(shared, "lending", offer.rail());
         this.lender = lender;
         this.offer = offer;
+        this.windows = windows;
+    }
+
+    boolean neededRanges() {
+        return neededRanges;
     }
 
     void answerAt(long timeNs) {
@@ -59,7 +88,7 @@ final class LendingChannel extends Channel {
     }
 
     Service.Dropped farewell() {
-        return new Service.Dropped(revocation, cause());
+        return new Service.Dropped(revocation || neededRanges, cause());
     }
 
     void onBind(long key) throws Violation {
@@ -73,18 +102,21 @@ final class LendingChannel extends Channel {
     /** Takes an exposure's memory back, and tells the exposure when that is done. */
     void revoke(Exposed exposed) {
         Binding binding = bound.getOrDefault(exposed, Optional.empty()).orElse(null);
-        if (binding == null || queuePair().local().device().info().software()) {
+        if (binding != null && binding.key() == null) {
+            unbind(exposed);
+        } else if (binding == null || queuePair().local().device().info().software()) {
             revocation |= isOpen();
             fail("memory that was lent through it was taken back");
-        } else if (isOpen()) {
-            binding.owner().close();
-            binding.owner().whenClosed(() -> {
-                if (binding.stuck().getAsBoolean()) {
+        } else if (binding.key() instanceof BoundWindow window) {
+            invalidations.add(new Invalidation(exposed, window));
+            progress.raiseOnLoop();
+        } else if (binding.key() instanceof Registration range && isOpen()) {
+            range.close();
+            range.whenClosed(() -> {
+                if (range.isStuck()) {
                     fail("the device would not release a key");
-                } else if (isOpen()) {
-                    bound.remove(exposed);
-                    shared.service().send(new Service.Unbound(exposed.key.id()));
-                    exposed.unbound();
+                } else {
+                    unbind(exposed);
                 }
             });
         }
@@ -110,7 +142,8 @@ final class LendingChannel extends Channel {
             fail("the lender has no such RDMA path");
         } else if (isOpen()) {
             try {
-                QueuePair opened = open(berth.get(), Duty.LENDING);
+                windows &= Domain.usesWindows(berth.get().port().device().info());
+                QueuePair opened = open(berth.get(), windows ? Duty.LENDING_WINDOWS : Duty.LENDING);
                 long token = shared.conduit().random();
                 berth.get()
                         .setup()
@@ -124,6 +157,51 @@ final class LendingChannel extends Channel {
             } catch (FabricException e) {
                 fail(e.getMessage());
             }
+        }
+    }
+
+    private void progress() {
+        while (isOpen() && !posted.isEmpty() && posted.size() > queuePair().outstanding()) {
+            posted.remove().run();
+        }
+        invalidateNext();
+        bindNext();
+    }
+
+    private void invalidateNext() {
+        int before = posted.size();
+        while (!invalidations.isEmpty() && posted.size() < MAX_POSTED && canSend()) {
+            Invalidation next = invalidations.remove();
+            next.window().stageInvalidate();
+            posted.add(() -> onInvalidated(next));
+        }
+        if (posted.size() > before) {
+            invalidationDeadline.after(INVALIDATION_NS);
+            post();
+        }
+    }
+
+    private void onInvalidated(Invalidation done) {
+        if (done.window().hasFreshKeys() && spareWindows.size() < MAX_SPARE_WINDOWS) {
+            spareWindows.add(done.window());
+        } else {
+            done.window().close();
+        }
+        unbind(done.exposed());
+    }
+
+    private void onInvalidationDeadline() {
+        if (queuePair().outstanding() > (bindingWindow ? 1 : 0)) {
+            fail("the device did not invalidate a key in time");
+        }
+    }
+
+    /** Once this is closing, {@link #onFenced} tells the exposure instead. */
+    private void unbind(Exposed exposed) {
+        if (isOpen()) {
+            bound.remove(exposed);
+            shared.service().send(new Service.Unbound(exposed.key.id()));
+            exposed.unbound();
         }
     }
 
@@ -152,52 +230,85 @@ final class LendingChannel extends Channel {
         if (known.isPresent()) {
             return known.get().answer();
         }
-        Domain domain = queuePair().domain();
-        Registration in =
-                domain.hasWindows() ? exposed.view.area().registrationIn(domain) : registerRange(exposed, domain);
-        if (in == null || !in.isOpen()) {
-            ownRange = null;
-            bound.remove(exposed);
-            exposed.unbound();
-            return refusal(key);
-        }
-        if (!in.isReady(progress)) {
+        return windows ? bindWindow(exposed) : bindRange(exposed);
+    }
+
+    private Service.@Nullable Bound bindWindow(Exposed exposed) throws FabricException {
+        if (bindingWindow) {
             return null;
         }
-        return domain.hasWindows()
-                ? bindWindow(exposed, in)
-                : keep(exposed, in, in::isStuck, in.address(), in.region().remoteKey());
-    }
-
-    private @Nullable Registration registerRange(Exposed exposed, Domain domain) {
-        if (ownRange == null) {
-            int flags = exposed.flags();
-            ownRange = domain.register(
-                    exposed.view.segment(),
-                    flags | ((flags & AccessFlags.REMOTE_WRITE) != 0 ? AccessFlags.LOCAL_WRITE : 0));
-        }
-        return ownRange;
-    }
-
-    private Service.@Nullable Bound bindWindow(Exposed exposed, Registration in) throws FabricException {
-        long address = in.address() + exposed.view.offset();
-        if (window == null) {
-            window = BoundWindow.bind(queuePair(), in, address, exposed.view.size(), exposed.flags());
+        Domain domain = queuePair().domain();
+        Area area = exposed.view.area();
+        boolean suits = exposed.key.size() <= MemoryWindow.MAX_BYTES && area.suitsWindows(domain);
+        Registration in = suits ? area.registrationIn(domain, true) : null;
+        if (!suits || !area.canPin(true)) {
+            neededRanges = true;
+            fail("it makes way for a queue pair that lends ranges");
+        } else if (in == null) {
+            return refuseForNow(exposed);
+        } else if (in.isReady(progress)) {
+            BoundWindow window = spareWindows.isEmpty() ? BoundWindow.allocate(queuePair()) : spareWindows.remove();
+            long address = in.address() + exposed.view.offset();
+            window.stageBind(in, address, exposed.view.size(), exposed.flags());
+            bindingWindow = true;
+            posted.add(() -> {
+                bindingWindow = false;
+                var _ = keep(exposed, window, exposed.flags(), address, window.remoteKey());
+            });
             post();
         }
-        BoundWindow posted = window;
-        return queuePair().outstanding() > 0 || !isOpen()
-                ? null
-                : keep(exposed, posted, posted::isStuck, address, posted.remoteKey());
+        return null;
     }
 
-    private Service.Bound keep(Exposed exposed, Owner owner, BooleanSupplier stuck, long address, int remoteKey) {
-        Service.Bound answer =
-                new Service.Bound(exposed.key.id(), exposed.flags(), exposed.key.size(), address, remoteKey);
-        bound.put(exposed, Optional.of(new Binding(owner, stuck, answer)));
+    private Service.@Nullable Bound bindRange(Exposed exposed) {
+        if (ownRange == null) {
+            ownRangeAccess = accessByDevice(exposed);
+            if (ownRangeAccess == 0) {
+                return keep(exposed, null, 0, 0, 0);
+            }
+            int local = (ownRangeAccess & AccessFlags.REMOTE_WRITE) != 0 ? AccessFlags.LOCAL_WRITE : 0;
+            ownRange = exposed.view
+                    .area()
+                    .registerRange(queuePair().domain(), exposed.view.segment(), ownRangeAccess | local);
+        }
+        Registration range = ownRange;
+        if (range != null && range.isOpen() && !range.isReady(progress)) {
+            return null;
+        }
         ownRange = null;
-        window = null;
+        if (range != null && range.isOpen()) {
+            return keep(
+                    exposed,
+                    range,
+                    ownRangeAccess,
+                    range.address(),
+                    range.region().remoteKey());
+        }
+        // The refusal may have shown that the kernel pins this memory only for reading.
+        return accessByDevice(exposed) != ownRangeAccess ? bindRange(exposed) : refuseForNow(exposed);
+    }
+
+    /** Returns what the device may do of all that an exposure allows. The peer asks for the rest in messages. */
+    private int accessByDevice(Exposed exposed) {
+        DeviceInfo device = queuePair().local().device().info();
+        Area area = exposed.view.area();
+        // Soft-iWARP hands TCP the very pages of a READ's response, and no call takes them back. The response could
+        // then show what the application writes there after the revocation.
+        boolean reads = area.canPin(false) && !(device.iwarp() && device.software());
+        return exposed.flags()
+                & ((reads ? AccessFlags.REMOTE_READ : 0) | (area.canPin(true) ? AccessFlags.REMOTE_WRITE : 0));
+    }
+
+    private Service.Bound keep(Exposed exposed, @Nullable Owner key, int access, long address, int remoteKey) {
+        Service.Bound answer = new Service.Bound(exposed.key.id(), access, exposed.key.size(), address, remoteKey);
+        bound.put(exposed, Optional.of(new Binding(key, answer)));
         return answer;
+    }
+
+    private Service.Bound refuseForNow(Exposed exposed) {
+        bound.remove(exposed);
+        exposed.unbound();
+        return refusal(exposed.key.id());
     }
 
     private static Service.Bound refusal(long key) {

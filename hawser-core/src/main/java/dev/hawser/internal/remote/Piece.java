@@ -26,9 +26,9 @@ final class Piece {
     /** How many queue pairs have ended under it. */
     int repeats;
 
-    /** On iWARP, the registration that lets a READ's response into just this range. */
+    /** The registration of just this range, while it is posted and the whole region's cannot serve. */
     @Nullable
-    Registration sink;
+    Registration range;
 
     private @Nullable RegionView local;
 

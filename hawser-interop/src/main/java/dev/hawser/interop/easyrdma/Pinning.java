@@ -132,7 +132,11 @@ final class Pinning {
         }
         registration = registration != null
                 ? registration
-                : wanted.memory.area().registrationIn(link.queuePair().domain());
+                : wanted.memory
+                        .area()
+                        .registrationIn(
+                                link.queuePair().domain(),
+                                !wanted.memory.segment().isReadOnly());
         if (registration == null || !registration.isOpen()) {
             giveUp(
                     wanted,

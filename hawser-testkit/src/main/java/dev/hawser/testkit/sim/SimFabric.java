@@ -133,6 +133,11 @@ public final class SimFabric implements Fabric {
     }
 
     @Override
+    public int pageSize() {
+        return process.machine().pageSize();
+    }
+
+    @Override
     public long memlockLimit() {
         return process.pinned().maximum();
     }

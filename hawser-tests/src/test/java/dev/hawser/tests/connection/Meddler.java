@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.CmChannel;
 import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.CmId;
 import dev.hawser.internal.fabric.DeviceContext;
+import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
@@ -17,6 +18,8 @@ import dev.hawser.internal.node.Nodes;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.lang.reflect.RecordComponent;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Set;
@@ -44,8 +47,25 @@ final class Meddler {
     /** A hooked method that does nothing, as when the network loses what it sends. */
     volatile String lost = "";
 
+    /** Whether devices are passed off as hardware. Set it before the node opens. */
+    volatile boolean asHardware;
+
     Node open(Options options) throws Exception {
         return Nodes.threaded((Fabric) wrap(Fabric.class, LinuxFabric.open()), options);
+    }
+
+    private static DeviceInfo asHardware(DeviceInfo info) throws ReflectiveOperationException {
+        RecordComponent[] parts = DeviceInfo.class.getRecordComponents();
+        Object[] values = new Object[parts.length];
+        for (int i = 0; i < parts.length; i++) {
+            values[i] = parts[i].getName().equals("software")
+                    ? false
+                    : parts[i].getAccessor().invoke(info);
+        }
+        return DeviceInfo.class
+                .getConstructor(
+                        Arrays.stream(parts).map(RecordComponent::getType).toArray(Class<?>[]::new))
+                .newInstance(values);
     }
 
     private Object wrap(Class<?> type, Object original) {
@@ -74,6 +94,9 @@ final class Meddler {
         }
         try {
             Object result = method.invoke(original, arguments);
+            if (result instanceof DeviceInfo info && asHardware) {
+                return asHardware(info);
+            }
             if (result instanceof CmEvent event) {
                 CmId listener = (CmId) proxies.get(event.listener());
                 return new CmEvent(

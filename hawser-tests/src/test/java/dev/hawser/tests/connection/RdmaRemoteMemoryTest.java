@@ -21,6 +21,7 @@ import dev.hawser.tests.support.Rig;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
@@ -35,6 +36,44 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
         return Medium.RDMA;
     }
 
+    /**
+     * The owner's device is passed off as hardware. Soft-iWARP then serves READs itself, as iWARP cards do, and Soft-RoCE
+     * lends through windows, which are invalidated and bound again.
+     */
+    @Test
+    void theWaysOfHardwareWorkOnTheRealDriver() throws Exception {
+        Meddler meddler = new Meddler();
+        meddler.asHardware = true;
+        List<String> calls = new CopyOnWriteArrayList<>();
+        meddler.hook = (method, _) -> calls.add(method);
+        try (Node serverNode = meddler.open(medium().options().build());
+                Node clientNode = Node.open(medium().options().build())) {
+            Listener listener = serverNode.listen(medium().host() + ":0");
+            Connection client = clientNode.connect(Pair.address(listener));
+            Connection server = listener.accept(PATIENCE);
+            Region copy = clientNode.allocate(100_000);
+            for (int round = 0; round < 3; round++) {
+                Region block = filled(serverNode, 100_000, round);
+                Region lent =
+                        round < 2 ? block : serverNode.register(block.segment().asReadOnly());
+                Lease lease = serverNode.grant(LONG);
+                RemoteKey key = lease.expose(server, lent, Access.READ).key();
+                client.read(key, 0, copy, PATIENCE);
+                assertSame(copy, block);
+                lease.revoke();
+                assertDenied(() -> client.read(key, 0, copy, PATIENCE), "revoked");
+                lent.close();
+            }
+            assertThat(client.count(Counter.RDMA_BYTES_READ)).isEqualTo(300_000);
+            assertThat(client.count(Counter.REMOTE_BYTES_COPIED)).isZero();
+            if (Rig.driver().equals("rxe")) {
+                assertThat(calls.stream().filter(call -> call.matches("allocateWindow|stageBind|stageInvalidate")))
+                        .containsExactly(
+                                "allocateWindow", "stageBind", "stageInvalidate", "stageBind", "stageInvalidate");
+            }
+        }
+    }
+
     @Test
     void transfersGoOnWhileTheOwnersLoopIsBlockedAndSendNoFrame() throws Exception {
         try (Pair pair = new Pair(
@@ -45,6 +84,7 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
             Region source = filled(pair.clientNode, 10_000, 1);
             Region copy = pair.clientNode.allocate(10_000);
             pair.client.read(key, 0, copy, PATIENCE);
+            boolean readsByDevice = !Rig.driver().equals("siw");
             CountDownLatch blocked = new CountDownLatch(1);
             CountDownLatch free = new CountDownLatch(1);
             pair.server.onWritable(() -> {
@@ -55,13 +95,15 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
                 blocked.await();
                 long frames = pair.client.count(Counter.FRAMES_SENT);
                 pair.client.write(key, 5_000_000, source, PATIENCE);
-                pair.client.read(key, 5_000_000, copy, PATIENCE);
+                if (readsByDevice) {
+                    pair.client.read(key, 5_000_000, copy, PATIENCE);
+                }
                 assertThat(pair.client.count(Counter.FRAMES_SENT)).isEqualTo(frames);
             } finally {
                 free.countDown();
             }
-            assertSame(copy, source);
-            assertMoved(pair.client, 20_000, 10_000);
+            assertSame(readsByDevice ? copy : block.slice(5_000_000, 10_000), source);
+            assertMoved(pair.client, readsByDevice ? 20_000 : 10_000, 10_000);
         }
     }
 
@@ -71,7 +113,10 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
         Meddler meddler = new Meddler();
         Options options =
                 medium().options().set(Option.TRANSPORT, TransportMode.RDMA).build();
-        try (Node serverNode = Node.open(options);
+        // Soft-iWARP gives out keys for reading only if it is passed off as hardware.
+        Meddler owner = new Meddler();
+        owner.asHardware = Rig.driver().equals("siw");
+        try (Node serverNode = owner.open(options);
                 Node clientNode = meddler.open(options)) {
             Listener listener = serverNode.listen(medium().host() + ":0");
             Connection client = clientNode.connect(Pair.address(listener));
@@ -107,7 +152,9 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
                 assertThat(bytesOf(block.slice(64, 192))).containsOnly(0);
                 Pair.exchange(client, server);
             }
-            assertMoved(client, 64, 6 * 64);
+            assertThat(client.count(Counter.RDMA_BYTES_READ)).isEqualTo(64);
+            assertThat(client.count(Counter.RDMA_BYTES_WRITTEN)).isEqualTo(6 * 64);
+            assertThat(client.count(Counter.REMOTE_BYTES_COPIED)).isZero();
             medium().assertCarried(client);
         }
     }

@@ -21,10 +21,12 @@ import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
+import dev.hawser.tests.support.Rig;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -62,12 +64,15 @@ abstract class RemoteMemorySuite {
         }
     }
 
-    /** Asserts that the device moved all of these bytes on RDMA, and none on TCP. */
+    /** Asserts that the device moved all of these bytes on RDMA, except Soft-iWARP's reads, and none on TCP. */
     void assertMoved(Connection connection, long read, long written) {
         boolean rdma = medium() == Medium.RDMA;
-        assertThat(connection.count(Counter.RDMA_BYTES_READ)).isEqualTo(rdma ? read : 0);
-        assertThat(connection.count(Counter.RDMA_BYTES_WRITTEN)).isEqualTo(rdma ? written : 0);
-        assertThat(connection.count(Counter.REMOTE_BYTES_COPIED)).isEqualTo(rdma ? 0 : read + written);
+        long oneSidedRead = rdma && !Rig.driver().equals("siw") ? read : 0;
+        long oneSidedWritten = rdma ? written : 0;
+        assertThat(connection.count(Counter.RDMA_BYTES_READ)).isEqualTo(oneSidedRead);
+        assertThat(connection.count(Counter.RDMA_BYTES_WRITTEN)).isEqualTo(oneSidedWritten);
+        assertThat(connection.count(Counter.REMOTE_BYTES_COPIED))
+                .isEqualTo(read + written - oneSidedRead - oneSidedWritten);
     }
 
     @Test
@@ -171,6 +176,44 @@ abstract class RemoteMemorySuite {
             assertSame(other, source);
             assertThat(pair.client.count(Counter.RDMA_BYTES_WRITTEN) > 0).isEqualTo(medium() == Medium.RDMA);
             assertThat(pair.client.count(Counter.FAILOVERS)).isZero();
+        }
+    }
+
+    @Test
+    void aPeerThatReadsThroughoutNeverSeesWhatWasWrittenAfterTheRevocation() throws Exception {
+        int size = 1 << 20;
+        try (Pair pair = new Pair(medium())) {
+            Region block = pair.serverNode.allocate(size);
+            List<Region> copies = new ArrayList<>();
+            for (int i = 0; i < 4; i++) {
+                copies.add(pair.clientNode.allocate(size));
+            }
+            MemorySegment before = MemorySegment.ofArray(new byte[size]).fill((byte) 7);
+            for (int round = 0; round < 3; round++) {
+                block.segment().copyFrom(before);
+                copies.forEach(copy -> copy.segment().copyFrom(before));
+                Lease lease = pair.serverNode.grant(LONG);
+                RemoteKey key = lend(pair, lease, block, Access.READ);
+                List<CompletableFuture<Void>> reads = copies.stream()
+                        .map(copy -> pair.client.transferAsync(List.of(Transfer.read(key, 0, copy)), PATIENCE))
+                        .toList();
+                Jobs.await(CompletableFuture.anyOf(reads.toArray(CompletableFuture[]::new)));
+
+                lease.revoke();
+                block.segment().fill((byte) 9);
+
+                for (CompletableFuture<Void> read : reads) {
+                    Throwable failure = Jobs.await(read.handle((_, error) -> error));
+                    assertThat(failure == null || failure instanceof HawserException.Denied)
+                            .as("%s", failure)
+                            .isTrue();
+                }
+                assertThat(copies)
+                        .allSatisfy(copy ->
+                                assertThat(copy.segment().mismatch(before)).isEqualTo(-1));
+            }
+            assertThat(pair.client.count(Counter.RDMA_BYTES_READ) > 0)
+                    .isEqualTo(medium() == Medium.RDMA && !Rig.driver().equals("siw"));
         }
     }
 

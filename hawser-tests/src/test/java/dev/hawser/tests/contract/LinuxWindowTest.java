@@ -8,6 +8,9 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.tests.support.Rig;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.reflect.Field;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -26,6 +29,25 @@ class LinuxWindowTest extends WindowContract {
         if (Rig.inGuest()) {
             assertThat(Rig.shell("dmesg").lines()).noneMatch(line -> line.contains("WARNING:") && line.contains("rxe"));
         }
+    }
+
+    /** erdma reads the first entry whatever the count. No device here does, so this looks at the staged request. */
+    @Test
+    @SuppressWarnings("restricted")
+    void aReadOfNothingLeavesNoOlderEntryInItsList() throws Exception {
+        sender.pair.stageWrite(1, 0, 4096, 7);
+        sender.pair.stageEntry(sender.region.address(), 100, sender.region.localKey());
+        Field first = sender.pair.getClass().getDeclaredField("sends");
+        first.setAccessible(true);
+        int requestBytes = 128;
+        MemorySegment entry = MemorySegment.ofAddress(first.getLong(sender.pair) + requestBytes)
+                .reinterpret(16);
+        assertThat(entry.get(ValueLayout.JAVA_LONG, 0)).isEqualTo(sender.region.address());
+        sender.pair.postSends();
+
+        sender.pair.stageRead(2, 0, 0, 0);
+
+        assertThat(entry.toArray(ValueLayout.JAVA_BYTE)).containsOnly(0);
     }
 
     @Test

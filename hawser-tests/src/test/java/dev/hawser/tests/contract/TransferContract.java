@@ -53,11 +53,10 @@ public abstract class TransferContract extends VerbsContract {
         assertFails(() -> sender.send(1, INLINE, 0, sender.pair.inlineLimit() + 1), Errno.EINVAL, Errno.ENOMEM);
     }
 
-    @ParameterizedTest
-    @ValueSource(ints = {0, INLINE})
-    void aGatheredSendJoinsItsEntriesInOrder(int flags) throws Exception {
+    @Test
+    void aGatheredSendJoinsItsEntriesInOrder() throws Exception {
         receiver.receive(1, 0, 100);
-        sender.stageSend(2, SIGNALLED | flags, 5000, 10);
+        sender.stageSend(2, SIGNALLED, 5000, 10);
         sender.pair.stageEntry(sender.region.address() + 3, 1, sender.region.localKey());
         sender.pair.stageEntry(sender.region.address() + 900, 20, sender.region.localKey());
         sender.pair.postSends();

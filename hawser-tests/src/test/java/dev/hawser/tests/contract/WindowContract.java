@@ -97,6 +97,40 @@ public abstract class WindowContract extends VerbsContract {
         region.close();
     }
 
+    @Test
+    void anInvalidatedWindowIsBoundAgainUnderAnotherKeyAndTheOldOneIsDead() throws FabricException {
+        bind(REMOTE_READ);
+        int oldKey = window.remoteKey();
+
+        invalidate();
+        bind(REMOTE_READ);
+
+        assertThat(window.remoteKey()).isNotEqualTo(oldKey);
+        assertThat(read(sender, start, 100)).isEqualTo(WorkStatus.SUCCESS);
+        sender.pair.stageRead(1, SIGNALLED, start, oldKey);
+        assertThat(finish(sender, 100)).isEqualTo(WorkStatus.REMOTE_ACCESS);
+    }
+
+    @Test
+    void invalidatingAWindowRevokesItsKeyAndFreesItsRegion() throws FabricException {
+        bind(REMOTE_READ);
+        int key = window.remoteKey();
+
+        invalidate();
+
+        sender.pair.stageRead(1, SIGNALLED, start, key);
+        assertThat(finish(sender, 100)).isEqualTo(WorkStatus.REMOTE_ACCESS);
+        region.close();
+    }
+
+    private void invalidate() throws FabricException {
+        receiver.pair.stageInvalidate(8, window);
+        receiver.pair.postSends();
+        assertThat(receiver.completion())
+                .returns(8L, End.Completion::workId)
+                .returns(WorkStatus.SUCCESS, End.Completion::status);
+    }
+
     private void bind(int access) throws FabricException {
         receiver.pair.stageBind(9, window, region, start, LENGTH, access);
         receiver.pair.postSends();

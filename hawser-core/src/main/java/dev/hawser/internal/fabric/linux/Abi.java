@@ -76,6 +76,7 @@ final class Abi {
     static final int IBV_WR_RDMA_WRITE = 0;
     static final int IBV_WR_SEND = 2;
     static final int IBV_WR_RDMA_READ = 4;
+    static final int IBV_WR_LOCAL_INV = 7;
     static final int IBV_WR_BIND_MW = 8;
     static final int IBV_MW_TYPE_2 = 2;
     static final int IBV_ACCESS_ON_DEMAND = 1 << 6;
@@ -341,6 +342,7 @@ final class Abi {
         I32 NUM_SGE = new I32("num_sge", 24);
         I32 OPCODE = new I32("opcode", 28);
         I32 SEND_FLAGS = new I32("send_flags", 32);
+        I32 INVALIDATE_RKEY = new I32("invalidate_rkey", 36);
         I64 REMOTE_ADDR = new I64("wr.rdma.remote_addr", 40);
         I32 RKEY = new I32("wr.rdma.rkey", 48);
         I64 BIND_MW = new I64("bind_mw.mw", 80);

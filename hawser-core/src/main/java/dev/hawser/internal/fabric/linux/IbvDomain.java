@@ -23,7 +23,7 @@ final class IbvDomain extends IbvObject implements ProtectionDomain {
 
     @Override
     public MemoryRegion register(MemorySegment memory, int access) throws FabricException {
-        if (memory.isReadOnly() && (access & AccessFlags.LOCAL_WRITE) != 0) {
+        if (memory.isReadOnly() && (access & (AccessFlags.LOCAL_WRITE | AccessFlags.WINDOW_BIND)) != 0) {
             // The kernel sees only the pages, which may well be writable.
             throw new FabricException("ibv_reg_mr", Errno.EFAULT, "the memory is read-only");
         }

@@ -151,11 +151,12 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     @Override
     public void stageRead(long workId, int flags, long remoteAddress, int remoteKey) {
         long request = stageRemote(workId, Abi.IBV_WR_RDMA_READ, flags, remoteAddress, remoteKey);
+        // erdma reads the first entry even of a READ that has none, so an older request's must not be left there.
+        long entry = request + IbvSendWr.SIZE;
+        IbvSge.ADDR.set(entry, 0);
+        IbvSge.LENGTH.set(entry, 0);
+        IbvSge.LKEY.set(entry, 0);
         if (readsNeedAnEntry) {
-            long entry = request + IbvSendWr.SIZE;
-            IbvSge.ADDR.set(entry, 0);
-            IbvSge.LENGTH.set(entry, 0);
-            IbvSge.LKEY.set(entry, 0);
             IbvSendWr.NUM_SGE.set(request, 1); // A real entry takes its place.
         }
     }
@@ -178,6 +179,16 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
         IbvSendWr.BIND_ADDR.set(request, address);
         IbvSendWr.BIND_LENGTH.set(request, length);
         IbvSendWr.BIND_ACCESS.set(request, access);
+    }
+
+    @Override
+    public void stageInvalidate(long workId, MemoryWindow window) {
+        IbvWindow bound = (IbvWindow) window;
+        var _ = bound.pointerFor(this);
+        long request = stage(workId, Abi.IBV_WR_LOCAL_INV, SIGNALLED);
+        entries = maxEntries;
+        IbvSendWr.INVALIDATE_RKEY.set(request, bound.remoteKey());
+        bound.nextKey();
     }
 
     private long stageRemote(long workId, int opcode, int flags, long remoteAddress, int remoteKey) {

@@ -8,15 +8,19 @@ final class IbvWindow extends IbvObject implements MemoryWindow {
     /** The part of a key that the bind chooses. The rest names the window. */
     private static final int TAG = 0xff;
 
-    private final int remoteKey;
+    private int remoteKey;
 
     IbvWindow(IbvDomain domain, long contextPointer) throws FabricException {
         super(domain.context, destructor(contextPointer), 0);
         NativeFunction allocate = allocator(contextPointer);
         long window = create(() -> scratch.nonNull(
                 allocate, scratch.call(allocate, domain.pointer(allocate.name()), Abi.IBV_MW_TYPE_2, 0, 0)));
-        int unbound = Abi.IbvMw.RKEY.get(window);
-        remoteKey = (unbound & ~TAG) | ((unbound + 1) & TAG);
+        remoteKey = Abi.IbvMw.RKEY.get(window);
+        nextKey();
+    }
+
+    void nextKey() {
+        remoteKey = (remoteKey & ~TAG) | ((remoteKey + 1) & TAG);
     }
 
     static NativeFunction allocator(long contextPointer) {

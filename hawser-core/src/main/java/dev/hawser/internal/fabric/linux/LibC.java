@@ -19,6 +19,7 @@ final class LibC {
     static final NativeFunction SYSCALL = NativeFunction.find(LIBRARY, "syscall");
     static final NativeFunction SCHED_GETAFFINITY = NativeFunction.find(LIBRARY, "sched_getaffinity");
     static final NativeFunction SCHED_SETAFFINITY = NativeFunction.find(LIBRARY, "sched_setaffinity");
+    static final NativeFunction GETPAGESIZE = NativeFunction.find(LIBRARY, "getpagesize");
     static final NativeFunction GETRLIMIT = NativeFunction.find(LIBRARY, "getrlimit");
     static final NativeFunction GETRANDOM = NativeFunction.find(LIBRARY, "getrandom");
     static final NativeFunction CLOSE = NativeFunction.find(LIBRARY, "close");

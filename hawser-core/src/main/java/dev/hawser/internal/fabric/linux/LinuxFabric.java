@@ -109,6 +109,11 @@ public final class LinuxFabric extends JvmFabric {
     }
 
     @Override
+    public int pageSize() {
+        return (int) LibC.GETPAGESIZE.call(0);
+    }
+
+    @Override
     public long memlockLimit() {
         return MemlockLimit.read();
     }

@@ -29,6 +29,8 @@ public final class Machine {
     private final List<InetAddress> cut = new ArrayList<>();
     private final List<Runnable> waitingForRoute = new ArrayList<>();
 
+    private int pageSize = 4096;
+
     public Machine(World world, String name) {
         this.world = world;
         this.name = name;
@@ -36,6 +38,15 @@ public final class Machine {
 
     public World world() {
         return world;
+    }
+
+    public int pageSize() {
+        return pageSize;
+    }
+
+    /** Sets the size of a page, before any process starts. On aarch64 it is often 64 KiB. */
+    public void pageSize(int bytes) {
+        pageSize = bytes;
     }
 
     public void addAddress(InetAddress address, NetInterface netInterface) {

@@ -10,7 +10,6 @@ import org.jspecify.annotations.Nullable;
 /** A block of memory: a recycled array, or, where the world asks for it, native memory that throws once freed. */
 public final class SimMemory extends Pages implements Memory {
     private static final long MAX_BYTES = 1L << 32;
-    private static final int PAGE = 4096;
 
     private final long @Nullable [] array;
     private final @Nullable Arena arena;
@@ -21,7 +20,7 @@ public final class SimMemory extends Pages implements Memory {
         if (world.heap().isGuarded()) {
             array = null;
             arena = world.heap().newArena();
-            segment = arena.allocate(bytes, PAGE);
+            segment = arena.allocate(bytes, process.machine().pageSize());
         } else {
             array = world.heap().take((int) Math.ceilDiv(bytes, Long.BYTES));
             arena = null;

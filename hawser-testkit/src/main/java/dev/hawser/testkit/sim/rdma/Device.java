@@ -30,6 +30,7 @@ public final class Device {
     private Predicate<CmEvent.Kind> lostCmEvents = _ -> false;
     private long copyNs = 10_000;
     private int keysIssued;
+    private int refusedFilePins;
     private boolean removed;
 
     public Device(Switch network, Machine machine, String name, Profile profile) {
@@ -93,6 +94,15 @@ public final class Device {
     /** Sets the least time that a software device takes from the check of a remote key to the copy. */
     public void copyTime(Duration time) {
         copyNs = Math.max(1, time.toNanos());
+    }
+
+    /** Returns how often it was asked to pin a mapped file for writing. */
+    public int refusedFilePins() {
+        return refusedFilePins;
+    }
+
+    void countRefusedFilePin() {
+        refusedFilePins++;
     }
 
     long copyNs() {

@@ -1,5 +1,7 @@
 package dev.hawser.testkit.sim.rdma;
 
+import java.util.function.Supplier;
+
 /** What crosses the switch. A whole message travels as one packet, which uses up a sequence number for each MTU. */
 sealed interface Packet {
     int PSN_MASK = 0xff_ffff;
@@ -20,9 +22,8 @@ sealed interface Packet {
     /** Its {@code depth} is how many READs its sender may have on the wire. */
     record Read(int psn, int mtu, long address, int key, int length, int depth) implements Message {}
 
-    /** Answers the READ at {@code psn}, and confirms what came before it. */
-    @SuppressWarnings("ArrayRecordComponent")
-    record Response(int psn, byte[] bytes) implements Packet {}
+    /** Answers the READ at {@code psn}, and confirms what came before it. Its bytes are taken when it arrives. */
+    record Response(int psn, Supplier<byte[]> bytes) implements Packet {}
 
     /** Confirms the message that starts at {@code psn}, and all before it except a READ. */
     record Ack(int psn) implements Packet {}

@@ -17,7 +17,8 @@ final class Request {
         SEND,
         READ,
         WRITE,
-        BIND
+        BIND,
+        INVALIDATE
     }
 
     final Opcode opcode;
@@ -29,6 +30,9 @@ final class Request {
     long remoteAddress;
     int remoteKey;
     SimWindow.@Nullable Binding binding;
+
+    @Nullable
+    SimWindow invalidated;
     /** The device needs no more of its memory. It completes once those before it have. */
     boolean done;
     /** The bytes of a SEND or a WRITE as they were when it was posted. */
@@ -42,6 +46,11 @@ final class Request {
         this.opcode = opcode;
         this.workId = workId;
         this.flags = flags;
+    }
+
+    /** Returns whether the device carries it out by itself, so that nothing crosses the wire. */
+    boolean isLocal() {
+        return opcode == Opcode.BIND || opcode == Opcode.INVALIDATE;
     }
 
     boolean has(int flag) {

@@ -7,6 +7,7 @@ import dev.hawser.testkit.sim.os.World;
 import dev.hawser.testkit.sim.rdma.Request.Opcode;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,7 +56,7 @@ final class Requester {
     }
 
     void posted(Request request) {
-        if (request.opcode != Opcode.BIND) {
+        if (!request.isLocal()) {
             request.psn = nextPsn;
             nextPsn = Packet.psnAfter(nextPsn, request.length, mtu);
         }
@@ -86,8 +87,11 @@ final class Requester {
 
     /** Returns false if the request has to wait, or has failed. A failure waits until it is the oldest. */
     private boolean transmit(Request request) {
-        if (request.binding != null) {
-            request.done = request.done || request.binding.window().bind(request.binding);
+        if (request.isLocal()) {
+            request.done = request.done
+                    || (request.binding != null
+                            ? request.binding.window().bind(request.binding)
+                            : Objects.requireNonNull(request.invalidated).invalidate(queuePair));
             if (!request.done && transmitted == 0) {
                 fail(WorkStatus.WINDOW_BIND);
             }
@@ -139,7 +143,7 @@ final class Requester {
             case Packet.Refusal refusal -> fail(refusal.status());
             case Packet.Gap _ -> retry();
             case Packet.NotReady notReady -> pause(notReady.rnrTimer());
-            case Packet.Response response -> place(response.bytes(), subject);
+            case Packet.Response response -> place(response.bytes().get(), subject);
             default -> {
                 if (subject.opcode != Opcode.READ) {
                     proceed();
@@ -150,7 +154,7 @@ final class Requester {
 
     private @Nullable Request sentAt(int psn) {
         for (Request request : unconfirmed) {
-            if (request.opcode == Opcode.BIND) {
+            if (request.isLocal()) {
                 if (!request.done) {
                     return null;
                 }
@@ -216,8 +220,8 @@ final class Requester {
     }
 
     private void completeWhatIsDone() {
-        // A bind never crosses the wire, so nothing else will confirm it.
-        while (!unconfirmed.isEmpty() && unconfirmed.getFirst().opcode == Opcode.BIND && unconfirmed.getFirst().done) {
+        // A local request never crosses the wire, so nothing else will confirm it.
+        while (!unconfirmed.isEmpty() && unconfirmed.getFirst().isLocal() && unconfirmed.getFirst().done) {
             unconfirmed.removeFirst();
             transmitted = Math.max(0, transmitted - 1);
         }

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** The receiving half of a reliable connection. It takes messages strictly in order. */
 final class Responder {
     private static final int HALF_PSN_RANGE = 1 << 23;
+    private static final int SIW_ZERO_COPY_BYTES = 4096;
 
     private final SimQueuePair queuePair;
     private final WorkQueue queue;
@@ -152,7 +153,14 @@ final class Responder {
     private void serve(Packet.Read read, boolean first) {
         access(read, AccessFlags.REMOTE_READ, read.key(), read.address(), read.length(), memory -> {
             path.port().countOneSided(first ? read.length() : 0);
-            queuePair.emit(new Packet.Response(read.psn(), memory.toArray(ValueLayout.JAVA_BYTE)));
+            byte[] now = memory.toArray(ValueLayout.JAVA_BYTE);
+            // siw hands TCP the pages themselves, and nothing that its process does can take them back.
+            boolean byReference = path.port().isIwarp()
+                    && path.port().device().profile().software()
+                    && read.length() >= SIW_ZERO_COPY_BYTES;
+            queuePair.emit(new Packet.Response(
+                    read.psn(),
+                    () -> byReference && memory.scope().isAlive() ? memory.toArray(ValueLayout.JAVA_BYTE) : now));
         });
     }
 

@@ -23,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 /** An open device and its asynchronous events. */
 final class SimContext extends SimPollable implements DeviceContext {
     private static final long EVENT_LATENCY_NS = 5_000;
-    private static final int PAGE = 4096;
 
     private record Pending(DeviceEvent event, SimHandle about) {}
 
@@ -74,7 +73,8 @@ final class SimContext extends SimPollable implements DeviceContext {
 
     /** Charges whole pages to the memlock limit, and returns the charge. */
     long pin(Call call, long bytes) throws FabricException {
-        long charge = Math.ceilDiv(bytes, PAGE) * PAGE;
+        int page = process.machine().pageSize();
+        long charge = Math.ceilDiv(bytes, page) * page;
         if (!process.pinned().allows(charge)) {
             throw process.failure(call, Errno.ENOMEM);
         }

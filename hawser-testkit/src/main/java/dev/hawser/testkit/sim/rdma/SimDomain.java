@@ -28,6 +28,9 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
     private static final int SEND_BLOCK_BYTES = 64;
     private static final int ENTRY_BYTES = 16;
 
+    /** mlx5 leaves room in each send slot for its longest header, which is a bind's. */
+    private static final int SEND_HEADER_BYTES = 192;
+
     final SimContext context;
     private final List<SimRegion> regions = new ArrayList<>();
     private final List<SimWindow> windows = new ArrayList<>();
@@ -57,8 +60,7 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
             }
         }
         return boundWindows()
-                .filter(bound ->
-                        bound.window().remoteKey() == remoteKey && bound.admits(through, flag, address, length))
+                .filter(bound -> bound.key() == remoteKey && bound.admits(through, flag, address, length))
                 .map(SimWindow.Binding::region)
                 .findFirst()
                 .orElse(null);
@@ -87,7 +89,8 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
         if ((access & AccessFlags.WINDOW_BIND) != 0 && !context.info().windows()) {
             throw misuse(Call.REGISTER, Errno.EINVAL, "the device has no windows");
         }
-        long pinned = context.pin(Call.REGISTER, memory.address() % 4096 + memory.byteSize());
+        long pinned =
+                context.pin(Call.REGISTER, memory.address() % process.machine().pageSize() + memory.byteSize());
         return enrol(new SimRegion(process, this, this, pages, memory, access, pinned));
     }
 
@@ -96,8 +99,15 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
         if (pages == null || memory.byteSize() == 0) {
             throw misuse(call, Errno.EFAULT, "the bytes are not inside live memory of the fabric, and are not held");
         }
-        if (memory.isReadOnly() && (access & AccessFlags.LOCAL_WRITE) != 0) {
+        // Linux pins for writing if windows are allowed, since a window could allow writes.
+        boolean writing = (access & (AccessFlags.LOCAL_WRITE | AccessFlags.WINDOW_BIND)) != 0;
+        if (writing && memory.isReadOnly()) {
             throw misuse(call, Errno.EFAULT, "the memory is read-only");
+        }
+        // Since 6.5 it does not pin a file on ext4 or xfs for writing. A program cannot know that beforehand.
+        if (writing && memory.isMapped()) {
+            context.device.countRefusedFilePin();
+            throw process.failure(call, Errno.EFAULT);
         }
         return pages;
     }
@@ -146,7 +156,7 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
         if (shape.inlineBytes() > context.device.profile().inlineBytes()) {
             throw process.failure(call, Errno.EINVAL);
         }
-        int sendBytes = ENTRY_BYTES + Math.max(shape.sendEntries() * ENTRY_BYTES, shape.inlineBytes() + 4);
+        int sendBytes = SEND_HEADER_BYTES + Math.max(shape.sendEntries() * ENTRY_BYTES, shape.inlineBytes() + 4);
         int sendBlocks = shape.sendDepth() * Math.ceilDiv(sendBytes, SEND_BLOCK_BYTES);
         long rings =
                 context.ringBytes(sendBlocks, SEND_BLOCK_BYTES) + context.ringBytes(shape.receiveDepth(), ENTRY_BYTES);

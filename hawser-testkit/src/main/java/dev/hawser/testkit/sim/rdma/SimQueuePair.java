@@ -198,7 +198,16 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
     @Override
     public void stageBind(long workId, MemoryWindow window, MemoryRegion region, long address, long length, int flags) {
         Request request = new Request(Opcode.BIND, workId, SIGNALLED);
-        request.binding = new SimWindow.Binding((SimWindow) window, this, (SimRegion) region, address, length, flags);
+        request.binding = new SimWindow.Binding(
+                (SimWindow) window, window.remoteKey(), this, (SimRegion) region, address, length, flags);
+        sends.stage(request);
+    }
+
+    @Override
+    public void stageInvalidate(long workId, MemoryWindow window) {
+        Request request = new Request(Opcode.INVALIDATE, workId, SIGNALLED);
+        request.invalidated = (SimWindow) window;
+        request.invalidated.nextKey();
         sends.stage(request);
     }
 
@@ -265,6 +274,13 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
     private void acceptSend(Request request) throws FabricException {
         if (request.entries.size() > shape.sendEntries() || (request.has(INLINE) && request.length > inlineLimit())) {
             throw misuse(Call.POST_SENDS, Errno.EINVAL, "a send has more entries or inline bytes than " + shape);
+        }
+        if (request.has(INLINE) && request.entries.size() > 1) {
+            throw misuse(
+                    Call.POST_SENDS, Errno.EINVAL, "older irdma drivers send only the first entry of an inline send");
+        }
+        if (request.binding != null && request.binding.length() > MemoryWindow.MAX_BYTES) {
+            throw misuse(Call.POST_SENDS, Errno.EOPNOTSUPP, "mlx5 binds no more than 2 GiB");
         }
         int readsIssued = requester == null ? 1 : requester.readsIssued(); // With none, it has failed and only flushes.
         String rule = Opcodes.brokenRule(request, isIwarp(), readsIssued);

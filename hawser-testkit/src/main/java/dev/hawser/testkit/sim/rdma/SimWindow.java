@@ -12,20 +12,28 @@ import org.jspecify.annotations.Nullable;
 /** A type 2 memory window. */
 final class SimWindow extends SimHandle implements MemoryWindow {
     /** What a bind asks for. */
-    record Binding(SimWindow window, SimQueuePair queuePair, SimRegion region, long address, long length, int access) {
+    record Binding(
+            SimWindow window,
+            int key,
+            SimQueuePair queuePair,
+            SimRegion region,
+            long address,
+            long length,
+            int access) {
         boolean admits(SimQueuePair through, int flag, long from, int bytes) {
             return through == queuePair && (access & flag) != 0 && from >= address && from - address <= length - bytes;
         }
     }
 
     final SimDomain domain;
-    private final int key;
+    private final int index;
+    private int invalidations;
     private @Nullable Binding binding;
 
     SimWindow(SimProcess process, SimDomain domain) {
         super(process, Kind.WINDOW, domain);
         this.domain = domain;
-        this.key = domain.context.device.newKey() + 2;
+        this.index = domain.context.device.newKey();
     }
 
     @Nullable
@@ -44,6 +52,27 @@ final class SimWindow extends SimHandle implements MemoryWindow {
             return true;
         }
         return false;
+    }
+
+    /** An invalidation is staged, so the next bind has another key. */
+    void nextKey() {
+        if (++invalidations > KEYS) {
+            world.violation(this, "a key of it has come round again, so a late request could use it");
+        }
+    }
+
+    /** Carries out a local invalidation, or returns false. */
+    boolean invalidate(SimQueuePair through) {
+        if (isClosed()) {
+            return false;
+        }
+        if (binding == null || binding.queuePair != through) {
+            world.violation(this, "it is invalidated through a queue pair that it is not bound to");
+            return false;
+        }
+        binding = null;
+        world.log(this, "is invalidated");
+        return true;
     }
 
     private @Nullable String brokenRule(Binding asked) {
@@ -67,7 +96,7 @@ final class SimWindow extends SimHandle implements MemoryWindow {
 
     @Override
     public int remoteKey() {
-        return key;
+        return index + (invalidations + 2) % 256;
     }
 
     @Override
