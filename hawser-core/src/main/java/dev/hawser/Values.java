@@ -103,14 +103,18 @@ final class Values {
     static Type<Secret> secretFile() {
         return new Type<>(
                 text -> {
+                    // An unset variable in a script gives an empty path, which must not switch the secret off.
+                    if (text.isEmpty()) {
+                        throw new IllegalArgumentException("empty");
+                    }
                     try {
-                        return text.isEmpty() ? Secret.NONE : Secret.read(java.nio.file.Path.of(text));
+                        return Secret.read(java.nio.file.Path.of(text));
                     } catch (IOException e) {
                         throw new UncheckedIOException(e);
                     }
                 },
                 _ -> true,
-                "the path of a file");
+                "the path of a file, or left out for no secret");
     }
 
     private static int integer(String text) {

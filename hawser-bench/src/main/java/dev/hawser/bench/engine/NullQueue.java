@@ -55,8 +55,5 @@ final class NullQueue implements CompletionQueue {
     public void arm() {}
 
     @Override
-    public void acknowledge(int events) {}
-
-    @Override
     public void close() {}
 }

@@ -152,6 +152,11 @@ final class Carrier implements Path.Events {
     }
 
     @Override
+    public void onCrash(Throwable error) {
+        link.crash(error);
+    }
+
+    @Override
     public void onDown(String cause) {
         if (rail != null) {
             rail.onPathDown(cause);

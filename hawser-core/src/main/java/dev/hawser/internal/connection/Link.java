@@ -318,7 +318,7 @@ public final class Link extends Owner implements Evictable {
     @Override
     protected void crashed(Throwable error) {
         loop().errors().report("internal error, which ends its connection", error);
-        abort(new HawserException.Lost("the connection to " + peer + " ended with an internal error: " + error, error));
+        abort(Failures.internal("the connection to " + peer, error));
     }
 
     @Override

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 public interface CompletionChannel extends Pollable {
     CompletionQueue createQueue(int entries, int vector) throws FabricException;
 
-    /** Fetches one event, which the caller must {@linkplain CompletionQueue#acknowledge acknowledge}, or returns null. */
+    /** Fetches one event, or returns null. The binding acknowledges it. */
     @Nullable
     CompletionQueue nextEvent() throws FabricException;
 }

@@ -20,7 +20,4 @@ public interface CompletionQueue extends Handle {
 
     /** Asks for one event on the channel when the next completion is added. Those already queued raise none. */
     void arm() throws FabricException;
-
-    /** Counts events as handled, which each must be before the close. A binding may pass the count on only then. */
-    void acknowledge(int events);
 }

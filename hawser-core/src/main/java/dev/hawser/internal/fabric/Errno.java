@@ -26,6 +26,7 @@ public final class Errno {
     public static final int ENETUNREACH = 101;
     public static final int ECONNABORTED = 103;
     public static final int ECONNRESET = 104;
+    public static final int ENOBUFS = 105;
     public static final int ENOTCONN = 107;
     public static final int ETIMEDOUT = 110;
     public static final int ECONNREFUSED = 111;
@@ -33,6 +34,11 @@ public final class Errno {
     public static final int EINPROGRESS = 115;
 
     private Errno() {}
+
+    /** Returns whether the process or the host has run out of descriptors, threads or memory, which passes. */
+    public static boolean isShortage(int errno) {
+        return errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EAGAIN || errno == ENOBUFS;
+    }
 
     public static String describe(int errno) {
         return switch (errno) {
@@ -59,6 +65,7 @@ public final class Errno {
             case ENETUNREACH -> "network is unreachable (ENETUNREACH)";
             case ECONNABORTED -> "connection aborted (ECONNABORTED)";
             case ECONNRESET -> "connection reset (ECONNRESET)";
+            case ENOBUFS -> "the kernel has no buffer space left (ENOBUFS)";
             case ENOTCONN -> "not connected (ENOTCONN)";
             case ETIMEDOUT -> "timed out (ETIMEDOUT)";
             case ECONNREFUSED -> "connection refused (ECONNREFUSED)";

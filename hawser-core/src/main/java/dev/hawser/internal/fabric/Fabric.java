@@ -31,10 +31,13 @@ public interface Fabric {
     /** Keeps the calling thread on one CPU. The calls that it offloads may still run on any. */
     void bindThread(int cpu) throws FabricException;
 
-    /** Runs a call that blocks, such as {@link #resolve}, away from the caller's thread. */
+    /** Runs a call that blocks away from the caller's thread. While no thread can start, such calls share a spare one. */
     void offload(Runnable blockingCall);
 
-    /** Looks up a host name, and returns at least one address. Blocks: call it through {@link #offload}. */
+    /** Like {@link #offload}, for a call that may block for long, as {@link #resolve} does. Fails with EAGAIN rather than share. */
+    void offloadAlone(Runnable blockingCall) throws FabricException;
+
+    /** Looks up a host name, and returns at least one address. Blocks: call it through {@link #offloadAlone}. */
     List<InetAddress> resolve(String host) throws FabricException;
 
     /** Returns the local address that the routing table gives for reaching {@code remote}. It sends nothing. */

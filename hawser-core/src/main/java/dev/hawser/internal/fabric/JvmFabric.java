@@ -24,14 +24,29 @@ public abstract class JvmFabric implements Fabric {
         return Runtime.getRuntime().availableProcessors();
     }
 
+    @Override
+    public final void offload(Runnable blockingCall) {
+        try {
+            offloadAlone(blockingCall);
+        } catch (FabricException _) {
+            if (!Standby.offer(blockingCall)) {
+                blockingCall.run();
+            }
+        }
+    }
+
     /** A thread for each call: these are rare, and a pool's idle threads would outlive the node. */
     @Override
-    public void offload(Runnable blockingCall) {
-        Thread.ofPlatform()
-                .name("hawser-offload")
-                .daemon()
-                .inheritInheritableThreadLocals(false)
-                .start(blockingCall);
+    public void offloadAlone(Runnable blockingCall) throws FabricException {
+        try {
+            Thread.ofPlatform()
+                    .name("hawser-offload")
+                    .daemon()
+                    .inheritInheritableThreadLocals(false)
+                    .start(blockingCall);
+        } catch (OutOfMemoryError e) {
+            throw new FabricException("start a thread", Errno.EAGAIN, String.valueOf(e.getMessage()));
+        }
     }
 
     @Override
@@ -39,6 +54,8 @@ public abstract class JvmFabric implements Fabric {
         try {
             return List.of(InetAddress.getAllByName(host));
         } catch (UnknownHostException e) {
+            // The resolver reports a lack of descriptors as an unknown host.
+            checkDescriptors("resolve");
             throw new FabricException("resolve", Errno.ENOENT, "unknown host " + e.getMessage());
         }
     }
@@ -51,7 +68,17 @@ public abstract class JvmFabric implements Fabric {
                             probe.connect(new InetSocketAddress(remote, 1)).getLocalAddress())
                     .getAddress();
         } catch (IOException e) {
+            checkDescriptors("find a route");
             throw new FabricException("find a route", Errno.ENETUNREACH, String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** The JDK's exceptions carry no error number, so this tells a lack of descriptors by asking for one. */
+    private static void checkDescriptors(String call) throws FabricException {
+        try {
+            DatagramChannel.open().close();
+        } catch (IOException _) {
+            throw new FabricException(call, Errno.EMFILE);
         }
     }
 }

@@ -4,6 +4,7 @@ import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
 import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.owner.Owned;
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A listener as the application holds it: the established connections that it has yet to take. Thread-safe. */
 final class AcceptQueue implements Listener, Owned {
+    static final String CLOSED = "is closed";
+
     private final Owner acceptor;
     private final Owner links;
     private final InetSocketAddress address;
@@ -32,6 +35,7 @@ final class AcceptQueue implements Listener, Owned {
     private final AtomicReference<@Nullable Consumer<Connection>> handler = new AtomicReference<>();
     private final Gate gate = new Gate(this::worthWaking);
     private volatile boolean shut;
+    private volatile String shutReason = CLOSED;
 
     AcceptQueue(Owner acceptor, Owner links, InetSocketAddress address) {
         this.acceptor = acceptor;
@@ -74,7 +78,7 @@ final class AcceptQueue implements Listener, Owned {
 
     @Override
     public CompletableFuture<Void> closeAsync() {
-        shut();
+        shut(CLOSED);
         return Closing.start(acceptor);
     }
 
@@ -104,7 +108,10 @@ final class AcceptQueue implements Listener, Owned {
         dispatch();
     }
 
-    void shut() {
+    void shut(String why) {
+        if (!shut) {
+            shutReason = why;
+        }
         shut = true;
         dispatch();
     }
@@ -117,7 +124,7 @@ final class AcceptQueue implements Listener, Owned {
         for (long leftNs = timeoutNs; leftNs >= 0; leftNs = gate.await("accept", leftNs)) {
             if (shut) {
                 throw new HawserException.Closed(
-                        "accept failed: the listener on " + Addresses.format(address) + " is closed", null);
+                        "accept failed: the listener on " + Addresses.format(address) + " " + shutReason, null);
             }
             if (handler.get() != null) {
                 throw new IllegalStateException("this listener's connections go to its onAccept handler");
@@ -160,10 +167,10 @@ final class AcceptQueue implements Listener, Owned {
         Runnable run = () -> {
             try {
                 to.accept(link.handle());
-            } catch (RuntimeException | Error e) {
+            } catch (Throwable e) {
                 link.loop().errors().report("an accept handler failed, which aborts its connection", e);
                 link.abort(new HawserException.Closed(
-                        "the connection was aborted because the accept handler threw " + e, e));
+                        "the connection was aborted because the accept handler threw " + ErrorLog.describe(e), e));
             }
         };
         // At once if possible, so that the handler's onMessage is in place before the first message.

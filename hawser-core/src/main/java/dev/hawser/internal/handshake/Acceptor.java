@@ -64,7 +64,7 @@ public final class Acceptor extends Owner implements Evictable, Tenant {
             if (filter.admit(terms.remote(), terms.peer().name())) {
                 return Optional.empty();
             }
-        } catch (RuntimeException e) {
+        } catch (Throwable e) {
             loop().errors().report("an accept filter failed, which refuses its client", e);
         }
         return Optional.of("the server's accept filter does not admit this client");
@@ -92,8 +92,14 @@ public final class Acceptor extends Owner implements Evictable, Tenant {
     }
 
     @Override
+    public void evict(String why) {
+        queue.shut(why);
+        Evictable.super.evict(why);
+    }
+
+    @Override
     protected void stop() {
-        queue.shut();
+        queue.shut(AcceptQueue.CLOSED);
     }
 
     @Override

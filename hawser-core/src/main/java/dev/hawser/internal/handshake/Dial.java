@@ -173,14 +173,24 @@ public final class Dial extends Greeting {
             onResolved(List.of(target.getAddress()));
             return;
         }
-        loop().fabric().offload(() -> {
-            try {
-                List<InetAddress> addresses = loop().fabric().resolve(target.getHostString());
-                later(() -> onResolved(addresses));
-            } catch (FabricException e) {
-                later(() -> fail(Failures.opening("could not resolve " + target.getHostString(), e)));
-            }
-        });
+        try {
+            loop().fabric().offloadAlone(() -> {
+                try {
+                    List<InetAddress> addresses = loop().fabric().resolve(target.getHostString());
+                    later(() -> onResolved(addresses));
+                } catch (FabricException e) {
+                    later(() -> unresolved(e));
+                } catch (RuntimeException | Error e) {
+                    later(() -> crashed(e));
+                }
+            });
+        } catch (FabricException e) {
+            unresolved(e);
+        }
+    }
+
+    private void unresolved(FabricException error) {
+        fail(Failures.opening("could not resolve " + target.getHostString(), error));
     }
 
     private void onResolved(List<InetAddress> addresses) {

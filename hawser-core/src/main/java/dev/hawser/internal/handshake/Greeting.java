@@ -6,6 +6,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.connection.Site;
 import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
@@ -15,6 +16,7 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
@@ -193,6 +195,12 @@ abstract class Greeting extends Owner implements Evictable {
         return peer();
     }
 
+    @Override
+    protected final void crashed(Throwable error) {
+        loop().errors().report("internal error, which ends its handshake", error);
+        fail(Failures.internal("the handshake with " + peer(), error));
+    }
+
     private boolean passOnIfUnproven(Strangers.Sign sign) {
         return frameStart > 0 && filled < ControlCodec.MAGIC_LENGTH && passOn(sign);
     }
@@ -215,7 +223,11 @@ abstract class Greeting extends Owner implements Evictable {
             }
         } catch (FabricException e) {
             if (!passOnIfUnproven(Strangers.Sign.HANG_UP)) {
-                fail(new HawserException.Lost("the handshake with " + peer() + " failed: " + e.getMessage(), null));
+                String failed = "the handshake with " + peer() + " failed";
+                fail(
+                        Errno.isShortage(e.errno())
+                                ? Failures.opening(failed, e)
+                                : new HawserException.Lost(failed + ": " + e.getMessage(), null));
             }
         } catch (Violation e) {
             String how = String.valueOf(e.getMessage());

@@ -141,6 +141,15 @@ public final class Port extends Owner {
         return Addresses.format(address);
     }
 
+    /** One client's accident must not close the port on all the others. */
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error, after which the listener pauses", error);
+        if (isOpen()) {
+            pause(PAUSE_NS);
+        }
+    }
+
     private void listen() {
         if (!isOpen() || listening) {
             return;
@@ -150,6 +159,8 @@ public final class Port extends Owner {
             listening = true;
         } catch (FabricException e) {
             pauseAfter(e);
+        } catch (RuntimeException | Error e) {
+            crash(e);
         }
     }
 
@@ -221,6 +232,6 @@ public final class Port extends Owner {
         if (afterMagic) {
             welcome.skipMagic();
         }
-        welcome.start(accepted);
+        welcome.guarded(() -> welcome.start(accepted));
     }
 }

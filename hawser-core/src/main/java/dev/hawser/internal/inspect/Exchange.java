@@ -71,9 +71,9 @@ final class Exchange {
     }
 
     /** Fields that a later release adds are ignored. */
-    static ResourcesMXBean.Entry entry(List<String> fields) {
+    static ResourcesMXBean.Entry entry(String idPrefix, List<String> fields) {
         return new ResourcesMXBean.Entry(
-                fields.get(0),
+                idPrefix + fields.get(0),
                 Integer.parseInt(fields.get(1)),
                 fields.get(2),
                 fields.get(3),

@@ -7,6 +7,7 @@ import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.owner.Owner;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import javax.management.InstanceAlreadyExistsException;
 import javax.management.JMException;
 import javax.management.ObjectName;
 import javax.management.StandardMBean;
@@ -42,7 +43,11 @@ public final class Inspection {
 
     private static synchronized Ledgers.Watched add(Owner root, Options options, boolean embedded) {
         Ledgers.Watched node = new Ledgers.Watched(++opened, root, embedded);
-        if (options.get(Option.INSPECT) && BY_SOCKET.nodes.add(node) && BY_SOCKET.nodes.size() == 1) {
+        if (options.get(Option.INSPECT)
+                && BY_SOCKET.nodes.add(node)
+                && (BY_SOCKET.nodes.size() == 1 || server == null)) {
+            // A shortage may have kept an earlier node from starting it.
+            server = null;
             try {
                 server = InspectionServer.start(BY_SOCKET);
             } catch (IOException | RuntimeException | OutOfMemoryError e) {
@@ -81,17 +86,30 @@ public final class Inspection {
 
     /** Apart, so that JMX is loaded only when it is wanted. */
     private static final class Bean {
+        private static @Nullable ObjectName name;
+
         static void show(boolean shown) {
             try {
-                ObjectName name = new ObjectName(ResourcesMXBean.NAME);
                 if (shown) {
-                    ManagementFactory.getPlatformMBeanServer()
-                            .registerMBean(new StandardMBean(BY_JMX, ResourcesMXBean.class, true), name);
-                } else {
+                    name = null;
+                    name = register(1);
+                } else if (name != null) {
                     ManagementFactory.getPlatformMBeanServer().unregisterMBean(name);
                 }
             } catch (JMException e) {
                 ERRORS.warn("jmx", "the MXBean could not be " + (shown ? "registered: " : "removed: ") + e);
+            }
+        }
+
+        /** Each class loader that has loaded Hawser gets a bean of its own. */
+        private static ObjectName register(int copy) throws JMException {
+            ObjectName wanted = new ObjectName(ResourcesMXBean.NAME + (copy == 1 ? "" : ",copy=" + copy));
+            try {
+                ManagementFactory.getPlatformMBeanServer()
+                        .registerMBean(new StandardMBean(BY_JMX, ResourcesMXBean.class, true), wanted);
+                return wanted;
+            } catch (InstanceAlreadyExistsException _) {
+                return register(copy + 1);
             }
         }
     }

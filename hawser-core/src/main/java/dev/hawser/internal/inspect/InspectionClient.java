@@ -9,22 +9,52 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** Asks another process of this machine about its nodes. */
+/**
+ * Asks another process of this machine about its nodes. A process may have loaded Hawser several times. The ids of its
+ * second copy's entries then begin with "2:", and so on.
+ */
 public record InspectionClient(long pid) {
     private static final int MAX_ANSWER = 256 << 20;
+    private static final Pattern COPY = Pattern.compile("\\s*([1-9][0-9]?):(.*)");
 
     public List<ResourcesMXBean.Entry> resources() throws IOException {
-        return ask(Exchange.RESOURCES).stream().skip(1).map(Exchange::entry).toList();
+        List<ResourcesMXBean.Entry> all = new ArrayList<>();
+        boolean answered = false;
+        for (int copy = 1; copy <= SocketPlace.MAX_COPIES; copy++) {
+            List<List<String>> answer = ask(copy, Exchange.RESOURCES);
+            String prefix = copy == 1 ? "" : copy + ":";
+            answer.stream().skip(1).forEach(fields -> all.add(Exchange.entry(prefix, fields)));
+            answered |= !answer.isEmpty();
+        }
+        if (!answered) {
+            throw noNode();
+        }
+        return all;
     }
 
     /** Returns what was released. */
     public String release(String id) throws IOException {
-        return ask(Exchange.RELEASE, id).getFirst().getLast();
+        Matcher copy = COPY.matcher(id);
+        List<List<String>> answer = copy.matches()
+                ? ask(Integer.parseInt(copy.group(1)), Exchange.RELEASE, copy.group(2))
+                : ask(1, Exchange.RELEASE, id);
+        if (answer.isEmpty()) {
+            throw noNode();
+        }
+        return answer.getFirst().getLast();
     }
 
-    private List<List<String>> ask(String... request) throws IOException {
+    private IOException noNode() {
+        return new IOException("process " + pid + " has no open Hawser node, or has the option inspect=false");
+    }
+
+    /** Returns nothing if the process has no such copy. */
+    private List<List<String>> ask(int copy, String... request) throws IOException {
         if (ProcessHandle.of(pid).isEmpty()) {
             throw new IOException("there is no process " + pid);
         }
@@ -33,14 +63,14 @@ public record InspectionClient(long pid) {
             SocketPlace place = SocketPlace.of(pid);
             place.check();
             Exchange exchange = new Exchange(channel, Ledgers.RELEASE_TIMEOUT.plusSeconds(5));
-            if (!Files.exists(place.socket())) {
-                throw new NoSuchFileException(place.socket().toString());
+            if (!Files.exists(place.socket(copy))) {
+                return List.of();
             }
-            channel.connect(UnixDomainSocketAddress.of(place.socket()));
+            channel.connect(UnixDomainSocketAddress.of(place.socket(copy)));
             exchange.write(List.of(List.of(request)));
             answer = exchange.read(MAX_ANSWER);
-        } catch (NoSuchFileException | ConnectException e) {
-            throw new IOException("process " + pid + " has no open Hawser node, or has the option inspect=false", e);
+        } catch (NoSuchFileException | ConnectException _) {
+            return List.of();
         } catch (AccessDeniedException e) {
             throw new IOException("process " + pid + " is another user's: run this as that user", e);
         } catch (IOException e) {

@@ -4,14 +4,15 @@ import dev.hawser.internal.loop.ErrorLog;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.StandardProtocolFamily;
-import java.net.UnixDomainSocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** Answers operators, one at a time. It has a thread of its own, so that it answers when the loops are stuck. */
 final class InspectionServer {
@@ -19,17 +20,18 @@ final class InspectionServer {
     private static final int MAX_REQUEST = 256;
 
     private final Ledgers ledgers;
-    private final SocketPlace place;
+
     private final ServerSocketChannel listener;
     private final Thread thread = Thread.ofPlatform()
             .name("hawser-inspect")
             .daemon()
             .inheritInheritableThreadLocals(false)
             .unstarted(this::serve);
+    private @Nullable Path socket;
 
-    private InspectionServer(Ledgers ledgers, SocketPlace place) throws IOException {
+    private InspectionServer(Ledgers ledgers) throws IOException {
         this.ledgers = ledgers;
-        this.place = place;
+
         this.listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     }
 
@@ -37,9 +39,9 @@ final class InspectionServer {
         SocketPlace place = SocketPlace.ofThisProcess();
         place.create();
         place.sweep();
-        InspectionServer server = new InspectionServer(ledgers, place);
+        InspectionServer server = new InspectionServer(ledgers);
         try {
-            server.listener.bind(UnixDomainSocketAddress.of(place.socket()));
+            server.socket = place.bind(server.listener);
             server.thread.start();
             return server;
         } catch (IOException | RuntimeException | Error e) {
@@ -51,7 +53,9 @@ final class InspectionServer {
     /** An answer that is under way is finished. */
     void close() throws IOException {
         try (listener) {
-            Files.deleteIfExists(place.socket());
+            if (socket != null) {
+                Files.deleteIfExists(socket);
+            }
         }
     }
 
@@ -66,7 +70,7 @@ final class InspectionServer {
                 new Exchange(operator, PATIENCE).write(answer);
             } catch (ClosedChannelException _) {
                 return;
-            } catch (IOException | RuntimeException e) {
+            } catch (IOException | RuntimeException | OutOfMemoryError e) {
                 ErrorLog.LOG.log(Level.DEBUG, "an operator's request failed", e);
                 LockSupport.parkNanos(100_000_000);
             }

@@ -1,9 +1,11 @@
 package dev.hawser.internal.inspect;
 
 import java.io.IOException;
+import java.net.BindException;
 import java.net.ConnectException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryStream;
@@ -26,6 +28,8 @@ import java.util.Set;
  * @param uid the user's number, or -1 on a system without {@code /proc}
  */
 record SocketPlace(Path socket, int uid) {
+    static final int MAX_COPIES = 64;
+
     private static final Set<PosixFilePermission> PRIVATE = PosixFilePermissions.fromString("rwx------");
 
     static SocketPlace ofThisProcess() throws IOException {
@@ -39,6 +43,29 @@ record SocketPlace(Path socket, int uid) {
         return Files.isDirectory(Path.of("/proc/self/root"))
                 ? onLinux("" + pid, Path.of("/proc/" + pid + "/root/tmp"))
                 : elsewhere(pid);
+    }
+
+    /** Returns the socket of one of the process's copies of Hawser, which count from 1. */
+    Path socket(int copy) {
+        return copy == 1 ? socket : socket.resolveSibling(socket.getFileName() + "-" + copy);
+    }
+
+    /** Binds the socket of the first copy that no other class loader in this process has taken, and returns its path. */
+    Path bind(ServerSocketChannel listener) throws IOException {
+        for (int copy = 1; ; copy++) {
+            Path free = socket(copy);
+            try {
+                if (Files.exists(free, LinkOption.NOFOLLOW_LINKS) && !answers(free)) {
+                    Files.deleteIfExists(free);
+                }
+                listener.bind(UnixDomainSocketAddress.of(free));
+                return free;
+            } catch (BindException e) {
+                if (copy == MAX_COPIES) {
+                    throw e;
+                }
+            }
+        }
     }
 
     Path folder() {
@@ -77,11 +104,10 @@ record SocketPlace(Path socket, int uid) {
     void sweep() throws IOException {
         try (DirectoryStream<Path> sockets = Files.newDirectoryStream(folder(), "[0-9]*")) {
             for (Path other : sockets) {
-                String pid = String.valueOf(other.getFileName());
-                if (other.equals(socket)
-                        || (pid.matches("[0-9]{1,18}")
-                                && ProcessHandle.of(Long.parseLong(pid)).isEmpty()
-                                && !answers(other))) {
+                String pid = String.valueOf(other.getFileName()).replaceFirst("-[0-9]+$", "");
+                if (pid.matches("[0-9]{1,18}")
+                        && ProcessHandle.of(Long.parseLong(pid)).isEmpty()
+                        && !answers(other)) {
                     Files.deleteIfExists(other);
                 }
             }

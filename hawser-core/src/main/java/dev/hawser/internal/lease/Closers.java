@@ -1,5 +1,6 @@
 package dev.hawser.internal.lease;
 
+import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
@@ -116,7 +117,7 @@ final class Closers {
         count(platform, 1);
         try {
             if (platform) {
-                loop.fabric().offload(() -> drain(true));
+                loop.fabric().offloadAlone(() -> drain(true));
             } else {
                 Thread.ofVirtual()
                         .name("hawser-offload")
@@ -124,7 +125,7 @@ final class Closers {
                         .start(() -> drain(false));
             }
             return true;
-        } catch (OutOfMemoryError e) {
+        } catch (FabricException | Error e) {
             count(platform, -1);
             threadsWanted = 0;
             loop.errors().report("could not start a thread to close a lease's items, and will try again", e);

@@ -2,26 +2,52 @@ package dev.hawser.internal.loop;
 
 import dev.hawser.internal.text.PeerText;
 import java.lang.System.Logger.Level;
+import java.time.ZoneId;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Logs an error the first time, and after that only when its count reaches a power of ten. Thread-safe. */
+/** Logs an error the first time, and after that only when its count reaches a power of ten. It never throws. Thread-safe. */
 public final class ErrorLog {
-    public static final System.Logger LOG = System.getLogger("dev.hawser");
+    public static final System.Logger LOG = new SafeLogger(System.getLogger("dev.hawser"));
 
     private static final int MAX_KINDS = 128;
 
     private final Map<String, Long> counts = new HashMap<>();
 
+    /**
+     * Loads what the JDK's logging would load at its first record. Without a free descriptor that fails, and then stays
+     * broken for the whole JVM.
+     */
+    public static void prepare() {
+        var _ = ZoneId.systemDefault().getRules();
+    }
+
+    /** Like {@code toString}, which in an application's exception may itself throw. */
+    public static String describe(Throwable error) {
+        try {
+            return error.toString();
+        } catch (Throwable _) {
+            return error.getClass().getName();
+        }
+    }
+
     /** Reports something that should never happen. {@code what} must be a constant. */
     public void report(String what, Throwable error) {
-        log(Level.ERROR, what + error.getClass(), what + ": " + error, error);
+        try {
+            log(Level.ERROR, what + error.getClass(), what + ": " + describe(error), error);
+        } catch (Throwable _) {
+            // There is no heap or stack left to say it with.
+        }
     }
 
     /** Reports something that operators should know. Messages of one {@code kind}, a constant, count as repeats. */
     public void warn(String kind, String message) {
-        log(Level.WARNING, kind, message, null);
+        try {
+            log(Level.WARNING, kind, message, null);
+        } catch (Throwable _) {
+            // There is no heap or stack left to say it with.
+        }
     }
 
     private void log(Level level, String kind, String message, @Nullable Throwable error) {

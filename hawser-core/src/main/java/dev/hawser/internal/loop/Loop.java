@@ -1,11 +1,12 @@
 package dev.hawser.internal.loop;
 
 import dev.hawser.internal.fabric.Fabric;
-import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one share of the engine, a turn at a time. Only the driving thread may call it, unless a method says more. */
@@ -27,6 +28,15 @@ public final class Loop {
         void letGo();
     }
 
+    /** The loop's node, which is told on the loop of what no single owner can deal with. */
+    public interface Supervisor {
+        /** The loop can no longer wait for input. It goes on running tasks and timers, so that everything can be closed. */
+        void loopDied(Throwable cause);
+
+        /** The heap ran out a moment ago, perhaps in the middle of a close: carry on with whatever was cut short. */
+        void resumeAfterShortage();
+    }
+
     private static final ThreadLocal<@Nullable Loop> CURRENT = new ThreadLocal<>();
     private static final int TASKS_PER_TURN = 256;
 
@@ -35,14 +45,22 @@ public final class Loop {
 
     private static final long SOCKETS_HOT_NS = 2_000_000;
 
+    /** A poller that fails this often in a row will never work again, as when something has closed its descriptor. */
+    private static final int POLL_ATTEMPTS = 100;
+
+    private static final long BLIND_TURN_NS = 1_000_000;
+    private static final long RECOVERY_DELAY_NS = 100_000_000;
+
     private final Fabric fabric;
     private final Poller poller;
-    private final Timers timers = new Timers();
-    private final Signals signals = new Signals();
+    private final Timers timers = new Timers(this);
+    private final Signals signals = new Signals(this);
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean asleep = new AtomicBoolean();
     private final Runnable awake = this::awake;
     private final ErrorLog errors = new ErrorLog();
+    private final Timer recovery = new Timer(this, this::recover);
+    private @Nullable Supervisor supervisor;
     private @Nullable Source source;
     private @Nullable Throttle throttle;
 
@@ -51,6 +69,8 @@ public final class Loop {
 
     private volatile boolean stopped;
     private long nowNs;
+    private long turns;
+    private int pollFailures;
     private long nextPollNs;
     private long socketsHotUntilNs;
 
@@ -85,6 +105,23 @@ public final class Loop {
     /** Returns the time at which this turn began. */
     public long nowNs() {
         return nowNs;
+    }
+
+    public void setSupervisor(Supervisor supervisor) {
+        this.supervisor = supervisor;
+    }
+
+    /** Returns whether its poller has failed for good. */
+    public boolean isDead() {
+        return pollFailures >= POLL_ATTEMPTS;
+    }
+
+    /** Reports what an action threw that nothing else has dealt with. */
+    public void uncaught(Throwable error) {
+        errors.report("an action on the loop failed", error);
+        if (error instanceof OutOfMemoryError) {
+            recovery.noLaterThan(nowNs + RECOVERY_DELAY_NS);
+        }
     }
 
     public void setSource(@Nullable Source source) {
@@ -177,6 +214,25 @@ public final class Loop {
         signals.runLocal();
     }
 
+    /** Returns the driving thread, unless that is asleep. Any thread may ask, and may get an answer that is a little old. */
+    @Nullable
+    Thread busyThread() {
+        return asleep.get() ? null : thread;
+    }
+
+    long turns() {
+        return turns;
+    }
+
+    /** Runs an action that should not throw. If it does, the rest of the turn goes on. */
+    void run(Runnable action) {
+        try {
+            action.run();
+        } catch (Throwable e) {
+            uncaught(e);
+        }
+    }
+
     boolean hasSource() {
         return source != null;
     }
@@ -200,8 +256,12 @@ public final class Loop {
             return false;
         }
         // A notification is one-shot, and covers only what completes after arming: so poll, arm, and poll again.
-        Source armed = source;
-        if (armed != null && armed.arm() && armed.poll() > 0) {
+        try {
+            if (source != null && source.arm() && pollSource() > 0) {
+                return false;
+            }
+        } catch (Throwable e) {
+            uncaught(e);
             return false;
         }
         // Producers publish and then read this flag; the loop sets it and then looks. One of the two sees the other.
@@ -224,18 +284,42 @@ public final class Loop {
         if (stopped) {
             return 0;
         }
-        try {
-            return poller.poll(timeoutNs, awake);
-        } catch (FabricException | RuntimeException | Error e) {
-            errors.report("the loop could not poll", e);
+        if (isDead()) {
+            LockSupport.parkNanos(Math.min(timeoutNs, BLIND_TURN_NS));
             awake();
+            return 0;
+        }
+        try {
+            int handled = poller.poll(timeoutNs, awake);
+            pollFailures = 0;
+            return handled;
+        } catch (Throwable e) {
+            awake();
+            uncaught(e);
+            if (!(e instanceof OutOfMemoryError) && ++pollFailures == POLL_ATTEMPTS) {
+                run(() -> Objects.requireNonNull(supervisor).loopDied(e));
+            }
+            return 1;
+        }
+    }
+
+    private void recover() {
+        Objects.requireNonNull(supervisor).resumeAfterShortage();
+    }
+
+    private int pollSource() {
+        try {
+            return source == null ? 0 : source.poll();
+        } catch (Throwable e) {
+            uncaught(e);
             return 1;
         }
     }
 
     /** Input comes before timers, so that a process that was paused hears its peers before it gives up on them. */
     private int work() {
-        int done = source == null ? 0 : source.poll();
+        turns++;
+        int done = pollSource();
         done += runTasks(TASKS_PER_TURN);
         done += signals.runRemote();
         done += timers.expire(nowNs);
@@ -249,11 +333,7 @@ public final class Loop {
     private int runTasks(int limit) {
         int done = 0;
         for (Runnable task; done < limit && (task = tasks.poll()) != null; done++) {
-            try {
-                task.run();
-            } catch (RuntimeException | Error e) {
-                errors.report("a task on the loop failed", e);
-            }
+            run(task);
         }
         return done;
     }

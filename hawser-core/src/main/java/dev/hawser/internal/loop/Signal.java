@@ -19,7 +19,6 @@ public final class Signal {
     @Nullable
     Signal nextLocal;
 
-    /** {@code action} must not throw. */
     public Signal(Loop loop, Runnable action) {
         this.loop = loop;
         this.action = action;

@@ -5,9 +5,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A loop's raised signals: a plain queue for its own thread, and a lock-free stack for the others. */
 final class Signals {
+    private final Loop loop;
     private final AtomicReference<@Nullable Signal> remote = new AtomicReference<>();
     private @Nullable Signal firstLocal;
     private @Nullable Signal lastLocal;
+
+    Signals(Loop loop) {
+        this.loop = loop;
+    }
 
     boolean pending() {
         return firstLocal != null || remote.get() != null;
@@ -37,7 +42,7 @@ final class Signals {
             signal.nextRemote = null;
             // Cleared first, so that whatever is published while the action runs raises the signal again.
             signal.raisedRemotely.set(false);
-            signal.action.run();
+            loop.run(signal.action);
             signal = next;
         }
         return done;
@@ -53,7 +58,7 @@ final class Signals {
             Signal next = signal.nextLocal;
             signal.nextLocal = null;
             signal.raisedLocally = false;
-            signal.action.run();
+            loop.run(signal.action);
             signal = next;
         }
         return done;

@@ -8,7 +8,6 @@ public final class Timer {
     long order;
     int heapIndex = -1;
 
-    /** {@code action} must not throw. */
     public Timer(Loop loop, Runnable action) {
         this.loop = loop;
         this.action = action;

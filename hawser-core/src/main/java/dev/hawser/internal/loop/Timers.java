@@ -7,9 +7,14 @@ import java.util.List;
 final class Timers {
     private static final int PER_TURN = 256;
 
+    private final Loop loop;
     private final List<Timer> heap = new ArrayList<>();
     private long added;
     private long nextDeadlineNs = Long.MAX_VALUE;
+
+    Timers(Loop loop) {
+        this.loop = loop;
+    }
 
     long nextDeadlineNs() {
         return nextDeadlineNs;
@@ -37,7 +42,7 @@ final class Timers {
         for (; fired < PER_TURN && nextDeadlineNs() <= nowNs; fired++) {
             Timer due = heap.getFirst();
             remove(due);
-            due.action.run();
+            loop.run(due.action);
         }
         return fired;
     }

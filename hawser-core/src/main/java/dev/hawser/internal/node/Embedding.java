@@ -43,6 +43,12 @@ public final class Embedding {
         int index = opened.getAndIncrement();
         List<Integer> cpus = Units.numbers(options.get(Option.LOOP_CPUS)).orElseThrow();
         Root root = Root.open(fabric, options, budget, index);
+        try {
+            Nodes.watch(root);
+        } catch (OutOfMemoryError e) {
+            Nodes.abandon(root, root.loops());
+            throw new HawserException.Limit("could not start the node's threads: " + e.getMessage(), e);
+        }
         Inspection.watch(root, options, true);
         return new Embedded(
                 new NodeHandle(root, options, List.of()),

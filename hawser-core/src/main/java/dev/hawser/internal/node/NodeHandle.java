@@ -12,6 +12,7 @@ import dev.hawser.Options;
 import dev.hawser.Peer;
 import dev.hawser.Region;
 import dev.hawser.Resource;
+import dev.hawser.internal.fabric.Standby;
 import dev.hawser.internal.handshake.Acceptor;
 import dev.hawser.internal.handshake.Connect;
 import dev.hawser.internal.handshake.Host;
@@ -136,6 +137,7 @@ final class NodeHandle implements Node, Hosting {
                     thread.join(THREAD_EXIT);
                 }
                 Inspection.awaitEnd();
+                Standby.awaitEnd();
             } catch (InterruptedException _) {
                 Thread.currentThread().interrupt();
             }

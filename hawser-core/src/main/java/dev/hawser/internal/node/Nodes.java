@@ -8,12 +8,14 @@ import dev.hawser.TransportMode;
 import dev.hawser.WaitMode;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Standby;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
 import dev.hawser.internal.fabric.nio.NioFabric;
 import dev.hawser.internal.inspect.Inspection;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.LoopThread;
+import dev.hawser.internal.loop.Watchdog;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
 import java.lang.System.Logger.Level;
@@ -46,6 +48,7 @@ public final class Nodes {
 
     /** Returns the Linux fabric if it can be had, and otherwise the portable one. */
     public static Fabric hostFabric(Options options) {
+        ErrorLog.prepare();
         if (!options.get(Option.NATIVE)) {
             return new NioFabric("the option native is false");
         }
@@ -56,6 +59,7 @@ public final class Nodes {
             }
             return fabric;
         } catch (FabricException e) {
+
             return new NioFabric(String.valueOf(e.getMessage()));
         }
     }
@@ -71,12 +75,13 @@ public final class Nodes {
         String prefix = "hawser-loop-" + OPENED.incrementAndGet() + "-";
         List<Thread> threads = new ArrayList<>();
         try {
+            watch(root);
             for (Loop loop : root.loops()) {
                 threads.add(LoopThread.start(prefix + threads.size(), loop, spinNs));
             }
         } catch (OutOfMemoryError e) {
             abandon(root, root.loops().subList(threads.size(), root.loops().size()));
-            throw new HawserException.Limit("could not start a loop thread: " + e.getMessage(), e);
+            throw new HawserException.Limit("could not start the node's threads: " + e.getMessage(), e);
         }
         NodeHandle node = new NodeHandle(root, options, threads);
         try {
@@ -92,6 +97,15 @@ public final class Nodes {
     public static DrivenNode driven(Fabric fabric, Options options) throws HawserException {
         Root root = Root.open(fabric, options);
         return new DrivenNode(new NodeHandle(root, options, List.of()), root.loops());
+    }
+
+    /** Has the standby thread watch the node's loops until it has closed. */
+    static void watch(Root root) {
+        for (Loop loop : root.loops()) {
+            Watchdog watchdog = new Watchdog(loop);
+            Standby.add(watchdog);
+            root.whenClosed(() -> Standby.remove(watchdog));
+        }
     }
 
     static long spinNs(Fabric fabric, Options options) {
@@ -134,7 +148,7 @@ public final class Nodes {
     }
 
     /** Closes a node that owns nothing yet, standing in for the threads that it did not get. */
-    private static void abandon(Root root, List<Loop> threadless) {
+    static void abandon(Root root, List<Loop> threadless) {
         root.close();
         while (!threadless.stream().allMatch(Loop::isStopped)) {
             threadless.forEach(Loop::step);

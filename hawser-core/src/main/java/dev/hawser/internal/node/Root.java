@@ -10,6 +10,7 @@ import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.handshake.Host;
 import dev.hawser.internal.lease.Leases;
+import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.owner.Evictable;
@@ -28,7 +29,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * The node's owner tree. Its leases, listeners and connections close first, then its loops; the first loop, on which
  * the root itself lives, goes last.
  */
-final class Root extends Owner implements Evictable, Host {
+final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
     private final List<Worker> workers = new ArrayList<>();
     private final Group links;
     private final Group sharedPorts;
@@ -48,6 +49,7 @@ final class Root extends Owner implements Evictable, Host {
                 new Leases(loop(), links, options.get(Option.CLOSE_TIMEOUT).toNanos(), longestCloseNs::get);
 
         for (Loop loop : loops) {
+            loop.setSupervisor(this);
             workers.add(adopt(new Worker(loop, firstIndex + workers.size(), options, budget, leases::renew))
                     .furnish());
         }
@@ -73,8 +75,10 @@ final class Root extends Owner implements Evictable, Host {
                 loops.add(new Loop(fabric, fabric.openPoller()));
             }
             return new Root(loops, options, budget, firstIndex);
-        } catch (FabricException e) {
-            HawserException failure = Failures.opening("could not open a node", e);
+        } catch (FabricException | Error e) {
+            HawserException failure = e instanceof FabricException failed
+                    ? Failures.opening("could not open a node", failed)
+                    : Failures.internal("opening a node", e);
             for (Loop loop : loops) {
                 try {
                     loop.poller().close();
@@ -147,6 +151,17 @@ final class Root extends Owner implements Evictable, Host {
         Evictable.below(leases, why);
         Evictable.below(links, why);
         close();
+    }
+
+    @Override
+    public void loopDied(Throwable cause) {
+        loop().errors().report("a loop can no longer poll, which closes its node", cause);
+        loop().execute(() -> evict("ended because a loop of its node died: " + ErrorLog.describe(cause)));
+    }
+
+    @Override
+    public void resumeAfterShortage() {
+        resumeClosing();
     }
 
     @Override

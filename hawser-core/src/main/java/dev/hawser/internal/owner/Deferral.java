@@ -21,7 +21,7 @@ public final class Deferral {
             try {
                 handle.close();
                 return;
-            } catch (FabricException e) {
+            } catch (FabricException | RuntimeException | Error e) {
                 if (attempt == Owner.RELEASE_ATTEMPTS) {
                     ErrorLog.LOG.log(Level.ERROR, "a resource could not be released", e);
                 }

@@ -109,7 +109,14 @@ public final class Held<T extends Handle> extends Owner {
 
     @Override
     protected void release() throws FabricException {
-        unwatch();
+        try {
+            unwatch();
+        } catch (FabricException e) {
+            // A dead poller cannot be told, and reports nothing any more.
+            if (!loop().isDead()) {
+                throw e;
+            }
+        }
         if (deferral == null) {
             handle.close();
         } else {

@@ -37,6 +37,7 @@ public abstract class Owner {
     private volatile Loop loop;
     private volatile Phase phase = Phase.OPEN;
     private @Nullable List<Timer> timers;
+    private @Nullable Throwable unhandled;
     private boolean inStop;
     private long closingSinceNs;
 
@@ -232,8 +233,13 @@ public abstract class Owner {
             closingSinceNs = loop.fabric().nanoTime();
             note("closing", "");
             inStop = true;
-            guarded(this::stop);
-            inStop = false;
+            try {
+                stop();
+            } catch (Throwable e) {
+                crash(e);
+            } finally {
+                inStop = false;
+            }
             advance();
         }
     }
@@ -292,9 +298,40 @@ public abstract class Owner {
     public final void guarded(Runnable action) {
         try {
             action.run();
-        } catch (RuntimeException | Error e) {
-            crashed(e);
+        } catch (Throwable e) {
+            crash(e);
         }
+    }
+
+    /** Hands {@link #crashed} an error. If there is no heap even for that, it is tried again once there may be. */
+    public final void crash(Throwable error) {
+        try {
+            crashed(error);
+        } catch (OutOfMemoryError e) {
+            unhandled = error;
+            loop.uncaught(e);
+            return;
+        }
+        if (error instanceof OutOfMemoryError) {
+            loop.uncaught(error);
+        }
+    }
+
+    /** Carries on, from here down, with the failures and closes on the caller's loop that a lack of heap cut short. */
+    public final void resumeClosing() {
+        children().forEach(Owner::resumeClosing);
+        if (!loop.inLoop()) {
+            return;
+        }
+        Throwable error = unhandled;
+        unhandled = null;
+        if (error != null) {
+            crash(error);
+        }
+        if (phase == Phase.EMPTYING) {
+            children().reversed().forEach(Owner::close);
+        }
+        advance();
     }
 
     /** Returns the children, oldest first. */
@@ -356,9 +393,13 @@ public abstract class Owner {
             try {
                 release();
                 return;
-            } catch (FabricException | RuntimeException | Error e) {
+            } catch (Throwable e) {
                 if (attempt == RELEASE_ATTEMPTS) {
-                    guarded(() -> releaseFailed(e));
+                    try {
+                        releaseFailed(e);
+                    } catch (Throwable also) {
+                        loop.uncaught(also);
+                    }
                 }
             }
         }
@@ -376,8 +417,8 @@ public abstract class Owner {
             actions = afterClose;
             afterClose = null;
         }
-        if (actions != null) {
-            actions.forEach(this::guarded);
+        for (int i = 0; actions != null && i < actions.size(); i++) {
+            guarded(actions.get(i));
         }
         if (from != null && !from.isOpen()) {
             from.advance();

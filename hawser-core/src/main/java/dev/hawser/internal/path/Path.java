@@ -23,6 +23,9 @@ public abstract class Path extends Owner implements Evictable {
 
         void onViolation(Violation violation);
 
+        /** This end's own code threw, which is not the peer's fault. */
+        void onCrash(Throwable error);
+
         /** The path is dead. Told once, at the end of a turn, so never in the middle of a send. */
         void onDown(String cause);
     }
@@ -106,8 +109,7 @@ public abstract class Path extends Owner implements Evictable {
 
     @Override
     protected final void crashed(Throwable error) {
-        loop().errors().report("internal error on a path", error);
-        events.onViolation(new Violation("handling its frames failed with " + error));
+        events.onCrash(error);
     }
 
     void announceDeath() {

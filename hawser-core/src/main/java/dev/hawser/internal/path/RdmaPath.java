@@ -286,7 +286,7 @@ public final class RdmaPath extends Path {
             return;
         } catch (FabricException e) {
             fail(e.getMessage());
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             crashed(e);
             return;
         }

@@ -168,7 +168,7 @@ public final class TcpPath extends Path {
             if ((ready & Poller.WRITABLE) != 0 && alive()) {
                 writeUnsent();
             }
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             crashed(e);
         }
     }

@@ -123,6 +123,12 @@ public final class NamedLink extends Owner implements Evictable, Tenant {
     }
 
     @Override
+    public void evict(String why) {
+        handle.shut(why);
+        Evictable.super.evict(why);
+    }
+
+    @Override
     protected void stop() {
         handle.shut();
         // Nobody was given this connection, so its other end must not take the close for a clean one.
@@ -262,7 +268,7 @@ public final class NamedLink extends Owner implements Evictable, Tenant {
         handle.note(event);
         try {
             handler.accept(event);
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             loop().errors().report("a peer's event handler failed", e);
         }
     }

@@ -25,6 +25,7 @@ final class PeerHandle implements Peer, Owned {
     private volatile @Nullable Connection connection;
     private volatile @Nullable HawserException lastFailure;
     private volatile boolean shut;
+    private volatile String shutReason = "is closed";
 
     PeerHandle(Owner link, String name, Options options) {
         this.link = link;
@@ -51,7 +52,7 @@ final class PeerHandle implements Peer, Owned {
     public Connection awaitConnection(Duration timeout) throws HawserException, InterruptedException {
         for (long leftNs = Gate.nanos(timeout); leftNs >= 0; leftNs = gate.await("awaitConnection", leftNs)) {
             if (shut) {
-                throw new HawserException.Closed("the link '" + name + "' is closed", null);
+                throw new HawserException.Closed("the link '" + name + "' " + shutReason, null);
             }
             Connection up = connection;
             if (up != null) {
@@ -92,6 +93,11 @@ final class PeerHandle implements Peer, Owned {
         } else if (event instanceof Down down) {
             lastFailure = down.cause();
         }
+    }
+
+    void shut(String why) {
+        shutReason = why;
+        shut();
     }
 
     void shut() {

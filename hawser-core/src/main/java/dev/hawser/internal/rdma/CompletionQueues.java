@@ -83,7 +83,7 @@ final class CompletionQueues {
         try {
             CompletionQueue notified = from.nextEvent();
             if (notified != null) {
-                notified.acknowledge(1);
+
                 for (int i = 0; i < all.size(); i++) {
                     all.get(i).notified(notified);
                 }

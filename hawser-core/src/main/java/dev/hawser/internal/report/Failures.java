@@ -41,11 +41,19 @@ public final class Failures {
     /** Types a failed call that was meant to open something. */
     public static HawserException opening(String what, FabricException error) {
         String message = what + ": " + error.getMessage();
-        return switch (error.errno()) {
-            case Errno.ENOMEM, Errno.EMFILE, Errno.ENFILE -> new HawserException.Limit(message, null);
-            case Errno.ETIMEDOUT -> new HawserException.Timeout(message, null);
-            default -> new HawserException.Refused(message, null);
-        };
+        if (Errno.isShortage(error.errno())) {
+            return new HawserException.Limit(message, null);
+        }
+        return error.errno() == Errno.ETIMEDOUT
+                ? new HawserException.Timeout(message, null)
+                : new HawserException.Refused(message, null);
+    }
+
+    /** Types what the engine's own code threw while it served {@code what}. It is never the peer's fault. */
+    public static HawserException internal(String what, Throwable error) {
+        return error instanceof OutOfMemoryError
+                ? new HawserException.Limit(what + " ran out of memory: " + error.getMessage(), error)
+                : new HawserException.Lost(what + " ended with an internal error: " + ErrorLog.describe(error), error);
     }
 
     /** Returns the result that {@link #awaitOrCancel} waits for, or throws its failure. */

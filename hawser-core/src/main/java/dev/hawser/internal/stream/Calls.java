@@ -129,7 +129,7 @@ final class Calls {
             } else {
                 handler.onFailure((HawserException) Objects.requireNonNull(failure));
             }
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             var _ = context.handlerFailed(e);
         }
     }

@@ -1,5 +1,6 @@
 package dev.hawser.internal.stream;
 
+import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
@@ -104,7 +105,7 @@ final class FrameBuilder {
 
     void copy(MemorySegment source, long offset, int size, int tag) throws FabricException {
         int at = reserve(size);
-        MemorySegment.copy(source, offset, tail().memory(), at, size);
+        Copies.copy(source, offset, tail().memory(), at, size);
         commit(size, tag);
     }
 

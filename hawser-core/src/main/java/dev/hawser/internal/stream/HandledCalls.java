@@ -95,7 +95,7 @@ final class HandledCalls {
         void fail(HawserException reason) {
             try {
                 finish().onFailure(reason);
-            } catch (Exception | Error e) {
+            } catch (Throwable e) {
                 var _ = context.handlerFailed(e);
             }
         }

@@ -225,7 +225,7 @@ final class Inbox implements Loop.Throttle {
     private boolean run(MessageHandler to, LentMessage message) {
         try {
             to.onMessage(message);
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             shut(context.handlerFailed(e));
         }
         return message.giveBack();

@@ -2,6 +2,7 @@ package dev.hawser.internal.stream;
 
 import dev.hawser.HawserException;
 import dev.hawser.SendBuffer;
+import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
@@ -69,7 +70,7 @@ abstract sealed class Loan implements SendBuffer permits Claim, Parcel {
 
     @Override
     public final void put(int at, MemorySegment source, long sourceOffset, int count) {
-        MemorySegment.copy(source, sourceOffset, memory, index(at, count), count);
+        Copies.copy(source, sourceOffset, memory, index(at, count), count);
     }
 
     @Override
@@ -79,6 +80,8 @@ abstract sealed class Loan implements SendBuffer permits Claim, Parcel {
 
     final void send(int count, int tag) throws HawserException {
         var _ = index(0, count);
+        // The application may have filled the buffer from a mapped file itself.
+        Copies.raiseFault();
         holder = NOBODY;
         commit(count, tag);
     }

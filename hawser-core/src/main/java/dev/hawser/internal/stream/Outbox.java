@@ -281,7 +281,7 @@ final class Outbox {
         if (handler != null && !queue.isShut()) {
             try {
                 handler.onWritable();
-            } catch (Exception | Error e) {
+            } catch (Throwable e) {
                 queue.shut(context.handlerFailed(e));
             }
         }

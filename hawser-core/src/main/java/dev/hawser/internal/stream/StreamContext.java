@@ -3,6 +3,7 @@ package dev.hawser.internal.stream;
 import dev.hawser.HawserException;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Pool;
@@ -43,7 +44,8 @@ public record StreamContext(
     /** Aborts the connection for a handler's exception, and returns the error. */
     public HawserException handlerFailed(Throwable error) {
         HawserException failure = new HawserException.Closed(
-                "the connection to " + peer + " was aborted because a handler threw " + error, error);
+                "the connection to " + peer + " was aborted because a handler threw " + ErrorLog.describe(error),
+                error);
         if (!(error instanceof HawserException)) {
             loop().errors().report("a handler failed, which aborts its connection", error);
         }

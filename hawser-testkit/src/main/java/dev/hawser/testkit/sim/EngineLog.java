@@ -52,7 +52,10 @@ final class EngineLog implements Filter {
             return next == null || next.isLoggable(entry);
         }
         Throwable error = entry.getThrown();
-        if (entry.getLevel().equals(Level.SEVERE) && error != null && !(error instanceof FabricException)) {
+        if (entry.getLevel().equals(Level.SEVERE)
+                && error != null
+                && !(error instanceof FabricException)
+                && !world.isInjected(error)) {
             world.violation("engine", entry.getMessage() + "\n" + describe(error));
         } else {
             world.log("engine", "logs", entry.getMessage());

@@ -78,7 +78,7 @@ final class LoopDriver {
         turns++;
         try {
             dueNs = loop.step();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             world.violation(process, "a turn of the loop threw " + EngineLog.describe(e));
         }
     }

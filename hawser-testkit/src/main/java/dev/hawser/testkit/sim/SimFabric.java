@@ -87,6 +87,12 @@ public final class SimFabric implements Fabric {
         process.runAfter(world.latencyNs(OFFLOAD_NS), mayBlock ? () -> startThread(blockingCall) : blockingCall);
     }
 
+    @Override
+    public void offloadAlone(Runnable blockingCall) throws FabricException {
+        process.enter(Call.START_THREAD);
+        offload(blockingCall);
+    }
+
     private void startThread(Runnable blockingCall) {
         Sleeper.start(process, () -> {
             EngineLog.capture(world);

@@ -91,16 +91,6 @@ class StrictnessTest {
         assertBreaks("freed while a device works", far.memory::close);
     }
 
-    @Test
-    void fetchedEventsMustBeAcknowledged() throws FabricException {
-        far.queue.arm();
-        near.send(0);
-        pause();
-        assertThat(far.channel.nextEvent()).isSameAs(far.queue);
-        far.queuePair.close();
-        assertBreaks("unacknowledged", far.queue::close);
-    }
-
     @ParameterizedTest
     @CsvSource({"0, 1", "4090, 0", "-1, 0"})
     void keysAndBoundsAreChecked(int offset, int keyError) {

@@ -153,6 +153,11 @@ class PathPropertiesTest {
         public void onFlushNeeded() {}
 
         @Override
+        public void onCrash(Throwable error) {
+            throw new AssertionError(error);
+        }
+
+        @Override
         public void onViolation(Violation violation) {
             throw new AssertionError(violation);
         }

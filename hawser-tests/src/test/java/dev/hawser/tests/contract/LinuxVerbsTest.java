@@ -40,7 +40,7 @@ class LinuxVerbsTest extends VerbsContract {
             receiver.queue.arm();
             sender.send(2, SIGNALLED | INLINE, 0, 32);
             poller.poll(30_000_000_000L, awake);
-            receiver.channel.nextEvent().acknowledge(1);
+            receiver.channel.nextEvent();
             receiver.channel.nextEvent();
             if (receiver.queue.poll() == 1 && receiver.queue.workId(0) == 1 && receiver.queue.status(0) == 0) {
                 received[0] += receiver.queue.byteLength(0);

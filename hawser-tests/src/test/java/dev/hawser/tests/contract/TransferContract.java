@@ -134,7 +134,7 @@ public abstract class TransferContract extends VerbsContract {
         sender.send(1, 0, 0, 8);
         awaitReady(server, receiver.channel, Poller.READABLE);
         assertThat(receiver.channel.nextEvent()).isSameAs(receiver.queue);
-        receiver.queue.acknowledge(1);
+
         receiver.completion();
 
         sender.send(2, 0, 0, 8);
@@ -157,7 +157,7 @@ public abstract class TransferContract extends VerbsContract {
 
         awaitReady(server, receiver.channel, Poller.READABLE);
         assertThat(receiver.channel.nextEvent()).isSameAs(second);
-        second.acknowledge(1);
+
         assertThat(receiver.channel.nextEvent()).isNull();
     }
 

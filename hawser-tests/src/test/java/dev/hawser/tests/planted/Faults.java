@@ -35,13 +35,16 @@ final class Faults {
                 new Fault(
                         "no poll follows arming",
                         "loop/Loop",
-                        "armed.arm() && armed.poll() > 0",
-                        "armed.arm() && false"),
+                        "source.arm() && pollSource() > 0",
+                        "source.arm() && false"),
                 without(
                         "nothing is sent again after failover",
                         "connection/Carriers",
                         "lanes.forEach(lane -> lane.rewind(carrier.path()));"),
-                without("completion events are not acknowledged", "rdma/CompletionQueues", "notified.acknowledge(1);"),
+                without(
+                        "a completion queue is not armed again after its event",
+                        "rdma/CompletionQueues",
+                        "all.get(i).notified(notified);"),
                 new Fault(
                         "a link whose path died during the handshake keeps its hold on the port",
                         "peer/NamedLink",

@@ -160,6 +160,15 @@ final class End {
         model.deadline(process(), "abort", AT_ONCE, connection.closed());
     }
 
+    /** Notes that the engine is about to abort it, for a handler that threw. */
+    void handlerThrew() {
+        leftEarly = true;
+        aborted = true;
+        closing = true;
+        senders.forEach(Sender::stop);
+        model.deadline(process(), "the abort", AT_ONCE, connection.closed());
+    }
+
     /** Notes that its node or its named link is closing it. Its senders do not know, and carry on until they are refused. */
     void closedByNode() {
         leftEarly = true;

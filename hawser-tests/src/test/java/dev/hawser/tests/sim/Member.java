@@ -73,11 +73,17 @@ final class Member {
     /** Listens, and gives each connection the next script. */
     void listen(Supplier<Script> scripts) {
         try {
-            listener = node().listen(":" + PORT);
+            listener = node().listen(":" + PORT, Options.defaults(), (_, _) -> {
+                model.callback(this, () -> {}, model::broken);
+                return true;
+            });
         } catch (HawserException e) {
             throw new UncheckedIOException(e);
         }
-        listener.onAccept(connection -> model.guard(this, () -> adopt(connection, false, scripts.get())));
+        listener.onAccept(connection -> model.callback(
+                this,
+                () -> adopt(connection, false, scripts.get()),
+                () -> ends.getLast().handlerThrew()));
     }
 
     Attempt dial(String address, Options overrides, Script script) {

@@ -4,6 +4,7 @@ import dev.hawser.HawserException;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.os.SimProcess;
 import dev.hawser.testkit.sim.os.World;
+import dev.hawser.tests.support.Sneaky;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -18,6 +19,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 
 /**
  * What may and must happen in a run. An error is a violation unless a fault that can explain it overlapped the
@@ -47,6 +49,10 @@ final class Model {
     private long slowUntilNs = -1;
     private boolean rdmaRequired;
     private long ids;
+    private int stepsUnderWay;
+
+    /** Is asked after each callback of an application whether it throws. */
+    BooleanSupplier callbackThrows = () -> false;
 
     Model(World world) {
         this.world = world;
@@ -199,12 +205,28 @@ final class Model {
 
     /** Runs a step of the application. The engine would swallow what it throws, so that becomes a violation. */
     void guard(Object subject, Runnable step) {
+        stepsUnderWay++;
         try {
             step.run();
         } catch (RuntimeException | AssertionError e) {
             world.violation(
                     subject,
                     e + " at " + Arrays.stream(e.getStackTrace()).limit(6).toList());
+        } finally {
+            stepsUnderWay--;
+        }
+    }
+
+    boolean isInApplication() {
+        return stepsUnderWay > 0;
+    }
+
+    /** Like {@link #guard}, for a step that the engine calls. If it is to throw, {@code harm} notes what may come of that. */
+    void callback(Object subject, Runnable step, Runnable harm) {
+        guard(subject, step);
+        if (callbackThrows.getAsBoolean()) {
+            harm.run();
+            Sneaky.raise(world.inject(new Sneaky.Unprintable()));
         }
     }
 }

@@ -49,7 +49,8 @@ final class Partner {
                 .build();
         model.world.log(this, "starts");
         try {
-            peer = member.node().peer(bond.name, routes, tagged, event -> model.guard(this, () -> on(event)));
+            peer = member.node()
+                    .peer(bond.name, routes, tagged, event -> model.callback(this, () -> on(event), () -> {}));
         } catch (HawserException e) {
             throw new UncheckedIOException(e);
         }

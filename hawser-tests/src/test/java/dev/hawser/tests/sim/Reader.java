@@ -46,7 +46,8 @@ final class Reader {
         if (how == Script.Reading.POLLING) {
             end.later(pollNs, this::poll);
         } else {
-            stream.onMessage(message -> model.guard(end, () -> handle(message, how == Script.Reading.KEEPING)));
+            stream.onMessage(message ->
+                    model.callback(end, () -> handle(message, how == Script.Reading.KEEPING), end::handlerThrew));
         }
     }
 

@@ -38,7 +38,7 @@ final class Sender {
     void start() {
         stream.setPriority(end.link.streams > 1 ? random.nextInt(2) : 0);
         if (end.script.onLoop()) {
-            stream.onWritable(() -> model.guard(end, () -> burst(Integer.MAX_VALUE)));
+            stream.onWritable(() -> model.callback(end, () -> burst(Integer.MAX_VALUE), end::handlerThrew));
         } else {
             sendLater(think());
         }

@@ -93,6 +93,26 @@ class SweepTest {
 
     @ParameterizedTest
     @EnumSource
+    void anyFabricCallMayThrowAnError(Scenario scenario) {
+        int calls = 0;
+        while (throwFromCall(scenario, calls)) {
+            calls++;
+        }
+        assertThat(calls).isGreaterThan(50);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void anyCallbackMayThrow(Scenario scenario) {
+        int callbacks = 0;
+        while (throwFromCallback(scenario, callbacks)) {
+            callbacks++;
+        }
+        assertThat(callbacks).isGreaterThan(4);
+    }
+
+    @ParameterizedTest
+    @EnumSource
     void eitherSideMayBeClosedKilledOrFrozenAfterAnyTurn(Scenario scenario) {
         int turns = 0;
         for (boolean reached = true; reached; turns++) {
@@ -104,6 +124,25 @@ class SweepTest {
         System.out.println(
                 scenario + ": struck each side in " + Blow.values().length + " ways after each of " + turns + " turns");
         assertThat(turns).isGreaterThan(15);
+    }
+
+    @Test
+    void aLoopThatDiesWakesItsWaitersTellsItsPeersAndFreesItsPort() {
+        try (Cluster cluster = new Cluster(SEED)) {
+            Member client = cluster.start(cluster.sim.host("client", Profile.MLX5));
+            Member server = cluster.serve(cluster.sim.host("server", Profile.MLX5), Script.IDLE, "loops=2");
+            End end = cluster.connect(client, server, Script.IDLE);
+            cluster.model.broken();
+            server.process().faults(call -> call == Call.POLL);
+
+            cluster.await("the node closes", () -> server.node().resources().isEmpty() && end.hasEnded());
+
+            assertThat(end.peer().error())
+                    .hasMessageContaining("a loop of its node died")
+                    .hasMessageContaining("epoll_wait");
+            assertThat(end.error()).isInstanceOf(HawserException.class);
+            assertThat(server.process().handles()).isEmpty();
+        }
     }
 
     @Test
@@ -148,16 +187,53 @@ class SweepTest {
                     return true;
                 });
             }
-            boolean[] reached = {false};
-            explain(scenario + ", call " + index + (lasting ? " and its kind" : ""), () -> {
-                scenario.begin(cluster);
-                cluster.sim.runFor(Duration.ofMillis(10));
-                cluster.settle();
-                reached[0] = left.get() < 0;
-                recover(cluster, scenario);
-            });
-            return reached[0];
+            return runAndRecover(cluster, scenario, "call " + index + (lasting ? " and its kind" : ""), left);
         }
+    }
+
+    /** Only the engine's own calls are struck: on an application's thread the error would simply reach the caller. */
+    private static boolean throwFromCall(Scenario scenario, int index) {
+        try (Cluster cluster = new Cluster(SEED)) {
+            scenario.setUp(cluster);
+            AtomicInteger left = new AtomicInteger(index);
+            for (Member member : cluster.members()) {
+                member.process().faults(call -> {
+                    if (cluster.model.isInApplication() || left.getAndDecrement() != 0) {
+                        return false;
+                    }
+                    cluster.model.broken();
+                    throw cluster.world.inject(
+                            index % 2 == 0 ? new OutOfMemoryError(call.name()) : new LinkageError(call.name()));
+                });
+            }
+            boolean reached = runAndRecover(cluster, scenario, "an error from call " + index, left);
+            for (Member member : cluster.members()) {
+                assertThat(member.ends()).noneMatch(end -> end.error() instanceof HawserException.Protocol);
+            }
+            return reached;
+        }
+    }
+
+    private static boolean throwFromCallback(Scenario scenario, int index) {
+        try (Cluster cluster = new Cluster(SEED)) {
+            scenario.setUp(cluster);
+            AtomicInteger left = new AtomicInteger(index);
+            cluster.model.callbackThrows = () -> left.getAndDecrement() == 0;
+            return runAndRecover(cluster, scenario, "a throw from callback " + index, left);
+        }
+    }
+
+    /** Returns whether the count ran out, so that the fault struck. */
+    private static boolean runAndRecover(Cluster cluster, Scenario scenario, String fault, AtomicInteger left) {
+        boolean[] reached = {false};
+        explain(scenario + ", " + fault, () -> {
+            scenario.begin(cluster);
+            cluster.sim.runFor(Duration.ofMillis(10));
+            cluster.settle();
+            reached[0] = left.getAndSet(-1) < 0;
+            recover(cluster, scenario);
+        });
+        return reached[0];
     }
 
     /** Returns whether the scenario takes that many turns. */

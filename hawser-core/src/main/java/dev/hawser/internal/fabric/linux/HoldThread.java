@@ -23,7 +23,6 @@ final class HoldThread extends Thread {
 
     private static final long STACK_BYTES = 256 << 10;
     private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(10);
-    private static final MemorySegment STUB = stub();
 
     private final MemorySegment memory;
     /** Opens once the arena is held, or cannot be. */
@@ -71,8 +70,10 @@ final class HoldThread extends Thread {
 
     @Override
     public void run() {
-        try {
-            Downcalls.lean(STUB, 0, 0, 0, 0, memory, MemorySegment.NULL);
+        // The stub is a root for the garbage collector. One that outlived the hold would keep Hawser's class loader
+        // alive.
+        try (Arena stubs = Arena.ofConfined()) {
+            Downcalls.lean(stub(stubs), 0, 0, 0, 0, memory, MemorySegment.NULL);
         } catch (IllegalStateException | WrongThreadException _) {
             // The linker has refused the segment, which the starter sees from "held".
         } finally {
@@ -91,11 +92,11 @@ final class HoldThread extends Thread {
     }
 
     @SuppressWarnings("restricted")
-    private static MemorySegment stub() {
+    private static MemorySegment stub(Arena arena) {
         FunctionDescriptor shape = FunctionDescriptor.of(ValueLayout.JAVA_LONG);
         try {
             MethodHandle stay = MethodHandles.lookup().findStatic(HoldThread.class, "stay", shape.toMethodType());
-            return Linker.nativeLinker().upcallStub(stay, shape, Arena.global());
+            return Linker.nativeLinker().upcallStub(stay, shape, arena);
         } catch (ReflectiveOperationException e) {
             throw new LinkageError(e.getMessage(), e);
         }

@@ -78,12 +78,10 @@ final class IbvCompletionQueue extends IbvObject implements CompletionQueue {
         fetched++;
     }
 
-    @Override
-    public void acknowledge(int events) {
-        // Left to close. ibv_ack_cq_events takes a mutex, and only ibv_destroy_cq reads its count: it waits, without a
-        // timeout, until that equals the events fetched. Counting them here means that it never has to.
-    }
-
+    /**
+     * Acknowledges all events at once. That takes a mutex, and only ibv_destroy_cq reads the count: it waits, without a
+     * timeout, until that equals the events fetched.
+     */
     @Override
     public void close() throws FabricException {
         if (isOpen() && fetched != 0) {

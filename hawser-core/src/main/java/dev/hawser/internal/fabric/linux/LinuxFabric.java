@@ -81,8 +81,8 @@ public final class LinuxFabric extends JvmFabric {
     }
 
     @Override
-    public void offload(Runnable blockingCall) {
-        super.offload(() -> {
+    public void offloadAlone(Runnable blockingCall) throws FabricException {
+        super.offloadAlone(() -> {
             affinity.release();
             blockingCall.run();
         });

@@ -7,7 +7,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * An eventfd that any thread may signal while another closes it. Each signaller holds a count for the length of its
- * write, and whoever leaves last closes the descriptor, so no write can reach a number that was reused.
+ * write, and the close waits for those to leave, so no write can reach a number that was reused.
  */
 final class WakeUpEvent {
     private static final int CLOSING = Integer.MIN_VALUE;
@@ -34,16 +34,16 @@ final class WakeUpEvent {
         try {
             LibC.WRITE.call(fd, ONE, Long.BYTES);
         } finally {
-            if (state.decrementAndGet() == CLOSING) {
-                LibC.CLOSE.call(fd);
-            }
+            state.decrementAndGet();
         }
     }
 
-    /** Call it once. */
+    /** Call it once. The wait is as short as a write to an eventfd, which never blocks. */
     void close() {
-        if (state.addAndGet(CLOSING) == CLOSING) {
-            LibC.CLOSE.call(fd);
+        state.addAndGet(CLOSING);
+        while (state.get() != CLOSING) {
+            Thread.yield();
         }
+        LibC.CLOSE.call(fd);
     }
 }

@@ -5,6 +5,7 @@ import dev.hawser.internal.fabric.Errno;
 /** Every fabric call that can fail, with the name and the error that Linux would most likely give. */
 public enum Call {
     RESOLVE("getaddrinfo", Errno.ENOENT),
+    START_THREAD("pthread_create", Errno.EAGAIN),
     ALLOCATE("mmap", Errno.ENOMEM),
     FREE("munmap", Errno.EBUSY),
     HOLD("pthread_create", Errno.EAGAIN),

@@ -3,8 +3,10 @@ package dev.hawser.testkit.sim.os;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,7 @@ public final class World {
     private final Map<Hazard, Double> rates = new EnumMap<>(Hazard.class);
     private final Heap heap = new Heap(this);
     private final List<Sleeper> sleepers = new ArrayList<>();
+    private final Set<Throwable> injected = Collections.newSetFromMap(new IdentityHashMap<>());
     private long nowNs;
 
     private boolean foreignWires;
@@ -140,6 +143,17 @@ public final class World {
     /** Traces an event whose text has a {@code %d} for each number that it uses. */
     public void log(Object subject, String event, long first, long second) {
         trace.add(nowNs, subject, event, null, first, second);
+    }
+
+    /** Returns an error that a test is about to throw into the engine, which may therefore log it. */
+    public <T extends Throwable> T inject(T error) {
+        log("test", "INJECTS", error.getClass().getSimpleName());
+        injected.add(error);
+        return error;
+    }
+
+    public boolean isInjected(Throwable error) {
+        return injected.contains(error);
     }
 
     /** Records a broken rule. It fails the run whether or not the culprit notices. */

@@ -56,11 +56,7 @@ final class SimChannel extends SimPollable implements CompletionChannel {
     @Override
     public @Nullable CompletionQueue nextEvent() throws FabricException {
         enter(Call.COMPLETION_EVENT);
-        SimCompletionQueue queue = events.poll();
-        if (queue != null) {
-            queue.eventFetched();
-        }
-        return queue;
+        return events.poll();
     }
 
     @Override

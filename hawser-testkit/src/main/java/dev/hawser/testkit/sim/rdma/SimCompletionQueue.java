@@ -23,7 +23,6 @@ final class SimCompletionQueue extends SimHandle implements CompletionQueue {
     /** The entries, and the requests that would each add one if their queue pair failed now. */
     private int owed;
 
-    private int unacknowledged;
     private boolean armed;
     private boolean overrun;
     private boolean callFailed;
@@ -74,10 +73,6 @@ final class SimCompletionQueue extends SimHandle implements CompletionQueue {
             callFailed = true;
             throw e;
         }
-    }
-
-    void eventFetched() {
-        unacknowledged++;
     }
 
     @Override
@@ -131,18 +126,8 @@ final class SimCompletionQueue extends SimHandle implements CompletionQueue {
     }
 
     @Override
-    public void acknowledge(int events) {
-        unacknowledged -= events;
-        if (unacknowledged < 0 || isClosed()) {
-            world.violation(this, "an event was acknowledged that is not outstanding");
-        }
-    }
-
-    @Override
     protected void checkClose(Call call) throws FabricException {
-        if (unacknowledged > 0) {
-            throw misuse(call, Errno.EBUSY, "would wait for ever for " + unacknowledged + " unacknowledged events");
-        }
+
         channel.context.needHardware(call);
     }
 

@@ -1,0 +1,35 @@
+package dev.hawser.internal.loop;
+
+import dev.hawser.internal.fabric.Standby;
+import java.lang.System.Logger.Level;
+
+/** Logs, once each time, a loop that has spent a second in one turn, with the stack that shows why. */
+public final class Watchdog implements Runnable {
+    /** It counts its own ticks, not the clock, so that a pause of the whole JVM is not blamed on a handler. */
+    private static final long TICKS = 1_000_000_000 / Standby.TICK_NS;
+
+    private final Loop loop;
+    private long seenTurn;
+    private long ticks;
+
+    public Watchdog(Loop loop) {
+        this.loop = loop;
+    }
+
+    @Override
+    public void run() {
+        Thread thread = loop.busyThread();
+        long turn = loop.turns();
+        ticks = thread != null && turn == seenTurn ? ticks + 1 : 0;
+        seenTurn = turn;
+        if (thread != null && ticks == TICKS) {
+            Throwable where = new Throwable("the stack of " + thread.getName());
+            where.setStackTrace(thread.getStackTrace());
+            ErrorLog.LOG.log(
+                    Level.WARNING,
+                    thread.getName() + " has been blocked for a second, which stops all of its connections;"
+                            + " move slow work out of the handler",
+                    where);
+        }
+    }
+}
