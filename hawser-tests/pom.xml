@@ -158,6 +158,54 @@
               <skipTests>${nio.skip}</skipTests>
             </configuration>
           </execution>
+          <execution>
+            <!-- The channels again, on the oldest Netty that the docs name. -->
+            <id>on-oldest-netty</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>**/netty/OnOldestNetty.java</include>
+                <include>**/netty/TcpChannelTest.java</include>
+                <include>**/netty/PlainTcpTest.java</include>
+              </includes>
+              <classpathDependencyExcludes>io.netty:*</classpathDependencyExcludes>
+              <additionalClasspathDependencies>
+                <dependency>
+                  <groupId>io.netty</groupId>
+                  <artifactId>netty-transport</artifactId>
+                  <version>4.2.0.Final</version>
+                </dependency>
+              </additionalClasspathDependencies>
+              <failIfNoTests>true</failIfNoTests>
+              <reportNameSuffix>oldest-netty</reportNameSuffix>
+              <skipTests>${nio.skip}</skipTests>
+            </configuration>
+          </execution>
+          <execution>
+            <!-- On a Netty that is too old, the transport must say so. -->
+            <id>on-netty-4.1</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>**/netty/OnNetty41.java</include>
+              </includes>
+              <classpathDependencyExcludes>io.netty:*</classpathDependencyExcludes>
+              <additionalClasspathDependencies>
+                <dependency>
+                  <groupId>io.netty</groupId>
+                  <artifactId>netty-transport</artifactId>
+                  <version>4.1.138.Final</version>
+                </dependency>
+              </additionalClasspathDependencies>
+              <failIfNoTests>true</failIfNoTests>
+              <reportNameSuffix>netty-4.1</reportNameSuffix>
+              <skipTests>${nio.skip}</skipTests>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>

@@ -17,7 +17,7 @@ final class Attachment implements IoHandle {
     private final Channel channel;
     private final Runnable onReady;
     private @Nullable IoRegistration registration;
-    private @Nullable HawserIoHandler handler;
+    private @Nullable EngineHandler handler;
     private boolean queued;
 
     Attachment(Channel channel, Runnable onReady) {
@@ -36,7 +36,7 @@ final class Attachment implements IoHandle {
                 .register(this)
                 .syncUninterruptibly()
                 .getNow();
-        HawserIoHandler next = added.attachment();
+        EngineHandler next = added.attachment();
         if (inUse && handler != null && handler != next) {
             added.cancel();
             throw new IllegalStateException(
@@ -78,9 +78,9 @@ final class Attachment implements IoHandle {
     public void handle(IoRegistration from, IoEvent event) {
         try {
             onReady.run();
-        } catch (RuntimeException | Error e) {
+        } catch (Throwable e) {
             // Left to the event loop, it would end every channel there.
-            channel.pipeline().fireExceptionCaught(e);
+            channel.pipeline().fireExceptionCaught(Errors.ofThrown(e));
             close();
         }
     }

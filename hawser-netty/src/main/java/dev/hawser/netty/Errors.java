@@ -36,6 +36,15 @@ final class Errors {
         return caused(new SocketException("Broken pipe: " + failure.getMessage()), failure);
     }
 
+    /** Returns what was thrown, but a shortage of memory as a failure that is caused by a limit. */
+    static Throwable ofThrown(Throwable thrown) {
+        if (thrown instanceof OutOfMemoryError) {
+            String message = "out of memory: " + thrown.getMessage();
+            return caused(new SocketException(message), new HawserException.Limit(message, thrown));
+        }
+        return thrown;
+    }
+
     private static IOException caused(IOException error, HawserException cause) {
         error.initCause(cause);
         return error;

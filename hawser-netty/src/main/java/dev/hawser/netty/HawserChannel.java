@@ -216,17 +216,17 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
     protected void doRegister(ChannelPromise promise) {
         try {
             attachment.attach(attempt != null);
-        } catch (RuntimeException e) {
-            promise.tryFailure(e);
+            if (arrival != null) {
+                attempt = arrival.open(attachment.host(), events);
+                arrival = null;
+                opening = promise;
+                return;
+            }
+        } catch (Throwable e) {
+            promise.tryFailure(Errors.ofThrown(e));
             return;
         }
-        if (arrival == null) {
-            promise.trySuccess();
-        } else {
-            opening = promise;
-            attempt = arrival.open(attachment.host(), events);
-            arrival = null;
-        }
+        promise.trySuccess();
     }
 
     @Override
@@ -392,8 +392,8 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
             }
             try {
                 dial(to, from);
-            } catch (RuntimeException e) {
-                promise.tryFailure(e);
+            } catch (Throwable e) {
+                promise.tryFailure(Errors.ofThrown(e));
                 return;
             }
             opening = promise;

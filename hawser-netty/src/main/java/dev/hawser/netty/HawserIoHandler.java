@@ -3,52 +3,41 @@ package dev.hawser.netty;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.pipe.PipeHost;
-import io.netty.channel.IoHandle;
-import io.netty.channel.IoHandler;
-import io.netty.channel.IoHandlerContext;
-import io.netty.channel.IoOps;
-import io.netty.channel.IoRegistration;
-import io.netty.util.concurrent.ThreadAwareExecutor;
-import java.util.ArrayDeque;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Queue;
-import java.util.Set;
+import io.netty.channel.EventLoopGroup;
+import io.netty.util.Version;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs Hawser's engine on a Netty event loop, which owns it. Only Netty calls its instance methods: {@link #wakeup} and
- * {@link #isCompatible} from any thread, and the rest on that loop. It takes only Hawser's channels. When the loop
- * shuts down it closes its channels, and waits up to {@link Option#CLOSE_TIMEOUT} for peers to confirm what was written
- * to them. What is left then is aborted.
+ * Puts Hawser's engine on Netty's event loops. Such a loop takes only Hawser's channels. When it shuts down it closes
+ * them, and waits up to {@link Option#CLOSE_TIMEOUT} for peers to confirm what was written to them. What is left then is
+ * aborted.
+ *
+ * <p>This class also loads on Netty 4.1, so that a program can ask {@link #isAvailable} there. Thread-safe.
  */
-public final class HawserIoHandler implements IoHandler {
+public final class HawserIoHandler {
+    private static final @Nullable Throwable UNAVAILABILITY = checkNetty();
 
-    final PipeHost host;
-
-    private final ThreadAwareExecutor executor;
-    private final Set<Attachment> attached = new LinkedHashSet<>();
-    private final Queue<Attachment> ready = new ArrayDeque<>();
-    private long wakeByNs;
-
-    HawserIoHandler(ThreadAwareExecutor executor, PipeHost host) {
-        this.executor = executor;
-        this.host = host;
-    }
+    private HawserIoHandler() {}
 
     /**
-     * Returns true: this transport runs everywhere. Without an RDMA device its channels use TCP, and off Linux, NIO.
+     * Returns whether Netty is 4.2.0 or later. Nothing else is needed: without an RDMA device the channels use TCP, and
+     * off Linux, NIO.
      */
     public static boolean isAvailable() {
-        return unavailabilityCause() == null;
+        return UNAVAILABILITY == null;
     }
 
     /**
-     * Returns null, as Netty's own transports do where they run. {@link HawserChannel#transport} says why a channel is
-     * on TCP.
+     * Returns why the transport is not available, or null if it is. {@link HawserChannel#transport} says why a channel
+     * is on TCP.
      */
     public static @Nullable Throwable unavailabilityCause() {
-        return null;
+        return UNAVAILABILITY;
+    }
+
+    /** Returns whether a group or an event loop was made with one of these factories, and so needs Hawser's channels. */
+    public static boolean isUsedBy(EventLoopGroup group) {
+        return isAvailable() && EngineHandler.isUsedBy(group);
     }
 
     /** Like {@link #newFactory(Options)}, with the default options. */
@@ -62,105 +51,26 @@ public final class HawserIoHandler implements IoHandler {
      *
      * @throws IllegalArgumentException if {@link Option#LOOPS} is not 1, or a system property or an environment
      *     variable of Hawser's is wrong
+     * @throws UnsupportedOperationException if the transport is not available
      */
     public static HawserIoHandlerFactory newFactory(Options options) {
+        if (UNAVAILABILITY != null) {
+            throw new UnsupportedOperationException(UNAVAILABILITY.getMessage(), UNAVAILABILITY);
+        }
         return new HawserIoHandlerFactory(new PipeHost.Factory(options));
     }
 
-    @Override
-    public void initialize() {
-        host.enter();
-    }
-
-    @Override
-    public int run(IoHandlerContext context) {
-        long nowNs = host.tick();
-        host.turn(ready.isEmpty() && context.canBlock() ? longestSleepNs(nowNs, context.delayNanos(nowNs)) : 0);
-        boolean timed = context.shouldReportActiveIoTime();
-        long startNs = timed ? host.tick() : 0;
-        // One that becomes ready again meanwhile waits until the tasks and the engine have had their turns.
-        int count = ready.size();
-        for (int i = 0; i < count; i++) {
-            ready.remove().run();
-        }
-        if (timed) {
-            context.reportActiveIoTime(host.tick() - startNs);
-        }
-        return count;
-    }
-
-    @Override
-    public void prepareToDestroy() {
-        List.copyOf(attached).forEach(Attachment::close);
-    }
-
-    @Override
-    public void destroy() {
-        host.close();
-    }
-
-    @Override
-    public IoRegistration register(IoHandle handle) {
-        if (!(handle instanceof Attachment attachment)) {
-            throw new IllegalArgumentException(handle.getClass().getName() + " is not one of Hawser's channels");
-        }
-        host.enter();
-        attached.add(attachment);
-        return new Registration(attachment);
-    }
-
-    @Override
-    public void wakeup() {
-        if (!executor.isExecutorThread(Thread.currentThread())) {
-            host.wakeUp();
-        }
-    }
-
-    @Override
-    public boolean isCompatible(Class<? extends IoHandle> handleType) {
-        return handleType == Attachment.class;
-    }
-
-    void enqueue(Attachment attachment) {
-        ready.add(attachment);
-    }
-
-    /** With no task due, Netty allows a second from now. Keeping to one deadline saves setting a timer each time. */
-    private long longestSleepNs(long nowNs, long allowedNs) {
-        long leftNs = wakeByNs - nowNs;
-        if (leftNs > 0 && leftNs <= allowedNs) {
-            return leftNs;
-        }
-        wakeByNs = nowNs + allowedNs;
-        return allowedNs;
-    }
-
-    private final class Registration implements IoRegistration {
-        private final Attachment attachment;
-
-        Registration(Attachment attachment) {
-            this.attachment = attachment;
-        }
-
-        @Override
-        @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Netty's signature.
-        public <T> T attachment() {
-            return (T) HawserIoHandler.this;
-        }
-
-        @Override
-        public long submit(IoOps ops) {
-            throw new UnsupportedOperationException("Hawser's channels call the engine directly");
-        }
-
-        @Override
-        public boolean isValid() {
-            return attached.contains(attachment);
-        }
-
-        @Override
-        public boolean cancel() {
-            return attached.remove(attachment);
+    private static @Nullable Throwable checkNetty() {
+        ClassLoader loader = HawserIoHandler.class.getClassLoader();
+        try {
+            Class.forName("io.netty.channel.IoHandler", false, loader);
+            return null;
+        } catch (ClassNotFoundException | LinkageError e) {
+            Version found = Version.identify(loader).get("netty-transport");
+            return new UnsupportedOperationException(
+                    "Hawser needs Netty 4.2.0 or later, but netty-transport is "
+                            + (found == null ? "older or missing" : found.artifactVersion()),
+                    e);
         }
     }
 }

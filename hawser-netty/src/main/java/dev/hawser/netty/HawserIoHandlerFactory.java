@@ -30,7 +30,7 @@ public final class HawserIoHandlerFactory implements IoHandlerFactory {
         try {
             PipeHost host = hosts.open();
             nodes.add(host.node());
-            return new HawserIoHandler(executor, host);
+            return new EngineHandler(executor, host);
         } catch (HawserException e) {
             throw new ChannelException(e.getMessage(), e);
         }

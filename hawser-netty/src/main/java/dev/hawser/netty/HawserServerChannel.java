@@ -2,6 +2,7 @@ package dev.hawser.netty;
 
 import dev.hawser.HawserException;
 import dev.hawser.Options;
+import dev.hawser.internal.pipe.Arrival;
 import dev.hawser.internal.pipe.PipeHost;
 import dev.hawser.internal.pipe.PipeListener;
 import io.netty.channel.AbstractServerChannel;
@@ -75,8 +76,8 @@ public final class HawserServerChannel extends AbstractServerChannel implements 
     protected void doRegister(ChannelPromise promise) {
         try {
             attachment.attach(listener != null);
-        } catch (RuntimeException e) {
-            promise.tryFailure(e);
+        } catch (Throwable e) {
+            promise.tryFailure(Errors.ofThrown(e));
             return;
         }
         promise.trySuccess();
@@ -143,9 +144,22 @@ public final class HawserServerChannel extends AbstractServerChannel implements 
         do {
             wanted = false;
             sizes.incMessagesRead(1);
-            pipeline().fireChannelRead(new HawserChannel(this, config.settings, bound.take()));
+            announce(bound.take());
         } while (bound.hasArrivals() && sizes.continueReading());
         sizes.readComplete();
         pipeline().fireChannelReadComplete();
+    }
+
+    /** A child that cannot be made costs its client the connection, and the port stays open. */
+    private void announce(Arrival arrival) {
+        HawserChannel child;
+        try {
+            child = new HawserChannel(this, config.settings, arrival);
+        } catch (Throwable e) {
+            arrival.close();
+            pipeline().fireExceptionCaught(Errors.ofThrown(e));
+            return;
+        }
+        pipeline().fireChannelRead(child);
     }
 }

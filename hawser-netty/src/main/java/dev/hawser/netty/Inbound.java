@@ -7,6 +7,7 @@ import io.netty.channel.ChannelPipeline;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.ChannelInputShutdownReadComplete;
+import io.netty.util.ReferenceCountUtil;
 import io.netty.util.UncheckedBooleanSupplier;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -27,6 +28,10 @@ final class Inbound {
     private final Attachment attachment;
     private final Deque<ByteBuf> waiting = new ArrayDeque<>(2);
     private @Nullable HawserException failure;
+
+    /** What the application's allocator threw. Bytes were lost with it, so the channel must fail. */
+    private @Nullable Throwable allocationFailure;
+
     private @Nullable Lent lent;
     private boolean wanted;
     private boolean ended;
@@ -40,13 +45,18 @@ final class Inbound {
 
     /** From within the engine. Returns false if the bytes are dropped. */
     boolean add(MemorySegment from, long at, int length) {
-        if (shut) {
+        if (shut || allocationFailure != null) {
             return false;
         }
-        if (lent != null && lent.memory.equals(from) && unusedIfKept(lent, length) < length) {
-            waiting.add(lent.buffer.retainedSlice((int) at, length));
-        } else {
-            copy(from, at, length);
+        try {
+            if (lent != null && lent.memory.equals(from) && unusedIfKept(lent, length) < length) {
+                waiting.add(lent.buffer.retainedSlice((int) at, length));
+            } else {
+                copy(from, at, length);
+            }
+        } catch (Throwable e) {
+            allocationFailure = e;
+            attachment.wake();
         }
         wakeIfDue();
         return true;
@@ -55,12 +65,19 @@ final class Inbound {
     /** From within the engine: returns a buffer for it to read a socket into, unless such buffers are dear. */
     @Nullable
     MemorySegment lend(int bytes) {
-        if (shut || !channel.alloc().isDirectBufferPooled()) {
+        ByteBuf buffer = null;
+        try {
+            if (shut || !channel.alloc().isDirectBufferPooled()) {
+                return null;
+            }
+            buffer = channel.alloc().directBuffer(bytes, bytes).writerIndex(bytes);
+            lent = new Lent(buffer, MemorySegment.ofBuffer(buffer.nioBuffer()));
+            return lent.memory;
+        } catch (Throwable _) {
+            // The bytes are copied instead, into smaller buffers. If those cannot be had either, the channel fails.
+            ReferenceCountUtil.release(buffer);
             return null;
         }
-        ByteBuf buffer = channel.alloc().directBuffer(bytes, bytes).writerIndex(bytes);
-        lent = new Lent(buffer, MemorySegment.ofBuffer(buffer.nioBuffer()));
-        return lent.memory;
     }
 
     void takeBack() {
@@ -125,7 +142,11 @@ final class Inbound {
         if (wanted && !waiting.isEmpty()) {
             read(pipe);
         }
-        if (endIsDue() && channel.isOpen()) {
+        if (allocationFailure != null && channel.isOpen()) {
+            pipe.abort();
+            channel.pipeline().fireExceptionCaught(Errors.ofThrown(allocationFailure));
+            attachment.close();
+        } else if (endIsDue() && channel.isOpen()) {
             tellEnd();
         }
         wakeIfDue();

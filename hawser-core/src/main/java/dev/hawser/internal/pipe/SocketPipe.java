@@ -194,7 +194,11 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     @Override
     protected void crashed(Throwable error) {
         loop().errors().report("internal error, which ends its connection", error);
-        fail(new HawserException.Lost("the connection to " + Addresses.format(remote) + " ended with " + error, error));
+        String message = "the connection to " + Addresses.format(remote) + " ended with " + error;
+        fail(
+                error instanceof OutOfMemoryError
+                        ? new HawserException.Limit(message, error)
+                        : new HawserException.Lost(message, error));
     }
 
     @Override

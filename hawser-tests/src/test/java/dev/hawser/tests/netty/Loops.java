@@ -111,7 +111,9 @@ final class Loops implements AutoCloseable {
 
     @Override
     public void close() {
-        shutDown(clients, workers, boss);
+        // The boss may be handing a last child to the workers, and Netty logs an error if they have ended by then.
+        shutDown(boss);
+        shutDown(clients, workers);
         assertThat(List.of(bossSide, serverSide, clientSide))
                 .allSatisfy(side -> assertThat(side.resources()).isEmpty());
         if (onOneTransport) {

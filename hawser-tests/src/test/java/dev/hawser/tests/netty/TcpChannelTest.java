@@ -10,20 +10,27 @@ import dev.hawser.TransportMode;
 import dev.hawser.netty.HawserChannel;
 import dev.hawser.netty.HawserChannelOption;
 import dev.hawser.netty.HawserIoHandler;
+import dev.hawser.netty.PlainTcp;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import io.netty.bootstrap.Bootstrap;
+import io.netty.buffer.AbstractByteBufAllocator;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.FixedRecvByteBufAllocator;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
+import io.netty.util.internal.PlatformDependent;
+import java.io.IOException;
 import java.net.BindException;
 import java.net.ConnectException;
 import java.net.InetAddress;
@@ -34,7 +41,12 @@ import java.nio.channels.UnresolvedAddressException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class TcpChannelTest extends ChannelSuite {
     TcpChannelTest() {
@@ -47,6 +59,9 @@ class TcpChannelTest extends ChannelSuite {
         assertThat(HawserIoHandler.unavailabilityCause()).isNull();
         EventLoopGroup nio = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
         try {
+            assertThat(HawserIoHandler.isUsedBy(nio)).isFalse();
+            assertThat(HawserIoHandler.isUsedBy(loops.workers)).isTrue();
+            assertThat(HawserIoHandler.isUsedBy(loops.workers.next())).isTrue();
             assertThat(nio.register(new HawserChannel()).awaitUninterruptibly().cause())
                     .hasMessageContaining("incompatible event loop");
         } finally {
@@ -162,6 +177,116 @@ class TcpChannelTest extends ChannelSuite {
         atClient.awaitInactive();
         assertThat(loops.kinds()).doesNotContain("arrival", "listening-socket");
         assertThat(atServer.active).isNotDone();
+    }
+
+    /** A client is connected before its server's pipeline hears of it, so a test can end while its child is on the way. */
+    @Test
+    void aChildThatIsHandedOnWhileTheLoopsEndIsClosed() throws Exception {
+        CompletableFuture<Channel> child = new CompletableFuture<>();
+        Channel listener = loops.server()
+                .handler(new ChannelInboundHandlerAdapter() {
+                    @Override
+                    public void channelRead(ChannelHandlerContext context, Object accepted) {
+                        child.complete((Channel) accepted);
+                        Rig.await("the end", loops.boss::isShuttingDown);
+                        Rig.await("the workers", () -> !loops.workers.isShuttingDown() || loops.workers.isTerminated());
+                        context.fireChannelRead(accepted);
+                    }
+                })
+                .childHandler(atServer)
+                .bind()
+                .sync()
+                .channel();
+        loops.client().handler(atClient).connect(listener.localAddress()).sync();
+        Channel accepted = child.get(Loops.PATIENCE_S, TimeUnit.SECONDS);
+        loops.close();
+        assertThat(accepted.isOpen()).isFalse();
+    }
+
+    static Stream<Arguments> throwablesOnEachKindOfPipe() {
+        return Stream.of(
+                        new IOException("checked"), new Throwable("bare"), new OutOfMemoryError("Direct buffer memory"))
+                .flatMap(
+                        thrown -> Stream.of(PlainTcp.NEVER, PlainTcp.ALWAYS).map(plain -> Arguments.of(thrown, plain)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("throwablesOnEachKindOfPipe")
+    void anAllocatorThatThrowsFailsOnlyItsChannel(Throwable thrown, PlainTcp plain) throws Exception {
+        assertOnlyItsChannelFails(thrown, plain, ChannelOption.ALLOCATOR, new AbstractByteBufAllocator() {
+            @Override
+            public boolean isDirectBufferPooled() {
+                return true;
+            }
+
+            @Override
+            protected ByteBuf newHeapBuffer(int initialCapacity, int maxCapacity) {
+                return newDirectBuffer(initialCapacity, maxCapacity);
+            }
+
+            @Override
+            protected ByteBuf newDirectBuffer(int initialCapacity, int maxCapacity) {
+                PlatformDependent.throwException(thrown);
+                return null;
+            }
+        });
+    }
+
+    @ParameterizedTest
+    @MethodSource("throwablesOnEachKindOfPipe")
+    void aReceiveAllocatorThatThrowsFailsOnlyItsChannel(Throwable thrown, PlainTcp plain) throws Exception {
+        assertOnlyItsChannelFails(thrown, plain, ChannelOption.RECVBUF_ALLOCATOR, new FixedRecvByteBufAllocator(64) {
+            @Override
+            @SuppressWarnings("deprecation") // Netty's signature.
+            public Handle newHandle() {
+                return new MaxMessageHandle() {
+                    @Override
+                    public int guess() {
+                        return 64;
+                    }
+
+                    @Override
+                    public void reset(ChannelConfig config) {
+                        PlatformDependent.throwException(thrown);
+                    }
+                };
+            }
+        });
+    }
+
+    private <T> void assertOnlyItsChannelFails(Throwable thrown, PlainTcp plain, ChannelOption<T> option, T faulty)
+            throws Exception {
+        Bootstrap clients = loops.client().option(HawserChannelOption.PLAIN_TCP, plain);
+        Channel listener = loops.server()
+                .option(HawserChannelOption.PLAIN_TCP, plain)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel child) {
+                        var _ = write(child, Noise.bytes(10, 1));
+                    }
+                })
+                .bind()
+                .sync()
+                .channel();
+        Recorder victim = new Recorder();
+        clients.clone()
+                .option(option, faulty)
+                .handler(victim)
+                .connect(listener.localAddress())
+                .sync();
+        victim.awaitInactive();
+        assertThat(victim.events).hasSize(1);
+        Throwable told = (Throwable) victim.events.peek();
+        if (thrown instanceof OutOfMemoryError) {
+            assertThat(told)
+                    .hasCauseInstanceOf(HawserException.Limit.class)
+                    .rootCause()
+                    .isSameAs(thrown);
+        } else {
+            assertThat(told).isSameAs(thrown);
+        }
+        clients.handler(atClient).connect(listener.localAddress()).sync();
+        assertThat(atClient.take(10)).isEqualTo(Noise.bytes(10, 1));
     }
 
     private static Throwable failureOf(Bootstrap client, SocketAddress server) throws InterruptedException {
