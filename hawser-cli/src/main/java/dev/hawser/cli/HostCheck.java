@@ -92,6 +92,10 @@ record HostCheck(Options options, Findings findings) {
 
     private void checkPort(DeviceInfo device, PortInfo port, List<GidEntry> gids) {
         String name = device.name() + " port " + port.number();
+        if (!port.reliable()) {
+            findings.warn("ports", name + " " + PortInfo.UNRELIABLE, Remedies.UNRELIABLE);
+            return;
+        }
         if (!port.active()) {
             findings.warn("ports", name + " is down", Remedies.PORT_DOWN);
             return;

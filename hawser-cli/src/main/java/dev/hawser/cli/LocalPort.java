@@ -60,7 +60,7 @@ final class LocalPort {
             try {
                 for (int port = 1; port <= device.info().ports(); port++) {
                     PortInfo info = device.queryPort(port);
-                    if (info.active()) {
+                    if (info.active() && info.reliable()) {
                         List<GidEntry> gids = device.queryGids(port);
                         return device.info().iwarp() ? iwarpSettings(gids) : settings(name, info, gids);
                     }

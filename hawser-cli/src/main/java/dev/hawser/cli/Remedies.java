@@ -26,6 +26,9 @@ final class Remedies {
             "Kubernetes: add the capability IPC_LOCK, or give the container runtime LimitMEMLOCK=infinity");
     static final List<String> PORT_DOWN =
             List.of("check the cable, and 'ip link set INTERFACE up'; InfiniBand also needs a subnet manager");
+    static final List<String> UNRELIABLE =
+            List.of("Hawser skips this port; RDMA needs an InfiniBand, RoCE or iWARP device");
+
     static final List<String> NO_ADDRESS = List.of(
             "give the port's interface an address: ip address add ADDRESS/PREFIX dev INTERFACE",
             "Docker: --network host; Kubernetes: hostNetwork, or a second network on the RDMA interface");
@@ -40,6 +43,7 @@ final class Remedies {
     static final List<String> RDMA_PATH = List.of(
             "dial the address of the server's RDMA interface, and run 'hawser doctor' there too",
             "RoCE v2: let UDP port 4791 through both ways, and give all hops the same MTU",
+            "InfiniBand: put both ports in one subnet and partition, with one of them a full member",
             "iWARP: let the server's TCP ports of net.ipv4.ip_local_port_range through");
 
     private Remedies() {}

@@ -58,7 +58,7 @@ final class NullDevice implements Verbs, DeviceContext, ProtectionDomain, Poller
 
     @Override
     public PortInfo queryPort(int port) {
-        return new PortInfo(port, true, false, 0, 4096, false);
+        return new PortInfo(port, true, true, false, 0, 4096, false);
     }
 
     @Override

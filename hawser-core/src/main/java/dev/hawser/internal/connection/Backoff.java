@@ -5,11 +5,21 @@ public final class Backoff {
     /** A path must have lasted this long before its loss is retried promptly, so that a flapping one is not. */
     private static final long STABLE_NS = 10_000_000_000L;
 
+    /** The same for {@link #afterLossNs}, whose delays grow much further. */
+    private static final long HEALTHY_NS = 60_000_000_000L;
+
+    private static final long MAX_HOLD_DOWN_NS = 300_000_000_000L;
+    private static final long MAX_SILENT_NS = 60_000_000_000L;
+    private static final int SILENCE_SHARE = 16;
+    private static final long NEVER = -1;
+
     private final Site site;
     private final long firstNs;
     private final long lastNs;
     private long nextNs;
     private long gainedNs;
+    private long holdDownNs;
+    private long silentSinceNs = NEVER;
 
     private Backoff(Site site, long firstNs, long lastNs) {
         this.site = site;
@@ -28,7 +38,7 @@ public final class Backoff {
     }
 
     public long nextNs() {
-        long delayNs = nextNs - Math.floorMod(site.random(), nextNs / 4);
+        long delayNs = jitter(nextNs);
         nextNs = Math.min(2 * nextNs, lastNs);
         return delayNs;
     }
@@ -40,6 +50,7 @@ public final class Backoff {
     /** A path has come up. */
     public void gained() {
         gainedNs = site.loop().nowNs();
+        silentSinceNs = NEVER;
     }
 
     /** A path that was up has gone. */
@@ -47,5 +58,34 @@ public final class Backoff {
         if (site.loop().nowNs() - gainedNs >= STABLE_NS) {
             reset();
         }
+    }
+
+    /**
+     * Returns the delay after an RDMA path that was up has gone. Each loss stalls the connection's data, so for a path that
+     * keeps passing its probes and then failing, the delay doubles up to five minutes.
+     */
+    long afterLossNs() {
+        lost();
+        boolean healthy = holdDownNs == 0 || site.loop().nowNs() - gainedNs >= HEALTHY_NS;
+        holdDownNs = healthy ? firstNs : Math.min(2 * holdDownNs, MAX_HOLD_DOWN_NS);
+        return Math.max(nextNs(), jitter(holdDownNs));
+    }
+
+    /** Returns the delay after a probe did not cross. It grows with the length of the outage, up to a minute. */
+    long afterSilenceNs() {
+        long now = site.loop().nowNs();
+        silentSinceNs = silentSinceNs == NEVER ? now : silentSinceNs;
+        return Math.max(nextNs(), jitter(Math.min((now - silentSinceNs) / SILENCE_SHARE, MAX_SILENT_NS)));
+    }
+
+    /** Returns the delay after an end had no port to offer. That explains the failures so far, and is cheap to ask again. */
+    long afterRefusalNs() {
+        holdDownNs = 0;
+        silentSinceNs = NEVER;
+        return nextNs();
+    }
+
+    private long jitter(long delayNs) {
+        return delayNs - Math.floorMod(site.random(), Math.max(1, delayNs / 4));
     }
 }

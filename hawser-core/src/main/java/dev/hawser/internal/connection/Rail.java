@@ -4,6 +4,7 @@ import dev.hawser.Option;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.path.RdmaPath;
+import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.Setup;
 import dev.hawser.internal.rdma.Unavailable;
@@ -15,36 +16,60 @@ import dev.hawser.internal.wire.Violation;
 import java.net.InetAddress;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Sets up one RDMA path, and sets it up again whenever it dies.
  *
  * <pre>{@code
- *   client                          server
- *   OFFER   ------ control ------>
- *           <----- control -------  ANSWER
- *           ...... RDMA-CM .....>          if the set-up needs it
- *   PROBE   ===== queue pair ====>
- *           <==== queue pair =====  PROBE
- *   PATH_UP ------ control ------>
- *           <----- control -------  PATH_UP
+ *   client                             server
+ *   OFFER      ------ control ------>
+ *              <----- control -------  ANSWER
+ *              ...... RDMA-CM .....>             if the set-up needs it
+ *   PROBE      ===== queue pair ====>
+ *              <==== queue pair =====  PROBE
+ *   FULL_PROBE ===== queue pair ====>            one packet of the path's MTU
+ *              <==== queue pair =====  FULL_PROBE
+ *   PATH_UP    ------ control ------>
+ *              <----- control -------  PATH_UP
  * }</pre>
  *
- * Either end may give up at any step with PATH_DOWN. Only the client starts an attempt.
+ * Either end may give up at any step with PATH_DOWN. Only the client starts an attempt. If the small probe crosses and
+ * the full one does not, it offers again with a smaller MTU, and neither end counts the path as failed meanwhile.
  */
 final class Rail {
     private enum Step {
         IDLE,
+        /** The client waits to offer a smaller MTU. */
+        NARROWING,
+        FINDING_PORT,
+        /** The client waits for ANSWER, and the server for PROBE. */
         OFFERED,
         CONNECTING,
+        /** The client waits for PROBE, and the server for FULL_PROBE and PATH_UP. */
         PROBING,
+        /** The client waits for FULL_PROBE, and the server, which has answered it, for PATH_UP. */
+        PROBING_MTU,
         AGREEING,
         UP
     }
 
+    /** Calls into the fabric. Whatever they throw ends the attempt, and nothing else. */
+    private interface DeviceWork {
+        void run() throws FabricException;
+    }
+
     /** The rate at which a client can make a server create queue pairs. */
     private static final long OFFER_INTERVAL_NS = 50_000_000;
+
+    /** How often the peer is pinged on another path while a probe is missing. */
+    private static final long WITNESS_NS = 250_000_000;
+
+    /** What fits an Ethernet of 1,500 bytes, and so the first to try below jumbo frames. */
+    private static final int ETHERNET_MTU = 1024;
+
+    private static final int LEAST_MTU = 256;
 
     private final Link link;
     private final Routing routing;
@@ -55,14 +80,29 @@ final class Rail {
     private final Carriers carriers;
     private final Timer timer;
     private Step step = Step.IDLE;
+    private Devices.@Nullable Lookup lookup;
     private @Nullable Carrier carrier;
     private @Nullable RdmaPath path;
     private int attempt;
     private long token;
     private long peerToken;
-    private long timeoutNs;
     private boolean everUp;
+    private boolean shortage;
     private long nextOfferNs;
+
+    /** The first of the client's attempts that differ only in their MTU. */
+    private int firstAttempt;
+
+    private int mtuCeiling;
+    private int mtu;
+
+    // The wait of the present step. It ends at the deadline, or once the path has been silent for its whole allowance.
+    private long waitingSinceNs;
+    private long deadlineNs;
+    private long allowanceNs;
+    private long silentNs;
+    private @Nullable Carrier witness;
+    private int challenge;
 
     Rail(Link link, Routing routing, int index, Site site, Terms terms, Carriers carriers) {
         this.routing = routing;
@@ -77,17 +117,10 @@ final class Rail {
 
     /** Starts an attempt, on the client. */
     void offer() {
-        if (!link.takesPaths()) {
-            return;
-        }
-        attempt++;
-        try {
-            Endpoint endpoint = open();
-            carriers.tell(new Control.Offer(index, attempt, token, endpoint));
-        } catch (Unavailable e) {
-            giveUp(e.reason(), e.lasting());
-        } catch (FabricException e) {
-            giveUp(String.valueOf(e.getMessage()));
+        if (link.takesPaths()) {
+            firstAttempt = attempt + 1;
+            mtuCeiling = site.devices().mtus().ceiling(terms.railAddress(index), peerAddress());
+            offerWithinCeiling();
         }
     }
 
@@ -104,6 +137,12 @@ final class Rail {
                     "it sent " + control.getClass().getSimpleName() + " for an RDMA path that was never offered");
         } else if (control.attempt() == attempt && step != Step.IDLE) {
             advance(via, control);
+        } else if (control instanceof Control.PathDown down
+                && terms.client()
+                && step != Step.IDLE
+                && down.attempt() - firstAttempt >= 0) {
+            // The server gave up before it saw the offer of a smaller MTU, and may have opened on TCP already.
+            abandon(down.reason(), down.lasting());
         }
     }
 
@@ -116,62 +155,41 @@ final class Rail {
 
     /** Returns where remote memory's queue pairs can go, if this path is up. */
     Optional<Conduit.Berth> berth() {
-        return step == Step.UP
-                ? Optional.of(
-                        new Conduit.Berth(index, Objects.requireNonNull(path).local(), setup()))
-                : Optional.empty();
+        return step == Step.UP ? Optional.of(new Conduit.Berth(index, path().local(), setup())) : Optional.empty();
+    }
+
+    /** Returns whether the last attempt failed because this process lacked descriptors, threads or memory. */
+    boolean metShortage() {
+        return shortage;
     }
 
     /** The device may give up on a probe before the deadline does. */
     void onPathDown(String cause) {
-        giveUp(step == Step.PROBING ? "no probe crossed: " + cause + "; check that the network passes RDMA" : cause);
-    }
-
-    private void giveUp(String reason) {
-        giveUp(reason, false);
-    }
-
-    private void giveUp(String reason, boolean lasting) {
-        String located = "on the " + terms.role() + ", " + reason;
-        Control.PathDown down = new Control.PathDown(index, attempt, lasting, located);
-        // The word goes out after the path is gone, so as not to take that very path, but before any data that follows.
-        Carrier dead = retire();
-        carriers.tell(down);
-        ended(dead, located, lasting);
-    }
-
-    private void end(String reason, boolean lasting) {
-        ended(retire(), reason, lasting);
-    }
-
-    private @Nullable Carrier retire() {
-        Carrier dead = carrier;
-        timer.cancel();
-        step = Step.IDLE;
-        carrier = null;
-        path = null;
-        if (dead != null) {
-            carriers.remove(dead);
+        if (step != Step.PROBING && step != Step.PROBING_MTU) {
+            giveUp(cause);
+        } else if (terms.client() && step == Step.PROBING) {
+            giveUp("no probe crossed: " + cause + "; " + path().local().advice());
+        } else if (terms.client()) {
+            narrow(": " + cause);
         }
-        return dead;
+        // The server leaves the verdict to the client, which may want to try a smaller MTU. Its own wait goes on.
     }
 
-    private void ended(@Nullable Carrier dead, String reason, boolean lasting) {
-        boolean wasUp = dead != null && dead.up;
-        if (wasUp) {
-            backoff.lost();
-            link.remote().onRailDown(index);
-        }
-        // A device that once worked may come back, whatever its absence looks like.
-        if (terms.client() && terms.failover() && (!lasting || everUp)) {
-            timer.after(backoff.nextNs());
-        }
-        routing.onRailDown(this, wasUp, reason);
+    private void offerWithinCeiling() {
+        attempt++;
+        findPort(port -> {
+            Endpoint endpoint = open(port.withMtuCeiling(mtuCeiling));
+            await(Step.OFFERED, 0);
+            mtu = endpoint.mtu();
+            carriers.tell(new Control.Offer(index, attempt, token, endpoint));
+        });
     }
 
     private void answer(Control.Offer offer) {
-        if (step != Step.IDLE) {
+        if (step == Step.UP) {
             end("the client set the path up again", false);
+        } else {
+            var _ = retire();
         }
         attempt = offer.attempt();
         long now = site.loop().nowNs();
@@ -180,55 +198,70 @@ final class Rail {
             return;
         }
         nextOfferNs = now + OFFER_INTERVAL_NS;
-        try {
-            Endpoint endpoint = open();
+        findPort(port -> {
+            int ceiling = offer.endpoint().mtu();
+            Endpoint endpoint = open(port.withMtuCeiling(ceiling));
+            await(Step.OFFERED, link.upgradeTimeoutNs());
+            mtu = endpoint.mtu();
             peerToken = offer.token();
-            Objects.requireNonNull(path)
-                    .answer(
+            path().answer(
                             setup(),
                             offer,
                             token,
                             cm -> carriers.tell(new Control.Answer(index, attempt, token, endpoint, cm)));
-        } catch (Unavailable e) {
-            giveUp(e.reason(), e.lasting());
-        } catch (FabricException e) {
-            giveUp(String.valueOf(e.getMessage()));
-        }
+        });
     }
 
-    private Endpoint open() throws Unavailable, FabricException {
-        LocalPort port = site.devices().choose(terms.railAddress(index), terms.options());
+    private interface PortWork {
+        void run(LocalPort port) throws FabricException;
+    }
+
+    /** Runs {@code next}, now or later, unless the attempt ends first. */
+    private void findPort(PortWork next) {
+        shortage = false;
+        await(Step.FINDING_PORT, 0);
+        Consumer<LocalPort> found = port -> {
+            if (link.takesPaths()) {
+                tryTo(() -> next.run(port));
+            }
+        };
+        lookup = site.devices()
+                .lookup(
+                        link,
+                        terms.railAddress(index),
+                        terms.options(),
+                        terms.cmAsked(),
+                        !link.isUpgrading(),
+                        found,
+                        this::giveUp);
+        lookup.start();
+    }
+
+    private Endpoint open(LocalPort port) throws FabricException {
         Carrier created = new Carrier(link, routing, this);
         RdmaPath opened = created.carry(new RdmaPath(port, terms.options(), (int) site.random(), site.pool(), created));
         carriers.add(created);
         carrier = created;
         path = opened;
         token = site.random();
-        step = Step.OFFERED;
-        timeoutNs = link.upgradeTimeoutNs();
-        timer.after(timeoutNs);
         return opened.open();
     }
 
     private Setup setup() {
-        Optional<InetAddress> justReached =
-                Optional.of(terms.remote().getAddress()).filter(_ -> link.isUpgrading());
-        return Setup.choose(
-                Objects.requireNonNull(path).local(), terms.railAddress(index), terms.cmAsked(), justReached);
+        Optional<InetAddress> justReached = Optional.of(peerAddress()).filter(_ -> link.isUpgrading());
+        return Setup.choose(path().local(), terms.railAddress(index), terms.cmAsked(), justReached);
     }
 
     private void advance(Carrier via, Control.AboutPath control) throws Violation {
-        Carrier own = Objects.requireNonNull(carrier);
         boolean client = terms.client();
+        boolean onPath = via.equals(carrier);
         switch (control) {
-            case Control.Answer answer when client && step == Step.OFFERED -> probe(own, answer);
+            case Control.Answer answer when client && step == Step.OFFERED -> probe(answer);
             case Control.Probe probe
-            when via.equals(own) && step == (client ? Step.PROBING : Step.OFFERED) -> onProbe(own, probe);
-            case Control.PathUp _
-            when !client && step == Step.PROBING -> {
-                carriers.tell(new Control.PathUp(index, attempt));
-                comeUp();
-            }
+            when onPath && step == (client ? Step.PROBING : Step.OFFERED) -> onProbe(via, probe);
+            case Control.FullProbe _
+            when onPath && step == (client ? Step.PROBING_MTU : Step.PROBING) -> onFullProbe(via);
+            case Control.PathUp _ when !client && (step == Step.PROBING || step == Step.PROBING_MTU) -> agree();
             case Control.PathUp _ when client && (step == Step.AGREEING || step == Step.UP) -> onTraffic();
             default ->
                 throw new Violation(
@@ -236,28 +269,64 @@ final class Rail {
         }
     }
 
-    private void probe(Carrier own, Control.Answer answer) {
-        try {
-            step = Step.CONNECTING;
-            Objects.requireNonNull(path).connect(setup(), answer, () -> {
-                step = Step.PROBING;
-                own.send(new Control.Probe(index, attempt, answer.token()));
-            });
-        } catch (FabricException e) {
-            giveUp(String.valueOf(e.getMessage()));
-        }
+    private void probe(Control.Answer answer) {
+        Carrier own = Objects.requireNonNull(carrier);
+        mtu = Math.min(mtu, answer.endpoint().mtu());
+        await(Step.CONNECTING, link.upgradeTimeoutNs());
+        tryTo(() -> path().connect(setup(), answer, () -> {
+            step = Step.PROBING;
+            own.send(new Control.Probe(index, attempt, answer.token()));
+        }));
     }
 
     private void onProbe(Carrier own, Control.Probe probe) {
         if (probe.token() != token) {
             giveUp("the probe came from a stranger");
         } else if (terms.client()) {
-            carriers.tell(new Control.PathUp(index, attempt));
-            step = Step.AGREEING;
-
+            own.send(new Control.FullProbe(index, attempt, mtu));
+            // A third, so that the client decides before the server gives up, and has time left for a smaller MTU.
+            await(Step.PROBING_MTU, link.upgradeTimeoutNs() / 3);
         } else {
             own.send(new Control.Probe(index, attempt, peerToken));
-            step = Step.PROBING;
+            await(Step.PROBING, link.upgradeTimeoutNs());
+        }
+    }
+
+    private void onFullProbe(Carrier own) {
+        if (terms.client()) {
+            if (attempt != firstAttempt) {
+                site.devices().mtus().learn(terms.railAddress(index), peerAddress(), mtu);
+            }
+            carriers.tell(new Control.PathUp(index, attempt));
+            await(Step.AGREEING, 0);
+        } else {
+            own.send(new Control.FullProbe(index, attempt, mtu));
+            step = Step.PROBING_MTU;
+        }
+    }
+
+    /** The small probe crossed both ways and the full one did not, so some hop drops packets of this size. */
+    private void narrow(String how) {
+        boolean iwarp = path().local().device().info().iwarp();
+        if (iwarp || mtu == LEAST_MTU || link.setupTimeoutNs() < 4 * OFFER_INTERVAL_NS) {
+            giveUp("a small probe crossed " + path().local() + ", but none that fills the MTU of " + mtu + how
+                    + "; give every hop between the hosts the same MTU");
+        } else {
+            mtuCeiling = Math.min(mtu / 2, ETHERNET_MTU);
+            link.note("mtu-lowered", "no packet of " + mtu + " bytes crossed" + how);
+            var _ = retire();
+            step = Step.NARROWING;
+            timer.after(OFFER_INTERVAL_NS);
+        }
+    }
+
+    private void agree() {
+        Optional<String> failure = path().failure();
+        if (failure.isPresent()) {
+            giveUp(failure.get());
+        } else {
+            carriers.tell(new Control.PathUp(index, attempt));
+            comeUp();
         }
     }
 
@@ -273,14 +342,159 @@ final class Rail {
         routing.onRailUp();
     }
 
+    /**
+     * Begins a step that waits.
+     *
+     * @param pathAllowanceNs how long the path may stay silent while the peer is seen to be running; 0 if the step
+     *     waits for a process and not for the path
+     */
+    private void await(Step next, long pathAllowanceNs) {
+        step = next;
+        waitingSinceNs = site.loop().nowNs();
+        deadlineNs = Timer.deadline(waitingSinceNs, link.setupTimeoutNs());
+        allowanceNs = pathAllowanceNs;
+        silentNs = 0;
+        witness = null;
+        timer.at(allowanceNs > 0 ? waitingSinceNs + tickNs() : deadlineNs);
+    }
+
+    private long tickNs() {
+        return Math.min(WITNESS_NS, Math.ceilDiv(allowanceNs, 4));
+    }
+
     private void onTimer() {
         // Until the first transport is agreed, nothing is retried, and nothing undone that the server may rely on.
         if (link.isUpgrading() && (step == Step.IDLE || step == Step.AGREEING)) {
             timer.after(terms.options().get(Option.UPGRADE_TIMEOUT).toNanos());
-        } else if (step != Step.IDLE) {
-            giveUp(Objects.requireNonNull(path).explainSilence(Units.time(timeoutNs)));
-        } else {
+        } else if (step == Step.IDLE) {
             offer();
+        } else if (step == Step.NARROWING) {
+            offerWithinCeiling();
+        } else if (step == Step.FINDING_PORT) {
+            shortage = !Objects.requireNonNull(lookup).hasThread();
+            giveUp(
+                    shortage
+                            ? "no thread could start within " + waited() + " to open the RDMA device"
+                            : "opening the RDMA device took more than " + waited() + "; " + slowness(terms.role()));
+        } else if (allowanceNs > 0) {
+            watchSilence();
+        } else {
+            blamePeer();
         }
+    }
+
+    /** Counts a tick against the path only if the peer has answered the last ping, and so was able to act. */
+    private void watchSilence() {
+        long now = site.loop().nowNs();
+        boolean answered = witness == null || witness.hasAnswered(challenge);
+        silentNs += answered ? tickNs() : 0;
+        if (silentNs >= allowanceNs || (now >= deadlineNs && answered && 2 * silentNs >= now - waitingSinceNs)) {
+            blamePath();
+        } else if (now >= deadlineNs) {
+            blamePeer();
+        } else {
+            if (answered || !carriers.up().contains(witness)) {
+                witness = carriers.tcp()
+                        .or(() -> carriers.up().stream().findFirst())
+                        .orElse(null);
+                challenge = witness == null ? 0 : witness.challenge();
+            }
+            timer.at(Math.min(now + tickNs(), deadlineNs));
+        }
+    }
+
+    private void blamePath() {
+        if (step == Step.PROBING_MTU && terms.client()) {
+            narrow(" within " + Units.time(silentNs));
+        } else {
+            giveUp(path().explainSilence(Units.time(silentNs)));
+        }
+    }
+
+    private void blamePeer() {
+        giveUp("the " + terms.peerRole() + " did not do its part of the RDMA set-up within " + waited() + "; "
+                + slowness(terms.peerRole()));
+    }
+
+    private static String slowness(String role) {
+        return "the " + role + " is slow or paused, which says nothing about the RDMA path";
+    }
+
+    private String waited() {
+        return Units.time(deadlineNs - waitingSinceNs);
+    }
+
+    private void tryTo(DeviceWork work) {
+        try {
+            work.run();
+        } catch (FabricException | RuntimeException | Error e) {
+            giveUp(Unavailable.from(e, site.loop()));
+        }
+    }
+
+    private void giveUp(Unavailable why) {
+        shortage = why.isShortage();
+        abandon("on the " + terms.role() + ", " + why.reason(), why.lasting());
+    }
+
+    private void giveUp(String reason) {
+        abandon("on the " + terms.role() + ", " + reason, false);
+    }
+
+    private void abandon(String reason, boolean lasting) {
+        Step reached = step;
+        // PATH_DOWN is sent after removing the path, so that it is not routed over it, and before any data that
+        // follows.
+        Carrier dead = retire();
+        carriers.tell(new Control.PathDown(index, attempt, lasting, reason));
+        ended(dead, reached, reason, lasting);
+    }
+
+    private void end(String reason, boolean lasting) {
+        Step reached = step;
+        ended(retire(), reached, reason, lasting);
+    }
+
+    private @Nullable Carrier retire() {
+        Carrier dead = carrier;
+        timer.cancel();
+        if (lookup != null) {
+            lookup.cancel();
+        }
+        step = Step.IDLE;
+        lookup = null;
+        carrier = null;
+        path = null;
+        witness = null;
+        if (dead != null) {
+            carriers.remove(dead);
+        }
+        return dead;
+    }
+
+    private void ended(@Nullable Carrier dead, Step reached, String reason, boolean lasting) {
+        boolean wasUp = dead != null && dead.up;
+        long delayNs;
+        if (wasUp) {
+            delayNs = backoff.afterLossNs();
+            link.remote().onRailDown(index);
+        } else if (reached == Step.FINDING_PORT || reached == Step.OFFERED) {
+            delayNs = backoff.afterRefusalNs();
+        } else {
+            delayNs = backoff.afterSilenceNs();
+        }
+        // A device that once worked may come back, whatever its absence looks like.
+        if (terms.client() && terms.failover() && (!lasting || everUp)) {
+            timer.after(delayNs);
+        }
+        routing.onRailDown(this, wasUp, reason);
+    }
+
+    private RdmaPath path() {
+        return Objects.requireNonNull(path);
+    }
+
+    private InetAddress peerAddress() {
+        return terms.remote().getAddress();
     }
 }

@@ -1,6 +1,7 @@
 package dev.hawser.internal.connection;
 
 import dev.hawser.Counter;
+import dev.hawser.HawserException;
 import dev.hawser.Transport;
 import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.FabricException;
@@ -188,7 +189,15 @@ final class Routing {
 
     private void fallBack(String reason) {
         if (terms.rdmaRequired()) {
-            link.end(Ending.noRdma(terms.peerAddress(), reason));
+            link.end(
+                    rails.stream().anyMatch(Rail::metShortage)
+                            ? Ending.failure(
+                                    new HawserException.Limit(
+                                            "RDMA with " + terms.peerAddress() + " could not be set up: " + reason,
+                                            null),
+                                    Control.Cause.RDMA_UNAVAILABLE,
+                                    reason)
+                            : Ending.noRdma(terms.peerAddress(), reason));
             return;
         }
         if (terms.own().mode() == TransportMode.AUTO) {

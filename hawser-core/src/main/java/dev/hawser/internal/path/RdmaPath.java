@@ -129,10 +129,7 @@ public final class RdmaPath extends Path {
         return failure()
                 .orElse("no probe crossed " + detail() + " within " + time
                         + (awaited.isEmpty() ? "" : ", as RDMA-CM still waited for " + awaited)
-                        + "; check that the network passes RDMA ("
-                        + (queuePair.endpoint().iwarp()
-                                ? "iWARP takes a free TCP port)"
-                                : "RoCE v2 is UDP port 4791)"));
+                        + "; " + local().advice());
     }
 
     @Override

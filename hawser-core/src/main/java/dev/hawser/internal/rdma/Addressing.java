@@ -50,7 +50,7 @@ final class Addressing {
                 number,
                 psn,
                 local.gid().gid(),
-                Math.min(port.mtu(), options.get(Option.MTU)),
+                Math.min(local.mtu(), options.get(Option.MTU)),
                 receiveDepth,
                 duty.reads(device));
     }

@@ -94,10 +94,8 @@ final class CmEnd extends Owner implements CmEvents.User {
     void attempt(Step step) {
         try {
             step.run();
-        } catch (FabricException e) {
-            fail(queuePair.local() + ": " + e.getMessage());
-        } catch (RuntimeException | Error e) {
-            crashed(e);
+        } catch (FabricException | RuntimeException | Error e) {
+            fail(queuePair.local() + ": " + Unavailable.from(e, loop()).reason());
         }
     }
 
@@ -117,7 +115,11 @@ final class CmEnd extends Owner implements CmEvents.User {
                 own.connect(number, data, oneSided);
             } catch (FabricException e) {
                 returned.complete(e);
-                loop().execute(() -> onConnectFailed(e, failed));
+                loop().execute(() -> onConnectFailed(() -> failed.accept(e)));
+            } catch (RuntimeException | Error e) {
+                returned.complete(null);
+                loop().execute(() ->
+                        onConnectFailed(() -> fail(Unavailable.from(e, loop()).reason())));
             } finally {
                 returned.complete(null);
             }
@@ -196,10 +198,10 @@ final class CmEnd extends Owner implements CmEvents.User {
         queuePair.crashed(error);
     }
 
-    private void onConnectFailed(FabricException error, Consumer<FabricException> failed) {
+    private void onConnectFailed(Runnable report) {
         pending = false;
         if (isOpen() && queuePair.isOpen()) {
-            guarded(() -> failed.accept(error));
+            guarded(report);
         }
     }
 
@@ -211,11 +213,14 @@ final class CmEnd extends Owner implements CmEvents.User {
         waiting = true;
         patience.after(BLOCKED_CLOSE_NS);
         Runnable closeBoth = () -> {
-            Deferral.closeOrReport(own);
-            Deferral.closeOrReport(surrendered);
-            device.letGo();
-            idClosed.run();
-            loop().execute(this::stopWaiting);
+            try {
+                Deferral.closeOrReport(own);
+                Deferral.closeOrReport(surrendered);
+            } finally {
+                device.letGo();
+                idClosed.run();
+                loop().execute(this::stopWaiting);
+            }
         };
         var _ = call.thenRunAsync(closeBoth, loop().fabric()::offload);
     }

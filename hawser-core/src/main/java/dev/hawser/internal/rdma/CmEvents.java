@@ -14,7 +14,6 @@ import java.net.InetAddress;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A loop's RDMA-CM channel: it passes each event to the owner of its id, and owns the listeners. */
@@ -35,23 +34,24 @@ final class CmEvents extends Owner {
     /** Every open id holds it, so the channel outlives an id whose closing has blocked. */
     private final Deferral ids = new Deferral();
 
-    private @Nullable CmChannel channel;
+    private final CmChannel channel;
     private Poller.@Nullable Watch watch;
     private String failure = "the RDMA-CM channel was closed";
     private boolean touched = true;
 
-    CmEvents(Devices devices) {
+    /** Takes over the channel. */
+    CmEvents(Devices devices, CmChannel channel) {
         super(devices.loop(), "cm-channel");
         this.devices = devices;
+        this.channel = channel;
     }
 
-    void open() throws FabricException {
-        channel = loop().fabric().verbs().openCmChannel();
+    void watch() throws FabricException {
         watch = loop().poller().watch(channel, Poller.READABLE, _ -> guarded(this::read));
     }
 
     CmChannel channel() {
-        return Objects.requireNonNull(channel);
+        return channel;
     }
 
     /** Starts to pass on an id's events. Returns what its owner runs, on any thread, once it has closed the id. */
@@ -79,6 +79,9 @@ final class CmEvents extends Owner {
             try {
                 listener.open();
                 return listener;
+            } catch (RuntimeException | Error e) {
+                listener.close();
+                throw e;
             } catch (FabricException e) {
                 listener.close();
                 if (e.errno() != Errno.EADDRINUSE || attempt == CmSetup.PORT_ATTEMPTS) {
@@ -92,7 +95,7 @@ final class CmEvents extends Owner {
     void refuse(CmId request) {
         try {
             request.reject(new byte[0]);
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
             ErrorLog.LOG.log(Level.DEBUG, () -> "could not reject a connect request: " + e.getMessage());
         } finally {
             Deferral.closeOrReport(request);
@@ -118,9 +121,7 @@ final class CmEvents extends Owner {
         if (watch != null) {
             watch.close();
         }
-        if (channel != null) {
-            ids.close(channel);
-        }
+        ids.close(channel);
     }
 
     private void read() {
@@ -137,8 +138,8 @@ final class CmEvents extends Owner {
                     refuse(event.id());
                 }
             }
-        } catch (FabricException e) {
-            failure = String.valueOf(e.getMessage());
+        } catch (FabricException | RuntimeException | Error e) {
+            failure = Unavailable.from(e, loop()).reason();
             close();
         }
     }

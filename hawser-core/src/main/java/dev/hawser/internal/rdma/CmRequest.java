@@ -37,7 +37,7 @@ public final class CmRequest extends CmIdOwner {
     public void reject(byte[] answer) {
         try {
             id().reject(answer);
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
             ErrorLog.LOG.log(Level.DEBUG, () -> "could not reject a connect request: " + e.getMessage());
         }
         close();

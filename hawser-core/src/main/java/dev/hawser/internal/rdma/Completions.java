@@ -45,8 +45,14 @@ final class Completions extends Owner {
 
     void open(CompletionChannel channel) throws FabricException {
         ring.reserve(ringBytes(capacity), PinBudget.Need.ESSENTIAL);
-        queue = channel.createQueue(
-                capacity, device.devices().vector() % Math.max(1, device.info().completionVectors()));
+        try {
+            queue = channel.createQueue(
+                    capacity,
+                    device.devices().vector() % Math.max(1, device.info().completionVectors()));
+        } catch (RuntimeException | Error e) {
+            close();
+            throw e;
+        }
     }
 
     CompletionQueue handle() {
@@ -84,8 +90,8 @@ final class Completions extends Owner {
         int count;
         try {
             count = from.poll();
-        } catch (FabricException e) {
-            device.fail(String.valueOf(e.getMessage()));
+        } catch (FabricException | RuntimeException | Error e) {
+            device.fail(Unavailable.from(e, loop()).reason());
             return 0;
         }
         for (int i = 0; i < count && isOpen(); i++) {
@@ -109,8 +115,8 @@ final class Completions extends Owner {
         armed = true;
         try {
             handle().arm();
-        } catch (FabricException e) {
-            device.fail(String.valueOf(e.getMessage()));
+        } catch (FabricException | RuntimeException | Error e) {
+            device.fail(Unavailable.from(e, loop()).reason());
         }
         return true;
     }

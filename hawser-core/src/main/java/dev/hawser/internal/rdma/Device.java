@@ -10,7 +10,6 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.QueuePairShape;
-import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Domain;
@@ -46,7 +45,7 @@ public final class Device extends Owner implements Evictable {
     private final Signal progress = signal(this::progress);
     private final Deferral deferral = new Deferral();
     private final CompletionQueues queues = new CompletionQueues(this);
-    private @Nullable DeviceContext context;
+    private final DeviceContext context;
     private Poller.@Nullable Watch watch;
     private volatile @Nullable Domain domain;
 
@@ -55,10 +54,12 @@ public final class Device extends Owner implements Evictable {
 
     private int inlineCeiling = Integer.MAX_VALUE;
 
-    Device(Devices devices, String name, Pool buffers) {
+    /** Takes over the context. */
+    Device(Devices devices, DeviceContext context, Pool buffers) {
         super(devices.loop(), "device");
         this.devices = devices;
-        this.name = name;
+        this.context = context;
+        this.name = context.info().name();
         this.buffers = buffers;
     }
 
@@ -96,8 +97,7 @@ public final class Device extends Owner implements Evictable {
         return region != null && region.isReady() ? region : null;
     }
 
-    void open(Verbs verbs) throws FabricException {
-        context = verbs.open(name);
+    void watch() throws FabricException {
         watch = loop().poller().watch(context, Poller.READABLE, _ -> guarded(this::readEvents));
     }
 
@@ -115,7 +115,7 @@ public final class Device extends Owner implements Evictable {
     }
 
     DeviceContext context() {
-        return Objects.requireNonNull(context);
+        return context;
     }
 
     Domain domain() {
@@ -233,9 +233,7 @@ public final class Device extends Owner implements Evictable {
     @Override
     protected void release() throws FabricException {
         unwatch();
-        if (context != null) {
-            deferral.close(context);
-        }
+        deferral.close(context);
     }
 
     @Override
@@ -263,6 +261,9 @@ public final class Device extends Owner implements Evictable {
             } else if (paging != PagingMode.OFF) {
                 opened.pageOnDemand();
             }
+        } catch (RuntimeException | Error e) {
+            opened.close();
+            throw e;
         } catch (FabricException e) {
             if (paging == PagingMode.REQUIRED) {
                 opened.close();
@@ -296,12 +297,15 @@ public final class Device extends Owner implements Evictable {
             for (int i = 0; i < EVENTS_PER_TURN && (event = context().nextEvent()) != null; i++) {
                 handle(event);
             }
-        } catch (FabricException e) {
-            fail(String.valueOf(e.getMessage()));
+        } catch (FabricException | RuntimeException | Error e) {
+            fail(Unavailable.from(e, loop()).reason());
         }
     }
 
     private void handle(DeviceEvent event) {
+        if (event.kind() != DeviceEvent.Kind.QUEUE_PAIR_FAILED) {
+            devices.forgetPorts();
+        }
         switch (event.kind()) {
             case DEVICE_FAILED, COMPLETION_QUEUE_FAILED -> fail("the device reported " + event.name());
             case PORT_DOWN ->

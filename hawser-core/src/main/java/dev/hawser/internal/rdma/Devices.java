@@ -2,30 +2,161 @@ package dev.hawser.internal.rdma;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.internal.fabric.CmChannel;
+import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Deferral;
 import dev.hawser.internal.owner.Owner;
 import java.net.InetAddress;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.SequencedMap;
+import java.util.SequencedSet;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/** A loop's open devices. They are opened when an address is looked up, and closed when unused or gone. */
+/**
+ * A loop's open devices, and which of their ports serves which address. A device is opened when an address is looked up,
+ * by a {@link DeviceScan} on another thread, and closed when unused or gone. One scan runs at a time.
+ */
 public final class Devices extends Owner implements Loop.Source {
+    /** One search for a port. Its callbacks run on the loop, guarded by its owner, unless that has closed. */
+    public final class Lookup {
+        private final Owner owner;
+        private final PortQuery query;
+        private final boolean retry;
+        private final Consumer<LocalPort> found;
+        private final Consumer<Unavailable> failed;
+
+        private Lookup(
+                Owner owner, PortQuery query, boolean retry, Consumer<LocalPort> found, Consumer<Unavailable> failed) {
+            this.owner = owner;
+            this.query = query;
+            this.retry = retry;
+            this.found = found;
+            this.failed = failed;
+        }
+
+        /** Answers at once if the answer is known, and otherwise after a scan. */
+        public void start() {
+            Answer known = recall(query);
+            if (!isOpen()) {
+                failed.accept(new Unavailable("the node is closing", true));
+            } else if (known instanceof Found
+                    || (known instanceof Missing missing
+                            && (retry || missing.why().lasting()))) {
+                tell(known);
+            } else {
+                waiting.add(this);
+                scanNext();
+            }
+        }
+
+        public void cancel() {
+            waiting.remove(this);
+        }
+
+        /** Returns false while the scan that it waits for has not been given a thread. */
+        public boolean hasThread() {
+            return children(BlockingCall.class).stream().allMatch(BlockingCall::hasBegun);
+        }
+
+        private void tell(Answer answer) {
+            switch (answer) {
+                case Found yes -> found.accept(yes.port());
+                case Missing no -> failed.accept(no.why());
+            }
+        }
+    }
+
+    private sealed interface Answer {
+        long untilNs();
+    }
+
+    private record Found(LocalPort port, long untilNs) implements Answer {}
+
+    private record Missing(Unavailable why, long untilNs) implements Answer {}
+
+    /** Runs a scan away from the loop, and answers all who wait for it. */
+    private final class Scanning extends BlockingCall {
+        private final PortQuery query;
+        private final DeviceScan scan;
+        private final int changesBefore = portChanges;
+        private final Timer patience = timer(this::stopWaiting);
+
+        Scanning(PortQuery query) {
+            super(Devices.this.loop(), "device-scan");
+            this.query = query;
+            this.scan = newScan(query);
+        }
+
+        @Override
+        void call() throws FabricException, Unavailable {
+            scan.run();
+        }
+
+        @Override
+        void returned(@Nullable Throwable failure) {
+            if (!Devices.this.isOpen()) {
+                return;
+            }
+            Answer answer = accept(query, scan, failure);
+            if (changesBefore != portChanges) {
+                answers.remove(query);
+            }
+            for (Lookup lookup : List.copyOf(waiting)) {
+                if (answer != null && lookup.query.equals(query) && waiting.remove(lookup) && lookup.owner.isOpen()) {
+                    lookup.owner.guarded(() -> lookup.tell(answer));
+                }
+            }
+            scanNext();
+        }
+
+        @Override
+        void discard() {
+            scan.discard();
+        }
+
+        @Override
+        protected void stop() {
+            super.stop();
+            patience.after(SCAN_PATIENCE_NS);
+        }
+    }
+
     private static final long LIST_EVERY_NS = 3_000_000_000L;
+
+    /** An open device reports changes to its ports, but not a new MTU, and a software device not its own removal. */
+    private static final long KEEP_FOUND_NS = 3_000_000_000L;
+
+    private static final long KEEP_MISSING_NS = 1_000_000_000;
+    private static final int MAX_ANSWERS = 64;
+
+    /** How long closing waits for a scan. After that, its thread closes what it has opened. */
+    private static final long SCAN_PATIENCE_NS = 1_000_000_000;
 
     private final Options options;
     private final int vector;
     private final Pool sendBuffers;
     private final PinBudget budget;
     private final Runnable onChange;
+    private final PathMtus mtus;
+    private final SequencedMap<PortQuery, Answer> answers = new LinkedHashMap<>();
+    private final SequencedSet<Lookup> waiting = new LinkedHashSet<>();
 
     /** The open completion queues of all devices, as an array for the loop to walk. */
     private Completions[] polled = {};
 
     private long listedNs;
+    private int portChanges;
 
     /**
      * @param index the loop's place among the node's
@@ -39,39 +170,50 @@ public final class Devices extends Owner implements Loop.Source {
         this.sendBuffers = sendBuffers;
         this.budget = budget;
         this.onChange = onChange;
+        this.mtus = new PathMtus(loop);
     }
 
-    /** Finds where a queue pair for the local address should attach. */
+    /**
+     * Prepares to find where a queue pair for a local address should attach, without holding up the loop.
+     *
+     * @param cmAsked whether RDMA-CM will connect it, so that its library is loaded too
+     * @param retry whether the caller will try again, so that a passing failure of a moment ago is answer enough
+     */
+    public Lookup lookup(
+            Owner owner,
+            InetAddress address,
+            Options options,
+            boolean cmAsked,
+            boolean retry,
+            Consumer<LocalPort> found,
+            Consumer<Unavailable> failed) {
+        return new Lookup(owner, PortQuery.of(address, options, cmAsked), retry, found, failed);
+    }
+
+    /** Like {@link #lookup}, for a caller that cannot wait: unless the answer is known, it scans on the loop. */
     public LocalPort choose(InetAddress address, Options options) throws Unavailable {
-        Verbs verbs;
-        List<String> names;
-        try {
-            verbs = loop().fabric().verbs();
-        } catch (FabricException e) {
-            throw new Unavailable("RDMA is not available: " + e.getMessage(), true);
-        }
-        try {
-            names = verbs.deviceNames();
-        } catch (FabricException e) {
-            throw new Unavailable("no RDMA device was found: " + e.getMessage(), e.errno() == Errno.ENOSYS);
-        }
-        closeVanished(names);
-        String wanted = options.get(Option.DEVICE);
-        if (names.isEmpty()) {
-            throw new Unavailable("no RDMA device was found", true);
-        }
-        if (!wanted.isEmpty() && !names.contains(wanted)) {
-            throw new Unavailable("there is no RDMA device " + wanted + "; the devices are " + names, true);
-        }
-        PortChooser chooser = new PortChooser(address, loop().fabric().interfaceOf(address), options);
-        for (String name : wanted.isEmpty() ? names : List.of(wanted)) {
+        PortQuery query = PortQuery.of(address, options, false);
+        Answer answer = recall(query);
+        if (!(answer instanceof Found)) {
+            DeviceScan scan = newScan(query);
             try {
-                chooser.consider(device(verbs, name));
-            } catch (FabricException e) {
-                chooser.note(name + ": " + e.getMessage());
+                scan.run();
+                answer = accept(query, scan, null);
+            } catch (Unavailable | FabricException | RuntimeException | Error e) {
+                answer = accept(query, scan, e);
+            } finally {
+                scan.discard();
             }
         }
-        return chooser.choose();
+        return switch (answer) {
+            case Found found -> found.port();
+            case Missing missing -> throw missing.why();
+            case null -> throw new Unavailable("the RDMA device has just failed", false);
+        };
+    }
+
+    public PathMtus mtus() {
+        return mtus;
     }
 
     /** Returns whether an active port is known to serve a local address. */
@@ -92,7 +234,8 @@ public final class Devices extends Owner implements Loop.Source {
             if (loop().nowNs() - listedNs >= LIST_EVERY_NS) {
                 closeVanished(loop().fabric().verbs().deviceNames());
             }
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
+            listedNs = loop().nowNs();
             loop().errors().warn("device list", "could not list the RDMA devices: " + e.getMessage());
         }
         boolean active = false;
@@ -125,6 +268,8 @@ public final class Devices extends Owner implements Loop.Source {
 
     @Override
     protected void stop() {
+        waiting.clear();
+        children(BlockingCall.class).forEach(Owner::close);
         children(Device.class).forEach(Device::close);
     }
 
@@ -135,20 +280,14 @@ public final class Devices extends Owner implements Loop.Source {
 
     /** Returns the loop's RDMA-CM channel, which is opened when needed. */
     CmEvents cmEvents() throws FabricException {
-        for (CmEvents events : children(CmEvents.class)) {
-            if (events.isOpen()) {
-                return events;
-            }
-        }
-        CmEvents events = adopt(new CmEvents(this));
-        try {
-            events.open();
-        } catch (FabricException e) {
-            events.close();
-            throw e;
-        }
-        changed();
-        return events;
+        CmEvents events = openCmEvents();
+        return events != null ? events : adoptCm(loop().fabric().verbs().openCmChannel());
+    }
+
+    /** A device has reported that a port, or one of its tables, has changed. */
+    void forgetPorts() {
+        portChanges++;
+        answers.clear();
     }
 
     /** Returns the whole node's options. */
@@ -175,20 +314,99 @@ public final class Devices extends Owner implements Loop.Source {
         loop().setSource(polled.length == 0 ? null : this);
     }
 
-    private Device device(Verbs verbs, String name) throws FabricException {
-        for (Device device : children(Device.class)) {
-            if (device.usable() && device.name().equals(name)) {
-                device.touch();
-                return device;
+    /** Returns a recent answer that needs nothing to be opened, or null. */
+    private @Nullable Answer recall(PortQuery query) {
+        Answer answer = answers.get(query);
+        if (answer == null || loop().nowNs() >= answer.untilNs()) {
+            return null;
+        }
+        if (answer instanceof Found found) {
+            Device device = found.port().device();
+            if (!device.usable() || (query.needsCm(device.info()) && openCmEvents() == null)) {
+                return null;
+            }
+            device.touch();
+        }
+        return answer;
+    }
+
+    private void scanNext() {
+        waiting.removeIf(lookup -> !lookup.owner.isOpen());
+        if (isOpen() && !waiting.isEmpty() && children(BlockingCall.class).isEmpty()) {
+            adopt(new Scanning(waiting.getFirst().query)).start();
+        }
+    }
+
+    private DeviceScan newScan(PortQuery query) {
+        Set<String> open = children(Device.class).stream()
+                .filter(Device::usable)
+                .map(Device::name)
+                .collect(Collectors.toSet());
+        return new DeviceScan(loop().fabric(), query, open, openCmEvents() != null);
+    }
+
+    /** Takes over what a scan has opened. Returns null if it relied on a device that has closed since. */
+    private @Nullable Answer accept(PortQuery query, DeviceScan scan, @Nullable Throwable failure) {
+        List<String> names = scan.names();
+        if (names != null) {
+            closeVanished(names);
+        }
+        Answer answer;
+        try {
+            answer = failure != null ? missing(failure) : found(scan);
+        } catch (FabricException | RuntimeException | Error e) {
+            answer = missing(e);
+        }
+        if (answer != null) {
+            answers.putLast(query, answer);
+            if (answers.size() > MAX_ANSWERS) {
+                answers.pollFirstEntry();
             }
         }
+        return answer;
+    }
+
+    private Missing missing(Throwable failure) {
+        return new Missing(Unavailable.from(failure, loop()), loop().nowNs() + KEEP_MISSING_NS);
+    }
+
+    private @Nullable Found found(DeviceScan scan) throws FabricException {
+        PortChooser.Choice choice = scan.choice();
+        Device device = children(Device.class).stream()
+                .filter(open -> open.usable() && open.name().equals(choice.device()))
+                .findFirst()
+                .orElse(null);
+        if (device == null) {
+            DeviceContext context = scan.takeContext();
+            if (context == null) {
+                return null;
+            }
+            device = adoptDevice(context);
+        }
+        device.touch();
+        CmChannel channel = openCmEvents() == null ? scan.takeCmChannel() : null;
+        if (channel != null) {
+            var _ = adoptCm(channel);
+        }
+        return new Found(
+                new LocalPort(
+                        device,
+                        choice.port(),
+                        choice.gid(),
+                        choice.partitionIndex(),
+                        choice.exact(),
+                        LocalPort.MAX_MTU),
+                loop().nowNs() + KEEP_FOUND_NS);
+    }
+
+    private Device adoptDevice(DeviceContext context) throws FabricException {
         // Beside the device, not under it: a queue pair that cannot be destroyed uses them until the context has gone.
         Pool buffers = adopt(new Pool(loop(), options.get(Option.HUGE_PAGES), onChange));
-        Device device = adopt(new Device(this, name, buffers));
+        Device device = adopt(new Device(this, context, buffers));
         device.whenClosed(buffers::close);
         try {
-            device.open(verbs);
-        } catch (FabricException e) {
+            device.watch();
+        } catch (FabricException | RuntimeException | Error e) {
             device.close();
             throw e;
         }
@@ -196,6 +414,29 @@ public final class Devices extends Owner implements Loop.Source {
         sendBuffers.placeOn(device.info().numaNode());
         changed();
         return device;
+    }
+
+    private @Nullable CmEvents openCmEvents() {
+        return children(CmEvents.class).stream()
+                .filter(Owner::isOpen)
+                .findFirst()
+                .orElse(null);
+    }
+
+    private CmEvents adoptCm(CmChannel channel) throws FabricException {
+        CmEvents events = new CmEvents(this, channel);
+        if (!tryAdopt(events)) {
+            Deferral.closeOrReport(channel);
+            throw new FabricException("RDMA-CM", Errno.ENODEV, "the node is closing");
+        }
+        try {
+            events.watch();
+        } catch (FabricException | RuntimeException | Error e) {
+            events.close();
+            throw e;
+        }
+        changed();
+        return events;
     }
 
     private void closeVanished(List<String> present) {

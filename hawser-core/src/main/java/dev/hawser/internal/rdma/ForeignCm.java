@@ -35,7 +35,7 @@ public final class ForeignCm {
                     end.id().disconnect();
                 }
             }
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
             ErrorLog.LOG.log(Level.DEBUG, () -> "the disconnect is left to the close: " + e.getMessage());
         }
     }

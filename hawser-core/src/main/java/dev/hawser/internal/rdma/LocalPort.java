@@ -3,8 +3,32 @@ package dev.hawser.internal.rdma;
 import dev.hawser.internal.fabric.GidEntry;
 import dev.hawser.internal.fabric.PortInfo;
 
-/** Where a queue pair attaches: a device's port, a GID and a partition. It is {@code exact} if that is known to have the address. */
-public record LocalPort(Device device, PortInfo port, GidEntry gid, int partitionIndex, boolean exact) {
+/**
+ * Where a queue pair attaches: a device's port, a GID and a partition.
+ *
+ * @param exact whether the port is known to have the address
+ * @param mtuCeiling the largest MTU that the way to the peer is thought to carry
+ */
+public record LocalPort(Device device, PortInfo port, GidEntry gid, int partitionIndex, boolean exact, int mtuCeiling) {
+    static final int MAX_MTU = 4096;
+
+    public LocalPort withMtuCeiling(int bytes) {
+        return new LocalPort(device, port, gid, partitionIndex, exact, bytes);
+    }
+
+    /** Says what to look at when nothing crosses from this port. */
+    public String advice() {
+        if (port.infiniband()) {
+            return "check that both InfiniBand ports are in one subnet and one partition, and that one is a full member of it";
+        }
+        return "check that the network passes RDMA ("
+                + (device.info().iwarp() ? "iWARP takes a free TCP port)" : "RoCE v2 is UDP port 4791)");
+    }
+
+    int mtu() {
+        return Math.min(port.mtu(), mtuCeiling);
+    }
+
     @Override
     public String toString() {
         String address = port.infiniband()
@@ -15,6 +39,7 @@ public record LocalPort(Device device, PortInfo port, GidEntry gid, int partitio
                     case INFINIBAND -> device.info().iwarp() ? "iWARP" : "GID " + gid.index() + " " + gid.gid();
                 };
         return device.info().name() + " port " + port.number() + ", " + address
+                + (mtu() < port.mtu() ? ", MTU limited to " + mtu() : "")
                 + (device.pagesOnDemand() ? ", on-demand paging" : "");
     }
 }

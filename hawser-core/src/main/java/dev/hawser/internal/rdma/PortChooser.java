@@ -1,8 +1,9 @@
 package dev.hawser.internal.rdma;
 
 import dev.hawser.Option;
-import dev.hawser.Options;
-import dev.hawser.PagingMode;
+import dev.hawser.internal.fabric.DeviceContext;
+import dev.hawser.internal.fabric.DeviceInfo;
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.fabric.GidEntry;
@@ -14,7 +15,9 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Chooses the device, port and GID for a local IP address, from the tables as they are now. */
 final class PortChooser {
@@ -29,69 +32,133 @@ final class PortChooser {
         NONE
     }
 
-    private record Candidate(Device device, PortInfo port, GidEntry gid, Fit fit) {}
+    /** The port that was chosen. It is {@code exact} if that is known to have the address. */
+    record Choice(String device, PortInfo port, GidEntry gid, int partitionIndex, boolean exact) {}
+
+    private record Candidate(PortInfo port, GidEntry gid, Fit fit) {}
 
     private static final Comparator<Candidate> BEST_FIRST = Comparator.comparing(Candidate::fit)
             .thenComparing(candidate -> candidate.gid().type() != GidEntry.Type.ROCE_V2)
             .thenComparing(candidate -> !candidate.gid().gid().isIpv4());
 
+    private final PortQuery query;
     private final InetAddress address;
     private final Optional<NetInterface> nic;
-    private final Options options;
-    private final List<Candidate> candidates = new ArrayList<>();
+
+    /** Why devices and ports are out of use, in case no other fits. */
     private final List<String> trouble = new ArrayList<>();
 
-    PortChooser(InetAddress address, Optional<NetInterface> nic, Options options) {
-        this.address = address;
+    private @Nullable Candidate best;
+    private boolean mayChange;
+    private boolean shortage;
+
+    PortChooser(PortQuery query, Optional<NetInterface> nic) {
+        this.query = query;
+        this.address = query.address();
         this.nic = nic;
-        this.options = options;
+        // The interface may be yet to come, or could not be read.
+        this.mayChange = nic.isEmpty();
     }
 
-    /** Notes why a device or port is out of use, in case no other fits. */
-    void note(String problem) {
-        trouble.add(problem);
+    /** Notes a device or port that could not be read. A container sees devices that it will never be allowed to open. */
+    void noteFailure(String what, FabricException error) {
+        trouble.add(what + ": " + error.getMessage());
+        mayChange |= error.errno() != Errno.EACCES && error.errno() != Errno.EPERM && error.errno() != Errno.ENOENT;
+        shortage |= Unavailable.isShortage(error);
     }
 
-    void consider(Device device) {
-        if (options.get(Option.ON_DEMAND_PAGING) == PagingMode.REQUIRED
-                && !device.info().onDemandPaging()) {
-            note(device.info().name() + " lacks implicit on-demand paging, which the option on-demand-paging requires");
-            return;
+    /** Returns whether the device has the best port so far. */
+    @SuppressWarnings("ReferenceEquality")
+    boolean consider(DeviceContext context) {
+        DeviceInfo device = context.info();
+        if (query.pagingRequired() && !device.onDemandPaging()) {
+            trouble.add(device.name() + " lacks implicit on-demand paging, which the option on-demand-paging requires");
+            return false;
         }
-        int only = options.get(Option.DEVICE_PORT);
-        for (int number = 1; number <= device.info().ports(); number++) {
-            if (only == 0 || only == number) {
+        Candidate before = best;
+        for (int number = 1; number <= device.ports(); number++) {
+            if (query.port() == 0 || query.port() == number) {
                 try {
-                    consider(device, device.context().queryPort(number));
+                    consider(context, context.queryPort(number));
                 } catch (FabricException e) {
-                    note(device.info().name() + " port " + number + ": " + e.getMessage());
+                    noteFailure(device.name() + " port " + number, e);
                 }
             }
         }
+        return best != before;
     }
 
-    LocalPort choose() throws Unavailable {
-        Candidate best = candidates.stream().min(BEST_FIRST).orElseThrow(this::nothingFits);
-        return new LocalPort(best.device(), best.port(), best.gid(), partitionIndex(best), best.fit() != Fit.GUESS);
+    /** Returns whether no further device could fit better. */
+    boolean isSure() {
+        return best != null
+                && best.fit() == Fit.EXACT
+                && (best.port().infiniband() || best.gid().type() == GidEntry.Type.ROCE_V2);
     }
 
-    private void consider(Device device, PortInfo port) throws FabricException {
-        if (!port.active()) {
-            note(device.info().name() + " port " + port.number() + " is down");
+    /** Completes the choice, on the last device of which {@link #consider} said that it was the best. */
+    Choice choose(DeviceContext context) throws Unavailable, FabricException {
+        Candidate chosen = Objects.requireNonNull(best);
+        String name = context.info().name();
+        if (query.directOnly() && context.info().iwarp()) {
+            throw new Unavailable(
+                    "setup=direct cannot be done on " + name
+                            + ", because iWARP connects only through RDMA-CM; set setup to auto or cm",
+                    true);
+        }
+        return new Choice(
+                name, chosen.port(), chosen.gid(), partitionIndex(context, chosen), chosen.fit() != Fit.GUESS);
+    }
+
+    Unavailable nothingFits() {
+        StringBuilder reason = new StringBuilder("no RDMA port serves the address " + Addresses.format(address));
+        if (query.port() != 0) {
+            reason.append(" with ").append(Option.DEVICE_PORT).append(' ').append(query.port());
+        }
+        if (query.gidIndex() >= 0) {
+            reason.append(" with ").append(Option.GID_INDEX).append(' ').append(query.gidIndex());
+        }
+        if (!trouble.isEmpty()) {
+            reason.append(": ").append(String.join("; ", trouble));
+        }
+        if (!shortage) {
+            reason.append("; use the address of an RDMA interface, or set rdma-address");
+        }
+        return new Unavailable(reason.toString(), !mayChange, shortage);
+    }
+
+    private void consider(DeviceContext context, PortInfo port) throws FabricException {
+        String name = context.info().name() + " port " + port.number();
+        if (!port.reliable()) {
+            trouble.add(name + " " + PortInfo.UNRELIABLE);
             return;
         }
-        int only = options.get(Option.GID_INDEX);
-        for (GidEntry gid : device.context().queryGids(port.number())) {
-            Fit fit = fit(device, port, gid);
-            if (fit != Fit.NONE && (only < 0 || only == gid.index())) {
-                candidates.add(new Candidate(device, port, gid, fit));
+        boolean couldServe = false;
+        for (GidEntry gid : context.queryGids(port.number())) {
+            Candidate candidate = new Candidate(port, gid, fit(context.info(), port, gid));
+            boolean fits = candidate.fit() != Fit.NONE && (query.gidIndex() < 0 || query.gidIndex() == gid.index());
+            // A port that is down may have lost the address's GID, but its default GID still names the interface.
+            couldServe |= fits || isOnInterface(gid);
+            if (fits && port.active() && (best == null || BEST_FIRST.compare(candidate, best) < 0)) {
+                best = candidate;
             }
+        }
+        if (!port.active() && (couldServe || isNamed())) {
+            trouble.add(name + " is down");
+            mayChange = true;
         }
     }
 
-    private Fit fit(Device device, PortInfo port, GidEntry entry) {
+    private boolean isOnInterface(GidEntry entry) {
+        return nic.isPresent() && nic.get().index() == entry.interfaceIndex();
+    }
+
+    private boolean isNamed() {
+        return !query.device().isEmpty() || query.gidIndex() >= 0;
+    }
+
+    private Fit fit(DeviceInfo device, PortInfo port, GidEntry entry) {
         String hardware = nic.map(NetInterface::hardwareAddress).orElse("");
-        boolean sameInterface = nic.isPresent() && nic.get().index() == entry.interfaceIndex();
+        boolean sameInterface = isOnInterface(entry);
         if (port.infiniband()) {
             // An IPoIB hardware address ends in its port's GUID. Without IPoIB, any port may reach the peer's LID.
             if (hardware.length() == IPOIB_ADDRESS_DIGITS) {
@@ -101,7 +168,7 @@ final class PortChooser {
             } else if (!address.isLoopbackAddress()) {
                 return Fit.GUESS;
             }
-        } else if (device.info().iwarp()) {
+        } else if (device.iwarp()) {
             if (sameInterface
                     || (!hardware.isEmpty()
                             && HexFormat.of().toHexDigits(entry.gid().prefix()).startsWith(hardware)
@@ -112,42 +179,28 @@ final class PortChooser {
             // RoCE lists the addresses of VLANs and bonds above a port as well as its own.
             return sameInterface ? Fit.EXACT : Fit.OTHER_INTERFACE;
         }
-        boolean named = !options.get(Option.DEVICE).isEmpty() || options.get(Option.GID_INDEX) >= 0;
-        return named ? Fit.GUESS : Fit.NONE;
+        return isNamed() ? Fit.GUESS : Fit.NONE;
     }
 
-    private int partitionIndex(Candidate chosen) throws Unavailable {
-        int key = options.get(Option.PARTITION_KEY);
+    /** Without the option, the partition is that of the IPoIB interface, as it is for RDMA-CM. */
+    private int partitionIndex(DeviceContext context, Candidate chosen) throws Unavailable, FabricException {
+        int key = query.partitionKey();
+        if (key == 0 && chosen.port().infiniband() && chosen.fit() == Fit.EXACT) {
+            key = nic.map(NetInterface::partitionKey).orElse(0);
+        }
         if (key == 0) {
             return 0;
         }
-        String port = chosen.device().info().name() + " port " + chosen.port().number();
-        try {
-            List<Integer> keys =
-                    chosen.device().context().queryPartitionKeys(chosen.port().number());
-            // A full member of a partition can talk to everyone in it, so that entry is preferred.
-            int full = keys.indexOf(key | FULL_MEMBER);
-            int index = full >= 0 ? full : keys.indexOf(key & ~FULL_MEMBER);
-            if (index < 0) {
-                throw new Unavailable(port + " is not in partition 0x" + Integer.toHexString(key), false);
-            }
-            return index;
-        } catch (FabricException e) {
-            throw new Unavailable(port + ": " + e.getMessage(), false);
+        List<Integer> keys = context.queryPartitionKeys(chosen.port().number());
+        // A full member of a partition can talk to everyone in it, so that entry is preferred.
+        int full = keys.indexOf(key | FULL_MEMBER);
+        int index = full >= 0 ? full : keys.indexOf(key & ~FULL_MEMBER);
+        if (index < 0) {
+            throw new Unavailable(
+                    context.info().name() + " port " + chosen.port().number() + " is not in partition 0x"
+                            + Integer.toHexString(key),
+                    false);
         }
-    }
-
-    private Unavailable nothingFits() {
-        StringBuilder reason = new StringBuilder("no RDMA port serves the address " + Addresses.format(address));
-        for (Option<Integer> option : List.of(Option.DEVICE_PORT, Option.GID_INDEX)) {
-            if (!options.get(option).equals(option.defaultValue())) {
-                reason.append(" with ").append(option).append(' ').append(options.get(option));
-            }
-        }
-        reason.append(
-                trouble.isEmpty()
-                        ? "; use the address of an RDMA interface, or set rdma-address"
-                        : ": " + String.join("; ", trouble));
-        return new Unavailable(reason.toString(), trouble.isEmpty());
+        return index;
     }
 }

@@ -1,10 +1,8 @@
 package dev.hawser.internal.rdma;
 
-import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.Transition;
-import dev.hawser.internal.owner.Owner;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,61 +10,49 @@ import org.jspecify.annotations.Nullable;
  * unreachable the kernel blocks in that until its own deadline of 1 s. This is the queue pair's child, so the queue pair
  * is not destroyed before the call has returned; in INIT nothing else touches it.
  */
-final class SlowTransition extends Owner {
+final class SlowTransition extends BlockingCall {
     /** What follows the transition, on the loop. */
     interface Next {
         void run() throws FabricException;
     }
 
     private final QueuePair queuePair;
+    private final QueuePairHandle handle;
     private final Transition transition;
     private final Next next;
-    private boolean running;
 
     private SlowTransition(QueuePair queuePair, Transition transition, Next next) {
         super(queuePair.loop(), "transition");
         this.queuePair = queuePair;
+        this.handle = queuePair.handle();
         this.transition = transition;
         this.next = next;
     }
 
     /** A failure, of the transition or of {@code next}, fails the queue pair. */
     static void start(QueuePair queuePair, Transition transition, Next next) {
-        SlowTransition slow = queuePair.adopt(new SlowTransition(queuePair, transition, next));
-        QueuePairHandle handle = queuePair.handle();
-        slow.loop().fabric().offload(() -> slow.call(handle));
-        slow.running = true;
+        queuePair.adopt(new SlowTransition(queuePair, transition, next)).start();
     }
 
     @Override
-    protected boolean settled() {
-        return !running;
+    void call() throws FabricException {
+        handle.modify(transition);
     }
 
-    private void call(QueuePairHandle handle) {
-        FabricException failure = new FabricException("ibv_modify_qp", Errno.EIO, "the call ended abruptly");
-        try {
-            handle.modify(transition);
-            failure = null;
-        } catch (FabricException e) {
-            failure = e;
-        } finally {
-            FabricException outcome = failure;
-            loop().execute(() -> queuePair.guarded(() -> finish(outcome)));
+    @Override
+    void returned(@Nullable Throwable failure) {
+        if (!queuePair.isOpen()) {
+            return;
         }
-    }
-
-    private void finish(@Nullable FabricException failure) {
-        running = false;
-        close();
-        advance();
-        if (queuePair.isOpen()) {
-            try {
-                queuePair.moved(transition, failure);
-                next.run();
-            } catch (FabricException e) {
-                queuePair.fail(String.valueOf(e.getMessage()));
-            }
+        if (failure != null && !(failure instanceof FabricException)) {
+            queuePair.fail(Unavailable.from(failure, loop()).reason());
+            return;
+        }
+        try {
+            queuePair.moved(transition, (FabricException) failure);
+            next.run();
+        } catch (FabricException | RuntimeException | Error e) {
+            queuePair.fail(Unavailable.from(e, loop()).reason());
         }
     }
 }

@@ -72,7 +72,10 @@ public sealed interface Control {
     /** The first frame each way on a new queue pair. */
     record Probe(int rail, int attempt, long token) implements AboutPath {}
 
-    /** From the client: both probes crossed. From the server: agreed. */
+    /** The second frame each way, padded to {@code length} bytes in all, so that it fills a packet of the path's MTU. */
+    record FullProbe(int rail, int attempt, int length) implements AboutPath {}
+
+    /** From the client: all probes crossed. From the server: agreed. */
     record PathUp(int rail, int attempt) implements AboutPath {}
 
     /** The attempt, or the path that it made, is over. {@code lasting} says that trying again is of no use. */

@@ -40,6 +40,7 @@ public final class ControlCodec {
     private static final int PATH_UP = 21;
     private static final int PATH_DOWN = 22;
     private static final int PROOF = 23;
+    private static final int FULL_PROBE = 24;
     private static final int MAC_BYTES = 32;
 
     private ControlCodec() {}
@@ -105,6 +106,10 @@ public final class ControlCodec {
                 out.putLong(probe.token());
                 yield PROBE;
             }
+            case Control.FullProbe probe -> {
+                out.putShort((short) probe.length()).position(probe.length());
+                yield FULL_PROBE;
+            }
             case Control.PathUp _ -> PATH_UP;
             case Control.PathDown down -> {
                 putText(out.put((byte) (down.lasting() ? 1 : 0)), down.reason());
@@ -137,6 +142,9 @@ public final class ControlCodec {
                 case ANSWER ->
                     new Control.Answer(in.get() & 0xff, in.getInt(), in.getLong(), endpoint(in), cmAddress(in));
                 case PROBE -> new Control.Probe(in.get() & 0xff, in.getInt(), in.getLong());
+                case FULL_PROBE ->
+                    new Control.FullProbe(
+                            in.get() & 0xff, in.getInt(), within("full probe's length", in.getChar(), 0, length));
                 case PATH_UP -> new Control.PathUp(in.get() & 0xff, in.getInt());
                 case PATH_DOWN -> new Control.PathDown(in.get() & 0xff, in.getInt(), (in.get() & 1) != 0, text(in));
                 case CLOSE -> close(in);

@@ -18,7 +18,6 @@ import dev.hawser.testkit.sim.os.SimProcess;
 import dev.hawser.testkit.sim.os.Sleeper;
 import dev.hawser.testkit.sim.os.World;
 import dev.hawser.testkit.sim.rdma.Device;
-import dev.hawser.testkit.sim.rdma.Profile;
 import dev.hawser.testkit.sim.rdma.SimVerbs;
 import dev.hawser.testkit.sim.rdma.Switch;
 import dev.hawser.testkit.sim.tcp.TcpNetwork;
@@ -82,8 +81,8 @@ public final class SimFabric implements Fabric {
 
     @Override
     public void offload(Runnable blockingCall) {
-        // Only iWARP's calls ever wait here, and a thread costs more than the rest of a short run.
-        boolean mayBlock = devices.stream().anyMatch(device -> device.profile().link() == Profile.Link.IWARP);
+        // Few devices' calls ever wait here, and a thread costs more than the rest of a short run.
+        boolean mayBlock = devices.stream().anyMatch(Device::mayBlock);
         process.runAfter(world.latencyNs(OFFLOAD_NS), mayBlock ? () -> startThread(blockingCall) : blockingCall);
     }
 

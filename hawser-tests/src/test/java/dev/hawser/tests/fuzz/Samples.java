@@ -72,6 +72,7 @@ final class Samples {
                 new Control.Answer(rail, attempt, random.nextLong(), endpoint(random), Optional.empty()),
                 new Control.Answer(rail, attempt, random.nextLong(), endpoint(random), Optional.of(cmAddress(random))),
                 new Control.Probe(rail, attempt, random.nextLong()),
+                new Control.FullProbe(rail, attempt, 256 << random.nextInt(4)),
                 new Control.PathUp(rail, attempt),
                 new Control.PathDown(rail, attempt, random.nextBoolean(), text),
                 new Control.Close(pick(random, Control.Cause.values()), text, receipts));
@@ -187,7 +188,7 @@ final class Samples {
                 random.nextInt(1 << 24),
                 random.nextInt(1 << 24),
                 new Gid(random.nextLong(), random.nextLong()),
-                256 << random.nextInt(5),
+                256 << random.nextInt(4),
                 random.nextInt(4, 32),
                 random.nextInt(256));
     }

@@ -66,7 +66,8 @@ final class Abi {
 
     static final int IBV_TRANSPORT_IWARP = 1;
     static final int IBV_PORT_ACTIVE = 4;
-    static final int IBV_LINK_LAYER_ETHERNET = 2;
+    static final int IBV_LINK_LAYER_UNSPECIFIED = 0;
+    static final int IBV_LINK_LAYER_INFINIBAND = 1;
     static final int IBV_QPF_GRH_REQUIRED = 1;
     static final int IBV_MTU_256 = 1;
     static final int IBV_MTU_4096 = 5;

@@ -15,6 +15,9 @@ record IbvDevices(LibIbverbs lib) implements Verbs {
     public List<String> deviceNames() throws FabricException {
         try (DeviceList list = new DeviceList(lib)) {
             List<String> names = List.copyOf(list.byName.keySet());
+            if (names.isEmpty()) {
+                Headroom.needDescriptors(); // A shortage may have begun during the call.
+            }
             CmLibrary.PROCESS.notice(names);
             return names;
         }
@@ -33,6 +36,7 @@ record IbvDevices(LibIbverbs lib) implements Verbs {
 
     @Override
     public CmChannel openCmChannel() throws FabricException {
+        Headroom.needDescriptors();
         return RdmaCmChannel.open(lib);
     }
 
@@ -44,6 +48,7 @@ record IbvDevices(LibIbverbs lib) implements Verbs {
 
         DeviceList(LibIbverbs lib) throws FabricException {
             this.lib = lib;
+            Headroom.needDescriptors();
             try (Scratch count = new Scratch(Integer.BYTES)) {
                 list = count.call(lib.getDeviceList, count.address, 0, 0, 0);
                 if (list == 0) {

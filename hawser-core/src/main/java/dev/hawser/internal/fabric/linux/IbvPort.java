@@ -21,11 +21,12 @@ record IbvPort(IbvDeviceContext context, PortInfo info, int gidSlots, int partit
         try (Scratch scratch = new Scratch(IbvPortAttr.ROOM)) {
             long attributes = scratch.address;
             query.checkReturned(query.call(context.pointer(query.name()), port, attributes));
+            int linkLayer = IbvPortAttr.LINK_LAYER.get(attributes);
             PortInfo info = new PortInfo(
                     port,
                     IbvPortAttr.STATE.get(attributes) == Abi.IBV_PORT_ACTIVE,
-                    // Old InfiniBand drivers leave the link layer unspecified.
-                    IbvPortAttr.LINK_LAYER.get(attributes) != Abi.IBV_LINK_LAYER_ETHERNET,
+                    linkLayer != Abi.IBV_LINK_LAYER_UNSPECIFIED,
+                    linkLayer == Abi.IBV_LINK_LAYER_INFINIBAND,
                     IbvPortAttr.LID.get(attributes),
                     mtuBytes(Math.clamp(IbvPortAttr.ACTIVE_MTU.get(attributes), Abi.IBV_MTU_256, Abi.IBV_MTU_4096)),
                     (IbvPortAttr.FLAGS.get(attributes) & Abi.IBV_QPF_GRH_REQUIRED) != 0);

@@ -73,6 +73,7 @@ final class LibIbverbs {
         try {
             return new LibIbverbs(SymbolLookup.libraryLookup(FILE, Arena.global()));
         } catch (IllegalArgumentException e) {
+            Headroom.needRoomForLibrary();
             throw new FabricException(
                     "load " + FILE,
                     Errno.ENOENT,

@@ -5,6 +5,7 @@ import dev.hawser.internal.fabric.DeviceEvent;
 import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.testkit.sim.os.Machine;
+import dev.hawser.testkit.sim.os.Sleeper;
 import dev.hawser.testkit.sim.os.World;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,6 +30,7 @@ public final class Device {
     private final List<Transition> transitions = new ArrayList<>();
     private Predicate<CmEvent.Kind> lostCmEvents = _ -> false;
     private long copyNs = 10_000;
+    private long openNs;
     private int keysIssued;
     private int refusedFilePins;
     private boolean removed;
@@ -103,6 +105,31 @@ public final class Device {
 
     void countRefusedFilePin() {
         refusedFilePins++;
+    }
+
+    /** Sets how long opening the device blocks the thread that does it. */
+    public void openTime(Duration time) {
+        openNs = time.toNanos();
+    }
+
+    /** Returns whether some call into this device can block, so that it needs a real thread. */
+    public boolean mayBlock() {
+        return openNs > 0 || profile.link() == Profile.Link.IWARP;
+    }
+
+    /** Lets the time of an open pass. A loop cannot sleep, so on a loop it holds up the whole world. */
+    void awaitOpen() {
+        Sleeper caller = Sleeper.current();
+        if (openNs > 0 && caller != null) {
+            caller.wake(openNs);
+            caller.sleep();
+        } else if (openNs > 0) {
+            world.elapse(openNs);
+        }
+    }
+
+    boolean hasReliableConnections() {
+        return ports.stream().anyMatch(port -> port.info().reliable());
     }
 
     long copyNs() {

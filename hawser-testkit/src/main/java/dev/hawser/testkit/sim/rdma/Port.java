@@ -31,6 +31,8 @@ public final class Port {
     private boolean active = true;
     private boolean grhRequired;
     private boolean silent;
+    private boolean reliable = true;
+    private int largestPayload = Integer.MAX_VALUE;
     private long bytesReceived;
     private long oneSidedBytes;
 
@@ -120,6 +122,20 @@ public final class Port {
         mtu = bytes;
     }
 
+    /** Makes the switch silently drop the packets for this port that carry more bytes, whatever the ports' MTUs say. */
+    public void narrowTo(int payloadBytes) {
+        largestPayload = payloadBytes;
+    }
+
+    boolean takes(int payloadBytes) {
+        return payloadBytes <= largestPayload;
+    }
+
+    /** Makes it a port such as AWS EFA's, which states no link layer and has no reliable connections. */
+    public void withoutLinkLayer() {
+        reliable = false;
+    }
+
     public void requireGrh() {
         grhRequired = true;
     }
@@ -168,7 +184,7 @@ public final class Port {
     }
 
     PortInfo info() {
-        return new PortInfo(number, active, isInfiniband(), lid, mtu, grhRequired);
+        return new PortInfo(number, active, reliable, reliable && isInfiniband(), lid, mtu, grhRequired);
     }
 
     boolean isInfiniband() {

@@ -62,6 +62,9 @@ final class SimContext extends SimPollable implements DeviceContext {
         if (device.isRemoved()) {
             throw process.failure(call, device.profile().software() ? Errno.ENODEV : Errno.EIO);
         }
+        if (call == Call.CREATE_QUEUE_PAIR && !device.hasReliableConnections()) {
+            throw process.failure(call, Errno.EOPNOTSUPP);
+        }
     }
 
     /** Fails a call after a hardware removal. A removed software device still serves what is open. */

@@ -42,6 +42,7 @@ public final class SimVerbs implements Verbs {
         process.needDescriptors(Call.OPEN_DEVICE, Kind.CONTEXT);
         for (Device device : devices) {
             if (!device.isRemoved() && device.name().equals(deviceName)) {
+                device.awaitOpen();
                 return new SimContext(process, device);
             }
         }

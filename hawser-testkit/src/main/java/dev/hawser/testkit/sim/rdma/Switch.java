@@ -31,7 +31,10 @@ public final class Switch {
     long carry(Path path, Packet packet, long notBeforeNs) {
         long arrivalNs = Math.max(notBeforeNs, world.nowNs() + world.latencyNs(LATENCY_NS));
         Port to = destination(path);
-        if (to == null || !connected(path.port(), to) || world.strikes(Hazard.PACKET_LOSS)) {
+        if (to == null
+                || !connected(path.port(), to)
+                || !to.takes(largestPayload(path, packet))
+                || world.strikes(Hazard.PACKET_LOSS)) {
             world.log(path.port(), "loses a packet with PSN %d", packet.psn(), 0);
         } else {
             world.hardwareAfter(arrivalNs - world.nowNs(), () -> {
@@ -58,6 +61,17 @@ public final class Switch {
     static boolean connected(Port from, Port to) {
         return from.carriesTraffic()
                 && from.device().machine().reaches(to.device().machine(), Machine.Traffic.RDMA);
+    }
+
+    /** A message is cut into packets of the path's MTU. */
+    private static int largestPayload(Path path, Packet packet) {
+        int bytes = switch (packet) {
+            case Packet.Send send -> send.bytes().length;
+            case Packet.Write write -> write.bytes().length;
+            case Packet.Response response -> response.bytes().get().length;
+            default -> 0;
+        };
+        return Math.min(bytes, path.attributes().mtu());
     }
 
     private @Nullable Port destination(Path path) {

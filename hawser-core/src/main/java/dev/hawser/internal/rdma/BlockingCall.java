@@ -1,0 +1,91 @@
+package dev.hawser.internal.rdma;
+
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.owner.Owner;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A call that is made away from the loop. Closing waits for a call that has begun, so the parent's handles outlive it.
+ * A call that is still waiting for a thread is called off instead.
+ */
+abstract class BlockingCall extends Owner {
+    /** Set by the thread that begins the call, or by the loop that calls it off, whichever comes first. */
+    private final AtomicBoolean claimed = new AtomicBoolean();
+
+    private boolean outstanding;
+
+    BlockingCall(Loop loop, String kind) {
+        super(loop, kind);
+    }
+
+    /** Runs on another thread. */
+    abstract void call() throws FabricException, Unavailable;
+
+    /** Runs on the loop, with whatever the call threw, once this has left the tree. Not if it was closed before. */
+    abstract void returned(@Nullable Throwable failure);
+
+    /** Frees what the call has acquired and {@link #returned} has not taken. Any thread may run it. */
+    void discard() {}
+
+    /** To be called once it has been adopted. */
+    final void start() {
+        outstanding = true;
+        try {
+            loop().fabric().offload(this::run);
+        } catch (RuntimeException | Error e) {
+            if (claimed.compareAndSet(false, true)) {
+                loop().execute(() -> finish(e));
+            }
+        }
+    }
+
+    final boolean hasBegun() {
+        return claimed.get();
+    }
+
+    /** Lets the close go on without the call, for one that uses nothing of its parent's. */
+    final void stopWaiting() {
+        outstanding = false;
+        advance();
+    }
+
+    @Override
+    protected void stop() {
+        if (claimed.compareAndSet(false, true)) {
+            outstanding = false;
+        }
+    }
+
+    @Override
+    protected final boolean settled() {
+        return !outstanding;
+    }
+
+    private void run() {
+        if (!claimed.compareAndSet(false, true)) {
+            return;
+        }
+        Throwable failure = null;
+        try {
+            call();
+        } catch (FabricException | Unavailable | RuntimeException | Error e) {
+            failure = e;
+        }
+        Throwable outcome = failure;
+        if (!loop().execute(() -> finish(outcome))) {
+            discard();
+        }
+    }
+
+    private void finish(@Nullable Throwable failure) {
+        outstanding = false;
+        if (isOpen()) {
+            close();
+            guarded(() -> returned(failure));
+        }
+        guarded(this::discard);
+        advance();
+    }
+}
