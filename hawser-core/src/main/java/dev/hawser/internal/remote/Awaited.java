@@ -70,6 +70,9 @@ public final class Awaited implements TransferHandler {
             Failures.settle(done, failure);
         } catch (HawserException e) {
             done.completeExceptionally(e);
+        } catch (Throwable e) {
+            done.completeExceptionally(Failures.internal("a transfer's notice", e));
+            throw e;
         }
     }
 

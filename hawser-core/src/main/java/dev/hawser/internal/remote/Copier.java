@@ -1,7 +1,9 @@
 package dev.hawser.internal.remote;
 
 import dev.hawser.Counter;
+import dev.hawser.HawserException;
 import dev.hawser.Message;
+import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.wire.Asks;
 import dev.hawser.internal.wire.Violation;
@@ -45,9 +47,15 @@ final class Copier {
     void send() {
         while (Piece.firstOf(waiting) != null && unanswered.size() < MAX_UNANSWERED) {
             Piece piece = Piece.takeFrom(waiting, Asks.MAX_DATA);
-            piece.job.begun(piece);
-            unanswered.add(piece);
-            requests.ask(piece, asker);
+            try {
+                requests.ask(piece, asker);
+                piece.job.begun(piece);
+                unanswered.add(piece);
+            } catch (HawserException.Limit e) {
+                piece.job.fail(e);
+            } catch (InternalError fault) {
+                piece.job.fail(piece.localFault(fault));
+            }
         }
     }
 
@@ -61,8 +69,14 @@ final class Copier {
         } else if (length != (piece.write ? 0 : piece.length)) {
             throw new Violation("it answered a transfer of " + piece.length + " bytes with " + length);
         } else if (!piece.job.hasFailed()) {
-            if (!piece.write) {
-                reply.copyTo(Asks.REPLY_HEADER, piece.local().segment(), piece.localOffset, length);
+            try {
+                if (!piece.write) {
+                    reply.copyTo(Asks.REPLY_HEADER, piece.local().segment(), piece.localOffset, length);
+                    Copies.raiseFault();
+                }
+            } catch (InternalError fault) {
+                piece.job.fail(piece.localFault(fault));
+                return;
             }
             shared.counters().add(Counter.REMOTE_BYTES_COPIED, piece.length);
             piece.job.finished(piece);

@@ -1,6 +1,7 @@
 package dev.hawser.internal.remote;
 
 import dev.hawser.Message;
+import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.wire.Asks;
 import dev.hawser.internal.wire.Control;
@@ -110,7 +111,12 @@ final class Lender {
         int length = request.size() - Asks.WRITE_HEADER;
         Asks.Verdict verdict = judge(exposed, true, Asks.offset(request), length);
         if (exposed != null && verdict == Asks.Verdict.DONE) {
-            request.copyTo(Asks.WRITE_HEADER, exposed.view.segment(), Asks.offset(request), length);
+            try {
+                request.copyTo(Asks.WRITE_HEADER, exposed.view.segment(), Asks.offset(request), length);
+                Copies.raiseFault();
+            } catch (InternalError _) {
+                verdict = Asks.Verdict.FAULT;
+            }
         }
         shared.service().reply(verdict, 0);
     }

@@ -94,15 +94,26 @@ final class Piece {
         return local().segment().asSlice(localOffset, length);
     }
 
+    /** Returns the failure for a verdict other than DONE. */
     HawserException denial(String peer, Asks.Verdict verdict) {
+        String access = "a " + (write ? "write" : "read") + " of " + length + " bytes at offset " + remoteOffset;
         String why = switch (verdict) {
             case UNKNOWN, DONE -> "the key was revoked or has expired, or is not for this connection";
             case OUT_OF_RANGE -> "that is outside the key's range";
             case FORBIDDEN -> "the key does not allow that";
+            case FAULT -> "its memory there is gone, as when a mapped file is truncated";
+            case NO_MEMORY -> "it has no memory for a buffer just now";
         };
-        return new HawserException.Denied(
-                peer + " denies a " + (write ? "write" : "read") + " of " + length + " bytes at offset " + remoteOffset
-                        + ": " + why,
-                null);
+        return verdict == Asks.Verdict.NO_MEMORY
+                ? new HawserException.Limit(peer + " could not serve " + access + ": " + why, null)
+                : new HawserException.Denied(peer + " denies " + access + ": " + why, null);
+    }
+
+    /** Returns the failure for a fault in this end's own memory. */
+    HawserException localFault(InternalError fault) {
+        return new HawserException.Closed(
+                "the local region's memory is gone in the " + length + " bytes at offset " + localOffset
+                        + ", as when a mapped file is truncated",
+                fault);
     }
 }

@@ -33,7 +33,7 @@ public final class RemoteMemory extends Owner {
         super(context.owner().loop(), "remote-memory");
         this.conduit = conduit;
         this.context = context;
-        this.service = new ServiceStream(serviceStream, conduit, context);
+        this.service = new ServiceStream(this, serviceStream, conduit, context);
         this.requests = new Requests(service, context);
         Shared shared = new Shared(this, conduit, service, context);
         this.borrower = new Borrower(shared, requests);

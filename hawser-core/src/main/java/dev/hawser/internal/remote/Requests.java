@@ -37,9 +37,10 @@ final class Requests {
         this.peer = context.peer();
     }
 
-    void ask(Piece piece, Asker asker) {
-        askers.add(asker);
+    /** If it throws, as {@link ServiceStream#ask} does, no reply is awaited. */
+    void ask(Piece piece, Asker asker) throws HawserException.Limit {
         service.ask(piece);
+        askers.add(asker);
     }
 
     void onReply(Message reply) throws Violation {
@@ -77,6 +78,12 @@ final class Requests {
                                     peer + " has yet to answer " + MAX_RENEWALS + " keep-alives", null));
             return;
         }
+        try {
+            service.renew(lease);
+        } catch (HawserException.Limit e) {
+            life.completeExceptionally(e);
+            return;
+        }
         Timer timer = new Timer(
                 loop,
                 () -> life.completeExceptionally(
@@ -84,7 +91,6 @@ final class Requests {
         timer.at(deadlineNs);
         var _ = life.whenComplete((_, _) -> loop.execute(timer::cancel));
         renewals.add(life);
-        service.renew(lease);
         askers.add(reply -> {
             boolean live = Asks.verdict(reply) == Asks.Verdict.DONE;
             renewals.remove();

@@ -6,6 +6,8 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.stream.StreamContext;
 import dev.hawser.internal.wire.Asks;
@@ -13,11 +15,16 @@ import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.ServiceCodec;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The stream that carries {@link Service} messages. Like any stream it delivers once and in order across a failover,
  * which is what lets the exchanges on it do without sequence numbers.
+ *
+ * <p>When no buffer can be had, a request fails by itself, and a read is answered without its data. The other messages
+ * are short and cannot be left out, so they wait in order until there is one.
  */
 final class ServiceStream {
     /** Takes a message, which is valid during the call. */
@@ -34,12 +41,26 @@ final class ServiceStream {
      */
     private static final int SEND_QUEUE = 8 << 20;
 
+    /** More than an honest peer can have this end owe. A peer that goes on asking loses its connection. */
+    private static final int MAX_POSTPONED = 4096;
+
+    private static final long RETRY_NS = 10_000_000;
+
+    /** Sends one short message. */
+    private interface Attempt {
+        void run() throws HawserException.Limit;
+    }
+
+    private final Queue<Attempt> postponed = new ArrayDeque<>();
+    private final Timer retry;
     private final Stream stream;
     private final Conduit conduit;
     private final StreamContext context;
+    private HawserException.@Nullable Limit shortage;
     private boolean broken;
 
-    ServiceStream(Stream stream, Conduit conduit, StreamContext context) {
+    ServiceStream(Owner owner, Stream stream, Conduit conduit, StreamContext context) {
+        this.retry = owner.timer(this::sendPostponed);
         this.stream = stream;
         this.conduit = conduit;
         this.context = context;
@@ -79,14 +100,22 @@ final class ServiceStream {
     /** The rest runs on the loop. A message that is not sent is one of a connection that is ending. */
     void send(Service message) {
         byte[] bytes = ServiceCodec.encode(message);
-        SendBuffer out = acquire(bytes.length);
-        if (out != null) {
-            send(out, 0, MemorySegment.ofArray(bytes), 0, bytes.length);
+        Attempt attempt = () -> send(acquire(bytes.length), 0, MemorySegment.ofArray(bytes), 0, bytes.length);
+        try {
+            checkNothingWaits();
+            attempt.run();
+        } catch (HawserException.Limit e) {
+            postpone(attempt, e);
         }
     }
 
-    /** Sends a read, or a write with its data. */
-    void ask(Piece piece) {
+    /**
+     * Sends a read, or a write with its data. If it throws, nothing was sent.
+     *
+     * @throws InternalError if a write's source could not be read
+     */
+    void ask(Piece piece) throws HawserException.Limit {
+        checkNothingWaits();
         int length = (int) piece.length;
         SendBuffer out = acquire(piece.write ? Asks.WRITE_HEADER + length : Asks.READ_BYTES);
         if (out != null && piece.write) {
@@ -98,7 +127,8 @@ final class ServiceStream {
         }
     }
 
-    void renew(long lease) {
+    void renew(long lease) throws HawserException.Limit {
+        checkNothingWaits();
         SendBuffer out = acquire(Asks.RENEW_BYTES);
         if (out != null) {
             Asks.putRenew(out, lease);
@@ -107,45 +137,93 @@ final class ServiceStream {
     }
 
     void reply(Asks.Verdict verdict, long timeToLiveNs) {
-        SendBuffer out = acquire(Asks.REPLY_HEADER);
-        if (out != null) {
-            Asks.putReply(out, verdict, timeToLiveNs);
-            send(out, Asks.REPLY_HEADER, MemorySegment.NULL, 0, 0);
+        try {
+            checkNothingWaits();
+            sendReply(verdict, timeToLiveNs, MemorySegment.NULL, 0, 0);
+        } catch (HawserException.Limit e) {
+            postpone(() -> sendReply(verdict, timeToLiveNs, MemorySegment.NULL, 0, 0), e);
         }
     }
 
+    /** Answers a read with its data, or else with the reason why that could not be copied. */
     void replyWith(MemorySegment data, long offset, int length) {
+        try {
+            checkNothingWaits();
+            sendReply(Asks.Verdict.DONE, 0, data, offset, length);
+        } catch (HawserException.Limit _) {
+            reply(Asks.Verdict.NO_MEMORY, 0);
+        } catch (InternalError _) {
+            reply(Asks.Verdict.FAULT, 0);
+        }
+    }
+
+    private void sendReply(Asks.Verdict verdict, long timeToLiveNs, MemorySegment data, long offset, int length)
+            throws HawserException.Limit {
         SendBuffer out = acquire(Asks.REPLY_HEADER + length);
         if (out != null) {
-            Asks.putReply(out, Asks.Verdict.DONE, 0);
+            Asks.putReply(out, verdict, timeToLiveNs);
             send(out, Asks.REPLY_HEADER, data, offset, length);
         }
     }
 
-    private @Nullable SendBuffer acquire(int size) {
+    private void checkNothingWaits() throws HawserException.Limit {
+        if (shortage != null) {
+            throw shortage;
+        }
+    }
+
+    private void postpone(Attempt attempt, HawserException.Limit why) {
+        if (postponed.size() == MAX_POSTPONED) {
+            broken = true;
+            context.abort().accept(why);
+            return;
+        }
+        postponed.add(attempt);
+        if (shortage == null) {
+            shortage = why;
+            retry.after(RETRY_NS);
+        }
+    }
+
+    private void sendPostponed() {
+        try {
+            while (!postponed.isEmpty()) {
+                postponed.element().run();
+                postponed.remove();
+            }
+            shortage = null;
+        } catch (HawserException.Limit _) {
+            retry.after(RETRY_NS);
+        }
+    }
+
+    /** Returns null if the connection is ending. */
+    private @Nullable SendBuffer acquire(int size) throws HawserException.Limit {
         try {
             return stream.acquire(size);
-        } catch (HawserException e) {
-            onRefused(e);
+        } catch (HawserException.Limit e) {
+            throw e;
+        } catch (HawserException _) {
+            broken = true;
             return null;
         } catch (InterruptedException e) {
             throw new AssertionError("a loop never waits", e);
         }
     }
 
-    private void send(SendBuffer out, int header, MemorySegment data, long offset, int length) {
+    /** {@code put} raises the fault of a truncated file before anything is sent. */
+    private void send(@Nullable SendBuffer out, int header, MemorySegment data, long offset, int length)
+            throws HawserException.Limit {
+        if (out == null) {
+            return;
+        }
         try (out) {
             out.put(header, data, offset, length);
             out.send(header + length);
-        } catch (HawserException e) {
-            onRefused(e);
-        }
-    }
-
-    private void onRefused(HawserException reason) {
-        broken = true;
-        if (reason instanceof HawserException.Limit) {
-            context.abort().accept(reason);
+        } catch (HawserException.Limit e) {
+            throw e;
+        } catch (HawserException _) {
+            broken = true;
         }
     }
 }

@@ -21,7 +21,11 @@ public final class Asks {
         DONE,
         UNKNOWN,
         OUT_OF_RANGE,
-        FORBIDDEN
+        FORBIDDEN,
+        /** The memory could not be touched, as when a mapped file has been truncated. */
+        FAULT,
+        /** The lender had no buffer for the data. */
+        NO_MEMORY
     }
 
     /** The most data in one message, so that it fits in one frame. */

@@ -1,5 +1,8 @@
 package dev.hawser.tests.connection;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -22,9 +25,13 @@ import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
+import dev.hawser.tests.support.Sneaky;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -32,6 +39,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Regions, exposures and transfers, which behave the same on every transport. */
 abstract class RemoteMemorySuite {
@@ -214,6 +222,40 @@ abstract class RemoteMemorySuite {
             }
             assertThat(pair.client.count(Counter.RDMA_BYTES_READ) > 0)
                     .isEqualTo(medium() == Medium.RDMA && !Rig.driver().equals("siw"));
+        }
+    }
+
+    @Test
+    void aMappedFileThatWasTruncatedFailsTheTransfersThatTouchItAndNoOther(@TempDir Path folder) throws Exception {
+        try (Pair pair = new Pair(medium());
+                FileChannel file = FileChannel.open(folder.resolve("mapped"), CREATE, READ, WRITE)) {
+            TruncatedFile truncated = new TruncatedFile(pair, file, 200_000);
+            file.truncate(0);
+
+            truncated.assertEachTransferFails();
+        }
+    }
+
+    @Test
+    void whateverATransfersHandlerThrowsEndsOnlyItsConnection() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            Region block = pair.serverNode.allocate(100);
+            Region local = pair.clientNode.allocate(100);
+            for (Throwable thrown :
+                    List.of(new IOException("checked"), new Throwable("bare"), new Sneaky.Unprintable())) {
+                Connection doomed = pair.clientNode.connect(Pair.address(pair.listener));
+                RemoteKey key = pair.serverNode
+                        .grant(LONG)
+                        .expose(pair.listener.accept(PATIENCE), block, Access.WRITE)
+                        .key();
+
+                doomed.startTransfer(List.of(Transfer.write(key, 0, local)), PATIENCE, _ -> Sneaky.raise(thrown));
+
+                Throwable end = Jobs.await(doomed.closed().handle((_, error) -> error));
+                assertThat(end).isInstanceOf(HawserException.Closed.class).hasMessageContaining("a handler threw");
+                Pair.exchange(pair.client, pair.server);
+            }
+            local.close();
         }
     }
 

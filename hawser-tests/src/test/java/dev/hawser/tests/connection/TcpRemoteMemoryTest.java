@@ -9,6 +9,7 @@ import dev.hawser.Node;
 import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
+import dev.hawser.tests.support.ChildJvm;
 import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
@@ -23,6 +24,13 @@ class TcpRemoteMemoryTest extends RemoteMemorySuite {
     @Override
     Medium medium() {
         return Medium.TCP;
+    }
+
+    @Test
+    void aTruncatedFileFailsItsTransfersEvenOnceTheCopiesAreCompiled() {
+        assertThat(ChildJvm.run(
+                        "", "-Xbatch -XX:-TieredCompilation -XX:CompileThreshold=2000", TruncatedFile.class, ""))
+                .endsWith("each transfer failed");
     }
 
     @Test

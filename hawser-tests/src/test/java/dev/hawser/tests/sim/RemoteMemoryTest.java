@@ -4,6 +4,7 @@ import static dev.hawser.tests.support.Ledger.kinds;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.hawser.Access;
 import dev.hawser.Connection;
@@ -14,9 +15,11 @@ import dev.hawser.Lease;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.Resource;
+import dev.hawser.SendBuffer;
 import dev.hawser.Transfer;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.FaultPlan;
 import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
@@ -405,6 +408,98 @@ class RemoteMemoryTest extends Simulated {
         CompletableFuture<Void> closed = exposure.closeAsync();
         assertThat(timeUntil(closed::isDone)).isLessThan(Duration.ofMillis(10));
         client.process().thaw();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void withoutMemoryForItsDataATransferFailsWithLimitAndTheNextOneWorks(boolean write) throws Exception {
+        open(Profile.MLX5, "transport=tcp");
+        Region far = region(server, 60_000, 7);
+        Region near = region(client, 60_000, 8);
+        Transfer transfer = new Transfer(write, expose(far, Access.READ_WRITE).key(), 0, near);
+        assertThat(transfer(new Transfer(write, transfer.key(), 0, near.slice(0, 1)), LONG))
+                .isNull();
+        Member sender = write ? client : server;
+
+        sender.process().faults(FaultPlan.always(Call.ALLOCATE));
+        assertThat(transfer(transfer, LONG)).isInstanceOf(HawserException.Limit.class);
+        sender.process().faults(FaultPlan.NONE);
+
+        assertThat(transfer(transfer, LONG)).isNull();
+        assertThat(near.segment().mismatch(far.segment())).isEqualTo(-1);
+    }
+
+    @Test
+    void aLenderWithNoBufferAtAllAnswersInOrderOnceItHasOne() throws Exception {
+        open(Profile.MLX5);
+        RemoteKey key = expose(region(server, 100, 7), Access.READ).key();
+        Lease lease = server.node().grant(LONG);
+        lease.tieTo(lender);
+        Region into = region(client, 100, 0);
+
+        server.process().faults(FaultPlan.always(Call.ALLOCATE));
+        List<SendBuffer> hoard = new ArrayList<>();
+        assertThatThrownBy(() -> {
+                    while (hoard.size() < 1000) {
+                        hoard.add(lender.acquire(100));
+                    }
+                })
+                .isInstanceOf(HawserException.Limit.class);
+        CompletableFuture<Void> read = borrower.transferAsync(List.of(Transfer.read(key, 0, into)), LONG);
+        CompletableFuture<Duration> live = borrower.keepAliveAsync(lease.id(), LONG);
+        CompletableFuture<Duration> unknown = borrower.keepAliveAsync(1, LONG);
+        sim.runFor(Duration.ofMillis(100));
+        assertThat(live).isNotDone();
+        hoard.forEach(SendBuffer::close);
+        server.process().faults(FaultPlan.NONE);
+
+        assertThat(outcome(live)).isNull();
+        assertThat(outcome(unknown)).isInstanceOf(HawserException.Denied.class);
+        assertThat(outcome(read)).isNull();
+        assertThat(bytesOf(into)).containsOnly(7);
+    }
+
+    @ParameterizedTest
+    @MethodSource("refusals")
+    void whileADeviceIsShortOfMemoryTransfersAreCopiedAndAfterwardsTheyAreNot(
+            Profile profile, Call call, boolean atLender) throws Exception {
+        open(profile);
+        RemoteKey key = expose(region(server, 100, 7), Access.READ).key();
+        Region into = region(client, 100, 0);
+        Member starved = atLender ? server : client;
+
+        starved.process().faults(FaultPlan.always(call));
+        read(key, into);
+        starved.process().faults(FaultPlan.NONE);
+        sim.runFor(Duration.ofSeconds(5));
+        read(key, into);
+
+        assertThat(borrower.count(Counter.REMOTE_BYTES_COPIED)).isEqualTo(100);
+        assertThat(borrower.count(Counter.RDMA_BYTES_READ)).isEqualTo(100);
+    }
+
+    static Stream<Arguments> refusals() {
+        return Stream.of(
+                Arguments.of(Profile.MLX5, Call.REGISTER, true),
+                Arguments.of(Profile.MLX5, Call.REGISTER, false),
+                Arguments.of(Profile.MLX5, Call.ALLOCATE_WINDOW, true),
+                Arguments.of(Profile.MLX5, Call.CREATE_QUEUE_PAIR, true),
+                Arguments.of(Profile.IRDMA, Call.REGISTER, true),
+                Arguments.of(Profile.IRDMA, Call.ALLOCATE_DOMAIN, true),
+                Arguments.of(Profile.IRDMA_IWARP, Call.REGISTER, false));
+    }
+
+    @Test
+    void withoutMemoryOrAThreadARegionIsRefusedWithLimit() throws Exception {
+        open(Profile.MLX5);
+        MemorySegment memory = Arena.ofAuto().allocate(100);
+
+        client.process().faults(call -> call == Call.ALLOCATE || call == Call.HOLD);
+        assertThatThrownBy(() -> region(client, 100, 0)).isInstanceOf(HawserException.Limit.class);
+        assertThatThrownBy(() -> register(client, memory)).isInstanceOf(HawserException.Limit.class);
+        client.process().faults(FaultPlan.NONE);
+
+        assertThat(register(client, memory).size()).isEqualTo(100);
     }
 
     @Test

@@ -173,6 +173,7 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
         long regionPointer = ((IbvRegion) region).pointerFor(this);
         long request = stage(workId, Abi.IBV_WR_BIND_MW, SIGNALLED);
         entries = maxEntries;
+        IbvSendWr.INVALIDATE_RKEY.set(request, 0); // rxe refuses a bind in which an older request left a key.
         IbvSendWr.BIND_MW.set(request, windowPointer);
         IbvSendWr.BIND_RKEY.set(request, window.remoteKey());
         IbvSendWr.BIND_MR.set(request, regionPointer);
@@ -183,12 +184,10 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
 
     @Override
     public void stageInvalidate(long workId, MemoryWindow window) {
-        IbvWindow bound = (IbvWindow) window;
-        var _ = bound.pointerFor(this);
+        int key = ((IbvWindow) window).retireKey(this);
         long request = stage(workId, Abi.IBV_WR_LOCAL_INV, SIGNALLED);
         entries = maxEntries;
-        IbvSendWr.INVALIDATE_RKEY.set(request, bound.remoteKey());
-        bound.nextKey();
+        IbvSendWr.INVALIDATE_RKEY.set(request, key);
     }
 
     private long stageRemote(long workId, int opcode, int flags, long remoteAddress, int remoteKey) {

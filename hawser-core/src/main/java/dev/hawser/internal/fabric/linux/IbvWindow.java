@@ -15,12 +15,20 @@ final class IbvWindow extends IbvObject implements MemoryWindow {
         NativeFunction allocate = allocator(contextPointer);
         long window = create(() -> scratch.nonNull(
                 allocate, scratch.call(allocate, domain.pointer(allocate.name()), Abi.IBV_MW_TYPE_2, 0, 0)));
-        remoteKey = Abi.IbvMw.RKEY.get(window);
-        nextKey();
+        remoteKey = keyAfter(Abi.IbvMw.RKEY.get(window));
     }
 
-    void nextKey() {
-        remoteKey = (remoteKey & ~TAG) | ((remoteKey + 1) & TAG);
+    /** Returns the key that it is bound under, for an invalidation through {@code user}, and moves on to the next. */
+    int retireKey(IbvQueuePair user) {
+        int retired = remoteKey;
+        // Providers name a window to the device by this field, and leave it to the caller to keep it up to date.
+        Abi.IbvMw.RKEY.set(pointerFor(user), retired);
+        remoteKey = keyAfter(retired);
+        return retired;
+    }
+
+    private static int keyAfter(int key) {
+        return (key & ~TAG) | ((key + 1) & TAG);
     }
 
     static NativeFunction allocator(long contextPointer) {
