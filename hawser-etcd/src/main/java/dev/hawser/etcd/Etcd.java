@@ -22,6 +22,7 @@ import io.vertx.core.file.FileSystemOptions;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -32,7 +33,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 /**
- * One jetcd client and its threads, with a deadline on every call. After a failure it is closed and another is made.
+ * One jetcd client, for one server, with a deadline on every call. After a failure it is closed and another is made.
  * That cancels the call, and escapes gRPC's back-off, which grows to two minutes: far longer than a lease outlives a
  * restart of etcd.
  */
@@ -46,13 +47,15 @@ final class Etcd implements AutoCloseable {
     private static final int MAX_REPLY_BYTES = 64 << 20;
 
     private final Settings settings;
+    private final Servers servers;
     private final ByteSequence prefix;
     private final ByteSequence ownKey;
     private final ExecutorService executor;
     private final Vertx vertx;
     private final Client client;
 
-    Etcd(Settings settings) {
+    Etcd(Settings settings, Servers servers) {
+        this.servers = servers;
         this.settings = settings;
         this.prefix = ByteSequence.from(settings.prefix(), UTF_8);
         this.ownKey = ByteSequence.from(settings.prefix() + settings.name(), UTF_8);
@@ -67,13 +70,14 @@ final class Etcd implements AutoCloseable {
         try {
             this.client = settings.client()
                     .copy()
+                    .target(servers.target())
                     .vertx(vertx)
                     .executorService(executor)
                     .retryMaxAttempts(0)
                     .waitForReady(false)
                     .maxInboundMessageSize(MAX_REPLY_BYTES)
                     .build();
-        } catch (RuntimeException e) {
+        } catch (Throwable e) {
             endThreads();
             throw e;
         }
@@ -147,8 +151,8 @@ final class Etcd implements AutoCloseable {
     public void close() {
         try {
             client.close();
-        } catch (RuntimeException e) {
-            Events.LOG.log(Level.WARNING, "jetcd's client failed to close", e);
+        } catch (Throwable e) {
+            Events.log(Level.WARNING, "jetcd's client failed to close", e);
         } finally {
             endThreads();
         }
@@ -177,15 +181,20 @@ final class Etcd implements AutoCloseable {
     }
 
     private <T> T call(String what, Supplier<Future<T>> start) throws HawserException, InterruptedException {
-        String failed = "could not " + what + " in etcd at " + settings.client().target() + ": ";
+        String failed = "could not " + what + " in etcd at " + servers.target();
+        long timeoutNs = servers.callNs();
+        Future<T> answer;
         try {
-            return start.get().get(settings.callNs(), TimeUnit.NANOSECONDS);
+            answer = start.get();
+        } catch (Throwable e) {
+            throw Failures.of(failed, e);
+        }
+        try {
+            return answer.get(timeoutNs, TimeUnit.NANOSECONDS);
         } catch (TimeoutException _) {
-            throw new HawserException.Timeout(
-                    failed + "no answer within " + settings.callNs() / 1_000_000 + " ms", null);
-        } catch (ExecutionException | RuntimeException e) {
-            Throwable cause = e instanceof ExecutionException && e.getCause() != null ? e.getCause() : e;
-            throw new HawserException.Lost(failed + cause.getMessage(), cause);
+            throw new HawserException.Timeout(failed + ": no answer within " + timeoutNs / 1_000_000 + " ms", null);
+        } catch (ExecutionException e) {
+            throw Failures.of(failed, Objects.requireNonNullElse(e.getCause(), e));
         }
     }
 
@@ -193,10 +202,10 @@ final class Etcd implements AutoCloseable {
         executor.shutdownNow();
         try {
             vertx.close().toCompletionStage().toCompletableFuture().get(settings.callNs(), TimeUnit.NANOSECONDS);
-        } catch (ExecutionException | TimeoutException e) {
-            Events.LOG.log(Level.WARNING, "jetcd's threads are slow to end", e);
         } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
+        } catch (Throwable e) {
+            Events.log(Level.WARNING, "jetcd's threads are slow to end", e);
         }
     }
 }

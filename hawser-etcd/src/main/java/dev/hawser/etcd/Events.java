@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Logs events, and hands them to the application in order, on a thread of their own. */
 final class Events {
-    static final System.Logger LOG = System.getLogger("dev.hawser.etcd");
+    private static final System.Logger LOG = System.getLogger("dev.hawser.etcd");
 
     private static final int CAPACITY = 65_536;
 
@@ -28,14 +28,31 @@ final class Events {
                 TimeUnit.SECONDS,
                 new LinkedBlockingQueue<>(CAPACITY),
                 this::newThread,
-                (_, _) -> LOG.log(Level.ERROR, "a membership event is dropped, because its handler is stuck"));
+                (_, _) -> log(Level.ERROR, "a membership event is dropped, because its handler is stuck"));
+    }
+
+    static void log(Level level, String message) {
+        log(level, message, null);
+    }
+
+    static void log(Level level, String message, @Nullable Throwable cause) {
+        try {
+            LOG.log(level, message, cause);
+        } catch (Throwable _) {
+            // The logger is the application's, and there is nowhere else to say that it failed.
+        }
+    }
+
+    /** Starts the thread now, so that no later event can be lost for lack of one. */
+    void start() {
+        executor.prestartCoreThread();
     }
 
     void emit(Event event) {
         boolean routine = event instanceof Membership.Joined
                 || event instanceof Membership.Left
                 || event instanceof Membership.Reachable;
-        LOG.log(routine ? Level.DEBUG : Level.WARNING, event::toString);
+        log(routine ? Level.DEBUG : Level.WARNING, event.toString());
         executor.execute(() -> deliver(event));
     }
 
@@ -48,7 +65,7 @@ final class Events {
     void awaitFinish(Duration timeout) throws InterruptedException {
         Thread delivering = thread;
         if (delivering != null && !delivering.equals(Thread.currentThread()) && !delivering.join(timeout)) {
-            LOG.log(Level.WARNING, "a membership's handler is interrupted, because it holds up the close");
+            log(Level.WARNING, "a membership's handler is interrupted, because it holds up the close");
             executor.shutdownNow();
         }
     }
@@ -65,13 +82,13 @@ final class Events {
             if (event instanceof Membership.Left left) {
                 left.member().lease().revoke();
             }
-        } catch (IllegalStateException e) {
-            LOG.log(Level.ERROR, "what a member was granted is still being released", e);
+        } catch (RuntimeException | Error e) {
+            log(Level.ERROR, "what a member was granted is still being released", e);
         }
         try {
             handler.accept(event);
-        } catch (RuntimeException | Error e) {
-            LOG.log(Level.ERROR, "a membership's handler failed", e);
+        } catch (Throwable e) {
+            log(Level.ERROR, "a membership's handler failed", e);
         }
     }
 }

@@ -37,7 +37,7 @@ final class Feed implements Watch.Listener {
     Entry poll() throws HawserException {
         Throwable cause = failure;
         if (cause != null) {
-            throw new HawserException.Lost("the watch on etcd ended: " + cause.getMessage(), cause);
+            throw Failures.of("the watch on etcd ended", cause);
         }
         return changes.poll();
     }

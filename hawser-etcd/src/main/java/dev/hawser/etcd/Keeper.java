@@ -10,24 +10,29 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps this node's entry in etcd, and the roster in step with etcd. Every failure has the same cure: a new client, a
- * fresh listing, and a watch from there. One thread runs it at a time.
+ * Keeps this node's entry in etcd, and the roster in step with etcd. Every failure has the same cure: a new client for
+ * the next server, a fresh listing, and a watch from there. One thread runs it at a time.
  */
 final class Keeper {
+    /** Enough to pass the three of seven servers that a quorum can do without. */
+    private static final int MOST_SERVERS_AT_LEAVE = 4;
+
     private final Settings settings;
     private final Roster roster;
     private final Events events;
     private final Presence presence;
+    private final Servers servers;
     private final Semaphore wake = new Semaphore(0);
     private volatile boolean stopping;
     private @Nullable Etcd etcd;
     private @Nullable Feed feed;
-    private long failuresInARow;
+    private boolean unreachable;
 
     Keeper(Settings settings, Roster roster, Events events) {
         this.settings = settings;
         this.roster = roster;
         this.events = events;
+        this.servers = new Servers(settings);
         this.presence = new Presence(settings, events);
     }
 
@@ -42,9 +47,10 @@ final class Keeper {
                     throw conflict.get();
                 }
                 step();
+                servers.answered();
                 return;
             } catch (HawserException.Lost | HawserException.Timeout e) {
-                disconnect();
+                turnToNextServer();
                 if (System.nanoTime() - startNs >= TimeUnit.NANOSECONDS.convert(timeout)) {
                     throw new HawserException.Timeout("join failed: " + e.getMessage(), e);
                 }
@@ -64,7 +70,7 @@ final class Keeper {
                 }
             } catch (HawserException.Closed _) {
                 return;
-            } catch (HawserException e) {
+            } catch (HawserException | RuntimeException | Error e) {
                 failed(e);
             }
         }
@@ -80,14 +86,15 @@ final class Keeper {
     void leave() {
         try {
             // A client that was idle when etcd restarted fails once, so a new one gets a try as well.
-            for (int tries = etcd == null ? 1 : 2; tries > 0 && presence.hasLease(); tries--) {
+            int most = Math.min(servers.count(), MOST_SERVERS_AT_LEAVE) + (etcd == null ? 0 : 1);
+            for (int tries = most; tries > 0 && presence.hasLease(); tries--) {
                 try {
                     presence.withdraw(connect());
                 } catch (HawserException e) {
-                    disconnect();
-                    Events.LOG.log(
+                    turnToNextServer();
+                    Events.log(
                             tries > 1 ? Level.DEBUG : Level.WARNING,
-                            () -> "this node's entry is left to expire: " + e.getMessage());
+                            "this node's entry is left to expire: " + e.getMessage());
                 }
             }
         } catch (InterruptedException _) {
@@ -130,12 +137,18 @@ final class Keeper {
         return entry.name().equals(settings.name());
     }
 
-    /** One failure is no outage: it may be a compaction, an expired token, or one server of several. */
-    private void failed(HawserException cause) throws InterruptedException {
-        disconnect();
-        Events.LOG.log(Level.DEBUG, cause::getMessage);
-        if (++failuresInARow == 2) {
-            events.emit(new Membership.Unreachable(cause));
+    private void failed(Throwable error) throws InterruptedException {
+        try {
+            turnToNextServer();
+            HawserException cause =
+                    error instanceof HawserException typed ? typed : Failures.of("could not follow etcd", error);
+            Events.log(Level.DEBUG, String.valueOf(cause.getMessage()));
+            if (!unreachable && servers.areUnreachable()) {
+                events.emit(new Membership.Unreachable(cause));
+                unreachable = true;
+            }
+        } catch (OutOfMemoryError _) {
+            // The next failure reports the outage.
         }
         wake.drainPermits();
         if (!stopping) {
@@ -144,18 +157,24 @@ final class Keeper {
     }
 
     private void recovered() {
-        if (failuresInARow >= 2) {
+        if (unreachable) {
             events.emit(new Membership.Reachable());
+            unreachable = false;
         }
-        failuresInARow = 0;
+        servers.answered();
+    }
+
+    private void turnToNextServer() {
+        disconnect();
+        servers.failed();
     }
 
     private Etcd connect() throws HawserException {
         if (etcd == null) {
             try {
-                etcd = new Etcd(settings);
-            } catch (RuntimeException e) {
-                throw new HawserException.Lost("could not make a client for etcd: " + e.getMessage(), e);
+                etcd = new Etcd(settings, servers);
+            } catch (Throwable e) {
+                throw Failures.of("could not make a client for etcd", e);
             }
         }
         return etcd;

@@ -9,6 +9,8 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLException;
 
 /**
  * A node's place in a cluster: it publishes the node under an etcd lease, and watches the others. When a member's etcd
@@ -20,7 +22,7 @@ import java.util.function.Consumer;
  */
 public interface Membership extends AutoCloseable {
     /**
-     * A change. Events arrive in order, on a thread of their own, which may block. An exception from the handler is
+     * A change. Events arrive in order, on a thread of their own, which may block. Whatever the handler throws is
      * logged, and beyond 65,536 waiting events further ones are dropped. Later releases may add kinds.
      */
     interface Event {}
@@ -34,7 +36,7 @@ public interface Membership extends AutoCloseable {
     /** An entry under the prefix is not a member's, and is ignored. */
     record Rejected(String name, String reason) implements Event {}
 
-    /** etcd does not answer. It is asked again until it does, which is {@link Reachable}. */
+    /** No server of etcd answers. It is asked again until it does, which is {@link Reachable}. */
     record Unreachable(HawserException cause) implements Event {}
 
     /** etcd answers again. */
@@ -50,7 +52,7 @@ public interface Membership extends AutoCloseable {
      * Starts to describe a member.
      *
      * @param name 1 to 255 bytes of printable text without a slash, unique in the cluster
-     * @param endpoints of etcd, such as {@code http://etcd-1:2379}
+     * @param endpoints one for each server of etcd, such as {@code http://etcd-1:2379}; {@code https} means TLS
      */
     static Builder builder(Node node, String name, String... endpoints) {
         return new Builder(node, name, endpoints);
@@ -78,6 +80,7 @@ public interface Membership extends AutoCloseable {
         private final Node node;
         private final String name;
         private final ClientBuilder client;
+        private final boolean https;
         private List<String> addresses = List.of();
         private String prefix = "/hawser/members/";
         private Duration timeToLive = Duration.ofSeconds(10);
@@ -90,7 +93,9 @@ public interface Membership extends AutoCloseable {
                 throw new IllegalArgumentException(
                         "at least one endpoint of etcd is needed, such as http://etcd-1:2379");
             }
-            this.client = Client.builder().endpoints(endpoints);
+            // With this header, a server that has no leader refuses a call at once instead of letting it time out.
+            this.client = Client.builder().endpoints(endpoints).header("hasleader", "true");
+            this.https = Stream.of(endpoints).anyMatch(url -> url.regionMatches(true, 0, "https:", 0, 6));
         }
 
         /** Sets where the others can reach this node: at most 16 of {@code host:port} or {@code [::1]:port}. */
@@ -139,11 +144,21 @@ public interface Membership extends AutoCloseable {
          *
          * @throws HawserException.Refused if the name is taken
          * @throws HawserException.Timeout if etcd did not answer, with the last failure
+         * @throws HawserException.Limit if the process lacks descriptors, threads or memory
          * @throws HawserException.Closed if the node is closed
          */
         public Membership join(Duration timeout) throws HawserException, InterruptedException {
             return MembershipHandle.join(
-                    node, new Settings(name, addresses, prefix, timeToLive, client.copy()), handler, timeout);
+                    node, new Settings(name, addresses, prefix, timeToLive, finalClient()), handler, timeout);
+        }
+
+        /** jetcd ignores an endpoint's scheme, and would send a password to an https endpoint in the clear. */
+        private ClientBuilder finalClient() throws HawserException {
+            try {
+                return https && client.sslContext() == null ? client.copy().sslContext(_ -> {}) : client.copy();
+            } catch (SSLException e) {
+                throw Failures.of("could not set up TLS for etcd", e);
+            }
         }
     }
 }

@@ -39,11 +39,15 @@ final class MembershipHandle implements Membership {
         Objects.requireNonNull(timeout, "timeout");
         MembershipHandle membership = new MembershipHandle(node, settings, handler);
         try {
+            membership.events.start();
             membership.keeper.join(timeout);
             membership.anchor.attach(membership);
             membership.thread.start();
             return membership;
-        } catch (HawserException | InterruptedException | RuntimeException | Error e) {
+        } catch (OutOfMemoryError e) {
+            membership.end();
+            throw Failures.of("join failed", e);
+        } catch (Throwable e) {
             membership.end();
             throw e;
         }
@@ -64,7 +68,7 @@ final class MembershipHandle implements Membership {
         keeper.stop();
         try {
             if (thread.isAlive() && !thread.join(KEEPER_EXIT)) {
-                Events.LOG.log(Level.ERROR, "a membership is still closing: its thread is stuck in jetcd");
+                Events.log(Level.ERROR, "a membership is still closing: its thread is stuck in jetcd");
             }
             lastMembers.forEach(member -> member.lease().revoke());
             events.awaitFinish(HANDLER_EXIT);
@@ -77,8 +81,8 @@ final class MembershipHandle implements Membership {
     private void keep() {
         try {
             keeper.run();
-        } catch (InterruptedException | RuntimeException | Error e) {
-            Events.LOG.log(Level.ERROR, "a membership ends because its thread failed", e);
+        } catch (Throwable e) {
+            Events.log(Level.ERROR, "a membership ends because its thread failed", e);
         } finally {
             end();
         }

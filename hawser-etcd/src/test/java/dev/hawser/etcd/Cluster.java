@@ -42,6 +42,7 @@ abstract class Cluster {
         }
     }
 
+    final List<EtcdServer> servers = new ArrayList<>();
     EtcdServer etcd;
     private final List<Node> nodes = new ArrayList<>();
 
@@ -67,6 +68,7 @@ abstract class Cluster {
     @BeforeEach
     void startEtcd(@TempDir Path folder) throws Exception {
         etcd = new EtcdServer(folder);
+        servers.add(etcd);
         etcd.start();
     }
 
@@ -75,7 +77,9 @@ abstract class Cluster {
         try {
             nodes.forEach(Node::close);
         } finally {
-            etcd.kill();
+            for (EtcdServer server : servers) {
+                server.kill();
+            }
         }
     }
 
@@ -89,11 +93,14 @@ abstract class Cluster {
     }
 
     Seat join(String name, Duration timeToLive, int port, Consumer<Membership.Builder> adjust) throws Exception {
+        return join(name, timeToLive, adjust, EtcdServer.url(port));
+    }
+
+    Seat join(String name, Duration timeToLive, Consumer<Membership.Builder> adjust, String... urls) throws Exception {
         Node node = node();
         List<Membership.Event> events = new CopyOnWriteArrayList<>();
-        Membership.Builder builder = Membership.builder(node, name, EtcdServer.url(port))
-                .timeToLive(timeToLive)
-                .onEvent(events::add);
+        Membership.Builder builder =
+                Membership.builder(node, name, urls).timeToLive(timeToLive).onEvent(events::add);
         adjust.accept(builder);
         return new Seat(node, builder.join(PATIENCE), events);
     }

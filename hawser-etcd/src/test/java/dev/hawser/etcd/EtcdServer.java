@@ -6,18 +6,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.etcd.jetcd.ByteSequence;
 import io.etcd.jetcd.Client;
 import io.etcd.jetcd.KeyValue;
+import io.etcd.jetcd.maintenance.StatusResponse;
 import io.etcd.jetcd.options.LeaseOption;
 import io.etcd.jetcd.options.PutOption;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 
 /** A real etcd on loopback, and an operator's access to it. */
 final class EtcdServer {
@@ -28,7 +32,7 @@ final class EtcdServer {
             new AtomicInteger(ThreadLocalRandom.current().nextInt(20_000, 30_000));
 
     final int port = freePort();
-    private final int peerPort = freePort();
+    final int peerPort = freePort();
     private final Path folder;
     private Process process;
     private Client operator;
@@ -53,8 +57,13 @@ final class EtcdServer {
         return "http://127.0.0.1:" + port;
     }
 
-    void start() throws Exception {
-        Path log = folder.resolve("etcd.log");
+    /** A flag that is given here wins over this class's own. */
+    void start(String... flags) throws Exception {
+        launch(flags);
+        awaitReady();
+    }
+
+    void launch(String... flags) throws IOException {
         ProcessBuilder command = new ProcessBuilder(
                 "etcd",
                 "--name=test",
@@ -66,10 +75,15 @@ final class EtcdServer {
                 "--initial-cluster=test=" + url(peerPort),
                 "--heartbeat-interval=20",
                 "--election-timeout=100");
+        command.command().addAll(List.of(flags));
         command.environment().keySet().removeIf(name -> name.startsWith("ETCD_"));
-        process = command.redirectErrorStream(true).redirectOutput(log.toFile()).start();
+        process =
+                command.redirectErrorStream(true).redirectOutput(log().toFile()).start();
+    }
+
+    void awaitReady() throws Exception {
         Cluster.await("etcd to start", () -> {
-            String said = Files.readString(log);
+            String said = Files.readString(log());
             assertThat(process.isAlive()).as(said).isTrue();
             return said.contains("ready to serve client requests");
         });
@@ -95,7 +109,40 @@ final class EtcdServer {
     }
 
     long grant() throws Exception {
-        return await(operator().getLeaseClient().grant(600)).getID();
+        return grant(Cluster.LONG);
+    }
+
+    long grant(Duration timeToLive) throws Exception {
+        return await(operator().getLeaseClient().grant(timeToLive.toSeconds())).getID();
+    }
+
+    long id() throws Exception {
+        return status().getHeader().getMemberId();
+    }
+
+    /** Returns the id of the server that this one follows, or 0. */
+    long leader() throws Exception {
+        return status().getLeader();
+    }
+
+    /** Returns whether this process holds the other end of a loopback connection. */
+    boolean hasDialled(Socket accepted) {
+        String ends = ": 0100007F:%04X 0100007F:%04X ".formatted(accepted.getPort(), accepted.getLocalPort());
+        try (Stream<Path> descriptors = Files.list(Path.of("/proc/" + process.pid() + "/fd"))) {
+            List<String> held = descriptors.map(EtcdServer::targetOf).toList();
+            // The kernel can skip a line if the table changes while it is read.
+            List<String> lines = List.of();
+            for (int reads = 0; reads < 5 && lines.isEmpty(); reads++) {
+                lines = Files.readAllLines(Path.of("/proc/net/tcp")).stream()
+                        .filter(line -> line.contains(ends))
+                        .toList();
+            }
+            return lines.stream()
+                    .anyMatch(line -> held.contains("socket:[" + line.strip().split(" +", -1)[9] + "]"));
+        } catch (IOException _) {
+            // The process has ended.
+            return false;
+        }
     }
 
     void revoke(long lease) throws Exception {
@@ -125,6 +172,22 @@ final class EtcdServer {
 
     void compact(long revision) throws Exception {
         await(operator().getKVClient().compact(revision));
+    }
+
+    private Path log() {
+        return folder.resolve("etcd.log");
+    }
+
+    private StatusResponse status() throws Exception {
+        return await(operator().getMaintenanceClient().statusMember("ip:///127.0.0.1:" + port));
+    }
+
+    private static String targetOf(Path descriptor) {
+        try {
+            return Files.readSymbolicLink(descriptor).toString();
+        } catch (IOException _) {
+            return "closed";
+        }
     }
 
     private synchronized Client operator() {

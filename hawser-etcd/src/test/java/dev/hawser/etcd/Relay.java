@@ -6,6 +6,9 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 
 /** A way to etcd that can be cut while etcd itself runs on. */
 final class Relay implements AutoCloseable {
@@ -14,6 +17,9 @@ final class Relay implements AutoCloseable {
     private final ServerSocket server = new ServerSocket(0, 50, LOOPBACK);
     private final List<Socket> sockets = new ArrayList<>();
     private final int target;
+    private final Set<Socket> clients = ConcurrentHashMap.newKeySet();
+    private final Set<Socket> muted = ConcurrentHashMap.newKeySet();
+    private Predicate<Socket> toMute = _ -> false;
     private boolean cut;
 
     Relay(int target) throws IOException {
@@ -31,6 +37,12 @@ final class Relay implements AutoCloseable {
             socket.close();
         }
         sockets.clear();
+    }
+
+    /** Drops the bytes of these clients' connections, present and future, in both directions. */
+    synchronized void mute(Predicate<Socket> which) {
+        toMute = which;
+        clients.stream().filter(client -> !client.isClosed()).filter(which).forEach(muted::add);
     }
 
     synchronized void mend() {
@@ -59,18 +71,33 @@ final class Relay implements AutoCloseable {
             return;
         }
         sockets.add(client);
-        Socket etcd = new Socket(LOOPBACK, target);
+        Socket etcd;
+        try {
+            etcd = new Socket(LOOPBACK, target);
+        } catch (IOException e) {
+            client.close();
+            throw e;
+        }
         sockets.add(etcd);
-        pump(client, etcd);
-        pump(etcd, client);
+        clients.add(client);
+        if (toMute.test(client)) {
+            muted.add(client);
+        }
+        pump(client, etcd, client);
+        pump(etcd, client, client);
     }
 
-    private static void pump(Socket from, Socket to) {
+    private void pump(Socket from, Socket to, Socket client) {
         Thread.ofPlatform().daemon().start(() -> {
             try (from;
                     to) {
                 to.setTcpNoDelay(true);
-                from.getInputStream().transferTo(to.getOutputStream());
+                byte[] bytes = new byte[8192];
+                for (int count; (count = from.getInputStream().read(bytes)) >= 0; ) {
+                    if (!muted.contains(client)) {
+                        to.getOutputStream().write(bytes, 0, count);
+                    }
+                }
             } catch (IOException _) {
                 // Either end has gone, and both are closed now.
             }
