@@ -4,6 +4,7 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
 import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
@@ -194,11 +195,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     @Override
     protected void crashed(Throwable error) {
         loop().errors().report("internal error, which ends its connection", error);
-        String message = "the connection to " + Addresses.format(remote) + " ended with " + error;
-        fail(
-                error instanceof OutOfMemoryError
-                        ? new HawserException.Limit(message, error)
-                        : new HawserException.Lost(message, error));
+        fail(Failures.internal("the connection to " + Addresses.format(remote), error));
     }
 
     @Override
@@ -304,8 +301,10 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     }
 
     private HawserException lost(FabricException error) {
-        return new HawserException.Lost(
-                "the connection to " + Addresses.format(remote) + " was lost: " + error.getMessage(), null);
+        String message = "the connection to " + Addresses.format(remote) + " was lost: " + error.getMessage();
+        return Errno.isShortage(error.errno())
+                ? new HawserException.Limit(message, null)
+                : new HawserException.Lost(message, null);
     }
 
     private void fail(HawserException error) {

@@ -225,7 +225,7 @@ final class CephLink extends Owner implements Evictable {
     @Override
     protected void crashed(Throwable error) {
         loop().errors().report("internal error, which ends its stream", error);
-        lose("internal error: " + error);
+        end(Failures.internal("the stream to " + peer(), error));
     }
 
     @Override

@@ -93,8 +93,11 @@ final class Handshake extends Owner {
         } catch (FabricException e) {
             link.end(Failures.opening("the handshake with " + link.peer() + " failed", e));
         } catch (Unavailable e) {
-            link.end(new HawserException.RdmaUnavailable(
-                    "Ceph's wire to " + link.peer() + " needs RDMA, but " + e.reason(), null));
+            String message = "Ceph's wire to " + link.peer() + " needs RDMA, but " + e.reason();
+            link.end(
+                    e.isShortage()
+                            ? new HawserException.Limit(message, null)
+                            : new HawserException.RdmaUnavailable(message, null));
         } catch (Violation e) {
             link.end(new HawserException.Protocol(link.peer() + " broke Ceph's protocol: " + e.getMessage(), null));
         }
@@ -138,7 +141,7 @@ final class Handshake extends Owner {
                 .connect(
                         queuePair,
                         heard.toEndpoint(queuePair.endpoint().infiniband()),
-                        () -> attempt(this::onConnected));
+                        () -> link.guarded(() -> attempt(this::onConnected)));
     }
 
     private void onConnected() throws FabricException {

@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes the outcome of one queued region, once, on the loop. It must not block. A session's are called in the order
- * queued, and none hears of a success after one has heard of a failure. An exception from it aborts the session.
+ * queued, and none hears of a success after one has heard of a failure. Whatever is thrown from it aborts the session.
  */
 @FunctionalInterface
 public interface Completion {

@@ -67,8 +67,10 @@ public final class EasyRdma {
                     .map(family::cast)
                     .toList();
         } catch (SocketException e) {
+            boolean shortage = String.valueOf(e.getMessage()).contains("Too many open files");
             throw new EasyRdmaException(
-                    EasyRdmaException.Reason.FAILED, "could not list the network interfaces: " + e.getMessage());
+                    shortage ? EasyRdmaException.Reason.LIMIT : EasyRdmaException.Reason.FAILED,
+                    "could not list the network interfaces: " + e.getMessage());
         }
         Site site = host.firstSite();
         return Errors.await("addresses", 0, () -> {

@@ -34,7 +34,7 @@ public final class EasyRdmaException extends IOException {
         TOO_LARGE,
         /** The receiver's credits break the protocol, which ends the session. */
         MALFORMED_CREDITS,
-        /** Memory or descriptors could not be had, or memory not pinned. */
+        /** Memory, descriptors or threads could not be had, or memory not pinned. */
         LIMIT,
         /**
          * The device, the network or the system failed, or the peer's device took nothing for

@@ -25,8 +25,7 @@ final class Errors {
             case Errno.EADDRINUSE -> Reason.ADDRESS_IN_USE;
             case Errno.ENODEV, Errno.EADDRNOTAVAIL, Errno.EAFNOSUPPORT -> Reason.INVALID_ADDRESS;
             case Errno.ENETUNREACH, Errno.EHOSTUNREACH -> Reason.UNREACHABLE;
-            case Errno.ENOMEM, Errno.EMFILE, Errno.ENFILE -> Reason.LIMIT;
-            default -> Reason.FAILED;
+            default -> Errno.isShortage(error.errno()) ? Reason.LIMIT : Reason.FAILED;
         };
         return new EasyRdmaException(reason, what + ": " + error.getMessage());
     }
@@ -40,6 +39,14 @@ final class Errors {
             default -> Reason.INVALID_ADDRESS;
         };
         return new EasyRdmaException(reason, String.valueOf(error.getMessage()));
+    }
+
+    /** Types what this end's own code threw while it served {@code what}. */
+    static EasyRdmaException internal(String what, Throwable error) {
+        HawserException typed = Failures.internal(what, error);
+        return new EasyRdmaException(
+                typed instanceof HawserException.Limit ? Reason.LIMIT : Reason.FAILED,
+                String.valueOf(typed.getMessage()));
     }
 
     static EasyRdmaException nodeClosed() {

@@ -93,7 +93,7 @@ final class Opening {
         } catch (FabricException e) {
             link.end(Errors.of("could not connect with " + link.peer(), e));
         } catch (Unavailable e) {
-            fail(Reason.INVALID_ADDRESS, e.reason());
+            fail(e.isShortage() ? Reason.LIMIT : Reason.INVALID_ADDRESS, e.reason());
         }
     }
 

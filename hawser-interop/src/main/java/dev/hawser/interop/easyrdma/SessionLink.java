@@ -8,6 +8,7 @@ import dev.hawser.internal.connection.Site;
 import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.WorkStatus;
+import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.Chunk;
@@ -179,11 +180,11 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
     void tell(Completion completion, @Nullable EasyRdmaException failure, int bytes) {
         try {
             completion.onDone(failure, bytes);
-        } catch (Exception | Error e) {
+        } catch (Throwable e) {
             if (!(e instanceof EasyRdmaException)) {
                 loop().errors().report("a completion failed, which aborts its session", e);
             }
-            cancel("aborted, because a completion threw " + e);
+            cancel("aborted, because a completion threw " + ErrorLog.describe(e));
             later(() -> end(reason()));
         }
     }
@@ -258,7 +259,7 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
     @Override
     protected void crashed(Throwable error) {
         loop().errors().report("internal error, which ends its session", error);
-        lose(Reason.FAILED, "internal error: " + error);
+        end(Errors.internal("the session with " + peer(), error));
     }
 
     @Override

@@ -93,6 +93,8 @@ final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
             }
         } catch (FabricException e) {
             result.completeExceptionally(Errors.of("could not listen on " + detail(), e));
+        } catch (RuntimeException | Error e) {
+            result.completeExceptionally(Errors.internal("listening on " + detail(), e));
         }
         close();
     }
@@ -112,7 +114,7 @@ final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
                 wish.result().completeExceptionally(fault.get());
             } else {
                 wish.open(links, site, options, request.remoteAddress())
-                        .ifPresent(link -> link.opening.accept(request));
+                        .ifPresent(link -> link.guarded(() -> link.opening.accept(request)));
                 request.close();
             }
         }

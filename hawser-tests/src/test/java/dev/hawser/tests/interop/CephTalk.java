@@ -89,6 +89,11 @@ final class CephTalk implements Talk {
     }
 
     @Override
+    public CompletableFuture<?> dialling() {
+        return dialer.opening;
+    }
+
+    @Override
     public boolean isOver(boolean client) {
         End end = client ? dialer : acceptor;
         return end.opening.isDone()

@@ -121,6 +121,11 @@ final class EasyTalk implements Talk {
     }
 
     @Override
+    public CompletableFuture<?> dialling() {
+        return dialer.opening;
+    }
+
+    @Override
     public boolean isOver(boolean client) {
         End end = client ? dialer : acceptor;
         return end.opening.isCompletedExceptionally() || (end.closed != null && end.closed.isDone());

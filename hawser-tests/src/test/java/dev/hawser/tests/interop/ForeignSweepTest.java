@@ -2,6 +2,10 @@ package dev.hawser.tests.interop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hawser.HawserException;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.interop.easyrdma.EasyRdmaException;
+import dev.hawser.interop.easyrdma.EasyRdmaException.Reason;
 import dev.hawser.testkit.sim.SimNode;
 import dev.hawser.testkit.sim.os.Call;
 import dev.hawser.testkit.sim.rdma.Profile;
@@ -74,6 +78,57 @@ class ForeignSweepTest {
         assertThat(calls).isGreaterThan(100);
     }
 
+    /** Only the loops' calls are struck: on an application's thread the error would simply reach the caller. */
+    @ParameterizedTest
+    @EnumSource
+    void anyFabricCallMayThrowAnErrorAndTheNextConnectionWorks(Wire wire) throws Exception {
+        int calls = 0;
+        for (boolean reached = true; reached; calls++) {
+            try (Stage stage = new Stage(7, wire.device)) {
+                AtomicInteger left = new AtomicInteger(calls);
+                for (SimNode node : List.of(stage.client, stage.server)) {
+                    node.process().faults(call -> {
+                        if (Loop.current() == null || left.getAndDecrement() != 0) {
+                            return false;
+                        }
+                        throw stage.sim.world().inject(new OutOfMemoryError(call.name()));
+                    });
+                }
+                endBoth(stage, wire.start.apply(stage));
+                reached = left.getAndSet(-1) < 0;
+                assertThat(finish(stage, wire.start.apply(stage))).isTrue();
+            } catch (AssertionError e) {
+                throw new AssertionError("call " + calls, e);
+            }
+        }
+        assertThat(calls).isGreaterThan(100);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aShortageFailsOneConnectWithALimit(Wire wire) throws Exception {
+        for (Call lacking : List.of(Call.LIST_DEVICES, Call.OPEN_DEVICE, Call.CREATE_CHANNEL, Call.CREATE_QUEUE_PAIR)) {
+            for (boolean ofHeap : new boolean[] {false, true}) {
+                try (Stage stage = new Stage(7, wire.device)) {
+                    stage.client.process().faults(call -> {
+                        if (call == lacking && ofHeap) {
+                            throw stage.sim.world().inject(new OutOfMemoryError(call.name()));
+                        }
+                        return call == lacking;
+                    });
+                    Talk talk = wire.start.apply(stage);
+                    endBoth(stage, talk);
+                    assertThat(talk.dialling().exceptionNow())
+                            .as("%s, of heap: %s", lacking, ofHeap)
+                            .matches(error -> error instanceof HawserException.Limit
+                                    || (error instanceof EasyRdmaException easy && easy.reason() == Reason.LIMIT));
+                    stage.client.process().faults(_ -> false);
+                    assertThat(finish(stage, wire.start.apply(stage))).isTrue();
+                }
+            }
+        }
+    }
+
     @ParameterizedTest
     @EnumSource
     void eitherSideMayBeClosedKilledOrFrozenAfterAnyTurn(Wire wire) throws Exception {
@@ -116,15 +171,19 @@ class ForeignSweepTest {
     }
 
     private static boolean finish(Stage stage, Talk talk) {
+        boolean whole = endBoth(stage, talk);
+        stage.finish();
+        return whole;
+    }
+
+    private static boolean endBoth(Stage stage, Talk talk) {
         for (SimNode node : List.of(stage.client, stage.server)) {
             if (!node.process().isDead()) {
                 end(stage, talk, node.equals(stage.client));
             }
         }
         List.of(stage.client, stage.server).forEach(stage::awaitBaseline);
-        boolean whole = talk.verify();
-        stage.finish();
-        return whole;
+        return talk.verify();
     }
 
     private static void end(Stage stage, Talk talk, boolean client) {

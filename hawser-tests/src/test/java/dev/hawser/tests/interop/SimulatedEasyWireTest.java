@@ -7,7 +7,10 @@ import dev.hawser.interop.easyrdma.EasyRdma;
 import dev.hawser.interop.easyrdma.ReceiveSession;
 import dev.hawser.interop.easyrdma.SendSession;
 import dev.hawser.testkit.sim.rdma.Profile;
+import dev.hawser.tests.support.Sneaky;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -53,6 +56,31 @@ class SimulatedEasyWireTest extends EasyWireSuite {
         peer.heard.clear();
         peer.send(new byte[1]);
         assertThat(peer.next()).hasSize(54 * Long.BYTES);
+        await(session.closeAsync());
+        await(memory.closeAsync());
+    }
+
+    @Test
+    void aCompletionThatThrowsABareThrowableAbortsItsSessionAndTheOthersAreStillCalled() throws Exception {
+        CompletableFuture<ReceiveSession> accepting = listener.acceptReceiverAsync(WAIT);
+        peer.receive(128, 800).dial(listener.address(), new byte[] {'R', 'D', 'M', 'A', 1, 1, 0});
+        ReceiveSession session = await(accepting);
+        Region memory = stage.server.node().allocate(3);
+        await(session.configureAsync(memory, 3));
+        List<Boolean> successes = new ArrayList<>();
+        for (int i = 0; i < 3; i++) {
+            session.queue(
+                    memory.slice(i, 1),
+                    (failure, _) -> {
+                        successes.add(failure == null);
+                        Sneaky.raise(stage.sim.world().inject(new Throwable("bare")));
+                    },
+                    Duration.ZERO);
+        }
+        peer.next();
+        peer.send(new byte[1]);
+        assertThat(await(session.ended())).hasMessageContainingAll("a completion threw", "bare");
+        assertThat(successes).containsExactly(true, false, false);
         await(session.closeAsync());
         await(memory.closeAsync());
     }

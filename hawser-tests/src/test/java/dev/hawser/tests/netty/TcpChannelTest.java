@@ -14,6 +14,7 @@ import dev.hawser.netty.PlainTcp;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
+import dev.hawser.tests.support.Sneaky;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.AbstractByteBufAllocator;
 import io.netty.buffer.ByteBuf;
@@ -29,7 +30,6 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.FixedRecvByteBufAllocator;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
-import io.netty.util.internal.PlatformDependent;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.ConnectException;
@@ -226,7 +226,7 @@ class TcpChannelTest extends ChannelSuite {
 
             @Override
             protected ByteBuf newDirectBuffer(int initialCapacity, int maxCapacity) {
-                PlatformDependent.throwException(thrown);
+                Sneaky.raise(thrown);
                 return null;
             }
         });
@@ -247,7 +247,7 @@ class TcpChannelTest extends ChannelSuite {
 
                     @Override
                     public void reset(ChannelConfig config) {
-                        PlatformDependent.throwException(thrown);
+                        Sneaky.raise(thrown);
                     }
                 };
             }
