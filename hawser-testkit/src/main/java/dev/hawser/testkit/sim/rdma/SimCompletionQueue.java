@@ -69,7 +69,7 @@ final class SimCompletionQueue extends SimHandle implements CompletionQueue {
     private void begin(Call call) throws FabricException {
         try {
             enter(call);
-        } catch (FabricException e) {
+        } catch (FabricException | Error e) {
             callFailed = true;
             throw e;
         }
