@@ -19,7 +19,9 @@ import io.etcd.jetcd.options.WatchOption;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
+import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.nio.channels.Selector;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -46,6 +48,9 @@ final class Etcd implements AutoCloseable {
 
     private static final int MAX_REPLY_BYTES = 64 << 20;
 
+    /** Twice as many as Vert.x opens. */
+    private static final int SPARE_SELECTORS = 4;
+
     private final Settings settings;
     private final Servers servers;
     private final ByteSequence prefix;
@@ -54,7 +59,8 @@ final class Etcd implements AutoCloseable {
     private final Vertx vertx;
     private final Client client;
 
-    Etcd(Settings settings, Servers servers) {
+    Etcd(Settings settings, Servers servers) throws IOException {
+        checkRoomFor(SPARE_SELECTORS);
         this.servers = servers;
         this.settings = settings;
         this.prefix = ByteSequence.from(settings.prefix(), UTF_8);
@@ -155,6 +161,15 @@ final class Etcd implements AutoCloseable {
             Events.log(Level.WARNING, "jetcd's client failed to close", e);
         } finally {
             endThreads();
+        }
+    }
+
+    /** If Vert.x runs out of descriptors while it starts, it keeps those that it got, so retries would prolong a shortage. */
+    private static void checkRoomFor(int selectors) throws IOException {
+        if (selectors > 0) {
+            try (var _ = Selector.open()) {
+                checkRoomFor(selectors - 1);
+            }
         }
     }
 

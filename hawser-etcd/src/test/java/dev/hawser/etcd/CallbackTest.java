@@ -1,5 +1,6 @@
 package dev.hawser.etcd;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,6 +15,7 @@ import io.grpc.ClientInterceptor;
 import io.grpc.MethodDescriptor;
 import java.io.IOException;
 import java.net.SocketException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.logging.Handler;
@@ -72,6 +74,31 @@ class CallbackTest extends Cluster {
         saboteur.thrown = null;
         builder.join(PATIENCE);
         assertThat(etcd.get("a")).hasSize(1);
+    }
+
+    @Test
+    void aJoinThatLacksDescriptorsKeepsNoneAndTheNextOneWorks() throws Exception {
+        Process child = new ProcessBuilder(
+                        "sh",
+                        "-c",
+                        "ulimit -n 400 && exec \"$@\"",
+                        "sh",
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-XX:TieredStopAtLevel=1",
+                        "-XX:-UseContainerSupport",
+                        "--enable-native-access=ALL-UNNAMED",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        ShortProcess.class.getName(),
+                        EtcdServer.url(etcd.port))
+                .redirectErrorStream(true)
+                .start();
+        try {
+            String said = new String(child.getInputStream().readAllBytes(), UTF_8);
+            assertThat(child.waitFor()).as(said).isZero();
+        } finally {
+            child.destroyForcibly();
+        }
     }
 
     @Test

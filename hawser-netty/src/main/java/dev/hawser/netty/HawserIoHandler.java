@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * <p>This class also loads on Netty 4.1, so that a program can ask {@link #isAvailable} there. Thread-safe.
  */
 public final class HawserIoHandler {
+    @SuppressWarnings("StaticAssignmentOfThrowable") // Netty's transports have this API, and their users ask often.
     private static final @Nullable Throwable UNAVAILABILITY = checkNetty();
 
     private HawserIoHandler() {}

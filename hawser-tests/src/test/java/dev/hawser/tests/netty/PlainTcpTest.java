@@ -208,6 +208,24 @@ class PlainTcpTest {
         assertSpeaksHawser(client);
     }
 
+    @Test
+    void aClientDialsAgainFromTheFixedPortThatItProbedFrom() throws Exception {
+        SocketAddress from;
+        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.9"))) {
+            from = free.getLocalSocketAddress();
+        }
+        try (ServerSocket server = ordinaryServer()) {
+            Recorder client = new Recorder();
+            ChannelFuture connecting =
+                    tolerantClient(BRIEF).handler(client).connect(server.getLocalSocketAddress(), from);
+            try (Socket probe = server.accept()) {
+                probe.getInputStream().readAllBytes();
+            }
+            assertThat(connecting.sync().channel().localAddress()).isEqualTo(from);
+            exchangeOnTheNextSocket(server, client);
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(ints = {1, 4, 7})
     void aClientWaitsForTheRestOfAHelloThatIsCutAt(int cut) throws Exception {
