@@ -42,8 +42,9 @@ final class TruncatedFile {
                 FileChannel file =
                         FileChannel.open(Files.createTempFile("hawser", null), READ, WRITE, DELETE_ON_CLOSE)) {
             TruncatedFile subject = new TruncatedFile(pair, file, 4096);
+            // One form only: with all four, the compiler inlines too little to delay the fault.
             for (int i = 0; i < 20_000; i++) {
-                subject.transfer(i % 4);
+                subject.transfer(0);
             }
             file.truncate(0);
             subject.assertEachTransferFails();
@@ -56,7 +57,7 @@ final class TruncatedFile {
         for (int i = 0; i < 4; i++) {
             int form = i;
             assertThatThrownBy(() -> transfer(form))
-                    .isInstanceOf(form < 2 ? HawserException.Denied.class : HawserException.Closed.class)
+                    .isInstanceOf(form < 2 ? HawserException.Closed.class : HawserException.Denied.class)
                     .hasMessageContaining("truncated");
             assertThat(RemoteMemorySuite.bytesOf(plain)).containsOnly(5);
             Pair.exchange(pair.client, pair.server);
@@ -69,10 +70,10 @@ final class TruncatedFile {
 
     private void transfer(int form) throws Exception {
         switch (form) {
-            case 0 -> pair.client.read(mappedKey, 0, plain, PATIENCE);
-            case 1 -> pair.client.write(mappedKey, 0, plain, PATIENCE);
-            case 2 -> pair.server.read(plainKey, 0, mapped, PATIENCE);
-            default -> pair.server.write(plainKey, 0, mapped, PATIENCE);
+            case 0 -> pair.server.read(plainKey, 0, mapped, PATIENCE);
+            case 1 -> pair.server.write(plainKey, 0, mapped, PATIENCE);
+            case 2 -> pair.client.read(mappedKey, 0, plain, PATIENCE);
+            default -> pair.client.write(mappedKey, 0, plain, PATIENCE);
         }
     }
 }
