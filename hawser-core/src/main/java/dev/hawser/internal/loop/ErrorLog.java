@@ -1,5 +1,7 @@
 package dev.hawser.internal.loop;
 
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.text.PeerText;
 import java.lang.System.Logger.Level;
 import java.time.ZoneId;
@@ -39,6 +41,12 @@ public final class ErrorLog {
         } catch (Throwable _) {
             // There is no heap or stack left to say it with.
         }
+    }
+
+    /** Reports what a call into the fabric threw instead of failing, and returns it as the failure that callers handle. */
+    public FabricException asFailure(String call, Throwable error) {
+        report("a call into the fabric threw", error);
+        return new FabricException(call, error instanceof OutOfMemoryError ? Errno.ENOMEM : Errno.EIO, describe(error));
     }
 
     /** Reports something that operators should know. Messages of one {@code kind}, a constant, count as repeats. */

@@ -38,7 +38,7 @@ public final class Pin extends Owner implements Mapping {
             throw domain.budget().explain(e);
         } catch (RuntimeException | Error e) {
             pin.close();
-            throw e;
+            throw device.loop().errors().asFailure("pin memory", e);
         }
     }
 

@@ -59,7 +59,6 @@ public final class Nodes {
             }
             return fabric;
         } catch (FabricException e) {
-
             return new NioFabric(String.valueOf(e.getMessage()));
         }
     }
@@ -125,7 +124,7 @@ public final class Nodes {
                 try {
                     loop.fabric().bindThread(cpu);
                     Failures.settle(bound, null);
-                } catch (FabricException e) {
+                } catch (FabricException | RuntimeException | Error e) {
                     bound.completeExceptionally(e);
                 }
             });

@@ -66,6 +66,15 @@ final class Worker extends Owner {
         loop().poller().close();
     }
 
+    /** Closing would stop the loop under all of its connections. */
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error while giving back idle memory and devices", error);
+        if (isOpen()) {
+            trim.after(restNs);
+        }
+    }
+
     /** With nothing left to watch the timer stays off, and an idle loop sleeps for good. */
     private void trim() {
         boolean poolActive = site.pool().trim();

@@ -9,7 +9,8 @@ import dev.hawser.internal.loop.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The owner of one fabric handle, and of its registration with the poller.
+ * The owner of one fabric handle, and of its registration with the poller. Whatever the poller throws reaches the caller
+ * as a {@link FabricException}, so that one handler cleans up after both.
  *
  * @param <T> the kind of handle
  */
@@ -66,20 +67,32 @@ public final class Held<T extends Handle> extends Owner {
     /** Has the loop's poller call {@code handler}, which must not throw. The handle must be {@link Pollable}. */
     public void watch(int events, Poller.Handler handler) throws FabricException {
         unwatch();
-        watch = loop().poller().watch((Pollable) handle, events, handler);
+        try {
+            watch = loop().poller().watch((Pollable) handle, events, handler);
+        } catch (RuntimeException | Error e) {
+            throw loop().errors().asFailure("watch a " + kind(), e);
+        }
         interest = events;
     }
 
     public void interest(int events) throws FabricException {
         if (watch != null && events != interest) {
-            watch.interest(events);
+            try {
+                watch.interest(events);
+            } catch (RuntimeException | Error e) {
+                throw loop().errors().asFailure("watch a " + kind(), e);
+            }
             interest = events;
         }
     }
 
     public void unwatch() throws FabricException {
         if (watch != null) {
-            watch.close();
+            try {
+                watch.close();
+            } catch (RuntimeException | Error e) {
+                throw loop().errors().asFailure("stop watching a " + kind(), e);
+            }
             watch = null;
         }
     }

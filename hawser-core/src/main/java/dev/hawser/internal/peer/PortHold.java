@@ -9,6 +9,7 @@ import dev.hawser.internal.handshake.Port;
 import dev.hawser.internal.handshake.Tenant;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -54,9 +55,18 @@ final class PortHold extends Owner {
             }
             port = found;
         } catch (HawserException e) {
-            long delayNs = backoff.nextNs();
-            retry.after(delayNs);
-            events.accept(new Peer.Retrying(e, Duration.ofNanos(delayNs)));
+            retryAfter(e);
+        } catch (RuntimeException | Error e) {
+            crash(e);
+        }
+    }
+
+    /** Closing would leave the link without a port for good. */
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error, after which a link's port is bound again", error);
+        if (isOpen() && port == null) {
+            retryAfter(Failures.internal("listening on " + detail(), error));
         }
     }
 
@@ -76,5 +86,11 @@ final class PortHold extends Owner {
     @Override
     protected String detail() {
         return Addresses.format(address);
+    }
+
+    private void retryAfter(HawserException cause) {
+        long delayNs = backoff.nextNs();
+        retry.after(delayNs);
+        events.accept(new Peer.Retrying(cause, Duration.ofNanos(delayNs)));
     }
 }

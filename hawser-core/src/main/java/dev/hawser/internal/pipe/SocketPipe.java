@@ -96,6 +96,11 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
             close();
             events.onFailed(Failures.opening("the connection to " + Addresses.format(remote) + " could not start", e));
             return;
+        } catch (RuntimeException | Error e) {
+            close();
+            loop().errors().report("internal error, which ends its connection", e);
+            events.onFailed(Failures.internal("the connection to " + Addresses.format(remote), e));
+            return;
         }
         counters.add(Counter.CONNECTIONS_OPENED, 1);
         events.onOpened(this);
@@ -176,7 +181,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
             if (isOpen()) {
                 Objects.requireNonNull(socket).handle().resetOnClose();
             }
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
             loop().errors().report("a socket could not be reset, and is closed instead", e);
         }
         close();

@@ -83,13 +83,12 @@ final class CompletionQueues {
         try {
             CompletionQueue notified = from.nextEvent();
             if (notified != null) {
-
                 for (int i = 0; i < all.size(); i++) {
                     all.get(i).notified(notified);
                 }
             }
-        } catch (FabricException e) {
-            device.fail(String.valueOf(e.getMessage()));
+        } catch (FabricException | RuntimeException | Error e) {
+            device.fail(Unavailable.from(e, device.loop()).reason());
         }
     }
 }

@@ -13,8 +13,11 @@ import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.EnumSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -94,11 +97,12 @@ class SweepTest {
     @ParameterizedTest
     @EnumSource
     void anyFabricCallMayThrowAnError(Scenario scenario) {
-        int calls = 0;
-        while (throwFromCall(scenario, calls)) {
-            calls++;
+        Collection<Integer> calls = firstCallFromEachSite(scenario);
+        for (int call : calls) {
+            assertThat(throwFromCall(scenario, call)).isTrue();
         }
-        assertThat(calls).isGreaterThan(50);
+        System.out.println(scenario + ": threw from each of " + calls.size() + " sites");
+        assertThat(calls).hasSizeGreaterThan(20);
     }
 
     @ParameterizedTest
@@ -189,6 +193,36 @@ class SweepTest {
             }
             return runAndRecover(cluster, scenario, "call " + index + (lasting ? " and its kind" : ""), left);
         }
+    }
+
+    /**
+     * Returns the index of the first call from each site, which is a member, a call and the whole stack that leads to it.
+     * The stack decides what catches an error, and most calls only repeat an earlier one's.
+     */
+    private static Collection<Integer> firstCallFromEachSite(Scenario scenario) {
+        Map<List<?>, Integer> first = new LinkedHashMap<>();
+        try (Cluster cluster = new Cluster(SEED)) {
+            scenario.setUp(cluster);
+            AtomicInteger left = new AtomicInteger(Integer.MAX_VALUE);
+            for (Member member : cluster.members()) {
+                member.process().faults(call -> {
+                    if (!cluster.model.isInApplication() && left.get() > 0) {
+                        first.putIfAbsent(
+                                List.of(member, call, engineStack()), Integer.MAX_VALUE - left.getAndDecrement());
+                    }
+                    return false;
+                });
+            }
+            runAndRecover(cluster, scenario, "no fault", left);
+        }
+        return first.values();
+    }
+
+    private static List<StackTraceElement> engineStack() {
+        return StackWalker.getInstance()
+                .walk(frames -> frames.filter(frame -> frame.getClassName().startsWith("dev.hawser.internal."))
+                        .map(StackWalker.StackFrame::toStackTraceElement)
+                        .toList());
     }
 
     /** Only the engine's own calls are struck: on an application's thread the error would simply reach the caller. */

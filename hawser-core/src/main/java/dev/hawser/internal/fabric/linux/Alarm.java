@@ -22,7 +22,7 @@ final class Alarm {
         setting = new Scratch(Abi.Itimerspec.SIZE);
         try {
             fd = setting.checked(LibC.TIMERFD_CREATE, Abi.CLOCK_MONOTONIC, Abi.TFD_CLOEXEC | Abi.TFD_NONBLOCK, 0);
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
             setting.close();
             throw e;
         }

@@ -64,7 +64,7 @@ final class EpollPoller implements Poller {
         EpollWatch watch = new EpollWatch(descriptor, (long) generation++ << 32 | slot, events, handler);
         try {
             control(Abi.EPOLL_CTL_ADD, descriptor.fd(), mask, watch.token);
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
             watches.release(slot);
             throw e;
         }

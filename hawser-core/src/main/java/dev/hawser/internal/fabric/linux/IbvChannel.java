@@ -21,7 +21,7 @@ final class IbvChannel extends IbvObject implements CompletionChannel, Descripto
         fd = Abi.IbvCompChannel.FD.get(channel);
         try {
             scratch.checked(LibC.FCNTL, fd, Abi.F_SETFL, Abi.O_NONBLOCK);
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
             close();
             throw e;
         }
@@ -39,7 +39,7 @@ final class IbvChannel extends IbvObject implements CompletionChannel, Descripto
             IbvCompletionQueue queue = new IbvCompletionQueue(this, slot, entries, vector);
             queues.set(slot, queue);
             return queue;
-        } catch (FabricException e) {
+        } catch (FabricException | RuntimeException | Error e) {
             queues.release(slot);
             throw e;
         }

@@ -162,7 +162,7 @@ final class IbvDeviceContext implements DeviceContext, Descriptor {
         for (IbvObject child : left) {
             try {
                 child.close();
-            } catch (FabricException e) {
+            } catch (FabricException | RuntimeException | Error e) {
                 child.abandon();
             }
         }
