@@ -88,6 +88,11 @@ final class NullFabric implements Fabric {
     }
 
     @Override
+    public void offloadAlone(Runnable blockingCall) throws FabricException {
+        linux.offloadAlone(blockingCall);
+    }
+
+    @Override
     public List<InetAddress> resolve(String host) throws FabricException {
         return linux.resolve(host);
     }
