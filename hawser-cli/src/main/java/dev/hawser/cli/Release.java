@@ -26,7 +26,7 @@ final class Release implements Command {
     }
 
     private static String id(String text) {
-        if (!text.matches("([0-9]{1,9}\\.)?[0-9]{1,18}")) {
+        if (!text.matches("([1-9][0-9]?:)?([0-9]{1,9}\\.)?[0-9]{1,18}")) {
             throw new IllegalArgumentException("'" + text + "' is not an id, such as 1.14");
         }
         return text;

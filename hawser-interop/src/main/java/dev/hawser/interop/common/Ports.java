@@ -28,7 +28,7 @@ public final class Ports {
         Options merged = node.merge(overrides);
         if (!merged.get(Option.SECRET).equals(Secret.NONE)) {
             throw new IllegalArgumentException(
-                    "this wire has no authentication, so it cannot be used with the option secret-file; override it with none");
+                    "this wire has no authentication, so it cannot be used with the option secret-file; leave it out, or set Secret.NONE");
         }
         if (merged.get(Option.TRANSPORT) == TransportMode.TCP) {
             throw new IllegalArgumentException("this wire has no fallback, so it cannot be used with transport=tcp");

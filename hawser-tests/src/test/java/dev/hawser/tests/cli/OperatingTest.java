@@ -29,6 +29,8 @@ class OperatingTest {
                     .startsWith("listener");
             assertFails("doctor " + address, 1, "tcp: ");
             assertFails("release " + pid + " 1.99999", 1, "no entry");
+            assertFails("release " + pid + " 1:1.99999", 1, "no entry");
+            assertFails("release " + pid + " 2:1.0", 1, "has no open Hawser node");
             assertFails("release " + pid + " all", 2, "not an id");
         }
     }
@@ -67,6 +69,15 @@ class OperatingTest {
         assertThat(doctor("", Map.of("HAWSER_WINDOW", "3"), 2)).contains("HAWSER_WINDOW", "1 KiB to 512 MiB");
         assertThat(doctor("", Map.of("HAWSER_PEER_TIMOUT", "3s"), 2))
                 .contains("HAWSER_PEER_TIMOUT", "did you mean peer-timeout");
+    }
+
+    @Test
+    void aBlankSecretFileIsRefusedFromEverySource() throws Exception {
+        String error = "secret-file must be the path of a file";
+        assertThat(doctor("", Map.of("HAWSER_SECRET_FILE", ""), 2)).contains("variable HAWSER_SECRET_FILE", error);
+        assertThat(doctor("", Map.of("HAWSER_JAVA_OPTS", "-Dhawser.secret-file="), 2))
+                .contains("property hawser.secret-file", error);
+        assertFails("doctor --secret-file=", 2, error);
     }
 
     private static String doctor(String arguments, Map<String, String> environment, int status) throws Exception {
