@@ -60,9 +60,9 @@ if (!wasUp) { retryAfter(cause);"""),
                         "if (listener != null) {",
                         "if (listener != null && queuePair.isOpen()) {"),
                 without(
-                        "a closed completion queue is still polled",
-                        "rdma/Completions",
-                        "if (!isOpen()) { return 0; }"),
+                        "an Error while binding leaves a named link without its port",
+                        "peer/PortHold",
+                        "retryAfter(Failures.internal(\"listening on \" + detail(), error));"),
                 without(
                         "a deleted link closes an unannounced connection cleanly",
                         "peer/NamedLink",
