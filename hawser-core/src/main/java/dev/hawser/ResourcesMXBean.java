@@ -7,7 +7,7 @@ import java.util.List;
  * registered while there is such a node. Thread-safe.
  */
 public interface ResourcesMXBean {
-    /** Its object name. */
+    /** Its object name. A second copy of Hawser in the JVM appends {@code ,copy=2}, and so on. */
     String NAME = "dev.hawser:type=Resources";
 
     /**

@@ -65,9 +65,13 @@ class OptionsTest {
                 .containsExactlyInAnyOrderElementsOf(
                         Option.all().stream().map(Option::name).toList());
         for (Option<?> option : Option.all()) {
-            assertThat((Object) option.parse(documented.get(option.name())))
-                    .as(option.name())
-                    .isEqualTo(option.defaultValue());
+            String text = documented.get(option.name());
+            // No text stands for the lack of a secret, so the manual shows how that prints.
+            if (option.equals(Option.SECRET)) {
+                assertThat(option.defaultValue()).hasToString(text);
+                continue;
+            }
+            assertThat((Object) option.parse(text)).as(option.name()).isEqualTo(option.defaultValue());
         }
     }
 }
