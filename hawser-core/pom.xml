@@ -11,4 +11,18 @@
   <artifactId>hawser-core</artifactId>
   <name>Hawser core</name>
   <description>The API, the engine and the binding to Linux RDMA.</description>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <compilerArgs combine.children="append">
+            <!-- Otherwise the JVM generates classes for each concatenation at its first use, which holds up a cold loop. -->
+            <arg>-XDstringConcat=inline</arg>
+          </compilerArgs>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

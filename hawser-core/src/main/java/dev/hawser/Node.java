@@ -36,7 +36,7 @@ public interface Node extends AutoCloseable {
 
     /**
      * Listens on one TCP port, whichever transport its connections turn out to use. It waits only to look up a host
-     * name, within {@link Option#HANDSHAKE_TIMEOUT}.
+     * name and, once in a process, to load the RDMA libraries, each within {@link Option#HANDSHAKE_TIMEOUT}.
      *
      * @throws HawserException.Refused if the address cannot be resolved or bound
      */

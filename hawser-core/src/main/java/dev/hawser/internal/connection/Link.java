@@ -247,10 +247,10 @@ public final class Link extends Owner implements Evictable {
         return isUpgrading() ? Math.min(timeoutNs, (handshakeDeadlineNs - loop().nowNs()) / 2) : timeoutNs;
     }
 
-    /** Returns how long a step of a path's set-up may take in all. It leaves a handshake the time to fall back. */
+    /** Returns how long a step of a path's set-up may take in all. It leaves a handshake the time to fall back, or to say why not. */
     long setupTimeoutNs() {
         return isUpgrading()
-                ? (handshakeDeadlineNs - loop().nowNs()) / 4 * 3
+                ? (handshakeDeadlineNs - loop().nowNs()) / 16 * (terms.rdmaRequired() ? 15 : 12)
                 : Math.max(terms.options().get(Option.HANDSHAKE_TIMEOUT).toNanos(), upgradeTimeoutNs());
     }
 

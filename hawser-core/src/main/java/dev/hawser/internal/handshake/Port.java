@@ -10,6 +10,7 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.rdma.WarmUp;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.Control;
@@ -65,6 +66,7 @@ public final class Port extends Owner {
             if (!parent.tryAdopt(port) || !socket.moveTo(port)) {
                 throw new HawserException.Closed("listen failed: the node is closed", null);
             }
+            WarmUp.once(port.loop().fabric(), local.getAddress(), options);
             return port;
         } catch (FabricException e) {
             throw Failures.opening("could not listen on " + Addresses.format(local), e);
