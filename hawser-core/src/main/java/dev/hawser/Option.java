@@ -113,13 +113,13 @@ public final class Option<T> {
      */
     public static final Option<Integer> FLOW_LABEL = link("flow-label", Values.count(-1, 0xfffff), 0);
 
-    /** The hop limit; on RoCE v2, the IP time to live. */
+    /** The hop limit. On RoCE v2 the kernel replaces it with the route's time to live. */
     public static final Option<Integer> HOP_LIMIT = link("hop-limit", Values.count(1, 255), 64);
 
-    /** The partition key, whose membership bit is ignored; 0 uses the port's first. */
+    /** The partition key, whose membership bit is ignored; 0 uses the IPoIB interface's, or else the port's first. */
     public static final Option<Integer> PARTITION_KEY = link("partition-key", Values.count(0, 0xffff), 0);
 
-    /** The largest path MTU. The smallest of both ends' options and active MTUs is used. */
+    /** The largest path MTU. The smallest of both ends' options and active MTUs is used, or less if that does not cross. */
     public static final Option<Integer> MTU = link("mtu", Values.powerOfTwo(256, 4096), 4096);
 
     /** The device resends after 4.096 µs times two to this power. */
@@ -154,7 +154,7 @@ public final class Option<T> {
     public static final Option<Duration> HANDSHAKE_TIMEOUT =
             link("handshake-timeout", Values.time("10ms", "1h"), Duration.ofSeconds(10));
 
-    /** How long a new RDMA path may take to prove itself. At most half of the remaining handshake is spent on it. */
+    /** How long a new RDMA path may stay silent while the peer is running, up to half of the remaining handshake. */
     public static final Option<Duration> UPGRADE_TIMEOUT =
             link("upgrade-timeout", Values.time("10ms", "1h"), Duration.ofSeconds(3));
 
