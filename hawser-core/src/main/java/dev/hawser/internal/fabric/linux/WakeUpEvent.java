@@ -4,6 +4,7 @@ import dev.hawser.internal.fabric.FabricException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * An eventfd that any thread may signal while another closes it. Each signaller holds a count for the length of its
@@ -42,7 +43,7 @@ final class WakeUpEvent {
     void close() {
         state.addAndGet(CLOSING);
         while (state.get() != CLOSING) {
-            Thread.yield();
+            LockSupport.parkNanos(10_000);
         }
         LibC.CLOSE.call(fd);
     }
