@@ -14,7 +14,7 @@ public final class Sneaky {
 
     private Sneaky() {}
 
-    @SuppressWarnings("unchecked")
+    @SuppressWarnings({"unchecked", "DoNotCallSuggester"}) // Throwing is its job.
     public static <T extends Throwable> void raise(Throwable error) throws T {
         throw (T) error;
     }
