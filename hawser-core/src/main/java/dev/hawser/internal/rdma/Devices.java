@@ -227,7 +227,8 @@ public final class Devices extends Owner implements Loop.Source {
 
     /** Closes what went unused since the last call. Returns whether the next call may close more. */
     public boolean trim() {
-        if (!hasChildren()) {
+        // With only a scan under way the library may still be loading, and asking it for the list would wait for that.
+        if (children().stream().allMatch(BlockingCall.class::isInstance)) {
             return false;
         }
         try { // A software device that is being deleted raises no event, and waits for its contexts to close.

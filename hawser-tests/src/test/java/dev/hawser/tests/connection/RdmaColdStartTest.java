@@ -26,6 +26,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -36,10 +37,11 @@ class RdmaColdStartTest {
     void aServerThatIsStillLoadingTheVerbsServesOthersAndThenTakesRdma() throws Exception {
         CompletableFuture<Void> entered = new CompletableFuture<>();
         CompletableFuture<Void> released = new CompletableFuture<>();
+        AtomicBoolean listening = new AtomicBoolean();
         Fabric real = LinuxFabric.open();
         Fabric slow = (Fabric) Proxy.newProxyInstance(
                 Fabric.class.getClassLoader(), new Class<?>[] {Fabric.class}, (_, method, arguments) -> {
-                    if (method.getName().equals("verbs")) {
+                    if (method.getName().equals("verbs") && listening.get()) {
                         entered.complete(null);
                         Jobs.await(released);
                     }
@@ -52,6 +54,7 @@ class RdmaColdStartTest {
         try (Node server = Nodes.threaded(slow, RDMA.options().build());
                 Node client = Node.open(RDMA.options().build())) {
             Listener listener = server.listen(RDMA.host() + ":0");
+            listening.set(true);
             CompletableFuture<Connection> cold = client.connectAsync(Pair.address(listener));
             Jobs.await(entered);
 

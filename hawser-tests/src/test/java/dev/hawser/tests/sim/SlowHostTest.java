@@ -6,6 +6,8 @@ import dev.hawser.HawserException;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.FaultPlan;
+import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
@@ -48,6 +50,12 @@ class SlowHostTest extends Simulated {
     void otherConnectionsGoOnMeanwhile() {
         startPair(Profile.MLX5, Script.BRIEF);
         server.host.device().openTime(Duration.ofSeconds(6));
+        server.process().faults(call -> {
+            if (call.isVerb() && Loop.current() != null && server.process().count(Kind.CONTEXT) == 0) {
+                world.violation(server, "its loop called " + call + " while the scan was loading the verbs");
+            }
+            return false;
+        });
         Attempt cold = client.dial(server, Script.BRIEF);
         sim.runFor(Duration.ofMillis(100));
 
@@ -56,6 +64,7 @@ class SlowHostTest extends Simulated {
 
         assertThat(cold.isOver()).isFalse();
         End end = cluster.established(cold);
+        server.process().faults(FaultPlan.NONE);
         cluster.awaitEnd(end);
         cluster.assertCarried(end, true);
     }
