@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hawser.HawserException;
 import dev.hawser.Peer;
 import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.FaultPlan;
 import dev.hawser.testkit.sim.os.Hazard;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.rdma.Profile;
@@ -76,6 +78,26 @@ class PeersTest extends Simulated {
             delete(bond);
         }
         assertThat(winners).hasSize(2);
+    }
+
+    @Test
+    void aBindThatRunsOutOfHeapIsTriedAgain() {
+        left.process().faults(call -> {
+            if (call == Call.LISTEN) {
+                throw world.inject(new OutOfMemoryError("Java heap space"));
+            }
+            return false;
+        });
+        Partner starved = bond("disk", HELD).start(0);
+        sim.runFor(Duration.ofSeconds(1));
+        assertThat(left.process().count(Kind.LISTENER)).isZero();
+        assertThat(starved.events(Peer.Retrying.class))
+                .anyMatch(retrying -> retrying.cause() instanceof HawserException.Limit);
+
+        left.process().faults(FaultPlan.NONE);
+        sim.runFor(Duration.ofSeconds(30));
+
+        assertThat(left.process().count(Kind.LISTENER)).isOne();
     }
 
     @Test
