@@ -6,6 +6,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 
 /**
  * A reliable, ordered link to one peer, over RDMA or TCP. It is also its own default {@link Stream}.
@@ -92,6 +93,12 @@ public interface Connection extends Stream, Closeable {
 
     /** Like {@link #keepAlive}, without waiting. */
     CompletableFuture<Duration> keepAliveAsync(long leaseId, Duration timeout);
+
+    /**
+     * Returns an executor that runs tasks in order on this connection's loop, where its handlers run. A task must not block, and
+     * what it throws is logged. Once the node has closed, tasks are {@linkplain java.util.concurrent.RejectedExecutionException rejected}.
+     */
+    Executor executor();
 
     /** Returns a counter's value for this connection. */
     long count(Counter counter);

@@ -25,7 +25,7 @@ public enum Counter {
     FRAMES_SENT,
     /** Times that data had to wait for the transport: for a credit, a send slot or room in the socket. */
     CREDIT_STALLS,
-    /** Times that data had to wait for the peer's application. */
+    /** Times that data had to wait for the peer's application, or for its node's memory. */
     WINDOW_STALLS,
     /** Connections established. */
     CONNECTIONS_OPENED,
@@ -46,5 +46,9 @@ public enum Counter {
     /** Pieces of remote reads and writes that were begun again because their queue pair ended. */
     REMOTE_REPEATS,
     /** Nanoseconds that {@link #CONNECTIONS_CLOSED} took, each from the start of its close until all was released. */
-    CLOSE_NANOS
+    CLOSE_NANOS,
+    /** Times that the peer had to wait because this end's application had a window unread or not closed. */
+    READER_STALLS,
+    /** Times that sending or receiving had to wait because this node was at its {@link Option#MEMORY_LIMIT}. */
+    MEMORY_STALLS
 }

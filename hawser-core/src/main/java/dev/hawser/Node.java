@@ -1,5 +1,6 @@
 package dev.hawser;
 
+import dev.hawser.internal.node.Nodes;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
@@ -32,6 +33,15 @@ public interface Node extends AutoCloseable {
      */
     static Node open(Options options) throws HawserException {
         return dev.hawser.internal.node.Nodes.open(options);
+    }
+
+    /**
+     * Opens a node that has no loop thread, and that the caller drives by {@linkplain PolledNode#poll polling}.
+     *
+     * @throws IllegalArgumentException if {@link Option#LOOPS} is not 1
+     */
+    static PolledNode openPolled(Options options) throws HawserException {
+        return Nodes.openPolled(options);
     }
 
     /**

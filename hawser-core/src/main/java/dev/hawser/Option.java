@@ -46,6 +46,12 @@ public final class Option<T> {
     public static final Option<Duration> SPIN_TIME =
             node("spin-time", Values.time("0s", "1s"), Duration.ofNanos(50_000));
 
+    /** The bound on unread, open and queued messages, on the heap and off it. It follows the JVM's heap limit. Whole node. */
+    public static final Option<Long> MEMORY_LIMIT = node(
+            "memory-limit",
+            Values.longSize(64 * KIB, 1024L * GIB),
+            Math.clamp(Runtime.getRuntime().maxMemory() / 4, 64 * KIB, 1024L * GIB));
+
     /** The budget for pinned memory, queue rings included. The memlock limit lowers it. Whole node. */
     public static final Option<Long> PINNED_LIMIT =
             node("pinned-limit", Values.longSize(512 * KIB, 1024L * GIB), (long) GIB);

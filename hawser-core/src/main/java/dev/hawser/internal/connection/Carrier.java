@@ -23,6 +23,7 @@ final class Carrier implements Path.Events {
     private final Loop loop;
     private final ArrayDeque<byte[]> waiting = new ArrayDeque<>(2);
     private @Nullable Path path;
+    private boolean dataCame;
     private boolean pingDue;
     private boolean pongDue;
     private int pingToken;
@@ -70,15 +71,16 @@ final class Carrier implements Path.Events {
             onViolation(new Violation("it keeps asking without reading the answers"));
         } else {
             waiting.add(ControlCodec.encode(control));
-            link.flushSoon();
+            link.controlDue();
         }
     }
 
     void ping() {
+        var _ = stampData();
         pingToken++;
         pingDue = true;
         askedNs = askedNs == NEVER ? loop.nowNs() : askedNs;
-        link.flushSoon();
+        link.controlDue();
     }
 
     /** Pings, and returns the token by which {@link #hasAnswered} knows the answer to this ping or a later one. */
@@ -96,49 +98,65 @@ final class Carrier implements Path.Events {
     }
 
     /** Sends the waiting control frames, as far as the path takes them. */
-    void sendControl(MemorySegment scratch) {
+    void sendControl() {
         Path to = path();
-        while (!waiting.isEmpty() && to.ready()) {
-            byte[] frame = waiting.remove();
-            to.sendCopy(MemorySegment.ofArray(frame), frame.length);
+        while (!waiting.isEmpty() && to.sendControl(MemorySegment.ofArray(waiting.element()))) {
+            waiting.remove();
         }
-        if (pongDue && to.ready()) {
-            pongDue = false;
-            sendToken(scratch, Frames.PONG, pongToken);
+        pongDue = pongDue && !to.sendWords(Frames.lead(Frames.PONG, 0, 0, Frames.PING_LENGTH), pongToken, 0, 0, 0);
+        pingDue = pingDue && !to.sendWords(Frames.lead(Frames.PING, 0, 0, Frames.PING_LENGTH), pingToken, 0, 0, 0);
+    }
+
+    /** Counts the data that has come since the last call as heard now, and returns whether any has. */
+    boolean stampData() {
+        boolean came = dataCame;
+        if (came) {
+            dataCame = false;
+            heard();
         }
-        if (pingDue && to.ready()) {
-            pingDue = false;
-            sendToken(scratch, Frames.PING, pingToken);
-        }
+        return came;
     }
 
     @Override
     public void onFrame(MemorySegment memory, long at, long lead) throws Violation {
-        heardNs = loop.nowNs();
-        askedNs = NEVER;
-        witnessedNs = NEVER;
-        int type = Frames.type(lead);
-        int length = Frames.length(lead);
-        switch (type) {
-            case Frames.DATA, Frames.ACK -> {
-                checkLength(type, length, Frames.STREAM_HEADER);
-                link.onStreamFrame(this, memory, at, lead);
-            }
+        if (Frames.type(lead) != Frames.DATA) {
+            onOtherFrame(memory, at, lead);
+            return;
+        }
+        // Only the first data after each tick reads the clock.
+        if (!dataCame) {
+            dataCame = true;
+            heard();
+            link.onTraffic();
+        }
+        link.onData(this, memory, at, lead);
+    }
+
+    private void onOtherFrame(MemorySegment memory, long at, long lead) throws Violation {
+        heard();
+        switch (Frames.type(lead)) {
+            case Frames.GRANT, Frames.ASK -> link.onStatus(this, memory, at, lead);
             case Frames.PING -> {
-                checkLength(type, length, Frames.PING_LENGTH);
-                pongToken = Frames.sequence(memory, at);
+                Frames.checkLength(lead, Frames.PING_LENGTH);
+                pongToken = (int) Frames.word(memory, at, 1);
                 pongDue = true;
-                link.flushSoon();
+                link.controlDue();
             }
             case Frames.PONG -> {
-                checkLength(type, length, Frames.PING_LENGTH);
-                answeredToken = Frames.sequence(memory, at);
+                Frames.checkLength(lead, Frames.PING_LENGTH);
+                answeredToken = (int) Frames.word(memory, at, 1);
                 if (up && path().shrink()) {
                     ping();
                 }
             }
-            default -> link.onControl(this, ControlCodec.decode(memory, at, length));
+            default -> link.onControl(this, ControlCodec.decode(memory, at, Frames.length(lead)));
         }
+    }
+
+    private void heard() {
+        heardNs = loop.nowNs();
+        askedNs = NEVER;
+        witnessedNs = NEVER;
     }
 
     @Override
@@ -162,18 +180,6 @@ final class Carrier implements Path.Events {
             rail.onPathDown(cause);
         } else {
             routing.onSocketDown(this, cause);
-        }
-    }
-
-    private void sendToken(MemorySegment scratch, int type, int token) {
-        Frames.writeHeader(scratch, 0, type, 0, 0, Frames.PING_LENGTH);
-        Frames.writeToken(scratch, 0, token);
-        path().sendCopy(scratch, Frames.PING_LENGTH);
-    }
-
-    private static void checkLength(int type, int length, int least) throws Violation {
-        if (length < least) {
-            throw new Violation("a frame of type " + type + " is cut short at " + length + " bytes");
         }
     }
 }

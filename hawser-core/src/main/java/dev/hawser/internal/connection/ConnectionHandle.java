@@ -20,6 +20,7 @@ import dev.hawser.internal.remote.RemoteMemory;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.StreamHandle;
+import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.text.Units;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -31,22 +32,24 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A connection as the application holds it. Thread-safe. */
 final class ConnectionHandle extends StreamHandle implements Connection, Owned, Exposing {
     private final Link link;
     private final Terms terms;
-    private final Lanes lanes;
+    private final Streams streams;
     private final Counters counters;
-    private final Map<Integer, Stream> streams = new ConcurrentHashMap<>();
+    private final Map<Integer, Stream> handles = new ConcurrentHashMap<>();
     private final AtomicBoolean closing = new AtomicBoolean();
 
-    ConnectionHandle(Link link, Terms terms, Lanes lanes, Counters counters) {
-        super(lanes.get(0), () -> link.handle().close());
+    ConnectionHandle(Link link, Terms terms, Streams streams, Counters counters) {
+        super(streams.get(0), () -> link.handle().close());
         this.link = link;
         this.terms = terms;
-        this.lanes = lanes;
+        this.streams = streams;
         this.counters = counters;
     }
 
@@ -62,11 +65,11 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
 
     @Override
     public Stream stream(int id) {
-        if (id < 0 || id >= lanes.limit()) {
-            throw new IllegalArgumentException("stream " + id + " is outside the 0 to " + (lanes.limit() - 1)
+        if (id < 0 || id >= streams.limit()) {
+            throw new IllegalArgumentException("stream " + id + " is outside the 0 to " + (streams.limit() - 1)
                     + " that both ends allow; raise the streams option");
         }
-        return id == 0 ? this : streams.computeIfAbsent(id, _ -> new StreamHandle(lanes.get(id), this));
+        return id == 0 ? this : handles.computeIfAbsent(id, _ -> new StreamHandle(streams.get(id), this));
     }
 
     @Override
@@ -143,6 +146,15 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     }
 
     @Override
+    public Executor executor() {
+        return task -> {
+            if (!link.loop().execute(Objects.requireNonNull(task, "task"))) {
+                throw new RejectedExecutionException("the node is closed");
+            }
+        };
+    }
+
+    @Override
     public long count(Counter counter) {
         return counters.get(counter);
     }
@@ -155,10 +167,17 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         }
         long timeoutNs = terms.options().get(Option.CLOSE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
         try {
+            // The connection keeps the deadline itself. This wait only gives up on a loop that has stopped doing so.
+            for (long seen = -1; seen != streams.confirmedBytes(); ) {
+                seen = streams.confirmedBytes();
+                if (Failures.awaitOrCancel(closed(), timeoutNs)) {
+                    break;
+                }
+            }
             Failures.await(
                     "close",
                     closed(),
-                    timeoutNs,
+                    0,
                     () -> "a handler is blocking the loop of the connection to " + terms.peerAddress());
         } catch (HawserException e) {
             if (first && (link.lostData() || !link.isClosed())) {
@@ -184,7 +203,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         closing.set(true);
         HawserException reason =
                 new HawserException.Closed("the connection to " + terms.peerAddress() + " was aborted", null);
-        lanes.shut(reason);
+        streams.shut(reason);
         link.abortSoon(reason);
     }
 
@@ -231,8 +250,8 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     private boolean startClose() {
         boolean first = closing.compareAndSet(false, true);
         if (first) {
-            lanes.shut(link.closedHere());
-            link.loop().execute(link::close);
+            streams.shut(link.closedHere());
+            link.loop().execute(link::closePatiently);
         }
         return first;
     }

@@ -15,10 +15,11 @@ import dev.hawser.internal.owner.Held;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.path.Landing;
 import dev.hawser.internal.path.TcpPath;
+import dev.hawser.internal.remote.RemoteMemory;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
-import dev.hawser.internal.stream.Lane;
 import dev.hawser.internal.stream.StreamContext;
+import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Frames;
@@ -26,7 +27,6 @@ import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
@@ -59,10 +59,10 @@ public final class Link extends Owner implements Evictable {
     private final Opening opening;
     private final long handshakeDeadlineNs;
     private final Counters counters;
-    private final Signal flush = signal(this::flush);
+    private final Signal flush = new Signal(loop(), this::flush);
     private final Signal teardown = signal(this::tearDown);
     private final Timer deadline = timer(this::onDeadline);
-    private final Lanes lanes;
+    private final Streams streams;
     private final Carriers carriers;
     private final Liveness liveness;
     private final Routing routing;
@@ -76,6 +76,11 @@ public final class Link extends Owner implements Evictable {
     private volatile @Nullable HawserException abortWanted;
     private volatile boolean lostData;
     private boolean opened;
+
+    /** Whether its close-timeout counts from the last progress. An owner's close must end on time, so there it does not. */
+    private boolean patient;
+
+    private long confirmedBytes;
     private boolean tornDown;
 
     /** Any thread may create one. It does nothing until it has been adopted and {@linkplain #start started}. */
@@ -91,6 +96,7 @@ public final class Link extends Owner implements Evictable {
         StreamContext context = new StreamContext(
                 this,
                 site.pool(),
+                site.paused(),
                 flush,
                 this::abort,
                 counters,
@@ -98,12 +104,13 @@ public final class Link extends Owner implements Evictable {
                 terms.options(),
                 terms.peer().maxMessageSize(),
                 terms.peer().window());
-        this.lanes = new Lanes(context, terms.streams());
-        this.carriers = new Carriers(lanes, counters, MemorySegment.ofArray(new byte[Frames.STREAM_HEADER]));
-        this.liveness = new Liveness(this, terms, carriers, lanes);
+        this.streams =
+                new Streams(context, () -> RemoteMemory.serviceContext(context), terms.streams(), this::onViolation);
+        this.carriers = new Carriers(streams);
+        this.liveness = new Liveness(this, terms, carriers, streams);
         this.routing = new Routing(this, site, terms, carriers, liveness, counters);
-        this.remote = new RemoteSide(this, site, context, lanes, routing::berths);
-        this.handle = new ConnectionHandle(this, terms, lanes, counters);
+        this.remote = new RemoteSide(this, site, context, streams, routing::berths);
+        this.handle = new ConnectionHandle(this, terms, streams, counters);
     }
 
     /** Takes over the socket from its owner, on that owner's loop, and goes on with the handshake on its own. */
@@ -158,8 +165,7 @@ public final class Link extends Owner implements Evictable {
 
     /** Returns whether any message has crossed, in either direction. Any thread may ask. */
     public boolean carriedMessages() {
-        return counters.get(Counter.MESSAGES_RECEIVED) > 0
-                || Arrays.stream(lanes.all()).anyMatch(lane -> lane.confirmed() > 0);
+        return counters.get(Counter.MESSAGES_RECEIVED) > 0 || streams.confirmedBytes() > 0;
     }
 
     /** Returns why it ended, in good order or not, once it has closed. */
@@ -258,19 +264,42 @@ public final class Link extends Owner implements Evictable {
         flush.raiseOnLoop();
     }
 
-    void onStreamFrame(Carrier via, MemorySegment frame, long at, long lead) throws Violation {
-        if ((!via.up || state != LinkState.OPEN) && !admitsStreams(via)) {
+    void controlDue() {
+        carriers.controlDue();
+        flushSoon();
+    }
+
+    void onTraffic() {
+        liveness.active();
+    }
+
+    void onData(Carrier via, MemorySegment frame, long at, long lead) throws Violation {
+        if (admitsStream(via, lead)) {
+            counters.addFrameReceived(via.isRdma(), Frames.length(lead));
+            streams.onData(frame, at, lead);
+        }
+    }
+
+    void onStatus(Carrier via, MemorySegment frame, long at, long lead) throws Violation {
+        if (!admitsStream(via, lead)) {
             return;
         }
-        if (Frames.type(lead) == Frames.DATA) {
-            counters.add(via.isRdma() ? Counter.RDMA_BYTES_RECEIVED : Counter.TCP_BYTES_RECEIVED, Frames.length(lead));
-            liveness.active();
+        if (Frames.type(lead) == Frames.GRANT) {
+            streams.onGrant(frame, at, lead);
+        } else {
+            streams.onAsk(frame, at, lead);
         }
-        int stream = Frames.stream(lead);
-        if (stream == Service.STREAM) {
+        liveness.activeIfBusy();
+    }
+
+    private boolean admitsStream(Carrier via, long lead) throws Violation {
+        if ((!via.up || state != LinkState.OPEN) && !admitsStreams(via)) {
+            return false;
+        }
+        if (Frames.streamOf(Frames.log(lead)) == Service.STREAM) {
             var _ = remote.makeOnce();
         }
-        lanes.forPeer(stream).onFrame(frame, at, lead);
+        return true;
     }
 
     void onControl(Carrier via, Control control) throws Violation {
@@ -280,6 +309,7 @@ public final class Link extends Owner implements Evictable {
         switch (control) {
             case Control.AboutPath about -> routing.onControl(via, about);
             case Control.Close close -> onClose(via, close);
+            case Control.Ready _ -> routing.onReady(via);
             case Control.Hello _, Control.Proof _ -> throw new Violation("it said hello twice");
         }
     }
@@ -302,12 +332,29 @@ public final class Link extends Owner implements Evictable {
             abort(new HawserException.Closed("the connection to " + peer + " was closed during its handshake", null));
         } else if (state == LinkState.OPEN) {
             state = state.moveTo(LinkState.DRAINING);
-            deadline.after(terms.options().get(Option.CLOSE_TIMEOUT).toNanos());
-            lanes.shut(closedHere());
-            lanes.forEach(Lane::close);
-            partIfDrained();
+            deadline.after(closeTimeoutNs());
+            streams.shut(closedHere());
+            confirmedBytes = streams.confirmedBytes();
+            drain();
             flushSoon();
         }
+    }
+
+    /** Closes for the application. */
+    public void closePatiently() {
+        if (isOpen()) {
+            patient = true;
+            close();
+        }
+    }
+
+    @Override
+    protected void closedAgain() {
+        patient = false;
+    }
+
+    private long closeTimeoutNs() {
+        return terms.options().get(Option.CLOSE_TIMEOUT).toNanos();
     }
 
     @Override
@@ -328,7 +375,7 @@ public final class Link extends Owner implements Evictable {
 
     @Override
     protected String detail() {
-        return terms.addresses() + " over " + transport();
+        return terms.addresses() + " over " + transport() + (isCarrying() ? streams.stalls() : "");
     }
 
     private boolean takeOver(Held<StreamSocket> socket, Consumer<Held<StreamSocket>> next) throws FabricException {
@@ -382,18 +429,26 @@ public final class Link extends Owner implements Evictable {
         if (state == LinkState.ENDED) {
             return;
         }
-        if (state == LinkState.DRAINING) {
-            lanes.forEach(Lane::close);
-            partIfDrained();
+        try {
+            if (state == LinkState.DRAINING) {
+                drain();
+            }
+            if (carriers.flush(isCarrying())) {
+                flushSoon();
+            }
+            liveness.activeIfBusy();
+        } catch (Throwable e) {
+            crash(e);
         }
-        if (carriers.flush(isCarrying())) {
-            flushSoon();
-        }
-        liveness.activeIfBusy();
     }
 
-    private void partIfDrained() {
-        if (lanes.isConfirmed()) {
+    private void drain() {
+        if (patient && confirmedBytes != streams.confirmedBytes()) {
+            confirmedBytes = streams.confirmedBytes();
+            deadline.after(closeTimeoutNs());
+        }
+        streams.requestAcks();
+        if (streams.isConfirmed()) {
             state = state.moveTo(LinkState.PARTING);
             deadline.noLaterThan(loop().nowNs() + PARTING_NS);
             sayFarewell(Control.Cause.DONE, "");
@@ -402,7 +457,7 @@ public final class Link extends Owner implements Evictable {
     }
 
     private void sayFarewell(Control.Cause cause, String words) {
-        Control.Close close = new Control.Close(cause, words, lanes.receipts());
+        Control.Close close = new Control.Close(cause, words, streams.receipts());
         carriers.up().forEach(carrier -> carrier.send(close));
     }
 
@@ -410,12 +465,12 @@ public final class Link extends Owner implements Evictable {
         if (via.rail != null || close.cause() == Control.Cause.DONE) {
             routing.onTraffic(via);
         }
-        if (close.cause() == Control.Cause.DONE && (isUpgrading() || (isCarrying() && !lanes.isWhole()))) {
+        if (close.cause() == Control.Cause.DONE && (isUpgrading() || (isCarrying() && !streams.isWhole()))) {
             throw new Violation(
                     "it claimed a clean close in the middle of a " + (isUpgrading() ? "handshake" : "message"));
         }
         for (Control.Receipt receipt : close.receipts()) {
-            lanes.forPeer(receipt.stream()).onReceipt(receipt.ack());
+            streams.onReceipt(receipt);
         }
         Ending how = Ending.closedByPeer(peer, close);
         if (via.rail == null && !how.orderly() && transport().rdma()) {
@@ -438,19 +493,25 @@ public final class Link extends Owner implements Evictable {
                                 null),
                         Control.Cause.ABORTED,
                         "its handshake timed out"));
-            case DRAINING ->
-                end(Ending.failure(
-                        new HawserException.Timeout(
-                                peer + " did not confirm everything that was sent within the close-timeout of "
-                                        + Units.time(terms.options()
-                                                .get(Option.CLOSE_TIMEOUT)
-                                                .toNanos()) + "; it is frozen, or not reading",
-                                null),
-                        Control.Cause.ABORTED,
-                        "its close timed out with messages unconfirmed"));
+            case DRAINING -> onCloseTimeout();
             case PARTING -> end(Ending.closedHere(closedHere()));
             case OPEN, ENDED -> {}
         }
+    }
+
+    private void onCloseTimeout() {
+        String stalls = streams.stalls();
+        String loss = peer
+                + (patient ? " confirmed nothing more for" : " did not confirm everything that was sent within")
+                + " the close-timeout of " + Units.time(closeTimeoutNs()) + ", so " + streams.unconfirmedMessages()
+                + " messages may be lost" + (stalls.isEmpty() ? "; it is frozen or unreachable" : stalls);
+        if (!patient) {
+            loop().errors().warn("lost at close", loss);
+        }
+        end(Ending.failure(
+                new HawserException.Timeout(loss, null),
+                Control.Cause.ABORTED,
+                "its close timed out with messages unconfirmed"));
     }
 
     /** The first cause wins. Once the peer has confirmed everything, nothing can spoil the close. */
@@ -466,7 +527,7 @@ public final class Link extends Owner implements Evictable {
         Ending how = Objects.requireNonNull(ending);
         outcome = how.reason();
         try {
-            lostData = !lanes.end(how);
+            lostData = !streams.end(how.reason(), how.cleanInput());
             if (how.orderly()) {
                 outcome = lostData
                         ? new HawserException.Closed(

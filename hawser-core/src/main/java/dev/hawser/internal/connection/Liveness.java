@@ -4,7 +4,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Timer;
-import dev.hawser.internal.stream.Lane;
+import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.text.Units;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -25,7 +25,7 @@ final class Liveness {
     private final Link link;
     private final Loop loop;
     private final Carriers carriers;
-    private final Lanes lanes;
+    private final Streams streams;
     private final Timer timer;
     private final Timer lastChance;
     private final long heartbeatNs;
@@ -37,11 +37,11 @@ final class Liveness {
     private String tcpLoss = "";
     private boolean ticking;
 
-    Liveness(Link link, Terms terms, Carriers carriers, Lanes lanes) {
+    Liveness(Link link, Terms terms, Carriers carriers, Streams streams) {
         this.link = link;
         this.loop = link.loop();
         this.carriers = carriers;
-        this.lanes = lanes;
+        this.streams = streams;
         this.timer = link.timer(this::tick);
         this.lastChance = link.timer(this::checkChallenges);
         Options options = terms.options();
@@ -62,7 +62,7 @@ final class Liveness {
     }
 
     void activeIfBusy() {
-        if (!ticking && lanes.isBusy()) {
+        if (!ticking && streams.needsTick()) {
             active();
         }
     }
@@ -99,13 +99,15 @@ final class Liveness {
 
     private void tick() {
         long now = loop.nowNs();
-        lanes.forEach(Lane::tick);
-        boolean busy = lanes.isBusy();
+        streams.tick(now);
+        boolean busy = streams.isBusy();
+        boolean traffic = false;
         long heardNs = 0;
         long askedNs = now;
         boolean quiet = false;
         for (Carrier carrier : carriers.all()) {
             if (carrier.up) {
+                traffic |= carrier.stampData();
                 heardNs = Math.max(heardNs, carrier.heardNs);
                 askedNs = carrier.askedNs == Carrier.NEVER ? askedNs : Math.min(askedNs, carrier.askedNs);
                 long patienceNs = busy && carriers.carriesData(carrier) ? busyHeartbeatNs : heartbeatNs;
@@ -120,7 +122,7 @@ final class Liveness {
             return;
         }
         long nextNs = now + heartbeatNs;
-        ticking = busy;
+        ticking = traffic || streams.needsTick();
         for (Carrier carrier : carriers.all()) {
             if (carrier.up) {
                 if (quiet && carrier.askedNs == Carrier.NEVER) {

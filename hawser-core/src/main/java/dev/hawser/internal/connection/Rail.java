@@ -239,7 +239,7 @@ final class Rail {
 
     private Endpoint open(LocalPort port) throws FabricException {
         Carrier created = new Carrier(link, routing, this);
-        RdmaPath opened = created.carry(new RdmaPath(port, terms.options(), (int) site.random(), site.pool(), created));
+        RdmaPath opened = created.carry(new RdmaPath(port, terms.options(), (int) site.random(), created));
         carriers.add(created);
         carrier = created;
         path = opened;

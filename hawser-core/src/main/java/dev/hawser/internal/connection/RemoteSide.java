@@ -5,6 +5,7 @@ import dev.hawser.internal.remote.Conduit;
 import dev.hawser.internal.remote.RemoteMemory;
 import dev.hawser.internal.stream.StreamContext;
 import dev.hawser.internal.stream.StreamHandle;
+import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
 import java.util.List;
@@ -16,21 +17,21 @@ final class RemoteSide implements Conduit {
     private final Link link;
     private final Site site;
     private final StreamContext context;
-    private final Lanes lanes;
+    private final Streams streams;
     private final Supplier<List<Berth>> berths;
     private volatile @Nullable RemoteMemory memory;
 
-    RemoteSide(Link link, Site site, StreamContext context, Lanes lanes, Supplier<List<Berth>> berths) {
+    RemoteSide(Link link, Site site, StreamContext context, Streams streams, Supplier<List<Berth>> berths) {
         this.link = link;
         this.site = site;
         this.context = context;
-        this.lanes = lanes;
+        this.streams = streams;
         this.berths = berths;
     }
 
     /** From any thread. */
     RemoteMemory memory() throws HawserException {
-        lanes.checkOpen();
+        streams.checkOpen();
         RemoteMemory made = makeOnce();
         if (made == null) {
             throw link.endReason();
@@ -85,7 +86,7 @@ final class RemoteSide implements Conduit {
     private synchronized @Nullable RemoteMemory make() {
         if (memory == null) {
             RemoteMemory made =
-                    new RemoteMemory(this, context, new StreamHandle(lanes.get(Service.STREAM), link.handle()));
+                    new RemoteMemory(this, context, new StreamHandle(streams.get(Service.STREAM), link.handle()));
             if (link.tryAdopt(made)) {
                 made.start();
                 memory = made;

@@ -68,8 +68,12 @@ final class Routing {
     void start(Held<StreamSocket> socket) throws FabricException {
         addSocket(socket, terms);
         Optional<String> ruledOut = terms.rdmaRuledOut();
-        if (ruledOut.isPresent()) {
+        if (ruledOut.isPresent() && terms.own().link().isEmpty()) {
             fallBack(ruledOut.get());
+        } else if (ruledOut.isPresent()) {
+            if (terms.client()) {
+                carriers.tell(new Control.Ready());
+            }
         } else if (terms.client()) {
             rails.forEach(Rail::offer);
         }
@@ -116,6 +120,17 @@ final class Routing {
             throw new Violation("it used rail " + control.rail() + ", but " + rails.size() + " were agreed");
         }
         rails.get(control.rail()).onControl(via, control);
+    }
+
+    /** An end that has lost a named link's tie-break drops its socket. So each opens only when the other has spoken again. */
+    void onReady(Carrier via) throws Violation {
+        if (!link.isUpgrading() || terms.rdmaRuledOut().isEmpty()) {
+            throw new Violation("it sent Ready out of turn");
+        }
+        if (!terms.client()) {
+            via.send(new Control.Ready());
+        }
+        fallBack(terms.rdmaRuledOut().get());
     }
 
     /** The peer has sent what only an open connection sends. A client may learn from that how the handshake ended. */

@@ -5,6 +5,7 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.path.SocketBuffers;
 import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.stream.PausedHandlers;
 import java.util.function.LongUnaryOperator;
 
 /** What one loop offers its connections. {@code onIdle} is told when one of them has let go of pooled memory.
@@ -13,6 +14,7 @@ import java.util.function.LongUnaryOperator;
 public record Site(
         Loop loop,
         Pool pool,
+        PausedHandlers paused,
         SocketBuffers socketBuffers,
         Devices devices,
         Counters counters,

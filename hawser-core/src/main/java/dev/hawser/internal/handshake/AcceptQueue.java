@@ -33,7 +33,7 @@ final class AcceptQueue implements Listener, Owned {
     private final Queue<Link> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger waiting = new AtomicInteger();
     private final AtomicReference<@Nullable Consumer<Connection>> handler = new AtomicReference<>();
-    private final Gate gate = new Gate(this::worthWaking);
+    private final Gate gate = new Gate();
     private volatile boolean shut;
     private volatile String shutReason = CLOSED;
 
@@ -121,7 +121,7 @@ final class AcceptQueue implements Listener, Owned {
     }
 
     private Connection accept(long timeoutNs) throws HawserException, InterruptedException {
-        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = gate.await("accept", leftNs)) {
+        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = gate.await("accept", leftNs, this::worthWaking)) {
             if (shut) {
                 throw new HawserException.Closed(
                         "accept failed: the listener on " + Addresses.format(address) + " " + shutReason, null);

@@ -279,7 +279,7 @@ abstract class Greeting extends Owner implements Evictable {
         return frameStart
                 + (filled < frameStart + Frames.HEADER
                         ? Frames.HEADER
-                        : Frames.length(Frames.lead(memory, frameStart), ControlCodec.MAX_LENGTH));
+                        : Frames.length(Frames.word(memory, frameStart, 0), ControlCodec.MAX_LENGTH));
     }
 
     @Override

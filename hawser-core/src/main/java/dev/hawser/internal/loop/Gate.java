@@ -1,31 +1,32 @@
 package dev.hawser.internal.loop;
 
 import java.time.Duration;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Parks application threads until a condition holds. It takes no lock, and a lone waiter allocates nothing. */
+/**
+ * A line of application threads that wait for something. Only the first in line is woken and looks, so they go in
+ * order, at constant cost each. A lone waiter allocates nothing.
+ */
 public final class Gate {
     /** A timeout that never passes. */
     public static final long FOREVER = Long.MAX_VALUE;
 
-    private final AtomicReference<@Nullable Thread> first = new AtomicReference<>();
-    private final Queue<Thread> others = new ConcurrentLinkedQueue<>();
-    private final BooleanSupplier condition;
-
-    /** {@code condition} must read volatile state, and whoever changes that state must then call {@link #signal}. */
-    public Gate(BooleanSupplier condition) {
-        this.condition = condition;
-    }
+    private final ReentrantLock line = new ReentrantLock(true);
+    private volatile @Nullable Thread first;
+    private volatile boolean signalled;
 
     /** Converts a caller's timeout, which may be too long to count in nanoseconds. */
     public static long nanos(Duration timeout) {
         return Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
+    }
+
+    /** Returns when a timeout that starts now passes. Like {@link System#nanoTime}, it may wrap. */
+    public static long deadline(long timeoutNs) {
+        return System.nanoTime() + timeoutNs;
     }
 
     /** Throws if the caller is a loop thread, where waiting would stop every connection. */
@@ -35,42 +36,69 @@ public final class Gate {
         }
     }
 
-    /** Waits for the condition, and returns the time left, or -1 if the timeout passed first. */
-    public long await(String operation, long timeoutNs) throws InterruptedException {
-        refuseOnLoop(operation);
-        Thread self = Thread.currentThread();
-        boolean alone = first.compareAndSet(null, self);
-        if (!alone) {
-            others.add(self);
+    public boolean hasWaiters() {
+        return first != null || line.hasQueuedThreads();
+    }
+
+    /** Waits to be first in line, and returns false if the deadline passed. Otherwise {@link #leave} must follow. */
+    public boolean enter(long deadlineNs) throws InterruptedException {
+        if (!line.tryLock(deadlineNs - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+            return false;
         }
-        try {
-            long startNs = System.nanoTime();
-            long leftNs = timeoutNs;
-            while (!condition.getAsBoolean()) {
-                if (Thread.interrupted()) {
-                    throw new InterruptedException(operation + " was interrupted");
-                }
-                if (leftNs <= 0) {
-                    return -1;
-                }
-                LockSupport.parkNanos(this, leftNs);
-                leftNs = timeoutNs - (System.nanoTime() - startNs);
+        first = Thread.currentThread();
+        signalled = false;
+        return true;
+    }
+
+    /**
+     * For the first in line: waits for a {@link #signal} since it entered or last woke, and returns false if the deadline
+     * passed. So it must look after entering, and after each wait.
+     */
+    public boolean awaitSignal(long deadlineNs) throws InterruptedException {
+        while (true) {
+            long leftNs = deadlineNs - System.nanoTime();
+            if (Thread.interrupted()) {
+                throw new InterruptedException();
+            } else if (leftNs <= 0) {
+                return false;
+            } else if (signalled) {
+                signalled = false;
+                return true;
             }
-            return Math.max(0, leftNs);
-        } finally {
-            if (alone) {
-                first.set(null);
-            } else {
-                others.remove(self);
-            }
+            LockSupport.parkNanos(this, leftNs);
         }
     }
 
-    /** Has every waiter look at the condition again. */
+    public void leave() {
+        first = null;
+        line.unlock();
+    }
+
+    /** Waits in line until {@code condition} holds, and returns the time left, or -1 if the timeout passed first. */
+    public long await(String operation, long timeoutNs, BooleanSupplier condition) throws InterruptedException {
+        refuseOnLoop(operation);
+        long deadlineNs = deadline(timeoutNs);
+        if (!enter(deadlineNs)) {
+            return -1;
+        }
+        try {
+            while (!condition.getAsBoolean()) {
+                if (!awaitSignal(deadlineNs)) {
+                    return -1;
+                }
+            }
+            return Math.max(0, deadlineNs - System.nanoTime());
+        } finally {
+            leave();
+        }
+    }
+
+    /** Has the first in line look again. What it looks at must have been published before. */
     public void signal() {
-        LockSupport.unpark(first.get());
-        if (!others.isEmpty()) {
-            others.forEach(LockSupport::unpark);
+        Thread waiter = first;
+        if (waiter != null) {
+            signalled = true;
+            LockSupport.unpark(waiter);
         }
     }
 }

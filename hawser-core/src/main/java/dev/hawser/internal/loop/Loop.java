@@ -24,6 +24,9 @@ public final class Loop {
     public interface Throttle {
         void hold();
 
+        /** Something that it has sent may have brought its node to the memory limit. */
+        void reconsider();
+
         /** Undoes one {@link #hold}. Any thread may call it. */
         void letGo();
     }
@@ -42,6 +45,11 @@ public final class Loop {
 
     /** While RDMA keeps the loop busy and the sockets are quiet, the poller's system call is made only this often. */
     private static final long QUIET_POLLER_NS = 250_000;
+
+    /** A spinning loop reads the clock after this many turns and pieces of work, as long as they take less than {@link #QUICK_NS}. */
+    private static final int STEPS_PER_CLOCK = 48;
+
+    private static final long QUICK_NS = 200_000;
 
     private static final long SOCKETS_HOT_NS = 2_000_000;
 
@@ -68,7 +76,11 @@ public final class Loop {
     private @Nullable Thread thread;
 
     private volatile boolean stopped;
+    private volatile boolean hasTasks;
     private long nowNs;
+    private boolean timeIsOld;
+    private int stepsUntilClock;
+    private long clockedNs;
     private long turns;
     private int pollFailures;
     private long nextPollNs;
@@ -102,8 +114,13 @@ public final class Loop {
         return errors;
     }
 
-    /** Returns the time at which this turn began. */
+    /** Returns a time in this turn. */
     public long nowNs() {
+        return timeIsOld ? tick() : nowNs;
+    }
+
+    /** Returns the time when it was last read, which may be some quick turns ago. */
+    public long lastReadNs() {
         return nowNs;
     }
 
@@ -139,11 +156,13 @@ public final class Loop {
     /** Notes that a socket carries data, so that the poller is asked on every turn for a while. */
     public void socketsBusy() {
         socketsHotUntilNs = nowNs + SOCKETS_HOT_NS;
+        stepsUntilClock = 0;
     }
 
     /** Runs a task on the loop, later and in order, from any thread. Returns false if the loop has stopped. */
     public boolean execute(Runnable task) {
         tasks.add(task);
+        hasTasks = true;
         if (stopped && tasks.remove(task)) {
             return false;
         }
@@ -185,6 +204,14 @@ public final class Loop {
         CURRENT.set(this);
     }
 
+    /** For a thread that has entered several loops: makes this the {@link #current} one. */
+    @SuppressWarnings("ReferenceEquality")
+    public void enterAgain() {
+        if (CURRENT.get() != this) {
+            CURRENT.set(this);
+        }
+    }
+
     public void leave() {
         thread = null;
         CURRENT.remove();
@@ -195,16 +222,30 @@ public final class Loop {
         int handled = 0;
         if (longestSleepNs > 0 && readyToSleep()) {
             handled = pollHandles(Math.clamp(timers.nextDeadlineNs() - nowNs, 0, longestSleepNs));
-        } else if (source == null || nowNs >= nextPollNs || nowNs < socketsHotUntilNs) {
-            handled = pollHandles(0);
-        } else {
-            nowNs = fabric.nanoTime();
+        } else if (stepsUntilClock <= 0) {
+            handled = lookAround();
         }
-        return handled + work();
+        int done = handled + work();
+        stepsUntilClock -= 1 + done;
+        timeIsOld = true;
+        return done;
+    }
+
+    /** Reads the clock, and asks the poller if that is due. */
+    private int lookAround() {
+        boolean pollsAlways = source == null || nowNs < socketsHotUntilNs;
+        if (pollsAlways || tick() >= nextPollNs) {
+            stepsUntilClock = 0;
+            return pollHandles(0);
+        }
+        stepsUntilClock = nowNs - clockedNs < QUICK_NS ? STEPS_PER_CLOCK : 0;
+        clockedNs = nowNs;
+        return 0;
     }
 
     /** Reads the clock, for a driver that does work of its own between turns. */
     public long tick() {
+        timeIsOld = false;
         nowNs = fabric.nanoTime();
         return nowNs;
     }
@@ -275,8 +316,7 @@ public final class Loop {
 
     private void awake() {
         asleep.lazySet(false);
-        nowNs = fabric.nanoTime();
-        nextPollNs = nowNs + QUIET_POLLER_NS;
+        nextPollNs = tick() + QUIET_POLLER_NS;
     }
 
     private int pollHandles(long timeoutNs) {
@@ -320,9 +360,13 @@ public final class Loop {
     private int work() {
         turns++;
         int done = pollSource();
-        done += runTasks(TASKS_PER_TURN);
+        if (hasTasks) {
+            done += runTasks(TASKS_PER_TURN);
+        }
         done += signals.runRemote();
-        done += timers.expire(nowNs);
+        if (timers.nextDeadlineNs() <= nowNs) {
+            done += timers.expire(nowNs);
+        }
         done += signals.runLocal();
         if (stopped) {
             runTasks(Integer.MAX_VALUE);
@@ -331,9 +375,13 @@ public final class Loop {
     }
 
     private int runTasks(int limit) {
+        hasTasks = false;
         int done = 0;
         for (Runnable task; done < limit && (task = tasks.poll()) != null; done++) {
             run(task);
+        }
+        if (done == limit) {
+            hasTasks = true;
         }
         return done;
     }

@@ -11,18 +11,18 @@ public final class Pacer {
     public Pacer(Loop loop, long spinNs) {
         this.loop = loop;
         this.spinNs = spinNs;
-        this.lastWorkNs = loop.nowNs();
+        this.lastWorkNs = loop.lastReadNs();
     }
 
     /** Returns the work done. */
     public int turn(long longestSleepNs) {
         int done = loop.turn(maySleep ? longestSleepNs : 0);
         if (done > 0) {
-            lastWorkNs = loop.nowNs();
+            lastWorkNs = loop.lastReadNs();
             // A completion queue has to be seen empty first. For sockets, that would cost a system call.
             maySleep = spinNs == 0 && !loop.hasSource();
         } else {
-            maySleep = loop.nowNs() - lastWorkNs >= spinNs;
+            maySleep = loop.lastReadNs() - lastWorkNs >= spinNs;
             if (!maySleep) {
                 Thread.onSpinWait();
             }

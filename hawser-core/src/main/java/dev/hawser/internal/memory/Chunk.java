@@ -1,11 +1,11 @@
 package dev.hawser.internal.memory;
 
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One buffer of a pool, or a range of a region that is being sent in place. It goes back when its last reference is released. References are counted without atomics: a
- * chunk belongs to one thread at a time, and only the loop ever holds more than one.
+ * One buffer of a pool, or a range of a region that is being sent in place. It goes back when its last reference is released. Any thread may hold one.
  */
 public final class Chunk {
     /** What a chunk is part of. */
@@ -26,7 +26,8 @@ public final class Chunk {
     private final MemorySegment memory;
     private final long homeOffset;
     private final int capacity;
-    private int references;
+    private final boolean borrowed;
+    private final AtomicInteger references = new AtomicInteger();
     private @Nullable Object attachment;
 
     // The chunk's place in its free list, and that of the next free one.
@@ -38,6 +39,7 @@ public final class Chunk {
 
     Chunk(Home home, MemorySegment memory, long homeOffset) {
         this.home = home;
+        this.borrowed = home instanceof Visit;
         this.memory = memory;
         this.homeOffset = homeOffset;
         this.capacity = (int) memory.byteSize();
@@ -46,7 +48,7 @@ public final class Chunk {
     /** Returns a chunk with one reference. {@code over} runs when the last is released, and must not reenter. */
     public static Chunk in(RegionView view, Runnable over) {
         Chunk chunk = new Chunk(new Visit(view.area(), over), view.segment(), view.offset());
-        chunk.references = 1;
+        chunk.references.set(1);
         return chunk;
     }
 
@@ -64,7 +66,7 @@ public final class Chunk {
 
     /** Returns whether the application is waiting to have this memory back. */
     public boolean isBorrowed() {
-        return home instanceof Visit;
+        return borrowed;
     }
 
     /** Returns the device's address of the byte at {@code offset}, given the mapping of this chunk's home there. */
@@ -83,23 +85,24 @@ public final class Chunk {
 
     /** Returns whether there is more than one reference. */
     public boolean isShared() {
-        return references > 1;
+        return references.get() > 1;
     }
 
     public void retain() {
-        references++;
+        references.incrementAndGet();
     }
 
     public void release() {
-        if (--references == 0) {
+        int left = references.decrementAndGet();
+        if (left == 0) {
             home.takeBack(this);
-        } else if (references < 0) {
+        } else if (left < 0) {
             throw new IllegalStateException("a buffer was released twice");
         }
     }
 
     void taken() {
-        references = 1;
+        references.setPlain(1);
         ((Slab) home).touch();
     }
 }

@@ -7,6 +7,7 @@ import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.owner.Owner;
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Buffers in sizes that double from 4 KiB, each with some room over for headers. */
@@ -28,6 +29,7 @@ public final class Pool extends Owner {
     private static final Preparer AS_IS = _ -> {};
 
     private final FreeList[] freeLists = new FreeList[SIZES];
+    private final AtomicLong allocated = new AtomicLong();
     private final boolean huge;
     private final Runnable onGrowth;
     private volatile int numaNode = -1;
@@ -38,6 +40,16 @@ public final class Pool extends Owner {
         this.huge = hugePages;
         this.onGrowth = onGrowth;
         Arrays.setAll(freeLists, _ -> new FreeList());
+    }
+
+    /** Returns the size of the chunk that {@link #take} gives for {@code bytes}. */
+    public static int capacityFor(int bytes) {
+        return capacity(sizeIndex(bytes));
+    }
+
+    /** Returns the size of all its slabs, free or not. */
+    public long bytes() {
+        return allocated.get();
     }
 
     /** Returns the size of the slab that growing for {@code bytes} would allocate. */
@@ -117,6 +129,8 @@ public final class Pool extends Owner {
             memory.close();
             throw e;
         }
+        allocated.addAndGet(bytes);
+        slab.whenClosed(() -> allocated.addAndGet(-bytes));
         try {
             preparer.prepare(slab);
             return slab;

@@ -8,14 +8,13 @@ import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.handshake.Host;
 import dev.hawser.internal.inspect.Inspection;
 import dev.hawser.internal.loop.Pacer;
-import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.text.Units;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Opens nodes of one loop each, for threads that another library owns. They close independently, but otherwise are like
- * one node's loops: they share the pinned budget, and take the CPUs and the completion vectors in turn. Thread-safe.
+ * one node's loops: they share the budgets for pinned memory and for messages, and take the CPUs and the completion vectors in turn. Thread-safe.
  */
 public final class Embedding {
     /**
@@ -27,7 +26,7 @@ public final class Embedding {
 
     private final Options options;
     private final Fabric fabric;
-    private final PinBudget budget;
+    private final Root.Budgets budgets;
     private final AtomicInteger opened = new AtomicInteger();
 
     public Embedding(Options options) {
@@ -36,19 +35,14 @@ public final class Embedding {
         }
         this.options = options;
         this.fabric = Nodes.hostFabric(options);
-        this.budget = Root.budget(fabric, options);
+        this.budgets = Root.Budgets.of(fabric, options);
     }
 
     public Embedded open() throws HawserException {
         int index = opened.getAndIncrement();
         List<Integer> cpus = Units.numbers(options.get(Option.LOOP_CPUS)).orElseThrow();
-        Root root = Root.open(fabric, options, budget, index);
-        try {
-            Nodes.watch(root);
-        } catch (OutOfMemoryError e) {
-            Nodes.abandon(root, root.loops());
-            throw new HawserException.Limit("could not start the node's threads: " + e.getMessage(), e);
-        }
+        Root root = Root.open(fabric, options, budgets, index);
+        Nodes.watchOrAbandon(root);
         Inspection.watch(root, options, true);
         return new Embedded(
                 new NodeHandle(root, options, List.of()),

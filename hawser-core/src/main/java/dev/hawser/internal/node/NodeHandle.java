@@ -35,7 +35,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** A node as the application holds it. Thread-safe. */
-final class NodeHandle implements Node, Hosting {
+sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
     private static final Duration THREAD_EXIT = Duration.ofSeconds(5);
 
     private final Root root;

@@ -4,6 +4,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.PolledNode;
 import dev.hawser.TransportMode;
 import dev.hawser.WaitMode;
 import dev.hawser.internal.fabric.Fabric;
@@ -44,6 +45,19 @@ public final class Nodes {
         NodeHandle node = start(hostFabric(options), options);
         Inspection.watch(node.root(), options, false);
         return decorator.apply(node);
+    }
+
+    /** Opens a node of one loop on this host, which the application polls. */
+    public static PolledNode openPolled(Options given) throws HawserException {
+        Options options = Surroundings.under(given);
+        if (options.get(Option.LOOPS) != 1) {
+            throw new IllegalArgumentException(
+                    "option loops does not apply to a polled node: open one for each thread");
+        }
+        Root root = Root.open(hostFabric(options), options);
+        watchOrAbandon(root);
+        Inspection.watch(root, options, true);
+        return new PolledNodeHandle(root, options);
     }
 
     /** Returns the Linux fabric if it can be had, and otherwise the portable one. */
@@ -98,8 +112,18 @@ public final class Nodes {
         return new DrivenNode(new NodeHandle(root, options, List.of()), root.loops());
     }
 
+    /** For a node that has no threads of its own. */
+    static void watchOrAbandon(Root root) throws HawserException {
+        try {
+            watch(root);
+        } catch (OutOfMemoryError e) {
+            abandon(root, root.loops());
+            throw new HawserException.Limit("could not start the node's threads: " + e.getMessage(), e);
+        }
+    }
+
     /** Has the standby thread watch the node's loops until it has closed. */
-    static void watch(Root root) {
+    private static void watch(Root root) {
         for (Loop loop : root.loops()) {
             Watchdog watchdog = new Watchdog(loop);
             Standby.add(watchdog);
@@ -147,7 +171,7 @@ public final class Nodes {
     }
 
     /** Closes a node that owns nothing yet, standing in for the threads that it did not get. */
-    static void abandon(Root root, List<Loop> threadless) {
+    private static void abandon(Root root, List<Loop> threadless) {
         root.close();
         while (!threadless.stream().allMatch(Loop::isStopped)) {
             threadless.forEach(Loop::step);

@@ -12,6 +12,7 @@ import dev.hawser.internal.handshake.Host;
 import dev.hawser.internal.lease.Leases;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Group;
@@ -31,6 +32,7 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
     private final List<Worker> workers = new ArrayList<>();
+    private final MemoryBudget memory;
     private final Group links;
     private final Group sharedPorts;
     private final Leases leases;
@@ -40,9 +42,10 @@ final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
     private final AtomicLong linksOpened = new AtomicLong();
     private final AtomicInteger turn = new AtomicInteger();
 
-    private Root(List<Loop> loops, Options options, PinBudget budget, int firstIndex) {
+    private Root(List<Loop> loops, Options options, Budgets budgets, int firstIndex) {
         super(loops.getFirst(), "node");
         plant();
+        this.memory = budgets.memory();
 
         this.links = new Group(loop(), "links");
         this.leases =
@@ -50,7 +53,13 @@ final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
 
         for (Loop loop : loops) {
             loop.setSupervisor(this);
-            workers.add(adopt(new Worker(loop, firstIndex + workers.size(), options, budget, leases::renew))
+            workers.add(adopt(new Worker(
+                            loop,
+                            firstIndex + workers.size(),
+                            options,
+                            budgets.pinned(),
+                            budgets.memory(),
+                            leases::renew))
                     .furnish());
         }
         this.incarnation = firstSite().random();
@@ -59,22 +68,27 @@ final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
         adopt(leases);
     }
 
-    static PinBudget budget(Fabric fabric, Options options) {
-        return new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit(), fabric.pageSize());
+    /** What all loops of a node share, or all nodes of an {@link Embedding}. */
+    record Budgets(PinBudget pinned, MemoryBudget memory) {
+        static Budgets of(Fabric fabric, Options options) {
+            return new Budgets(
+                    new PinBudget(options.get(Option.PINNED_LIMIT), fabric.memlockLimit(), fabric.pageSize()),
+                    new MemoryBudget(fabric, options.get(Option.MEMORY_LIMIT), options.get(Option.MAX_MESSAGE_SIZE)));
+        }
     }
 
     static Root open(Fabric fabric, Options options) throws HawserException {
-        return open(fabric, options, budget(fabric, options), 0);
+        return open(fabric, options, Budgets.of(fabric, options), 0);
     }
 
-    /** {@code firstIndex} is the number of loops that other nodes on the same budget have had. */
-    static Root open(Fabric fabric, Options options, PinBudget budget, int firstIndex) throws HawserException {
+    /** {@code firstIndex} is the number of loops that other nodes on the same budgets have had. */
+    static Root open(Fabric fabric, Options options, Budgets budgets, int firstIndex) throws HawserException {
         List<Loop> loops = new ArrayList<>();
         try {
             while (loops.size() < options.get(Option.LOOPS)) {
                 loops.add(new Loop(fabric, fabric.openPoller()));
             }
-            return new Root(loops, options, budget, firstIndex);
+            return new Root(loops, options, budgets, firstIndex);
         } catch (FabricException | Error e) {
             HawserException failure = e instanceof FabricException failed
                     ? Failures.opening("could not open a node", failed)
@@ -162,6 +176,11 @@ final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
     @Override
     public void resumeAfterShortage() {
         resumeClosing();
+    }
+
+    @Override
+    protected String detail() {
+        return memory.toString();
     }
 
     @Override

@@ -7,33 +7,38 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.path.SocketBuffers;
 import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.stream.PausedHandlers;
 import java.util.function.LongUnaryOperator;
 
 /** One loop's share of a node: its poller, its buffers and its devices, and the timer that gives back what is idle. */
 final class Worker extends Owner {
+    private static final long IDLE_BYTES = 32 << 20;
+
     private final Site site;
     private final long trimNs;
     private final long restNs;
     private final Timer trim = timer(this::trim);
 
-    Worker(Loop loop, int index, Options options, PinBudget budget, LongUnaryOperator renewals) {
+    Worker(Loop loop, int index, Options options, PinBudget budget, MemoryBudget memory, LongUnaryOperator renewals) {
         super(loop, "loop");
         this.trimNs = options.get(Option.IDLE_TRIM).toNanos();
         this.restNs = Math.max(trimNs, options.get(Option.HEARTBEAT).toNanos());
-        Signal changed = signal(() -> trim.noLaterThan(loop.nowNs() + trimNs));
+        Signal changed = signal(this::onChange);
         Pool pool = new Pool(loop, options.get(Option.HUGE_PAGES), changed::raise);
         this.site = new Site(
                 loop,
                 pool,
+                new PausedHandlers(loop, memory),
                 new SocketBuffers(pool),
                 new Devices(loop, index, options, pool, budget, changed::raise),
-                new Counters(null),
+                Counters.root(),
                 changed::raise,
                 renewals);
     }
@@ -62,6 +67,7 @@ final class Worker extends Owner {
 
     @Override
     protected void release() throws FabricException {
+        site.paused().close();
         loop().stop();
         loop().poller().close();
     }
@@ -73,6 +79,16 @@ final class Worker extends Owner {
         if (isOpen()) {
             trim.after(restNs);
         }
+    }
+
+    private void onChange() {
+        MemoryBudget memory = site.paused().budget();
+        // Free buffers of one size must not pile up while the pool grows in another. The first call only marks them.
+        if (site.pool().bytes() > memory.inUse() + Math.max(IDLE_BYTES, memory.limit() / 4)) {
+            var _ = site.pool().trim();
+            var _ = site.pool().trim();
+        }
+        trim.noLaterThan(loop().nowNs() + trimNs);
     }
 
     /** With nothing left to watch the timer stays off, and an idle loop sleeps for good. */

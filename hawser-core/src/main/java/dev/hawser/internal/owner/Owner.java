@@ -59,6 +59,9 @@ public abstract class Owner {
     /** Begins to close: stop taking work, and start whatever must finish before the children go. */
     protected void stop() {}
 
+    /** It has been told to close while it waits to be {@link #settled}. */
+    protected void closedAgain() {}
+
     /** Returns whether the children may go. An owner that says no has a deadline, and calls {@link #advance} later. */
     protected boolean settled() {
         return true;
@@ -241,6 +244,8 @@ public abstract class Owner {
                 inStop = false;
             }
             advance();
+        } else if (phase == Phase.STOPPING && !inStop) {
+            closedAgain();
         }
     }
 

@@ -34,10 +34,10 @@ final class FrameReader {
         while (at < end && path.isOpen()) {
             int left = (int) (end - at);
             boolean hasHeader = partial == null && left >= Frames.HEADER;
-            long lead = hasHeader ? Frames.lead(bytes, at) : 0;
+            long lead = hasHeader ? Frames.word(bytes, at, 0) : 0;
             int whole = hasHeader ? Frames.length(lead, Frames.MAX_LENGTH) : Integer.MAX_VALUE;
             if (whole <= left) {
-                path.deliver(bytes, at, lead);
+                path.events.onFrame(bytes, at, lead);
                 at += whole;
             } else if (partial != null) {
                 at += collect(bytes, at, left);
@@ -67,7 +67,7 @@ final class FrameReader {
         if (filled == wanted(frame)) {
             partial = null;
             try {
-                path.deliver(frame.memory(), 0, Frames.lead(frame.memory(), 0));
+                path.events.onFrame(frame.memory(), 0, Frames.word(frame.memory(), 0, 0));
             } finally {
                 frame.release();
             }
@@ -78,6 +78,6 @@ final class FrameReader {
     private int wanted(Chunk frame) throws Violation {
         return filled < Frames.HEADER
                 ? Frames.HEADER
-                : Frames.length(Frames.lead(frame.memory(), 0), Frames.MAX_LENGTH);
+                : Frames.length(Frames.word(frame.memory(), 0, 0), Frames.MAX_LENGTH);
     }
 }

@@ -1,17 +1,18 @@
 package dev.hawser.internal.path;
 
+import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
-import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One way to the peer. Frames are handed over one at a time while it is {@link #ready}, and go out by {@link #flush}. */
+/** One way to the peer. Frames are handed over one at a time. After it has refused one, it says when to try again. */
 public abstract class Path extends Owner implements Evictable {
     /** What a path tells its connection. */
     public interface Events {
@@ -31,32 +32,40 @@ public abstract class Path extends Owner implements Evictable {
     }
 
     final Events events;
-    final FrameReader reader;
+    private final boolean rdma;
     private final Signal death = signal(this::announceDeath);
     private @Nullable String cause;
 
-    Path(Loop loop, String kind, Pool pool, Events events) {
+    Path(Loop loop, String kind, boolean rdma, Events events) {
         super(loop, kind);
+        this.rdma = rdma;
         this.events = events;
-        this.reader = new FrameReader(pool, this);
     }
 
-    public abstract boolean isRdma();
-
-    /** Returns whether the path can take a frame now. */
-    public abstract boolean ready();
+    public final boolean isRdma() {
+        return rdma;
+    }
 
     /**
-     * Sends a frame that lies in one or two pooled buffers. The path keeps references for as long as it needs the bytes,
-     * and may write its credits into the header.
+     * Returns how many of a log's next bytes, which lie in {@code chunk}, it takes in one frame now: all, none, or a multiple
+     * of 8. Unless that is none, {@link #sendData} must follow.
      */
-    public abstract void send(
-            Chunk head, int headOffset, int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength);
+    public abstract int room(Chunk chunk, int wanted);
 
-    /** Sends a copy of the first {@code length} bytes of {@code frame}, at most {@link Pool#SMALL}. */
-    public abstract void sendCopy(MemorySegment frame, int length);
+    /**
+     * Sends {@code length} bytes of a log, and keeps a reference to the chunk for as long as it needs them.
+     *
+     * @param lead the frame's first word, without its length
+     * @param ack sent only if {@code lead} has a flag for it
+     * @param header a record's header that makes up the first 8 of the bytes and is not in the chunk, or 0
+     */
+    public abstract void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length);
 
-    public abstract void flush();
+    /** Sends a frame of as many of these words as {@code lead} says, and returns false if it has no room now. */
+    public abstract boolean sendWords(long lead, long first, long second, long third, long fourth);
+
+    /** Sends a copy of a control frame, and returns false if it has no room now. */
+    public abstract boolean sendControl(MemorySegment frame);
 
     /** Gives back what an idle path does not need. Returns true if a frame from the peer would let it give back more. */
     public boolean shrink() {
@@ -97,14 +106,32 @@ public abstract class Path extends Owner implements Evictable {
         return Optional.ofNullable(cause);
     }
 
-    /** Handles a frame that the reader has put together. */
-    void deliver(MemorySegment memory, long at, long lead) throws Violation {
-        events.onFrame(memory, at, lead);
+    /** Writes all of a DATA frame that comes before its chunk's bytes, except the first word, and returns its length. */
+    static int writeEnvelope(MemorySegment to, long at, long lead, long position, long ack, long header) {
+        int words = 1;
+        Frames.setWord(to, at, words++, position);
+        if (Frames.hasAck(lead)) {
+            Frames.setWord(to, at, words++, ack);
+        }
+        if (header != 0) {
+            Frames.setWord(to, at, words++, header);
+        }
+        return words * Long.BYTES;
     }
 
-    @Override
-    protected void release() {
-        reader.clear();
+    static void writeWords(MemorySegment to, long at, long first, long second, long third, long fourth) {
+        Frames.setWord(to, at, 1, first);
+        Frames.setWord(to, at, 2, second);
+        Frames.setWord(to, at, 3, third);
+        Frames.setWord(to, at, 4, fourth);
+    }
+
+    /** The application's own memory may be a mapped file that has lost its pages. */
+    static void copyOut(Chunk from, int offset, MemorySegment to, long at, int length) {
+        MemorySegment.copy(from.memory(), offset, to, at, length);
+        if (from.isBorrowed()) {
+            Copies.raiseFault();
+        }
     }
 
     @Override

@@ -16,6 +16,7 @@ import dev.hawser.internal.rdma.Setup;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
@@ -27,32 +28,47 @@ import org.jspecify.annotations.Nullable;
 /**
  * Frames over a queue pair, one to a SEND, under credits that rule out receiver-not-ready.
  *
- * <p>A receive is free again as soon as its frame has been handled, without the application's help, and is posted just
- * before the frame that grants it. Receives start
- * small and turn large while large frames arrive. A frame that does not fit its credit, or that is not pinned, goes
- * out in PART frames. The last credit is spent only on returning credits, so the two ends cannot deadlock.
+ * <p>A frame's envelope is written to the slot of its work request. A few bytes of a log are copied there too, and go
+ * inline; more are read by the device where they lie.
+ *
+ * <p>A receive is free again as soon as its frame has been handled, without the application's help. Free ones are posted
+ * in batches, just before the frame that grants them. They start small, and turn large while large frames arrive. The
+ * last credit is spent only on returning credits, so the two ends cannot deadlock.
  */
-public final class RdmaPath extends Path {
+public final class RdmaPath extends Path implements QueuePairEvents {
     /**
-     * A peer's teardown reaches the queue pair on iWARP, and RDMA-CM anywhere, before the CLOSE or PATH_DOWN that
-     * explains it comes over TCP. That frame is given this long before the path counts as failed.
+     * A peer's teardown reaches the queue pair on iWARP, and RDMA-CM anywhere, before the CLOSE or PATH_DOWN that explains it
+     * comes over TCP. That frame is given this long before the path counts as failed.
      */
     private static final long EXPLANATION_NS = 1_000_000_000;
 
-    private final Pool pool;
+    private static final int SLOT_DATA = QueuePair.SLOT_BYTES - Frames.DATA_HEADER - Long.BYTES;
+
     private final Device device;
     private final QueuePair queuePair;
-    private final Splitter splitter;
     private final int depth;
     private final long idleNs;
-    private final Credits credits = new Credits();
-    private final Credits owed = new Credits();
+
+    /** The peer's receives that this end may use. */
+    private long credits = Credits.NONE;
+
     private int peerDepth;
 
-    /** Room for a short frame in each send slot, reserved for the path's life. */
-    private @Nullable Chunk slots;
+    /** This end's receives that have been used, and not yet posted again. */
+    private int owed;
+
+    private MemorySegment slots = MemorySegment.NULL;
+
+    /** Reserved for the path's life, so that it makes progress even when nothing more can be pinned. */
+    private @Nullable Chunk bounce;
+
+    // What room() has found for the bytes that it was asked about: their registration, or else a buffer to copy them
+    // to.
+    private @Nullable Mapping mapping;
+    private @Nullable Chunk copy;
 
     private boolean wantLarge;
+    private boolean sawLarge;
     private long lastLargeNs;
     private int largePosted;
     private boolean shrinkStalled;
@@ -60,40 +76,19 @@ public final class RdmaPath extends Path {
     /** Whether a frame has had to wait since the connection was last told to flush. */
     private boolean refused;
 
-    public RdmaPath(LocalPort local, Options options, int psn, Pool pool, Events events) {
-        super(local.device().loop(), "rdma-path", pool, events);
-        this.pool = pool;
+    public RdmaPath(LocalPort local, Options options, int psn, Events events) {
+        super(local.device().loop(), "rdma-path", true, events);
         this.device = local.device();
         this.depth = options.get(Option.RECEIVE_DEPTH);
         this.idleNs = options.get(Option.IDLE_TRIM).toNanos();
-        this.queuePair = new QueuePair(local, Duty.MESSAGES, options, psn, new QueuePairEvents() {
-            @Override
-            public void onReceive(Chunk buffer, int length) {
-                receive(buffer, length);
-            }
-
-            @Override
-            public void onSendsDone() {
-                resume();
-            }
-
-            @Override
-            public void onFailure(String cause, boolean byPeer) {
-                if (byPeer) {
-                    failLater(cause, EXPLANATION_NS);
-                } else {
-                    fail(cause);
-                }
-            }
-        });
-        this.splitter = new Splitter(this, device, queuePair);
+        this.queuePair = new QueuePair(local, Duty.MESSAGES, options, psn, this);
     }
 
     /** Creates the queue pair and posts its receives. */
     public Endpoint open() throws FabricException {
         adopt(queuePair).open();
-        slots = queuePair.reserveBuffer();
-        splitter.open();
+        slots = queuePair.reserveSlots();
+        bounce = queuePair.reserveBuffer();
         for (int i = 0; i < depth; i++) {
             Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
             queuePair.stageReceive(buffer, 0, Pool.SMALL);
@@ -128,70 +123,90 @@ public final class RdmaPath extends Path {
         String awaited = queuePair.awaited();
         return failure()
                 .orElse("no probe crossed " + detail() + " within " + time
-                        + (awaited.isEmpty() ? "" : ", as RDMA-CM still waited for " + awaited)
-                        + "; " + local().advice());
+                        + (awaited.isEmpty() ? "" : ", as RDMA-CM still waited for " + awaited) + "; "
+                        + local().advice());
     }
 
     @Override
-    public boolean isRdma() {
+    public int room(Chunk chunk, int wanted) {
+        if (!canSend()) {
+            return 0;
+        } else if (wanted <= SLOT_DATA) {
+            return wanted;
+        }
+        int length = Math.min(wanted, Credits.nextBytes(credits) - Frames.ENVELOPE_ROOM);
+        mapping = device.pin(chunk);
+        copy = mapping != null ? null : takeCopyBuffer(length);
+        return mapping != null ? length : copy == null ? 0 : Math.min(length, copy.capacity() - Frames.ENVELOPE_ROOM);
+    }
+
+    @Override
+    public void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length) {
+        int at = queuePair.nextSlot();
+        int envelope = writeEnvelope(slots, at, lead, position, ack, header);
+        int bytes = header == 0 ? length : length - Records.HEADER;
+        if (length <= SLOT_DATA) {
+            copyOut(chunk, offset, slots, at + envelope, bytes);
+            sendSlot(at, lead, envelope + bytes, false);
+        } else if (mapping != null) {
+            // The completion is what frees the buffer, and an application or the budget may be waiting for that.
+            boolean signalled = chunk.isBorrowed() || chunk.capacity() > Pool.LARGE;
+            Frames.setWord(slots, at, 0, spendCredit(lead));
+            queuePair.stageSlot(envelope, chunk, mapping, offset, bytes, signalled);
+        } else {
+            Chunk buffer = Objects.requireNonNull(copy);
+            copy = null;
+            try {
+                MemorySegment.copy(slots, at, buffer.memory(), 0, envelope);
+                copyOut(chunk, offset, buffer.memory(), envelope, bytes);
+                sendBuffer(buffer, lead, envelope + bytes);
+            } finally {
+                buffer.release();
+            }
+        }
+    }
+
+    @Override
+    public boolean sendWords(long lead, long first, long second, long third, long fourth) {
+        if (!canSend()) {
+            return false;
+        }
+        int at = queuePair.nextSlot();
+        writeWords(slots, at, first, second, third, fourth);
+        // On an idle path the heartbeat's completion is what returns the buffers of the unsignalled sends before it.
+        int type = Frames.type(lead);
+        sendSlot(at, lead, Frames.length(lead), type == Frames.PING || type == Frames.PONG);
         return true;
     }
 
     @Override
-    public boolean ready() {
-        splitter.sendParts();
-        boolean ready = !splitter.isActive() && canSend();
-        if (!ready) {
-            refused = true;
+    public boolean sendControl(MemorySegment frame) {
+        if (!canSend()) {
+            return false;
         }
-        return ready;
-    }
-
-    @Override
-    public void send(Chunk head, int headOffset, int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength) {
-        int length = headLength + bodyLength;
-        Mapping headPin = length <= credits.nextBytes() ? device.pin(head) : null;
-        Mapping bodyPin = headPin == null || body == null ? null : device.pin(body);
-        if (headPin != null && (body == null || bodyPin != null)) {
-            stage(head.memory(), headOffset, length, body != null && body.isBorrowed());
-            queuePair.stageBytes(head, headPin, headOffset, headLength);
-            if (body != null && bodyPin != null) {
-                queuePair.stageBytes(body, bodyPin, bodyOffset, bodyLength);
-            }
-        } else if (body == null && length <= QueuePair.SLOT_BYTES) {
-            sendInSlot(head.memory(), headOffset, length);
-        } else {
-            splitter.begin(head, headOffset, headLength, body, bodyOffset, bodyLength);
-        }
-    }
-
-    @Override
-    public void sendCopy(MemorySegment frame, int length) {
+        int length = (int) frame.byteSize();
         if (length <= QueuePair.SLOT_BYTES) {
-            sendInSlot(frame, 0, length);
-            return;
+            int at = queuePair.nextSlot();
+            MemorySegment.copy(frame, 0, slots, at, length);
+            sendSlot(at, Frames.word(frame, 0, 0), length, false);
+            return true;
         }
-        try {
-            Chunk copy = pool.take(length);
-            MemorySegment.copy(frame, 0, copy.memory(), 0, length);
-            send(copy, 0, length, null, 0, 0);
-            copy.release();
-        } catch (FabricException e) {
-            fail(e.getMessage());
+        Chunk buffer = takeCopyBuffer(length);
+        if (buffer != null) {
+            try {
+                MemorySegment.copy(frame, 0, buffer.memory(), 0, length);
+                sendBuffer(buffer, Frames.word(frame, 0, 0), length);
+            } finally {
+                buffer.release();
+            }
         }
+        return buffer != null;
     }
 
-    @Override
+    /** Posts the frames that it has been given. */
     public void flush() {
-        if (!alive()) {
-            return;
-        }
-        splitter.sendParts();
-        if (owesMany() && credits.count() > 0 && queuePair.canSend()) {
-            Chunk memory = slots();
-            int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
-            Frames.writeHeader(memory.memory(), at, Frames.CREDIT, 0, 0, Frames.HEADER);
-            stageOwn(memory, at, Frames.HEADER, false);
+        if (owed >= depth >> 1 && credits != Credits.NONE && queuePair.canSend() && alive()) {
+            sendSlot(queuePair.nextSlot(), Frames.CREDIT, Frames.HEADER, false);
         }
         queuePair.postOrFail();
     }
@@ -199,23 +214,60 @@ public final class RdmaPath extends Path {
     /** A posted receive cannot be withdrawn: a large one is swapped for a small one when a frame has used it. */
     @Override
     public boolean shrink() {
+        lastLargeNs = sawLarge ? loop().nowNs() : lastLargeNs;
+        sawLarge = false;
         wantLarge &= loop().nowNs() - lastLargeNs < idleNs;
         return !wantLarge && largePosted > 0 && !shrinkStalled;
     }
 
     @Override
-    void deliver(MemorySegment memory, long at, long lead) throws Violation {
-        if (Frames.length(lead) > Pool.SMALL) {
-            wantLarge = true;
-            lastLargeNs = loop().nowNs();
+    public void onReceive(Chunk buffer, int length) {
+        if (!alive()) {
+            return;
         }
-        events.onFrame(memory, at, lead);
+        try {
+            MemorySegment frame = buffer.memory();
+            long lead = Frames.word(frame, 0, 0);
+            int grant = Frames.length(lead);
+            if (length < Frames.HEADER || owed == depth) {
+                throw new Violation(
+                        owed == depth ? "it sent without a credit" : "a SEND of " + length + " bytes holds no frame");
+            }
+            if (grant != 0) {
+                addCredits(grant);
+            }
+            if (length > Pool.SMALL || (Frames.type(lead) == Frames.DATA && (Frames.flags(lead) & Frames.CUT) != 0)) {
+                wantLarge = true;
+                sawLarge = true;
+            }
+            if (Frames.type(lead) != Frames.CREDIT) {
+                events.onFrame(frame, 0, Frames.withUpperHalf(lead, length));
+            }
+            if (++owed >= depth >> 1) {
+                events.onFlushNeeded();
+            }
+        } catch (Violation e) {
+            events.onViolation(e);
+        } catch (Throwable e) {
+            crash(e);
+        }
     }
 
     @Override
-    protected void release() {
-        super.release();
-        splitter.clear();
+    public void onSendsDone() {
+        if (refused || owed >= depth >> 1) {
+            refused = false;
+            events.onFlushNeeded();
+        }
+    }
+
+    @Override
+    public void onFailure(String cause, boolean byPeer) {
+        if (byPeer) {
+            failLater(cause, EXPLANATION_NS);
+        } else {
+            fail(cause);
+        }
     }
 
     @Override
@@ -225,107 +277,79 @@ public final class RdmaPath extends Path {
 
     private void grantFirstCredits(Endpoint peer) {
         peerDepth = peer.receiveDepth();
-        credits.addAll(1 << peerDepth);
+        credits = Credits.add(Credits.NONE, 1 << peerDepth);
     }
 
-    Chunk slots() {
-        return Objects.requireNonNull(slots);
-    }
-
-    int nextCreditBytes() {
-        return credits.nextBytes();
-    }
-
-    boolean canSend() {
-        return credits.count() > 1 && queuePair.canSend() && alive();
-    }
-
-    private boolean owesMany() {
-        return owed.count() >= depth >> 1;
-    }
-
-    /** Credits or send slots have come back, or a receive is owed. Most often nothing has to be done about it yet. */
-    private void resume() {
-        if (refused || splitter.isActive() || owesMany()) {
-            refused = false;
-            events.onFlushNeeded();
-        }
-    }
-
-    void stage(MemorySegment frame, int at, int length, boolean signalled) {
-        credits.spend();
-        Frames.writeCredits(frame, at, owed.takeAll());
-        queuePair.stageSend(length, signalled);
-    }
-
-    void stageOwn(Chunk buffer, int at, int length, boolean signalled) {
-        stage(buffer.memory(), at, length, signalled);
-        queuePair.stageBytes(buffer, Objects.requireNonNull(device.pin(buffer)), at, length);
-    }
-
-    private void sendInSlot(MemorySegment frame, int from, int length) {
-        Chunk memory = slots();
-        int at = queuePair.nextSlot() * QueuePair.SLOT_BYTES;
-        MemorySegment.copy(frame, from, memory.memory(), at, length);
-        // On an idle path the heartbeat's completion is what returns the buffers of the unsignalled sends before it.
-        int type = Frames.type(Frames.lead(frame, from));
-        stageOwn(memory, at, length, type == Frames.PING || type == Frames.PONG);
-    }
-
-    private void receive(Chunk buffer, int length) {
-        if (!alive()) {
-            return;
-        }
-        try {
-            handle(buffer.memory(), length);
-        } catch (Violation e) {
-            events.onViolation(e);
-            return;
-        } catch (FabricException e) {
-            fail(e.getMessage());
-        } catch (Throwable e) {
-            crashed(e);
-            return;
-        }
-        if (alive()) {
-            repost(buffer);
-            resume();
-        }
-    }
-
-    private void handle(MemorySegment frame, int length) throws Violation, FabricException {
-        long lead = Frames.lead(frame, 0);
-        if (length < Frames.HEADER || Frames.length(lead, Frames.MAX_LENGTH) != length) {
-            throw new Violation("a SEND of " + length + " bytes does not hold exactly one frame");
-        }
-        if (owed.count() == depth) {
-            throw new Violation("it sent without a credit");
-        }
-        int grant = Frames.credits(frame, 0);
-        if (credits.count() + Credits.countOf(grant) > peerDepth) {
-            throw new Violation("it granted a false credit: " + Credits.countOf(grant) + " on top of " + credits.count()
+    private void addCredits(int grant) throws Violation {
+        int more = Credits.count(Integer.toUnsignedLong(grant));
+        if (Credits.count(credits) + more > peerDepth) {
+            throw new Violation("it granted a false credit: " + more + " on top of " + Credits.count(credits)
                     + ", with only " + peerDepth + " receives");
         }
-        credits.addAll(grant);
-        switch (Frames.type(lead)) {
-            case Frames.CREDIT -> {}
-            case Frames.PART -> reader.feed(frame, Frames.HEADER, length - Frames.HEADER);
-            default -> deliver(frame, 0, lead);
-        }
+        credits = Credits.add(credits, grant);
+        onSendsDone();
     }
 
-    private void repost(Chunk used) {
-        boolean large = used.capacity() == Pool.LARGE;
-        Chunk swapped = large == wantLarge ? null : device.spareBuffer(wantLarge ? Pool.LARGE : Pool.SMALL);
-        shrinkStalled = large && !wantLarge && swapped == null;
-        if (swapped == null) {
-            queuePair.stageReceive(used, 0, used.capacity());
-            owed.add(large);
-        } else {
-            queuePair.stageReceive(swapped, 0, swapped.capacity());
-            swapped.release();
-            owed.add(wantLarge);
+    private boolean canSend() {
+        if (Credits.hasTwo(credits) && queuePair.canSend() && alive()) {
+            return true;
+        }
+        refused = true;
+        return false;
+    }
+
+    /** Returns a pinned buffer with a reference for the caller, or null if there is none until a send completes. */
+    private @Nullable Chunk takeCopyBuffer(int length) {
+        Chunk buffer = device.spareBuffer(length + Frames.ENVELOPE_ROOM > Pool.SMALL ? Pool.LARGE : Pool.SMALL);
+        if (buffer == null && !Objects.requireNonNull(bounce).isShared()) {
+            buffer = bounce;
+            buffer.retain();
+        }
+        refused |= buffer == null;
+        return buffer;
+    }
+
+    private void sendSlot(int at, long lead, int length, boolean signalled) {
+        Frames.setWord(slots, at, 0, spendCredit(lead));
+        queuePair.stageSlot(length, signalled);
+    }
+
+    private void sendBuffer(Chunk buffer, long lead, int length) {
+        Frames.setWord(buffer.memory(), 0, 0, spendCredit(lead));
+        queuePair.stageWhole(buffer, 0, length);
+    }
+
+    /** Returns a frame's first word, with the credits that go back in it. */
+    private long spendCredit(long lead) {
+        credits = Credits.spend(credits);
+        return Frames.withUpperHalf(
+                lead, owed > depth >> 2 || (owed > 0 && wantLarge != largePosted > 0) ? repost() : 0);
+    }
+
+    /** Stages every free receive, and returns the credits for them. */
+    private int repost() {
+        int grant = 1 << owed;
+        for (int i = 0; i < owed; i++) {
+            boolean large = queuePair.nextReceiveBytes() == Pool.LARGE;
+            if (large != wantLarge && swapNextReceive()) {
+                large = wantLarge;
+            } else {
+                queuePair.stageReceiveAgain();
+            }
+            grant |= large ? 1 << i : 0;
+        }
+        owed = 0;
+        return grant;
+    }
+
+    private boolean swapNextReceive() {
+        Chunk other = device.spareBuffer(wantLarge ? Pool.LARGE : Pool.SMALL);
+        shrinkStalled = !wantLarge && other == null;
+        if (other != null) {
+            queuePair.stageReceive(other, 0, other.capacity());
+            other.release();
             largePosted += wantLarge ? 1 : -1;
         }
+        return other != null;
     }
 }

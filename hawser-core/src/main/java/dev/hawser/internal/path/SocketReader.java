@@ -20,13 +20,15 @@ final class SocketReader {
     private static final int GLANCE = 1024;
 
     private final Path path;
+    private final FrameReader reader;
     private @Nullable Landing landing;
     private @Nullable MemorySegment lent;
     private int filled;
     private boolean glance;
     private boolean behind;
 
-    SocketReader(Path path) {
+    SocketReader(Pool pool, Path path) {
+        this.reader = new FrameReader(pool, path);
         this.path = path;
     }
 
@@ -53,6 +55,7 @@ final class SocketReader {
     }
 
     void clear() {
+        reader.clear();
         if (lent != null) {
             lent = null;
             Objects.requireNonNull(landing).takeBack();
@@ -68,7 +71,7 @@ final class SocketReader {
         }
         lent = null;
         try {
-            path.deliver(frame, 0, Frames.lead(frame, 0));
+            path.events.onFrame(frame, 0, Frames.word(frame, 0, 0));
             if (!path.isOpen()) {
                 return 0;
             }
@@ -80,9 +83,9 @@ final class SocketReader {
     }
 
     private void feed(MemorySegment shared, int count) throws FabricException, Violation {
-        int left = path.reader.feedWhole(shared, Pool.SMALL, count);
+        int left = reader.feedWhole(shared, Pool.SMALL, count);
         long at = (long) Pool.SMALL + count - left;
-        int length = landing != null && left >= Frames.HEADER ? Frames.length(Frames.lead(shared, at)) : 0;
+        int length = landing != null && left >= Frames.HEADER ? Frames.length(Frames.word(shared, at, 0)) : 0;
         MemorySegment frame =
                 length >= LEAST_FRAME ? Objects.requireNonNull(landing).lend(length + Frames.HEADER) : null;
         if (frame != null) {
@@ -90,7 +93,7 @@ final class SocketReader {
             MemorySegment.copy(shared, at, frame, 0, left);
             filled = left;
         } else {
-            path.reader.feed(shared, at, left);
+            reader.feed(shared, at, left);
         }
     }
 }

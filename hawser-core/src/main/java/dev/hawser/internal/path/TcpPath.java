@@ -1,5 +1,6 @@
 package dev.hawser.internal.path;
 
+import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
@@ -7,6 +8,8 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -21,11 +24,14 @@ public final class TcpPath extends Path {
     /** Of a frame each, these take about as much in a turn as one read into the shared buffer. */
     private static final int SHORT_READS = 4;
 
+    /** Up to this many bytes, copying them behind their envelope is cheaper than a gathering write. */
+    private static final int WORTH_COPYING = 1024;
+
     private final Pool pool;
     private final SocketBuffers buffers;
     private final Held<StreamSocket> socket;
     private final String description;
-    private final SocketReader input = new SocketReader(this);
+    private final SocketReader input;
     private @Nullable MemorySegment shared;
     private @Nullable Chunk unsent;
     private int unsentFrom;
@@ -34,7 +40,8 @@ public final class TcpPath extends Path {
 
     public TcpPath(
             Loop loop, Pool pool, SocketBuffers buffers, Held<StreamSocket> socket, String description, Events events) {
-        super(loop, "tcp-path", pool, events);
+        super(loop, "tcp-path", false, events);
+        this.input = new SocketReader(pool, this);
         this.pool = pool;
         this.buffers = buffers;
         this.socket = socket;
@@ -65,26 +72,50 @@ public final class TcpPath extends Path {
         }
     }
 
-    @Override
-    public boolean isRdma() {
-        return false;
-    }
-
-    @Override
+    /** Returns whether it takes a frame now. */
     public boolean ready() {
         return unsent == null && alive();
     }
 
     @Override
-    public void send(Chunk head, int headOffset, int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength) {
-        write(head.memory(), headOffset, headLength, body == null ? null : body.memory(), bodyOffset, bodyLength);
+    public int room(Chunk chunk, int wanted) {
+        return ready() ? wanted : 0;
     }
 
     @Override
-    public void sendCopy(MemorySegment frame, int length) {
+    public void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length) {
         MemorySegment scratch = Objects.requireNonNull(shared);
-        MemorySegment.copy(frame, 0, scratch, 0, length);
-        write(scratch, 0, length, null, 0, 0);
+        int envelope = writeEnvelope(scratch, 0, lead, position, ack, header);
+        int bytes = header == 0 ? length : length - Records.HEADER;
+        Frames.setWord(scratch, 0, 0, Frames.withUpperHalf(lead, envelope + bytes));
+        if (bytes <= WORTH_COPYING) {
+            copyOut(chunk, offset, scratch, envelope, bytes);
+            write(envelope + bytes, null, 0, 0);
+        } else {
+            write(envelope, chunk, offset, bytes);
+        }
+    }
+
+    @Override
+    public boolean sendWords(long lead, long first, long second, long third, long fourth) {
+        if (!ready()) {
+            return false;
+        }
+        MemorySegment scratch = Objects.requireNonNull(shared);
+        Frames.setWord(scratch, 0, 0, lead);
+        writeWords(scratch, 0, first, second, third, fourth);
+        write(Frames.length(lead), null, 0, 0);
+        return true;
+    }
+
+    @Override
+    public boolean sendControl(MemorySegment frame) {
+        if (!ready()) {
+            return false;
+        }
+        Objects.requireNonNull(shared).copyFrom(frame);
+        write((int) frame.byteSize(), null, 0, 0);
+        return true;
     }
 
     /** Returns {@link Pool#SMALL} bytes in which to write headers for {@link #sendAll}. */
@@ -97,15 +128,21 @@ public final class TcpPath extends Path {
         try {
             int written = socket.handle().write(parts);
             if (written < length) {
-                Gather.copy(parts, written, roomForUnsent(length - written));
+                MemorySegment rest = roomForUnsent(length - written);
+                long at = -written;
+                for (MemorySegment part : parts) {
+                    long skipped = Math.clamp(-at, 0, part.byteSize());
+                    Copies.copy(part, skipped, rest, Math.max(0, at), part.byteSize() - skipped);
+                    at += part.byteSize();
+                }
             }
         } catch (FabricException e) {
             fail("its TCP socket failed: " + e.getMessage());
+        } catch (Throwable e) {
+            failInMidFrame();
+            throw e;
         }
     }
-
-    @Override
-    public void flush() {}
 
     @Override
     void announceDeath() {
@@ -115,7 +152,7 @@ public final class TcpPath extends Path {
 
     @Override
     protected void release() {
-        super.release();
+
         input.clear();
         dropUnsent();
         if (shared != null) {
@@ -129,25 +166,34 @@ public final class TcpPath extends Path {
         return description;
     }
 
-    private void write(
-            MemorySegment head,
-            int headOffset,
-            int headLength,
-            @Nullable MemorySegment body,
-            int bodyOffset,
-            int bodyLength) {
+    /** Writes the first bytes of the scratch space, and then a body if there is one. */
+    private void write(int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength) {
+        MemorySegment head = Objects.requireNonNull(shared);
         try {
             int written = body == null
-                    ? socket.handle().write(head, headOffset, headLength)
-                    : socket.handle().write(head, headOffset, headLength, body, bodyOffset, bodyLength);
-            int length = headLength + bodyLength;
-            if (written < length) {
-                MemorySegment rest = roomForUnsent(length - written);
-                Gather.copy(head, headOffset, headLength, body, bodyOffset, written, rest, 0, length - written);
+                    ? socket.handle().write(head, 0, headLength)
+                    : socket.handle().write(head, 0, headLength, body.memory(), bodyOffset, bodyLength);
+            if (written < headLength + bodyLength) {
+                MemorySegment rest = roomForUnsent(headLength + bodyLength - written);
+                int ofHead = Math.max(0, headLength - written);
+                MemorySegment.copy(head, headLength - ofHead, rest, 0, ofHead);
+                if (body != null) {
+                    int done = Math.max(0, written - headLength);
+                    copyOut(body, bodyOffset + done, rest, ofHead, bodyLength - done);
+                }
             }
         } catch (FabricException e) {
             fail("its TCP socket failed: " + e.getMessage());
+        } catch (Throwable e) {
+            failInMidFrame();
+            throw e;
         }
+    }
+
+    /** Nothing may follow a frame that was begun and cannot be finished. */
+    private void failInMidFrame() {
+        dropUnsent();
+        fail("a frame could not be finished on its TCP socket");
     }
 
     private MemorySegment roomForUnsent(int length) throws FabricException {
@@ -169,7 +215,7 @@ public final class TcpPath extends Path {
                 writeUnsent();
             }
         } catch (Throwable e) {
-            crashed(e);
+            crash(e);
         }
     }
 

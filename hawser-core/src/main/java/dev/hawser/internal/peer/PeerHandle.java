@@ -21,7 +21,7 @@ final class PeerHandle implements Peer, Owned {
     private final Owner link;
     private final String name;
     private final long closeTimeoutNs;
-    private final Gate gate = new Gate(this::worthWaking);
+    private final Gate gate = new Gate();
     private volatile @Nullable Connection connection;
     private volatile @Nullable HawserException lastFailure;
     private volatile boolean shut;
@@ -50,7 +50,9 @@ final class PeerHandle implements Peer, Owned {
 
     @Override
     public Connection awaitConnection(Duration timeout) throws HawserException, InterruptedException {
-        for (long leftNs = Gate.nanos(timeout); leftNs >= 0; leftNs = gate.await("awaitConnection", leftNs)) {
+        for (long leftNs = Gate.nanos(timeout);
+                leftNs >= 0;
+                leftNs = gate.await("awaitConnection", leftNs, this::worthWaking)) {
             if (shut) {
                 throw new HawserException.Closed("the link '" + name + "' " + shutReason, null);
             }

@@ -90,7 +90,7 @@ public final class PipeHost {
     /** Runs a turn, which may begin by sleeping for at most that long. Returns the work done. */
     public int turn(long longestSleepNs) {
         int done = pacer.turn(longestSleepNs);
-        lastTurnNs = loop.nowNs();
+        lastTurnNs = loop.lastReadNs();
         return done;
     }
 

@@ -20,6 +20,7 @@ import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.wire.Endpoint;
 import java.lang.System.Logger.Level;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -66,7 +67,7 @@ public final class QueuePair extends Owner implements Evictable {
     private final int receiveDepth;
     private final boolean iwarp;
     private final WorkRing sends;
-    private final WorkRing receives;
+    private final ReceiveRing receives;
     private final PinBudget.Share rings;
     private final Timer drainDeadline = timer(this::stopDraining);
     private final List<Chunk> reserved = new ArrayList<>();
@@ -81,10 +82,8 @@ public final class QueuePair extends Owner implements Evictable {
     private int inlineLimit;
     private int unsignalled;
 
-    /** The SEND that waits for its first part, which tells whether it can be inline. Its length is 0 if none does. */
-    private int begunLength;
-
-    private int begunFlags;
+    private long slotsAddress;
+    private int slotsKey;
 
     private boolean sendsStaged;
     private boolean receivesStaged;
@@ -122,7 +121,7 @@ public final class QueuePair extends Owner implements Evictable {
         this.sendDepth = sendDepth;
         this.receiveDepth = receiveDepth;
         this.sends = new WorkRing(sendDepth);
-        this.receives = new WorkRing(receiveDepth);
+        this.receives = new ReceiveRing(receiveDepth);
         this.rings = device.budget().newShare();
     }
 
@@ -158,6 +157,15 @@ public final class QueuePair extends Owner implements Evictable {
         return buffer;
     }
 
+    /** Reserves the buffer that holds a slot for each send. */
+    public MemorySegment reserveSlots() throws FabricException {
+        Chunk slots = reserveBuffer();
+        Mapping pin = Objects.requireNonNull(device.pin(slots));
+        slotsAddress = slots.address(pin, 0);
+        slotsKey = pin.key();
+        return slots.memory();
+    }
+
     public LocalPort local() {
         return local;
     }
@@ -176,11 +184,30 @@ public final class QueuePair extends Owner implements Evictable {
     public void stageReceive(Chunk buffer, int offset, int length) {
         if (isOpen()) {
             Mapping pin = Objects.requireNonNull(device.pin(buffer));
-            handle().stageReceive(
-                            workIdBase | RECEIVE | receives.add(), buffer.address(pin, offset), length, pin.key());
-            receives.hold(buffer);
-            receivesStaged = true;
+            ReceiveRing.Receive place = receives.next();
+            buffer.retain();
+            if (place.buffer != null) {
+                place.buffer.release();
+            }
+            place.buffer = buffer;
+            place.address = buffer.address(pin, offset);
+            place.length = length;
+            place.key = pin.key();
+            stageReceiveAgain();
         }
+    }
+
+    /** For a queue pair that keeps its receives: stages the one that completed longest ago, as it was. */
+    public void stageReceiveAgain() {
+        ReceiveRing.Receive place = receives.next();
+        handle().stageReceive(workIdBase | RECEIVE, place.address, place.length, place.key);
+        receives.posted();
+        receivesStaged = true;
+    }
+
+    /** Returns the size of the receive that {@link #stageReceiveAgain} would stage. */
+    public int nextReceiveBytes() {
+        return receives.next().length;
     }
 
     /** Returns whether a send can be staged. One slot is kept back for the marker that teardown posts. */
@@ -193,27 +220,35 @@ public final class QueuePair extends Owner implements Evictable {
         return sends.outstanding();
     }
 
-    /** Returns the send slot that the next send will take, which no request in flight has. */
+    /** Returns the offset of the slot that the next send will have, and no request in flight has. */
     public int nextSlot() {
-        return sends.nextSlot();
+        return sends.nextSlot() * SLOT_BYTES;
     }
 
     /**
-     * Stages a SEND of {@code length} bytes, which {@link #stageBytes} then names in at most two parts.
+     * Stages a SEND of the first bytes of the next slot.
      *
      * @param signalled whether its completion is needed promptly, to get a buffer back
      */
-    public void stageSend(int length, boolean signalled) {
-        int flags = 0;
-        if (signalled || (iwarp && length >= SIW_ZERO_COPY_BYTES) || ++unsignalled >= SIGNAL_EVERY) {
-            flags |= QueuePairHandle.SIGNALLED;
-            unsignalled = 0;
-        }
-        begunLength = length;
-        begunFlags = flags;
-        if (length == 0) {
-            handle().stageSend(claimSlot(), flags);
-        }
+    public void stageSlot(int length, boolean signalled) {
+        long address = slotsAddress + nextSlot();
+        QueuePairHandle queue = handle();
+        queue.stageSend(claimSlot(), signalFlag(signalled) | (length <= inlineLimit ? QueuePairHandle.INLINE : 0));
+        queue.stageEntry(address, length, slotsKey);
+    }
+
+    /** Like {@link #stageSlot(int, boolean)}, with a range of a pinned buffer after them. It is never inline, since older irdma drivers would drop that range. */
+    public void stageSlot(int length, Chunk body, Mapping pin, int offset, int bodyLength, boolean signalled) {
+        long address = slotsAddress + nextSlot();
+        handle().stageSend(claimSlot(), signalFlag(signalled || (iwarp && length + bodyLength >= SIW_ZERO_COPY_BYTES)));
+        handle().stageEntry(address, length, slotsKey);
+        handle().stageEntry(body.address(pin, offset), bodyLength, pin.key());
+        sends.hold(body);
+    }
+
+    /** Stages a signalled SEND of no bytes. */
+    public void stageEmpty() {
+        handle().stageSend(claimSlot(), signalFlag(true));
     }
 
     /**
@@ -230,23 +265,24 @@ public final class QueuePair extends Owner implements Evictable {
         }
     }
 
-    public void stageBytes(Chunk buffer, Mapping pin, int offset, int length) {
-        if (begunLength > 0) {
-            // Older irdma drivers send only the first part of an inline SEND.
-            boolean inline = length == begunLength && length <= inlineLimit;
-            begunLength = 0;
-            handle().stageSend(claimSlot(), begunFlags | (inline ? QueuePairHandle.INLINE : 0));
+    /** Stages a signalled SEND of a range, which may be empty, of a pinned buffer. */
+    public void stageWhole(Chunk buffer, int offset, int length) {
+        if (length == 0) {
+            stageEmpty();
+            return;
         }
+        Mapping pin = Objects.requireNonNull(device.pin(buffer));
+        handle().stageSend(claimSlot(), signalFlag(true) | (length <= inlineLimit ? QueuePairHandle.INLINE : 0));
         handle().stageEntry(buffer.address(pin, offset), length, pin.key());
         sends.hold(buffer);
     }
 
-    /** Stages a signalled SEND of a range, which may be empty, of a pinned buffer. */
-    public void stageWhole(Chunk buffer, int offset, int length) {
-        stageSend(length, true);
-        if (length > 0) {
-            stageBytes(buffer, Objects.requireNonNull(device.pin(buffer)), offset, length);
+    private int signalFlag(boolean wanted) {
+        if (!wanted && ++unsignalled < SIGNAL_EVERY) {
+            return 0;
         }
+        unsignalled = 0;
+        return QueuePairHandle.SIGNALLED;
     }
 
     /** Posts what is staged. Receives go first, because the sends may grant them as credits. */
@@ -370,7 +406,7 @@ public final class QueuePair extends Owner implements Evictable {
             }
             // An unsignalled send that succeeded never completes by itself: a marker behind it accounts for it.
             if (sends.outstanding() > 0 && !duty.signalsEverySend()) {
-                stageSend(0, true);
+                stageEmpty();
                 handle().postSends();
             }
             draining = true;
@@ -493,9 +529,15 @@ public final class QueuePair extends Owner implements Evictable {
     }
 
     private void received(int length, boolean news) {
-        Chunk buffer = Objects.requireNonNull(receives.oldest());
-        buffer.retain();
-        receives.finish(1);
+        ReceiveRing.Receive place = receives.completed();
+        Chunk buffer = Objects.requireNonNull(place.buffer);
+        if (duty == Duty.MESSAGES) {
+            if (news) {
+                events.onReceive(buffer, length);
+            }
+            return;
+        }
+        place.buffer = null;
         try {
             if (news) {
                 events.onReceive(buffer, length);
@@ -523,7 +565,7 @@ public final class QueuePair extends Owner implements Evictable {
         }
         fenced = true;
         sends.finish(sends.outstanding());
-        receives.finish(receives.outstanding());
+        receives.clear();
         reserved.forEach(Chunk::release);
         reserved.clear();
         if (ownDomain == null) {

@@ -75,9 +75,10 @@ final class ServiceStream {
         return new StreamContext(
                 of.owner(),
                 of.pool(),
+                of.paused(),
                 of.flush(),
                 of.abort(),
-                new Counters(null),
+                Counters.root(),
                 of.peer(),
                 options,
                 MAX_MESSAGE,

@@ -3,140 +3,306 @@ package dev.hawser.internal.stream;
 import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
+import dev.hawser.Option;
 import dev.hawser.ReplyHandler;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
+import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** A stream's calls that await their replies. Thread-safe. */
-final class Calls {
+/**
+ * A stream's calls that await their replies, and the sink of the log in which those come. A reply is its caller's as soon
+ * as it has arrived, so nothing that an application does holds this log up. Thread-safe.
+ *
+ * <p>Entries are reused, so a call with a handler allocates nothing on the loop.
+ */
+final class Calls implements ReceiveLog.Sink {
+
+    private static final int KEPT_WHEN_IDLE = 64;
+
+    final ReceiveLog log;
+    private final StreamState stream;
     private final StreamContext context;
-    private final Map<Integer, CompletableFuture<Message>> pending = new ConcurrentHashMap<>();
-    private final AtomicInteger lastId = new AtomicInteger();
-    private volatile @Nullable HawserException ended;
-    private volatile @Nullable HandledCalls handled;
+    private final Loop loop;
+    private final LentMessage view;
 
-    Calls(StreamContext context) {
+    // Guarded by this.
+    private Deque<Call> spare = new ArrayDeque<>(0);
+
+    /** By the low bits of their numbers, and at most half full. Numbers count up, so a late reply meets no later call. */
+    private @Nullable Call[] table = new Call[2];
+
+    private int count;
+    private int lastNumber;
+    private @Nullable HawserException ended;
+
+    /** It has a handler or a future. Only the loop touches its timer. */
+    private final class Call implements MessageHandler {
+        final Timer deadline = new Timer(loop, () -> expire(this));
+
+        @Nullable
+        ReplyHandler handler;
+
+        @Nullable
+        CompletableFuture<Message> future;
+
+        long timeoutNs;
+        int number;
+
+        @Override
+        public void onMessage(Message reply) throws Exception {
+            Objects.requireNonNull(handler).onReply(reply);
+        }
+    }
+
+    Calls(int id, StreamState stream, StreamContext context) {
+        this.stream = stream;
         this.context = context;
+        this.loop = context.loop();
+        this.view = new LentMessage(stream, context.options().get(Option.CHECKED));
+        this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Reserve.REPLIES);
     }
 
-    /** Sends an admitted request. The call is forgotten as soon as {@code reply} completes, in any way. */
-    void start(Outbox outbox, MemorySegment request, int size, CompletableFuture<Message> reply)
+    /** Enters a call, and returns its number. {@link #sent} or {@link #withdraw} must follow. */
+    synchronized int open(@Nullable ReplyHandler handler, @Nullable CompletableFuture<Message> future)
             throws HawserException {
-        int id = register(reply);
-        var _ = reply.whenComplete((_, _) -> pending.remove(id));
-        try {
-            HawserException reason = ended;
-            if (reason != null) {
-                throw Failures.during("call", reason);
+        if (ended != null) {
+            throw Failures.during("call", ended);
+        }
+        if (2 * count == table.length) {
+            grow();
+        }
+        Call call = spare.isEmpty() ? new Call() : spare.removeLast();
+        do {
+            lastNumber = (lastNumber + 1) & Records.MAX_CALL;
+        } while (table[place(lastNumber)] != null);
+        call.number = lastNumber;
+        call.handler = handler;
+        call.future = future;
+        table[place(lastNumber)] = call;
+        count++;
+        return lastNumber;
+    }
+
+    /** Starts the call's time. */
+    void sent(int number, long timeoutNs) {
+        if (loop.inLoop()) {
+            startTimer(number, Timer.deadline(loop.nowNs(), timeoutNs), timeoutNs);
+        } else {
+            long deadlineNs = Timer.deadline(loop.fabric().nanoTime(), timeoutNs);
+            loop.execute(() -> startTimer(number, deadlineNs, timeoutNs));
+        }
+    }
+
+    /** Forgets a call whose time has not been started. Returns false if it has been given its outcome already. */
+    boolean withdraw(int number) {
+        Call call = take(number);
+        if (call != null) {
+            recycle(call);
+        }
+        return call != null;
+    }
+
+    /** Forgets a call whose future its holder has completed. */
+    void abandon(int number) {
+        loop.execute(() -> {
+            Call call = take(number);
+            if (call != null) {
+                call.deadline.cancel();
+                recycle(call);
             }
-            outbox.send(request, 0, size, Records.tag(Records.REQUEST, id));
-        } catch (HawserException | RuntimeException e) {
-            pending.remove(id);
-            throw e;
-        }
-    }
-
-    /** Like the other, with a handler. Away from the loop, a future stands in for it. */
-    void start(Outbox outbox, MemorySegment request, int size, long timeoutNs, ReplyHandler handler)
-            throws HawserException {
-        if (!context.loop().inLoop()) {
-            CompletableFuture<Message> reply = new CompletableFuture<>();
-            start(outbox, request, size, reply);
-            expire(reply, timeoutNs);
-            var _ = reply.whenComplete((message, failure) -> onLoop(() -> pass(message, failure, handler)));
-            return;
-        }
-        HandledCalls calls = handled;
-        if (calls == null) {
-            calls = new HandledCalls(context);
-            handled = calls;
-        }
-        // Read after that is published: an end on another thread either is seen here or sees it.
-        HawserException reason = ended;
-        if (reason != null) {
-            throw Failures.during("call", reason);
-        }
-        calls.start(outbox, request, size, timeoutNs, handler);
-    }
-
-    /** On the loop: returns the handler that awaits the reply with this id, if any does. */
-    @Nullable
-    MessageHandler handlerOf(int id) {
-        HandledCalls calls = handled;
-        return calls == null ? null : calls.awaiting(id);
-    }
-
-    /** Fails {@code reply} when its time is up. The connection's end completes it sooner, and so ends the timer. */
-    void expire(CompletableFuture<Message> reply, long timeoutNs) {
-        Loop loop = context.loop();
-        long deadlineNs = Timer.deadline(loop.fabric().nanoTime(), timeoutNs);
-        Timer timer = new Timer(
-                loop,
-                () -> reply.completeExceptionally(
-                        new HawserException.Timeout("call failed: " + noReply(context, timeoutNs), null)));
-        onLoop(() -> {
-            timer.at(deadlineNs);
-            var _ = reply.whenComplete((_, _) -> onLoop(timer::cancel));
         });
     }
 
-    static String noReply(StreamContext context, long timeoutNs) {
-        return "no reply came from " + context.peer() + " within " + Units.time(timeoutNs);
+    synchronized boolean isOnlyCall() {
+        return count == 1;
     }
 
-    void onReply(int id, OwnedMessage message) {
-        CompletableFuture<Message> reply = pending.get(id);
-        if (reply == null || !reply.complete(message)) {
-            message.close();
+    String noReply(long timeoutNs) {
+        String stall = stream.messages.admission.stall();
+        stall = stall.isEmpty() ? log.stall() : stall;
+        return "no reply came from " + context.peer() + " within " + Units.time(timeoutNs)
+                + (stall.isEmpty() ? "" : "; " + stall);
+    }
+
+    /** From any thread: fails every call, now and from now on. Handlers are told on the loop. */
+    void shut(HawserException reason) {
+        List<CompletableFuture<Message>> futures = new ArrayList<>();
+        synchronized (this) {
+            ended = ended == null ? reason : ended;
+            if (count == 0) {
+                return;
+            }
+            for (Call call : table) {
+                if (call != null && call.future != null) {
+                    futures.add(call.future);
+                }
+            }
+        }
+        futures.forEach(future -> future.completeExceptionally(reason));
+        loop.execute(() -> failAll(reason));
+    }
+
+    // ---- On the loop
+
+    @Override
+    public void beginFrame() {
+        view.begin();
+    }
+
+    @Override
+    public void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) throws Violation {
+        if (Records.kind(tag) != Records.REPLY) {
+            throw new Violation("it sent a record of kind " + Records.kind(tag) + " among its replies");
+        }
+        Call call = take(Records.call(tag));
+        if (call == null) {
+            return;
+        }
+        call.deadline.cancel();
+        CompletableFuture<Message> future = call.future;
+        try {
+            if (future != null) {
+                future.complete(
+                        new OwnedMessage(stream, whole != null ? whole : OwnedMessage.copyOf(memory, at, size), tag));
+            } else {
+                view.lendTo(call, memory, at, size, tag);
+            }
+        } catch (Throwable e) {
+            if (future != null) {
+                future.completeExceptionally(Failures.internal("the call to " + context.peer(), e));
+            } else {
+                var _ = context.handlerFailed(e);
+            }
+        } finally {
+            recycle(call);
         }
     }
 
-    void end(HawserException reason) {
-        if (ended == null) {
-            ended = reason;
-        }
-        List.copyOf(pending.values()).forEach(reply -> reply.completeExceptionally(reason));
-        HandledCalls calls = handled;
-        if (calls != null) {
-            context.loop().execute(() -> calls.failAll(reason));
-        }
+    @Override
+    public void endFrame() {
+        view.finish();
     }
 
-    private int register(CompletableFuture<Message> reply) {
-        while (true) {
-            int id = lastId.incrementAndGet() & (HandledCalls.ID_BIT - 1);
-            if (pending.putIfAbsent(id, reply) == null) {
-                return id;
+    @Override
+    public boolean isWaiting() {
+        return true;
+    }
+
+    @Override
+    public synchronized boolean takesInPlace(int tag) {
+        Call call = find(Records.call(tag));
+        return call == null || call.future == null;
+    }
+
+    @Override
+    public void end(@Nullable HawserException error) {
+        shut(
+                error != null
+                        ? error
+                        : new HawserException.Closed(
+                                context.peer() + " has ended its side of the stream, and cannot reply", null));
+    }
+
+    void tick(long nowNs) {
+        log.tick(nowNs, false);
+        view.forget();
+        synchronized (this) {
+            if (count == 0 && table.length > 2 * KEPT_WHEN_IDLE && !log.needsTick()) {
+                table = new Call[2];
+                spare = new ArrayDeque<>(0);
             }
         }
     }
 
-    private void pass(@Nullable Message reply, @Nullable Throwable failure, ReplyHandler handler) {
+    private synchronized void startTimer(int number, long deadlineNs, long timeoutNs) {
+        Call call = find(number);
+        if (call != null) {
+            call.timeoutNs = timeoutNs;
+            call.deadline.at(deadlineNs);
+        }
+    }
+
+    private void expire(Call call) {
+        fail(call.number, new HawserException.Timeout("call failed: " + noReply(call.timeoutNs), null));
+    }
+
+    private void failAll(HawserException reason) {
+        int[] numbers;
+        synchronized (this) {
+            numbers = Arrays.stream(table)
+                    .filter(Objects::nonNull)
+                    .mapToInt(call -> call.number)
+                    .toArray();
+        }
+        for (int number : numbers) {
+            fail(number, reason);
+        }
+    }
+
+    private void fail(int number, HawserException reason) {
+        Call call = take(number);
+        if (call == null) {
+            return;
+        }
+        call.deadline.cancel();
         try {
-            if (reply != null) {
-                ((OwnedMessage) reply).lendTo(handler::onReply);
+            if (call.future != null) {
+                call.future.completeExceptionally(reason);
             } else {
-                handler.onFailure((HawserException) Objects.requireNonNull(failure));
+                Objects.requireNonNull(call.handler).onFailure(reason);
             }
         } catch (Throwable e) {
             var _ = context.handlerFailed(e);
+        } finally {
+            recycle(call);
         }
     }
 
-    private void onLoop(Runnable action) {
-        if (context.loop().inLoop() || !context.loop().execute(action)) {
-            action.run();
+    private synchronized @Nullable Call take(int number) {
+        Call call = find(number);
+        if (call != null) {
+            table[place(number)] = null;
+            count--;
+        }
+        return call;
+    }
+
+    private synchronized void recycle(Call call) {
+        call.handler = null;
+        call.future = null;
+        spare.add(call);
+    }
+
+    private @Nullable Call find(int number) {
+        Call call = table[place(number)];
+        return call != null && call.number == number ? call : null;
+    }
+
+    private int place(int number) {
+        return number & (table.length - 1);
+    }
+
+    private void grow() {
+        @Nullable Call[] old = table;
+        table = new Call[2 * old.length];
+        for (Call call : old) {
+            if (call != null) {
+                table[place(call.number)] = call;
+            }
         }
     }
 }

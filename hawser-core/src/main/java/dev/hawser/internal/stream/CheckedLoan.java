@@ -2,6 +2,7 @@ package dev.hawser.internal.stream;
 
 import dev.hawser.HawserException;
 import dev.hawser.SendBuffer;
+import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.wire.Bytes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -10,13 +11,18 @@ import java.util.Objects;
 
 /** A send buffer for the checked mode: never reused, and over memory of its own that ends with the loan. */
 final class CheckedLoan implements SendBuffer {
-    private final Outbox outbox;
+    private final Loan loan;
     private final Arena arena = Arena.ofConfined();
     private final MemorySegment memory;
 
-    CheckedLoan(Outbox outbox, int size) {
-        this.outbox = outbox;
-        this.memory = arena.allocate(size, Long.BYTES);
+    CheckedLoan(Loan loan) {
+        this.loan = loan;
+        try {
+            this.memory = arena.allocate(loan.size(), Long.BYTES);
+        } catch (Throwable e) {
+            loan.close();
+            throw e;
+        }
     }
 
     @Override
@@ -49,14 +55,14 @@ final class CheckedLoan implements SendBuffer {
 
     @Override
     public void put(int offset, MemorySegment source, long sourceOffset, int length) {
-        MemorySegment.copy(source, sourceOffset, segment(), offset, length);
+        Copies.copy(source, sourceOffset, segment(), offset, length);
     }
 
     @Override
     public void send(int length) throws HawserException {
         Objects.checkFromIndexSize(0, length, size());
         try (arena;
-                Loan loan = outbox.lend(length)) {
+                loan) {
             loan.put(0, memory, 0, length);
             loan.send(length);
         }
@@ -66,6 +72,7 @@ final class CheckedLoan implements SendBuffer {
     public void close() {
         if (isLent()) {
             arena.close();
+            loan.close();
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
@@ -8,68 +7,85 @@ import dev.hawser.Option;
 import dev.hawser.internal.loop.Gate;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
-import java.lang.foreign.Arena;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives a stream's messages to the application: in place to a handler that is ready for them, and otherwise as copies
- * in a queue, so that no receive buffer ever waits for the application. The window bounds that queue.
+ * Gives a stream's messages and requests to the application: in place to a handler that is ready for them, and otherwise
+ * as copies in a queue, so that no receive buffer ever waits for the application. The log's grant bounds that queue.
  */
-final class Inbox implements Loop.Throttle {
+final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     private static final int QUEUED_PER_TURN = 1024;
 
     private record End(@Nullable HawserException error) {}
 
+    final ReceiveLog log;
     private final StreamContext context;
-    private final Window window;
-    private final Outbox outbox;
-    private final Calls calls;
-    private final boolean checked;
+    private final Loop loop;
+    private final MemoryBudget budget;
     private final LentMessage view;
-    private final Queue<OwnedMessage> queue = new ConcurrentLinkedQueue<>();
-    private final Gate gate = new Gate(this::worthWaking);
+    private final UnreadMessages unread;
+    private final Gate gate = new Gate();
+    private final BooleanSupplier worthWaking = this::worthWaking;
     private final Signal drain;
     private final AtomicInteger holds = new AtomicInteger();
-
     private final CompletableFuture<Void> inputEnded = new CompletableFuture<>();
+    private final CompletableFuture<Void> allArrived = new CompletableFuture<>();
     private volatile @Nullable MessageHandler handler;
     private volatile @Nullable End end;
     private volatile @Nullable HawserException shut;
+    private volatile boolean readerWaits;
 
-    // On the loop: whether anything has been queued since the handler last found the queue empty.
-    private boolean backlog;
-    private int batchMessages;
-    private long batchBytes;
+    /** Whether the handler may send what cannot wait, so that it has to pause at the node's limit. */
+    private volatile boolean pausable;
 
-    Inbox(StreamContext context, Window window, Outbox outbox, Calls calls) {
+    // On the loop.
+    /** The handler, while nothing stands between it and the next message. */
+    private @Nullable MessageHandler ready;
+
+    private boolean pausedByNode;
+    private boolean queuedSome;
+
+    Inbox(int id, StreamState stream, StreamContext context) {
+        boolean service = id == Service.STREAM;
         this.context = context;
-        this.window = window;
-        this.outbox = outbox;
-        this.calls = calls;
-        this.checked = context.options().get(Option.CHECKED);
-        this.view = new LentMessage(outbox, window);
+        this.loop = context.loop();
+        this.budget = context.budget();
+        this.view = new LentMessage(stream, context.options().get(Option.CHECKED));
+        this.unread = new UnreadMessages(stream);
         this.drain = context.signal(this::drain);
+        this.pausable = !service;
+        // Like replies, the service stream's messages never wait for an application.
+        MemoryBudget.Reserve reserve = service ? MemoryBudget.Reserve.REPLIES : MemoryBudget.Reserve.RECEIVING;
+        this.log = new ReceiveLog(Frames.log(id, false), stream, context, this, reserve);
     }
+
+    // ---- For the application's threads
 
     @Nullable
     Message receive(long timeoutNs) throws HawserException, InterruptedException {
-        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = gate.await("receive", leftNs)) {
-            boolean ended = end != null;
+        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = gate.await("receive", leftNs, worthWaking)) {
+            boolean ended = end != null && unread.isEmpty();
             Message message = poll();
             if (message != null || ended) {
                 return message;
             }
         }
+        String stall = log.stall();
         throw new HawserException.Timeout(
-                "receive failed: no message came from " + context.peer() + " within " + Units.time(timeoutNs), null);
+                "receive failed: no message came from " + context.peer() + " within " + Units.time(timeoutNs)
+                        + (stall.isEmpty() ? "" : "; it has more to send, but " + stall),
+                null);
     }
 
     @Nullable
@@ -79,11 +95,18 @@ final class Inbox implements Loop.Throttle {
         }
         // Read first: every message was queued before the end was set.
         End ended = end;
-        OwnedMessage message = queue.poll();
         HawserException closed = shut;
         if (closed != null) {
-            dropQueued(message);
             throw Failures.during("receive", closed);
+        }
+        if (log.isOverfull()) {
+            return null;
+        }
+        OwnedMessage message = unread.poll();
+        if (message != null) {
+            log.opened();
+        } else {
+            noteWaiting();
         }
         settleIfDrained();
         if (message == null && ended != null && ended.error() != null) {
@@ -92,14 +115,19 @@ final class Inbox implements Loop.Throttle {
         return message;
     }
 
-    void onMessage(MessageHandler messageHandler) {
+    /** A handler that {@code sends} may send from the loop what it cannot hold back. */
+    void onMessage(MessageHandler messageHandler, boolean sends) {
         synchronized (this) {
             if (handler != null) {
                 throw new IllegalStateException("this stream already has an onMessage handler");
             }
+            pausable = pausable && sends;
             handler = messageHandler;
         }
         gate.signal();
+        if (loop.inLoop() && unread.isEmpty()) {
+            reconsider();
+        }
         drain.raise();
     }
 
@@ -107,24 +135,24 @@ final class Inbox implements Loop.Throttle {
         return Failures.view(inputEnded);
     }
 
-    /** From any thread: this end reads no more, so drop what is here and what is still to come. */
+    /** Like {@link #inputEnded}, whether or not all has been read. */
+    CompletableFuture<Void> allArrived() {
+        return allArrived;
+    }
+
+    /** This end reads no more, so drop what is here and what is still to come. */
     void shut(HawserException reason) {
         if (shut == null) {
             shut = reason;
         }
-        dropQueued(queue.poll());
+        dropUnread();
         gate.signal();
-        calls.end(reason);
+        log.onReaderWaits();
         inputEnded.completeExceptionally(reason);
     }
 
     boolean isShut() {
         return shut != null;
-    }
-
-    @Override
-    public void hold() {
-        holds.incrementAndGet();
     }
 
     @Override
@@ -134,140 +162,191 @@ final class Inbox implements Loop.Throttle {
         }
     }
 
-    /** The rest runs on the loop. */
-    boolean takesInPlace(int tag) {
-        return Records.kind(tag) == Records.REPLY ? calls.handlerOf(Records.call(tag)) != null : handler != null;
+    private boolean worthWaking() {
+        boolean worth = (!unread.isEmpty() && !log.isOverfull())
+                || (end != null && unread.isEmpty())
+                || shut != null
+                || handler != null;
+        if (!worth) {
+            noteWaiting();
+        }
+        return worth;
     }
 
-    void beginBatch() {
-        context.loop().setThrottle(this);
+    private void noteWaiting() {
+        readerWaits = true;
+        log.onReaderWaits();
     }
 
-    void endBatch() {
-        context.loop().setThrottle(null);
-        context.counters().add(Counter.MESSAGES_RECEIVED, batchMessages);
-        context.counters().add(Counter.BYTES_RECEIVED, batchBytes);
-        batchMessages = 0;
-        batchBytes = 0;
-        if (backlog) {
+    // ---- On the loop
+
+    @Override
+    public void hold() {
+        holds.incrementAndGet();
+        ready = null;
+    }
+
+    @Override
+    public void reconsider() {
+        ready = unread.isEmpty() ? runnableHandler() : null;
+    }
+
+    @Override
+    public void beginFrame() {
+        loop.setThrottle(this);
+        view.begin();
+        if (budget.pausesHandlers()) {
+            reconsider();
+        }
+    }
+
+    @Override
+    public void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) throws Violation {
+        MessageHandler to = ready;
+        if (Records.kind(tag) > Records.REQUEST) {
+            throw new Violation("it sent a record of kind " + Records.kind(tag) + " among its messages");
+        } else if (to != null && shut == null && whole == null) {
+            run(to, memory, at, size, tag);
+        } else {
+            deliverOtherwise(memory, at, size, tag, whole);
+        }
+    }
+
+    @Override
+    public void endFrame() {
+        view.finish();
+        loop.setThrottle(null);
+        if (queuedSome) {
+            queuedSome = false;
             gate.signal();
         }
     }
 
-    /** {@code whole} is an array that holds just this message and may be kept, if there is one. */
-    void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
-        batchMessages++;
-        batchBytes += size;
-        MessageHandler to = handler;
-        if (to == null || backlog || shut != null || holds.get() != 0 || Records.kind(tag) == Records.REPLY) {
-            deliverOtherwise(memory, at, size, tag, whole);
-        } else if (!lend(to, memory, at, size, tag)) {
-            window.consumeOnLoop(size);
+    @Override
+    public boolean isWaiting() {
+        return shut != null
+                || (unread.isEmpty() && !log.isOverfull() && (handler != null ? holds.get() == 0 : readerWaits));
+    }
+
+    @Override
+    public boolean takesInPlace(int tag) {
+        return ready != null;
+    }
+
+    @Override
+    public void end(@Nullable HawserException error) {
+        if (end == null) {
+            end = new End(error);
+            gate.signal();
+            Failures.settle(allArrived, error);
+            settleIfDrained();
         }
     }
 
+    @Override
+    public void onOverfullChanged() {
+        ready = null;
+        gate.signal();
+        drain.raiseOnLoop();
+    }
+
+    /** The node has memory again. */
+    void resumeHandler() {
+        pausedByNode = false;
+        context.owner().guarded(this::drain);
+    }
+
+    boolean needsTick() {
+        return pausedByNode || log.needsTick();
+    }
+
+    void tick(long nowNs) {
+        log.tick(nowNs, pausedByNode);
+        if (pausedByNode) {
+            context.paused().tick(nowNs, context.peerTimeoutNs());
+        }
+        unread.trim();
+    }
+
+    String stall() {
+        return pausedByNode ? "its handler is paused, as this node has " + budget : log.stall();
+    }
+
+    private @Nullable MessageHandler runnableHandler() {
+        boolean paused = pausedByNode || holds.get() > 0 || log.isOverfull() || (pausable && budget.pausesHandlers());
+        return paused || shut != null ? null : handler;
+    }
+
     private void deliverOtherwise(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
-        if (shut != null) {
-            window.consumeOnLoop(size);
-        } else if (Records.kind(tag) == Records.REPLY) {
-            MessageHandler caller = calls.handlerOf(Records.call(tag));
-            if (caller == null) {
-                calls.onReply(Records.call(tag), own(memory, at, size, tag, whole));
-            } else if (!lend(caller, memory, at, size, tag)) {
-                window.consumeOnLoop(size);
-            }
-        } else {
-            queue.add(own(memory, at, size, tag, whole));
-            backlog = true;
+        reconsider();
+        if (ready != null) {
+            run(ready, memory, at, size, tag);
+            view.forget();
+        } else if (shut == null) {
+            unread.add(memory, at, size, tag, whole);
+            log.retain(Records.HEADER + size);
+            readerWaits = false;
+            queuedSome = true;
             if (shut != null) {
-                dropQueued(queue.poll());
-            } else if (handler != null && holds.get() == 0) {
+                dropUnread();
+            } else if (handler != null) {
                 drain.raiseOnLoop();
             }
         }
     }
 
-    /** No more will come. {@code error} is null at a clean end. Only the first end counts. */
-    void end(@Nullable HawserException error) {
-        if (end == null) {
-            end = new End(error);
-            gate.signal();
-            calls.end(
-                    error != null
-                            ? error
-                            : new HawserException.Closed(
-                                    context.peer() + " has ended its side of the stream, and cannot reply", null));
-            settleIfDrained();
-        }
-    }
-
-    private boolean worthWaking() {
-        return !queue.isEmpty() || end != null || shut != null || handler != null;
-    }
-
-    private OwnedMessage own(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
-        return new OwnedMessage(outbox, window, whole != null ? whole : OwnedMessage.copyOf(memory, at, size), tag);
-    }
-
-    /** Runs the handler, and returns whether it kept the message. */
-    private boolean lend(MessageHandler to, MemorySegment memory, long at, int size, int tag) {
-        if (!checked) {
-            return run(to, view.lend(memory, at, size, tag));
-        }
-        try (Arena arena = Arena.ofConfined()) {
-            // Odd on purpose, since no alignment is promised.
-            MemorySegment copy = arena.allocate(size + 1L, Long.BYTES);
-            MemorySegment.copy(memory, at, copy, 1, size);
-            return run(to, new LentMessage(outbox, window).lend(copy, 1, size, tag));
-        }
-    }
-
-    private boolean run(MessageHandler to, LentMessage message) {
+    private void run(MessageHandler to, MemorySegment memory, long at, int size, int tag) {
         try {
-            to.onMessage(message);
+            view.lendTo(to, memory, at, size, tag);
         } catch (Throwable e) {
             shut(context.handlerFailed(e));
         }
-        return message.giveBack();
     }
 
     private void drain() {
-        MessageHandler to = handler;
-        if (to == null) {
-            return;
-        }
-        context.loop().setThrottle(this);
+        loop.setThrottle(this);
+        view.begin();
         try {
-            for (int i = 0; i < QUEUED_PER_TURN; i++) {
-                if (holds.get() > 0 || shut != null) {
-                    return;
-                }
-                OwnedMessage message = queue.poll();
-                if (message == null) {
-                    backlog = false;
-                    settleIfDrained();
-                    return;
-                }
-                if (!lend(to, message.memory, 0, message.size, message.tag)) {
-                    message.close();
+            int budgetLeft = QUEUED_PER_TURN;
+            OwnedMessage message;
+            for (MessageHandler to; (to = runnableHandler()) != null && (message = unread.poll()) != null; ) {
+                run(to, message.memory, 0, message.size, message.tag);
+                log.release(Records.HEADER + message.size);
+                if (--budgetLeft == 0) {
+                    drain.raiseOnLoop();
+                    break;
                 }
             }
-            drain.raiseOnLoop();
         } finally {
-            context.loop().setThrottle(null);
+            view.finish();
+            view.forget();
+            loop.setThrottle(null);
+        }
+        afterDraining();
+    }
+
+    private void afterDraining() {
+        reconsider();
+        if (unread.isEmpty()) {
+            log.onReaderWaits();
             settleIfDrained();
+        } else if (handler != null && !pausedByNode && holds.get() == 0 && !log.isOverfull() && shut == null) {
+            // If the node's pause has ended meanwhile, the line lets it through at once.
+            pausedByNode = true;
+            context.paused().add(this);
+            context.flush().raiseOnLoop();
         }
     }
 
-    private void dropQueued(@Nullable OwnedMessage first) {
-        for (OwnedMessage message = first; message != null; message = queue.poll()) {
-            message.close();
+    private void dropUnread() {
+        for (OwnedMessage message; (message = unread.poll()) != null; ) {
+            log.release(Records.HEADER + message.size);
         }
     }
 
     private void settleIfDrained() {
         End ended = end;
-        if (ended != null && queue.isEmpty() && shut == null) {
+        if (ended != null && unread.isEmpty() && shut == null) {
             Failures.settle(inputEnded, ended.error());
         }
     }

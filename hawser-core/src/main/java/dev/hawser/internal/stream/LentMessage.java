@@ -1,25 +1,47 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.Message;
+import dev.hawser.MessageHandler;
 import dev.hawser.internal.wire.Records;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** A view of a message where it arrived, lent to a handler for one call. */
 final class LentMessage extends ReceivedMessage {
     private static final long NOBODY = 0;
 
+    private final boolean checked;
+
     /** A thread's id, since storing a reference would cost a write barrier. */
     private long holder;
 
     private boolean kept;
 
-    LentMessage(Outbox outbox, Window window) {
-        super(outbox, window);
+    LentMessage(StreamState stream, boolean checked) {
+        super(stream);
+        this.checked = checked;
+    }
+
+    /** Makes it usable by the calling thread, which then runs nothing of the application's but the handler. */
+    void begin() {
+        holder = Thread.currentThread().threadId();
+    }
+
+    void finish() {
+        holder = NOBODY;
+    }
+
+    /** Lets go of the last message's memory. */
+    void forget() {
+        memory = MemorySegment.NULL;
     }
 
     @SuppressWarnings("ReferenceEquality")
-    LentMessage lend(MemorySegment in, long at, int length, int recordTag) {
-        holder = Thread.currentThread().threadId();
+    void lendTo(MessageHandler handler, MemorySegment in, long at, int length, int recordTag) throws Exception {
+        if (checked) {
+            lendCopyTo(handler, in, at, length, recordTag);
+            return;
+        }
         if (memory != in) {
             memory = in;
         }
@@ -27,19 +49,22 @@ final class LentMessage extends ReceivedMessage {
         size = length;
         tag = recordTag;
         kept = false;
-        return this;
+        handler.onMessage(this);
     }
 
-    /** Ends the loan, and returns whether a kept copy has taken over the share of the window. */
-    boolean giveBack() {
-        holder = NOBODY;
-        return kept;
-    }
-
-    /** Leaves the payload's share of the window to {@link Lane#reopen}. */
-    void keepBytesInWindow() {
-        kept = true;
-        window.consumeOnLoop(0);
+    /** The view and its memory end with the call, so that a later use of either throws. */
+    private void lendCopyTo(MessageHandler handler, MemorySegment in, long at, int length, int recordTag)
+            throws Exception {
+        LentMessage once = new LentMessage(stream, false);
+        once.begin();
+        try (Arena arena = Arena.ofConfined()) {
+            // Odd on purpose, since no alignment is promised.
+            MemorySegment copy = arena.allocate(length + 1L, Long.BYTES);
+            MemorySegment.copy(in, at, copy, 1, length);
+            once.lendTo(handler, copy, 1, length, recordTag);
+        } finally {
+            once.finish();
+        }
     }
 
     @Override
@@ -56,9 +81,13 @@ final class LentMessage extends ReceivedMessage {
         if (kept) {
             throw new IllegalStateException("this message has been kept already");
         }
-        OwnedMessage copy = new OwnedMessage(outbox, window, OwnedMessage.copyOf(memory, offset, size), tag);
+        OwnedMessage copy = new OwnedMessage(stream, OwnedMessage.copyOf(memory, offset, size), tag);
         kept = true;
-        tag = Records.tag(Records.MESSAGE, 0);
+        if (Records.kind(tag) != Records.REPLY) {
+            tag = Records.PLAIN;
+            stream.inbox.log.retain(Records.HEADER + size);
+            stream.inbox.log.opened();
+        }
         return copy;
     }
 

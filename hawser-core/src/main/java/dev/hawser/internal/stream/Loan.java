@@ -8,89 +8,95 @@ import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
-/** Part of a pooled buffer, lent to one thread to fill. Loans are reused, so lending allocates nothing. */
-abstract sealed class Loan implements SendBuffer permits Claim, Parcel {
+/** Room for one record's payload, lent to one thread to fill. Loans are reused, so lending allocates nothing. */
+final class Loan implements SendBuffer {
     private static final long NOBODY = 0;
 
     /** A thread's id, since storing a reference would cost a write barrier. */
     private long holder;
 
+    private @Nullable SendLog log;
+    private @Nullable Segment segment;
     private MemorySegment memory = MemorySegment.NULL;
+    private int offset;
     private int size;
 
-    int offset;
-
-    /** Sends the first {@code length} bytes of a loan that has just ended. */
-    abstract void commit(int length, int tag) throws HawserException;
-
-    /** Gives back the room of a loan that has just ended. */
-    abstract void cancel();
-
+    /** Lends the payload of the record at {@code recordOffset} of a segment. */
     @SuppressWarnings("ReferenceEquality")
-    final Loan lend(MemorySegment in, int at, int bytes) {
-        holder = Thread.currentThread().threadId();
-        if (memory != in) {
-            memory = in;
+    Loan lend(SendLog of, Segment in, int recordOffset, int bytes) {
+        if (segment != in) {
+            log = of;
+            segment = in;
+            memory = in.memory;
         }
-        offset = at;
+        holder = Thread.currentThread().threadId();
+        offset = recordOffset + Records.HEADER;
         size = bytes;
         return this;
     }
 
-    final boolean isLent() {
-        return holder != NOBODY;
+    /** Lets go of the log and the buffer, so that neither keeps the other alive. */
+    void forget() {
+        log = null;
+        segment = null;
+        memory = MemorySegment.NULL;
+    }
+
+    Segment lentSegment() {
+        return Objects.requireNonNull(segment);
+    }
+
+    int recordOffset() {
+        return offset - Records.HEADER;
     }
 
     @Override
-    public final int size() {
+    public int size() {
         checkHolder();
         return size;
     }
 
     @Override
-    public final MemorySegment segment() {
+    public MemorySegment segment() {
         return memory.asSlice(index(0, 0), size);
     }
 
     @Override
-    public final void putByte(int at, byte value) {
+    public void putByte(int at, byte value) {
         memory.set(ValueLayout.JAVA_BYTE, index(at, Byte.BYTES), value);
     }
 
     @Override
-    public final void putInt(int at, int value) {
+    public void putInt(int at, int value) {
         memory.set(Bytes.INT, index(at, Integer.BYTES), value);
     }
 
     @Override
-    public final void putLong(int at, long value) {
+    public void putLong(int at, long value) {
         memory.set(Bytes.LONG, index(at, Long.BYTES), value);
     }
 
     @Override
-    public final void put(int at, MemorySegment source, long sourceOffset, int count) {
+    public void put(int at, MemorySegment source, long sourceOffset, int count) {
         Copies.copy(source, sourceOffset, memory, index(at, count), count);
     }
 
     @Override
-    public final void send(int count) throws HawserException {
-        send(count, Records.tag(Records.MESSAGE, 0));
-    }
-
-    final void send(int count, int tag) throws HawserException {
+    public void send(int count) throws HawserException {
         var _ = index(0, count);
         // The application may have filled the buffer from a mapped file itself.
         Copies.raiseFault();
         holder = NOBODY;
-        commit(count, tag);
+        Objects.requireNonNull(log).sendLoan(this, count);
     }
 
     @Override
-    public final void close() {
+    public void close() {
         if (holder == Thread.currentThread().threadId()) {
             holder = NOBODY;
-            cancel();
+            Objects.requireNonNull(log).cancelLoan(this);
         }
     }
 

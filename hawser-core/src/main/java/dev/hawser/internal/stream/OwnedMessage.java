@@ -1,17 +1,20 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.Message;
-import dev.hawser.MessageHandler;
+import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** A message on the heap. It holds nothing but its share of the window, so it can outlive its connection and node. */
+/**
+ * A message on the heap, which can outlive its connection and node. Until it is closed it counts in its stream's window and
+ * its node's budget, unless it is a reply.
+ */
 final class OwnedMessage extends ReceivedMessage {
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    OwnedMessage(Outbox outbox, Window window, byte[] bytes, int tag) {
-        super(outbox, window);
+    OwnedMessage(StreamState stream, byte[] bytes, int tag) {
+        super(stream);
         this.memory = MemorySegment.ofArray(bytes);
         this.size = bytes.length;
         this.tag = tag;
@@ -21,18 +24,6 @@ final class OwnedMessage extends ReceivedMessage {
         byte[] bytes = new byte[size];
         MemorySegment.copy(memory, ValueLayout.JAVA_BYTE, at, bytes, 0, size);
         return bytes;
-    }
-
-    /** Lends this message to a handler, and is done with it. A copy that the handler keeps takes over its share. */
-    void lendTo(MessageHandler handler) throws Exception {
-        LentMessage lent = new LentMessage(outbox, window).lend(memory, 0, size, tag);
-        try {
-            handler.onMessage(lent);
-        } finally {
-            if (!lent.giveBack()) {
-                close();
-            }
-        }
     }
 
     @Override
@@ -50,8 +41,10 @@ final class OwnedMessage extends ReceivedMessage {
 
     @Override
     public void close() {
-        if (closed.compareAndSet(false, true)) {
-            window.consume(size);
+        if (closed.compareAndSet(false, true) && Records.kind(tag) != Records.REPLY) {
+            // An application may keep a closed message, whose bytes no longer count anywhere.
+            memory = MemorySegment.NULL;
+            stream.inbox.log.closed(Records.HEADER + size);
         }
     }
 }

@@ -10,16 +10,14 @@ import java.util.Objects;
 
 /** What owned and lent messages have in common: reading, and replying. */
 abstract sealed class ReceivedMessage implements Message permits OwnedMessage, LentMessage {
-    final Outbox outbox;
-    final Window window;
+    final StreamState stream;
     MemorySegment memory = MemorySegment.NULL;
     long offset;
     int size;
     int tag;
 
-    ReceivedMessage(Outbox outbox, Window window) {
-        this.outbox = outbox;
-        this.window = window;
+    ReceivedMessage(StreamState stream) {
+        this.stream = stream;
     }
 
     /** Throws unless the message may still be used. */
@@ -65,17 +63,13 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, L
 
     @Override
     public final void reply(MemorySegment reply) throws HawserException, InterruptedException {
-        int length = checkReply(reply.byteSize());
-        outbox.queue().admit();
-        sendReply(reply, 0, length);
+        reply(reply, 0, reply.byteSize());
     }
 
     @Override
     public final void reply(Message reply) throws HawserException, InterruptedException {
         if (reply instanceof ReceivedMessage received) {
-            int length = checkReply(received.size());
-            outbox.queue().admit();
-            sendReply(received.memory, received.offset, length);
+            reply(received.memory, received.offset, received.size());
         } else {
             reply(reply.segment());
         }
@@ -84,23 +78,25 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, L
     @Override
     public final boolean tryReply(MemorySegment reply) throws HawserException {
         int length = checkReply(reply.byteSize());
-        boolean room = outbox.queue().tryAdmit();
-        if (room) {
-            sendReply(reply, 0, length);
-        }
-        return room;
+        boolean sent = stream.replies.write(reply, 0, length, replyTag(), Admission.Mode.TRY);
+        tag = sent ? Records.PLAIN : tag;
+        return sent;
+    }
+
+    private void reply(MemorySegment reply, long at, long length) throws HawserException, InterruptedException {
+        stream.send(stream.replies, reply, at, checkReply(length), replyTag());
+        tag = Records.PLAIN;
+    }
+
+    private int replyTag() {
+        return Records.tag(Records.REPLY, Records.call(tag));
     }
 
     private int checkReply(long length) {
         if (!expectsReply()) {
             throw new IllegalStateException("this message is not a call's request, or has been answered");
         }
-        return outbox.checkSize(length);
-    }
-
-    private void sendReply(MemorySegment reply, long at, int length) throws HawserException {
-        outbox.send(reply, at, length, Records.tag(Records.REPLY, Records.call(tag)));
-        tag = Records.tag(Records.MESSAGE, 0);
+        return stream.checkSize(length);
     }
 
     private long index(int at, int length) {

@@ -1,280 +1,807 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.internal.fabric.Copies;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A stream's frames, in order, kept until the peer acknowledges them so that any path can carry them. On the loop. */
+/**
+ * The sending end of a log: records are written once, at growing positions, and kept until the peer confirms them.
+ *
+ * <pre>  confirmed &lt;= sent &lt;= written,  and  sent &lt;= granted</pre>
+ *
+ * Any thread may write. It locks the log by setting the sign bit of {@link #written}, copies its record, and unlocks it
+ * by storing the new position, which also publishes the record. Nothing that can wait is done under that lock. When
+ * the last segment is full, the writer asks {@link Admission} for another, fills it, and only then links it.
+ *
+ * <p>The loop reads the log without the lock, and hands ranges of it to paths. A failover moves {@link #sent} back.
+ */
 final class SendLog {
-    private final int peerWindow;
-    private final int queueLimit;
+    private static final VarHandle WRITTEN = writtenHandle();
+    private static final long LOCKED = Long.MIN_VALUE;
+    private static final int SPINS_BEFORE_YIELDING = 256;
+
+    /** Up to this length, copying a record into the last segment is cheaper than a frame of its own. */
+    private static final int WORTH_COPYING = 1024;
+
+    private record Flush(long position, CompletableFuture<Void> done) {}
+
+    final Admission admission;
+    private final int id;
+    private final StreamState stream;
+    private final StreamContext context;
+    private final Loop loop;
+    private final Signal flush;
     private final Counters counters;
-    private @Nullable Frame first;
-    private @Nullable Frame last;
-    private @Nullable Frame cursor;
-    private @Nullable Frame open;
-    private @Nullable Frame spare;
+    private final Counters frameCounters;
+    private final int queueLimit;
+    private final Signal attention;
+    private final Segment anchor = new Segment(null);
+    private final Loan claim = new Loan();
 
-    // Sequence numbers and window positions wrap, so they are only ever compared by their difference.
-    private int nextSequence;
-    private int sentSequence;
-    private int sentCost;
-    private int peerConsumed;
-
-    private long charged;
-    private long inFlight;
-    private int chargedSinceAsking;
-    private boolean askDue;
-    private boolean stalled;
-    private long accepted;
+    private volatile long written;
     private volatile long confirmed;
+    private volatile long granted;
+    private volatile long confirmedMessages;
+    private volatile @Nullable HawserException refusal;
+    private volatile boolean endWanted;
 
-    SendLog(int peerWindow, int queueLimit, Counters counters) {
-        this.peerWindow = peerWindow;
-        this.queueLimit = queueLimit;
-        this.counters = counters;
+    // Under the lock.
+    private Segment tail = anchor;
+    private MemorySegment tailMemory = MemorySegment.NULL;
+    private long tailStart;
+    private long messages;
+    private long bytes;
+
+    /** A record that ends by this position can be written with no further check. */
+    private long limit;
+
+    /** The place of the next record has been lent out. Whoever else writes takes it away, and moves on to a new segment. */
+    private boolean claimed;
+
+    private boolean displaced;
+
+    /** Claims have met other writers lately, so buffers of their own are lent instead. */
+    private boolean contended;
+
+    // On the loop.
+    private Segment head = anchor;
+    private Segment cursor = anchor;
+    private long sent;
+    private long highestSent;
+    private long countedMessages;
+    private long countedBytes;
+    private long walked;
+    private long walkedMessages;
+    private long ackAsked;
+    private long ackWanted;
+    private long askedAtGrant = -1;
+    private int askedWhole;
+    private int asks;
+    private int recall;
+    private boolean askDue;
+    private boolean endSeen;
+    private boolean peerLacksMemory;
+    private boolean stalled;
+    private final Deque<Flush> flushes = new ArrayDeque<>(0);
+    private int pruneFlushesAt;
+    private boolean ended;
+    private @Nullable HawserException loss;
+
+    SendLog(int id, StreamState stream, StreamContext context) {
+        this.id = id;
+        this.stream = stream;
+        this.context = context;
+        this.loop = context.loop();
+        this.flush = context.flush();
+        this.counters = context.counters();
+        this.frameCounters = stream.frameCounters();
+        this.queueLimit = context.options().get(Option.SEND_QUEUE);
+        this.attention = context.signal(this::attend);
+        this.granted = Frames.floor(id, context.peerWindow());
+        this.admission = new Admission(this, context, Frames.holdsReplies(id));
     }
 
-    /** Adds a frame that so far is only a header. */
-    Frame append(Chunk chunk, int offset) {
-        Frame frame = append();
-        chunk.retain();
-        frame.head = chunk;
-        frame.headOffset = offset;
-        frame.headLength = Frames.STREAM_HEADER;
-        return frame;
-    }
+    // ---- Writing, by any thread
 
-    /** Returns whether a new frame would be {@link #sendable} at once. */
-    boolean isClear() {
-        return cursor == null && inFlight < queueLimit && windowIsOpen();
-    }
-
-    /** Adds a frame with one message as sent on {@code path}, without its bytes. The log must be {@link #isClear}. */
-    Frame pass(Path path, int size) {
-        Frame frame = append();
-        frame.cost = Records.cost(size);
-        charge(frame, size);
-        messageEnds(frame, size);
-        return take(path);
-    }
-
-    private Frame append() {
-        Frame frame = spare != null ? spare : new Frame();
-        spare = frame.next;
-        frame.next = null;
-        frame.charge = 0;
-        frame.sequence = nextSequence++;
-        if (last == null) {
-            first = frame;
-        } else {
-            last.next = frame;
+    /** Adds a copy of a message, and returns false if {@code mode} finds no room for it. */
+    boolean write(MemorySegment source, long offset, int size, int tag, Admission.Mode mode) throws HawserException {
+        int length = Records.length(size);
+        // A mapped file may have to be read from its disk first, which the lock must not wait for.
+        if (!source.isMapped()) {
+            long position = lock();
+            long end = position + length;
+            if (end <= limit || fitsTail(position, length)) {
+                try {
+                    long at = position - tailStart;
+                    Copies.copy(source, offset, tailMemory, at + Records.HEADER, size);
+                    Records.seal(tailMemory, at, size, tag);
+                } catch (Throwable e) {
+                    unlock(position);
+                    throw e;
+                }
+                publish(end, size);
+                return true;
+            }
+            unlock(position);
         }
-        last = frame;
-        if (cursor == null) {
-            cursor = frame;
-        }
-        return frame;
+        return writeInNewSegment(source, offset, size, tag, mode);
     }
 
-    /** Returns the newest frame if it can still take records. */
+    /** Lends room for a message, or returns null if {@code mode} finds none. */
     @Nullable
-    Frame open() {
-        return open;
+    Loan lend(int size, Admission.Mode mode) throws HawserException {
+        int length = Records.length(size);
+        long position = lock();
+        if ((position + length <= limit || fitsTail(position, length)) && !contended) {
+            claimed = true;
+            limit = 0;
+            claim.lend(this, tail, (int) (position - tailStart), size);
+            unlock(position);
+            return claim;
+        }
+        unlock(position);
+        Segment segment = admission.takeSegment(length, mode);
+        return segment == null ? null : segment.loan().lend(this, segment, 0, size);
     }
 
-    void setOpen(@Nullable Frame frame) {
-        open = frame;
+    /** The loan is used up, even if this throws. */
+    @SuppressWarnings("ReferenceEquality")
+    void sendLoan(Loan loan, int size) throws HawserException {
+        if (loan != claim) {
+            Segment segment = loan.lentSegment();
+            loan.forget();
+            append(segment, size, Records.PLAIN);
+            return;
+        }
+        long position = lock();
+        if (claimed) {
+            claimed = false;
+            Records.seal(tailMemory, position - tailStart, size, Records.PLAIN);
+            limit = fastLimit();
+            publish(position + Records.length(size), size);
+            return;
+        }
+        unlock(position);
+        try {
+            long payload = claim.recordOffset() + Records.HEADER;
+            var _ = write(claim.lentSegment().memory, payload, size, Records.PLAIN, Admission.Mode.PROMISED);
+        } finally {
+            cancelLoan(claim);
+        }
     }
 
-    void charge(Frame frame, int bytes) {
-        frame.charge += bytes;
-        charged += bytes;
+    @SuppressWarnings("ReferenceEquality")
+    void cancelLoan(Loan loan) {
+        Segment segment = loan.lentSegment();
+        if (loan != claim) {
+            loan.forget();
+            admission.free(segment);
+            return;
+        }
+        long position = lock();
+        boolean retained = displaced;
+        claimed = false;
+        displaced = false;
+        claim.forget();
+        unlock(position);
+        if (retained) {
+            Objects.requireNonNull(segment.chunk).release();
+        }
     }
 
-    void messageEnds(Frame frame, int size) {
-        frame.messages++;
-        frame.payload += size;
-        accepted++;
+    /** Adds a message whose bytes stay where they are, and returns false if {@code mode} finds no room for it. */
+    boolean writeInPlace(InPlaceMessage message, Admission.Mode mode) throws HawserException {
+        List<Segment> parts = message.segments();
+        if (!admission.admit(Records.HEADER + message.size, (long) InPlaceMessage.CHARGE * parts.size(), mode)) {
+            return false;
+        }
+        long position = lockIfOpen();
+        for (Segment part : parts) {
+            link(part, position);
+            position += (part.header == 0 ? 0 : Records.HEADER) + part.memory.byteSize();
+        }
+        publish(position, message.size);
+        return true;
     }
 
-    /** Counts a message that was accepted but will never be sent, so that it can never seem confirmed. */
-    void lose() {
-        accepted++;
+    /** Refuses all further messages, with the first reason that was given. */
+    void shut(HawserException reason) {
+        long position = lock();
+        if (refusal == null) {
+            refusal = reason;
+        }
+        limit = 0;
+        displaceClaim();
+        unlock(position);
+        admission.onShut();
     }
 
-    long charged() {
-        return charged;
+    /** Like {@link #shut}, and tells the peer that the log ends here. */
+    void finish(HawserException reason) {
+        if (refusal == null) {
+            shut(reason);
+            endWanted = true;
+            attention.raise();
+        }
     }
 
-    long accepted() {
-        return accepted;
+    void checkOpen() throws HawserException {
+        HawserException reason = refusal;
+        if (reason != null) {
+            throw Failures.during("send", reason);
+        }
     }
 
-    /** Any thread may ask. */
+    boolean isShut() {
+        return refusal != null;
+    }
+
+    long written() {
+        return written & ~LOCKED;
+    }
+
     long confirmed() {
         return confirmed;
     }
 
-    boolean isEmpty() {
-        return first == null;
+    long granted() {
+        return granted;
     }
 
+    long confirmedMessages() {
+        return confirmedMessages;
+    }
+
+    /** A hint, away from the loop. */
     boolean hasUnsent() {
-        return cursor != null;
+        return written() > sent;
     }
 
-    /** Returns whether a frame waits and the peer's window admits it. */
-    boolean sendable() {
-        // Not even one large message puts more than a queue's worth in flight, where other streams would wait behind
-        // it.
-        if (cursor == null || (inFlight >= queueLimit && !wasSent(cursor))) {
+    /** A hint, away from the loop. */
+    boolean peerLacksMemory() {
+        return peerLacksMemory;
+    }
+
+    /** Has the loop look at what {@link Admission} is waiting for. */
+    void callLoop() {
+        attention.raise();
+    }
+
+    private boolean writeInNewSegment(MemorySegment source, long offset, int size, int tag, Admission.Mode mode)
+            throws HawserException {
+        Segment segment = admission.takeSegment(Records.length(size), mode);
+        if (segment == null) {
             return false;
         }
-        boolean admitted = cursor.cost == 0 || wasSent(cursor) || windowIsOpen();
-        if (!admitted && !stalled) {
-            counters.add(Counter.WINDOW_STALLS, 1);
+        try {
+            Copies.copy(source, offset, segment.memory, Records.HEADER, size);
+        } catch (Throwable e) {
+            admission.free(segment);
+            throw e;
         }
-        stalled = !admitted;
-        return admitted;
-    }
-
-    /** Returns the frame that {@link #sendable} found, as now sent on {@code path}. */
-    Frame take(Path path) {
-        Frame frame = Objects.requireNonNull(cursor);
-        frame.path = path;
-        if (frame.next == null) {
-            open = null;
-        }
-        if (!wasSent(frame)) {
-            sentSequence++;
-            sentCost += frame.cost;
-            inFlight += frame.charge;
-            counters.add(Counter.MESSAGES_SENT, frame.messages);
-            counters.add(Counter.BYTES_SENT, frame.payload);
-            // Asking each quarter of the queue keeps it draining, with few acknowledgements of their own.
-            chargedSinceAsking += frame.charge;
-            frame.ackNow |= chargedSinceAsking >= queueLimit / 4;
-            chargedSinceAsking = frame.ackNow ? 0 : chargedSinceAsking;
-        }
-        seekUnsent(frame.next);
-        return frame;
-    }
-
-    /** Has the peer acknowledge all that is here as soon as it arrives. */
-    void askForAck() {
-        if (last != null) {
-            last.ackNow = true;
-            askDue |= last.path != null;
-        }
-    }
-
-    /** Like {@link #askForAck}, unless the last frame has asked already. */
-    void askForAckOnce() {
-        if (last != null && !last.ackNow) {
-            askForAck();
-        }
-    }
-
-    boolean askDue() {
-        return askDue;
-    }
-
-    boolean takeAskDue() {
-        boolean due = askDue;
-        askDue = false;
-        return due;
-    }
-
-    int lastSentSequence() {
-        return sentSequence - 1;
-    }
-
-    /** Frees the frames before {@code ack}, and returns whether there were any. A stale value is ignored. */
-    boolean acknowledge(int ack) throws Violation {
-        if (ack - sentSequence > 0) {
-            throw new Violation("it acknowledged " + (ack - sentSequence) + " frames that were never sent");
-        }
-        if (first == null || ack - first.sequence <= 0) {
-            return false;
-        }
-        long messages = confirmed;
-        while (first != null && ack - first.sequence > 0 && wasSent(first)) {
-            messages += removeFirst(first);
-        }
-        confirmed = messages;
+        append(segment, size, tag);
         return true;
     }
 
-    /** Returns whether the window has opened further. A stale value is ignored. */
-    boolean peerConsumed(int consumed) throws Violation {
-        if (consumed - peerConsumed <= 0) {
-            return false;
-        }
-        if (consumed - peerConsumed > sentCost - peerConsumed) {
-            throw new Violation("it granted a false credit: it claims to have read more than was sent");
-        }
-        peerConsumed = consumed;
-        return true;
-    }
-
-    /** Has whatever went to a dead path sent again. That path must no longer be reading the frames. */
-    void rewind(Path dead) {
-        for (Frame frame = first; frame != null; frame = frame.next) {
-            // One that was passed through has arrived, if there is another path to go on with.
-            if (dead.equals(frame.path) && frame.head != null) {
-                frame.path = null;
+    /** Adds the record whose payload lies in a segment of its own, and takes that segment over, even if it throws. */
+    private void append(Segment segment, int size, int tag) throws HawserException {
+        int length = Records.length(size);
+        Records.seal(segment.memory, 0, size, tag);
+        boolean linked = false;
+        try {
+            long position = lockIfOpen();
+            boolean wasteful = length <= WORTH_COPYING || length <= segment.capacity / 4;
+            if (wasteful && !claimed && position + length <= tailEnd()) {
+                MemorySegment.copy(segment.memory, 0, tailMemory, position - tailStart, length);
+            } else {
+                link(segment, position);
+                linked = true;
+            }
+            publish(position + length, size);
+        } finally {
+            if (!linked) {
+                admission.free(segment);
             }
         }
-        seekUnsent(first);
-        askForAck();
     }
 
-    /** Drops every frame, and what was kept for reuse. */
-    void clear() {
-        while (first != null) {
-            removeFirst(first);
+    private void link(Segment segment, long position) {
+        displaceClaim();
+        segment.start = position;
+        segment.messagesBefore = messages;
+        segment.bytesBefore = bytes;
+        tail.next = segment;
+        setTail(segment);
+    }
+
+    private void setTail(Segment segment) {
+        tail = segment;
+        tailMemory = segment.memory;
+        tailStart = segment.start;
+        limit = 0;
+    }
+
+    /** The borrower keeps the buffer, and its message is copied when it is sent. */
+    private void displaceClaim() {
+        if (claimed) {
+            claimed = false;
+            displaced = true;
+            contended = true;
+            Objects.requireNonNull(tail.chunk).retain();
         }
-        open = null;
-        spare = null;
     }
 
-    private boolean windowIsOpen() {
-        return sentCost - peerConsumed < peerWindow;
-    }
-
-    private boolean wasSent(Frame frame) {
-        return frame.sequence - sentSequence < 0;
-    }
-
-    private void seekUnsent(@Nullable Frame from) {
-        Frame frame = from;
-        while (frame != null && frame.path != null) {
-            frame = frame.next;
+    private boolean fitsTail(long position, int length) {
+        if (claimed || refusal != null) {
+            return false;
         }
-        cursor = frame;
+        limit = fastLimit();
+        return position + length <= tailEnd() && position - confirmed < queueLimit;
     }
 
-    private int removeFirst(Frame frame) {
-        first = frame.next;
-        if (first == null) {
-            last = null;
+    private long fastLimit() {
+        return Math.min(tailEnd(), confirmed + queueLimit);
+    }
+
+    /** Records that share a segment fit one frame, so that they arrive in place. */
+    private long tailEnd() {
+        return tailStart + Math.min(tail.capacity, Frames.MAX_DATA);
+    }
+
+    private long lock() {
+        long position = written;
+        return position >= 0 && WRITTEN.compareAndSet(this, position, position | LOCKED) ? position : lockSlowly();
+    }
+
+    private long lockSlowly() {
+        for (int spins = 0; ; spins++) {
+            long position = written;
+            if (position >= 0 && WRITTEN.compareAndSet(this, position, position | LOCKED)) {
+                return position;
+            } else if (spins < SPINS_BEFORE_YIELDING) {
+                Thread.onSpinWait();
+            } else {
+                Thread.yield();
+            }
         }
-        if (frame.path == null) {
-            seekUnsent(first);
+    }
+
+    private long lockIfOpen() throws HawserException {
+        long position = lock();
+        HawserException reason = refusal;
+        if (reason != null) {
+            unlock(position);
+            throw Failures.during("send", reason);
         }
-        int messages = frame.messages;
-        charged -= frame.charge;
-        inFlight -= wasSent(frame) ? frame.charge : 0;
-        frame.clear();
-        frame.next = spare;
-        spare = frame;
-        return messages;
+        return position;
+    }
+
+    private void unlock(long position) {
+        WRITTEN.setRelease(this, position);
+    }
+
+    /** Counts a message, unlocks the log at its end, and has the loop send it. */
+    private void publish(long end, int size) {
+        messages++;
+        bytes += size;
+        if (loop.inLoop()) {
+            unlock(end);
+            flush.raiseOnLoop();
+        } else {
+            // A full fence: either the loop sees the record, or this thread sees that it has to raise the signal.
+            written = end;
+            flush.raise();
+        }
+    }
+
+    // ---- Sending, on the loop
+
+    int priority() {
+        return stream.priority();
+    }
+
+    /** Returns how many bytes could go in the next frame, and moves the cursor to them. */
+    int sendable() {
+        long end = written();
+        if (end <= sent) {
+            return 0;
+        }
+        boolean blocked = end > granted;
+        for (Segment next; (next = cursor.next) != null; cursor = next) {
+            if (next.start > sent && cursor.chunk != null) {
+                end = Math.min(end, next.start);
+                break;
+            }
+            sent = Math.max(sent, next.start);
+        }
+        if (cursor.chunk == null) {
+            sent = Math.max(sent, end);
+        }
+        if (blocked) {
+            end = cutAtGrant(end);
+        }
+        // Not even one large message puts more than a queue's worth in flight, where other logs would wait behind it.
+        return sent - confirmed >= queueLimit ? 0 : Math.clamp(end - sent, 0, Frames.MAX_DATA);
+    }
+
+    /** Sends as many of the bytes that {@link #sendable} found as the path takes, and returns whether it took any. */
+    boolean sendOn(Path path, int most) {
+        Segment segment = cursor;
+        Chunk chunk = Objects.requireNonNull(segment.chunk);
+        int length = path.room(chunk, most);
+        if (length == 0) {
+            return false;
+        }
+        long position = sent;
+        long end = position + length;
+        int flags = length < most ? Frames.CUT : 0;
+        // Asking after each quarter of the queue keeps it draining, with few frames going back.
+        if (end - ackAsked >= queueLimit >> 2 || ackWanted > ackAsked || segment.urgent) {
+            flags |= askForAck(end);
+        }
+        int offset = (int) (position - segment.start);
+        long header = offset == 0 ? segment.header : 0;
+        offset -= segment.header != header ? Records.HEADER : 0;
+        ReceiveLog back = stream.logOwingAck();
+        flags |= back == null ? 0 : back.ackFlag();
+        long ack = back == null ? 0 : back.acknowledge();
+        path.sendData(Frames.lead(Frames.DATA, flags, id, 0), position, ack, header, chunk, offset, length);
+        frameCounters.addFrameSent(path.isRdma(), Frames.DATA_HEADER + (back == null ? 0 : Long.BYTES) + length);
+        sent = end;
+        if (end > highestSent) {
+            highestSent = end;
+            countSent(segment, end);
+        }
+        return true;
+    }
+
+    /** Sends an ASK if one is due, and returns false if the path had no room for it. */
+    boolean sendAsk(Path path) {
+        if (!askDue) {
+            return true;
+        }
+        long end = written();
+        int whole = end == sent && !endWanted ? admission.wantedLength() : 0;
+        int flags = endWanted ? Frames.END : whole > 0 && admission.wantsWhole() ? Frames.WHOLE : 0;
+        long numbers = Integer.toUnsignedLong(recall) | (asks + 1L) << 32;
+        // The end is read again, because only after the flag is it final.
+        long wanted = (flags == Frames.END ? written() : end) + whole;
+        if (!path.sendWords(Frames.lead(Frames.ASK, flags, id, Frames.ASK_LENGTH), sent, wanted, granted, numbers)) {
+            return false;
+        }
+        asks++;
+        askDue = false;
+        askedWhole = whole;
+        askedAtGrant = wanted > granted ? granted : -1;
+        return true;
+    }
+
+    void onGrant(long received, long offered, int recallNumber, int flags) throws Violation {
+        long before = granted;
+        if (recallNumber - recall > 0) {
+            // What has been written, or is about to be, keeps its room. The answer tells the peer how much that is.
+            recall = recallNumber;
+            granted = Math.max(offered, Math.min(before, written() + admission.wantedLength()));
+            ask();
+        } else if (recallNumber == recall && offered > before) {
+            granted = offered;
+        }
+        peerLacksMemory = (flags & Frames.NO_MEMORY) != 0;
+        endSeen |= (flags & Frames.END) != 0;
+        if (!confirm(received) && granted > before) {
+            admission.onRoom();
+        }
+        resume();
+    }
+
+    private void resume() {
+        if (hasUnsent()) {
+            flush.raiseOnLoop();
+        } else if (admission.isWaiting()) {
+            attend();
+        }
+    }
+
+    /** Takes an acknowledgement that rode on data. */
+    void onAck(long received) throws Violation {
+        if (confirm(received)) {
+            resume();
+        }
+    }
+
+    /** Takes a position from the peer's CLOSE, which has only the low 32 bits of it. */
+    void onReceipt(int received) throws Violation {
+        var _ = confirm(confirmed + (received - (int) confirmed));
+    }
+
+    /** A path has died, perhaps with frames of this log in it. */
+    void rewind() {
+        if (highestSent > confirmed || isBusy() || recall != 0) {
+            cursor = head;
+            sent = restartAt(confirmed);
+            ackAsked = confirmed;
+            ackWanted = written();
+            ask();
+        }
+    }
+
+    /** Has the peer confirm all that is written as soon as it arrives. */
+    void requestAck() {
+        long end = written();
+        if (end > ackWanted && end > confirmed) {
+            ackWanted = end;
+            if (sent >= end) {
+                ask();
+            }
+        }
+    }
+
+    /** Completes a future when the peer has confirmed all that is written. Also usable once the loop has stopped. */
+    void whenConfirmed(CompletableFuture<Void> done) {
+        if (ended || isConfirmed()) {
+            Failures.settle(done, loss);
+            return;
+        }
+        // A caller that polls with a timeout must not make the list grow.
+        if (flushes.size() >= pruneFlushesAt) {
+            flushes.removeIf(waiter -> waiter.done().isDone());
+            pruneFlushesAt = 2 * flushes.size() + 1;
+        }
+        flushes.add(new Flush(written(), done));
+        requestAck();
+    }
+
+    boolean isConfirmed() {
+        return confirmed == written();
+    }
+
+    /** Returns whether it is waiting for the peer. */
+    boolean isBusy() {
+        return !isConfirmed() || admission.isWaiting() || (endWanted && !endSeen);
+    }
+
+    long unconfirmedMessages() {
+        return messages - confirmedMessages;
+    }
+
+    /** Returns whether a record that is written now would be the next to go, and could go at once. */
+    boolean isClear() {
+        return !hasUnsent() && sent - confirmed < queueLimit;
+    }
+
+    /**
+     * Adds a message that the caller writes to a socket itself, and returns the first word of its frame, which begins at
+     * {@link #written}. The log must be {@linkplain #isClear clear}, and have no other writer.
+     */
+    long pass(int size) throws HawserException {
+        Segment segment = tail.chunk == null ? tail : new Segment(null);
+        long position = lockIfOpen();
+        if (!segment.equals(tail)) {
+            link(segment, position);
+        }
+        long end = position + Records.HEADER + size;
+        publish(end, size);
+        sent = end;
+        highestSent = end;
+        countSent(segment, end);
+        frameCounters.addFrameSent(false, Frames.DATA_HEADER + Records.HEADER + size);
+        int flags = end - ackAsked >= queueLimit >> 2 ? askForAck(end) : 0;
+        return Frames.lead(Frames.DATA, flags, id, Frames.DATA_HEADER + Records.HEADER + size);
+    }
+
+    void tick(long nowNs) {
+        if (isConfirmed() && (tail != anchor || contended)) {
+            dropTail();
+        }
+        admission.tick(nowNs);
+    }
+
+    /** Drops what is unconfirmed, and returns whether nothing was. */
+    boolean end(HawserException reason) {
+        shut(reason);
+        ended = true;
+        loss = isConfirmed() ? null : reason;
+        long position = lock();
+        Segment last = restartFromAnchor(position);
+        unlock(position);
+        freeThrough(last, loss);
+        admission.close();
+        while (!flushes.isEmpty()) {
+            Failures.settle(flushes.removeFirst().done(), loss);
+        }
+        return loss == null;
+    }
+
+    private void attend() {
+        int whole = admission.wantedLength();
+        boolean needsGrant = whole > 0 && !hasUnsent() && written() + whole > granted;
+        if (needsGrant
+                ? whole != askedWhole || askedAtGrant != granted
+                : (endWanted && !endSeen) || (whole == 0 && askedWhole > 0)) {
+            ask();
+        }
+        if (admission.isWaiting()) {
+            requestAck();
+            // The flush makes the connection tick, which retries and ends the wait.
+            flush.raiseOnLoop();
+        }
+    }
+
+    private void ask() {
+        askDue = true;
+        stream.statusDue();
+    }
+
+    private long cutAtGrant(long end) {
+        if (askedAtGrant != granted && !askDue) {
+            ask();
+        }
+        // At a multiple of 8 from the segment's start, which is never inside a header.
+        long cut = end <= granted ? end : sent + ((granted - sent) & ~7);
+        if (cut <= sent && !stalled) {
+            counters.add(Counter.WINDOW_STALLS, 1);
+        }
+        stalled = cut <= sent;
+        return cut;
+    }
+
+    private int askForAck(long end) {
+        Segment next = cursor.next;
+        boolean endsSegment = end == (next == null ? written() : next.start);
+        if (end - ackAsked < queueLimit >> 2
+                && (end < ackWanted || ackWanted <= ackAsked)
+                && !(cursor.urgent && endsSegment)) {
+            return 0;
+        }
+        ackAsked = end;
+        return Frames.ACK_NOW;
+    }
+
+    /** Messages count as sent by whole segments, or when the log has caught up with its writers. */
+    private void countSent(Segment segment, long end) {
+        long allMessages = messages;
+        long allBytes = bytes;
+        Segment next = segment.next;
+        if (next != null && end == next.start) {
+            allMessages = next.messagesBefore;
+            allBytes = next.bytesBefore;
+        } else if (end != written()) {
+            return;
+        }
+        if (allMessages > countedMessages) {
+            counters.addSent(allMessages - countedMessages, Math.max(0, allBytes - countedBytes));
+            countedMessages = allMessages;
+            countedBytes = Math.max(countedBytes, allBytes);
+        }
+    }
+
+    /** Frees what lies before a position, and returns whether that is news. */
+    private boolean confirm(long position) throws Violation {
+        if (position > highestSent) {
+            throw new Violation("it acknowledged " + (position - highestSent) + " bytes that were never sent");
+        }
+        if (position <= confirmed || ended) {
+            return false;
+        }
+        confirmed = position;
+        // The free segment stays until the next tick, so that a call and its reply take no buffer.
+        if (isConfirmed() && (tail.charge > 0 || tail.capacity == 0)) {
+            dropTail();
+        }
+        for (Segment next; (next = head.next) != null && next.start <= position; head = next) {
+            cursor = cursor.equals(head) ? next : cursor;
+            free(head);
+        }
+        sent = Math.max(sent, restartAt(position));
+        countConfirmed(position);
+        admission.onConfirmed();
+        while (!flushes.isEmpty() && flushes.getFirst().position() <= position) {
+            Failures.settle(flushes.removeFirst().done(), null);
+        }
+        return true;
+    }
+
+    /** An honest peer confirms only where a frame has ended. Whatever another says, no header is cut. */
+    private long restartAt(long position) {
+        return position == written() ? position : head.start + ((position - head.start) & ~7);
+    }
+
+    /** Only the segment that is partly confirmed has to be walked. */
+    private void countConfirmed(long position) {
+        if (walked <= head.start) {
+            walked = head.start;
+            walkedMessages = head.messagesBefore;
+        }
+        while (head.capacity > 0 && walked < position) {
+            long end = walked + Records.lengthOf(head.memory.get(Bytes.LONG, walked - head.start));
+            if (end > position) {
+                break;
+            }
+            walked = end;
+            walkedMessages++;
+        }
+        confirmedMessages = Math.max(confirmedMessages, walkedMessages);
+    }
+
+    /** Gives back every buffer, if the peer still has confirmed everything. */
+    private void dropTail() {
+        long position = lock();
+        Segment last = null;
+        if (position == confirmed) {
+            confirmedMessages = messages;
+            contended = displaced;
+            last = claimed ? null : restartFromAnchor(position);
+        }
+        unlock(position);
+        if (last != null) {
+            freeThrough(last, null);
+            countSent(anchor, position);
+        }
+    }
+
+    /** Under the lock: has the next writer begin a new chain, and returns the last segment of the old one. */
+    private Segment restartFromAnchor(long position) {
+        Segment last = tail;
+        if (head.equals(anchor)) {
+            head = Objects.requireNonNullElse(anchor.next, anchor);
+        }
+        if (!displaced) {
+            claim.forget();
+        }
+        anchor.next = null;
+        anchor.start = position;
+        anchor.messagesBefore = messages;
+        anchor.bytesBefore = bytes;
+        setTail(anchor);
+        return last;
+    }
+
+    private void freeThrough(Segment last, @Nullable HawserException lost) {
+        for (Segment segment = head; segment != null; ) {
+            Segment next = segment.equals(last) ? null : segment.next;
+            if (lost != null && segment.inPlace != null) {
+                segment.inPlace.fail(lost);
+            }
+            free(segment);
+            segment = next;
+        }
+        head = anchor;
+        cursor = anchor;
+        sent = anchor.start;
+    }
+
+    private void free(Segment segment) {
+        if (segment.chunk != null) {
+            segment.next = null;
+            admission.free(segment);
+        }
+    }
+
+    private static VarHandle writtenHandle() {
+        try {
+            return MethodHandles.lookup().findVarHandle(SendLog.class, "written", long.class);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(e.getMessage(), e);
+        }
     }
 }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class StreamChannel implements ByteChannel {
     private static final int WRITE_BYTES = 64 * 1024;
 
-    private final Lane lane;
+    private final StreamState stream;
     private final Closeable connection;
     private final ReentrantLock reading = new ReentrantLock();
     private final ReentrantLock writing = new ReentrantLock();
@@ -27,8 +27,8 @@ final class StreamChannel implements ByteChannel {
     private int position;
     private volatile boolean closed;
 
-    StreamChannel(Lane lane, Closeable connection) {
-        this.lane = lane;
+    StreamChannel(StreamState stream, Closeable connection) {
+        this.stream = stream;
         this.connection = connection;
     }
 
@@ -40,7 +40,7 @@ final class StreamChannel implements ByteChannel {
         return locked(reading, "read", () -> {
             while (into.hasRemaining()) {
                 if (current == null) {
-                    current = lane.inbox().receive(Gate.FOREVER);
+                    current = stream.inbox.receive(Gate.FOREVER);
                     position = 0;
                 }
                 if (current == null) {
@@ -60,10 +60,8 @@ final class StreamChannel implements ByteChannel {
         return locked(writing, "write", () -> {
             int total = from.remaining();
             while (from.hasRemaining()) {
-                int count = Math.min(
-                        from.remaining(), Math.min(WRITE_BYTES, lane.context().peerMaxMessage()));
-                lane.outbox().queue().admit();
-                lane.outbox().send(MemorySegment.ofBuffer(from), 0, count, Records.tag(Records.MESSAGE, 0));
+                int count = Math.min(from.remaining(), Math.min(WRITE_BYTES, stream.context.peerMaxMessage()));
+                stream.send(stream.messages, MemorySegment.ofBuffer(from), 0, count, Records.PLAIN);
                 from.position(from.position() + count);
             }
             return total;
@@ -72,7 +70,7 @@ final class StreamChannel implements ByteChannel {
 
     @Override
     public boolean isOpen() {
-        return !closed && !lane.inbox().isShut();
+        return !closed && !stream.inbox.isShut();
     }
 
     @Override
@@ -100,8 +98,8 @@ final class StreamChannel implements ByteChannel {
         } catch (InterruptedException e) {
             closed = true;
             HawserException reason = new HawserException.Closed(
-                    "a " + operation + " on the channel to " + lane.context().peer() + " was interrupted", e);
-            lane.context().loop().execute(() -> lane.context().abort().accept(reason));
+                    "a " + operation + " on the channel to " + stream.context.peer() + " was interrupted", e);
+            stream.context.loop().execute(() -> stream.context.abort().accept(reason));
             Thread.currentThread().interrupt();
             throw (IOException) new ClosedByInterruptException().initCause(e);
         } catch (HawserException.Closed e) {

@@ -1,14 +1,17 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.HawserException;
+import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.text.Units;
 import java.util.function.Consumer;
 
 /**
@@ -21,6 +24,7 @@ import java.util.function.Consumer;
 public record StreamContext(
         Owner owner,
         Pool pool,
+        PausedHandlers paused,
         Signal flush,
         Consumer<HawserException> abort,
         Counters counters,
@@ -28,8 +32,17 @@ public record StreamContext(
         Options options,
         int peerMaxMessage,
         int peerWindow) {
+
     Loop loop() {
         return owner.loop();
+    }
+
+    MemoryBudget budget() {
+        return paused.budget();
+    }
+
+    long peerTimeoutNs() {
+        return options.get(Option.PEER_TIMEOUT).toNanos();
     }
 
     /** Returns a signal that outlives the connection, because unread messages and lent buffers do. */
@@ -39,6 +52,18 @@ public record StreamContext(
 
     HawserException outOfMemory(FabricException error) {
         return new HawserException.Limit("no buffer for the connection to " + peer + ": " + error.getMessage(), null);
+    }
+
+    /** Ends a connection that keeps a reserve from others. Any thread may call it. */
+    void abortStalled(String why, Consumer<HawserException> dropHeld) {
+        loop().execute(() -> {
+            String message = "the connection to " + peer + " was aborted, because " + why + " for "
+                    + Units.time(peerTimeoutNs()) + " while other connections waited at the node's memory-limit";
+            loop().errors().warn("stalled reserve", message);
+            HawserException failure = new HawserException.Limit(message, null);
+            abort.accept(failure);
+            dropHeld.accept(failure);
+        });
     }
 
     /** Aborts the connection for a handler's exception, and returns the error. */

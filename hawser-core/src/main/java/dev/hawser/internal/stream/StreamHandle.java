@@ -10,6 +10,7 @@ import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import dev.hawser.WritableHandler;
 import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Failures;
@@ -29,43 +30,40 @@ import org.jspecify.annotations.Nullable;
 
 /** A stream as the application holds it. Thread-safe. */
 public class StreamHandle implements Stream {
-    private static final int PLAIN = Records.tag(Records.MESSAGE, 0);
-
-    private final Lane lane;
-    private final Outbox outbox;
-    private final SendQueue queue;
+    private final StreamState stream;
+    private final SendLog log;
     private final boolean checked;
     private final StreamChannel channel;
 
     /** {@code connection} is what closing the stream's channel closes. */
-    public StreamHandle(Lane lane, Closeable connection) {
-        this.lane = lane;
-        this.outbox = lane.outbox();
-        this.queue = outbox.queue();
-        this.checked = lane.context().options().get(Option.CHECKED);
-        this.channel = new StreamChannel(lane, connection);
+    public StreamHandle(StreamState stream, Closeable connection) {
+        this.stream = stream;
+        this.log = stream.messages;
+        this.checked = stream.context.options().get(Option.CHECKED);
+        this.channel = new StreamChannel(stream, connection);
     }
 
     @Override
     public final void send(MemorySegment message) throws HawserException, InterruptedException {
-        int size = outbox.checkSize(message.byteSize());
-        queue.admit();
-        outbox.send(message, 0, size, PLAIN);
+        stream.send(log, message, 0, stream.checkSize(message.byteSize()), Records.PLAIN);
     }
 
     @Override
     public final void send(MemorySegment... parts) throws HawserException, InterruptedException {
+        if (parts.length == 1) {
+            send(parts[0]);
+            return;
+        }
         int size = sizeOf(parts);
-        queue.admit();
-        gather(parts, size);
+        if (!log.admission.mayBarge() || gather(parts, size, Admission.Mode.PEEK) == null) {
+            var _ = stream.whenRoom(mode -> gather(parts, size, mode));
+        }
     }
 
     @Override
     public final void send(Message message) throws HawserException, InterruptedException {
         if (message instanceof ReceivedMessage received) {
-            int size = outbox.checkSize(received.size());
-            queue.admit();
-            outbox.send(received.memory, received.offset, size, PLAIN);
+            stream.send(log, received.memory, received.offset, stream.checkSize(received.size()), Records.PLAIN);
         } else {
             send(message.segment());
         }
@@ -74,132 +72,151 @@ public class StreamHandle implements Stream {
     @Override
     public final CompletableFuture<Void> sendInPlace(Region... parts) throws HawserException, InterruptedException {
         List<RegionView> views = Arrays.stream(parts)
-                .map(part -> RegionView.of(part, lane.context().owner()))
+                .map(part -> RegionView.of(part, stream.context.owner()))
+                .filter(view -> view.size() > 0)
                 .toList();
-        int size = outbox.checkSize(views.stream().mapToLong(RegionView::size).sum());
-        queue.admit();
-        return outbox.sendInPlace(views, size);
+        int size = stream.checkSize(views.stream().mapToLong(RegionView::size).sum());
+        if (size == 0) {
+            send(MemorySegment.NULL);
+            return flushAsync();
+        }
+        InPlaceMessage message = new InPlaceMessage(stream.context.loop(), views, size);
+        return stream.whenRoom(mode -> {
+            RegionView.enterAll(views);
+            boolean accepted = false;
+            try {
+                accepted = log.writeInPlace(message, mode);
+                return accepted ? message.done : null;
+            } finally {
+                if (!accepted) {
+                    RegionView.leaveAll(views);
+                }
+            }
+        });
     }
 
     @Override
     public final boolean trySend(MemorySegment message) throws HawserException {
-        int size = outbox.checkSize(message.byteSize());
-        boolean room = queue.tryAdmit();
-        if (room) {
-            outbox.send(message, 0, size, PLAIN);
-        }
-        return room;
+        return log.write(message, 0, stream.checkSize(message.byteSize()), Records.PLAIN, Admission.Mode.TRY);
     }
 
     @Override
     public final boolean trySend(MemorySegment... parts) throws HawserException {
-        int size = sizeOf(parts);
-        boolean room = queue.tryAdmit();
-        if (room) {
-            gather(parts, size);
-        }
-        return room;
+        return parts.length == 1 ? trySend(parts[0]) : gather(parts, sizeOf(parts), Admission.Mode.TRY) != null;
     }
 
     @Override
     public final SendBuffer acquire(int size) throws HawserException, InterruptedException {
-        outbox.checkSize(size);
-        queue.admit();
-        return lend(size);
+        stream.checkSize(size);
+        Loan loan = log.admission.mayBarge() ? log.lend(size, Admission.Mode.PEEK) : null;
+        if (loan == null) {
+            loan = Loop.current() != null
+                    ? log.lend(size, Admission.Mode.LOOP)
+                    : stream.whenRoom(mode -> log.lend(size, mode));
+        }
+        return checked ? new CheckedLoan(Objects.requireNonNull(loan)) : Objects.requireNonNull(loan);
     }
 
     @Override
     public final @Nullable SendBuffer tryAcquire(int size) throws HawserException {
-        outbox.checkSize(size);
-        return queue.tryAdmit() ? lend(size) : null;
+        Loan loan = log.lend(stream.checkSize(size), Admission.Mode.TRY);
+        return checked && loan != null ? new CheckedLoan(loan) : loan;
     }
 
     @Override
     public final void onWritable(WritableHandler handler) {
-        outbox.onWritable(Objects.requireNonNull(handler, "handler"));
+        stream.onWritable(Objects.requireNonNull(handler, "handler"));
     }
 
     @Override
     public final void flush(Duration timeout) throws HawserException, InterruptedException {
         Gate.refuseOnLoop("flush");
         long timeoutNs = Gate.nanos(timeout);
-        Failures.await(
-                "flush",
-                outbox.flush(),
-                timeoutNs,
-                () -> lane.context().peer() + " did not confirm everything within " + Units.time(timeoutNs));
+        Failures.await("flush", stream.flush(), timeoutNs, () -> {
+            String stall = log.admission.stall();
+            return stream.context.peer() + " did not confirm everything within " + Units.time(timeoutNs)
+                    + (stall.isEmpty() ? "" : "; " + stall);
+        });
     }
 
     @Override
     public final CompletableFuture<Void> flushAsync() {
-        return outbox.flush();
+        return stream.flush();
     }
 
     @Override
     public final void setPriority(int priority) {
-        lane.setPriority(priority);
+        stream.setPriority(priority);
     }
 
     @Override
     public final long confirmed() {
-        return lane.confirmed();
+        return log.confirmedMessages();
     }
 
     @Override
     public final void shutdownOutput() {
-        outbox.shutdown();
+        stream.shutdownOutput();
     }
 
     @Override
     public final @Nullable Message receive() throws HawserException, InterruptedException {
-        return lane.inbox().receive(Gate.FOREVER);
+        return stream.inbox.receive(Gate.FOREVER);
     }
 
     @Override
     public final @Nullable Message receive(Duration timeout) throws HawserException, InterruptedException {
-        return lane.inbox().receive(Gate.nanos(timeout));
+        return stream.inbox.receive(Gate.nanos(timeout));
     }
 
     @Override
     public final @Nullable Message tryReceive() throws HawserException {
-        return lane.inbox().poll();
+        return stream.inbox.poll();
     }
 
     @Override
     public final void onMessage(MessageHandler handler) {
-        lane.inbox().onMessage(Objects.requireNonNull(handler, "handler"));
+        stream.inbox.onMessage(Objects.requireNonNull(handler, "handler"), true);
     }
 
     @Override
     public final CompletableFuture<Void> inputEnded() {
-        return lane.inbox().inputEnded();
+        return stream.inbox.inputEnded();
     }
 
     @Override
     public final Message call(MemorySegment request, Duration timeout) throws HawserException, InterruptedException {
         Gate.refuseOnLoop("call");
-        int size = outbox.checkSize(request.byteSize());
+        int size = stream.checkSize(request.byteSize());
         long timeoutNs = Gate.nanos(timeout);
-        long leftNs = queue.admit(timeoutNs);
+        long deadlineNs = Gate.deadline(timeoutNs);
         CompletableFuture<Message> reply = new CompletableFuture<>();
-        lane.calls().start(outbox, request, size, reply);
-        return Failures.await("call", reply, leftNs, () -> Calls.noReply(lane.context(), timeoutNs));
+        int number = stream.calls.open(null, reply);
+        try {
+            int tag = Records.tag(Records.REQUEST, number);
+            if (!log.admission.mayBarge() || !log.write(request, 0, size, tag, Admission.Mode.PEEK)) {
+                stream.sendWhenRoom("call", log, request, 0, size, tag, timeoutNs);
+            }
+            return Failures.await("call", reply, deadlineNs - System.nanoTime(), () -> stream.calls.noReply(timeoutNs));
+        } finally {
+            var _ = stream.calls.withdraw(number);
+        }
     }
 
     @Override
     public final CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout) {
-        int size = outbox.checkSize(request.byteSize());
+        int size = stream.checkSize(request.byteSize());
         long timeoutNs = Gate.nanos(timeout);
         CompletableFuture<Message> reply = new CompletableFuture<>();
         try {
-            if (!queue.tryAdmit()) {
-                throw new HawserException.Limit(
-                        "call failed: the send queue to " + lane.context().peer()
-                                + " is full; wait for onWritable, or raise send-queue",
-                        null);
-            }
-            lane.calls().start(outbox, request, size, reply);
-            lane.calls().expire(reply, timeoutNs);
+            int number = stream.calls.open(null, reply);
+            Admission.Mode mode = stream.calls.isOnlyCall() ? Admission.Mode.QUEUE_ALONE : Admission.Mode.QUEUE;
+            var _ = sendRequest(number, request, size, timeoutNs, mode);
+            var _ = reply.whenComplete((_, failure) -> {
+                if (failure != null) {
+                    stream.calls.abandon(number);
+                }
+            });
         } catch (HawserException e) {
             reply.completeExceptionally(e);
         }
@@ -208,13 +225,10 @@ public class StreamHandle implements Stream {
 
     @Override
     public final boolean tryCall(MemorySegment request, Duration timeout, ReplyHandler handler) throws HawserException {
-        Objects.requireNonNull(handler, "handler");
-        int size = outbox.checkSize(request.byteSize());
-        boolean room = queue.tryAdmit();
-        if (room) {
-            lane.calls().start(outbox, request, size, Gate.nanos(timeout), handler);
-        }
-        return room;
+        int size = stream.checkSize(request.byteSize());
+        long timeoutNs = Gate.nanos(timeout);
+        int number = stream.calls.open(Objects.requireNonNull(handler, "handler"), null);
+        return sendRequest(number, request, size, timeoutNs, Admission.Mode.TRY);
     }
 
     @Override
@@ -224,11 +238,23 @@ public class StreamHandle implements Stream {
 
     /** On the loop: turns this stream into bytes, in place of {@link #onMessage}. */
     public final ByteStream asBytes(ByteStream.Reader reader, Supplier<Optional<TcpPath>> onlyPath) {
-        return new ByteStream(lane, reader, onlyPath);
+        return new ByteStream(stream, reader, onlyPath);
     }
 
-    private SendBuffer lend(int size) throws HawserException {
-        return checked ? new CheckedLoan(outbox, size) : outbox.lend(size);
+    /** Returns true exactly if the call gets an outcome. A stream that ends meanwhile may give it one, though it was not sent. */
+    private boolean sendRequest(int number, MemorySegment request, int size, long timeoutNs, Admission.Mode mode)
+            throws HawserException {
+        try {
+            if (!log.write(request, 0, size, Records.tag(Records.REQUEST, number), mode)) {
+                return !stream.calls.withdraw(number);
+            }
+        } catch (Throwable e) {
+            if (stream.calls.withdraw(number)) {
+                throw e;
+            }
+        }
+        stream.calls.sent(number, timeoutNs);
+        return true;
     }
 
     private int sizeOf(MemorySegment[] parts) {
@@ -236,17 +262,21 @@ public class StreamHandle implements Stream {
         for (MemorySegment part : parts) {
             size += part.byteSize();
         }
-        return outbox.checkSize(size);
+        return stream.checkSize(size);
     }
 
-    private void gather(MemorySegment[] parts, int size) throws HawserException {
-        try (Loan loan = outbox.lend(size)) {
-            int at = 0;
-            for (MemorySegment part : parts) {
-                loan.put(at, part, 0, (int) part.byteSize());
-                at += (int) part.byteSize();
+    /** Returns the loan that it has used up, or null if there was no room. */
+    private @Nullable Loan gather(MemorySegment[] parts, int size, Admission.Mode mode) throws HawserException {
+        try (Loan loan = log.lend(size, mode)) {
+            if (loan != null) {
+                int at = 0;
+                for (MemorySegment part : parts) {
+                    loan.put(at, part, 0, (int) part.byteSize());
+                    at += (int) part.byteSize();
+                }
+                loan.send(size);
             }
-            loan.send(size);
+            return loan;
         }
     }
 }

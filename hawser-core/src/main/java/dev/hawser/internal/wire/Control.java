@@ -88,8 +88,11 @@ public sealed interface Control {
         }
     }
 
-    /** The frames of a stream before {@code ack} have arrived. */
-    record Receipt(int stream, int ack) {}
+    /** A log has arrived up to the position with these low 32 bits. */
+    record Receipt(int log, int received) {}
+
+    /** On a named link that tries no RDMA: the sender has kept this connection through the tie-break. */
+    record Ready() implements Control {}
 
     /** Why a connection ends. */
     enum Cause {

@@ -19,12 +19,16 @@ import java.util.UUID;
 
 /** Turns {@link Control} frames into bytes and back. Bytes after the known fields are ignored, for later versions. */
 public final class ControlCodec {
-    public static final int VERSION = 1;
-    public static final int MAX_LENGTH = 4096;
+    public static final int VERSION = 2;
+    public static final int MAX_LENGTH = 4200;
+
+    /** A frame's first word and four reserved bytes. It is the same in every version, so that a refusal is understood. */
+    public static final int HEADER = 12;
+
     public static final int MAGIC_LENGTH = 8;
     public static final int MAX_RAILS = 4;
 
-    /** The range of a peer's window and largest message. Their sum must stay clear of a 32-bit counter's wrap. */
+    /** The range of a peer's window and largest message. Their sum must fit the 32 bits of a receipt. */
     private static final int MIN_LIMIT = 1024;
 
     private static final int MAX_LIMIT = 512 << 20;
@@ -41,6 +45,7 @@ public final class ControlCodec {
     private static final int PATH_DOWN = 22;
     private static final int PROOF = 23;
     private static final int FULL_PROBE = 24;
+    private static final int READY = 25;
     private static final int MAC_BYTES = 32;
 
     private ControlCodec() {}
@@ -70,7 +75,7 @@ public final class ControlCodec {
 
     public static byte[] encode(Control control) {
         ByteBuffer out =
-                ByteBuffer.allocate(MAX_LENGTH).order(ByteOrder.LITTLE_ENDIAN).position(Frames.HEADER);
+                ByteBuffer.allocate(MAX_LENGTH).order(ByteOrder.LITTLE_ENDIAN).position(HEADER);
         if (control instanceof Control.AboutPath about) {
             out.put((byte) about.rail()).putInt(about.attempt());
         }
@@ -111,6 +116,7 @@ public final class ControlCodec {
                 yield FULL_PROBE;
             }
             case Control.PathUp _ -> PATH_UP;
+            case Control.Ready _ -> READY;
             case Control.PathDown down -> {
                 putText(out.put((byte) (down.lasting() ? 1 : 0)), down.reason());
                 yield PATH_DOWN;
@@ -119,21 +125,22 @@ public final class ControlCodec {
                 putText(out.put((byte) close.cause().code), close.reason());
                 out.putShort((short) close.receipts().size());
                 close.receipts()
-                        .forEach(receipt ->
-                                out.putShort((short) receipt.stream()).putInt(receipt.ack()));
+                        .forEach(receipt -> out.putShort((short) receipt.log()).putInt(receipt.received()));
                 yield CLOSE;
             }
         };
         byte[] frame = Arrays.copyOf(out.array(), out.position());
-        Frames.writeHeader(MemorySegment.ofArray(frame), 0, type, 0, 0, frame.length);
+        Frames.setWord(MemorySegment.ofArray(frame), 0, 0, Frames.lead(type, 0, 0, frame.length));
         return frame;
     }
 
     /** Decodes a whole frame of {@code length} bytes. */
     public static Control decode(MemorySegment frame, long at, int length) throws Violation {
-        int type = Frames.type(Frames.lead(frame, at));
-        Frames.length(Frames.lead(frame, at), MAX_LENGTH);
-        byte[] body = frame.asSlice(at + Frames.HEADER, length - Frames.HEADER).toArray(ValueLayout.JAVA_BYTE);
+        int type = Frames.type(Frames.word(frame, at, 0));
+        long lead = Frames.lead(type, 0, 0, length);
+        Frames.checkLength(lead, HEADER);
+        var _ = Frames.length(lead, MAX_LENGTH);
+        byte[] body = frame.asSlice(at + HEADER, length - HEADER).toArray(ValueLayout.JAVA_BYTE);
         ByteBuffer in = ByteBuffer.wrap(body).order(ByteOrder.LITTLE_ENDIAN);
         try {
             return switch (type) {
@@ -148,6 +155,7 @@ public final class ControlCodec {
                 case PATH_UP -> new Control.PathUp(in.get() & 0xff, in.getInt());
                 case PATH_DOWN -> new Control.PathDown(in.get() & 0xff, in.getInt(), (in.get() & 1) != 0, text(in));
                 case CLOSE -> close(in);
+                case READY -> new Control.Ready();
                 case PROOF -> {
                     byte[] mac = new byte[MAC_BYTES];
                     in.get(mac);
@@ -165,8 +173,9 @@ public final class ControlCodec {
         int max = in.getChar();
         // The version range comes first in every version; what follows it may differ.
         if (min > VERSION || max < VERSION) {
-            throw new Violation("the ends share no protocol version: one speaks " + min + " to " + max
-                    + " and the other " + VERSION + "; upgrade the older one");
+            throw new Violation(
+                    "the ends share no protocol version: one speaks " + min + " to " + max + " and the other " + VERSION
+                            + "; upgrade the older one (Hawser 1 speaks version 1, and Hawser 2 version 2)");
         }
         return new Control.Hello(
                 min,

@@ -3,67 +3,81 @@ package dev.hawser.internal.wire;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The frame header, and the frames of the data path, which are read and written in place.
+ * The frames of the data path, which are read and written in place as 64-bit words.
  *
  * <pre>
- *  0      1       2        4        8         12    16    20         24
- *  | type | flags | stream | length | credits | seq | ack | consumed | records ...
- *  \_________ every frame ___________________/ \__ DATA and ACK ____/ \_ DATA
+ *  0      1       2     4                   8          16         24       32
+ *  | type | flags | log | length or credits |                                       every frame
+ *  | DATA |                                 | position | ack, if flagged | bytes of the log ...
+ *  | GRANT                                  | received | granted  | recall |
+ *  | ASK  |                                 | sent     | wanted   | kept   | recall, number |
  * </pre>
+ *
+ * On a socket the first word ends with the frame's length. A queue pair gives the length itself, so there the word ends
+ * with credits. Above the paths it is always the length.
  */
 public final class Frames {
-    public static final int HEADER = 12;
-    public static final int STREAM_HEADER = 24;
-
-    /** PING and PONG carry a 32-bit token. */
-    public static final int PING_LENGTH = 16;
-
+    public static final int HEADER = 8;
     public static final int MAX_LENGTH = 64 * 1024 + 256;
 
+    /** What is left free in each frame for its envelope, whatever that comes to hold. */
+    public static final int ENVELOPE_ROOM = 64;
+
+    /** The most bytes of a log that one frame carries. */
+    public static final int MAX_DATA = MAX_LENGTH - ENVELOPE_ROOM;
+
     public static final int DATA = 1;
-    public static final int ACK = 2;
+    public static final int GRANT = 2;
     public static final int PING = 3;
     public static final int PONG = 4;
     public static final int CREDIT = 5;
-    public static final int PART = 6;
+    public static final int ASK = 6;
 
-    /** Asks for an acknowledgement as soon as the frames up to this one's {@code seq} have arrived. */
+    public static final int DATA_HEADER = 16;
+    public static final int GRANT_LENGTH = 32;
+    public static final int ASK_LENGTH = 40;
+    public static final int PING_LENGTH = 16;
+
+    /** In DATA: send a GRANT as soon as the log has arrived up to the end of this frame. */
     public static final int ACK_NOW = 1;
+
+    /** In DATA: the frame was cut to fit a small receive, so large ones are worth posting. */
+    public static final int CUT = 2;
+
+    /** In DATA: a word after the position says how far the stream's log of messages has arrived in the other direction. */
+    public static final int ACKS_MESSAGES = 4;
+
+    /** The same for its log of replies. */
+    public static final int ACKS_REPLIES = 8;
+
+    /** In ASK: the log ends at {@code wanted}. In GRANT: that end has been seen. */
+    public static final int END = 1;
+
+    /** In ASK: one message, not written yet, would fill the log from {@code sent} to {@code wanted}. */
+    public static final int WHOLE = 2;
+
+    /** In GRANT: the grant falls short of what was asked, because the receiving node is at its memory limit. */
+    public static final int NO_MEMORY = 2;
 
     private Frames() {}
 
-    /** Writes the common header, with no credits. */
-    public static void writeHeader(MemorySegment to, long at, int type, int flags, int stream, int length) {
-        to.set(Bytes.LONG, at, lead(type, flags, stream, length));
-        writeCredits(to, at, 0);
+    /** Returns a frame's first word. */
+    public static long lead(int type, int flags, int log, int length) {
+        return type | flags << 8 | (long) log << 16 | (long) length << 32;
     }
 
-    /** Writes a DATA or ACK frame's header up to its feedback, with no credits. */
-    public static void writeStreamHeader(MemorySegment to, long at, long lead, int sequence) {
-        to.set(Bytes.LONG, at, lead);
-        to.set(Bytes.LONG, at + 8, (long) sequence << 32);
+    /** Returns one of a frame's words, which count from 0. */
+    public static long word(MemorySegment frame, long at, int index) {
+        return frame.get(Bytes.LONG, at + (long) index * Long.BYTES);
     }
 
-    /** Returns a frame's first 8 bytes as one word. Each access to a segment costs some 20 instructions. */
-    public static long lead(int type, int flags, int stream, int length) {
-        return type | flags << 8 | (long) stream << 16 | (long) length << 32;
+    public static void setWord(MemorySegment frame, long at, int index, long value) {
+        frame.set(Bytes.LONG, at + (long) index * Long.BYTES, value);
     }
 
-    public static long lead(MemorySegment frame, long at) {
-        return frame.get(Bytes.LONG, at);
-    }
-
-    public static void writeCredits(MemorySegment to, long at, int credits) {
-        to.set(Bytes.INT, at + 8, credits);
-    }
-
-    /** Writes a PING or PONG's token, which {@link #sequence} reads. */
-    public static void writeToken(MemorySegment to, long at, int token) {
-        to.set(Bytes.INT, at + 12, token);
-    }
-
-    public static void writeFeedback(MemorySegment to, long at, int ack, int consumed) {
-        to.set(Bytes.LONG, at + 16, Integer.toUnsignedLong(ack) | (long) consumed << 32);
+    /** Replaces the length or the credits in a first word. */
+    public static long withUpperHalf(long lead, int value) {
+        return Integer.toUnsignedLong((int) lead) | (long) value << 32;
     }
 
     public static int type(long lead) {
@@ -74,7 +88,7 @@ public final class Frames {
         return (int) lead >>> 8 & 0xff;
     }
 
-    public static int stream(long lead) {
+    public static int log(long lead) {
         return (int) lead >>> 16;
     }
 
@@ -92,24 +106,32 @@ public final class Frames {
         return length;
     }
 
-    public static int credits(MemorySegment frame, long at) {
-        return frame.get(Bytes.INT, at + 8);
+    /** Returns whether a DATA frame has a word that acknowledges the other direction. */
+    public static boolean hasAck(long lead) {
+        return (flags(lead) & (ACKS_MESSAGES | ACKS_REPLIES)) != 0;
     }
 
-    public static int sequence(MemorySegment frame, long at) {
-        return frame.get(Bytes.INT, at + 12);
+    public static void checkLength(long lead, int least) throws Violation {
+        if (length(lead) < least) {
+            throw new Violation("a frame of type " + type(lead) + " is cut short at " + length(lead) + " bytes");
+        }
     }
 
-    /** Returns a DATA or ACK frame's last two fields as one word, for {@link #ack} and {@link #consumed}. */
-    public static long feedback(MemorySegment frame, long at) {
-        return frame.get(Bytes.LONG, at + 16);
+    /** Each stream has two logs in each direction: one for messages and requests, and one for replies. */
+    public static int log(int stream, boolean replies) {
+        return stream << 1 | (replies ? 1 : 0);
     }
 
-    public static int ack(long feedback) {
-        return (int) feedback;
+    public static int streamOf(int log) {
+        return log >>> 1;
     }
 
-    public static int consumed(long feedback) {
-        return (int) (feedback >>> 32);
+    public static boolean holdsReplies(int log) {
+        return (log & 1) != 0;
+    }
+
+    /** Returns how far beyond what its application has finished with a log may always be sent, and so at first. */
+    public static int floor(int log, int window) {
+        return Math.min(window, streamOf(log) == 0 ? 16 * 1024 : 1024);
     }
 }

@@ -3,14 +3,15 @@ package dev.hawser.internal.wire;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The records inside DATA frames, one for each message.
+ * The records of a log, one for each message.
  *
  * <pre>
- *  0      4                          8
- *  | size | kind (top 2 bits), call  | payload, padded with zeros to a multiple of 8
+ *  0                            4                          8
+ *  | size, unpadded (top bit)   | kind (top 3 bits), call  | payload, padded with zeros to a multiple of 8
  * </pre>
  *
- * A record that runs past the end of its frame goes on in the stream's next frames, which hold nothing else.
+ * A record whose payload is sent from the application's own memory has no padding. Frames may cut a log anywhere
+ * but inside a record's header.
  */
 public final class Records {
     public static final int HEADER = 8;
@@ -18,60 +19,61 @@ public final class Records {
     public static final int MESSAGE = 0;
     public static final int REQUEST = 1;
     public static final int REPLY = 2;
-    public static final int END = 3;
 
-    public static final int MAX_CALL = (1 << 30) - 1;
+    public static final int MAX_CALL = (1 << 29) - 1;
 
-    /** What a message costs in the window beyond its size, so that the window also bounds empty ones. */
-    private static final int OVERHEAD = 64;
+    /** The tag of a message that is no part of a call. */
+    public static final int PLAIN = 0;
+
+    private static final long UNPADDED = 1L << 31;
 
     private Records() {}
 
     public static int tag(int kind, int call) {
-        return kind << 30 | call;
+        return kind << 29 | call;
     }
 
     public static int kind(int tag) {
-        return tag >>> 30;
+        return tag >>> 29;
     }
 
     public static int call(int tag) {
         return tag & MAX_CALL;
     }
 
-    public static int cost(int size) {
-        return size + OVERHEAD;
+    public static long header(int size, int tag) {
+        return size | (long) tag << 32;
     }
 
-    public static int padded(int size) {
-        return (size + 7) & ~7;
-    }
-
-    public static void writeHeader(MemorySegment to, long at, int size, int tag) {
-        to.set(Bytes.LONG, at, Integer.toUnsignedLong(size) | (long) tag << 32);
-    }
-
-    /** Clears what follows the payload of the record at {@code at}, whose size is no multiple of 8. */
-    public static void writePadding(MemorySegment to, long at, int size) {
-        long last = at + HEADER + (size & ~7);
-        to.set(Bytes.LONG, last, to.get(Bytes.LONG, last) & ((1L << (size % Long.BYTES * Byte.SIZE)) - 1));
-    }
-
-    /** Returns the header, for {@link #size} and {@link #tagOf}. */
-    public static long readHeader(MemorySegment from, long at) {
-        return from.get(Bytes.LONG, at);
-    }
-
-    /** Returns whether these bytes begin with the end of a stream. */
-    public static boolean isEnd(MemorySegment from, long at, int length) {
-        return length >= HEADER && kind(tagOf(readHeader(from, at))) == END;
+    /** It is never 0. */
+    public static long unpaddedHeader(int size) {
+        return size | UNPADDED;
     }
 
     public static int size(long header) {
-        return (int) header;
+        return (int) header & Integer.MAX_VALUE;
     }
 
     public static int tagOf(long header) {
         return (int) (header >>> 32);
+    }
+
+    /** Returns how much of a log a padded record takes. */
+    public static int length(int size) {
+        return (size + HEADER + 7) & ~7;
+    }
+
+    /** Returns how much of a log the record with this header takes. Its size must have been checked. */
+    public static int lengthOf(long header) {
+        return (header & UNPADDED) == 0 ? length((int) header) : HEADER + size(header);
+    }
+
+    /** Writes the header of the padded record at {@code at}, whose payload is in place, and clears its padding. */
+    public static void seal(MemorySegment to, long at, int size, int tag) {
+        to.set(Bytes.LONG, at, header(size, tag));
+        if (size % Long.BYTES != 0) {
+            long last = at + HEADER + (size & ~7);
+            to.set(Bytes.LONG, last, to.get(Bytes.LONG, last) & ((1L << (size % Long.BYTES * Byte.SIZE)) - 1));
+        }
     }
 }

@@ -6,7 +6,7 @@ package dev.hawser.internal.wire;
  */
 public sealed interface Service {
     /** The service stream's number, which no application can use. */
-    int STREAM = 0xffff;
+    int STREAM = 0x7fff;
 
     /** Borrower: here is a queue pair. It sends no other until this one has been {@link Dropped}. */
     record Open(Control.Offer offer) implements Service {}

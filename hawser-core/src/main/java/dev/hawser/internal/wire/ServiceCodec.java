@@ -62,7 +62,7 @@ public final class ServiceCodec {
 
     private static <T extends Control> T control(MemorySegment frame, Class<T> type) throws Violation {
         int length = (int) frame.byteSize();
-        if (length >= Frames.HEADER && Frames.length(Frames.lead(frame, 0), ControlCodec.MAX_LENGTH) == length) {
+        if (length >= Frames.HEADER && Frames.length(Frames.word(frame, 0, 0), ControlCodec.MAX_LENGTH) == length) {
             Control control = ControlCodec.decode(frame, 0, length);
             if (type.isInstance(control)) {
                 return type.cast(control);

@@ -17,7 +17,7 @@ final class Input {
     private static final int OVERHEAD = 64;
 
     private final Queue<ByteBuffer> unread = new ArrayDeque<>();
-    private final Gate gate = new Gate(this::worthWaking);
+    private final Gate gate = new Gate();
     private final long window;
     private final Signal onRoom;
     private long cost;
@@ -35,7 +35,7 @@ final class Input {
         }
         int count = take(into);
         for (long leftNs = timeoutNs; count == 0 && leftNs > 0 && into.hasRemaining(); count = take(into)) {
-            leftNs = gate.await("read", leftNs);
+            leftNs = gate.await("read", leftNs, this::worthWaking);
         }
         return count;
     }

@@ -28,7 +28,7 @@ final class Output {
     private final Deque<Buffer> free = new ArrayDeque<>();
     private final Deque<Buffer> filled = new ArrayDeque<>();
     private final Deque<Buffer> posted = new ArrayDeque<>();
-    private final Gate gate = new Gate(this::worthWaking);
+    private final Gate gate = new Gate();
     private final int bufferBytes;
     private final Signal onFilled;
     private @Nullable HawserException refusal;
@@ -42,7 +42,7 @@ final class Output {
         int start = from.position();
         fill(from);
         for (long leftNs = timeoutNs; leftNs > 0 && from.hasRemaining(); fill(from)) {
-            leftNs = gate.await("write", leftNs);
+            leftNs = gate.await("write", leftNs, this::worthWaking);
         }
         return from.position() - start;
     }

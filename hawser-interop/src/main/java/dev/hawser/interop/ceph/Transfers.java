@@ -59,7 +59,7 @@ final class Transfers implements QueuePairEvents {
         link.output.stage(queuePair);
         if (closing && !closeSent && link.output.isConfirmed() && queuePair.canSend()) {
             closeSent = true;
-            queuePair.stageSend(0, true);
+            queuePair.stageEmpty();
         }
         stall.post(queuePair);
     }

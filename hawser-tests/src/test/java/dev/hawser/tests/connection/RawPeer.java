@@ -100,7 +100,7 @@ final class RawPeer implements AutoCloseable {
     Control.Close farewell() throws IOException, Violation {
         while (true) {
             byte[] frame = readFrame();
-            if (frame[0] > Frames.PART && decode(frame) instanceof Control.Close close) {
+            if (frame[0] > 99 && decode(frame) instanceof Control.Close close) {
                 return close;
             }
         }

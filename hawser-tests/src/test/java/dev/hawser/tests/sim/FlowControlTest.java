@@ -83,7 +83,11 @@ class FlowControlTest extends Simulated {
 
     @Test
     void aPausedReaderHoldsBackItsSenderAndNobodyElse() {
-        startPair(Profile.MLX5, Script.IDLE.read(Script.Reading.PAUSED), "window=64 KiB", "send-queue=64 KiB");
+        startPair(
+                Profile.MLX5,
+                Script.IDLE.sending(1, 100).read(Script.Reading.PAUSED),
+                "window=64 KiB",
+                "send-queue=64 KiB");
         End end = connect(Script.MIXED.sending(500, 8000).fromLoop());
         sim.runFor(Duration.ofMinutes(2));
         assertThat(end.hasEnded()).isFalse();

@@ -1,0 +1,385 @@
+package dev.hawser.internal.memory;
+
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.text.Units;
+import java.lang.ref.Reference;
+import java.lang.ref.ReferenceQueue;
+import java.lang.ref.WeakReference;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.SequencedSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The bound on the memory that a node's messages take, on the heap and off it. Thread-safe.
+ *
+ * <p>Memory comes from the budget while that has room. Beyond it there are three reserves, for what is certain to make
+ * progress: a message whose reader is waiting, a reply, and a send for which the peer has room. Logs take a reserve in
+ * turn, for whole messages. The reserve for sending is an overdraft on the budget itself. Sends on a loop use it too,
+ * because they cannot wait, and in return handlers are paused until it has been paid back.
+ */
+public final class MemoryBudget {
+    /** What memory is wanted for. Each stops at a share of the budget, to leave room for the more urgent ones. */
+    public enum Use {
+        /** Room that nobody has asked for yet. */
+        AHEAD(4),
+        /** Messages that a peer has ready. */
+        RECEIVING(6),
+        /** Messages that the peer may have no room for yet. */
+        SENDING(7);
+
+        private final int eighths;
+
+        Use(int eighths) {
+            this.eighths = eighths;
+        }
+    }
+
+    public enum Reserve {
+        RECEIVING,
+        REPLIES,
+        SENDING
+    }
+
+    /** The owner of an account. Both methods are called by any thread under the budget's lock, so they only signal. */
+    public interface Holder {
+        /** Its turn at the reserve has come. */
+        void onTurn();
+
+        /** It has held a reserve without progress while others waited, and has to end. */
+        void onStalled();
+    }
+
+    /** Who waits for one reserve, and who holds some of it. */
+    private static final class Line {
+        final SequencedSet<Account> waiting = new LinkedHashSet<>();
+        final Set<Account> holders = new LinkedHashSet<>();
+        long held;
+        long movedNs;
+    }
+
+    /** An account that outlives its connection for as long as the application can still reach the messages. */
+    private static final class Orphan extends WeakReference<Object> {
+        final Account account;
+
+        Orphan(Object messages, ReferenceQueue<Object> queue, Account account) {
+            super(messages, queue);
+            this.account = account;
+        }
+    }
+
+    private final Fabric clock;
+    private final long limit;
+    private final long sharedReserve;
+    private final long overdraftLimit;
+    private final Line receiving = new Line();
+    private final Line replies = new Line();
+    private final Line sending = new Line();
+    private final Set<Orphan> orphans = new HashSet<>();
+    private final ReferenceQueue<Object> unreachable = new ReferenceQueue<>();
+    private long used;
+    private int loops;
+    private volatile boolean pausesHandlers;
+
+    public MemoryBudget(Fabric clock, long limit, int largestMessage) {
+        this.clock = clock;
+        this.limit = limit;
+        // One message of any size fits an empty reserve. Several share it only up to this, to suit a small heap.
+        this.sharedReserve = Math.min(largestMessage, limit / 2);
+        this.overdraftLimit = largestMessage;
+    }
+
+    /** Counts a loop that joins, or with -1 leaves. Each can be in a handler when the budget runs out. */
+    public synchronized void countLoop(int change) {
+        loops += change;
+    }
+
+    public Account open(Reserve reserve, Holder holder) {
+        return new Account(
+                switch (reserve) {
+                    case RECEIVING -> receiving;
+                    case REPLIES -> replies;
+                    case SENDING -> sending;
+                },
+                holder);
+    }
+
+    public long limit() {
+        return limit;
+    }
+
+    /** Returns the bytes that are taken, reserves included. */
+    public synchronized long inUse() {
+        return used + receiving.held + replies.held;
+    }
+
+    /** Returns whether a handler that ran now could find no memory for what it sends. */
+    public boolean pausesHandlers() {
+        return pausesHandlers;
+    }
+
+    @Override
+    public synchronized String toString() {
+        int waiting = receiving.waiting.size() + replies.waiting.size() + sending.waiting.size();
+        return Units.size(inUse()) + " of the memory-limit of " + Units.size(limit) + " in use"
+                + (waiting == 0 ? "" : ", and " + waiting + " waiting for more");
+    }
+
+    private long room(long ceiling, long wanted) {
+        if (used + wanted > ceiling) {
+            for (Reference<?> gone; (gone = unreachable.poll()) != null; ) {
+                ((Orphan) gone).account.close();
+            }
+        }
+        return Math.max(0, ceiling - used);
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private boolean fits(Line line, long bytes) {
+        return line == sending ? used <= limit : line.held == 0 || line.held + bytes <= sharedReserve;
+    }
+
+    private void changed() {
+        if (used <= limit && !sending.holders.isEmpty()) {
+            sending.holders.clear();
+        }
+        // Handlers also make way for a sender whose turn it is, or they could take each turn first.
+        pausesHandlers = used > limit || (!sending.waiting.isEmpty() && sending.waiting.getFirst().wanted > 0);
+        callNext(receiving);
+        callNext(replies);
+        callNext(sending);
+    }
+
+    private void callNext(Line line) {
+        Account first = line.waiting.isEmpty() ? null : line.waiting.getFirst();
+        if (first != null && !first.called && first.holder != null && fits(line, first.wanted)) {
+            first.called = true;
+            first.holder.onTurn();
+        }
+    }
+
+    /** One log's part of the budget. Once it is closed it counts nothing, and refuses nothing. */
+    public final class Account {
+        private final Line line;
+        private @Nullable Holder holder;
+        private @Nullable Orphan orphan;
+        private long fromBudget;
+        private volatile long fromReserve;
+        private volatile boolean waiting;
+        private volatile long progressNs;
+        private long wanted;
+        private boolean called;
+        private boolean closed;
+
+        private Account(Line line, Holder holder) {
+            this.line = line;
+            this.holder = holder;
+        }
+
+        public MemoryBudget budget() {
+            return MemoryBudget.this;
+        }
+
+        public boolean isWaiting() {
+            return waiting;
+        }
+
+        public boolean holdsReserve() {
+            return fromReserve > 0;
+        }
+
+        /** Notes that its messages have moved, or that it is not its own fault that they have not. */
+        public void progressed(long nowNs) {
+            progressNs = nowNs;
+        }
+
+        /** Takes as much as there is room for, up to {@code most}, or nothing if that is less than {@code least}. */
+        public long take(long least, long most, Use use) {
+            synchronized (MemoryBudget.this) {
+                long bytes = closed ? most : Math.min(most, room(limit / 8 * use.eighths, most));
+                if (bytes < least) {
+                    return 0;
+                }
+                charge(bytes);
+                return bytes;
+            }
+        }
+
+        /**
+         * Takes memory from the reserve, if it is this account's turn. If not, and {@code wait} is set, the account
+         * stays in line until it succeeds or {@linkplain #leaveLine leaves}, and its holder is told when to ask again.
+         */
+        @SuppressWarnings("ReferenceEquality")
+        public boolean takeInTurn(long bytes, boolean wait) {
+            synchronized (MemoryBudget.this) {
+                if (closed) {
+                    return true;
+                }
+                boolean inBudget = line == sending && bytes <= room(limit, bytes);
+                if (!inBudget && !isTurn(bytes, wait)) {
+                    return false;
+                }
+                dequeue();
+                if (line == sending) {
+                    charge(bytes);
+                } else {
+                    fromReserve += bytes;
+                    line.held += bytes;
+                    hold();
+                }
+                changed();
+                return true;
+            }
+        }
+
+        /** Like {@link #takeInTurn} for no memory, except that the turn lasts until {@link #leaveLine}. */
+        public boolean awaitTurn() {
+            synchronized (MemoryBudget.this) {
+                return isTurn(0, true);
+            }
+        }
+
+        /** Takes memory for a send that cannot wait. Fails only if the reserve is used up as well. */
+        public boolean overdraw(long bytes) {
+            synchronized (MemoryBudget.this) {
+                // A buffer's room for headers is not held against a largest message.
+                long ceiling = limit + (overdraftLimit + Pool.SMALL) * loops;
+                boolean allowed = closed || used <= limit || bytes <= room(ceiling, bytes);
+                if (allowed) {
+                    charge(bytes);
+                }
+                return allowed;
+            }
+        }
+
+        /** Takes memory for a message that has been promised its place. */
+        public void force(long bytes) {
+            synchronized (MemoryBudget.this) {
+                charge(bytes);
+            }
+        }
+
+        public void leaveLine() {
+            if (waiting) {
+                synchronized (MemoryBudget.this) {
+                    dequeue();
+                    changed();
+                }
+            }
+        }
+
+        /** Gives memory back, to the reserve first. What is left there moves to the budget if that has room again. */
+        public void give(long bytes) {
+            synchronized (MemoryBudget.this) {
+                if (closed) {
+                    return;
+                }
+                long toReserve = Math.min(bytes, fromReserve);
+                charge(toReserve - bytes);
+                long moved = Math.min(fromReserve - toReserve, room(limit / 8 * Use.RECEIVING.eighths, 0));
+                charge(moved);
+                if (toReserve + moved > 0) {
+                    fromReserve -= toReserve + moved;
+                    line.held -= toReserve + moved;
+                    if (fromReserve == 0) {
+                        line.holders.remove(this);
+                    }
+                }
+                changed();
+            }
+        }
+
+        /** For an account in line: if that has stood still for so long, ends the holders that have too. */
+        public void endStalledHolders(long nowNs, long timeoutNs) {
+            synchronized (MemoryBudget.this) {
+                if (!waiting || nowNs - line.movedNs < timeoutNs) {
+                    return;
+                }
+                for (Account other : List.copyOf(line.holders)) {
+                    if (nowNs - other.progressNs >= timeoutNs) {
+                        if (other.holder != null) {
+                            other.holder.onStalled();
+                        } else {
+                            other.close();
+                        }
+                    }
+                }
+            }
+        }
+
+        /** Its connection has ended. It stays open until it is closed, or {@code messages} has been collected. */
+        public void outliveHolder(Object messages) {
+            synchronized (MemoryBudget.this) {
+                holder = null;
+                leaveLine();
+                if (!closed && orphan == null) {
+                    orphan = new Orphan(messages, unreachable, this);
+                    orphans.add(orphan);
+                }
+            }
+        }
+
+        public void close() {
+            synchronized (MemoryBudget.this) {
+                if (!closed) {
+                    closed = true;
+                    holder = null;
+                    dequeue();
+                    orphans.remove(orphan);
+                    line.holders.remove(this);
+                    line.held -= fromReserve;
+                    used -= fromBudget;
+                    fromReserve = 0;
+                    changed();
+                }
+            }
+        }
+
+        private boolean isTurn(long bytes, boolean wait) {
+            if ((line.waiting.isEmpty() || line.waiting.getFirst().equals(this)) && fits(line, bytes)) {
+                return true;
+            }
+            if (wait) {
+                if (line.waiting.isEmpty()) {
+                    line.movedNs = clock.nanoTime();
+                }
+                line.waiting.add(this);
+                waiting = true;
+                called = false;
+                wanted = bytes;
+                changed();
+            }
+            return false;
+        }
+
+        private void dequeue() {
+            if (waiting) {
+                if (called) {
+                    line.movedNs = clock.nanoTime();
+                }
+                line.waiting.remove(this);
+                waiting = false;
+                called = false;
+            }
+        }
+
+        private void charge(long bytes) {
+            if (!closed) {
+                fromBudget += bytes;
+                used += bytes;
+                if (bytes > 0 && used > limit) {
+                    pausesHandlers = true;
+                    hold();
+                }
+            }
+        }
+
+        private void hold() {
+            if (line.holders.add(this)) {
+                progressNs = clock.nanoTime();
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+package dev.hawser.internal.node;
+
+import dev.hawser.Connection;
+import dev.hawser.HawserException;
+import dev.hawser.Options;
+import dev.hawser.PolledNode;
+import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.report.Failures;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** A node of one loop, whose turns the application runs. */
+final class PolledNodeHandle extends NodeHandle implements PolledNode {
+    private static final long NAP_NS = 50_000_000;
+
+    private final Loop loop;
+    private final AtomicReference<@Nullable Thread> poller = new AtomicReference<>();
+    private boolean polling;
+
+    PolledNodeHandle(Root root, Options options) {
+        super(root, options, List.of());
+        this.loop = root.loop();
+    }
+
+    @Override
+    public int poll() {
+        return turn(0);
+    }
+
+    @Override
+    public int poll(Duration longestWait) {
+        return turn(Gate.nanos(longestWait));
+    }
+
+    @Override
+    public Connection connect(String address, Options overrides) throws HawserException, InterruptedException {
+        boolean borrowed = Loop.current() == null && poller.compareAndSet(null, Thread.currentThread());
+        if (!borrowed && (!loop.inLoop() || polling)) {
+            return super.connect(address, overrides);
+        }
+        try {
+            CompletableFuture<Connection> connected = connectAsync(address, overrides);
+            while (!connected.isDone() && !Thread.currentThread().isInterrupted()) {
+                var _ = turn(NAP_NS);
+            }
+            return Failures.await("connect", connected, 0, () -> "it was given up");
+        } finally {
+            if (borrowed) {
+                loop.leave();
+                poller.set(null);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        Thread owner = poller.get();
+        boolean own = loop.inLoop()
+                ? !polling
+                : (owner == null || !owner.isAlive()) && poller.compareAndSet(owner, Thread.currentThread());
+        if (own) {
+            var _ = closeAsync();
+            while (!loop.isStopped()) {
+                var _ = turn(NAP_NS);
+            }
+        }
+        super.close();
+    }
+
+    private int turn(long longestSleepNs) {
+        if (loop.isStopped()) {
+            return 0;
+        }
+        if (!loop.inLoop() || polling) {
+            enter();
+        }
+        // The thread may poll several nodes.
+        loop.enterAgain();
+        polling = true;
+        try {
+            // What was sent between polls goes first.
+            loop.flush();
+            return loop.turn(longestSleepNs);
+        } finally {
+            polling = false;
+            if (loop.isStopped()) {
+                loop.leave();
+            }
+        }
+    }
+
+    private void enter() {
+        Thread owner = poller.compareAndExchange(null, Thread.currentThread());
+        if (owner != null && !owner.equals(Thread.currentThread())) {
+            throw new IllegalStateException("this node is polled by the thread " + owner.getName() + " alone");
+        } else if (polling) {
+            throw new IllegalStateException("a handler cannot poll its own node");
+        }
+        loop.enter();
+    }
+}

@@ -1,0 +1,428 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.WritableHandler;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.MemoryBudget;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Records;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides whether a {@link SendLog} may grow, finds the memory for it, and keeps those who have to wait. Thread-safe.
+ *
+ * <p>There are two limits: the stream's {@code send-queue}, and the node's budget. At the second, a writer first asks
+ * the peer for room for its whole message, and then takes the reserve for sending. So that reserve is held only while
+ * the bytes travel, and never waits for an application.
+ */
+final class Admission implements MemoryBudget.Holder {
+    /** What a writer does when there is no room. */
+    enum Mode {
+        /** It is refused, and the writable handler runs when it is worth trying again. */
+        TRY,
+        /** It is refused, and its thread is woken. Only for the first in the {@link Gate}. */
+        WAIT,
+        /** It is refused, and nobody is told anything. */
+        PEEK,
+        /** It passes the send queue's limit, and fails at the node's. */
+        QUEUE,
+        /** Like {@link #QUEUE}, for a stream's only call, which may use the reserve if it is too large for the budget. */
+        QUEUE_ALONE,
+        /** A loop cannot wait, so it goes through, and the handler that sent it is paused instead. */
+        LOOP,
+        /** It was admitted before, and cannot be refused. */
+        PROMISED
+    }
+
+    /** A paused handler goes on when a blocking send of its message would have returned. */
+    private record Paused(Loop.Throttle handler, long position) {}
+
+    /** How long a refused {@code try} keeps its turn at the reserve, and its room at the peer. */
+    private static final long TURN_NS = 250_000_000;
+
+    private static final long WISH_NS = 5_000_000_000L;
+
+    private final SendLog log;
+    private final StreamContext context;
+    private final MemoryBudget.Account account;
+    private final boolean replies;
+    private final int queueLimit;
+    private final Gate gate = new Gate();
+    private final Queue<Paused> paused = new ConcurrentLinkedQueue<>();
+    private final AtomicBoolean freeSegmentTaken = new AtomicBoolean();
+    private final Signal writable;
+    private volatile @Nullable WritableHandler writableHandler;
+    private volatile boolean refusedOne;
+
+    /** The record that waits for memory, or for the peer's grant. 0 if none does. */
+    private volatile int wantedLength;
+
+    private volatile boolean wantsWhole;
+    private volatile long refusedAtNs;
+    private boolean stallCounted;
+    private long confirmedAtTick;
+
+    Admission(SendLog log, StreamContext context, boolean replies) {
+        this.log = log;
+        this.context = context;
+        this.replies = replies;
+        this.account = context.budget().open(MemoryBudget.Reserve.SENDING, this);
+        this.queueLimit = context.options().get(Option.SEND_QUEUE);
+        this.writable = context.signal(this::runWritableHandler);
+    }
+
+    /** Returns an unlinked segment with room for a record, or null. The caller links it or {@linkplain #free frees} it. */
+    @Nullable
+    Segment takeSegment(int length, Mode mode) throws HawserException {
+        if (!passesQueue(mode)) {
+            return null;
+        }
+        int capacity = Pool.capacityFor(length + Frames.ENVELOPE_ROOM);
+        int charge;
+        // While records are waiting anyway, a large segment puts many in one frame.
+        if (capacity < Pool.LARGE
+                && log.hasUnsent()
+                && account.take(Pool.LARGE, Pool.LARGE, MemoryBudget.Use.AHEAD) > 0) {
+            capacity = Pool.LARGE;
+            charge = capacity;
+        } else if (capacity == Pool.SMALL && freeSegmentTaken.compareAndSet(false, true)) {
+            charge = 0;
+        } else if (pay(length, capacity, mode)) {
+            charge = capacity;
+        } else {
+            return null;
+        }
+        stopWaiting(mode);
+        try {
+            Segment segment = Segment.in(context.pool().take(capacity));
+            segment.charge = charge;
+            segment.urgent = capacity > Pool.LARGE || context.budget().pausesHandlers();
+            return segment;
+        } catch (FabricException e) {
+            refund(charge);
+            throw context.outOfMemory(e);
+        } catch (Throwable e) {
+            refund(charge);
+            throw e;
+        }
+    }
+
+    /** Like {@link #takeSegment}, for a record that needs no buffer, but {@code charge} bytes of the budget. */
+    boolean admit(int length, long charge, Mode mode) throws HawserException {
+        boolean admitted = passesQueue(mode) && pay(length, charge, mode);
+        if (admitted) {
+            stopWaiting(mode);
+        }
+        return admitted;
+    }
+
+    /**
+     * For a writer that sends only what the peer has room for: returns how many of {@code bytes} fit the grant as one
+     * record. If none do, it is as if a {@code try} had been refused.
+     */
+    int withinGrant(long bytes) throws HawserException {
+        if (!passesQueue(Mode.TRY)) {
+            return 0;
+        }
+        long room = (log.granted() - log.written() - Records.HEADER) & ~7;
+        if (room <= 0) {
+            refuse((int) Math.min(bytes + Records.HEADER, queueLimit), false, Mode.TRY);
+        } else if (!wantsWhole) {
+            stopWaiting(Mode.TRY);
+        }
+        return Math.clamp(room, 0, (int) Math.min(bytes, Integer.MAX_VALUE));
+    }
+
+    void free(Segment segment) {
+        int charge = segment.charge;
+        Objects.requireNonNull(segment.chunk).release();
+        refund(charge);
+    }
+
+    /** Returns whether a blocking writer may try before it joins the line. */
+    boolean mayBarge() {
+        return !gate.hasWaiters();
+    }
+
+    /** Joins the line of blocking writers, and returns when it is first. {@link #leave} must follow. */
+    void enter(String operation, long deadlineNs, long timeoutNs) throws HawserException, InterruptedException {
+        if (!gate.enter(deadlineNs)) {
+            throw timedOut(operation, timeoutNs);
+        }
+    }
+
+    /** For the first in line, after a refusal. */
+    void awaitRoom(String operation, long deadlineNs, long timeoutNs) throws HawserException, InterruptedException {
+        if (!gate.awaitSignal(deadlineNs)) {
+            throw timedOut(operation, timeoutNs);
+        }
+    }
+
+    void leave() {
+        if (wantedLength > 0) {
+            withdraw();
+        }
+        gate.leave();
+    }
+
+    void onWritable(@Nullable WritableHandler handler, boolean runSoon) {
+        writableHandler = handler;
+        if (runSoon) {
+            writable.raise();
+        }
+    }
+
+    int wantedLength() {
+        return wantedLength;
+    }
+
+    boolean wantsWhole() {
+        return wantsWhole;
+    }
+
+    boolean isWaiting() {
+        return wantedLength > 0;
+    }
+
+    /** Says what holds this log up, or nothing. Any thread may ask. */
+    String stall() {
+        long beyond = log.written() + wantedLength - log.granted();
+        if (wantedLength > 0 && wantsWhole && (replies || beyond <= 0)) {
+            return "this node has " + context.budget();
+        } else if (beyond <= 0) {
+            return "";
+        }
+        return context.peer() + (log.peerLacksMemory() ? " is at its memory-limit" : " is alive, but not reading");
+    }
+
+    @Override
+    public void onTurn() {
+        onRoom();
+    }
+
+    @Override
+    public void onStalled() {
+        context.abortStalled("its peer took none of what was queued for it", log::shut);
+    }
+
+    /** Has those who were refused try again. Any thread may call it. */
+    void onRoom() {
+        if (hasRoom()) {
+            gate.signal();
+            if (refusedOne) {
+                refusedOne = false;
+                writable.raise();
+            }
+        }
+    }
+
+    void onConfirmed() {
+        resumeHandlers();
+        onRoom();
+    }
+
+    void onShut() {
+        gate.signal();
+        resumeHandlers();
+        if (wantedLength > 0) {
+            withdraw();
+        }
+    }
+
+    /** Nobody announces that the budget has room again, so those who wait for memory look once a tick. */
+    void tick(long nowNs) {
+        if (log.confirmed() != confirmedAtTick) {
+            confirmedAtTick = log.confirmed();
+            account.progressed(nowNs);
+        }
+        if (wantedLength == 0) {
+            stallCounted = false;
+            return;
+        }
+        if (wantsWhole && !stallCounted) {
+            stallCounted = true;
+            context.counters().add(Counter.MEMORY_STALLS, 1);
+            context.loop()
+                    .errors()
+                    .warn("memory", "sending to " + context.peer() + " waits: this node has " + context.budget());
+        }
+        account.endStalledHolders(nowNs, context.peerTimeoutNs());
+        if (!hasRoom()) {
+            account.leaveLine();
+        }
+        if (gate.hasWaiters() || refusedOne) {
+            onRoom();
+        } else if (nowNs - refusedAtNs >= WISH_NS) {
+            withdraw();
+        } else if (nowNs - refusedAtNs >= TURN_NS) {
+            account.leaveLine();
+        }
+    }
+
+    void close() {
+        writableHandler = null;
+        account.close();
+    }
+
+    private boolean hasRoom() {
+        return log.written() - log.confirmed() < queueLimit;
+    }
+
+    private boolean passesQueue(Mode mode) throws HawserException {
+        log.checkOpen();
+        if (hasRoom()) {
+            return true;
+        }
+        switch (mode) {
+            case TRY -> {
+                refusedOne = true;
+                // The loop may have made room before it could see the flag.
+                return hasRoom();
+            }
+            case WAIT, PEEK -> {
+                return false;
+            }
+            case LOOP -> pauseCallingHandler();
+            case QUEUE, QUEUE_ALONE, PROMISED -> {}
+        }
+        return true;
+    }
+
+    private boolean pay(int length, long charge, Mode mode) throws HawserException {
+        if (account.take(charge, charge, MemoryBudget.Use.SENDING) > 0) {
+            return true;
+        }
+        // A peer always takes replies.
+        boolean peerHasRoom = replies || log.written() + length <= log.granted();
+        switch (mode) {
+            case PEEK -> {
+                return false;
+            }
+            case TRY, WAIT -> {
+                // Noted first, so that a grant or a turn that comes meanwhile finds someone to wake.
+                refuse(length, true, mode);
+                if (replies || log.written() + length <= log.granted()) {
+                    return account.takeInTurn(charge, mode == Mode.WAIT || writableHandler != null);
+                }
+                account.leaveLine();
+                return false;
+            }
+            case QUEUE, QUEUE_ALONE -> {
+                boolean huge = mode == Mode.QUEUE_ALONE
+                        && log.isConfirmed()
+                        && charge > context.budget().limit() / 2;
+                if (!((peerHasRoom || huge) && account.takeInTurn(charge, false))) {
+                    throw atLimit("call");
+                }
+            }
+            case LOOP -> {
+                if (!account.overdraw(charge)) {
+                    throw atLimit("send");
+                }
+                Loop.Throttle handler = callingHandler();
+                if (handler != null && context.budget().pausesHandlers()) {
+                    handler.reconsider();
+                }
+            }
+            case PROMISED -> account.force(charge);
+        }
+        return true;
+    }
+
+    private void refund(int charge) {
+        if (charge == 0) {
+            freeSegmentTaken.set(false);
+        } else {
+            account.give(charge);
+        }
+    }
+
+    private void refuse(int length, boolean whole, Mode mode) {
+        refusedAtNs = context.loop().fabric().nanoTime();
+        wantsWhole = whole;
+        wantedLength = length;
+        if (mode == Mode.TRY) {
+            refusedOne = true;
+        }
+        log.callLoop();
+    }
+
+    /** A writer that does not wait leaves the wish of one that does alone. */
+    private void stopWaiting(Mode mode) {
+        if (wantedLength > 0 && (mode == Mode.WAIT || (mode == Mode.TRY && !gate.hasWaiters()))) {
+            wantedLength = 0;
+            account.leaveLine();
+        }
+    }
+
+    private void withdraw() {
+        wantedLength = 0;
+        account.leaveLine();
+        log.callLoop();
+        if (refusedOne) {
+            onRoom();
+        }
+    }
+
+    private static Loop.@Nullable Throttle callingHandler() {
+        Loop caller = Loop.current();
+        return caller == null ? null : caller.throttle();
+    }
+
+    private void pauseCallingHandler() {
+        Loop.Throttle handler = callingHandler();
+        if (handler != null) {
+            handler.hold();
+            paused.add(new Paused(handler, log.written()));
+            resumeHandlers();
+        }
+    }
+
+    private void resumeHandlers() {
+        for (Paused first; (first = paused.peek()) != null; ) {
+            if (first.position() - log.confirmed() >= queueLimit && !log.isShut()) {
+                return;
+            }
+            if (paused.remove(first)) {
+                first.handler().letGo();
+            }
+        }
+    }
+
+    private HawserException atLimit(String operation) {
+        return new HawserException.Limit(
+                operation + " to " + context.peer() + " failed, since it cannot wait and this node has "
+                        + context.budget() + "; use the try forms and onWritable, or raise that option",
+                null);
+    }
+
+    private HawserException timedOut(String operation, long timeoutNs) {
+        String stall = stall();
+        return new HawserException.Timeout(
+                operation + " failed: there was no room in the send queue within " + Units.time(timeoutNs) + "; "
+                        + (stall.isEmpty() ? "what was sent to " + context.peer() + " is still on its way" : stall),
+                null);
+    }
+
+    private void runWritableHandler() {
+        WritableHandler handler = writableHandler;
+        if (handler != null && !log.isShut()) {
+            try {
+                handler.onWritable();
+            } catch (Throwable e) {
+                log.shut(context.handlerFailed(e));
+            }
+        }
+    }
+}

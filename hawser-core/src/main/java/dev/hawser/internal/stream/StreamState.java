@@ -1,0 +1,212 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.WritableHandler;
+import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One stream of a connection: its two logs in each direction. Messages and requests take one, and replies the other, so
+ * that a reply never waits behind either. Thread-safe, unless a method says that it runs on the loop.
+ */
+public final class StreamState {
+    /** One try at a send, which returns null if {@code mode} finds no room. */
+    interface Attempt<T> {
+        @Nullable
+        T run(Admission.Mode mode) throws HawserException;
+    }
+
+    final int id;
+    final StreamContext context;
+    final SendLog messages;
+    final SendLog replies;
+    final Inbox inbox;
+    final Calls calls;
+    private final Streams streams;
+    private final int maxMessage;
+    private final long sendTimeoutNs;
+    private volatile int priority;
+
+    StreamState(int id, Streams streams, StreamContext context) {
+        this.id = id;
+        this.streams = streams;
+        this.context = context;
+        this.maxMessage = context.peerMaxMessage();
+        long timeoutNs = context.options().get(Option.SEND_TIMEOUT).toNanos();
+        this.sendTimeoutNs = timeoutNs == 0 ? Gate.FOREVER : timeoutNs;
+        this.messages = new SendLog(Frames.log(id, false), this, context);
+        this.replies = new SendLog(Frames.log(id, true), this, context);
+        this.inbox = new Inbox(id, this, context);
+        this.calls = new Calls(id, this, context);
+    }
+
+    /** Returns {@code size} if the peer accepts a message that large. */
+    int checkSize(long size) {
+        if (size < 0 || size > maxMessage) {
+            throw new IllegalArgumentException("a message of " + size + " bytes is outside the 0 to " + maxMessage
+                    + " that " + context.peer() + " accepts; split it, or raise max-message-size there");
+        }
+        return (int) size;
+    }
+
+    /** Sends a copy, waiting for room for as long as the send-timeout allows. */
+    void send(SendLog log, MemorySegment source, long offset, int size, int tag)
+            throws HawserException, InterruptedException {
+        if (!log.admission.mayBarge() || !log.write(source, offset, size, tag, Admission.Mode.PEEK)) {
+            sendWhenRoom("send", log, source, offset, size, tag, sendTimeoutNs);
+        }
+    }
+
+    /** Unlike {@link #whenRoom}, this allocates nothing. */
+    void sendWhenRoom(
+            String operation, SendLog log, MemorySegment source, long offset, int size, int tag, long timeoutNs)
+            throws HawserException, InterruptedException {
+        if (Loop.current() != null) {
+            var _ = log.write(source, offset, size, tag, Admission.Mode.LOOP);
+            return;
+        }
+        long deadlineNs = Gate.deadline(timeoutNs);
+        log.admission.enter(operation, deadlineNs, timeoutNs);
+        try {
+            while (!log.write(source, offset, size, tag, Admission.Mode.WAIT)) {
+                log.admission.awaitRoom(operation, deadlineNs, timeoutNs);
+            }
+        } finally {
+            log.admission.leave();
+        }
+    }
+
+    /** Makes an attempt on the log of messages until it succeeds, waiting as {@link #send} does. */
+    <T> T whenRoom(Attempt<T> attempt) throws HawserException, InterruptedException {
+        if (Loop.current() != null) {
+            return Objects.requireNonNull(attempt.run(Admission.Mode.LOOP));
+        }
+        long deadlineNs = Gate.deadline(sendTimeoutNs);
+        messages.admission.enter("send", deadlineNs, sendTimeoutNs);
+        try {
+            T result;
+            while ((result = attempt.run(Admission.Mode.WAIT)) == null) {
+                messages.admission.awaitRoom("send", deadlineNs, sendTimeoutNs);
+            }
+            return result;
+        } finally {
+            messages.admission.leave();
+        }
+    }
+
+    CompletableFuture<Void> flush() {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        Runnable await = () -> {
+            CompletableFuture<Void> repliesDone = new CompletableFuture<>();
+            boolean noReplies = replies.isConfirmed();
+            if (noReplies) {
+                messages.whenConfirmed(done);
+                return;
+            }
+            CompletableFuture<Void> messagesDone = new CompletableFuture<>();
+            messages.whenConfirmed(messagesDone);
+            replies.whenConfirmed(repliesDone);
+            var _ = messagesDone.whenComplete((_, first) ->
+                    repliesDone.whenComplete((_, second) -> Failures.settle(done, first != null ? first : second)));
+            var _ = done.whenComplete((_, _) -> {
+                messagesDone.cancel(false);
+                repliesDone.cancel(false);
+            });
+        };
+        if (!context.loop().execute(await)) {
+            await.run();
+        }
+        return done;
+    }
+
+    void onWritable(WritableHandler handler) {
+        replies.admission.onWritable(handler, false);
+        messages.admission.onWritable(handler, true);
+    }
+
+    void shutdownOutput() {
+        HawserException reason = new HawserException.Closed("the output to " + context.peer() + " was shut down", null);
+        messages.finish(reason);
+        replies.finish(reason);
+    }
+
+    /** The service stream's messages are not counted, but its frames count as the connection's. */
+    Counters frameCounters() {
+        return streams.counters();
+    }
+
+    int priority() {
+        return priority;
+    }
+
+    void setPriority(int value) {
+        priority = value;
+    }
+
+    /** This end sends and reads no more. What it has sent still goes out. */
+    void shut(HawserException reason) {
+        messages.shut(reason);
+        replies.shut(reason);
+        calls.shut(reason);
+        inbox.shut(reason);
+    }
+
+    void abortStalledReader() {
+        context.abortStalled("its application read and closed nothing", inbox::shut);
+    }
+
+    /** Says why data does not move, in either direction, or nothing. */
+    String stall() {
+        String in = inbox.stall();
+        String out = messages.admission.stall();
+        out = out.isEmpty() ? replies.admission.stall() : out;
+        return (in.isEmpty() ? "" : "; stream " + id + " receives no more: " + in)
+                + (out.isEmpty() ? "" : "; stream " + id + " cannot send: " + out);
+    }
+
+    /** The rest runs on the loop. */
+    void statusDue() {
+        streams.statusDue();
+    }
+
+    void onViolation(Violation violation) {
+        streams.onViolation(violation);
+    }
+
+    @Nullable
+    ReceiveLog logOwingAck() {
+        return inbox.log.owesAck() ? inbox.log : calls.log.owesAck() ? calls.log : null;
+    }
+
+    SendLog sendLog(int log) {
+        return Frames.holdsReplies(log) ? replies : messages;
+    }
+
+    ReceiveLog receiveLog(int log) {
+        return Frames.holdsReplies(log) ? calls.log : inbox.log;
+    }
+
+    /**
+     * The connection is over. Returns whether everything sent was confirmed.
+     *
+     * @param cleanInput whether the peer has vouched that all it sent has arrived
+     */
+    boolean end(HawserException reason, boolean cleanInput) {
+        inbox.log.end();
+        calls.log.end();
+        boolean confirmed = messages.end(reason);
+        confirmed &= replies.end(reason);
+        calls.end(cleanInput ? null : reason);
+        inbox.end(cleanInput ? null : reason);
+        return confirmed;
+    }
+}

@@ -1,0 +1,367 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.path.Path;
+import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection's streams, which come into being when either end first uses them: frames in, frames out, and the order in
+ * which their logs send. The service stream is one of them, except that a close does not wait for it. On the loop,
+ * unless a method says otherwise.
+ */
+public final class Streams {
+    /** So that a bulk transfer leaves the loop to other connections in between. */
+    private static final int FRAMES_PER_TURN = 16;
+
+    private record Ended(HawserException reason, boolean cleanInput) {}
+
+    private final StreamContext context;
+    private final Supplier<StreamContext> serviceContext;
+    private final Consumer<Violation> violations;
+    private final int limit;
+    private final StreamState first;
+    private volatile StreamState[] all;
+    private volatile SendLog[] logs;
+    private int lastLog;
+    private int lastPath;
+    private boolean statusDue;
+    private boolean stalled;
+
+    // Guarded by this: what a stream that is created late has to catch up on.
+    private volatile @Nullable HawserException shut;
+    private @Nullable Ended ended;
+
+    /** Any thread may create it. */
+    public Streams(
+            StreamContext context, Supplier<StreamContext> serviceContext, int limit, Consumer<Violation> violations) {
+        this.context = context;
+        this.serviceContext = serviceContext;
+        this.limit = limit;
+        this.violations = violations;
+        this.first = new StreamState(0, this, context);
+        this.all = new StreamState[] {first};
+        this.logs = new SendLog[] {first.messages, first.replies};
+    }
+
+    Counters counters() {
+        return context.counters();
+    }
+
+    public int limit() {
+        return limit;
+    }
+
+    /** Any thread may ask, for an id below the limit. */
+    public StreamState get(int id) {
+        StreamState stream = find(id);
+        return stream != null ? stream : create(id);
+    }
+
+    // ---- Frames in
+
+    public void onData(MemorySegment frame, long at, long lead) throws Violation {
+        int envelope = Frames.DATA_HEADER + (Frames.hasAck(lead) ? Long.BYTES : 0);
+        int length = Frames.length(lead) - envelope;
+        if (length <= 0) {
+            throw new Violation("a data frame is empty");
+        }
+        int log = Frames.log(lead);
+        StreamState stream = forPeer(log);
+        if (Frames.hasAck(lead)) {
+            ((Frames.flags(lead) & Frames.ACKS_REPLIES) != 0 ? stream.replies : stream.messages)
+                    .onAck(Frames.word(frame, at, 2));
+        }
+        try {
+            stream.receiveLog(log).onData(frame, at + envelope, length, Frames.word(frame, at, 1), Frames.flags(lead));
+        } catch (FabricException e) {
+            context.abort().accept(context.outOfMemory(e));
+        }
+    }
+
+    public void onGrant(MemorySegment frame, long at, long lead) throws Violation {
+        Frames.checkLength(lead, Frames.GRANT_LENGTH);
+        int log = Frames.log(lead);
+        forPeer(log)
+                .sendLog(log)
+                .onGrant(
+                        Frames.word(frame, at, 1),
+                        Frames.word(frame, at, 2),
+                        (int) Frames.word(frame, at, 3),
+                        Frames.flags(lead));
+    }
+
+    public void onAsk(MemorySegment frame, long at, long lead) throws Violation {
+        Frames.checkLength(lead, Frames.ASK_LENGTH);
+        int log = Frames.log(lead);
+        long numbers = Frames.word(frame, at, 4);
+        forPeer(log)
+                .receiveLog(log)
+                .onAsk(
+                        Frames.word(frame, at, 1),
+                        Frames.word(frame, at, 2),
+                        Frames.word(frame, at, 3),
+                        (int) numbers,
+                        (int) (numbers >>> 32),
+                        Frames.flags(lead));
+    }
+
+    public void onReceipt(Control.Receipt receipt) throws Violation {
+        forPeer(receipt.log()).sendLog(receipt.log()).onReceipt(receipt.received());
+    }
+
+    // ---- Frames out
+
+    /** Sends what is waiting, on the paths in turn. Returns true if it stopped only because its turn was over. */
+    public boolean send(Path[] route) {
+        // Grants and asks go first, so that they never wait behind data.
+        if (statusDue) {
+            sendStatus(route);
+        }
+        for (int frames = 0; frames < FRAMES_PER_TURN; frames++) {
+            if (!sendFrame(route)) {
+                if (statusDue) {
+                    sendStatus(route);
+                }
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Sends a frame of the log with the highest priority that has one, in turns among equals. */
+    private boolean sendFrame(Path[] route) {
+        SendLog[] candidates = logs;
+        int best = -1;
+        int bestLength = 0;
+        for (int i = 0, next = lastLog; i < candidates.length; i++) {
+            next = next + 1 < candidates.length ? next + 1 : 0;
+            int length = candidates[next].sendable();
+            if (length > 0 && (best < 0 || candidates[next].priority() > candidates[best].priority())) {
+                best = next;
+                bestLength = length;
+            }
+        }
+        if (best < 0) {
+            return false;
+        }
+        for (int tried = 0; tried < route.length; tried++) {
+            lastPath = lastPath + 1 < route.length ? lastPath + 1 : 0;
+            if (candidates[best].sendOn(route[lastPath], bestLength)) {
+                lastLog = best;
+                stalled = false;
+                return true;
+            }
+        }
+        context.counters().add(Counter.CREDIT_STALLS, stalled ? 0 : 1);
+        stalled = true;
+        return false;
+    }
+
+    private void sendStatus(Path[] route) {
+        for (int tried = 0; tried < route.length && statusDue; tried++) {
+            lastPath = lastPath + 1 < route.length ? lastPath + 1 : 0;
+            statusDue = !sendStatus(route[lastPath]);
+        }
+    }
+
+    private boolean sendStatus(Path path) {
+        for (StreamState stream : all) {
+            if (!(stream.calls.log.sendGrant(path)
+                    && stream.inbox.log.sendGrant(path)
+                    && stream.replies.sendAsk(path)
+                    && stream.messages.sendAsk(path))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    void statusDue() {
+        statusDue = true;
+        context.flush().raiseOnLoop();
+    }
+
+    void onViolation(Violation violation) {
+        violations.accept(violation);
+    }
+
+    /** A path has died, and any frame may have died with it. */
+    public void rewind() {
+        for (StreamState stream : all) {
+            stream.messages.rewind();
+            stream.replies.rewind();
+            stream.inbox.log.repeatGrant();
+            stream.calls.log.repeatGrant();
+        }
+    }
+
+    // ---- Time
+
+    /** Returns whether anything that was sent awaits the peer's answer. */
+    public boolean isBusy() {
+        for (SendLog log : logs) {
+            if (log.isBusy()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    public boolean needsTick() {
+        for (StreamState stream : all) {
+            if (stream.inbox.needsTick() || stream.calls.log.needsTick()) {
+                return true;
+            }
+        }
+        return isBusy();
+    }
+
+    /** Acknowledges what has arrived, gives back what is idle, and looks after those who wait for memory. */
+    public void tick(long nowNs) {
+        for (StreamState stream : all) {
+            stream.messages.tick(nowNs);
+            stream.replies.tick(nowNs);
+            stream.inbox.tick(nowNs);
+            stream.calls.tick(nowNs);
+        }
+    }
+
+    /** Says, for the ledger, which streams are held up and why. Any thread may ask. */
+    public String stalls() {
+        return Arrays.stream(all).map(StreamState::stall).collect(Collectors.joining());
+    }
+
+    // ---- Closing
+
+    public void requestAcks() {
+        for (SendLog log : logs) {
+            log.requestAck();
+        }
+    }
+
+    public boolean isConfirmed() {
+        return applicationLogs().allMatch(SendLog::isConfirmed);
+    }
+
+    /** Returns a number that grows whenever the peer confirms more. Any thread may ask. */
+    public long confirmedBytes() {
+        return applicationLogs().mapToLong(SendLog::confirmed).sum();
+    }
+
+    /** Counts the messages, requests and replies that the peer has not confirmed. */
+    public long unconfirmedMessages() {
+        return applicationLogs().mapToLong(SendLog::unconfirmedMessages).sum();
+    }
+
+    public boolean isWhole() {
+        return applicationStreams().allMatch(stream -> stream.inbox.log.isWhole() && stream.calls.log.isWhole());
+    }
+
+    public List<Control.Receipt> receipts() {
+        List<Control.Receipt> receipts = new ArrayList<>();
+        for (StreamState stream : all) {
+            for (int log = Frames.log(stream.id, false); log <= Frames.log(stream.id, true); log++) {
+                if (stream.receiveLog(log).received() > 0) {
+                    receipts.add(new Control.Receipt(
+                            log, (int) stream.receiveLog(log).received()));
+                }
+            }
+        }
+        return receipts;
+    }
+
+    /** From any thread: this end sends and reads no more. */
+    public void shut(HawserException reason) {
+        synchronized (this) {
+            shut = shut == null ? reason : shut;
+        }
+        for (StreamState stream : all) {
+            stream.shut(reason);
+        }
+    }
+
+    /** From any thread: throws once this end has begun to close. */
+    public void checkOpen() throws HawserException {
+        HawserException reason = shut;
+        if (reason != null) {
+            throw reason;
+        }
+    }
+
+    /** Returns whether everything sent was confirmed. */
+    public boolean end(HawserException reason, boolean cleanInput) {
+        StreamState[] streams;
+        synchronized (this) {
+            ended = new Ended(reason, cleanInput);
+            streams = all;
+        }
+        boolean confirmed = true;
+        for (StreamState stream : streams) {
+            confirmed &= stream.end(reason, cleanInput) || stream.id == Service.STREAM;
+        }
+        return confirmed;
+    }
+
+    private java.util.stream.Stream<StreamState> applicationStreams() {
+        return Arrays.stream(all).filter(stream -> stream.id != Service.STREAM);
+    }
+
+    private java.util.stream.Stream<SendLog> applicationLogs() {
+        return applicationStreams().flatMap(stream -> java.util.stream.Stream.of(stream.messages, stream.replies));
+    }
+
+    private StreamState forPeer(int log) throws Violation {
+        int id = Frames.streamOf(log);
+        if (id == 0) {
+            return first;
+        }
+        if (id >= limit && id != Service.STREAM) {
+            throw new Violation("it used stream " + id + ", but the limit is " + limit + " streams");
+        }
+        return get(id);
+    }
+
+    private @Nullable StreamState find(int id) {
+        for (StreamState stream : all) {
+            if (stream.id == id) {
+                return stream;
+            }
+        }
+        return null;
+    }
+
+    private synchronized StreamState create(int id) {
+        StreamState stream = find(id);
+        if (stream == null) {
+            stream = new StreamState(id, this, id == Service.STREAM ? serviceContext.get() : context);
+            if (shut != null) {
+                stream.shut(shut);
+            }
+            if (ended != null) {
+                var _ = stream.end(ended.reason(), ended.cleanInput());
+            }
+            SendLog[] moreLogs = Arrays.copyOf(logs, logs.length + 2);
+            moreLogs[logs.length] = stream.messages;
+            moreLogs[logs.length + 1] = stream.replies;
+            StreamState[] more = Arrays.copyOf(all, all.length + 1);
+            more[all.length] = stream;
+            logs = moreLogs;
+            all = more;
+        }
+        return stream;
+    }
+}

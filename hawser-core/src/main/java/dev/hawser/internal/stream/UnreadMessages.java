@@ -1,0 +1,89 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.internal.wire.Bytes;
+import dev.hawser.internal.wire.Records;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A queue of messages on the heap that takes little more memory than their bytes, however small they are. Small ones are
+ * packed into blocks, and a large one has its own array and only its header there. Thread-safe.
+ */
+final class UnreadMessages {
+    private static final int BLOCK = 4096;
+    private static final int LARGEST_PACKED = 256;
+
+    private static final class Block {
+        final MemorySegment memory = MemorySegment.ofArray(new byte[BLOCK]);
+        int read;
+        int written;
+    }
+
+    private final StreamState stream;
+    private Deque<Block> blocks = new ArrayDeque<>(0);
+    private Deque<byte[]> large = new ArrayDeque<>(0);
+    private volatile int count;
+
+    UnreadMessages(StreamState stream) {
+        this.stream = stream;
+    }
+
+    boolean isEmpty() {
+        return count == 0;
+    }
+
+    /** {@code whole} is an array that holds just this message and may be kept, if there is one. */
+    void add(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
+        byte[] own = size <= LARGEST_PACKED ? null : whole != null ? whole : OwnedMessage.copyOf(memory, at, size);
+        int packed = own == null ? size : 0;
+        synchronized (this) {
+            Block block = blocks.peekLast();
+            if (block == null || block.written + Records.HEADER + packed > BLOCK) {
+                block = new Block();
+                blocks.add(block);
+            }
+            if (own != null) {
+                large.add(own);
+            }
+            block.memory.set(Bytes.LONG, block.written, Records.header(size, tag));
+            MemorySegment.copy(memory, at, block.memory, block.written + Records.HEADER, packed);
+            block.written += Records.HEADER + packed;
+            count = count + 1;
+        }
+    }
+
+    synchronized @Nullable OwnedMessage poll() {
+        if (count == 0) {
+            return null;
+        }
+        Block block = blocks.getFirst();
+        long header = block.memory.get(Bytes.LONG, block.read);
+        int size = Records.size(header);
+        boolean packed = size <= LARGEST_PACKED;
+        byte[] bytes = packed ? OwnedMessage.copyOf(block.memory, block.read + Records.HEADER, size) : large.getFirst();
+        // Nothing is removed before all that can run out of heap has been done.
+        OwnedMessage message = new OwnedMessage(stream, bytes, Records.tagOf(header));
+        if (!packed) {
+            large.removeFirst();
+        }
+        block.read += Records.HEADER + (packed ? size : 0);
+        if (block.read == block.written && blocks.size() > 1) {
+            blocks.removeFirst();
+        } else if (block.read == block.written) {
+            block.read = 0;
+            block.written = 0;
+        }
+        count = count - 1;
+        return message;
+    }
+
+    /** Lets an idle queue hold nothing. */
+    synchronized void trim() {
+        if (count == 0 && !blocks.isEmpty()) {
+            blocks = new ArrayDeque<>(0);
+            large = new ArrayDeque<>(0);
+        }
+    }
+}
