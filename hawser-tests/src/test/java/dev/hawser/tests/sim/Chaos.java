@@ -52,13 +52,18 @@ final class Chaos {
     private int pauses;
 
     Chaos(Cluster cluster, Set<Host> withDevice) {
+        this(cluster, withDevice, List.of(Fault.values()));
+    }
+
+    /** Picks the faults from those given. */
+    Chaos(Cluster cluster, Set<Host> withDevice, List<Fault> faults) {
         this.cluster = cluster;
         this.world = cluster.world;
         this.model = cluster.model;
         this.random = world.random();
         this.withDevice = withDevice;
         for (int kinds = random.nextInt(5); kinds > 0; kinds--) {
-            menu.add(Fault.values()[random.nextInt(Fault.values().length)]);
+            menu.add(faults.get(random.nextInt(faults.size())));
         }
         for (Hazard hazard : Hazard.values()) {
             if (random.nextInt(3) == 0) {

@@ -20,6 +20,9 @@ import java.util.random.RandomGenerator;
 final class RandomRun {
     private static final int LARGEST = 256 * 1024;
 
+    /** Every seed that this divides is a {@link RudeRun} instead. */
+    private static final int RUDE_EVERY = 4;
+
     private final Cluster cluster;
     private final RandomGenerator random;
     private final Set<Host> withDevice = new HashSet<>();
@@ -59,7 +62,11 @@ final class RandomRun {
                 cluster.world.trace().keepAll();
             }
             try {
-                new RandomRun(cluster).run();
+                if (seed % RUDE_EVERY == 0) {
+                    new RudeRun(cluster).run();
+                } else {
+                    new RandomRun(cluster).run();
+                }
             } catch (RuntimeException e) {
                 throw (SimulationFailure) cluster.sim.failure(e.toString()).initCause(e);
             }
