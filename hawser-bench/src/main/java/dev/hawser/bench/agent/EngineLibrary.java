@@ -1,4 +1,7 @@
 package dev.hawser.bench.agent;
+import dev.hawser.HawserException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.Semaphore;
 
 import dev.hawser.bench.engine.Engine;
 import dev.hawser.bench.engine.ForeignCall;
@@ -10,6 +13,23 @@ final class EngineLibrary implements Library {
     private static final int BETWEEN_CLOCKS = 1000;
 
     private final Engine engine = Engine.connected();
+private final OtherThread other = new OtherThread();
+
+/** Sends a stream whenever it is told to, while the loops' thread waits. */
+private final class OtherThread {
+private final Semaphore go = new Semaphore(0);
+private final Semaphore done = new Semaphore(0);
+volatile long allocated;
+
+OtherThread() { Thread.ofPlatform().daemon().name("sender").start(this::serve); }
+
+void fill() throws InterruptedException { go.release(); if (!done.tryAcquire(1, TimeUnit.MINUTES)) { throw new IllegalStateException("the sending thread has failed"); } }
+
+private void serve() {
+try { while (true) { go.acquire(); long before = Agent.allocatedByThisThread(); engine.fillStream(); allocated = allocated + Agent.allocatedByThisThread() - before; done.release(); } }
+catch (HawserException | InterruptedException e) { throw new IllegalStateException(e); }
+}
+}
 
     @Override
     public int serve(InetAddress local) {
@@ -29,22 +49,19 @@ final class EngineLibrary implements Library {
             });
             return new Outcome(batches.operations() * BETWEEN_CLOCKS, batches.nanos());
         }
-        boolean alone = test.equals("alone");
-        long heap = Agent.allocatedByThisThread();
+        long heap = Agent.allocatedByThisThread() + other.allocated;
         long polls = engine.systemCalls();
         long verbs = engine.deviceCalls();
         long before = engine.received();
         long elapsedNs = Outcome.repeating(nanos, () -> {
-                    for (int i = 0; alone && i < BETWEEN_CLOCKS; i++) {
-                        engine.sendAlone();
-                    }
-                    if (!alone) {
-                        engine.sendStream();
-                    }
+                    switch (test) {
+case "alone" -> { for (int i = 0; i < BETWEEN_CLOCKS; i++) { engine.sendAlone(); } }
+case "stream" -> engine.sendStream();
+default -> { other.fill(); engine.deliver(); } }
                 })
                 .nanos();
         double messages = (double) (engine.received() - before);
-        double allocated = (Agent.allocatedByThisThread() - heap) / messages;
+        double allocated = (Agent.allocatedByThisThread() + other.allocated - heap) / messages;
         return new Outcome(engine.received() - before, elapsedNs)
                 .with("heap_bytes", allocated)
                 .with("system_calls", (engine.systemCalls() - polls) / messages)

@@ -1,4 +1,7 @@
 package dev.hawser.bench.engine;
+import java.lang.foreign.ValueLayout;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.Arena;
 
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
@@ -19,7 +22,8 @@ public final class Engine {
     private static final int SIZE = 64;
 
     private final NullFabric fabric = new NullFabric();
-    private final Loop sender;
+    private final MemorySegment payload = Arena.ofAuto().allocate(SIZE, Long.BYTES);
+private final Loop sender;
     private final Loop receiver;
     private final Connection connection;
     private long sent;
@@ -77,7 +81,15 @@ public final class Engine {
         deliver();
     }
 
-    /** Sends one message, and returns whether the device's own copy was all that moved it from the sender to the handler. */
+    /** The first half of {@link #sendStream}, with copying sends, for a thread that is not the loops'. */
+public void fillStream() throws HawserException {
+for (int i = 0; i < STREAM; i++) {
+payload.set(ValueLayout.JAVA_LONG, 0, sent++);
+if (!connection.trySend(payload)) { throw new IllegalStateException("the send queue is full"); }
+}
+}
+
+/** Sends one message, and returns whether the device's own copy was all that moved it from the sender to the handler. */
     public boolean sendsInPlace(int size) throws HawserException {
         SendBuffer out = Objects.requireNonNull(connection.tryAcquire(size));
         filledAt = out.segment().address();
@@ -109,7 +121,8 @@ public final class Engine {
         out.send(SIZE);
     }
 
-    private void deliver() {
+    /** Runs both loops until all that was sent has arrived. */
+public void deliver() {
         while (received < sent) {
             sender.turn(0);
             receiver.turn(0);

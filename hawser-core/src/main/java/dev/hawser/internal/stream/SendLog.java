@@ -294,11 +294,9 @@ final class SendLog {
             return false;
         }
         try {
-            Copies.copy(source, offset, segment.memory, Records.HEADER, size);
-        } catch (Throwable e) {
-            admission.free(segment);
-            throw e;
-        }
+            Copies.copy(source, offset, segment.memory, Records.HEADER, size); } catch (Throwable e) { admission.free(segment);
+// The node may have closed meanwhile, and freed the buffer.
+checkOpen(); throw e; }
         append(segment, size, tag);
         return true;
     }
@@ -306,10 +304,7 @@ final class SendLog {
     /** Adds the record whose payload lies in a segment of its own, and takes that segment over, even if it throws. */
     private void append(Segment segment, int size, int tag) throws HawserException {
         int length = Records.length(size);
-        Records.seal(segment.memory, 0, size, tag);
-        boolean linked = false;
-        try {
-            long position = lockIfOpen();
+        boolean linked = false; try { long position = lockIfOpen(); Records.seal(segment.memory, 0, size, tag);
             boolean wasteful = length <= WORTH_COPYING || length <= segment.capacity / 4;
             if (wasteful && !claimed && position + length <= tailEnd()) {
                 MemorySegment.copy(segment.memory, 0, tailMemory, position - tailStart, length);

@@ -276,7 +276,7 @@ public class StreamHandle implements Stream {
                 }
                 loan.send(size);
             }
-            return loan;
-        }
-    }
+            return loan; } catch (IllegalStateException e) {
+// The node may have closed meanwhile, and freed the buffer.
+log.checkOpen(); throw e; } }
 }
