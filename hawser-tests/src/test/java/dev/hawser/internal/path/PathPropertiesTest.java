@@ -32,20 +32,20 @@ class PathPropertiesTest {
     @Property(seed = "1")
     void creditsAreSpentInTheOrderInWhichTheyWereGranted(
             @ForAll @Size(max = 20) List<@Size(max = 31) List<Boolean>> grants, @ForAll Random random) {
-        Credits owed = new Credits();
-        Credits held = new Credits();
+        long held = Credits.NONE;
         Queue<Integer> model = new ArrayDeque<>();
         for (List<Boolean> receives : grants) {
-            for (int keep = random.nextInt(32 - receives.size()); model.size() > keep; held.spend()) {
-                assertThat(held.nextBytes()).isEqualTo(model.remove());
+            for (int keep = random.nextInt(32 - receives.size()); model.size() > keep; held = Credits.spend(held)) {
+                assertThat(Credits.nextBytes(held)).isEqualTo(model.remove());
             }
-            receives.forEach(owed::add);
-            receives.forEach(large -> model.add(large ? Pool.LARGE : Pool.SMALL));
-            int grant = owed.takeAll();
-            held.addAll(grant);
-            assertThat(Credits.countOf(grant)).isEqualTo(receives.size());
-            assertThat(owed.count()).isZero();
-            assertThat(held.count()).isEqualTo(model.size());
+            int grant = 1 << receives.size();
+            for (int i = 0; i < receives.size(); i++) {
+                grant |= receives.get(i) ? 1 << i : 0;
+                model.add(receives.get(i) ? Pool.LARGE : Pool.SMALL);
+            }
+            held = Credits.add(held, grant);
+            assertThat(Credits.count(held)).isEqualTo(model.size());
+            assertThat(Credits.hasTwo(held)).isEqualTo(model.size() >= 2);
         }
     }
 
@@ -60,7 +60,7 @@ class PathPropertiesTest {
         List<ByteBuffer> sent = new ArrayList<>();
         int at = 0;
         for (int length : lengths) {
-            Frames.writeHeader(stream, at, Frames.DATA, 0, 0, length);
+            Frames.setWord(stream, at, 0, Frames.lead(Frames.DATA, 0, 0, length));
             sent.add(ByteBuffer.wrap(bytes, at, length));
             at += length;
         }
@@ -72,7 +72,7 @@ class PathPropertiesTest {
     void anImpossibleLengthIsAViolationHoweverItIsCut(@ForAll int drawn, @ForAll Random random) {
         int length = drawn < Frames.HEADER ? drawn : drawn + Frames.MAX_LENGTH - Frames.HEADER + 1;
         MemorySegment stream = MemorySegment.ofArray(new byte[Frames.HEADER]);
-        Frames.writeHeader(stream, 0, Frames.DATA, 0, 0, length);
+        Frames.setWord(stream, 0, 0, Frames.lead(Frames.DATA, 0, 0, length));
         assertThatThrownBy(() -> read(stream, random, random.nextBoolean())).isInstanceOf(Violation.class);
     }
 
@@ -80,7 +80,7 @@ class PathPropertiesTest {
     void aRunOfLargeFramesLandsAndAnUnfinishedOneIsGivenBack() throws Exception {
         MemorySegment stream = MemorySegment.ofArray(new byte[20 * Frames.MAX_LENGTH - 1]);
         for (long at = 0; at < stream.byteSize(); at += Frames.MAX_LENGTH) {
-            Frames.writeHeader(stream, at, Frames.DATA, 0, 0, Frames.MAX_LENGTH);
+            Frames.setWord(stream, at, 0, Frames.lead(Frames.DATA, 0, 0, Frames.MAX_LENGTH));
         }
         Collector collector = read(stream, () -> Integer.MAX_VALUE, () -> true);
         assertThat(collector.frames).hasSize(19);
@@ -107,8 +107,8 @@ class PathPropertiesTest {
             SimFabric fabric = sim.host("host").newProcess();
             Loop loop = new Loop(fabric, fabric.openPoller());
             Collector collector = new Collector(lends);
-            SocketReader reader =
-                    new SocketReader(new TcpPath(loop, new Pool(loop, false, () -> {}), null, null, "", collector));
+            Pool pool = new Pool(loop, false, () -> {});
+            SocketReader reader = new SocketReader(pool, new TcpPath(loop, pool, null, null, "", collector));
             reader.landIn(collector);
             MemorySegment shared = MemorySegment.ofArray(new byte[256 * 1024]);
             while (waiting.hasRemaining()) {

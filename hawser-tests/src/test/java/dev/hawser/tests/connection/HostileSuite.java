@@ -1,9 +1,11 @@
 package dev.hawser.tests.connection;
 
 import static dev.hawser.tests.connection.Pair.PATIENCE;
-import static dev.hawser.tests.connection.RawPeer.frame;
 import static dev.hawser.tests.connection.RawPeer.hello;
-import static dev.hawser.tests.connection.RawPeer.record;
+import static dev.hawser.tests.support.HandFrames.data;
+import static dev.hawser.tests.support.HandFrames.frame;
+import static dev.hawser.tests.support.HandFrames.grant;
+import static dev.hawser.tests.support.HandFrames.header;
 import static dev.hawser.tests.support.Jobs.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -34,43 +36,33 @@ import org.junit.jupiter.api.Test;
 /** A peer that misbehaves loses its own connection, with a reason, while the listener and its other clients go on. */
 abstract class HostileSuite {
     private static final byte[] MAGIC = ControlCodec.magic();
-    private static final byte[] NONE = {};
 
     abstract Medium medium();
 
     private static Map<String, List<byte[]>> badOpenings() {
-        byte[] oversized = hello(1);
+        byte[] oversized = hello(ControlCodec.VERSION);
         oversized[7] = 0x7f;
         return Map.of(
                 "first bytes are 0x", List.of(new byte[] {0, 1, 2}),
                 "first bytes are \"GET / HT\"", List.of("GET / HTTP/1.0\r\n\r\n".getBytes(StandardCharsets.US_ASCII)),
                 "no protocol version", List.of(MAGIC, hello(9)),
-                "outside the limits of 12 to 4096", List.of(MAGIC, Arrays.copyOf(oversized, 12)),
+                "outside the limits of 8 to 4200", List.of(MAGIC, Arrays.copyOf(oversized, 12)),
                 "did not begin with a hello", List.of(MAGIC, ControlCodec.encode(new Control.PathUp(0, 1))));
     }
 
     private static Map<String, List<byte[]>> badTraffic() {
-        byte[] oversized = frame(Frames.DATA, 0, 0, 0, 0, NONE);
+        byte[] oversized = data(0, 0);
         oversized[6] = 2;
         return Map.of(
-                "outside the limits of 12 to 65792", List.of(oversized),
-                "unknown type 99", List.of(frame(99, 0, 0, 0, 0, NONE)),
-                "over the max-message-size", List.of(frame(Frames.DATA, 0, 0, 0, 0, record(Integer.MAX_VALUE, 0, 8))),
-                "false credit", List.of(frame(Frames.ACK, 0, 0, 0, 4096, NONE)),
-                "never sent", List.of(frame(Frames.ACK, 0, 0, 3, 0, NONE)),
-                "the limit is 4 streams", List.of(frame(Frames.ACK, 4, 0, 0, 0, NONE)),
-                "beyond the window",
-                        List.of(
-                                frame(Frames.DATA, 0, 0, 0, 0, record(2048, 0, 2048)),
-                                frame(Frames.DATA, 0, 1, 0, 0, record(0, 0, 0))),
-                "past the end of its message",
-                        List.of(
-                                frame(Frames.DATA, 0, 0, 0, 0, record(16, 0, 8)),
-                                frame(Frames.DATA, 0, 1, 0, 0, new byte[16])),
-                "after the end of its stream", List.of(frame(Frames.DATA, 0, 0, 0, 0, record(0, 3, 8))),
+                "outside the limits of 8 to 65792", List.of(oversized),
+                "unknown type 99", List.of(frame(99, 0, 0, new byte[8])),
+                "over the max-message-size", List.of(data(0, 0, header(0, Integer.MAX_VALUE))),
+                "never sent", List.of(grant(0, 8, 1024, 0)),
+                "the limit is 4 streams", List.of(grant(Frames.log(4, false), 0, 0, 0)),
+                "beyond its grant", List.of(data(0, 0, new byte[1032])),
                 "in the middle of a message",
                         List.of(
-                                frame(Frames.DATA, 0, 0, 0, 0, record(16, 0, 8)),
+                                data(0, 0, header(0, 16)),
                                 ControlCodec.encode(new Control.Close(Control.Cause.DONE, "", List.of()))));
     }
 
@@ -121,7 +113,7 @@ abstract class HostileSuite {
                 new Pair(medium(), medium().options().set(Option.WINDOW, 1024).build())) {
             for (Map.Entry<String, List<byte[]>> bad : badTraffic().entrySet()) {
                 try (RawPeer raw = new RawPeer(pair.listener)) {
-                    raw.write(MAGIC, hello(1));
+                    raw.write(MAGIC, hello(ControlCodec.VERSION));
                     Connection victim = pair.listener.accept(PATIENCE);
                     raw.write(bad.getValue().toArray(byte[][]::new));
                     assertThat(failureOf(victim.closed()))

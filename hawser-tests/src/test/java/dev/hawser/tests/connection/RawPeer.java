@@ -48,30 +48,6 @@ final class RawPeer implements AutoCloseable {
                 ""));
     }
 
-    /** Returns a DATA or ACK frame. */
-    static byte[] frame(int type, int stream, int sequence, int ack, int consumed, byte[] records) {
-        return ByteBuffer.allocate(24 + records.length)
-                .order(ByteOrder.LITTLE_ENDIAN)
-                .putShort((short) type)
-                .putShort((short) stream)
-                .putInt(24 + records.length)
-                .putInt(0)
-                .putInt(sequence)
-                .putInt(ack)
-                .putInt(consumed)
-                .put(records)
-                .array();
-    }
-
-    /** Returns a record that announces {@code size} bytes and holds {@code present}. */
-    static byte[] record(int size, int kind, int present) {
-        return ByteBuffer.allocate(8 + present)
-                .order(ByteOrder.LITTLE_ENDIAN)
-                .putInt(size)
-                .putInt(kind << 30)
-                .array();
-    }
-
     static Control decode(byte[] frame) throws Violation {
         return ControlCodec.decode(MemorySegment.ofArray(frame), 0, frame.length);
     }
@@ -100,7 +76,7 @@ final class RawPeer implements AutoCloseable {
     Control.Close farewell() throws IOException, Violation {
         while (true) {
             byte[] frame = readFrame();
-            if (frame[0] > 99 && decode(frame) instanceof Control.Close close) {
+            if (frame[0] > Frames.ASK && decode(frame) instanceof Control.Close close) {
                 return close;
             }
         }

@@ -139,8 +139,9 @@ class UpgradeTest {
             Connection victim = pair.listener.accept(PATIENCE);
             meddler.hook = (method, arguments) -> {
                 if (method.equals("stageEntry")) {
-                    Frames.writeCredits(
-                            MemorySegment.ofAddress((long) arguments[0]).reinterpret(Frames.HEADER), 0, -1);
+                    MemorySegment frame =
+                            MemorySegment.ofAddress((long) arguments[0]).reinterpret(Frames.HEADER);
+                    Frames.setWord(frame, 0, 0, Frames.withUpperHalf(Frames.word(frame, 0, 0), -1));
                 }
             };
             lying.send(new byte[1]);

@@ -1,5 +1,14 @@
 package dev.hawser.tests.fuzz;
 
+import static dev.hawser.tests.support.HandFrames.data;
+import static dev.hawser.tests.support.HandFrames.frame;
+import static dev.hawser.tests.support.HandFrames.grant;
+import static dev.hawser.tests.support.HandFrames.header;
+import static dev.hawser.tests.support.HandFrames.keep;
+import static dev.hawser.tests.support.HandFrames.record;
+import static dev.hawser.tests.support.HandFrames.unpadded;
+import static dev.hawser.tests.support.HandFrames.words;
+
 import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.Gid;
 import dev.hawser.internal.wire.Asks;
@@ -10,13 +19,10 @@ import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.ServiceCodec;
-import java.lang.foreign.MemorySegment;
+import dev.hawser.tests.support.HandFrames;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
@@ -74,6 +80,7 @@ final class Samples {
                 new Control.Probe(rail, attempt, random.nextLong()),
                 new Control.FullProbe(rail, attempt, 256 << random.nextInt(4)),
                 new Control.PathUp(rail, attempt),
+                new Control.Ready(),
                 new Control.PathDown(rail, attempt, random.nextBoolean(), text),
                 new Control.Close(pick(random, Control.Cause.values()), text, receipts));
     }
@@ -105,21 +112,36 @@ final class Samples {
     /** Returns short runs of frames for a fuzzer to start from. The first holds one whole message. */
     static List<List<byte[]>> conversations() {
         Endpoint endpoint = endpoint(new Random(1));
-        byte[] message = data(0, 0, record(Records.MESSAGE, 5, 8));
+        byte[] message = data(0, 0, record(Records.MESSAGE, 5));
+        int unread = Frames.log(2, false);
         byte[] done =
                 ControlCodec.encode(new Control.Close(Control.Cause.DONE, "", List.of(new Control.Receipt(0, 0))));
         List<List<byte[]>> runs = new ArrayList<>(List.of(
                 List.of(message),
-                List.of(data(1, 0, record(Records.REQUEST, 8, 8)), data(1, 1, record(Records.END, 0, 0)), done),
-                List.of(data(0, 0, record(Records.REPLY, 0, 0)), frame(Frames.ACK, 0, ints(0, 1, 64))),
-                List.of(data(0, 1, new byte[16]), data(0, 0, record(Records.MESSAGE, 24, 8)), message),
+                List.of(data(2, 0, record(Records.REQUEST, 8)), HandFrames.ask(2, Frames.END, 1, 16, 16), done),
+                List.of(data(1, 0, record(Records.REPLY, 0)), grant(0, 16, 4096, 0)),
+                List.of(frame(
+                        Frames.DATA, Frames.ACKS_MESSAGES | Frames.ACK_NOW, 1, words(0, 16), record(Records.REPLY, 3))),
                 List.of(
-                        frame(Frames.PING, 0, ints(1)),
-                        frame(Frames.PONG, 0, ints(1)),
-                        frame(Frames.CREDIT, 0, ints())),
+                        data(0, 24, new byte[8]),
+                        data(0, 8, new byte[20]),
+                        data(0, 0, header(Records.MESSAGE, 24)),
+                        message),
                 List.of(
-                        frame(Frames.PART, 0, Arrays.copyOf(message, 7)),
-                        frame(Frames.PART, 0, Arrays.copyOfRange(message, 7, message.length))),
+                        data(0, 0, unpadded(new byte[3]), record(Records.MESSAGE, 1)),
+                        data(0, 27, unpadded(new byte[9]))),
+                List.of(
+                        HandFrames.ask(unread, Frames.WHOLE, 1, 0, 8200),
+                        data(unread, 0, header(Records.MESSAGE, 8192))),
+                List.of(
+                        HandFrames.ask(unread, 0, 1, 0, 2048),
+                        keep(unread, 2, 1, 0, 1024),
+                        data(unread, 0, new byte[64])),
+                List.of(grant(0, 0, 0, 1), message, grant(0, 24, 64, 1), grant(0, 32, 0, 2)),
+                List.of(
+                        frame(Frames.PING, 0, 0, words(1)),
+                        frame(Frames.PONG, 0, 0, words(1)),
+                        frame(Frames.CREDIT, 0, 0)),
                 List.of(ControlCodec.encode(offer(1, 1, endpoint)), ControlCodec.encode(pathUp(1))),
                 List.of(ControlCodec.encode(new Control.Answer(0, 1, 1, endpoint, Optional.empty()))),
                 List.of(ControlCodec.encode(new Control.PathDown(0, 1, false, "no")), message)));
@@ -136,22 +158,13 @@ final class Samples {
         return runs;
     }
 
-    static byte[] frame(int type, int stream, byte[] body) {
-        byte[] frame = join(List.of(new byte[Frames.HEADER], body));
-        Frames.writeHeader(MemorySegment.ofArray(frame), 0, type, 0, stream, frame.length);
-        return frame;
-    }
-
     /** Returns what begins a socket. */
     static byte[] greeting(TransportMode mode, boolean secret) {
         return join(List.of(ControlCodec.magic(), ControlCodec.encode(hello(mode, secret))));
     }
 
     static byte[] join(List<byte[]> parts) {
-        ByteBuffer all =
-                ByteBuffer.allocate(parts.stream().mapToInt(part -> part.length).sum());
-        parts.forEach(all::put);
-        return all.array();
+        return HandFrames.join(parts.toArray(byte[][]::new));
     }
 
     private static Control.Hello hello(Random random, String text) {
@@ -195,26 +208,12 @@ final class Samples {
 
     private static List<byte[]> onServiceStream(List<byte[]> messages) {
         List<byte[]> frames = new ArrayList<>();
+        long position = 0;
         for (byte[] bytes : messages) {
-            frames.add(data(
-                    Service.STREAM, frames.size(), join(List.of(record(Records.MESSAGE, bytes.length, 0), bytes))));
+            frames.add(data(Frames.log(Service.STREAM, false), position, unpadded(bytes)));
+            position += Records.HEADER + bytes.length;
         }
         return frames;
-    }
-
-    private static byte[] data(int stream, int sequence, byte[] records) {
-        return frame(Frames.DATA, stream, join(List.of(ints(sequence, 0, 0), records)));
-    }
-
-    private static byte[] record(int kind, int size, int present) {
-        int call = kind == Records.REQUEST || kind == Records.REPLY ? 1 : 0;
-        return join(List.of(ints(size, Records.tag(kind, call)), new byte[present]));
-    }
-
-    private static byte[] ints(int... values) {
-        ByteBuffer bytes = ByteBuffer.allocate(Integer.BYTES * values.length).order(ByteOrder.LITTLE_ENDIAN);
-        bytes.asIntBuffer().put(values);
-        return bytes.array();
     }
 
     private static <T> T pick(Random random, T[] values) {

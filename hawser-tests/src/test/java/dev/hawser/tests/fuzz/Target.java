@@ -81,7 +81,12 @@ enum Target {
         @Override
         byte[] seed(int stage, List<byte[]> frames) {
             List<byte[]> parts = new ArrayList<>(List.of(new byte[] {(byte) stage}));
-            frames.forEach(frame -> parts.addAll(List.of(new byte[] {(byte) frame.length}, frame)));
+            for (byte[] frame : frames) {
+                // Where a socket has the frame's length, a queue pair has credits.
+                byte[] sent = frame.clone();
+                Arrays.fill(sent, 4, Frames.HEADER, (byte) 0);
+                parts.addAll(List.of(new byte[] {(byte) sent.length}, sent));
+            }
             return Samples.join(parts);
         }
     },

@@ -79,38 +79,33 @@ class WirePropertiesTest {
     }
 
     @Property(seed = "1")
-    void headerFieldsDoNotOverlap(
+    void theFieldsOfAFirstWordDoNotOverlap(
             @ForAll @IntRange(max = 255) int type,
             @ForAll @IntRange(max = 255) int flags,
-            @ForAll @IntRange(max = 65_535) int stream,
+            @ForAll @IntRange(max = 65_535) int log,
             @ForAll @IntRange(min = Frames.HEADER, max = Frames.MAX_LENGTH) int length,
-            @ForAll @Size(4) int[] words)
+            @ForAll int credits)
             throws Violation {
-        MemorySegment frame = MemorySegment.ofArray(new byte[1 + Frames.STREAM_HEADER]);
-        Frames.writeStreamHeader(frame, 1, Frames.lead(type, flags, stream, length), words[1]);
-        Frames.writeFeedback(frame, 1, words[2], words[3]);
-        Frames.writeCredits(frame, 1, words[0]);
-        long lead = Frames.lead(frame, 1);
-        assertThat(List.of(Frames.type(lead), Frames.flags(lead), Frames.stream(lead)))
-                .containsExactly(type, flags, stream);
+        long lead = Frames.lead(type, flags, log, length);
+        assertThat(List.of(Frames.type(lead), Frames.flags(lead), Frames.log(lead)))
+                .containsExactly(type, flags, log);
         assertThat(Frames.length(lead, Frames.MAX_LENGTH)).isEqualTo(length);
-        assertThat(words)
-                .containsExactly(
-                        Frames.credits(frame, 1),
-                        Frames.sequence(frame, 1),
-                        Frames.ack(Frames.feedback(frame, 1)),
-                        Frames.consumed(Frames.feedback(frame, 1)));
+        assertThat(Frames.withUpperHalf(lead, credits)).isEqualTo(Frames.lead(type, flags, log, credits));
+        assertThat(Frames.log(Frames.streamOf(log), Frames.holdsReplies(log))).isEqualTo(log);
     }
 
     @Property(seed = "1")
     void aRecordHeaderSurvivesTheWire(
-            @ForAll int size, @ForAll @IntRange(max = 3) int kind, @ForAll @IntRange(max = Records.MAX_CALL) int call) {
-        MemorySegment memory = MemorySegment.ofArray(new byte[Records.HEADER]);
-        Records.writeHeader(memory, 0, size, Records.tag(kind, call));
-        long header = Records.readHeader(memory, 0);
+            @ForAll @IntRange(max = 512 << 20) int size,
+            @ForAll @IntRange(max = 7) int kind,
+            @ForAll @IntRange(max = Records.MAX_CALL) int call) {
+        long header = Records.header(size, Records.tag(kind, call));
         assertThat(List.of(
                         Records.size(header), Records.kind(Records.tagOf(header)), Records.call(Records.tagOf(header))))
                 .containsExactly(size, kind, call);
+        assertThat(Records.lengthOf(header)).isEqualTo(Records.HEADER + Math.ceilDiv(size, 8) * 8);
+        assertThat(Records.size(Records.unpaddedHeader(size))).isEqualTo(size);
+        assertThat(Records.lengthOf(Records.unpaddedHeader(size))).isEqualTo(Records.HEADER + size);
     }
 
     private static Control decode(byte[] bytes, int at, int length) throws Violation {

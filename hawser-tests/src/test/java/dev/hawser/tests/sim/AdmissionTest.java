@@ -9,7 +9,6 @@ import dev.hawser.Options;
 import dev.hawser.Secret;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
-import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Violation;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.os.Call;
@@ -121,7 +120,7 @@ class AdmissionTest extends Simulated {
     void aChangeToAnyByteOfAHelloOrAProofFailsTheHandshake(boolean side) {
         recordAConnection();
         for (int frame : new int[] {HELLO, PROOF}) {
-            for (int i = frame == HELLO ? 0 : Frames.HEADER;
+            for (int i = frame == HELLO ? 0 : ControlCodec.HEADER;
                     i < recorded.get(side).get(frame).length;
                     i++) {
                 int at = i;
