@@ -1,6 +1,5 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -26,13 +25,12 @@ final class EarlyFrames {
     private static final int LEAST_RUN = 512;
 
     /** An honest peer leaves at most one gap for each receive on each rail. This allows for all of them. */
-    private static final int FOR_GAPS = 256 * 1024;
+    static final int FOR_GAPS = 256 * 1024;
 
     private final NavigableMap<Long, Run> runs = new TreeMap<>();
     private long held;
 
-    /** {@code outstanding} is how much the log's grant has left. */
-    void add(long position, MemorySegment frame, long at, int length, long outstanding) throws Violation {
+    void add(long position, MemorySegment frame, long at, int length) {
         long end = position + length;
         for (long next = position; next < end; ) {
             Map.Entry<Long, Run> before = runs.floorEntry(next);
@@ -52,9 +50,17 @@ final class EarlyFrames {
             run.length += count;
             next += count;
         }
-        if (held > 2 * outstanding + FOR_GAPS) {
-            throw new Violation("it left " + runs.size() + " gaps ahead of a missing frame");
-        }
+    }
+
+    /** Returns what it holds beyond what frames without gaps could take, when the grant has so much left. */
+    long excess(long outstanding) {
+        return Math.max(0, held - 2 * outstanding);
+    }
+
+    /** Returns the position after the last byte. */
+    long end() {
+        Run last = Objects.requireNonNull(runs.lastEntry()).getValue();
+        return last.position + last.length;
     }
 
     /** Removes and returns the first run if it starts by {@code position}. */

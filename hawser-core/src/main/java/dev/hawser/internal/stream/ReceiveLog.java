@@ -161,22 +161,29 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
         lastAsk = number;
         boolean whole = (flags & Frames.WHOLE) != 0;
-        if (sent < 0
-                || sent > granted
-                || wantedNow < sent
-                || (whole && wantedNow - sent > Records.length(maxMessage))) {
+        if (sent > granted || wantedNow < sent) {
             throw new Violation("it asked for room from " + sent + " to " + wantedNow
                     + " of a log that is granted up to " + granted);
         }
+        if (whole && wantedNow - sent > Records.length(maxMessage)) {
+            throw tooLarge(wantedNow - sent - Records.HEADER);
+        }
+        long used = early == null ? received : early.end();
         if ((flags & Frames.END) != 0) {
-            if (wantedNow < received || (endAt != NEVER && endAt != wantedNow)) {
-                throw new Violation("it sent data after the end of its stream");
+            if (endAt != NEVER && endAt != wantedNow) {
+                throw new Violation("it moved the end of its stream from " + endAt + " to " + wantedNow);
             }
             endAt = wantedNow;
+            checkEnd(used);
             grantDue = true;
         }
         if (recalledTo != NEVER && recallSeen == recall) {
-            granted = Math.clamp(Math.max(kept, Math.max(received, sent)), recalledTo, granted);
+            if (Math.max(used, sent) > Math.max(kept, recalledTo)) {
+                throw new Violation("it gave back room that it had used");
+            }
+            // A message that has begun may have its buffer already.
+            granted = Math.clamp(Math.max(kept, partial.isActive() ? partial.end() : 0), recalledTo, granted);
+            grantDue |= granted > kept;
             recalledTo = NEVER;
         }
         wanted = wantedNow;
@@ -232,6 +239,21 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return !partial.isActive() && early == null;
     }
 
+    long earlyExcess() {
+        return early == null ? 0 : early.excess(granted - received);
+    }
+
+    private void checkEnd(long position) throws Violation {
+        if (position > endAt) {
+            throw new Violation("it sent data after the end of its stream");
+        }
+    }
+
+    private Violation tooLarge(long size) {
+        return new Violation(
+                "it announced a message of " + size + " bytes, over the max-message-size of " + Units.size(maxMessage));
+    }
+
     private void onDataOutOfOrder(MemorySegment frame, long at, int length, long position)
             throws Violation, FabricException {
         if (position < 0 || position > granted - length) {
@@ -239,8 +261,12 @@ final class ReceiveLog implements MemoryBudget.Holder {
                     + " and this node's memory set");
         }
         if (position > received) {
+            checkEnd(position + length);
             early = early != null ? early : new EarlyFrames();
-            early.add(position, frame, at, length, granted - received);
+            early.add(position, frame, at, length);
+            if (earlyExcess() > 0) {
+                stream.checkGaps();
+            }
             return;
         }
         if (position + length <= received) {
@@ -268,9 +294,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         long positionOfZero = received - from;
         int messages = 0;
         long bytes = 0;
-        if (received + length > endAt) {
-            throw new Violation("it sent data after the end of its stream");
-        }
+        checkEnd(received + length);
         sink.beginFrame();
         try {
             long at = partial.isActive() ? continuePartial(frame, from, length) : from;
@@ -301,8 +325,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         if (end - at < Records.HEADER) {
             throw new Violation("a record's header is cut short");
         } else if (size > maxMessage) {
-            throw new Violation("it announced a message of " + size + " bytes, over the max-message-size of "
-                    + Units.size(maxMessage));
+            throw tooLarge(size);
         } else if (Records.lengthOf(header) <= end - at) {
             sink.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
             counters.addReceived(1, size);

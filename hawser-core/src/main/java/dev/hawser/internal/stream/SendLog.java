@@ -294,9 +294,13 @@ final class SendLog {
             return false;
         }
         try {
-            Copies.copy(source, offset, segment.memory, Records.HEADER, size); } catch (Throwable e) { admission.free(segment);
-// The node may have closed meanwhile, and freed the buffer.
-checkOpen(); throw e; }
+            Copies.copy(source, offset, segment.memory, Records.HEADER, size);
+        } catch (Throwable e) {
+            admission.free(segment);
+            // The node may have closed meanwhile, and freed the buffer.
+            checkOpen();
+            throw e;
+        }
         append(segment, size, tag);
         return true;
     }
@@ -304,7 +308,10 @@ checkOpen(); throw e; }
     /** Adds the record whose payload lies in a segment of its own, and takes that segment over, even if it throws. */
     private void append(Segment segment, int size, int tag) throws HawserException {
         int length = Records.length(size);
-        boolean linked = false; try { long position = lockIfOpen(); Records.seal(segment.memory, 0, size, tag);
+        boolean linked = false;
+        try {
+            long position = lockIfOpen();
+            Records.seal(segment.memory, 0, size, tag);
             boolean wasteful = length <= WORTH_COPYING || length <= segment.capacity / 4;
             if (wasteful && !claimed && position + length <= tailEnd()) {
                 MemorySegment.copy(segment.memory, 0, tailMemory, position - tailStart, length);
@@ -533,7 +540,7 @@ checkOpen(); throw e; }
     void rewind() {
         if (highestSent > confirmed || isBusy() || recall != 0) {
             cursor = head;
-            sent = restartAt(confirmed);
+            sent = confirmed;
             ackAsked = confirmed;
             ackWanted = written();
             ask();
@@ -692,7 +699,7 @@ checkOpen(); throw e; }
 
     /** Frees what lies before a position, and returns whether that is news. */
     private boolean confirm(long position) throws Violation {
-        if (position > highestSent) {
+        if (Frames.checkPosition(position) > highestSent) {
             throw new Violation("it acknowledged " + (position - highestSent) + " bytes that were never sent");
         }
         if (position <= confirmed || ended) {
@@ -707,18 +714,17 @@ checkOpen(); throw e; }
             cursor = cursor.equals(head) ? next : cursor;
             free(head);
         }
-        sent = Math.max(sent, restartAt(position));
+        // Sending may go on from here, so any other place could cut a header.
+        if (((position - head.start) & 7) != 0 && position != highestSent && head.chunk != null) {
+            throw new Violation("it acknowledged the position " + position + ", where no frame has ended");
+        }
+        sent = Math.max(sent, position);
         countConfirmed(position);
         admission.onConfirmed();
         while (!flushes.isEmpty() && flushes.getFirst().position() <= position) {
             Failures.settle(flushes.removeFirst().done(), null);
         }
         return true;
-    }
-
-    /** An honest peer confirms only where a frame has ended. Whatever another says, no header is cut. */
-    private long restartAt(long position) {
-        return position == written() ? position : head.start + ((position - head.start) & ~7);
     }
 
     /** Only the segment that is partly confirmed has to be walked. */

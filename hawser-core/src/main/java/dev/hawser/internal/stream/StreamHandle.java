@@ -276,7 +276,11 @@ public class StreamHandle implements Stream {
                 }
                 loan.send(size);
             }
-            return loan; } catch (IllegalStateException e) {
-// The node may have closed meanwhile, and freed the buffer.
-log.checkOpen(); throw e; } }
+            return loan;
+        } catch (IllegalStateException e) {
+            // The node may have closed meanwhile, and freed the buffer.
+            log.checkOpen();
+            throw e;
+        }
+    }
 }

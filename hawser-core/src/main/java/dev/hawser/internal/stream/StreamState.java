@@ -178,6 +178,10 @@ public final class StreamState {
         streams.statusDue();
     }
 
+    void checkGaps() throws Violation {
+        streams.checkGaps();
+    }
+
     void onViolation(Violation violation) {
         streams.onViolation(violation);
     }

@@ -99,7 +99,7 @@ public final class Streams {
                 .sendLog(log)
                 .onGrant(
                         Frames.word(frame, at, 1),
-                        Frames.word(frame, at, 2),
+                        Frames.checkPosition(Frames.word(frame, at, 2)),
                         (int) Frames.word(frame, at, 3),
                         Frames.flags(lead));
     }
@@ -111,9 +111,9 @@ public final class Streams {
         forPeer(log)
                 .receiveLog(log)
                 .onAsk(
-                        Frames.word(frame, at, 1),
-                        Frames.word(frame, at, 2),
-                        Frames.word(frame, at, 3),
+                        Frames.checkPosition(Frames.word(frame, at, 1)),
+                        Frames.checkPosition(Frames.word(frame, at, 2)),
+                        Frames.checkPosition(Frames.word(frame, at, 3)),
                         (int) numbers,
                         (int) (numbers >>> 32),
                         Frames.flags(lead));
@@ -121,6 +121,17 @@ public final class Streams {
 
     public void onReceipt(Control.Receipt receipt) throws Violation {
         forPeer(receipt.log()).sendLog(receipt.log()).onReceipt(receipt.received());
+    }
+
+    /** What early frames take beyond their grants has one limit for the connection, however many logs it has. */
+    void checkGaps() throws Violation {
+        long excess = 0;
+        for (StreamState stream : all) {
+            excess += stream.inbox.log.earlyExcess() + stream.calls.log.earlyExcess();
+        }
+        if (excess > EarlyFrames.FOR_GAPS) {
+            throw new Violation("it left too many gaps ahead of missing frames");
+        }
     }
 
     // ---- Frames out

@@ -106,6 +106,14 @@ public final class Frames {
         return length;
     }
 
+    /** Returns a peer's position in a log, having checked that it is one which sums cannot overflow. */
+    public static long checkPosition(long position) throws Violation {
+        if (position >>> 62 != 0) {
+            throw new Violation("it named the impossible position " + position + " of a log");
+        }
+        return position;
+    }
+
     /** Returns whether a DATA frame has a word that acknowledges the other direction. */
     public static boolean hasAck(long lead) {
         return (flags(lead) & (ACKS_MESSAGES | ACKS_REPLIES)) != 0;

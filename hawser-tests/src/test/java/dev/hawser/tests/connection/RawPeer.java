@@ -72,6 +72,16 @@ final class RawPeer implements AutoCloseable {
         return frame;
     }
 
+    /** Reads on to the next frame of a type. */
+    byte[] next(int type) throws IOException {
+        while (true) {
+            byte[] frame = readFrame();
+            if (frame[0] == type) {
+                return frame;
+            }
+        }
+    }
+
     /** Reads on to the other end's CLOSE. */
     Control.Close farewell() throws IOException, Violation {
         while (true) {

@@ -8,6 +8,7 @@ import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Violation;
 import dev.hawser.testkit.sim.SimFabric;
+import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
@@ -58,6 +59,19 @@ final class HandSocket {
 
     void write(byte[] bytes) {
         write(bytes, BYTES);
+    }
+
+    /** Returns what has arrived. */
+    byte[] readAll() {
+        ByteArrayOutputStream all = new ByteArrayOutputStream();
+        try {
+            for (int count; (count = socket.read(memory, 0, BYTES)) > 0; ) {
+                all.writeBytes(memory.asSlice(0, count).toArray(ValueLayout.JAVA_BYTE));
+            }
+        } catch (FabricException _) {
+            // It has reset the connection.
+        }
+        return all.toByteArray();
     }
 
     /** Returns the one control frame that has arrived, after skipping some bytes. */

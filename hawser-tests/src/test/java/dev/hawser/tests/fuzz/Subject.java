@@ -34,10 +34,21 @@ import java.util.concurrent.CompletableFuture;
 final class Subject implements AutoCloseable {
     static final int PORT = 7471;
 
-    /** Small limits, so that short inputs reach them. */
+    // Small limits, so that short inputs reach them.
+    static final int WINDOW = 2048;
+    static final int MAX_MESSAGE = 8192;
+    static final int MEMORY_LIMIT = 64 * 1024;
+
+    /** Far more than the ticks of a rest take, and far fewer than a loop that never sleeps. */
+    private static final int TURNS_AT_REST = 2000;
+
+    private static final int ECHOING = 2;
+
     private static final Options OPTIONS = Options.builder()
-            .set("window", "2k")
-            .set("max-message-size", "8k")
+            .set(Option.WINDOW, WINDOW)
+            .set(Option.MAX_MESSAGE_SIZE, MAX_MESSAGE)
+            .set(Option.MEMORY_LIMIT, (long) MEMORY_LIMIT)
+            .set("send-queue", "4k")
             .set("streams", "4")
             .set("receive-depth", "8")
             .build();
@@ -50,6 +61,7 @@ final class Subject implements AutoCloseable {
     private final Map<Kind, Integer> whenNew;
     private final List<CompletableFuture<?>> pending = new ArrayList<>();
     private Listener listener;
+    private Connection latest;
 
     Subject(boolean secret) throws HawserException {
         node = SimNode.open(
@@ -74,6 +86,43 @@ final class Subject implements AutoCloseable {
     /** Lets everything that is under way arrive. */
     void pause() {
         sim.runFor(Duration.ofMillis(1));
+    }
+
+    /** Lets enough time pass for a recall, and checks that the node sleeps meanwhile. */
+    void rest() {
+        long before = node.turns();
+        sim.runFor(Duration.ofMillis(2500));
+        if (node.turns() - before > TURNS_AT_REST) {
+            throw sim.failure("its loop took " + (node.turns() - before) + " turns while the peer was silent");
+        }
+    }
+
+    Connection connection() {
+        return latest;
+    }
+
+    /** Has the application read a message, or with {@code what} at 1 send one, or above that send it in place. */
+    void act(int id, int what, int size) {
+        Stream stream = latest.stream(id);
+        latest.executor().execute(() -> {
+            try {
+                if (what == 1) {
+                    stream.send(new byte[size]);
+                } else if (what > 1) {
+                    Region region = node.node().allocate(size + 1L);
+                    try {
+                        pending.add(stream.sendInPlace(region));
+                    } finally {
+                        pending.add(region.closeAsync());
+                    }
+                } else if (id >= ECHOING && stream.tryReceive() instanceof Message message && size % 2 == 0) {
+                    message.close();
+                }
+            } catch (HawserException | InterruptedException _) {
+                // The connection is ending, or the node is at its limit.
+            }
+        });
+        pause();
     }
 
     /** Checks, once the peer has gone, that everything ends and is given back. Returns how many messages arrived. */
@@ -102,12 +151,13 @@ final class Subject implements AutoCloseable {
         sim.close();
     }
 
-    /** Makes a call, so that there is something to acknowledge and answer. Two streams echo, and two are never read. */
+    /** Makes a call, so that there is something to acknowledge and answer. Two streams echo, and two have no handler. */
     private void use(Connection connection) {
+        latest = connection;
         pending.add(connection.closed());
         pending.add(connection.callAsync(new byte[8], Duration.ofHours(1)));
         borrow(connection);
-        for (int id = 0; id < 2; id++) {
+        for (int id = 0; id < ECHOING; id++) {
             try {
                 Stream stream = connection.stream(id);
                 stream.onMessage(message -> echo(connection, stream, message));

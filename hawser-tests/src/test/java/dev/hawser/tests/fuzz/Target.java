@@ -81,13 +81,22 @@ enum Target {
         @Override
         byte[] seed(int stage, List<byte[]> frames) {
             List<byte[]> parts = new ArrayList<>(List.of(new byte[] {(byte) stage}));
-            for (byte[] frame : frames) {
-                // Where a socket has the frame's length, a queue pair has credits.
-                byte[] sent = frame.clone();
-                Arrays.fill(sent, 4, Frames.HEADER, (byte) 0);
-                parts.addAll(List.of(new byte[] {(byte) sent.length}, sent));
-            }
+            frames.forEach(frame -> parts.addAll(List.of(new byte[] {(byte) frame.length}, withoutCredits(frame))));
             return Samples.join(parts);
+        }
+    },
+
+    /** A peer's {@linkplain LogMoves moves} on the logs of an open connection. */
+    LOGS {
+        @Override
+        long run(byte[] input) throws Exception {
+            return meet(
+                    input, false, (subject, peer) -> new LogMoves(subject, new HandLogs(subject, peer)).play(input));
+        }
+
+        @Override
+        List<byte[]> seeds() {
+            return LogMoves.seeds();
         }
     },
 
@@ -149,6 +158,13 @@ enum Target {
         return input[0] & (STAGES - 1);
     }
 
+    /** Where a socket has a frame's length, a queue pair has credits. */
+    private static byte[] withoutCredits(byte[] frame) {
+        byte[] sent = frame.clone();
+        Arrays.fill(sent, Integer.BYTES, Frames.HEADER, (byte) 0);
+        return sent;
+    }
+
     /** Cuts what follows the first byte into pieces, each behind a byte that gives its length. */
     private static List<byte[]> pieces(byte[] input) {
         List<byte[]> pieces = new ArrayList<>();
@@ -189,7 +205,7 @@ enum Target {
         socket.write(ControlCodec.encode(Samples.offer(1, 1, queuePair.endpoint())));
         Control.Answer answer = (Control.Answer) socket.read(0);
         queuePair.connect(answer.endpoint());
-        if (stage != 2 && !queuePair.send(ControlCodec.encode(Samples.probe(1, answer.token())))) {
+        if (stage != 2 && !queuePair.send(withoutCredits(ControlCodec.encode(Samples.probe(1, answer.token()))))) {
             throw subject.sim.failure("the probe did not arrive");
         }
         if (stage == 0 || stage == 3) {
