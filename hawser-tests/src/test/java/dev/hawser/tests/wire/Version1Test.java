@@ -1,100 +1,75 @@
 package dev.hawser.tests.wire;
 
+import static dev.hawser.tests.support.Jobs.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
-import dev.hawser.Listener;
-import dev.hawser.Message;
+import dev.hawser.HawserException;
 import dev.hawser.Node;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
-import dev.hawser.internal.wire.Service;
-import dev.hawser.internal.wire.ServiceCodec;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.time.Duration;
-import java.util.HexFormat;
-import java.util.List;
+import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
-/** Bytes of wire version 1, as the first release wrote them. They never change: a failure here is a break. */
+/** Release 1.0.0 speaks wire version 1. Whichever end dials, the refusal names both versions. */
 class Version1Test {
-    private static final Duration WAIT = Duration.ofSeconds(60);
+    private static final int WAIT_MS = 60_000;
 
-    @ParameterizedTest
-    @MethodSource("frames")
-    void eachFrameIsReadAsRecordedAndWrittenTheSame(String line) throws Exception {
-        List<String> parts = List.of(line.split(" ", 3));
-        byte[] bytes = HexFormat.of().parseHex(parts.get(1));
-        if (parts.getFirst().equals("control")) {
-            Control frame = ControlCodec.decode(MemorySegment.ofArray(bytes), 0, bytes.length);
-            assertThat(frame).hasToString(parts.getLast());
-            assertThat(ControlCodec.encode(frame)).isEqualTo(bytes);
-        } else {
-            Service message = ServiceCodec.decode(bytes);
-            assertThat(message).hasToString(parts.getLast());
-            assertThat(ServiceCodec.encode(message)).isEqualTo(bytes);
-        }
-    }
+    /** Where the body of the first frame begins. */
+    private static final int START = ControlCodec.MAGIC_LENGTH + ControlCodec.HEADER;
 
-    /** It sent two messages, one of them on stream 3 and in several frames, made a call, and ended its output. */
     @Test
-    void aRecordedClientIsUnderstood() throws Exception {
+    void itsHelloIsRefusedInAFrameThatItCanRead() throws Exception {
         try (Node node = Node.open();
                 Socket old = new Socket()) {
-            Listener listener = node.listen("127.0.0.1:0");
-            old.connect(listener.address());
-            play("client", old);
-            Connection connection = listener.accept(WAIT);
-            assertThat(connection.peerName()).isEqualTo("old-client");
-            assertThat(connection.receive(WAIT).toByteArray()).asString().isEqualTo("first");
-            assertThat(connection.stream(3).receive(WAIT).toByteArray())
-                    .asString()
-                    .isEqualTo("0123456789".repeat(7000));
-            Message request = connection.receive(WAIT);
-            assertThat(request.toByteArray()).asString().isEqualTo("question");
-            request.reply(new byte[1]);
-            assertThat(connection.receive(WAIT)).isNull();
-            connection.abort();
+            old.connect(node.listen("127.0.0.1:0").address());
+            old.setSoTimeout(WAIT_MS);
+            old.getOutputStream().write(recorded("hello.bin"));
+            byte[] answer = old.getInputStream().readAllBytes();
+            Control.Close refusal = (Control.Close) ControlCodec.decode(
+                    MemorySegment.ofArray(answer),
+                    ControlCodec.MAGIC_LENGTH,
+                    answer.length - ControlCodec.MAGIC_LENGTH);
+            assertThat(refusal.reason()).contains("one speaks 1 to 1 and the other 2", "upgrade the older one");
+            assertThat(startOf(answer, 1)).isEqualTo(startOf(recorded("refusal.bin"), 1));
         }
     }
 
-    /** It sent a message, and ended its output. */
     @Test
-    void aRecordedServerIsUnderstood() throws Exception {
+    void itsRefusalOfAHelloThatItCanReadIsUnderstood() throws Exception {
         try (Node node = Node.open();
                 ServerSocket port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             CompletableFuture<Connection> dialled = node.connectAsync("127.0.0.1:" + port.getLocalPort());
             try (Socket old = port.accept()) {
-                play("server", old);
-                Connection connection = dialled.get(WAIT.toSeconds(), TimeUnit.SECONDS);
-                assertThat(connection.peerName()).isEqualTo("old-server");
-                assertThat(connection.receive(WAIT).toByteArray()).asString().isEqualTo("greeting");
-                assertThat(connection.receive(WAIT)).isNull();
+                old.setSoTimeout(WAIT_MS);
+                byte[] hello = old.getInputStream().readNBytes(START + 4);
+                assertThat(startOf(hello, 0)).isEqualTo(startOf(recorded("hello.bin"), 0));
+                assertThat(Arrays.copyOfRange(hello, START, START + 4)).containsExactly(2, 0, 2, 0);
+                old.getOutputStream().write(recorded("refusal.bin"));
+                assertThat(failureOf(dialled))
+                        .isInstanceOf(HawserException.Protocol.class)
+                        .hasMessageContainingAll("one speaks 2 to 2 and the other 1", "upgrade the older one");
             }
         }
     }
 
-    static List<String> frames() throws IOException {
-        return new String(recorded("frames.txt"), StandardCharsets.UTF_8)
-                .lines()
-                .toList();
-    }
-
-    private static void play(String end, Socket into) throws IOException {
-        into.getOutputStream().write(recorded(end + ".bin"));
+    /** Returns the magic, the header without its length, and so many bytes of the body. */
+    private static byte[] startOf(byte[] bytes, int ofBody) {
+        byte[] start = Arrays.copyOf(bytes, START + ofBody);
+        int length = ControlCodec.MAGIC_LENGTH + Integer.BYTES;
+        Arrays.fill(start, length, length + Integer.BYTES, (byte) 0);
+        return start;
     }
 
     private static byte[] recorded(String name) throws IOException {
-        return Files.readAllBytes(java.nio.file.Path.of("src/test/wire-1", name));
+        return Files.readAllBytes(Path.of("src/test/wire-1", name));
     }
 }
