@@ -22,25 +22,23 @@ final class Faults {
                         "handshake/Greeting",
                         "filled += count;",
                         "if (filled < frameStart + Frames.HEADER) { throw new Violation(\"a short hello\"); }"),
-                without(
+                new Fault(
                         "close has no deadline",
                         "connection/Link",
-                        "deadline.after(terms.options().get(Option.CLOSE_TIMEOUT).toNanos());"),
+                        "deadline.after(closeTimeoutNs()); streams.shut(",
+                        "streams.shut("),
                 new Fault(
                         "a queue pair that never connected is not destroyed",
                         "rdma/QueuePair",
                         "if (handle != null) { handle.close(); }",
                         "if (handle != null && wasConnected) { handle.close(); }"),
-                without("a send buffer is reused before its completion", "rdma/QueuePair", "sends.hold(buffer);"),
+                without("a send buffer is reused before its completion", "rdma/QueuePair", "sends.hold(body);"),
                 new Fault(
                         "no poll follows arming",
                         "loop/Loop",
                         "source.arm() && pollSource() > 0",
                         "source.arm() && false"),
-                without(
-                        "nothing is sent again after failover",
-                        "connection/Carriers",
-                        "lanes.forEach(lane -> lane.rewind(carrier.path()));"),
+                without("nothing is sent again after failover", "connection/Carriers", "streams.rewind();"),
                 without(
                         "a completion queue is not armed again after its event",
                         "rdma/CompletionQueues",
@@ -77,7 +75,11 @@ if (!wasUp) { retryAfter(cause);"""),
                         "remote/Job",
                         "told == null || piecesOnDevice > 0 ||",
                         "told == null ||"),
-                without("sends are never signalled", "rdma/QueuePair", "flags |= QueuePairHandle.SIGNALLED;"),
+                new Fault(
+                        "sends are never signalled",
+                        "rdma/QueuePair",
+                        "return QueuePairHandle.SIGNALLED;",
+                        "return 0;"),
                 new Fault(
                         "stale completions are routed without the generation",
                         "rdma/QueuePair",
@@ -85,15 +87,45 @@ if (!wasUp) { retryAfter(cause);"""),
                         "false"),
                 after(
                         "duplicates are delivered",
-                        "stream/Receiver",
-                        "else if (sequence - expected < 0) {",
-                        "accept(frame, at, length); expected--;"),
+                        "stream/ReceiveLog",
+                        "if (position + length <= received) {",
+                        "long before = received; read(frame, at, length); received = before;"),
                 without("flush completions are awaited for ever", "rdma/QueuePair", "drainDeadline.after(DRAIN_NS);"),
                 new Fault(
                         "a send may take the last credit",
                         "path/RdmaPath",
-                        "credits.count() > 1",
-                        "credits.count() > 0"));
+                        "Credits.hasTwo(credits)",
+                        "credits != Credits.NONE"),
+                new Fault(
+                        "a grant is not backed by the budget",
+                        "stream/ReceiveLog",
+                        "granted = Math.max(granted, target - missing);",
+                        "granted = target;"),
+                without("replies are not sent again after failover", "stream/Streams", "stream.replies.rewind();"),
+                without("a reserve is not given back", "memory/MemoryBudget", "line.held -= toReserve + moved;"),
+                new Fault(
+                        "handlers are not paused at the memory limit",
+                        "stream/Inbox",
+                        "(pausable && budget.pausesHandlers())",
+                        "false"),
+                new Fault(
+                        "a handler is not paused when it has filled a send queue",
+                        "stream/Admission",
+                        "case LOOP -> pauseCallingHandler();",
+                        "case LOOP -> {}"),
+                after(
+                        "replies share the window of unread messages",
+                        "stream/ReceiveLog",
+                        "received) - (retained - seen);",
+                        """
+if (Frames.holdsReplies(id)) {
+    consumed -= stream.inbox.log.retained - stream.inbox.log.released.get();
+}"""),
+                new Fault(
+                        "an acknowledgement does not wake a sender that waits for the send queue",
+                        "stream/Admission",
+                        "resumeHandlers(); onRoom();",
+                        "resumeHandlers();"));
     }
 
     private static Fault after(String name, String file, String place, String added) {

@@ -51,7 +51,7 @@ public final class PlantFaults {
         System.exit(broken.isEmpty() && catchers.size() == faults.size() ? 0 : 1);
     }
 
-    private static Path compile(Fault fault, Path scratch) throws IOException {
+    static Path compile(Fault fault, Path scratch) throws IOException {
         Path folder = Files.createTempDirectory(scratch, "fault");
         Path source = Files.writeString(folder.resolve(fault.path().getFileName()), fault.plant());
         String[] options = {"-proc:none", "-nowarn", "-cp", CLASS_PATH, "-d", folder.toString(), source.toString()};
