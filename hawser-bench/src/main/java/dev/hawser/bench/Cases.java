@@ -121,8 +121,11 @@ final class Cases {
                         new Rival(grpc.test("calls", SMALL, RATE), 0)),
                 new Case("engine-alone", "Engine: a message alone", engine.test("alone", SMALL, COST)),
                 new Case("engine-stream", "Engine: one of a stream", engine.test("stream", SMALL, COST)),
-                new Case("engine-other-thread", "Engine: one of a stream from another thread", engine.test("other-thread", SMALL, COST)),
-new Case("engine-foreign-call", "A foreign call", engine.test("foreign-call", 0, COST)));
+                new Case(
+                        "engine-other-thread",
+                        "Engine: one of a stream from another thread",
+                        engine.test("other-thread", SMALL, COST)),
+                new Case("engine-foreign-call", "A foreign call", engine.test("foreign-call", 0, COST)));
     }
 
     private Case roundTrip(String name, String label, int size, Rival... others) {

@@ -1,35 +1,51 @@
 package dev.hawser.bench.agent;
-import dev.hawser.HawserException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.Semaphore;
 
+import dev.hawser.HawserException;
 import dev.hawser.bench.engine.Engine;
 import dev.hawser.bench.engine.ForeignCall;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 
 /** Both ends of a connection on this thread, over a device that does nothing. It needs no server. */
 final class EngineLibrary implements Library {
     private static final int BETWEEN_CLOCKS = 1000;
 
     private final Engine engine = Engine.connected();
-private final OtherThread other = new OtherThread();
+    private final OtherThread other = new OtherThread();
 
-/** Sends a stream whenever it is told to, while the loops' thread waits. */
-private final class OtherThread {
-private final Semaphore go = new Semaphore(0);
-private final Semaphore done = new Semaphore(0);
-volatile long allocated;
+    /** Sends a stream whenever it is told to, while the loops' thread waits. */
+    private final class OtherThread {
+        private final Semaphore go = new Semaphore(0);
+        private final Semaphore done = new Semaphore(0);
+        volatile long allocated;
 
-OtherThread() { Thread.ofPlatform().daemon().name("sender").start(this::serve); }
+        OtherThread() {
+            Thread.ofPlatform().daemon().name("sender").start(this::serve);
+        }
 
-void fill() throws InterruptedException { go.release(); if (!done.tryAcquire(1, TimeUnit.MINUTES)) { throw new IllegalStateException("the sending thread has failed"); } }
+        void fill() throws InterruptedException {
+            go.release();
+            if (!done.tryAcquire(1, TimeUnit.MINUTES)) {
+                throw new IllegalStateException("the sending thread has failed");
+            }
+        }
 
-private void serve() {
-try { while (true) { go.acquire(); long before = Agent.allocatedByThisThread(); engine.fillStream(); allocated = allocated + Agent.allocatedByThisThread() - before; done.release(); } }
-catch (HawserException | InterruptedException e) { throw new IllegalStateException(e); }
-}
-}
+        private void serve() {
+            try {
+                while (true) {
+                    go.acquire();
+                    long before = Agent.allocatedByThisThread();
+                    engine.fillStream();
+                    allocated = allocated + Agent.allocatedByThisThread() - before;
+                    done.release();
+                }
+            } catch (HawserException | InterruptedException e) {
+                throw new IllegalStateException(e);
+            }
+        }
+    }
 
     @Override
     public int serve(InetAddress local) {
@@ -55,9 +71,17 @@ catch (HawserException | InterruptedException e) { throw new IllegalStateExcepti
         long before = engine.received();
         long elapsedNs = Outcome.repeating(nanos, () -> {
                     switch (test) {
-case "alone" -> { for (int i = 0; i < BETWEEN_CLOCKS; i++) { engine.sendAlone(); } }
-case "stream" -> engine.sendStream();
-default -> { other.fill(); engine.deliver(); } }
+                        case "alone" -> {
+                            for (int i = 0; i < BETWEEN_CLOCKS; i++) {
+                                engine.sendAlone();
+                            }
+                        }
+                        case "stream" -> engine.sendStream();
+                        default -> {
+                            other.fill();
+                            engine.deliver();
+                        }
+                    }
                 })
                 .nanos();
         double messages = (double) (engine.received() - before);

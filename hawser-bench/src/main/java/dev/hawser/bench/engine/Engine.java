@@ -1,7 +1,4 @@
 package dev.hawser.bench.engine;
-import java.lang.foreign.ValueLayout;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.Arena;
 
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
@@ -13,6 +10,9 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.node.DrivenNode;
 import dev.hawser.internal.node.Nodes;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 
@@ -23,7 +23,7 @@ public final class Engine {
 
     private final NullFabric fabric = new NullFabric();
     private final MemorySegment payload = Arena.ofAuto().allocate(SIZE, Long.BYTES);
-private final Loop sender;
+    private final Loop sender;
     private final Loop receiver;
     private final Connection connection;
     private long sent;
@@ -82,14 +82,16 @@ private final Loop sender;
     }
 
     /** The first half of {@link #sendStream}, with copying sends, for a thread that is not the loops'. */
-public void fillStream() throws HawserException {
-for (int i = 0; i < STREAM; i++) {
-payload.set(ValueLayout.JAVA_LONG, 0, sent++);
-if (!connection.trySend(payload)) { throw new IllegalStateException("the send queue is full"); }
-}
-}
+    public void fillStream() throws HawserException {
+        for (int i = 0; i < STREAM; i++) {
+            payload.set(ValueLayout.JAVA_LONG, 0, sent++);
+            if (!connection.trySend(payload)) {
+                throw new IllegalStateException("the send queue is full");
+            }
+        }
+    }
 
-/** Sends one message, and returns whether the device's own copy was all that moved it from the sender to the handler. */
+    /** Sends one message, and returns whether the device's own copy was all that moved it from the sender to the handler. */
     public boolean sendsInPlace(int size) throws HawserException {
         SendBuffer out = Objects.requireNonNull(connection.tryAcquire(size));
         filledAt = out.segment().address();
@@ -122,7 +124,7 @@ if (!connection.trySend(payload)) { throw new IllegalStateException("the send qu
     }
 
     /** Runs both loops until all that was sent has arrived. */
-public void deliver() {
+    public void deliver() {
         while (received < sent) {
             sender.turn(0);
             receiver.turn(0);

@@ -7,6 +7,7 @@ import dev.hawser.internal.wire.Control;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A connection's paths, and what goes out on which. Data takes RDMA while any such path is up, and else TCP. */
 final class Carriers {
@@ -53,6 +54,7 @@ final class Carriers {
         data = Arrays.stream(all)
                 .filter(carrier -> carrier.up && carrier.isRdma() == rdma)
                 .toArray(Carrier[]::new);
+        streams.setShortcut(null);
         route = Arrays.stream(data).map(Carrier::path).toArray(Path[]::new);
         posting = Arrays.stream(all)
                 .filter(Carrier::isRdma)
@@ -84,6 +86,12 @@ final class Carriers {
     /** Sends a frame about paths: over TCP, or over any other path while TCP is gone. */
     void tell(Control control) {
         tcp().or(() -> up().stream().findFirst()).ifPresent(carrier -> carrier.send(control));
+    }
+
+    /** Returns the path for data, if that is one queue pair and no control frame is waiting. */
+    @Nullable
+    RdmaPath soleQueuePair() {
+        return !controlDue && route.length == 1 && route[0] instanceof RdmaPath path ? path : null;
     }
 
     void controlDue() {

@@ -433,10 +433,13 @@ public final class Link extends Owner implements Evictable {
             if (state == LinkState.DRAINING) {
                 drain();
             }
-            if (carriers.flush(isCarrying())) {
+            boolean more = carriers.flush(isCarrying());
+            if (more) {
                 flushSoon();
             }
             liveness.activeIfBusy();
+            streams.setShortcut(
+                    !more && state == LinkState.OPEN && liveness.isTicking() ? carriers.soleQueuePair() : null);
         } catch (Throwable e) {
             crash(e);
         }
@@ -519,6 +522,7 @@ public final class Link extends Owner implements Evictable {
         if (state != LinkState.ENDED) {
             ending = state == LinkState.PARTING ? Ending.closedHere(closedHere()) : how;
             state = state.moveTo(LinkState.ENDED);
+            streams.setShortcut(null);
             teardown.raiseOnLoop();
         }
     }

@@ -61,6 +61,10 @@ final class Liveness {
         }
     }
 
+    boolean isTicking() {
+        return ticking;
+    }
+
     void activeIfBusy() {
         if (!ticking && streams.needsTick()) {
             active();

@@ -5,4 +5,9 @@ import java.lang.foreign.MemorySegment;
 /** A block of memory. After {@link #close}, its segment throws on access; close fails with EBUSY during native I/O. */
 public interface Memory extends Handle {
     MemorySegment segment();
+
+    /** Returns whether the engine may touch it by its address, with no checks. Only then may it use restricted methods. */
+    default boolean allowsUnchecked() {
+        return false;
+    }
 }

@@ -24,8 +24,11 @@ public final class Loop {
     public interface Throttle {
         void hold();
 
-        /** Something that it has sent may have brought its node to the memory limit. */
-        void reconsider();
+        /** Something that it has sent has brought its node to the memory limit. */
+        void onOverdraft();
+
+        /** Returns whether that has happened since it was last allowed to run. */
+        boolean hasOverdrawn();
 
         /** Undoes one {@link #hold}. Any thread may call it. */
         void letGo();
@@ -76,7 +79,9 @@ public final class Loop {
     private @Nullable Thread thread;
 
     private volatile boolean stopped;
-    private volatile boolean hasTasks;
+    /** Set whenever a task, another thread's signal or a timer may be due, so that a turn with none reads only this. */
+    private volatile boolean attention;
+
     private long nowNs;
     private boolean timeIsOld;
     private int stepsUntilClock;
@@ -162,7 +167,6 @@ public final class Loop {
     /** Runs a task on the loop, later and in order, from any thread. Returns false if the loop has stopped. */
     public boolean execute(Runnable task) {
         tasks.add(task);
-        hasTasks = true;
         if (stopped && tasks.remove(task)) {
             return false;
         }
@@ -247,6 +251,9 @@ public final class Loop {
     public long tick() {
         timeIsOld = false;
         nowNs = fabric.nanoTime();
+        if (timers.nextDeadlineNs() <= nowNs) {
+            attention = true;
+        }
         return nowNs;
     }
 
@@ -287,6 +294,7 @@ public final class Loop {
     }
 
     void wake() {
+        attention = true;
         if (asleep.get() && asleep.compareAndSet(true, false)) {
             poller.wakeUp();
         }
@@ -360,12 +368,8 @@ public final class Loop {
     private int work() {
         turns++;
         int done = pollSource();
-        if (hasTasks) {
-            done += runTasks(TASKS_PER_TURN);
-        }
-        done += signals.runRemote();
-        if (timers.nextDeadlineNs() <= nowNs) {
-            done += timers.expire(nowNs);
+        if (attention) {
+            done += attend();
         }
         done += signals.runLocal();
         if (stopped) {
@@ -374,15 +378,23 @@ public final class Loop {
         return done;
     }
 
+    private int attend() {
+        // Cleared first, so that whatever is handed over meanwhile sets it again.
+        attention = false;
+        int done = runTasks(TASKS_PER_TURN) + signals.runRemote() + timers.expire(nowNs);
+        if (!tasks.isEmpty() || timers.nextDeadlineNs() <= nowNs) {
+            attention = true;
+        }
+        return done;
+    }
+
     private int runTasks(int limit) {
-        hasTasks = false;
+
         int done = 0;
         for (Runnable task; done < limit && (task = tasks.poll()) != null; done++) {
             run(task);
         }
-        if (done == limit) {
-            hasTasks = true;
-        }
+
         return done;
     }
 }

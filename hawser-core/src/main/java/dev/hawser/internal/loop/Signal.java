@@ -33,6 +33,11 @@ public final class Signal {
         }
     }
 
+    /** On the loop, between handlers: runs the action at once. */
+    public void runNow() {
+        action.run();
+    }
+
     /** Like {@link #raise}, for a caller that knows it is on the loop. */
     public void raiseOnLoop() {
         if (!raisedLocally) {

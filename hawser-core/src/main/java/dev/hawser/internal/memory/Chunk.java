@@ -1,5 +1,6 @@
 package dev.hawser.internal.memory;
 
+import dev.hawser.internal.wire.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +27,10 @@ public final class Chunk {
     private final MemorySegment memory;
     private final long homeOffset;
     private final int capacity;
+
+    /** Its address, or 0 if it has to be reached through its segment. */
+    private final long base;
+
     private final boolean borrowed;
     private final AtomicInteger references = new AtomicInteger();
     private @Nullable Object attachment;
@@ -37,7 +42,8 @@ public final class Chunk {
     /** Whether a trim in progress has taken it off the free list. */
     boolean setAside;
 
-    Chunk(Home home, MemorySegment memory, long homeOffset) {
+    Chunk(Home home, MemorySegment memory, long homeOffset, boolean unchecked) {
+        this.base = unchecked ? memory.address() : 0;
         this.home = home;
         this.borrowed = home instanceof Visit;
         this.memory = memory;
@@ -47,13 +53,38 @@ public final class Chunk {
 
     /** Returns a chunk with one reference. {@code over} runs when the last is released, and must not reenter. */
     public static Chunk in(RegionView view, Runnable over) {
-        Chunk chunk = new Chunk(new Visit(view.area(), over), view.segment(), view.offset());
+        Chunk chunk = new Chunk(new Visit(view.area(), over), view.segment(), view.offset(), false);
         chunk.references.set(1);
         return chunk;
     }
 
     public MemorySegment memory() {
         return memory;
+    }
+
+    /** Reads a word. This and the next two may check nothing: the caller holds a reference, and no peer chooses the offset. */
+    public long word(int offset) {
+        assert offset >= 0 && offset + Long.BYTES <= capacity;
+        return base != 0 ? Unchecked.get(base + offset) : memory.get(Bytes.LONG, offset);
+    }
+
+    public void setWord(int offset, long value) {
+        assert offset >= 0 && offset + Long.BYTES <= capacity;
+        if (base != 0) {
+            Unchecked.set(base + offset, value);
+        } else {
+            memory.set(Bytes.LONG, offset, value);
+        }
+    }
+
+    /** Copies a short range to another chunk. Both must have room for {@code length} rounded up to whole words. */
+    public void copyWords(int offset, Chunk to, int toOffset, int length) {
+        assert offset >= 0 && toOffset >= 0 && offset + length <= capacity && toOffset + length <= to.capacity;
+        if (base != 0 && to.base != 0) {
+            Unchecked.copyWords(base + offset, to.base + toOffset, length);
+        } else {
+            MemorySegment.copy(memory, offset, to.memory, toOffset, length);
+        }
     }
 
     public int capacity() {

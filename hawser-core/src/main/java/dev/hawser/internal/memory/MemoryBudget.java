@@ -28,7 +28,9 @@ public final class MemoryBudget {
         /** Messages that a peer has ready. */
         RECEIVING(6),
         /** Messages that the peer may have no room for yet. */
-        SENDING(7);
+        SENDING(7),
+        /** A call that cannot wait, and that needs most of the budget by itself. */
+        ALONE(8);
 
         private final int eighths;
 
@@ -37,10 +39,14 @@ public final class MemoryBudget {
         }
     }
 
-    public enum Reserve {
-        RECEIVING,
-        REPLIES,
-        SENDING
+    /** What an account is for, which decides the reserve that it uses. */
+    public enum Purpose {
+        RECEIVING_MESSAGES,
+        RECEIVING_REPLIES,
+        SENDING_MESSAGES,
+        SENDING_REPLIES,
+        /** One request that cannot wait and is larger than the whole budget. It may wait for an application, so it must not pause handlers. */
+        OVERSIZED_CALL
     }
 
     /** The owner of an account. Both methods are called by any thread under the budget's lock, so they only signal. */
@@ -77,9 +83,12 @@ public final class MemoryBudget {
     private final Line receiving = new Line();
     private final Line replies = new Line();
     private final Line sending = new Line();
+    private final Line oversized = new Line();
     private final Set<Orphan> orphans = new HashSet<>();
     private final ReferenceQueue<Object> unreachable = new ReferenceQueue<>();
     private long used;
+    private long usedByReplies;
+    private volatile long overdrawnSinceNs = Long.MAX_VALUE;
     private int loops;
     private volatile boolean pausesHandlers;
 
@@ -96,13 +105,15 @@ public final class MemoryBudget {
         loops += change;
     }
 
-    public Account open(Reserve reserve, Holder holder) {
+    public Account open(Purpose purpose, @Nullable Holder holder) {
         return new Account(
-                switch (reserve) {
-                    case RECEIVING -> receiving;
-                    case REPLIES -> replies;
-                    case SENDING -> sending;
+                switch (purpose) {
+                    case RECEIVING_MESSAGES -> receiving;
+                    case RECEIVING_REPLIES -> replies;
+                    case SENDING_MESSAGES, SENDING_REPLIES -> sending;
+                    case OVERSIZED_CALL -> oversized;
                 },
+                purpose == Purpose.SENDING_REPLIES,
                 holder);
     }
 
@@ -112,12 +123,18 @@ public final class MemoryBudget {
 
     /** Returns the bytes that are taken, reserves included. */
     public synchronized long inUse() {
-        return used + receiving.held + replies.held;
+        return used + receiving.held + replies.held + oversized.held;
     }
 
     /** Returns whether a handler that ran now could find no memory for what it sends. */
     public boolean pausesHandlers() {
         return pausesHandlers;
+    }
+
+    /** Returns whether the reserve for sending has been in use without a break for so long. */
+    public boolean isOverdrawnFor(long durationNs) {
+        long sinceNs = overdrawnSinceNs;
+        return sinceNs != Long.MAX_VALUE && clock.nanoTime() - sinceNs >= durationNs;
     }
 
     @Override
@@ -141,9 +158,15 @@ public final class MemoryBudget {
         return line == sending ? used <= limit : line.held == 0 || line.held + bytes <= sharedReserve;
     }
 
+    /** A buffer's room for headers is not held against a largest message. */
+    private long overdraftCeiling() {
+        return limit + (overdraftLimit + Pool.SMALL) * loops;
+    }
+
     private void changed() {
-        if (used <= limit && !sending.holders.isEmpty()) {
+        if (used <= limit && overdrawnSinceNs != Long.MAX_VALUE) {
             sending.holders.clear();
+            overdrawnSinceNs = Long.MAX_VALUE;
         }
         // Handlers also make way for a sender whose turn it is, or they could take each turn first.
         pausesHandlers = used > limit || (!sending.waiting.isEmpty() && sending.waiting.getFirst().wanted > 0);
@@ -164,6 +187,7 @@ public final class MemoryBudget {
     public final class Account {
         private final Line line;
         private @Nullable Holder holder;
+        private final boolean sendsReplies;
         private @Nullable Orphan orphan;
         private long fromBudget;
         private volatile long fromReserve;
@@ -173,7 +197,8 @@ public final class MemoryBudget {
         private boolean called;
         private boolean closed;
 
-        private Account(Line line, Holder holder) {
+        private Account(Line line, boolean sendsReplies, @Nullable Holder holder) {
+            this.sendsReplies = sendsReplies;
             this.line = line;
             this.holder = holder;
         }
@@ -217,8 +242,10 @@ public final class MemoryBudget {
                 if (closed) {
                     return true;
                 }
-                boolean inBudget = line == sending && bytes <= room(limit, bytes);
-                if (!inBudget && !isTurn(bytes, wait)) {
+                // A reply does not wait for an overdraft of messages, which may be waiting for an application.
+                long ceiling = sendsReplies && used - usedByReplies > limit ? overdraftCeiling() : limit;
+                boolean hasRoom = line == sending && bytes <= room(ceiling, bytes);
+                if (!hasRoom && !isTurn(bytes, wait)) {
                     return false;
                 }
                 dequeue();
@@ -244,9 +271,7 @@ public final class MemoryBudget {
         /** Takes memory for a send that cannot wait. Fails only if the reserve is used up as well. */
         public boolean overdraw(long bytes) {
             synchronized (MemoryBudget.this) {
-                // A buffer's room for headers is not held against a largest message.
-                long ceiling = limit + (overdraftLimit + Pool.SMALL) * loops;
-                boolean allowed = closed || used <= limit || bytes <= room(ceiling, bytes);
+                boolean allowed = closed || used <= limit || bytes <= room(overdraftCeiling(), bytes);
                 if (allowed) {
                     charge(bytes);
                 }
@@ -331,6 +356,7 @@ public final class MemoryBudget {
                     line.holders.remove(this);
                     line.held -= fromReserve;
                     used -= fromBudget;
+                    usedByReplies -= sendsReplies ? fromBudget : 0;
                     fromReserve = 0;
                     changed();
                 }
@@ -369,8 +395,10 @@ public final class MemoryBudget {
             if (!closed) {
                 fromBudget += bytes;
                 used += bytes;
+                usedByReplies += sendsReplies ? bytes : 0;
                 if (bytes > 0 && used > limit) {
                     pausesHandlers = true;
+                    overdrawnSinceNs = Math.min(overdrawnSinceNs, clock.nanoTime());
                     hold();
                 }
             }

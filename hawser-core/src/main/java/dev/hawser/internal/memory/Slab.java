@@ -32,7 +32,10 @@ public final class Slab extends Owner implements Chunk.Home {
         this.freeing = memory;
         for (int i = 0; i < count; i++) {
             chunks.add(new Chunk(
-                    this, memory.segment().asSlice((long) i * chunkBytes, chunkBytes), (long) i * chunkBytes));
+                    this,
+                    memory.segment().asSlice((long) i * chunkBytes, chunkBytes),
+                    (long) i * chunkBytes,
+                    memory.allowsUnchecked()));
         }
     }
 

@@ -86,6 +86,10 @@ public abstract class Path extends Owner implements Evictable {
         return cause == null && isOpen();
     }
 
+    final boolean hasFailed() {
+        return cause != null;
+    }
+
     final void fail(@Nullable String why) {
         if (alive()) {
             cause = String.valueOf(why);

@@ -44,6 +44,9 @@ public final class RdmaPath extends Path implements QueuePairEvents {
 
     private static final int SLOT_DATA = QueuePair.SLOT_BYTES - Frames.DATA_HEADER - Long.BYTES;
 
+    private static final long CUT_DATA = Frames.lead(Frames.DATA, Frames.CUT, 0, 0);
+    private static final long CUT_DATA_MASK = CUT_DATA | 0xff;
+
     private final Device device;
     private final QueuePair queuePair;
     private final int depth;
@@ -57,7 +60,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     /** This end's receives that have been used, and not yet posted again. */
     private int owed;
 
-    private MemorySegment slots = MemorySegment.NULL;
+    private @Nullable Chunk slots;
 
     /** Reserved for the path's life, so that it makes progress even when nothing more can be pinned. */
     private @Nullable Chunk bounce;
@@ -127,6 +130,28 @@ public final class RdmaPath extends Path implements QueuePairEvents {
                         + local().advice());
     }
 
+    /** Returns whether {@link #postShort} may be called for so many bytes. */
+    public boolean takesShort(int length) {
+        return length <= SLOT_DATA && Credits.hasTwo(credits) && queuePair.canSend() && !hasFailed();
+    }
+
+    /** Like {@link #sendData} and {@link #flush} together, for bytes of a pooled buffer. Returns the frame's length. */
+    public int postShort(long lead, long position, long ack, Chunk chunk, int offset, int length) {
+        Chunk to = slots();
+        int at = queuePair.nextSlot();
+        int envelope = Frames.DATA_HEADER;
+        to.setWord(at, spendCredit(lead));
+        to.setWord(at + Long.BYTES, position);
+        if (Frames.hasAck(lead)) {
+            to.setWord(at + envelope, ack);
+            envelope += Long.BYTES;
+        }
+        chunk.copyWords(offset, to, at + envelope, length);
+        queuePair.stageSlot(envelope + length, false);
+        queuePair.postOrFail();
+        return envelope + length;
+    }
+
     @Override
     public int room(Chunk chunk, int wanted) {
         if (!canSend()) {
@@ -143,21 +168,21 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     @Override
     public void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length) {
         int at = queuePair.nextSlot();
-        int envelope = writeEnvelope(slots, at, lead, position, ack, header);
+        int envelope = writeEnvelope(slots().memory(), at, lead, position, ack, header);
         int bytes = header == 0 ? length : length - Records.HEADER;
         if (length <= SLOT_DATA) {
-            copyOut(chunk, offset, slots, at + envelope, bytes);
+            copyOut(chunk, offset, slots().memory(), at + envelope, bytes);
             sendSlot(at, lead, envelope + bytes, false);
         } else if (mapping != null) {
             // The completion is what frees the buffer, and an application or the budget may be waiting for that.
             boolean signalled = chunk.isBorrowed() || chunk.capacity() > Pool.LARGE;
-            Frames.setWord(slots, at, 0, spendCredit(lead));
+            slots().setWord(at, spendCredit(lead));
             queuePair.stageSlot(envelope, chunk, mapping, offset, bytes, signalled);
         } else {
             Chunk buffer = Objects.requireNonNull(copy);
             copy = null;
             try {
-                MemorySegment.copy(slots, at, buffer.memory(), 0, envelope);
+                MemorySegment.copy(slots().memory(), at, buffer.memory(), 0, envelope);
                 copyOut(chunk, offset, buffer.memory(), envelope, bytes);
                 sendBuffer(buffer, lead, envelope + bytes);
             } finally {
@@ -172,7 +197,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
             return false;
         }
         int at = queuePair.nextSlot();
-        writeWords(slots, at, first, second, third, fourth);
+        writeWords(slots().memory(), at, first, second, third, fourth);
         // On an idle path the heartbeat's completion is what returns the buffers of the unsignalled sends before it.
         int type = Frames.type(lead);
         sendSlot(at, lead, Frames.length(lead), type == Frames.PING || type == Frames.PONG);
@@ -187,7 +212,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
         int length = (int) frame.byteSize();
         if (length <= QueuePair.SLOT_BYTES) {
             int at = queuePair.nextSlot();
-            MemorySegment.copy(frame, 0, slots, at, length);
+            MemorySegment.copy(frame, 0, slots().memory(), at, length);
             sendSlot(at, Frames.word(frame, 0, 0), length, false);
             return true;
         }
@@ -222,12 +247,11 @@ public final class RdmaPath extends Path implements QueuePairEvents {
 
     @Override
     public void onReceive(Chunk buffer, int length) {
-        if (!alive()) {
+        if (hasFailed()) {
             return;
         }
         try {
-            MemorySegment frame = buffer.memory();
-            long lead = Frames.word(frame, 0, 0);
+            long lead = buffer.word(0);
             int grant = Frames.length(lead);
             if (length < Frames.HEADER || owed == depth) {
                 throw new Violation(
@@ -236,12 +260,12 @@ public final class RdmaPath extends Path implements QueuePairEvents {
             if (grant != 0) {
                 addCredits(grant);
             }
-            if (length > Pool.SMALL || (Frames.type(lead) == Frames.DATA && (Frames.flags(lead) & Frames.CUT) != 0)) {
+            if (length > Pool.SMALL || (lead & CUT_DATA_MASK) == CUT_DATA) {
                 wantLarge = true;
                 sawLarge = true;
             }
             if (Frames.type(lead) != Frames.CREDIT) {
-                events.onFrame(frame, 0, Frames.withUpperHalf(lead, length));
+                events.onFrame(buffer.memory(), 0, Frames.withUpperHalf(lead, length));
             }
             if (++owed >= depth >> 1) {
                 events.onFlushNeeded();
@@ -290,6 +314,10 @@ public final class RdmaPath extends Path implements QueuePairEvents {
         onSendsDone();
     }
 
+    private Chunk slots() {
+        return Objects.requireNonNull(slots);
+    }
+
     private boolean canSend() {
         if (Credits.hasTwo(credits) && queuePair.canSend() && alive()) {
             return true;
@@ -310,7 +338,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     }
 
     private void sendSlot(int at, long lead, int length, boolean signalled) {
-        Frames.setWord(slots, at, 0, spendCredit(lead));
+        slots().setWord(at, spendCredit(lead));
         queuePair.stageSlot(length, signalled);
     }
 

@@ -3,10 +3,10 @@ package dev.hawser.internal.rdma;
 import dev.hawser.internal.fabric.CompletionChannel;
 import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.owner.Owner;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -16,13 +16,13 @@ import org.jspecify.annotations.Nullable;
  * <p>A work id is {@code generation (32) | slot (16) | the queue pair's own 16 bits}. Queue pair numbers are no guide:
  * some devices leave a destroyed queue pair's completions in the queue and reuse its number at once.
  */
-final class Completions extends Owner {
+final class Completions extends Owner implements Loop.Source {
     private static final int ENTRY_BYTES = 64;
 
     private final Device device;
     private final int capacity;
     private final PinBudget.Share ring;
-    private final List<@Nullable QueuePair> slots = new ArrayList<>();
+    private @Nullable QueuePair[] slots = new QueuePair[4];
     private @Nullable CompletionQueue queue;
     private int generation;
     private int reserved;
@@ -65,24 +65,25 @@ final class Completions extends Owner {
 
     /** Reserves entries for a queue pair, and returns the upper bits of its work ids. */
     long join(QueuePair queuePair, int entries) {
-        int slot = slots.indexOf(null);
+        int slot = Arrays.asList(slots).indexOf(null);
         if (slot < 0) {
-            slot = slots.size();
-            slots.add(null);
+            slot = slots.length;
+            slots = Arrays.copyOf(slots, 2 * slot);
         }
-        slots.set(slot, queuePair);
+        slots[slot] = queuePair;
         reserved += entries;
         return (long) ++generation << 32 | (long) slot << 16;
     }
 
     void leave(long workIdBase, int entries) {
-        slots.set(slot(workIdBase), null);
+        slots[slot(workIdBase)] = null;
         reserved -= entries;
         lingering += entries;
     }
 
     /** A completion may close any queue of the loop, this one too, while the loop is walking them. */
-    int poll() {
+    @Override
+    public int poll() {
         if (!isOpen()) {
             return 0;
         }
@@ -96,7 +97,7 @@ final class Completions extends Owner {
         }
         for (int i = 0; i < count && isOpen(); i++) {
             long workId = from.workId(i);
-            QueuePair queuePair = slot(workId) < slots.size() ? slots.get(slot(workId)) : null;
+            QueuePair queuePair = slot(workId) < slots.length ? slots[slot(workId)] : null;
             if (queuePair != null) {
                 queuePair.completed(from, i, workId);
             }
@@ -108,7 +109,8 @@ final class Completions extends Owner {
     }
 
     /** Returns true if it was not armed before. */
-    boolean arm() {
+    @Override
+    public boolean arm() {
         if (armed || !isOpen()) {
             return false;
         }

@@ -312,7 +312,7 @@ public final class Devices extends Owner implements Loop.Source {
         polled = children(Device.class).stream()
                 .flatMap(device -> device.queues().stream())
                 .toArray(Completions[]::new);
-        loop().setSource(polled.length == 0 ? null : this);
+        loop().setSource(polled.length == 0 ? null : polled.length == 1 ? polled[0] : this);
     }
 
     /** Returns a recent answer that needs nothing to be opened, or null. */

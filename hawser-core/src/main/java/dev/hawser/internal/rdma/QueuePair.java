@@ -20,7 +20,6 @@ import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.wire.Endpoint;
 import java.lang.System.Logger.Level;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -158,12 +157,12 @@ public final class QueuePair extends Owner implements Evictable {
     }
 
     /** Reserves the buffer that holds a slot for each send. */
-    public MemorySegment reserveSlots() throws FabricException {
+    public Chunk reserveSlots() throws FabricException {
         Chunk slots = reserveBuffer();
         Mapping pin = Objects.requireNonNull(device.pin(slots));
         slotsAddress = slots.address(pin, 0);
         slotsKey = pin.key();
-        return slots.memory();
+        return slots;
     }
 
     public LocalPort local() {

@@ -17,6 +17,7 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,8 +38,7 @@ final class Admission implements MemoryBudget.Holder {
         PEEK,
         /** It passes the send queue's limit, and fails at the node's. */
         QUEUE,
-        /** Like {@link #QUEUE}, for a stream's only call, which may use the reserve if it is too large for the budget. */
-        QUEUE_ALONE,
+
         /** A loop cannot wait, so it goes through, and the handler that sent it is paused instead. */
         LOOP,
         /** It was admitted before, and cannot be refused. */
@@ -53,6 +53,9 @@ final class Admission implements MemoryBudget.Holder {
 
     private static final long WISH_NS = 5_000_000_000L;
 
+    /** In place of a charge: the segment is paid for by an account of its own. */
+    private static final int OVERSIZED = Integer.MAX_VALUE;
+
     private final SendLog log;
     private final StreamContext context;
     private final MemoryBudget.Account account;
@@ -61,6 +64,7 @@ final class Admission implements MemoryBudget.Holder {
     private final Gate gate = new Gate();
     private final Queue<Paused> paused = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean freeSegmentTaken = new AtomicBoolean();
+    private final AtomicReference<MemoryBudget.@Nullable Account> oversized = new AtomicReference<>();
     private final Signal writable;
     private volatile @Nullable WritableHandler writableHandler;
     private volatile boolean refusedOne;
@@ -70,6 +74,13 @@ final class Admission implements MemoryBudget.Holder {
 
     private volatile boolean wantsWhole;
     private volatile long refusedAtNs;
+
+    /**
+     * The reserve for sending is stuck, perhaps behind a message that needs the very room which the peer keeps for this one.
+     * So this one gives that room up, and asks again when its turn has come.
+     */
+    private volatile boolean yielding;
+
     private boolean stallCounted;
     private long confirmedAtTick;
 
@@ -77,7 +88,8 @@ final class Admission implements MemoryBudget.Holder {
         this.log = log;
         this.context = context;
         this.replies = replies;
-        this.account = context.budget().open(MemoryBudget.Reserve.SENDING, this);
+        this.account = context.budget()
+                .open(replies ? MemoryBudget.Purpose.SENDING_REPLIES : MemoryBudget.Purpose.SENDING_MESSAGES, this);
         this.queueLimit = context.options().get(Option.SEND_QUEUE);
         this.writable = context.signal(this::runWritableHandler);
     }
@@ -98,6 +110,8 @@ final class Admission implements MemoryBudget.Holder {
             charge = capacity;
         } else if (capacity == Pool.SMALL && freeSegmentTaken.compareAndSet(false, true)) {
             charge = 0;
+        } else if (mode == Mode.QUEUE && capacity > context.budget().limit() / 2 && takeOversized(capacity)) {
+            charge = OVERSIZED;
         } else if (pay(length, capacity, mode)) {
             charge = capacity;
         } else {
@@ -183,8 +197,9 @@ final class Admission implements MemoryBudget.Holder {
         }
     }
 
+    /** Returns the length of the record for which the peer should make room, or 0. */
     int wantedLength() {
-        return wantedLength;
+        return yielding ? 0 : wantedLength;
     }
 
     boolean wantsWhole() {
@@ -198,7 +213,7 @@ final class Admission implements MemoryBudget.Holder {
     /** Says what holds this log up, or nothing. Any thread may ask. */
     String stall() {
         long beyond = log.written() + wantedLength - log.granted();
-        if (wantedLength > 0 && wantsWhole && (replies || beyond <= 0)) {
+        if (wantedLength > 0 && wantsWhole && (replies || yielding || beyond <= 0)) {
             return "this node has " + context.budget();
         } else if (beyond <= 0) {
             return "";
@@ -260,6 +275,9 @@ final class Admission implements MemoryBudget.Holder {
         account.endStalledHolders(nowNs, context.peerTimeoutNs());
         if (!hasRoom()) {
             account.leaveLine();
+        } else if (wantsWhole && !replies && !yielding && context.budget().isOverdrawnFor(TURN_NS)) {
+            yielding = true;
+            log.callLoop();
         }
         if (gate.hasWaiters() || refusedOne) {
             onRoom();
@@ -273,6 +291,7 @@ final class Admission implements MemoryBudget.Holder {
     void close() {
         writableHandler = null;
         account.close();
+        closeOversized();
     }
 
     private boolean hasRoom() {
@@ -294,7 +313,7 @@ final class Admission implements MemoryBudget.Holder {
                 return false;
             }
             case LOOP -> pauseCallingHandler();
-            case QUEUE, QUEUE_ALONE, PROMISED -> {}
+            case QUEUE, PROMISED -> {}
         }
         return true;
     }
@@ -315,24 +334,27 @@ final class Admission implements MemoryBudget.Holder {
                 if (replies || log.written() + length <= log.granted()) {
                     return account.takeInTurn(charge, mode == Mode.WAIT || writableHandler != null);
                 }
-                account.leaveLine();
+                if (!yielding || account.awaitTurn()) {
+                    yielding = false;
+                    account.leaveLine();
+                }
                 return false;
             }
-            case QUEUE, QUEUE_ALONE -> {
-                boolean huge = mode == Mode.QUEUE_ALONE
-                        && log.isConfirmed()
-                        && charge > context.budget().limit() / 2;
-                if (!((peerHasRoom || huge) && account.takeInTurn(charge, false))) {
+            case QUEUE -> {
+                if (!(peerHasRoom && account.takeInTurn(charge, false))) {
                     throw atLimit("call");
                 }
             }
             case LOOP -> {
-                if (!account.overdraw(charge)) {
+                Loop.Throttle handler = callingHandler();
+                // A handler was run on the promise that it could send, even if another thread has overdrawn since.
+                if (handler != null && !handler.hasOverdrawn()) {
+                    account.force(charge);
+                } else if (!account.overdraw(charge)) {
                     throw atLimit("send");
                 }
-                Loop.Throttle handler = callingHandler();
                 if (handler != null && context.budget().pausesHandlers()) {
-                    handler.reconsider();
+                    handler.onOverdraft();
                 }
             }
             case PROMISED -> account.force(charge);
@@ -340,9 +362,30 @@ final class Admission implements MemoryBudget.Holder {
         return true;
     }
 
+    /** Half a budget or more is seldom free, but a call must not fail for its size alone. */
+    private boolean takeOversized(int capacity) {
+        MemoryBudget.Account own = context.budget().open(MemoryBudget.Purpose.OVERSIZED_CALL, null);
+        boolean taken = own.take(capacity, capacity, MemoryBudget.Use.ALONE) > 0
+                || (capacity > context.budget().limit() && own.takeInTurn(capacity, false));
+        if (taken && oversized.compareAndSet(null, own)) {
+            return true;
+        }
+        own.close();
+        return false;
+    }
+
+    private void closeOversized() {
+        MemoryBudget.Account own = oversized.getAndSet(null);
+        if (own != null) {
+            own.close();
+        }
+    }
+
     private void refund(int charge) {
         if (charge == 0) {
             freeSegmentTaken.set(false);
+        } else if (charge == OVERSIZED) {
+            closeOversized();
         } else {
             account.give(charge);
         }
@@ -362,12 +405,14 @@ final class Admission implements MemoryBudget.Holder {
     private void stopWaiting(Mode mode) {
         if (wantedLength > 0 && (mode == Mode.WAIT || (mode == Mode.TRY && !gate.hasWaiters()))) {
             wantedLength = 0;
+            yielding = false;
             account.leaveLine();
         }
     }
 
     private void withdraw() {
         wantedLength = 0;
+        yielding = false;
         account.leaveLine();
         log.callLoop();
         if (refusedOne) {

@@ -73,7 +73,7 @@ final class Calls implements ReceiveLog.Sink {
         this.context = context;
         this.loop = context.loop();
         this.view = new LentMessage(stream, context.options().get(Option.CHECKED));
-        this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Reserve.REPLIES);
+        this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Purpose.RECEIVING_REPLIES);
     }
 
     /** Enters a call, and returns its number. {@link #sent} or {@link #withdraw} must follow. */
@@ -125,10 +125,6 @@ final class Calls implements ReceiveLog.Sink {
                 recycle(call);
             }
         });
-    }
-
-    synchronized boolean isOnlyCall() {
-        return count == 1;
     }
 
     String noReply(long timeoutNs) {

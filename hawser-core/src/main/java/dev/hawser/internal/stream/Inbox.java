@@ -54,6 +54,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     private @Nullable MessageHandler ready;
 
     private boolean pausedByNode;
+    private boolean overdrawn;
     private boolean queuedSome;
 
     Inbox(int id, StreamState stream, StreamContext context) {
@@ -66,8 +67,9 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         this.drain = context.signal(this::drain);
         this.pausable = !service;
         // Like replies, the service stream's messages never wait for an application.
-        MemoryBudget.Reserve reserve = service ? MemoryBudget.Reserve.REPLIES : MemoryBudget.Reserve.RECEIVING;
-        this.log = new ReceiveLog(Frames.log(id, false), stream, context, this, reserve);
+        MemoryBudget.Purpose purpose =
+                service ? MemoryBudget.Purpose.RECEIVING_REPLIES : MemoryBudget.Purpose.RECEIVING_MESSAGES;
+        this.log = new ReceiveLog(Frames.log(id, false), stream, context, this, purpose);
     }
 
     // ---- For the application's threads
@@ -187,7 +189,17 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     }
 
     @Override
-    public void reconsider() {
+    public void onOverdraft() {
+        overdrawn = true;
+        ready = null;
+    }
+
+    @Override
+    public boolean hasOverdrawn() {
+        return overdrawn || !pausable;
+    }
+
+    private void reconsider() {
         ready = unread.isEmpty() ? runnableHandler() : null;
     }
 
@@ -274,6 +286,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
 
     private @Nullable MessageHandler runnableHandler() {
         boolean paused = pausedByNode || holds.get() > 0 || log.isOverfull() || (pausable && budget.pausesHandlers());
+        overdrawn &= paused;
         return paused || shut != null ? null : handler;
     }
 

@@ -22,6 +22,7 @@ final class Loan implements SendBuffer {
     private MemorySegment memory = MemorySegment.NULL;
     private int offset;
     private int size;
+    private boolean exposed;
 
     /** Lends the payload of the record at {@code recordOffset} of a segment. */
     @SuppressWarnings("ReferenceEquality")
@@ -60,7 +61,9 @@ final class Loan implements SendBuffer {
 
     @Override
     public MemorySegment segment() {
-        return memory.asSlice(index(0, 0), size);
+        MemorySegment payload = memory.asSlice(index(0, 0), size);
+        exposed = true;
+        return payload;
     }
 
     @Override
@@ -85,9 +88,13 @@ final class Loan implements SendBuffer {
 
     @Override
     public void send(int count) throws HawserException {
-        var _ = index(0, count);
-        // The application may have filled the buffer from a mapped file itself.
-        Copies.raiseFault();
+        checkHolder();
+        Objects.checkIndex(count, size + 1);
+        if (exposed) {
+            // The application may have filled the buffer from a mapped file itself.
+            Copies.raiseFault();
+            exposed = false;
+        }
         holder = NOBODY;
         Objects.requireNonNull(log).sendLoan(this, count);
     }

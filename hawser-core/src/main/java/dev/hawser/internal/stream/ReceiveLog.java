@@ -119,13 +119,13 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private long stalledSinceNs = NEVER;
     private boolean stallLogged;
 
-    ReceiveLog(int id, StreamState stream, StreamContext context, Sink sink, MemoryBudget.Reserve reserve) {
+    ReceiveLog(int id, StreamState stream, StreamContext context, Sink sink, MemoryBudget.Purpose purpose) {
         this.id = id;
         this.stream = stream;
         this.context = context;
         this.counters = context.counters();
         this.sink = sink;
-        this.account = context.budget().open(reserve, this);
+        this.account = context.budget().open(purpose, this);
         this.review = context.signal(() -> review(false));
         this.window = context.options().get(Option.WINDOW);
         this.floor = Frames.floor(id, window);
@@ -190,6 +190,10 @@ final class ReceiveLog implements MemoryBudget.Holder {
         announcedAt = whole ? sent : -1;
         if (wanted > granted) {
             lookahead = (int) Math.min(window, 2 * Math.max(lookahead, Math.min(window, wanted - received)));
+        }
+        if (account.holdsReserve()) {
+            // The message for which it took the reserve may have been withdrawn.
+            recallBeyond(floor);
         }
         askedThrough(sent);
         review(false);
@@ -616,8 +620,13 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     private void recallIfUnused() {
         lookahead = Math.clamp(2 * (received - receivedAtPeriodStart), floor, lookahead);
-        long needed = Math.max(Math.max(received + lookahead, wanted), partial.isActive() ? partial.end() : 0);
-        if (paid > 0 && recalledTo == NEVER && granted - needed > lookahead - floor) {
+        recallBeyond(lookahead);
+    }
+
+    /** Takes back room that the peer has not asked for, if that is well over {@code ahead}. */
+    private void recallBeyond(int ahead) {
+        long needed = Math.max(Math.max(received + ahead, wanted), partial.isActive() ? partial.end() : 0);
+        if (paid > 0 && recalledTo == NEVER && granted - needed > ahead - floor) {
             recalledTo = needed;
             recall++;
             grant();

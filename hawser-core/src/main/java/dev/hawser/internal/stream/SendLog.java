@@ -8,6 +8,7 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.path.Path;
+import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.wire.Bytes;
@@ -55,6 +56,8 @@ final class SendLog {
     private final Counters frameCounters;
     private final int queueLimit;
     private final Signal attention;
+    private final Signal dirty;
+    private final Streams streams;
     private final Segment anchor = new Segment(null);
     private final Loan claim = new Loan();
 
@@ -88,6 +91,10 @@ final class SendLog {
     private Segment cursor = anchor;
     private long sent;
     private long highestSent;
+
+    /** Up to here the cursor's segment can be sent with no flag and no further check. */
+    private long plainUntil;
+
     private long countedMessages;
     private long countedBytes;
     private long walked;
@@ -116,6 +123,8 @@ final class SendLog {
         this.counters = context.counters();
         this.frameCounters = stream.frameCounters();
         this.queueLimit = context.options().get(Option.SEND_QUEUE);
+        this.streams = stream.streams;
+        this.dirty = new Signal(loop, this::sendSoon);
         this.attention = context.signal(this::attend);
         this.granted = Frames.floor(id, context.peerWindow());
         this.admission = new Admission(this, context, Frames.holdsReplies(id));
@@ -130,11 +139,14 @@ final class SendLog {
         if (!source.isMapped()) {
             long position = lock();
             long end = position + length;
-            if (end <= limit || fitsTail(position, length)) {
+            if (!claimed && (end <= limit || fitsTail(position, length))) {
                 try {
-                    long at = position - tailStart;
-                    Copies.copy(source, offset, tailMemory, at + Records.HEADER, size);
-                    Records.seal(tailMemory, at, size, tag);
+                    int at = (int) (position - tailStart);
+                    MemorySegment.copy(source, offset, tailMemory, at + Records.HEADER, size);
+                    if (source.isNative()) {
+                        Copies.raiseFault();
+                    }
+                    seal(tail, at, size, tag);
                 } catch (Throwable e) {
                     unlock(position);
                     throw e;
@@ -152,9 +164,8 @@ final class SendLog {
     Loan lend(int size, Admission.Mode mode) throws HawserException {
         int length = Records.length(size);
         long position = lock();
-        if ((position + length <= limit || fitsTail(position, length)) && !contended) {
+        if (!claimed && !contended && (position + length <= limit || fitsTail(position, length))) {
             claimed = true;
-            limit = 0;
             claim.lend(this, tail, (int) (position - tailStart), size);
             unlock(position);
             return claim;
@@ -176,8 +187,7 @@ final class SendLog {
         long position = lock();
         if (claimed) {
             claimed = false;
-            Records.seal(tailMemory, position - tailStart, size, Records.PLAIN);
-            limit = fastLimit();
+            seal(tail, (int) (position - tailStart), size, Records.PLAIN);
             publish(position + Records.length(size), size);
             return;
         }
@@ -311,7 +321,7 @@ final class SendLog {
         boolean linked = false;
         try {
             long position = lockIfOpen();
-            Records.seal(segment.memory, 0, size, tag);
+            seal(segment, 0, size, tag);
             boolean wasteful = length <= WORTH_COPYING || length <= segment.capacity / 4;
             if (wasteful && !claimed && position + length <= tailEnd()) {
                 MemorySegment.copy(segment.memory, 0, tailMemory, position - tailStart, length);
@@ -354,15 +364,22 @@ final class SendLog {
     }
 
     private boolean fitsTail(long position, int length) {
-        if (claimed || refusal != null) {
+        if (refusal != null) {
             return false;
         }
-        limit = fastLimit();
+        limit = Math.min(tailEnd(), confirmed + queueLimit);
         return position + length <= tailEnd() && position - confirmed < queueLimit;
     }
 
-    private long fastLimit() {
-        return Math.min(tailEnd(), confirmed + queueLimit);
+    /** Writes the header of a record whose payload is in place, and clears its padding. Under the lock of an open log, whose node still has its buffers. */
+    private static void seal(Segment segment, int at, int size, int tag) {
+        Chunk chunk = Objects.requireNonNull(segment.chunk);
+        chunk.setWord(at, Records.header(size, tag));
+        int odd = size & 7;
+        if (odd != 0) {
+            int last = at + Records.HEADER + size - odd;
+            chunk.setWord(last, chunk.word(last) & ((1L << odd * Byte.SIZE) - 1));
+        }
     }
 
     /** Records that share a segment fit one frame, so that they arrive in place. */
@@ -408,11 +425,11 @@ final class SendLog {
         bytes += size;
         if (loop.inLoop()) {
             unlock(end);
-            flush.raiseOnLoop();
+            dirty.raiseOnLoop();
         } else {
             // A full fence: either the loop sees the record, or this thread sees that it has to raise the signal.
             written = end;
-            flush.raise();
+            dirty.raise();
         }
     }
 
@@ -422,7 +439,41 @@ final class SendLog {
         return stream.priority();
     }
 
-    /** Returns how many bytes could go in the next frame, and moves the cursor to them. */
+    /** Sends what has just been written: by the shortest way if it is a few bytes and nothing else is waiting. */
+    private void sendSoon() {
+        RdmaPath path = streams.shortcut();
+        Segment segment = cursor;
+        long position = sent;
+        long end = written();
+        // The link is read after the end, so the bytes up to that end are all in this segment.
+        if (path == null
+                || end > plainUntil
+                || end <= position
+                || segment.next != null
+                || !path.takesShort((int) (end - position))) {
+            flush.runNow();
+            return;
+        }
+        try {
+            ReceiveLog back = stream.logOwingAck();
+            long lead = Frames.lead(Frames.DATA, back == null ? 0 : back.ackFlag(), id, 0);
+            int length = path.postShort(
+                    lead,
+                    position,
+                    back == null ? 0 : back.acknowledge(),
+                    Objects.requireNonNull(segment.chunk),
+                    (int) (position - segment.start),
+                    (int) (end - position));
+            sent = end;
+            highestSent = end;
+            frameCounters.addFrameSent(true, length);
+            countSent(messages, bytes);
+        } catch (Throwable e) {
+            context.owner().crash(e);
+        }
+    }
+
+    /** Returns how many bytes could go in the next frame, if that is positive, and moves the cursor to them. */
     int sendable() {
         long end = written();
         if (end <= sent) {
@@ -435,6 +486,7 @@ final class SendLog {
                 break;
             }
             sent = Math.max(sent, next.start);
+            plainUntil = 0;
         }
         if (cursor.chunk == null) {
             sent = Math.max(sent, end);
@@ -443,7 +495,7 @@ final class SendLog {
             end = cutAtGrant(end);
         }
         // Not even one large message puts more than a queue's worth in flight, where other logs would wait behind it.
-        return sent - confirmed >= queueLimit ? 0 : Math.clamp(end - sent, 0, Frames.MAX_DATA);
+        return sent - confirmed >= queueLimit ? 0 : (int) Math.min(end - sent, Frames.MAX_DATA);
     }
 
     /** Sends as many of the bytes that {@link #sendable} found as the path takes, and returns whether it took any. */
@@ -474,6 +526,8 @@ final class SendLog {
             highestSent = end;
             countSent(segment, end);
         }
+        boolean plain = end == highestSent && segment.capacity > 0 && !segment.urgent && ackWanted <= ackAsked;
+        plainUntil = plain ? Math.min(granted, Math.min(ackAsked + (queueLimit >> 2) - 1, confirmed + queueLimit)) : 0;
         return true;
     }
 
@@ -503,6 +557,7 @@ final class SendLog {
         if (recallNumber - recall > 0) {
             // What has been written, or is about to be, keeps its room. The answer tells the peer how much that is.
             recall = recallNumber;
+            plainUntil = 0;
             granted = Math.max(offered, Math.min(before, written() + admission.wantedLength()));
             ask();
         } else if (recallNumber == recall && offered > before) {
@@ -540,6 +595,7 @@ final class SendLog {
     void rewind() {
         if (highestSent > confirmed || isBusy() || recall != 0) {
             cursor = head;
+            plainUntil = 0;
             sent = confirmed;
             ackAsked = confirmed;
             ackWanted = written();
@@ -552,6 +608,7 @@ final class SendLog {
         long end = written();
         if (end > ackWanted && end > confirmed) {
             ackWanted = end;
+            plainUntil = 0;
             if (sent >= end) {
                 ask();
             }
@@ -681,20 +738,22 @@ final class SendLog {
 
     /** Messages count as sent by whole segments, or when the log has caught up with its writers. */
     private void countSent(Segment segment, long end) {
-        long allMessages = messages;
-        long allBytes = bytes;
         Segment next = segment.next;
-        if (next != null && end == next.start) {
-            allMessages = next.messagesBefore;
-            allBytes = next.bytesBefore;
-        } else if (end != written()) {
-            return;
+        if (next != null
+                && end == next.start
+                && next.messagesBefore >= countedMessages
+                && next.bytesBefore >= countedBytes) {
+            countSent(next.messagesBefore, next.bytesBefore);
+        } else if (end == written()) {
+            countSent(messages, bytes);
         }
-        if (allMessages > countedMessages) {
-            counters.addSent(allMessages - countedMessages, Math.max(0, allBytes - countedBytes));
-            countedMessages = allMessages;
-            countedBytes = Math.max(countedBytes, allBytes);
-        }
+    }
+
+    /** Another thread may be adding a message meanwhile, which is then counted a moment early. */
+    private void countSent(long allMessages, long allBytes) {
+        counters.addSent(allMessages - countedMessages, allBytes - countedBytes);
+        countedMessages = allMessages;
+        countedBytes = allBytes;
     }
 
     /** Frees what lies before a position, and returns whether that is news. */
@@ -711,7 +770,10 @@ final class SendLog {
             dropTail();
         }
         for (Segment next; (next = head.next) != null && next.start <= position; head = next) {
-            cursor = cursor.equals(head) ? next : cursor;
+            if (cursor.equals(head)) {
+                cursor = next;
+                plainUntil = 0;
+            }
             free(head);
         }
         // Sending may go on from here, so any other place could cut a header.
@@ -788,6 +850,7 @@ final class SendLog {
         }
         head = anchor;
         cursor = anchor;
+        plainUntil = 0;
         sent = anchor.start;
     }
 

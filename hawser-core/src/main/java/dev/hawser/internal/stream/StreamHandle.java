@@ -210,8 +210,8 @@ public class StreamHandle implements Stream {
         CompletableFuture<Message> reply = new CompletableFuture<>();
         try {
             int number = stream.calls.open(null, reply);
-            Admission.Mode mode = stream.calls.isOnlyCall() ? Admission.Mode.QUEUE_ALONE : Admission.Mode.QUEUE;
-            var _ = sendRequest(number, request, size, timeoutNs, mode);
+
+            var _ = sendRequest(number, request, size, timeoutNs, Admission.Mode.QUEUE);
             var _ = reply.whenComplete((_, failure) -> {
                 if (failure != null) {
                     stream.calls.abandon(number);

@@ -31,7 +31,7 @@ public final class StreamState {
     final SendLog replies;
     final Inbox inbox;
     final Calls calls;
-    private final Streams streams;
+    final Streams streams;
     private final int maxMessage;
     private final long sendTimeoutNs;
     private volatile int priority;

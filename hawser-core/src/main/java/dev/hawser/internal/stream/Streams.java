@@ -4,6 +4,7 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.path.Path;
+import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Frames;
@@ -40,6 +41,7 @@ public final class Streams {
     private int lastPath;
     private boolean statusDue;
     private boolean stalled;
+    private @Nullable RdmaPath shortcut;
 
     // Guarded by this: what a stream that is created late has to catch up on.
     private volatile @Nullable HawserException shut;
@@ -153,6 +155,16 @@ public final class Streams {
         return true;
     }
 
+    /** After a flush: names the one path for data if nothing at all is waiting, so that a log may send on it by itself. */
+    public void setShortcut(@Nullable RdmaPath path) {
+        shortcut = statusDue || stalled ? null : path;
+    }
+
+    @Nullable
+    RdmaPath shortcut() {
+        return shortcut;
+    }
+
     /** Sends a frame of the log with the highest priority that has one, in turns among equals. */
     private boolean sendFrame(Path[] route) {
         SendLog[] candidates = logs;
@@ -167,6 +179,7 @@ public final class Streams {
             }
         }
         if (best < 0) {
+            stalled = false;
             return false;
         }
         for (int tried = 0; tried < route.length; tried++) {

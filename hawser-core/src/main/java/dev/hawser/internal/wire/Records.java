@@ -1,7 +1,5 @@
 package dev.hawser.internal.wire;
 
-import java.lang.foreign.MemorySegment;
-
 /**
  * The records of a log, one for each message.
  *
@@ -66,14 +64,5 @@ public final class Records {
     /** Returns how much of a log the record with this header takes. Its size must have been checked. */
     public static int lengthOf(long header) {
         return (header & UNPADDED) == 0 ? length((int) header) : HEADER + size(header);
-    }
-
-    /** Writes the header of the padded record at {@code at}, whose payload is in place, and clears its padding. */
-    public static void seal(MemorySegment to, long at, int size, int tag) {
-        to.set(Bytes.LONG, at, header(size, tag));
-        if (size % Long.BYTES != 0) {
-            long last = at + HEADER + (size & ~7);
-            to.set(Bytes.LONG, last, to.get(Bytes.LONG, last) & ((1L << (size % Long.BYTES * Byte.SIZE)) - 1));
-        }
     }
 }

@@ -42,7 +42,9 @@ final class RudeNode {
         this.member = cluster.start(host, host.newProcess(), limited(options, memoryLimit));
         cluster.world.log(host, "runs with", member.options);
         int loops = options.get(Option.LOOPS);
-        bound = memoryLimit + (2L + loops) * options.get(Option.MAX_MESSAGE_SIZE);
+        int largest = options.get(Option.MAX_MESSAGE_SIZE);
+        // One callAsync that is larger than the whole budget has a reserve of its own.
+        bound = memoryLimit + (2L + loops + (largest > memoryLimit / 2 ? 1 : 0)) * largest;
         allowance = (long) loops * SLABS_PER_LOOP;
         try {
             member.node().listen(":" + Member.PORT).onAccept(connection -> accepted = connection);

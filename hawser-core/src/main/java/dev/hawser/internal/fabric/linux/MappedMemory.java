@@ -77,4 +77,9 @@ final class MappedMemory implements Memory {
         }
         LibC.MUNMAP.call(segment.address(), segment.byteSize(), 0);
     }
+
+    @Override
+    public boolean allowsUnchecked() {
+        return true;
+    }
 }
