@@ -11,7 +11,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A channel's registration with an event loop, through which the engine has it run after the turn. On that loop. */
-final class Attachment implements IoHandle {
+final class Attachment implements IoHandle, Runnable {
     private static final IoEvent READY = new IoEvent() {};
 
     private final Channel channel;
@@ -55,8 +55,12 @@ final class Attachment implements IoHandle {
         }
     }
 
+    EngineHandler engine() {
+        return Objects.requireNonNull(handler);
+    }
+
     PipeHost host() {
-        return Objects.requireNonNull(handler).host;
+        return engine().host;
     }
 
     /** Has the channel run soon. */
@@ -67,7 +71,8 @@ final class Attachment implements IoHandle {
         }
     }
 
-    void run() {
+    @Override
+    public void run() {
         queued = false;
         if (registration != null) {
             handle(registration, READY);

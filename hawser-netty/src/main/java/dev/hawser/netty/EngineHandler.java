@@ -27,9 +27,12 @@ final class EngineHandler implements IoHandler {
 
     final PipeHost host;
 
+    /** The closes that the loop has to finish before it ends. */
+    final Set<Linger> lingering = new LinkedHashSet<>();
+
     private final ThreadAwareExecutor executor;
     private final Set<Attachment> attached = new LinkedHashSet<>();
-    private final Queue<Attachment> ready = new ArrayDeque<>();
+    private final Queue<Runnable> ready = new ArrayDeque<>();
     private long wakeByNs;
 
     EngineHandler(ThreadAwareExecutor executor, PipeHost host) {
@@ -52,20 +55,25 @@ final class EngineHandler implements IoHandler {
         host.turn(ready.isEmpty() && context.canBlock() ? longestSleepNs(nowNs, context.delayNanos(nowNs)) : 0);
         boolean timed = CAN_REPORT_TIME && context.shouldReportActiveIoTime();
         long startNs = timed ? host.tick() : 0;
-        // One that becomes ready again meanwhile waits until the tasks and the engine have had their turns.
-        int count = ready.size();
-        for (int i = 0; i < count; i++) {
-            ready.remove().run();
-        }
+        int count = runReady();
         if (timed) {
             context.reportActiveIoTime(host.tick() - startNs);
         }
         return count;
     }
 
+    /** Netty runs its tasks once more after this, but not after {@link #destroy}, so closes have to finish here. */
     @Override
     public void prepareToDestroy() {
+        host.beginShutdown();
         List.copyOf(attached).forEach(Attachment::close);
+        while (!lingering.isEmpty()) {
+            List.copyOf(lingering).forEach(Linger::writeOn);
+            if (ready.isEmpty()) {
+                host.shutdownTurn();
+            }
+            runReady();
+        }
     }
 
     @Override
@@ -87,7 +95,7 @@ final class EngineHandler implements IoHandler {
 
     @Override
     public void wakeup() {
-        if (!executor.isExecutorThread(Thread.currentThread())) {
+        if (!inLoop()) {
             host.wakeUp();
         }
     }
@@ -97,8 +105,22 @@ final class EngineHandler implements IoHandler {
         return handleType == Attachment.class;
     }
 
-    void enqueue(Attachment attachment) {
-        ready.add(attachment);
+    boolean inLoop() {
+        return executor.isExecutorThread(Thread.currentThread());
+    }
+
+    /** Runs a channel's work after the engine's turn. */
+    void enqueue(Runnable work) {
+        ready.add(work);
+    }
+
+    /** One that becomes ready again meanwhile waits until the tasks and the engine have had their turns. */
+    private int runReady() {
+        int count = ready.size();
+        for (int i = 0; i < count; i++) {
+            ready.remove().run();
+        }
+        return count;
     }
 
     /** With no task due, Netty allows a second from now. Keeping to one deadline saves setting a timer each time. */

@@ -36,6 +36,10 @@ final class Errors {
         return caused(new SocketException("Broken pipe: " + failure.getMessage()), failure);
     }
 
+    static IOException ofClose(HawserException failure) {
+        return caused(new SocketException("Not all that was written is known to have arrived: " + failure.getMessage()), failure);
+    }
+
     /** Returns what was thrown, but a shortage of memory as a failure that is caused by a limit. */
     static Throwable ofThrown(Throwable thrown) {
         if (thrown instanceof OutOfMemoryError) {

@@ -1,5 +1,6 @@
 package dev.hawser.netty;
 
+import java.util.concurrent.Executor;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -41,9 +42,9 @@ import org.jspecify.annotations.Nullable;
  * latest when it shuts down.
  *
  * <p>{@code CONNECT_TIMEOUT_MILLIS} is the deadline of the whole handshake; 0 means an hour, which is the most. A write
- * succeeds once it is in the send queue. After {@code close} that queue is still delivered, for up to a minute unless
- * {@link Option#CLOSE_TIMEOUT} is changed, and for as long as the event loop runs; with an {@code SO_LINGER} of 0 it is
- * dropped. A failure is a {@link java.net.SocketException}, caused by a {@link HawserException}.
+ * succeeds once the peer's node has room for it. A close completes once that node has confirmed every such write, and
+ * fails if it never does; with an {@code SO_LINGER} of 0 it drops them and completes at once.
+ * A failure is a {@link java.net.SocketException}, caused by a {@link HawserException}.
  */
 public final class HawserChannel extends AbstractChannel implements SocketChannel {
     private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
@@ -62,6 +63,7 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
 
     private @Nullable HawserException openingFailure;
     private @Nullable Outbound outbound;
+    private @Nullable Linger linger;
     private volatile @Nullable Pipe pipe;
     private volatile @Nullable InetSocketAddress local;
     private volatile @Nullable InetSocketAddress remote;
@@ -153,7 +155,7 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
     public ChannelFuture shutdownInput(ChannelPromise promise) {
         onLoop(() -> {
             if (isConnected(promise)) {
-                connectedPipe().consumed(inbound.shut());
+                inbound.shut();
                 promise.trySuccess();
             }
         });
@@ -250,12 +252,11 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
 
     @Override
     protected void doClose() {
-        if (!open) {
-            return;
+        if (open) {
+            open = false;
+            inbound.close();
+            release();
         }
-        open = false;
-        var _ = inbound.shut();
-        release();
         if (!isRegistered()) {
             attachment.detach();
         }
@@ -325,6 +326,9 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
 
     private void release() {
         Pipe carrying = pipe;
+        if (outbound != null) {
+            outbound.stop();
+        }
         if (carrying != null && config.getSoLinger() != 0) {
             carrying.close();
         } else if (carrying != null) {
@@ -334,6 +338,12 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         } else if (arrival != null) {
             arrival.close();
         }
+    }
+
+    private @Nullable IOException loss() {
+        Pipe carrying = pipe;
+        HawserException loss = carrying == null || config.getSoLinger() == 0 ? null : carrying.loss();
+        return loss == null ? null : Errors.ofClose(loss);
     }
 
     private void dial(SocketAddress to, @Nullable SocketAddress from) {
@@ -356,6 +366,9 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
     }
 
     private void onReady() {
+        if (linger != null) {
+            linger.writeOn();
+        }
         if (opening != null && (pipe != null || openingFailure != null)) {
             finishOpening(opening);
         }
@@ -363,7 +376,7 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
             ((HawserUnsafe) unsafe()).resumeWriting();
         }
         if (isActive()) {
-            inbound.deliver(connectedPipe());
+            inbound.deliver();
         }
     }
 
@@ -404,6 +417,35 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
             });
         }
 
+        /** Netty would let every close but the first succeed, whatever became of the bytes. */
+        @Override
+        public void close(ChannelPromise promise) {
+            if (promise.isVoid()) {
+                super.close(promise);
+            } else if (promise.setUncancellable()) {
+                super.close(newPromise().addListener(closed -> {
+                    Throwable failure = closed.isSuccess() ? loss() : closed.cause();
+                    var _ = failure == null ? promise.trySuccess() : promise.tryFailure(failure);
+                }));
+            }
+        }
+
+        @Override
+        protected @Nullable Executor prepareToClose() {
+            Pipe carrying = pipe;
+            if (carrying == null
+                    || !isActive()
+                    || !carrying.needsLinger()
+                    || config.getSoLinger() == 0
+                    || !attachment.engine().inLoop()) {
+                return null;
+            }
+            open = false;
+            inbound.shut();
+            linger = new Linger(attachment.engine(), eventLoop(), carrying, Objects.requireNonNull(outbound));
+            return linger;
+        }
+
         void resumeWriting() {
             flush0();
         }
@@ -415,7 +457,9 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
             local = opened.localAddress();
             outbound = new Outbound(HawserChannel.this, attachment, opened);
             pipe = opened;
-            if (!open) {
+            if (open) {
+                inbound.start(opened);
+            } else {
                 opened.abort();
             }
             attachment.wake();
@@ -429,9 +473,17 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
 
         @Override
         public void onBytes(MemorySegment from, long at, int length) {
-            if (!inbound.add(from, at, length)) {
-                connectedPipe().consumed(length);
-            }
+            inbound.add(from, at, length);
+        }
+
+        @Override
+        public int readSize() {
+            return inbound.readSize();
+        }
+
+        @Override
+        public void onHangUp() {
+            inbound.onHangUp();
         }
 
         @Override

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
- * Makes the handlers of an event loop group, which share one budget of pinned memory, and shows what they hold.
+ * Makes the handlers of an event loop group, which share one memory-limit and one pinned-limit, and shows what they hold.
  * Thread-safe, and waits for no loop. Each handler belongs to its event loop, so there is nothing to close here. One
  * that cannot be made is a {@link ChannelException}.
  */

@@ -16,11 +16,15 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A channel's input. Bytes are copied out of the engine as they arrive, into the buffers that the pipeline will get, so a
- * handler that keeps those holds nothing of the connection's. The pipe's window bounds what waits here.
+ * A channel's input. While a read is wanted, bytes are copied out of the engine as they arrive, into the buffers that the
+ * pipeline will get, so a handler that keeps those holds nothing of the connection's. Otherwise the pipe is paused. What
+ * waits here counts against the pipe's window and the node's budget.
  */
 final class Inbound {
     private static final int MOST_SPARE = 64 * 1024;
+
+    /** With {@code autoRead}, about what one round of reads gives to the pipeline. */
+    private static final int MOST_READ_AHEAD = 1024 * 1024;
 
     private record Lent(ByteBuf buffer, MemorySegment memory) {}
 
@@ -33,7 +37,15 @@ final class Inbound {
     private @Nullable Throwable allocationFailure;
 
     private @Nullable Lent lent;
+    private @Nullable Pipe pipe;
+    private int waitingBytes;
+    private boolean paused = true;
     private boolean wanted;
+    private boolean reading;
+
+    /** As on epoll, what a peer sent before it hung up is read without being asked for, so that the end is seen. */
+    private boolean hungUp;
+
     private boolean ended;
     private boolean endTold;
     private volatile boolean shut;
@@ -43,11 +55,18 @@ final class Inbound {
         this.attachment = attachment;
     }
 
-    /** From within the engine. Returns false if the bytes are dropped. */
-    boolean add(MemorySegment from, long at, int length) {
+    void start(Pipe opened) {
+        pipe = opened;
+        update();
+    }
+
+    /** From within the engine. */
+    void add(MemorySegment from, long at, int length) {
         if (shut || allocationFailure != null) {
-            return false;
+            pipe().consumed(length);
+            return;
         }
+        waitingBytes += length;
         try {
             if (lent != null && lent.memory.equals(from) && unusedIfKept(lent, length) < length) {
                 waiting.add(lent.buffer.retainedSlice((int) at, length));
@@ -55,11 +74,24 @@ final class Inbound {
                 copy(from, at, length);
             }
         } catch (Throwable e) {
-            allocationFailure = e;
-            attachment.wake();
+            failWith(e);
         }
-        wakeIfDue();
-        return true;
+        update();
+    }
+
+    /** From within the engine too. Returns the size of the pipeline's next read. */
+    int readSize() {
+        try {
+            return shut ? MOST_SPARE : Math.max(1, sizes().guess());
+        } catch (Throwable e) {
+            failWith(e);
+            return 1;
+        }
+    }
+
+    private void failWith(Throwable thrown) {
+        allocationFailure = thrown;
+        attachment.wake();
     }
 
     /** From within the engine: returns a buffer for it to read a socket into, unless such buffers are dear. */
@@ -67,7 +99,7 @@ final class Inbound {
     MemorySegment lend(int bytes) {
         ByteBuf buffer = null;
         try {
-            if (shut || !channel.alloc().isDirectBufferPooled()) {
+            if (shut || paused || !channel.alloc().isDirectBufferPooled()) {
                 return null;
             }
             buffer = channel.alloc().directBuffer(bytes, bytes).writerIndex(bytes);
@@ -111,15 +143,21 @@ final class Inbound {
     }
 
     /** From within the engine. */
+    void onHangUp() {
+        hungUp = true;
+        update();
+    }
+
+    /** From within the engine. */
     void end(@Nullable HawserException error) {
         ended = true;
         failure = error;
-        wakeIfDue();
+        onHangUp();
     }
 
     void want(boolean more) {
         wanted = more;
-        wakeIfDue();
+        update();
     }
 
     /** Any thread may ask. */
@@ -127,37 +165,68 @@ final class Inbound {
         return shut;
     }
 
-    /** Drops what waits and all that is still to come, and returns how much waited. */
-    int shut() {
+    /** Drops what waits and all that is still to come. */
+    void shut() {
+        int bytes = waitingBytes;
+        close();
+        pipe().consumed(bytes);
+        update();
+    }
+
+    /** Like {@link #shut}, where the pipe is about to close, which gives back what was not consumed. */
+    void close() {
         shut = true;
-        int bytes = 0;
-        for (ByteBuf buffer; (buffer = waiting.poll()) != null; buffer.release()) {
-            bytes += buffer.readableBytes();
+        waitingBytes = 0;
+        for (ByteBuf buffer; (buffer = waiting.poll()) != null; ) {
+            buffer.release();
         }
-        return bytes;
     }
 
     /** Gives the pipeline what it has asked for. The end needs no asking, once all before it has been read. */
-    void deliver(Pipe pipe) {
-        if (wanted && !waiting.isEmpty()) {
-            read(pipe);
+    void deliver() {
+        if (readIsDue()) {
+            read();
         }
         if (allocationFailure != null && channel.isOpen()) {
-            pipe.abort();
+            close();
+            pipe().abort();
             channel.pipeline().fireExceptionCaught(Errors.ofThrown(allocationFailure));
             attachment.close();
         } else if (endIsDue() && channel.isOpen()) {
             tellEnd();
         }
-        wakeIfDue();
+        update();
+    }
+
+    private Pipe pipe() {
+        return Objects.requireNonNull(pipe);
+    }
+
+    private boolean readIsDue() {
+        return (wanted || hungUp) && !waiting.isEmpty();
+    }
+
+    private boolean wantsBytes() {
+        if (shut) {
+            return true;
+        }
+        // The pipeline asks again only after a round of reads, and the engine may have a turn in the middle of one.
+        return hungUp || channel.config().isAutoRead()
+                ? (wanted || reading || hungUp) && waitingBytes < MOST_READ_AHEAD
+                : wanted && waitingBytes < readSize();
     }
 
     private boolean endIsDue() {
         return ended && !endTold && waiting.isEmpty();
     }
 
-    private void wakeIfDue() {
-        if ((wanted && !waiting.isEmpty()) || (endIsDue() && channel.isOpen())) {
+    /** Pauses or resumes the pipe, and has the channel run if there is something to tell the pipeline. */
+    private void update() {
+        if (pipe != null && paused == wantsBytes()) {
+            paused = !paused;
+            pipe.setPaused(paused);
+        }
+        if (readIsDue() || (endIsDue() && channel.isOpen())) {
             attachment.wake();
         }
     }
@@ -167,7 +236,8 @@ final class Inbound {
         return channel.unsafe().recvBufAllocHandle();
     }
 
-    private void read(Pipe pipe) {
+    private void read() {
+        reading = true;
         var sizes = sizes();
         sizes.reset(channel.config());
         do {
@@ -177,12 +247,14 @@ final class Inbound {
             sizes.attemptedBytesRead(guess);
             sizes.lastBytesRead(next.readableBytes());
             sizes.incMessagesRead(1);
-            pipe.consumed(next.readableBytes());
+            waitingBytes -= next.readableBytes();
+            pipe().consumed(next.readableBytes());
             wanted = false;
             channel.pipeline().fireChannelRead(next);
         } while (!waiting.isEmpty() && mayReadOn(sizes));
         sizes.readComplete();
         channel.pipeline().fireChannelReadComplete();
+        reading = false;
     }
 
     /** On a socket a short read means that no more waits. Here that is known. */

@@ -1,5 +1,7 @@
 package dev.hawser.netty;
 
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import dev.hawser.HawserException;
 import dev.hawser.internal.pipe.Pipe;
 import io.netty.channel.Channel;
@@ -22,6 +24,12 @@ final class Outbound implements WritableByteChannel {
     private final ByteBuffer[] single = new ByteBuffer[1];
     private boolean refused;
     private boolean due;
+    private boolean stopped;
+    private boolean stalled;
+    private long refusedAtNs;
+
+    /** Netty takes this from the channel when a close begins, but fails what is in it only when the close ends. */
+    private @Nullable ChannelOutboundBuffer backlog;
 
     Outbound(Channel channel, Attachment attachment, Pipe pipe) {
         this.channel = channel;
@@ -44,9 +52,35 @@ final class Outbound implements WritableByteChannel {
         return was;
     }
 
+    boolean hasBacklog() {
+        return backlog != null && !backlog.isEmpty();
+    }
+
+    /** Returns since when the pipe has taken nothing that it was offered, or else the present time. */
+    long waitingSinceNs() {
+        return stalled ? refusedAtNs : attachment.host().tick();
+    }
+
+    /** For a channel that is closing. Returns whether there is more to write, and hope of writing it. */
+    boolean writeBacklog() {
+        try {
+            write(Objects.requireNonNull(backlog));
+            return hasBacklog();
+        } catch (Throwable e) {
+            Objects.requireNonNull(backlog).remove(Errors.ofThrown(e));
+            return false;
+        }
+    }
+
+    /** The pipe is closing, perhaps for a listener in the middle of {@link #write}. */
+    void stop() {
+        stopped = true;
+    }
+
     void write(ChannelOutboundBuffer flushed) throws IOException {
+        backlog = flushed;
         attachment.host().keepUp();
-        for (int writes = channel.config().getWriteSpinCount(); !refused && !flushed.isEmpty(); writes--) {
+        for (int writes = channel.config().getWriteSpinCount(); !refused && !stopped && !flushed.isEmpty(); writes--) {
             if (writes == 0) {
                 resumeSoon();
                 return;
@@ -70,7 +104,7 @@ final class Outbound implements WritableByteChannel {
 
     @Override
     public boolean isOpen() {
-        return channel.isOpen();
+        return !stopped;
     }
 
     @Override
@@ -86,6 +120,8 @@ final class Outbound implements WritableByteChannel {
         try {
             int written = pipe.write(parts, count, bytes);
             refused = written == 0;
+            refusedAtNs = refused && !stalled ? attachment.host().tick() : refusedAtNs;
+            stalled = refused;
             advance(parts, written);
             attachment.host().flush();
             return written;

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Hawser's options on one channel, until it binds or connects. Thread-safe. */
 final class Settings {
-    /** A closed socket goes on delivering to a slow reader, so a closed channel has to as well. */
+    /** A closed socket outlasts a pause of its peer, so a close gives up only on a peer that counts as lost. */
     private static final Duration LINGER = Duration.ofMinutes(1);
 
     private Options chosen = Options.defaults();

@@ -219,6 +219,24 @@ public final class Link extends Owner implements Evictable {
         return closed;
     }
 
+    /**
+     * Returns, once it has closed, the failure that left messages unconfirmed, if there was one. A peer's close in good
+     * order is no failure: its application wanted no more, and would have dropped them on arrival.
+     */
+    public @Nullable HawserException failureThatLostData() {
+        return lostData && !Objects.requireNonNull(ending).orderly() ? outcome : null;
+    }
+
+    /** Ends it now, for an owner whose own close-timeout is over, and reports what is lost. */
+    public void giveUp(long timeoutNs) {
+        if (state == LinkState.DRAINING) {
+            patient = false;
+            onCloseTimeout(timeoutNs);
+        } else {
+            abort(closedHere());
+        }
+    }
+
     /** Returns whether it ended with messages that the peer had not confirmed. */
     boolean lostData() {
         return lostData;
@@ -496,17 +514,17 @@ public final class Link extends Owner implements Evictable {
                                 null),
                         Control.Cause.ABORTED,
                         "its handshake timed out"));
-            case DRAINING -> onCloseTimeout();
+            case DRAINING -> onCloseTimeout(closeTimeoutNs());
             case PARTING -> end(Ending.closedHere(closedHere()));
             case OPEN, ENDED -> {}
         }
     }
 
-    private void onCloseTimeout() {
+    private void onCloseTimeout(long timeoutNs) {
         String stalls = streams.stalls();
         String loss = peer
                 + (patient ? " confirmed nothing more for" : " did not confirm everything that was sent within")
-                + " the close-timeout of " + Units.time(closeTimeoutNs()) + ", so " + streams.unconfirmedMessages()
+                + " the close-timeout of " + Units.time(timeoutNs) + ", so " + streams.unconfirmedMessages()
                 + " messages may be lost" + (stalls.isEmpty() ? "; it is frozen or unreachable" : stalls);
         if (!patient) {
             loop().errors().warn("lost at close", loss);

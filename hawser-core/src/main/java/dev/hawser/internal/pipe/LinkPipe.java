@@ -26,6 +26,7 @@ final class LinkPipe implements Pipe {
         this.link = link;
         this.connection = link.handle();
         this.stream = ((StreamHandle) connection).asBytes(events::onBytes, link::onlyPath);
+        stream.setPaused(true);
         link.landIn(new Landing() {
             @Override
             public @Nullable MemorySegment lend(int bytes) {
@@ -41,7 +42,9 @@ final class LinkPipe implements Pipe {
 
     static void open(Link link, Events events) {
         Connection connection = link.handle();
-        events.onOpened(new LinkPipe(link, events));
+        LinkPipe pipe = new LinkPipe(link, events);
+        events.onOpened(pipe);
+        var _ = pipe.stream.allArrived().whenComplete((_, _) -> events.onHangUp());
         connection.onWritable(events::onWritable);
         var _ = connection.inputEnded().whenComplete((_, error) -> events.onInputEnded((HawserException) error));
         link.whenClosed(events::onWritable);
@@ -78,17 +81,39 @@ final class LinkPipe implements Pipe {
     }
 
     @Override
+    public void setPaused(boolean paused) {
+        stream.setPaused(paused);
+    }
+
+    @Override
+    public boolean needsLinger() {
+        return !link.isClosed();
+    }
+
+    @Override
+    public void whenClosed(Runnable action) {
+        link.whenClosed(action);
+    }
+
+    @Override
+    public @Nullable HawserException loss() {
+        return link.failureThatLostData();
+    }
+
+    @Override
     public void shutdownOutput() {
         connection.shutdownOutput();
     }
 
     @Override
     public void close() {
+        stream.dropInput();
         var _ = connection.closeAsync();
     }
 
     @Override
     public void abort() {
+        stream.dropInput();
         if (connection.transport().rdma() && link.isCarrying()) {
             link.abortAfter(LAST_SENDS_NS);
         } else {

@@ -23,12 +23,18 @@ public interface Pipe {
         /** The bytes are valid during the call. */
         void onBytes(MemorySegment from, long at, int length);
 
+        /** Returns how many bytes to read from a socket at once, at least one. */
+        int readSize();
+
         /** Returns native memory of this size to read into, or null. {@link #onBytes} may then point into it. */
         @Nullable
         MemorySegment lend(int bytes);
 
         /** The pipe is done with what was lent. It borrows no more until then. */
         void takeBack();
+
+        /** The peer has stopped sending, or is gone. Told even to a paused user, whose last bytes wait until it resumes. */
+        void onHangUp();
 
         /** No more bytes will come. {@code error} is null at a clean end. */
         void onInputEnded(@Nullable HawserException error);
@@ -58,11 +64,24 @@ public interface Pipe {
     /** Lets the peer send as many more bytes as the user has now dealt with. */
     void consumed(int bytes);
 
+    /** While it is paused the user is given no bytes: they wait in the engine, or in the socket. A pipe begins paused. */
+    void setPaused(boolean paused);
+
     void shutdownOutput() throws HawserException;
 
-    /** Delivers what was written, in the background, and releases everything. */
+    /** Delivers what was written, in the background, and releases everything, including bytes that were never consumed. */
     void close();
 
     /** Ends it now. The peer sees an error. */
     void abort();
+
+    /** Returns whether a close has to be waited for, because it is this process and not the system that delivers the rest. */
+    boolean needsLinger();
+
+    /** Runs an action, from within the engine, once everything has been released. */
+    void whenClosed(Runnable action);
+
+    /** Returns, once it has closed, the failure that kept written bytes from the peer, if one did. */
+    @Nullable
+    HawserException loss();
 }

@@ -44,6 +44,8 @@ public final class PipeHost {
     private final Signal wakeUp;
     private final PlainServers plainServers = new PlainServers();
     private long lastTurnNs;
+    private boolean shuttingDown;
+    private long shutdownDeadlineNs;
 
     private PipeHost(Embedding.Embedded embedded, Options options) {
         this.embedded = embedded;
@@ -126,19 +128,30 @@ public final class PipeHost {
         return PipeListener.open(host(), local, terms, onArrival);
     }
 
-    /** Runs turns until everything has been released. What has not drained within the node's close-timeout is aborted. */
+    /** Starts the node's close-timeout, unless it has begun. It is one deadline for all that is left to deliver. */
+    public void beginShutdown() {
+        if (!shuttingDown) {
+            shuttingDown = true;
+            shutdownDeadlineNs = loop.tick() + options.get(Option.CLOSE_TIMEOUT).toNanos();
+        }
+    }
+
+    /** Runs a turn of the shutdown. Past its deadline, this aborts every connection and logs what each has lost. */
+    public void shutdownTurn() {
+        loop.turn(CLOSING_SLEEP_NS);
+        if (loop.nowNs() >= shutdownDeadlineNs) {
+            long timeoutNs = options.get(Option.CLOSE_TIMEOUT).toNanos();
+            host().links().children(Link.class).forEach(link -> link.giveUp(timeoutNs));
+        }
+    }
+
+    /** Runs the shutdown's turns until everything has been released. */
     public void close() {
         enter();
+        beginShutdown();
         var _ = node().closeAsync();
-        long deadlineNs = loop.tick() + options.get(Option.CLOSE_TIMEOUT).toNanos();
         while (!loop.isStopped()) {
-            loop.turn(CLOSING_SLEEP_NS);
-            if (loop.nowNs() >= deadlineNs) {
-                deadlineNs = Long.MAX_VALUE;
-                host().links()
-                        .children(Link.class)
-                        .forEach(link -> link.handle().abort());
-            }
+            shutdownTurn();
         }
         loop.leave();
     }

@@ -1,5 +1,6 @@
 package dev.hawser.internal.pipe;
 
+import java.lang.foreign.ValueLayout;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
@@ -23,7 +24,10 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A plain TCP connection to a peer that does not speak Hawser. */
+/**
+ * A plain TCP connection to a peer that does not speak Hawser. It reads only when its user has consumed the last read and
+ * wants another, so everything else waits in the socket.
+ */
 final class SocketPipe extends Owner implements Evictable, Pipe {
     /** Told when the peer turns out to speak Hawser after all. The magic has been read, and nothing after it. */
     interface LateHello {
@@ -34,9 +38,6 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
          */
         boolean take(Held<StreamSocket> socket, boolean untouched) throws FabricException;
     }
-
-    /** It stops reading while its user holds this much. */
-    private static final int WINDOW = 256 * 1024;
 
     private static final int GATHERED_BYTES = 64 * 1024;
 
@@ -57,6 +58,14 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     private boolean inputEnded;
     private boolean blocked;
     private boolean untouched = true;
+    private boolean paused = true;
+    private boolean hungUp;
+
+    /** The socket was readable when no read was wanted. Only then is the poller told, which saves system calls. */
+    private boolean ignoringInput;
+
+    /** The peer's first bytes, which were read to tell what it speaks, until the user wants them. */
+    private byte @Nullable [] firstBytes;
 
     /** Null once the peer's first bytes are known not to be the magic. */
     private @Nullable LateHello lateHello;
@@ -109,7 +118,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
             matched = heard.length;
         } else {
             lateHello = null;
-            guarded(() -> deliver(start, heard.length));
+            guarded(() -> deliverFirst(heard));
         }
     }
 
@@ -158,11 +167,26 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     @Override
     public void consumed(int bytes) {
         unread -= bytes;
-        try {
-            watch();
-        } catch (FabricException e) {
-            fail(lost(e));
+        resumeIfWanted();
+    }
+
+    @Override
+    public void setPaused(boolean value) {
+        paused = value;
+        if (firstBytes != null) {
+            deliverFirst(firstBytes);
         }
+        resumeIfWanted();
+    }
+
+    @Override
+    public boolean needsLinger() {
+        return false;
+    }
+
+    @Override
+    public @Nullable HawserException loss() {
+        return null;
     }
 
     @Override
@@ -222,8 +246,24 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
         return Objects.requireNonNull(socket).handle();
     }
 
+    private boolean wantsRead() {
+        return !paused && unread == 0;
+    }
+
+    private void resumeIfWanted() {
+        if (ignoringInput && wantsRead()) {
+            ignoringInput = false;
+            try {
+                watch();
+            } catch (FabricException e) {
+                fail(lost(e));
+            }
+        }
+    }
+
     private void watch() throws FabricException {
-        int wanted = (inputEnded || unread >= WINDOW ? 0 : Poller.READABLE) | (blocked ? Poller.WRITABLE : 0);
+        int input = !ignoringInput ? Poller.READABLE : hungUp ? 0 : Poller.HUNG_UP;
+        int wanted = (inputEnded ? 0 : input) | (blocked ? Poller.WRITABLE : 0);
         if (wanted == interest || !isOpen()) {
             return;
         }
@@ -241,6 +281,10 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     private void onReady(int ready) {
         loop().socketsBusy();
         try {
+            if ((ready & Poller.HUNG_UP) != 0) {
+                hungUp = true;
+                events.onHangUp();
+            }
             if ((ready & Poller.READABLE) != 0) {
                 read();
             }
@@ -259,7 +303,12 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
         if (lateHello != null && !readStart(into, lateHello)) {
             return;
         }
-        int count = Objects.requireNonNull(socket).handle().read(into, 0, (int) into.byteSize());
+        if (!wantsRead()) {
+            ignoringInput = true;
+            return;
+        }
+        int size = (int) Math.min(into.byteSize(), events.readSize());
+        int count = Objects.requireNonNull(socket).handle().read(into, 0, size);
         if (count < 0) {
             inputEnded = true;
             events.onInputEnded(null);
@@ -280,7 +329,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
         matched += Math.max(count, 0);
         if (count < 0 || !ControlCodec.startsWithMagic(into, matched)) {
             lateHello = null;
-            deliver(into, matched);
+            deliverFirst(into.asSlice(0, matched).toArray(ValueLayout.JAVA_BYTE));
             return isOpen();
         }
         if (matched == ControlCodec.MAGIC_LENGTH) {
@@ -296,6 +345,13 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     private HawserException endedBecause(String why) {
         return new HawserException.Lost(
                 "the plain TCP connection to " + Addresses.format(remote) + " ended: " + why, null);
+    }
+
+    private void deliverFirst(byte[] bytes) {
+        firstBytes = paused ? bytes : null;
+        if (!paused) {
+            deliver(MemorySegment.ofArray(bytes), bytes.length);
+        }
     }
 
     private void deliver(MemorySegment from, int length) {

@@ -143,16 +143,18 @@ final class Admission implements MemoryBudget.Holder {
 
     /**
      * For a writer that sends only what the peer has room for: returns how many of {@code bytes} fit the grant as one
-     * record. If none do, it is as if a {@code try} had been refused.
+     * record. If fewer than {@code least} do, it returns 0, and it is as if a {@code try} had been refused.
      */
-    int withinGrant(long bytes) throws HawserException {
+    int withinGrant(long bytes, int least) throws HawserException {
         if (!passesQueue(Mode.TRY)) {
             return 0;
         }
         long room = (log.granted() - log.written() - Records.HEADER) & ~7;
-        if (room <= 0) {
-            refuse((int) Math.min(bytes + Records.HEADER, queueLimit), false, Mode.TRY);
-        } else if (!wantsWhole) {
+        if (room < least) {
+            refuse(Records.length((int) Math.min(bytes, queueLimit)), false, Mode.TRY);
+            return 0;
+        }
+        if (!wantsWhole) {
             stopWaiting(Mode.TRY);
         }
         return Math.clamp(room, 0, (int) Math.min(bytes, Integer.MAX_VALUE));

@@ -1,5 +1,7 @@
 package dev.hawser.internal.stream;
 
+import dev.hawser.Option;
+import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Failures;
@@ -37,21 +39,38 @@ public final class ByteStream {
     private static final int MAX_PARTS = 256;
     private static final int HEADERS = Frames.DATA_HEADER + Records.HEADER;
 
+    /** A writer holds out for a grant that fits a full record for this long, and then uses what there is. */
+    private static final long HOLD_OUT_NS = 100_000_000;
+
+    private static final long NEVER = Long.MAX_VALUE;
+
     private final StreamState stream;
     private final SendLog log;
     private final int largest;
     private final Supplier<Optional<TcpPath>> onlyPath;
+
+    /** The size below which a record is not worth cutting from a longer write. */
+    private final int fullRecord;
+
+    private long refusedSinceNs = NEVER;
+    private boolean stallCounted;
     private boolean paused;
+
+    /** What the reader has been given and not consumed. */
+    private int held;
 
     ByteStream(StreamState stream, Reader reader, Supplier<Optional<TcpPath>> onlyPath) {
         this.stream = stream;
         this.log = stream.messages;
         this.largest = Math.min(Frames.MAX_DATA - Records.HEADER, stream.context.peerMaxMessage());
         this.onlyPath = onlyPath;
+        int sendQueue = stream.context.options().get(Option.SEND_QUEUE);
+        this.fullRecord = Math.min(largest, Math.min(stream.context.peerWindow() / 4, sendQueue));
         stream.inbox.onMessage(
                 message -> {
                     LentMessage lent = (LentMessage) message;
                     stream.inbox.log.retain(lent.size);
+                    held += lent.size;
                     reader.onBytes(lent.memory, lent.offset, lent.size);
                 },
                 false);
@@ -71,7 +90,7 @@ public final class ByteStream {
 
     /** Sends the first of the parts' {@code bytes}, and returns how many. After none, the writable handler will run. */
     public int write(ByteBuffer[] parts, int count, long bytes) throws HawserException {
-        int allowed = log.admission.withinGrant(bytes);
+        int allowed = allowance(bytes);
         if (allowed == 0) {
             return 0;
         }
@@ -79,7 +98,7 @@ public final class ByteStream {
                 ? onlyPath.get().filter(TcpPath::ready).orElse(null)
                 : null;
         if (socket != null) {
-            return pass(socket, parts, allowed);
+            return pass(socket, parts, allowed, bytes);
         }
         try (Loan loan = log.lend(Math.min(allowed, largest), Admission.Mode.TRY)) {
             int size = loan == null ? 0 : gather(parts, count, loan.segment());
@@ -92,7 +111,14 @@ public final class ByteStream {
 
     /** Gives back bytes that the reader was given. */
     public void consumed(int bytes) {
+        held -= bytes;
         stream.inbox.log.release(bytes);
+    }
+
+    /** The reader wants no more, so all that it holds, and all that waits for it, goes back to the node's budget. */
+    public void dropInput() {
+        stream.inbox.shut(new HawserException.Closed("the connection to " + stream.context.peer() + " is closed", null));
+        consumed(held);
     }
 
     /** While it is paused the reader is given nothing, and what arrives waits within the node's budget. */
@@ -110,6 +136,23 @@ public final class ByteStream {
         return Failures.view(stream.inbox.allArrived());
     }
 
+    /** Returns how many bytes to send now. Using up each grant to its last byte would cut a stream into odd records. */
+    private int allowance(long bytes) throws HawserException {
+        boolean waitedEnough = refusedSinceNs != NEVER && stream.context.loop().nowNs() - refusedSinceNs >= HOLD_OUT_NS;
+        int least = waitedEnough || log.peerLacksMemory() ? 1 : (int) Math.min(bytes, fullRecord);
+        int allowed = log.admission.withinGrant(bytes, least);
+        if (allowed > 0) {
+            refusedSinceNs = NEVER;
+            stallCounted = false;
+        } else if (refusedSinceNs == NEVER) {
+            refusedSinceNs = stream.context.loop().nowNs();
+        } else if (waitedEnough && !stallCounted && log.admission.isWaiting()) {
+            stallCounted = true;
+            stream.context.counters().add(Counter.WINDOW_STALLS, 1);
+        }
+        return allowed;
+    }
+
     private static boolean suitsPassing(ByteBuffer[] parts, int count, long bytes) {
         boolean suits = bytes >= LEAST_PASSED && count <= MAX_PARTS && bytes / count >= LEAST_PART;
         for (int i = 0; suits && i < count; i++) {
@@ -122,12 +165,12 @@ public final class ByteStream {
      * Writes large direct buffers to the socket where they lie, several frames to a system call. The log has no bytes of
      * these to send again, so this is only for a socket that no other path will stand in for.
      */
-    private int pass(TcpPath socket, ByteBuffer[] parts, int allowed) throws HawserException {
+    private int pass(TcpPath socket, ByteBuffer[] parts, int allowed, long bytes) throws HawserException {
         Cutter payload = new Cutter(parts);
         List<MemorySegment> ranges = new ArrayList<>();
         int taken = 0;
         int frames = 0;
-        for (int left = allowed; left > 0 && frames < MAX_FRAMES && log.isClear(); frames++) {
+        for (int left = allowed; left > 0 && frames < MAX_FRAMES && log.isClear(); ) {
             int size = payload.nextSize(Math.min(left, largest));
             MemorySegment headers = socket.scratch().asSlice((long) frames * HEADERS, HEADERS);
             Frames.setWord(headers, 0, 1, log.written());
@@ -136,7 +179,11 @@ public final class ByteStream {
             ranges.add(headers);
             payload.cut(size, ranges);
             taken += size;
+            frames++;
             left = (int) Math.min(allowed - taken, log.granted() - log.written() - Records.HEADER);
+            if (left < Math.min(bytes - taken, fullRecord)) {
+                break;
+            }
         }
         socket.sendAll(ranges, taken + frames * HEADERS);
         return taken;

@@ -1,5 +1,6 @@
 package dev.hawser.tests.netty;
 
+import java.nio.channels.ClosedChannelException;
 import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -136,17 +137,37 @@ abstract class ChannelSuite {
     }
 
     @Test
-    void aShutdownDoesNotWaitForEverOnAPeerThatIsNotReading() throws Exception {
+    void aShutdownFailsTheWriteThatAPeerHasNoRoomForAndDeliversThoseBeforeIt() throws Exception {
         connect(
-                loops.server().option(option(Option.WINDOW), 1024).childOption(ChannelOption.AUTO_READ, false),
+                loops.server().option(option(Option.WINDOW), 128 * 1024).childOption(ChannelOption.AUTO_READ, false),
                 loops.client());
-        write(atClient.channel(), bytes(200_000, 5)).sync();
+        write(atClient.channel(), bytes(100_000, 5)).sync();
+        ChannelFuture tooMuch = write(atClient.channel(), bytes(200_000, 6));
+
         Loops.shutDown(loops.clients);
 
-        atServer.channel().config().setAutoRead(true);
+        assertThat(tooMuch.cause()).isInstanceOf(ClosedChannelException.class);
+        atClient.awaitInactive();
         atServer.awaitInactive();
-        assertThat(atServer.take(64 * 1024)).isEqualTo(Arrays.copyOf(bytes(200_000, 5), 64 * 1024));
-        assertThat(atServer.events).singleElement().isInstanceOf(SocketException.class);
+        assertThat(atServer.take(100_000)).isEqualTo(bytes(100_000, 5));
+    }
+
+    @Test
+    void aWriteThatIsFlushedJustBeforeACloseArrivesThoughItNeedsAGrant() throws Exception {
+        connect(loops.server().childOption(ChannelOption.AUTO_READ, false), loops.client());
+        HawserChannel client = atClient.channel();
+
+        ChannelFuture written = client.eventLoop()
+                .submit(() -> {
+                    ChannelFuture write = write(client, bytes(40_000, 9));
+                    var _ = client.close();
+                    return write;
+                })
+                .get();
+
+        written.sync();
+        client.close().sync();
+        assertThat(atServer.take(40_000)).isEqualTo(bytes(40_000, 9));
     }
 
     @Test

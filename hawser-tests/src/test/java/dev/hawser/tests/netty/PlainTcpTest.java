@@ -104,9 +104,8 @@ class PlainTcpTest {
             Thread.ofVirtual().start(writing);
             Recorder child = nextChild();
             HawserChannel channel = child.channel();
-            Rig.await("a full window", () -> channel.count(Counter.BYTES_RECEIVED) >= 256 * 1024);
             channel.eventLoop().schedule(() -> {}, 100, TimeUnit.MILLISECONDS).sync();
-            assertThat(channel.count(Counter.BYTES_RECEIVED)).isLessThan(600 * 1024);
+            assertThat(channel.count(Counter.BYTES_RECEIVED)).isZero();
             channel.config().setAutoRead(true);
             assertThat(Arrays.mismatch(child.take(sent.length), sent)).isEqualTo(-1);
             assertThat(writing.get()).isTrue();

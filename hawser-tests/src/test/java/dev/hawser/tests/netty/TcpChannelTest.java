@@ -77,10 +77,17 @@ class TcpChannelTest extends ChannelSuite {
         byte[] sent = Noise.bytes(24 << 20, 1);
         HawserChannel client = atClient.channel();
         CompletableFuture<Void> release = new CompletableFuture<>();
-        atServer.channel().eventLoop().execute(release::join);
+        // The server stops only at the first bytes, when it has granted more than a socket holds for the first buffer.
+        atServer.channel().pipeline().addFirst(new ChannelInboundHandlerAdapter() {
+            @Override
+            public void channelRead(ChannelHandlerContext context, Object bytes) {
+                release.join();
+                context.fireChannelRead(bytes);
+            }
+        });
         try {
             for (int at = 0, size; at < sent.length; at += size) {
-                size = Math.min(sent.length - at, 1 + at % 300_007);
+                size = at == 0 ? 16 << 20 : Math.min(sent.length - at, 1 + at % 300_007);
                 ByteBuf part = client.alloc().directBuffer(size).writeBytes(sent, at, size);
                 var _ = client.write(part.retainedSlice())
                         .addListener(_ -> part.setZero(0, part.capacity()).release());

@@ -1,5 +1,7 @@
 package dev.hawser.tests.sim;
 
+import java.util.HashSet;
+import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
@@ -34,6 +36,7 @@ class PassthroughTest {
     private final Simulation sim = new Simulation(1);
     private final ByteArrayOutputStream sent = new ByteArrayOutputStream();
     private final ByteArrayOutputStream received = new ByteArrayOutputStream();
+    private final Set<Integer> recordSizes = new HashSet<>();
     private SimNode client;
     private SimNode server;
     private Connection connection;
@@ -41,6 +44,7 @@ class PassthroughTest {
     private ByteStream stream;
     private CompletableFuture<Boolean> mayPassAtOnce;
     private int passed;
+    private boolean writable;
 
     @AfterEach
     void everythingHasArrivedAndBeenConfirmed() {
@@ -63,9 +67,22 @@ class PassthroughTest {
         connect(sim.host("client"), sim.host("server"));
         long before = clientSlabs();
         for (int i = 0; i < 40; i++) {
-            assertThat(write(9, 100_001, 3, 50_000)).isEqualTo(150_013);
+            assertThat(write(9, 100_001, 3, 50_000)).isGreaterThanOrEqualTo(64 * 1024);
         }
         assertThat(clientSlabs()).isEqualTo(before);
+    }
+
+    @Test
+    void aSteadyStreamIsCutIntoFullRecordsWhateverTheGrants() throws HawserException {
+        sim.tcp().bufferBytes(1 << 20);
+        connect(sim.host("client"), sim.host("server"));
+
+        while (sent.size() < 12 << 20) {
+            assertThat(write(1 << 20)).isPositive();
+        }
+
+        assertThat(recordSizes).singleElement().matches(size -> size >= 64 * 1024);
+        assertThat(connection.count(Counter.WINDOW_STALLS)).isZero();
     }
 
     @ParameterizedTest
@@ -114,7 +131,10 @@ class PassthroughTest {
         server = SimNode.open(far.newProcess(), Options.defaults());
         server.node()
                 .listen(":7471")
-                .onAccept(accepted -> accepted.onMessage(m -> received.writeBytes(m.toByteArray())));
+                .onAccept(accepted -> accepted.onMessage(m -> {
+ recordSizes.add(m.size());
+ received.writeBytes(m.toByteArray());
+}));
         var dialling = client.node().connectAsync("server:7471");
         mayPassAtOnce = dialling.thenApply(made -> linkOf(made).onlyPath().isPresent());
         sim.await("a connection", LIMIT, dialling::isDone);
@@ -122,14 +142,28 @@ class PassthroughTest {
         assertThat(connection.transport().rdma()).isFalse();
         link = linkOf(connection);
         stream = ((StreamHandle) connection).asBytes((_, _, _) -> {}, link::onlyPath);
+        connection.onWritable(() -> writable = true);
     }
 
     private static Link linkOf(Connection connection) {
         return (Link) ((Owned) connection).owner();
     }
 
-    /** Offers buffers of these sizes, spoils them as soon as the write returns, and waits for what it took to arrive. */
+    /** Writes buffers of these sizes, again after each refusal, and returns how many bytes were taken at last. */
     private int write(int... sizes) {
+        for (int refusals = 0; ; refusals++) {
+            writable = false;
+            int taken = offer(sizes);
+            if (taken > 0) {
+                return taken;
+            }
+            assertThat(refusals).isLessThan(3);
+            sim.await("a grant", LIMIT, () -> writable);
+        }
+    }
+
+    /** Offers buffers of these sizes, spoils them as soon as the write returns, and waits for what it took to arrive. */
+    private int offer(int... sizes) {
         byte[] bytes = Noise.bytes(Arrays.stream(sizes).sum(), sent.size());
         ByteBuffer all = ByteBuffer.allocateDirect(bytes.length).put(0, bytes);
         ByteBuffer[] parts = new ByteBuffer[sizes.length];
@@ -145,7 +179,7 @@ class PassthroughTest {
                     taken.complete(bytes.length);
                 } else {
                     taken.complete(stream.write(parts, parts.length, bytes.length));
-                    passed++;
+                    passed += taken.join();
                 }
                 all.put(0, new byte[bytes.length]);
             } catch (HawserException | InterruptedException e) {

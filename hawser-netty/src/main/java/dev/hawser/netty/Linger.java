@@ -1,0 +1,81 @@
+package dev.hawser.netty;
+
+import dev.hawser.internal.pipe.Pipe;
+import io.netty.channel.EventLoop;
+import io.netty.util.concurrent.Future;
+import java.util.Objects;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A channel's close, until the peer has confirmed what was written. A socket leaves that to the system, which outlives the
+ * process. Here Netty hands over the rest of its close, which completes the futures, as it does for {@code SO_LINGER}.
+ * On the channel's event loop.
+ */
+final class Linger implements Executor {
+    /**
+     * A socket's buffer takes a write that is flushed just before a close. Here that write may first need a grant from the
+     * peer, so it gets this long from when it was refused.
+     */
+    private static final long LAST_WRITES_NS = 1_000_000_000;
+
+    private final EngineHandler engine;
+    private final EventLoop loop;
+    private final Pipe pipe;
+    private final Outbound outbound;
+    private final long writesEndNs;
+    private @Nullable Runnable restOfClose;
+    private @Nullable Future<?> timer;
+    private boolean writing = true;
+
+    Linger(EngineHandler engine, EventLoop loop, Pipe pipe, Outbound outbound) {
+        this.engine = engine;
+        this.loop = loop;
+        this.pipe = pipe;
+        this.outbound = outbound;
+        this.writesEndNs = outbound.waitingSinceNs() + LAST_WRITES_NS;
+    }
+
+    @Override
+    public void execute(Runnable rest) {
+        restOfClose = rest;
+        engine.lingering.add(this);
+        if (!outbound.hasBacklog()) {
+            closePipe();
+            return;
+        }
+        // Not at once, since the close may have come from a listener in the middle of a write.
+        engine.enqueue(this::writeOn);
+        try {
+            timer = loop.schedule(this::closePipe, writesEndNs - engine.host.tick(), TimeUnit.NANOSECONDS);
+        } catch (RejectedExecutionException _) {
+            // The loop is ending, and calls writeOn after each turn.
+        }
+    }
+
+    /** Goes on with the flushed writes, and closes the pipe once they are done or their time is up. */
+    void writeOn() {
+        if (writing && (engine.host.tick() - writesEndNs >= 0 || !outbound.writeBacklog())) {
+            closePipe();
+        }
+    }
+
+    private void closePipe() {
+        if (writing) {
+            writing = false;
+            if (timer != null) {
+                timer.cancel(false);
+            }
+            outbound.stop();
+            pipe.close();
+            pipe.whenClosed(() -> engine.enqueue(this::finish));
+        }
+    }
+
+    private void finish() {
+        engine.lingering.remove(this);
+        Objects.requireNonNull(restOfClose).run();
+    }
+}
