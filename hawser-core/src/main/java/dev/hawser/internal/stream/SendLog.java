@@ -563,9 +563,11 @@ final class SendLog {
         } else if (recallNumber == recall && offered > before) {
             granted = offered;
         }
+        boolean lacked = peerLacksMemory;
         peerLacksMemory = (flags & Frames.NO_MEMORY) != 0;
         endSeen |= (flags & Frames.END) != 0;
-        if (!confirm(received) && granted > before) {
+        // A writer that is holding out for a larger grant has to hear that none will come.
+        if (!confirm(received) && (granted > before || (peerLacksMemory && !lacked))) {
             admission.onRoom();
         }
         resume();
