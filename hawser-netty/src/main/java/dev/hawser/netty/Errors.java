@@ -37,7 +37,9 @@ final class Errors {
     }
 
     static IOException ofClose(HawserException failure) {
-        return caused(new SocketException("Not all that was written is known to have arrived: " + failure.getMessage()), failure);
+        return caused(
+                new SocketException("Not all that was written is known to have arrived: " + failure.getMessage()),
+                failure);
     }
 
     /** Returns what was thrown, but a shortage of memory as a failure that is caused by a limit. */

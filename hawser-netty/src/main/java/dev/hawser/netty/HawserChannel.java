@@ -1,6 +1,5 @@
 package dev.hawser.netty;
 
-import java.util.concurrent.Executor;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -33,6 +32,7 @@ import java.nio.channels.NotYetConnectedException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,7 +1,5 @@
 package dev.hawser.netty;
 
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 import dev.hawser.HawserException;
 import dev.hawser.internal.pipe.Pipe;
 import io.netty.channel.Channel;
@@ -10,6 +8,8 @@ import io.netty.channel.FileRegion;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** A channel's output: moves flushed buffers and file regions into its pipe, many small ones at a time. */
 final class Outbound implements WritableByteChannel {

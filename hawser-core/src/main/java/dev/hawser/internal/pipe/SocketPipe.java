@@ -1,6 +1,5 @@
 package dev.hawser.internal.pipe;
 
-import java.lang.foreign.ValueLayout;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
@@ -18,6 +17,7 @@ import dev.hawser.internal.stream.ByteStream;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.wire.ControlCodec;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Objects;

@@ -1,8 +1,8 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.Option;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
+import dev.hawser.Option;
 import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.wire.Frames;
@@ -117,7 +117,8 @@ public final class ByteStream {
 
     /** The reader wants no more, so all that it holds, and all that waits for it, goes back to the node's budget. */
     public void dropInput() {
-        stream.inbox.shut(new HawserException.Closed("the connection to " + stream.context.peer() + " is closed", null));
+        stream.inbox.shut(
+                new HawserException.Closed("the connection to " + stream.context.peer() + " is closed", null));
         consumed(held);
     }
 

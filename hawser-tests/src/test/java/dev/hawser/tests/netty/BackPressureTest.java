@@ -71,7 +71,9 @@ class BackPressureTest {
         HawserChannel server = ends.server.channel();
         byte[] sent = bytes(2 << 20, 1);
         ChannelFuture written = write(ends.client, sent);
-        Rig.await("bytes to wait", () -> plain == PlainTcp.NEVER ? written.isDone() : loops.count(Counter.BYTES_SENT) > 0);
+        Rig.await(
+                "bytes to wait",
+                () -> plain == PlainTcp.NEVER ? written.isDone() : loops.count(Counter.BYTES_SENT) > 0);
         letItTurn(server);
         assertThat(serverBuffers.metric().usedDirectMemory()).isZero();
 
@@ -118,7 +120,11 @@ class BackPressureTest {
     @EnumSource
     void unreadBytesGoBackToTheBudgetAt(Ending ending) throws Exception {
         EventLoopGroup small = new MultiThreadIoEventLoopGroup(
-                1, HawserIoHandler.newFactory(Medium.TCP.options().set(Option.MEMORY_LIMIT, 512L * 1024).build()));
+                1,
+                HawserIoHandler.newFactory(Medium.TCP
+                        .options()
+                        .set(Option.MEMORY_LIMIT, 512L * 1024)
+                        .build()));
         List<Ends> all = new ArrayList<>();
         try {
             for (int i = 0; i < 8; i++) {
@@ -144,7 +150,8 @@ class BackPressureTest {
 
     @Test
     void pausedChannelsHoldBackManyTimesTheHeap() {
-        assertThat(ChildJvm.run("", "-Xmx48m -XX:MaxDirectMemorySize=48m -XX:TieredStopAtLevel=1", Uploads.class, ""))
+        assertThat(ChildJvm.runWithLibraries(
+                        "-Xmx48m -XX:MaxDirectMemorySize=48m -XX:TieredStopAtLevel=1", Uploads.class, ""))
                 .contains("received " + (long) Uploads.CLIENTS * Uploads.SIZE);
     }
 
@@ -186,7 +193,8 @@ class BackPressureTest {
         private Uploads() {}
 
         public static void main(String[] args) throws Exception {
-            EventLoopGroup group = new MultiThreadIoEventLoopGroup(2, HawserIoHandler.newFactory(Medium.TCP.options().build()));
+            EventLoopGroup group = new MultiThreadIoEventLoopGroup(
+                    2, HawserIoHandler.newFactory(Medium.TCP.options().build()));
             try {
                 System.out.println("received " + upload(group));
             } finally {

@@ -1,6 +1,5 @@
 package dev.hawser.tests.netty;
 
-import java.nio.channels.ClosedChannelException;
 import static dev.hawser.tests.support.Noise.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -28,8 +27,8 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.SimpleChannelInboundHandler;
 import java.net.SocketException;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
@@ -150,6 +149,7 @@ abstract class ChannelSuite {
         atClient.awaitInactive();
         atServer.awaitInactive();
         assertThat(atServer.take(100_000)).isEqualTo(bytes(100_000, 5));
+        atServer.discard();
     }
 
     @Test

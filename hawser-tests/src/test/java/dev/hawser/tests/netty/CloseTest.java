@@ -10,6 +10,7 @@ import dev.hawser.Option;
 import dev.hawser.netty.HawserChannel;
 import dev.hawser.netty.HawserIoHandler;
 import dev.hawser.tests.support.ChildJvm;
+import dev.hawser.tests.support.Logs;
 import dev.hawser.tests.support.Medium;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
@@ -44,6 +45,7 @@ class CloseTest {
     void nothingIsLeft() {
         thaw.complete(null);
         loops.close();
+        atServer.discard();
     }
 
     @Test
@@ -63,7 +65,8 @@ class CloseTest {
 
     @Test
     void everyCloseFailsIfThePeerNeverConfirms() throws Exception {
-        Channel client = writeToAFrozenServer(loops.client().option(option(Option.CLOSE_TIMEOUT), Duration.ofMillis(100)));
+        Channel client =
+                writeToAFrozenServer(loops.client().option(option(Option.CLOSE_TIMEOUT), Duration.ofMillis(100)));
 
         assertTimedOut(client.close().await());
         assertTimedOut(client.close().await());
@@ -81,15 +84,21 @@ class CloseTest {
     @Test
     void aShutdownKeepsItsOwnDeadlineAndReportsTheLoss() throws Exception {
         EventLoopGroup hasty = new MultiThreadIoEventLoopGroup(
-                1, HawserIoHandler.newFactory(Medium.TCP.options().set(Option.CLOSE_TIMEOUT, Duration.ofMillis(100)).build()));
+                1,
+                HawserIoHandler.newFactory(Medium.TCP
+                        .options()
+                        .set(Option.CLOSE_TIMEOUT, Duration.ofMillis(100))
+                        .build()));
         ChannelFuture closed;
-        try {
+        try (Logs logs = Logs.collect()) {
             closed = writeToAFrozenServer(new Bootstrap()
                             .group(hasty)
                             .channel(HawserChannel.class)
                             .option(option(Option.CLOSE_TIMEOUT), Duration.ofHours(1)))
                     .close();
             closed.channel().eventLoop().submit(() -> {}).sync();
+            Loops.shutDown(hasty);
+            assertThat(logs.containing("may be lost")).hasSize(1);
         } finally {
             Loops.shutDown(hasty);
         }
@@ -103,7 +112,7 @@ class CloseTest {
     void aProcessThatExitsLosesNothingAfter(String awaited) throws Exception {
         InetSocketAddress address = listen();
 
-        ChildJvm.run("", "-XX:TieredStopAtLevel=1", Exits.class, address.getPort() + " " + awaited);
+        ChildJvm.runWithLibraries("-XX:TieredStopAtLevel=1", Exits.class, address.getPort() + " " + awaited);
 
         atServer.awaitInactive();
         assertThat(atServer.take(TAIL)).isEqualTo(bytes(TAIL, 2));
@@ -144,7 +153,8 @@ class CloseTest {
         private Exits() {}
 
         public static void main(String[] args) throws Exception {
-            EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, HawserIoHandler.newFactory(Medium.TCP.options().build()));
+            EventLoopGroup group = new MultiThreadIoEventLoopGroup(
+                    1, HawserIoHandler.newFactory(Medium.TCP.options().build()));
             Channel channel = new Bootstrap()
                     .group(group)
                     .channel(HawserChannel.class)

@@ -47,6 +47,13 @@ final class Recorder extends ChannelInboundHandlerAdapter {
         return Arrays.copyOf(all, count);
     }
 
+    /** Releases what nobody has taken. */
+    void discard() {
+        for (ByteBuf next; (next = reads.poll()) != null; ) {
+            next.release();
+        }
+    }
+
     boolean hasRead() {
         return !reads.isEmpty();
     }

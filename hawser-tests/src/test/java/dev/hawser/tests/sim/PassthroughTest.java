@@ -1,7 +1,5 @@
 package dev.hawser.tests.sim;
 
-import java.util.HashSet;
-import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Connection;
@@ -23,6 +21,8 @@ import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -132,9 +132,9 @@ class PassthroughTest {
         server.node()
                 .listen(":7471")
                 .onAccept(accepted -> accepted.onMessage(m -> {
- recordSizes.add(m.size());
- received.writeBytes(m.toByteArray());
-}));
+                    recordSizes.add(m.size());
+                    received.writeBytes(m.toByteArray());
+                }));
         var dialling = client.node().connectAsync("server:7471");
         mayPassAtOnce = dialling.thenApply(made -> linkOf(made).onlyPath().isPresent());
         sim.await("a connection", LIMIT, dialling::isDone);

@@ -8,15 +8,18 @@ public final class ChildJvm {
 
     /** Returns the output, or fails with it. {@code setUp} is shell text, such as a {@code ulimit}. */
     public static String run(String setUp, String flags, Class<?> main, String arguments) {
+        return run(setUp, flags, Rig.childClassPath(), main, arguments);
+    }
+
+    /** Like {@link #run}, with the libraries that it leaves out, such as Netty. */
+    public static String runWithLibraries(String flags, Class<?> main, String arguments) {
+        return run("", flags, System.getProperty("java.class.path"), main, arguments);
+    }
+
+    private static String run(String setUp, String flags, String classPath, Class<?> main, String arguments) {
         return Rig.shell(
                 "%s\nexec '%s/bin/java' -ea --enable-native-access=ALL-UNNAMED %s -cp '%s' '%s' %s"
-                        .formatted(
-                                setUp,
-                                System.getProperty("java.home"),
-                                flags,
-                                Rig.childClassPath(),
-                                main.getName(),
-                                arguments),
+                        .formatted(setUp, System.getProperty("java.home"), flags, classPath, main.getName(), arguments),
                 Duration.ofMinutes(3));
     }
 }

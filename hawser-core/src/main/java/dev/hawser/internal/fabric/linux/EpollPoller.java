@@ -118,14 +118,18 @@ final class EpollPoller implements Poller {
         if (events == 0 || (events & ~(READABLE | WRITABLE | HUNG_UP)) != 0) {
             throw new IllegalArgumentException("events must be among READABLE, WRITABLE and HUNG_UP, not " + events);
         }
-        return ((events & READABLE) != 0 ? Abi.EPOLLIN : 0) | ((events & WRITABLE) != 0 ? Abi.EPOLLOUT : 0) | ((events & HUNG_UP) != 0 ? Abi.EPOLLRDHUP : 0);
+        return ((events & READABLE) != 0 ? Abi.EPOLLIN : 0)
+                | ((events & WRITABLE) != 0 ? Abi.EPOLLOUT : 0)
+                | ((events & HUNG_UP) != 0 ? Abi.EPOLLRDHUP : 0);
     }
 
     private static int fromEpoll(int mask) {
         if ((mask & (Abi.EPOLLERR | Abi.EPOLLHUP)) != 0) {
             return READABLE | WRITABLE | HUNG_UP;
         }
-        return ((mask & Abi.EPOLLIN) != 0 ? READABLE : 0) | ((mask & Abi.EPOLLOUT) != 0 ? WRITABLE : 0) | ((mask & Abi.EPOLLRDHUP) != 0 ? HUNG_UP : 0);
+        return ((mask & Abi.EPOLLIN) != 0 ? READABLE : 0)
+                | ((mask & Abi.EPOLLOUT) != 0 ? WRITABLE : 0)
+                | ((mask & Abi.EPOLLRDHUP) != 0 ? HUNG_UP : 0);
     }
 
     private void control(int operation, int fd, int mask, long token) throws FabricException {
