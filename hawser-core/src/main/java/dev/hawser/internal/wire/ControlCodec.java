@@ -151,7 +151,9 @@ public final class ControlCodec {
                 case PROBE -> new Control.Probe(in.get() & 0xff, in.getInt(), in.getLong());
                 case FULL_PROBE ->
                     new Control.FullProbe(
-                            in.get() & 0xff, in.getInt(), within("full probe's length", in.getChar(), 0, length));
+                            in.get() & 0xff,
+                            in.getInt(),
+                            within("full probe's length", in.getChar(), HEADER + in.position(), length));
                 case PATH_UP -> new Control.PathUp(in.get() & 0xff, in.getInt());
                 case PATH_DOWN -> new Control.PathDown(in.get() & 0xff, in.getInt(), (in.get() & 1) != 0, text(in));
                 case CLOSE -> close(in);

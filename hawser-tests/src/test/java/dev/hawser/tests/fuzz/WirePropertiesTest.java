@@ -54,6 +54,14 @@ class WirePropertiesTest {
         }
     }
 
+    @Property(seed = "1")
+    void aFullProbeIsNoShorterThanItsOwnFields(@ForAll @IntRange(max = 18) int claimed) {
+        byte[] frame = ControlCodec.encode(new Control.FullProbe(0, 1, 256));
+        frame[17] = (byte) claimed;
+        frame[18] = 0;
+        assertThatThrownBy(() -> decode(frame, 0, frame.length)).hasMessageContaining("full probe's length");
+    }
+
     @Property(seed = "1", tries = 100)
     void anyTextFitsAFrameAndArrivesWithoutControlCharacters(
             @ForAll Random random, @ForAll @StringLength(max = 3000) String text) throws Violation {
