@@ -91,11 +91,7 @@ if (!wasUp) { retryAfter(cause);"""),
                         "if (position + length <= received) {",
                         "long before = received; read(frame, at, length); received = before;"),
                 without("flush completions are awaited for ever", "rdma/QueuePair", "drainDeadline.after(DRAIN_NS);"),
-                new Fault(
-                        "a send may take the last credit",
-                        "path/RdmaPath",
-                        "Credits.hasTwo(credits)",
-                        "credits != Credits.NONE"),
+                new Fault("a send may take the last credit", "path/Credits", "credits >= 0b100", "credits != NONE"),
                 new Fault(
                         "a grant is not backed by the budget",
                         "stream/ReceiveLog",
