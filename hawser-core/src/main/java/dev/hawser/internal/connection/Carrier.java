@@ -2,6 +2,8 @@ package dev.hawser.internal.connection;
 
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.path.Path;
+import dev.hawser.internal.path.RdmaPath;
+import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Frames;
@@ -111,10 +113,24 @@ final class Carrier implements Path.Events {
     boolean stampData() {
         boolean came = dataCame;
         if (came) {
+            closeShortcut();
             dataCame = false;
             heard();
         }
         return came;
+    }
+
+    /** Data has just come on this path, and was admitted. Until the next tick more needs no check and no note. */
+    void openShortcut(Streams streams) {
+        if (dataCame && path instanceof RdmaPath rdma) {
+            rdma.setShortcut(streams);
+        }
+    }
+
+    void closeShortcut() {
+        if (path instanceof RdmaPath rdma) {
+            rdma.setShortcut(null);
+        }
     }
 
     @Override

@@ -94,6 +94,13 @@ final class Carriers {
         return !controlDue && route.length == 1 && route[0] instanceof RdmaPath path ? path : null;
     }
 
+    void closeShortcuts() {
+        streams.setShortcut(null);
+        for (Carrier carrier : all) {
+            carrier.closeShortcut();
+        }
+    }
+
     void controlDue() {
         controlDue = true;
     }

@@ -294,6 +294,9 @@ public final class Link extends Owner implements Evictable {
     void onData(Carrier via, MemorySegment frame, long at, long lead) throws Violation {
         if (admitsStream(via, lead)) {
             counters.addFrameReceived(via.isRdma(), Frames.length(lead));
+            if (state == LinkState.OPEN) {
+                via.openShortcut(streams);
+            }
             streams.onData(frame, at, lead);
         }
     }
@@ -350,6 +353,7 @@ public final class Link extends Owner implements Evictable {
             abort(new HawserException.Closed("the connection to " + peer + " was closed during its handshake", null));
         } else if (state == LinkState.OPEN) {
             state = state.moveTo(LinkState.DRAINING);
+            carriers.closeShortcuts();
             deadline.after(closeTimeoutNs());
             streams.shut(closedHere());
             confirmedBytes = streams.confirmedBytes();
@@ -540,7 +544,7 @@ public final class Link extends Owner implements Evictable {
         if (state != LinkState.ENDED) {
             ending = state == LinkState.PARTING ? Ending.closedHere(closedHere()) : how;
             state = state.moveTo(LinkState.ENDED);
-            streams.setShortcut(null);
+            carriers.closeShortcuts();
             teardown.raiseOnLoop();
         }
     }

@@ -47,4 +47,11 @@ public interface QueuePairHandle extends Handle {
     void stageEntry(long address, int length, int localKey);
 
     void postSends() throws FabricException;
+
+    /** Stages a SEND of one range, and posts it with whatever was staged before. */
+    default void postSend(long workId, int flags, long address, int length, int localKey) throws FabricException {
+        stageSend(workId, flags);
+        stageEntry(address, length, localKey);
+        postSends();
+    }
 }

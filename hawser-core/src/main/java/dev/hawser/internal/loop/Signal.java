@@ -1,16 +1,20 @@
 package dev.hawser.internal.loop;
 
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Has the loop run an action soon, from any thread, with no allocation and no lock. Raising it again before it has run
  * adds nothing. Raised on the loop, it runs at the end of the turn, which is how waiting messages come to share a SEND.
  */
-public final class Signal {
+public class Signal {
+    private static final VarHandle RAISED = Fields.handle(MethodHandles.lookup(), "raisedRemotely", boolean.class);
+
     private final Loop loop;
-    final Runnable action;
-    final AtomicBoolean raisedRemotely = new AtomicBoolean();
+    private final @Nullable Runnable action;
+    volatile boolean raisedRemotely;
     boolean raisedLocally;
 
     @Nullable
@@ -24,22 +28,35 @@ public final class Signal {
         this.action = action;
     }
 
-    public void raise() {
+    public final void raise() {
         if (loop.inLoop()) {
             raiseOnLoop();
-        } else if (!raisedRemotely.get() && raisedRemotely.compareAndSet(false, true)) {
+        } else {
+            raiseElsewhere();
+        }
+    }
+
+    /** Like {@link #raise}, for a caller that knows it is not on the loop. */
+    public final void raiseElsewhere() {
+        if (!raisedRemotely && RAISED.compareAndSet(this, false, true)) {
             loop.signals().addRemote(this);
             loop.wake();
         }
     }
 
-    /** On the loop, between handlers: runs the action at once. */
-    public void runNow() {
-        action.run();
+    /** For a subclass that overrides {@link #run}, which is quicker to call than an action. */
+    protected Signal(Loop loop) {
+        this.loop = loop;
+        this.action = null;
+    }
+
+    /** Does its work at once. Only on the loop, and between handlers. */
+    public void run() {
+        Objects.requireNonNull(action).run();
     }
 
     /** Like {@link #raise}, for a caller that knows it is on the loop. */
-    public void raiseOnLoop() {
+    public final void raiseOnLoop() {
         if (!raisedLocally) {
             raisedLocally = true;
             loop.signals().addLocal(this);

@@ -41,8 +41,8 @@ final class Signals {
             Signal next = signal.nextRemote;
             signal.nextRemote = null;
             // Cleared first, so that whatever is published while the action runs raises the signal again.
-            signal.raisedRemotely.set(false);
-            loop.run(signal.action);
+            signal.raisedRemotely = false;
+            run(signal);
             signal = next;
         }
         return done;
@@ -51,6 +51,9 @@ final class Signals {
     /** Runs the signals raised so far. One that is raised meanwhile waits for the next turn. */
     int runLocal() {
         Signal signal = firstLocal;
+        if (signal == null) {
+            return 0;
+        }
         firstLocal = null;
         lastLocal = null;
         int done = 0;
@@ -58,9 +61,17 @@ final class Signals {
             Signal next = signal.nextLocal;
             signal.nextLocal = null;
             signal.raisedLocally = false;
-            loop.run(signal.action);
+            run(signal);
             signal = next;
         }
         return done;
+    }
+
+    private void run(Signal signal) {
+        try {
+            signal.run();
+        } catch (Throwable e) {
+            loop.uncaught(e);
+        }
     }
 }

@@ -23,12 +23,13 @@ public final class Chunk {
         }
     }
 
+    public static final int SHORT_COPY = 104;
+
     private final Home home;
     private final MemorySegment memory;
     private final long homeOffset;
     private final int capacity;
 
-    /** Its address, or 0 if it has to be reached through its segment. */
     private final long base;
 
     private final boolean borrowed;
@@ -77,14 +78,22 @@ public final class Chunk {
         }
     }
 
-    /** Copies a short range to another chunk. Both must have room for {@code length} rounded up to whole words. */
-    public void copyWords(int offset, Chunk to, int toOffset, int length) {
-        assert offset >= 0 && toOffset >= 0 && offset + length <= capacity && toOffset + length <= to.capacity;
+    /** Copies at most {@link #SHORT_COPY} bytes to a place with room for that many. The source must have 40 more. */
+    public void copyShort(int offset, Chunk to, int toOffset, int length) {
+        assert offset >= 0
+                && length <= SHORT_COPY
+                && offset + length + 40 <= capacity
+                && toOffset + SHORT_COPY <= to.capacity;
         if (base != 0 && to.base != 0) {
-            Unchecked.copyWords(base + offset, to.base + toOffset, length);
+            Unchecked.copyShort(base + offset, to.base + toOffset, length);
         } else {
             MemorySegment.copy(memory, offset, to.memory, toOffset, length);
         }
+    }
+
+    /** Returns its address for {@link Unchecked}, or 0 if it has to be reached through its segment. */
+    public long base() {
+        return base;
     }
 
     public int capacity() {

@@ -5,9 +5,9 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * Reads and writes at native addresses with no check, which takes 2 instructions where a segment takes 17. Only for a
- * {@link Chunk} whose reference the caller holds, at offsets that no peer can choose.
+ * {@link Chunk} that cannot be freed meanwhile, within bounds that the caller has checked.
  */
-final class Unchecked {
+public final class Unchecked {
     @SuppressWarnings("restricted")
     private static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
@@ -16,7 +16,7 @@ final class Unchecked {
 
     private Unchecked() {}
 
-    static long get(long address) {
+    public static long get(long address) {
         return ALL.get(Bytes.LONG, address & ADDRESS_BITS);
     }
 
@@ -24,8 +24,23 @@ final class Unchecked {
         ALL.set(Bytes.LONG, address & ADDRESS_BITS, value);
     }
 
-    /** Copies {@code length} bytes, rounded up to whole words. */
-    static void copyWords(long from, long to, int length) {
-        MemorySegment.copy(ALL, from & ADDRESS_BITS, ALL, to & ADDRESS_BITS, (length + 7) & 0xfff8);
+    /** Copies {@link Chunk#SHORT_COPY} bytes at most, and up to 39 more than {@code length}. A loop would take twice as long. */
+    static void copyShort(long from, long to, int length) {
+        long source = from & ADDRESS_BITS;
+        long target = to & ADDRESS_BITS;
+        copyFour(source, target);
+        ALL.set(Bytes.LONG, target + 32, ALL.get(Bytes.LONG, source + 32));
+        if (length > 40) {
+            copyFour(source + 40, target + 40);
+        }
+        if (length > 72) {
+            copyFour(source + 72, target + 72);
+        }
+    }
+
+    private static void copyFour(long source, long target) {
+        for (int at = 0; at < 32; at += Long.BYTES) {
+            ALL.set(Bytes.LONG, target + at, ALL.get(Bytes.LONG, source + at));
+        }
     }
 }

@@ -42,10 +42,17 @@ public final class RdmaPath extends Path implements QueuePairEvents {
      */
     private static final long EXPLANATION_NS = 1_000_000_000;
 
-    private static final int SLOT_DATA = QueuePair.SLOT_BYTES - Frames.DATA_HEADER - Long.BYTES;
+    /** What a slot holds beside the longest envelope. */
+    private static final int SLOT_DATA = Chunk.SHORT_COPY;
 
-    private static final long CUT_DATA = Frames.lead(Frames.DATA, Frames.CUT, 0, 0);
-    private static final long CUT_DATA_MASK = CUT_DATA | 0xff;
+    /** A DATA frame of stream 0, whole, with no credits. */
+    private static final long USUAL_MASK =
+            ~Frames.lead(0, Frames.ACK_NOW | Frames.ACKS_MESSAGES | Frames.ACKS_REPLIES, 1, 0);
+
+    /** Takes such frames in place of {@link Events#onFrame}. */
+    public interface Shortcut {
+        void onData(Chunk frame, long lead, int length) throws Violation;
+    }
 
     private final Device device;
     private final QueuePair queuePair;
@@ -79,10 +86,16 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     /** Whether a frame has had to wait since the connection was last told to flush. */
     private boolean refused;
 
+    private @Nullable Shortcut shortcut;
+
+    /** How many used receives make a CREDIT frame worth sending. Large frames need them back sooner. */
+    private int owedLimit;
+
     public RdmaPath(LocalPort local, Options options, int psn, Events events) {
         super(local.device().loop(), "rdma-path", true, events);
         this.device = local.device();
         this.depth = options.get(Option.RECEIVE_DEPTH);
+        this.owedLimit = depth - (depth >> 2);
         this.idleNs = options.get(Option.IDLE_TRIM).toNanos();
         this.queuePair = new QueuePair(local, Duty.MESSAGES, options, psn, this);
     }
@@ -130,6 +143,10 @@ public final class RdmaPath extends Path implements QueuePairEvents {
                         + local().advice());
     }
 
+    public void setShortcut(@Nullable Shortcut value) {
+        shortcut = value;
+    }
+
     /** Returns whether {@link #postShort} may be called for so many bytes. */
     public boolean takesShort(int length) {
         return length <= SLOT_DATA && Credits.hasTwo(credits) && queuePair.canSend() && !hasFailed();
@@ -146,9 +163,8 @@ public final class RdmaPath extends Path implements QueuePairEvents {
             to.setWord(at + envelope, ack);
             envelope += Long.BYTES;
         }
-        chunk.copyWords(offset, to, at + envelope, length);
-        queuePair.stageSlot(envelope + length, false);
-        queuePair.postOrFail();
+        chunk.copyShort(offset, to, at + envelope, length);
+        queuePair.postSlot(envelope + length);
         return envelope + length;
     }
 
@@ -230,7 +246,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
 
     /** Posts the frames that it has been given. */
     public void flush() {
-        if (owed >= depth >> 1 && credits != Credits.NONE && queuePair.canSend() && alive()) {
+        if (owed >= owedLimit && credits != Credits.NONE && queuePair.canSend() && alive()) {
             sendSlot(queuePair.nextSlot(), Frames.CREDIT, Frames.HEADER, false);
         }
         queuePair.postOrFail();
@@ -241,33 +257,25 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     public boolean shrink() {
         lastLargeNs = sawLarge ? loop().nowNs() : lastLargeNs;
         sawLarge = false;
-        wantLarge &= loop().nowNs() - lastLargeNs < idleNs;
+        setWantLarge(wantLarge && loop().nowNs() - lastLargeNs < idleNs);
         return !wantLarge && largePosted > 0 && !shrinkStalled;
     }
 
     @Override
     public void onReceive(Chunk buffer, int length) {
-        if (hasFailed()) {
-            return;
-        }
         try {
             long lead = buffer.word(0);
-            int grant = Frames.length(lead);
-            if (length < Frames.HEADER || owed == depth) {
-                throw new Violation(
-                        owed == depth ? "it sent without a credit" : "a SEND of " + length + " bytes holds no frame");
+            Shortcut direct = shortcut;
+            if ((lead & USUAL_MASK) == Frames.DATA
+                    && direct != null
+                    && length <= Pool.SMALL
+                    && owed < depth
+                    && !hasFailed()) {
+                direct.onData(buffer, lead, length);
+            } else if (!hasFailed()) {
+                onFrame(buffer, lead, length);
             }
-            if (grant != 0) {
-                addCredits(grant);
-            }
-            if (length > Pool.SMALL || (lead & CUT_DATA_MASK) == CUT_DATA) {
-                wantLarge = true;
-                sawLarge = true;
-            }
-            if (Frames.type(lead) != Frames.CREDIT) {
-                events.onFrame(buffer.memory(), 0, Frames.withUpperHalf(lead, length));
-            }
-            if (++owed >= depth >> 1) {
+            if (++owed >= owedLimit) {
                 events.onFlushNeeded();
             }
         } catch (Violation e) {
@@ -277,9 +285,35 @@ public final class RdmaPath extends Path implements QueuePairEvents {
         }
     }
 
+    private void onFrame(Chunk buffer, long lead, int length) throws Violation {
+        if (length < Frames.HEADER || owed == depth) {
+            throw new Violation(
+                    owed == depth ? "it sent without a credit" : "a SEND of " + length + " bytes holds no frame");
+        }
+        int grant = Frames.length(lead);
+        if (grant != 0) {
+            addCredits(grant);
+        }
+        boolean data = Frames.type(lead) == Frames.DATA;
+        if (length > Pool.SMALL || (data && (Frames.flags(lead) & Frames.CUT) != 0)) {
+            setWantLarge(true);
+            sawLarge = true;
+        }
+        if (data && shortcut != null && Frames.streamOf(Frames.log(lead)) == 0) {
+            shortcut.onData(buffer, lead, length);
+        } else if (Frames.type(lead) != Frames.CREDIT) {
+            events.onFrame(buffer.memory(), 0, Frames.withUpperHalf(lead, length));
+        }
+    }
+
+    private void setWantLarge(boolean large) {
+        wantLarge = large;
+        owedLimit = large ? depth >> 1 : depth - (depth >> 2);
+    }
+
     @Override
     public void onSendsDone() {
-        if (refused || owed >= depth >> 1) {
+        if (refused || owed >= owedLimit) {
             refused = false;
             events.onFlushNeeded();
         }
@@ -351,18 +385,22 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     private long spendCredit(long lead) {
         credits = Credits.spend(credits);
         return Frames.withUpperHalf(
-                lead, owed > depth >> 2 || (owed > 0 && wantLarge != largePosted > 0) ? repost() : 0);
+                lead, owed > 0 && (owed > depth >> 2 || wantLarge != largePosted > 0) ? repost() : 0);
     }
 
     /** Stages every free receive, and returns the credits for them. */
     private int repost() {
         int grant = 1 << owed;
+        if (!wantLarge && largePosted == 0) {
+            queuePair.stageReceivesAgain(owed);
+            owed = 0;
+        }
         for (int i = 0; i < owed; i++) {
             boolean large = queuePair.nextReceiveBytes() == Pool.LARGE;
             if (large != wantLarge && swapNextReceive()) {
                 large = wantLarge;
             } else {
-                queuePair.stageReceiveAgain();
+                queuePair.stageReceivesAgain(1);
             }
             grant |= large ? 1 << i : 0;
         }

@@ -192,19 +192,17 @@ public final class QueuePair extends Owner implements Evictable {
             place.address = buffer.address(pin, offset);
             place.length = length;
             place.key = pin.key();
-            stageReceiveAgain();
+            stageReceivesAgain(1);
         }
     }
 
-    /** For a queue pair that keeps its receives: stages the one that completed longest ago, as it was. */
-    public void stageReceiveAgain() {
-        ReceiveRing.Receive place = receives.next();
-        handle().stageReceive(workIdBase | RECEIVE, place.address, place.length, place.key);
-        receives.posted();
+    /** For a queue pair that keeps its receives: stages those that completed longest ago, as they were. */
+    public void stageReceivesAgain(int count) {
+        receives.stage(handle(), workIdBase | RECEIVE, count);
         receivesStaged = true;
     }
 
-    /** Returns the size of the receive that {@link #stageReceiveAgain} would stage. */
+    /** Returns the size of the receive that {@link #stageReceivesAgain} would stage. */
     public int nextReceiveBytes() {
         return receives.next().length;
     }
@@ -243,6 +241,20 @@ public final class QueuePair extends Owner implements Evictable {
         handle().stageEntry(address, length, slotsKey);
         handle().stageEntry(body.address(pin, offset), bodyLength, pin.key());
         sends.hold(body);
+    }
+
+    /** Like {@link #stageSlot(int, boolean)} and then {@link #postOrFail}, when no other send is staged. */
+    public void postSlot(int length) {
+        long address = slotsAddress + nextSlot();
+        int flags = signalFlag(false) | (length <= inlineLimit ? QueuePairHandle.INLINE : 0);
+        try {
+            if (receivesStaged) {
+                post();
+            }
+            handle().postSend(workIdBase | sends.add(), flags, address, length, slotsKey);
+        } catch (FabricException e) {
+            failPost(e);
+        }
     }
 
     /** Stages a signalled SEND of no bytes. */
@@ -310,8 +322,12 @@ public final class QueuePair extends Owner implements Evictable {
         try {
             post();
         } catch (FabricException e) {
-            fail(e.getMessage() + " on " + local, isIwarp());
+            failPost(e);
         }
+    }
+
+    private void failPost(FabricException error) {
+        fail(error.getMessage() + " on " + local, isIwarp());
     }
 
     void failByPeer(String cause) {

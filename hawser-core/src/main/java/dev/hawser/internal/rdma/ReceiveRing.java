@@ -1,5 +1,6 @@
 package dev.hawser.internal.rdma;
 
+import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.memory.Chunk;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -40,9 +41,14 @@ final class ReceiveRing {
         return places[next];
     }
 
-    void posted() {
-        next = next + 1 < places.length ? next + 1 : 0;
-        outstanding++;
+    /** Stages the next places. */
+    void stage(QueuePairHandle queue, long workId, int count) {
+        for (int i = 0; i < count; i++) {
+            Receive place = places[next];
+            queue.stageReceive(workId, place.address, place.length, place.key);
+            next = next + 1 < places.length ? next + 1 : 0;
+            outstanding++;
+        }
     }
 
     /** Returns the place of the receive that has completed. */

@@ -155,8 +155,8 @@ final class Calls implements ReceiveLog.Sink {
     // ---- On the loop
 
     @Override
-    public void beginFrame() {
-        view.begin();
+    public void beginFrame(MemorySegment frame, long base) {
+        view.begin(frame, base);
     }
 
     @Override

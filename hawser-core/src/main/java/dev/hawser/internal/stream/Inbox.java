@@ -50,7 +50,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     private volatile boolean pausable;
 
     // On the loop.
-    /** The handler, while nothing stands between it and the next message. */
+    /** The handler, while nothing stands between it and the next message, and that needs no copy. */
     private @Nullable MessageHandler ready;
 
     private boolean pausedByNode;
@@ -147,6 +147,8 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         if (shut == null) {
             shut = reason;
         }
+        // This may race with the loop, which therefore also looks before each frame.
+        ready = null;
         dropUnread();
         gate.signal();
         log.onReaderWaits();
@@ -200,15 +202,15 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     }
 
     private void reconsider() {
-        ready = unread.isEmpty() ? runnableHandler() : null;
+        ready = unread.isEmpty() && !view.isChecked() ? runnableHandler() : null;
     }
 
     @Override
-    public void beginFrame() {
+    public void beginFrame(MemorySegment frame, long base) {
         loop.setThrottle(this);
-        view.begin();
-        if (budget.pausesHandlers()) {
-            reconsider();
+        view.begin(frame, base);
+        if (budget.pausesHandlers() || shut != null) {
+            ready = null;
         }
     }
 
@@ -217,8 +219,12 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         MessageHandler to = ready;
         if (Records.kind(tag) > Records.REQUEST) {
             throw new Violation("it sent a record of kind " + Records.kind(tag) + " among its messages");
-        } else if (to != null && shut == null && whole == null) {
-            run(to, memory, at, size, tag);
+        } else if (to != null && whole == null) {
+            try {
+                view.lendInPlace(to, memory, at, size, tag);
+            } catch (Throwable e) {
+                shut(context.handlerFailed(e));
+            }
         } else {
             deliverOtherwise(memory, at, size, tag, whole);
         }
@@ -242,7 +248,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
 
     @Override
     public boolean takesInPlace(int tag) {
-        return ready != null;
+        return unread.isEmpty() && runnableHandler() != null;
     }
 
     @Override
@@ -292,8 +298,9 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
 
     private void deliverOtherwise(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
         reconsider();
-        if (ready != null) {
-            run(ready, memory, at, size, tag);
+        MessageHandler to = unread.isEmpty() ? runnableHandler() : null;
+        if (to != null) {
+            run(to, memory, at, size, tag);
             view.forget();
         } else if (shut == null) {
             unread.add(memory, at, size, tag, whole);
@@ -318,7 +325,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
 
     private void drain() {
         loop.setThrottle(this);
-        view.begin();
+        view.begin(MemorySegment.NULL, 0);
         try {
             int budgetLeft = QUEUED_PER_TURN;
             OwnedMessage message;

@@ -2,6 +2,8 @@ package dev.hawser.internal.stream;
 
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
+import dev.hawser.internal.memory.Unchecked;
+import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -17,13 +19,18 @@ final class LentMessage extends ReceivedMessage {
 
     private boolean kept;
 
+    /** The address of {@link #memory} for {@link Unchecked}, or 0. The loop is in the middle of a frame, so it cannot be freed. */
+    private long base;
+
     LentMessage(StreamState stream, boolean checked) {
         super(stream);
         this.checked = checked;
     }
 
     /** Makes it usable by the calling thread, which then runs nothing of the application's but the handler. */
-    void begin() {
+    void begin(MemorySegment frame, long frameBase) {
+        memory = frame;
+        base = frameBase;
         holder = Thread.currentThread().threadId();
     }
 
@@ -34,16 +41,26 @@ final class LentMessage extends ReceivedMessage {
     /** Lets go of the last message's memory. */
     void forget() {
         memory = MemorySegment.NULL;
+        base = 0;
     }
 
-    @SuppressWarnings("ReferenceEquality")
+    boolean isChecked() {
+        return checked;
+    }
+
     void lendTo(MessageHandler handler, MemorySegment in, long at, int length, int recordTag) throws Exception {
         if (checked) {
             lendCopyTo(handler, in, at, length, recordTag);
-            return;
+        } else {
+            lendInPlace(handler, in, at, length, recordTag);
         }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    void lendInPlace(MessageHandler handler, MemorySegment in, long at, int length, int recordTag) throws Exception {
         if (memory != in) {
             memory = in;
+            base = 0;
         }
         offset = at;
         size = length;
@@ -56,7 +73,7 @@ final class LentMessage extends ReceivedMessage {
     private void lendCopyTo(MessageHandler handler, MemorySegment in, long at, int length, int recordTag)
             throws Exception {
         LentMessage once = new LentMessage(stream, false);
-        once.begin();
+        once.begin(MemorySegment.NULL, 0);
         try (Arena arena = Arena.ofConfined()) {
             // Odd on purpose, since no alignment is promised.
             MemorySegment copy = arena.allocate(length + 1L, Long.BYTES);
@@ -65,6 +82,12 @@ final class LentMessage extends ReceivedMessage {
         } finally {
             once.finish();
         }
+    }
+
+    @Override
+    public long getLong(int at) {
+        long index = index(at, Long.BYTES);
+        return base != 0 ? Unchecked.get(base + index) : memory.get(Bytes.LONG, index);
     }
 
     @Override

@@ -20,6 +20,7 @@ final class Loan implements SendBuffer {
     private @Nullable SendLog log;
     private @Nullable Segment segment;
     private MemorySegment memory = MemorySegment.NULL;
+
     private int offset;
     private int size;
     private boolean exposed;
@@ -89,7 +90,9 @@ final class Loan implements SendBuffer {
     @Override
     public void send(int count) throws HawserException {
         checkHolder();
-        Objects.checkIndex(count, size + 1);
+        if (Integer.compareUnsigned(count, size) > 0) {
+            throw new IndexOutOfBoundsException("a buffer of " + size + " bytes cannot send " + count);
+        }
         if (exposed) {
             // The application may have filled the buffer from a mapped file itself.
             Copies.raiseFault();

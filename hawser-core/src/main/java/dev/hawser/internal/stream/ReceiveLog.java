@@ -6,6 +6,7 @@ import dev.hawser.Option;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.MemoryBudget;
+import dev.hawser.internal.memory.Unchecked;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.text.Units;
@@ -30,8 +31,8 @@ import org.jspecify.annotations.Nullable;
 final class ReceiveLog implements MemoryBudget.Holder {
     /** Takes the messages. */
     interface Sink {
-        /** Comes before the messages of one frame. */
-        void beginFrame();
+        /** Comes before the messages of one frame. {@code base} is its address for {@link Unchecked}, or 0. */
+        void beginFrame(MemorySegment frame, long base);
 
         /** {@code whole} is an array that holds just this message and may be kept, if there is one. */
         void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) throws Violation;
@@ -139,10 +140,12 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     // ---- Frames
 
-    void onData(MemorySegment frame, long at, int length, long position, int flags) throws Violation, FabricException {
+    /** {@code base} is the address of {@code frame} for {@link Unchecked}, or 0. */
+    void onData(MemorySegment frame, long base, long at, int length, long position, int flags)
+            throws Violation, FabricException {
         long end = position + length;
         if (position == received && end <= granted && early == null) {
-            read(frame, at, length);
+            read(frame, base, (int) at, length);
         } else {
             onDataOutOfOrder(frame, at, length, position);
         }
@@ -288,29 +291,32 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private void readFrom(long position, MemorySegment memory, long at, int length) throws Violation, FabricException {
         long known = received - position;
         if (known < length) {
-            read(memory, at + known, (int) (length - known));
+            read(memory, 0, (int) (at + known), (int) (length - known));
         }
     }
 
     /** Reads the bytes that follow {@link #received}. */
-    private void read(MemorySegment frame, long from, int length) throws Violation, FabricException {
-        long end = from + length;
+    private void read(MemorySegment frame, long base, int from, int length) throws Violation, FabricException {
+        int end = from + length;
         long positionOfZero = received - from;
         int messages = 0;
-        long bytes = 0;
+        int bytes = 0;
         checkEnd(received + length);
-        sink.beginFrame();
+        Sink to = sink;
+        to.beginFrame(frame, base);
         try {
-            long at = partial.isActive() ? continuePartial(frame, from, length) : from;
+            int at = partial.isActive() ? (int) continuePartial(frame, from, length) : from;
             while (at < end) {
-                long header = end - at >= Records.HEADER ? frame.get(Bytes.LONG, at) : -1;
+                long header = end - at < Records.HEADER
+                        ? -1
+                        : base != 0 ? Unchecked.get(base + at) : frame.get(Bytes.LONG, at);
                 int size = (int) header;
                 // As one unsigned comparison, which also sends unpadded records the long way.
                 if (Integer.compareUnsigned(size, maxMessage) > 0 || Records.length(size) > end - at) {
                     received = positionOfZero + at;
-                    at = readUnusual(frame, at, end, header);
+                    at = (int) readUnusual(frame, at, end, header);
                 } else {
-                    sink.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
+                    to.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
                     messages++;
                     bytes += size;
                     at += Records.length(size);
@@ -318,7 +324,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
             }
             received = positionOfZero + end;
         } finally {
-            sink.endFrame();
+            to.endFrame();
             counters.addReceived(messages, bytes);
         }
     }

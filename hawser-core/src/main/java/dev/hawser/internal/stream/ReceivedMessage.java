@@ -46,7 +46,7 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, L
     }
 
     @Override
-    public final long getLong(int at) {
+    public long getLong(int at) {
         return memory.get(Bytes.LONG, index(at, Long.BYTES));
     }
 
@@ -99,7 +99,7 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, L
         return stream.checkSize(length);
     }
 
-    private long index(int at, int length) {
+    final long index(int at, int length) {
         check();
         return offset + Objects.checkFromIndexSize(at, length, size);
     }

@@ -4,6 +4,7 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.internal.fabric.Copies;
+import dev.hawser.internal.loop.Fields;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
@@ -30,15 +31,15 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>  confirmed &lt;= sent &lt;= written,  and  sent &lt;= granted</pre>
  *
- * Any thread may write. It locks the log by setting the sign bit of {@link #written}, copies its record, and unlocks it
+ * Any thread may write. It locks the log by inverting {@link #written}, copies its record, and unlocks it
  * by storing the new position, which also publishes the record. Nothing that can wait is done under that lock. When
  * the last segment is full, the writer asks {@link Admission} for another, fills it, and only then links it.
  *
  * <p>The loop reads the log without the lock, and hands ranges of it to paths. A failover moves {@link #sent} back.
  */
 final class SendLog {
-    private static final VarHandle WRITTEN = writtenHandle();
-    private static final long LOCKED = Long.MIN_VALUE;
+    private static final VarHandle WRITTEN = Fields.handle(MethodHandles.lookup(), "written", long.class);
+
     private static final int SPINS_BEFORE_YIELDING = 256;
 
     /** Up to this length, copying a record into the last segment is cheaper than a frame of its own. */
@@ -77,6 +78,9 @@ final class SendLog {
 
     /** A record that ends by this position can be written with no further check. */
     private long limit;
+
+    /** The same for a claim. */
+    private long claimLimit;
 
     /** The place of the next record has been lent out. Whoever else writes takes it away, and moves on to a new segment. */
     private boolean claimed;
@@ -124,7 +128,12 @@ final class SendLog {
         this.frameCounters = stream.frameCounters();
         this.queueLimit = context.options().get(Option.SEND_QUEUE);
         this.streams = stream.streams;
-        this.dirty = new Signal(loop, this::sendSoon);
+        this.dirty = new Signal(loop) {
+            @Override
+            public void run() {
+                sendSoon();
+            }
+        };
         this.attention = context.signal(this::attend);
         this.granted = Frames.floor(id, context.peerWindow());
         this.admission = new Admission(this, context, Frames.holdsReplies(id));
@@ -164,11 +173,11 @@ final class SendLog {
     Loan lend(int size, Admission.Mode mode) throws HawserException {
         int length = Records.length(size);
         long position = lock();
-        if (!claimed && !contended && (position + length <= limit || fitsTail(position, length))) {
+        if (!claimed && (position + length <= claimLimit || (!contended && fitsTail(position, length)))) {
             claimed = true;
-            claim.lend(this, tail, (int) (position - tailStart), size);
+            Loan loan = claim.lend(this, tail, (int) (position - tailStart), size);
             unlock(position);
-            return claim;
+            return loan;
         }
         unlock(position);
         Segment segment = admission.takeSegment(length, mode);
@@ -187,7 +196,7 @@ final class SendLog {
         long position = lock();
         if (claimed) {
             claimed = false;
-            seal(tail, (int) (position - tailStart), size, Records.PLAIN);
+            seal(loan.lentSegment(), loan.recordOffset(), size, Records.PLAIN);
             publish(position + Records.length(size), size);
             return;
         }
@@ -241,6 +250,7 @@ final class SendLog {
             refusal = reason;
         }
         limit = 0;
+        claimLimit = 0;
         displaceClaim();
         unlock(position);
         admission.onShut();
@@ -267,7 +277,8 @@ final class SendLog {
     }
 
     long written() {
-        return written & ~LOCKED;
+        long position = written;
+        return position ^ position >> 63;
     }
 
     long confirmed() {
@@ -351,6 +362,7 @@ final class SendLog {
         tailMemory = segment.memory;
         tailStart = segment.start;
         limit = 0;
+        claimLimit = 0;
     }
 
     /** The borrower keeps the buffer, and its message is copied when it is sent. */
@@ -368,6 +380,7 @@ final class SendLog {
             return false;
         }
         limit = Math.min(tailEnd(), confirmed + queueLimit);
+        claimLimit = contended ? 0 : limit;
         return position + length <= tailEnd() && position - confirmed < queueLimit;
     }
 
@@ -389,13 +402,15 @@ final class SendLog {
 
     private long lock() {
         long position = written;
-        return position >= 0 && WRITTEN.compareAndSet(this, position, position | LOCKED) ? position : lockSlowly();
+        return position >= 0 && (long) WRITTEN.compareAndExchange(this, position, ~position) == position
+                ? position
+                : lockSlowly();
     }
 
     private long lockSlowly() {
         for (int spins = 0; ; spins++) {
             long position = written;
-            if (position >= 0 && WRITTEN.compareAndSet(this, position, position | LOCKED)) {
+            if (position >= 0 && WRITTEN.compareAndSet(this, position, ~position)) {
                 return position;
             } else if (spins < SPINS_BEFORE_YIELDING) {
                 Thread.onSpinWait();
@@ -429,7 +444,7 @@ final class SendLog {
         } else {
             // A full fence: either the loop sees the record, or this thread sees that it has to raise the signal.
             written = end;
-            dirty.raise();
+            dirty.raiseElsewhere();
         }
     }
 
@@ -451,7 +466,7 @@ final class SendLog {
                 || end <= position
                 || segment.next != null
                 || !path.takesShort((int) (end - position))) {
-            flush.runNow();
+            flush.run();
             return;
         }
         try {
@@ -860,14 +875,6 @@ final class SendLog {
         if (segment.chunk != null) {
             segment.next = null;
             admission.free(segment);
-        }
-    }
-
-    private static VarHandle writtenHandle() {
-        try {
-            return MethodHandles.lookup().findVarHandle(SendLog.class, "written", long.class);
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError(e.getMessage(), e);
         }
     }
 }

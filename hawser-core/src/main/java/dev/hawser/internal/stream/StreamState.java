@@ -191,6 +191,10 @@ public final class StreamState {
         return inbox.log.owesAck() ? inbox.log : calls.log.owesAck() ? calls.log : null;
     }
 
+    void onAck(long lead, long position) throws Violation {
+        ((Frames.flags(lead) & Frames.ACKS_REPLIES) != 0 ? replies : messages).onAck(position);
+    }
+
     SendLog sendLog(int log) {
         return Frames.holdsReplies(log) ? replies : messages;
     }

@@ -3,6 +3,7 @@ package dev.hawser.internal.stream;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.report.Counters;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * which their logs send. The service stream is one of them, except that a close does not wait for it. On the loop,
  * unless a method says otherwise.
  */
-public final class Streams {
+public final class Streams implements RdmaPath.Shortcut {
     /** So that a bulk transfer leaves the loop to other connections in between. */
     private static final int FRAMES_PER_TURN = 16;
 
@@ -33,6 +34,7 @@ public final class Streams {
     private final StreamContext context;
     private final Supplier<StreamContext> serviceContext;
     private final Consumer<Violation> violations;
+    private final Counters counters;
     private final int limit;
     private final StreamState first;
     private volatile StreamState[] all;
@@ -53,6 +55,7 @@ public final class Streams {
         this.context = context;
         this.serviceContext = serviceContext;
         this.limit = limit;
+        this.counters = context.counters();
         this.violations = violations;
         this.first = new StreamState(0, this, context);
         this.all = new StreamState[] {first};
@@ -60,7 +63,7 @@ public final class Streams {
     }
 
     Counters counters() {
-        return context.counters();
+        return counters;
     }
 
     public int limit() {
@@ -84,11 +87,35 @@ public final class Streams {
         int log = Frames.log(lead);
         StreamState stream = forPeer(log);
         if (Frames.hasAck(lead)) {
-            ((Frames.flags(lead) & Frames.ACKS_REPLIES) != 0 ? stream.replies : stream.messages)
-                    .onAck(Frames.word(frame, at, 2));
+            stream.onAck(lead, Frames.word(frame, at, 2));
         }
         try {
-            stream.receiveLog(log).onData(frame, at + envelope, length, Frames.word(frame, at, 1), Frames.flags(lead));
+            stream.receiveLog(log)
+                    .onData(frame, 0, at + envelope, length, Frames.word(frame, at, 1), Frames.flags(lead));
+        } catch (FabricException e) {
+            context.abort().accept(context.outOfMemory(e));
+        }
+    }
+
+    @Override
+    public void onData(Chunk frame, long lead, int length) throws Violation {
+        int envelope = Frames.DATA_HEADER + (Frames.hasAck(lead) ? Long.BYTES : 0);
+        if (length <= envelope) {
+            throw new Violation("a data frame is empty");
+        }
+        counters.addFrameReceived(true, length);
+        if (Frames.hasAck(lead)) {
+            first.onAck(lead, frame.word(Frames.DATA_HEADER));
+        }
+        try {
+            first.receiveLog(Frames.log(lead))
+                    .onData(
+                            frame.memory(),
+                            frame.base(),
+                            envelope,
+                            length - envelope,
+                            frame.word(Frames.HEADER),
+                            Frames.flags(lead));
         } catch (FabricException e) {
             context.abort().accept(context.outOfMemory(e));
         }
