@@ -68,7 +68,7 @@ final class EngineHandler implements IoHandler {
         host.beginShutdown();
         List.copyOf(attached).forEach(Attachment::close);
         while (!lingering.isEmpty()) {
-            List.copyOf(lingering).forEach(Linger::writeOn);
+            List.copyOf(lingering).forEach(linger -> host.guarded(linger::advance));
             if (ready.isEmpty()) {
                 host.shutdownTurn();
             }
@@ -118,7 +118,7 @@ final class EngineHandler implements IoHandler {
     private int runReady() {
         int count = ready.size();
         for (int i = 0; i < count; i++) {
-            ready.remove().run();
+            host.guarded(ready.remove());
         }
         return count;
     }

@@ -367,7 +367,7 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
 
     private void onReady() {
         if (linger != null) {
-            linger.writeOn();
+            linger.advance();
         }
         if (opening != null && (pipe != null || openingFailure != null)) {
             finishOpening(opening);

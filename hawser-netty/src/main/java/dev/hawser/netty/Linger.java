@@ -47,18 +47,20 @@ final class Linger implements Executor {
             return;
         }
         // Not at once, since the close may have come from a listener in the middle of a write.
-        engine.enqueue(this::writeOn);
+        engine.enqueue(this::advance);
         try {
             timer = loop.schedule(this::closePipe, writesEndNs - engine.host.tick(), TimeUnit.NANOSECONDS);
         } catch (RejectedExecutionException _) {
-            // The loop is ending, and calls writeOn after each turn.
+            // The loop is ending, and calls advance after each turn.
         }
     }
 
-    /** Goes on with the flushed writes, and closes the pipe once they are done or their time is up. */
-    void writeOn() {
+    /** Takes the next step that is due: going on with the flushed writes, closing the pipe, or finishing Netty's close. */
+    void advance() {
         if (writing && (engine.host.tick() - writesEndNs >= 0 || !outbound.writeBacklog())) {
             closePipe();
+        } else if (!writing && !pipe.needsLinger() && engine.lingering.remove(this)) {
+            Objects.requireNonNull(restOfClose).run();
         }
     }
 
@@ -70,12 +72,7 @@ final class Linger implements Executor {
             }
             outbound.stop();
             pipe.close();
-            pipe.whenClosed(() -> engine.enqueue(this::finish));
+            pipe.whenClosed(() -> engine.enqueue(this::advance));
         }
-    }
-
-    private void finish() {
-        engine.lingering.remove(this);
-        Objects.requireNonNull(restOfClose).run();
     }
 }

@@ -103,6 +103,15 @@ public final class PipeHost {
         }
     }
 
+    /** Runs work between turns. What it throws is logged, so that the thread's other connections go on. */
+    public void guarded(Runnable work) {
+        try {
+            work.run();
+        } catch (Throwable e) {
+            loop.uncaught(e);
+        }
+    }
+
     /** Sends what has been written, as far as the transports take it. */
     public void flush() {
         loop.flush();
