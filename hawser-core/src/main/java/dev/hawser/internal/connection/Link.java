@@ -229,7 +229,7 @@ public final class Link extends Owner implements Evictable {
 
     /** Ends it now, for an owner whose own close-timeout is over, and reports what is lost. */
     public void giveUp(long timeoutNs) {
-        if (state == LinkState.DRAINING) {
+        if (isCarrying() && !streams.isConfirmed()) {
             patient = false;
             onCloseTimeout(timeoutNs);
         } else {
