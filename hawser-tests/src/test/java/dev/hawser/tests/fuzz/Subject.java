@@ -115,8 +115,12 @@ final class Subject implements AutoCloseable {
                     } finally {
                         pending.add(region.closeAsync());
                     }
-                } else if (id >= ECHOING && stream.tryReceive() instanceof Message message && size % 2 == 0) {
-                    message.close();
+                } else if (id >= ECHOING) {
+                    Message message = stream.tryReceive();
+                    // Half of them stay open, and so keep their room.
+                    if (message != null && size % 2 == 0) {
+                        message.close();
+                    }
                 }
             } catch (HawserException | InterruptedException _) {
                 // The connection is ending, or the node is at its limit.
