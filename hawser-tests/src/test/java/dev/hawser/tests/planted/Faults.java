@@ -89,7 +89,7 @@ if (!wasUp) { retryAfter(cause);"""),
                         "duplicates are delivered",
                         "stream/ReceiveLog",
                         "if (position + length <= received) {",
-                        "long before = received; read(frame, at, length); received = before;"),
+                        "long before = received; readFrom(received, frame, at, length); received = before;"),
                 without("flush completions are awaited for ever", "rdma/QueuePair", "drainDeadline.after(DRAIN_NS);"),
                 new Fault("a send may take the last credit", "path/Credits", "credits >= 0b100", "credits != NONE"),
                 new Fault(
