@@ -5,7 +5,7 @@
   <!-- It has no parent, whose versions of Netty and JUnit it would force on its users. -->
   <groupId>dev.hawser</groupId>
   <artifactId>hawser-bom</artifactId>
-  <version>1.0.0</version>
+  <version>2.0.0</version>
   <packaging>pom</packaging>
 
   <name>Hawser BOM</name>

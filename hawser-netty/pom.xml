@@ -5,7 +5,7 @@
   <parent>
     <groupId>dev.hawser</groupId>
     <artifactId>hawser-parent</artifactId>
-    <version>1.0.0</version>
+    <version>2.0.0</version>
   </parent>
 
   <artifactId>hawser-netty</artifactId>

@@ -104,8 +104,8 @@ public interface Connection extends Stream, Closeable {
     long count(Counter counter);
 
     /**
-     * Delivers what was sent, tells the peer, and releases everything. Unread messages are dropped. It needs nothing
-     * from the peer's application, and stops waiting for the peer after {@link Option#CLOSE_TIMEOUT}. On a loop thread
+     * Delivers what was sent, tells the peer, and releases everything. Unread messages are dropped. It waits for as long as the peer keeps taking
+     * data, and gives up when that has stood still for {@link Option#CLOSE_TIMEOUT}. On a loop thread
      * it only starts the close. A second call does nothing.
      *
      * @throws HawserException if the peer did not confirm everything that was sent; the connection is closed anyway

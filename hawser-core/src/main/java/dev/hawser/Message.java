@@ -61,7 +61,7 @@ public interface Message extends AutoCloseable {
      */
     Message keep();
 
-    /** Reopens the window. Does nothing the second time, or on a handler's view. */
+    /** Reopens the window, and gives the message's memory back to the node's budget. Does nothing the second time, or on a handler's view. */
     @Override
     void close();
 }

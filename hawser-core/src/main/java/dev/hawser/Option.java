@@ -176,7 +176,7 @@ public final class Option<T> {
     public static final Option<Duration> PEER_TIMEOUT =
             link("peer-timeout", Values.time("30ms", "24h"), Duration.ofSeconds(20));
 
-    /** How long a graceful close waits for the peer to confirm what was sent. */
+    /** How long a connection's close waits without progress, and a node's or a lease's in all. */
     public static final Option<Duration> CLOSE_TIMEOUT =
             link("close-timeout", Values.time("0s", "1h"), Duration.ofSeconds(5));
 

@@ -13,15 +13,15 @@ import org.jspecify.annotations.Nullable;
  * <p>Thread-safe. It is part of its {@link Connection} and has nothing to close. Once that has ended, sending throws
  * the {@link HawserException} that ended it; after {@link #shutdownOutput}, {@link HawserException.Closed}.
  *
- * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds
- * {@link Option#SEND_QUEUE} bytes, {@code send} and {@code acquire} wait, for at most {@link Option#SEND_TIMEOUT}
+ * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds {@link Option#SEND_QUEUE} bytes, or the node is at its
+ * {@link Option#MEMORY_LIMIT}, {@code send} and {@code acquire} wait, for at most {@link Option#SEND_TIMEOUT}
  * before they throw {@link HawserException.Timeout}, and their {@code try} forms refuse. A loop thread cannot wait:
- * there they go through, and a message handler is given no further message until the queue has room. Far beyond the
- * limit, by 64 MiB or more, they throw {@link HawserException.Limit}. A message over the peer's limit throws
+ * there they go through, and a message handler is given no further message until the queue has room. Only when the node's reserve for sending is used up as well do they throw
+ * {@link HawserException.Limit}. A message over the peer's limit throws
  * {@link IllegalArgumentException}.
  *
  * <p><b>Receiving</b> is by {@link #receive} or by {@link #onMessage}. The peer stops sending while
- * {@link Option#WINDOW} bytes are unread or not yet closed.
+ * {@link Option#WINDOW} bytes are unread or not yet closed, and sooner at the node's limit.
  */
 public interface Stream {
     /** Sends one message, and allocates nothing. */
@@ -103,7 +103,7 @@ public interface Stream {
      */
     void setPriority(int priority);
 
-    /** Returns how many of the messages, requests and replies sent on this stream the peer's node has confirmed. */
+    /** Returns how many of the messages and requests sent on this stream the peer's node has confirmed. */
     long confirmed();
 
     /** Ends this direction after the messages already sent. Receiving goes on. Does not wait, and may be repeated. */
@@ -144,9 +144,8 @@ public interface Stream {
     CompletableFuture<Void> inputEnded();
 
     /**
-     * Sends a request and waits for the peer's {@link Message#reply}. The caller must close the reply. The timeout also
-     * covers any wait for room to send. Replies share the stream's window, so a window full of unread messages holds
-     * them up.
+     * Sends a request and waits for the peer's {@link Message#reply}. The reply is the caller's, and holds up nothing even if it stays open. The timeout also
+     * covers any wait for room to send. A reply never waits behind messages or requests, so it may overtake them.
      *
      * @throws HawserException.Timeout if the time passed; the request may still be served, and its reply is dropped
      */
@@ -157,7 +156,8 @@ public interface Stream {
         return call(MemorySegment.ofArray(request), timeout);
     }
 
-    /** Like {@code call}, without waiting. Fails with {@link HawserException.Limit} if the send queue is full. */
+    /** Like {@code call}, without waiting. It queues even when the send queue is full, and fails with {@link
+     * HawserException.Limit} only at the node's {@link Option#MEMORY_LIMIT}. */
     CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout);
 
     /** Like {@link #callAsync(MemorySegment, Duration)}. */

@@ -71,6 +71,10 @@ class OptionsTest {
                 assertThat(option.defaultValue()).hasToString(text);
                 continue;
             }
+            if (option.equals(Option.MEMORY_LIMIT)) {
+                assertThat(text).isEqualTo("heap / 4");
+                text = "" + Runtime.getRuntime().maxMemory() / 4;
+            }
             assertThat((Object) option.parse(text)).as(option.name()).isEqualTo(option.defaultValue());
         }
     }

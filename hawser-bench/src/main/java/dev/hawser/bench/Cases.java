@@ -125,6 +125,8 @@ final class Cases {
                         "engine-other-thread",
                         "Engine: one of a stream from another thread",
                         engine.test("other-thread", SMALL, COST)),
+                new Case("engine-post", "The binding: a post", engine.test("binding-post", 0, COST)),
+                new Case("engine-poll", "The binding: an empty poll", engine.test("binding-poll", 0, COST)),
                 new Case("engine-foreign-call", "A foreign call", engine.test("foreign-call", 0, COST)));
     }
 

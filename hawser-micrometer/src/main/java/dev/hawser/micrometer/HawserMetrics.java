@@ -75,6 +75,8 @@ public final class HawserMetrics implements MeterBinder {
         count(registry, "remote.bytes", Counter.REMOTE_BYTES_COPIED, "by", "copy");
         count(registry, "stalls", Counter.CREDIT_STALLS, "cause", "credit");
         count(registry, "stalls", Counter.WINDOW_STALLS, "cause", "window");
+        count(registry, "stalls", Counter.READER_STALLS, "cause", "reader");
+        count(registry, "stalls", Counter.MEMORY_STALLS, "cause", "memory");
         count(registry, "connections.opened", Counter.CONNECTIONS_OPENED);
         count(registry, "handshake.errors", Counter.HANDSHAKE_ERRORS);
         count(registry, "fallbacks", Counter.FALLBACKS);

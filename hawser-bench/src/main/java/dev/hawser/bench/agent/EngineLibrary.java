@@ -1,12 +1,14 @@
 package dev.hawser.bench.agent;
 
 import dev.hawser.HawserException;
+import dev.hawser.bench.engine.Binding;
 import dev.hawser.bench.engine.Engine;
 import dev.hawser.bench.engine.ForeignCall;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** Both ends of a connection on this thread, over a device that does nothing. It needs no server. */
 final class EngineLibrary implements Library {
@@ -14,6 +16,7 @@ final class EngineLibrary implements Library {
 
     private final Engine engine = Engine.connected();
     private final OtherThread other = new OtherThread();
+    private @Nullable Binding binding;
 
     /** Sends a stream whenever it is told to, while the loops' thread waits. */
     private final class OtherThread {
@@ -58,12 +61,12 @@ final class EngineLibrary implements Library {
     @Override
     public Outcome run(String test, int size, long nanos) throws Exception {
         if (test.equals("foreign-call")) {
-            Outcome batches = Outcome.repeating(nanos, () -> {
-                for (int i = 0; i < BETWEEN_CLOCKS; i++) {
-                    ForeignCall.make();
-                }
-            });
-            return new Outcome(batches.operations() * BETWEEN_CLOCKS, batches.nanos());
+            return repeat(nanos, ForeignCall::make);
+        }
+        if (test.startsWith("binding-")) {
+            Binding real = binding != null ? binding : new Binding();
+            binding = real;
+            return test.equals("binding-post") ? repeat(nanos, real::post) : repeat(nanos, real::poll);
         }
         long heap = Agent.allocatedByThisThread() + other.allocated;
         long polls = engine.systemCalls();
@@ -90,5 +93,18 @@ final class EngineLibrary implements Library {
                 .with("heap_bytes", allocated)
                 .with("system_calls", (engine.systemCalls() - polls) / messages)
                 .with("device_calls", (engine.deviceCalls() - verbs) / messages);
+    }
+
+    private interface Call {
+        void make() throws Exception;
+    }
+
+    private static Outcome repeat(long nanos, Call call) throws Exception {
+        Outcome batches = Outcome.repeating(nanos, () -> {
+            for (int i = 0; i < BETWEEN_CLOCKS; i++) {
+                call.make();
+            }
+        });
+        return new Outcome(batches.operations() * BETWEEN_CLOCKS, batches.nanos());
     }
 }
