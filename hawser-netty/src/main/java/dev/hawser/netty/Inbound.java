@@ -211,7 +211,7 @@ final class Inbound {
             return true;
         }
         // The pipeline asks again only after a round of reads, and the engine may have a turn in the middle of one.
-        return hungUp || channel.config().isAutoRead()
+        return (hungUp || channel.config().isAutoRead())
                 ? (wanted || reading || hungUp) && waitingBytes < MOST_READ_AHEAD
                 : wanted && waitingBytes < readSize();
     }

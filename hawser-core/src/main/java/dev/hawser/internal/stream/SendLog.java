@@ -202,7 +202,7 @@ final class SendLog {
         }
         unlock(position);
         try {
-            long payload = claim.recordOffset() + Records.HEADER;
+            int payload = claim.recordOffset() + Records.HEADER;
             var _ = write(claim.lentSegment().memory, payload, size, Records.PLAIN, Admission.Mode.PROMISED);
         } finally {
             cancelLoan(claim);
@@ -391,7 +391,7 @@ final class SendLog {
         int odd = size & 7;
         if (odd != 0) {
             int last = at + Records.HEADER + size - odd;
-            chunk.setWord(last, chunk.word(last) & ((1L << odd * Byte.SIZE) - 1));
+            chunk.setWord(last, chunk.word(last) & ((1L << (odd * Byte.SIZE)) - 1));
         }
     }
 
@@ -407,6 +407,7 @@ final class SendLog {
                 : lockSlowly();
     }
 
+    @SuppressWarnings("ThreadPriorityCheck") // The holder only copies, so it needs nothing but a CPU.
     private long lockSlowly() {
         for (int spins = 0; ; spins++) {
             long position = written;

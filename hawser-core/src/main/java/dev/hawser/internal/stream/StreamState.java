@@ -106,17 +106,17 @@ public final class StreamState {
     CompletableFuture<Void> flush() {
         CompletableFuture<Void> done = new CompletableFuture<>();
         Runnable await = () -> {
-            CompletableFuture<Void> repliesDone = new CompletableFuture<>();
-            boolean noReplies = replies.isConfirmed();
-            if (noReplies) {
+            if (replies.isConfirmed()) {
                 messages.whenConfirmed(done);
                 return;
             }
             CompletableFuture<Void> messagesDone = new CompletableFuture<>();
+            CompletableFuture<Void> repliesDone = new CompletableFuture<>();
             messages.whenConfirmed(messagesDone);
             replies.whenConfirmed(repliesDone);
-            var _ = messagesDone.whenComplete((_, first) ->
-                    repliesDone.whenComplete((_, second) -> Failures.settle(done, first != null ? first : second)));
+            var _ = CompletableFuture.allOf(messagesDone, repliesDone)
+                    .whenComplete((_, error) -> Failures.settle(done, error == null ? null : error.getCause()));
+            // A caller that gives up must leave nothing waiting in the logs.
             var _ = done.whenComplete((_, _) -> {
                 messagesDone.cancel(false);
                 repliesDone.cancel(false);

@@ -161,9 +161,10 @@ abstract class ChannelSuite {
                 .submit(() -> {
                     ChannelFuture write = write(client, bytes(40_000, 9));
                     var _ = client.close();
-                    return write;
+                    return List.of(write);
                 })
-                .get();
+                .get()
+                .getFirst();
 
         written.sync();
         client.close().sync();
