@@ -153,25 +153,6 @@ abstract class ChannelSuite {
     }
 
     @Test
-    void aWriteThatIsFlushedJustBeforeACloseArrivesThoughItNeedsAGrant() throws Exception {
-        connect(loops.server().childOption(ChannelOption.AUTO_READ, false), loops.client());
-        HawserChannel client = atClient.channel();
-
-        ChannelFuture written = client.eventLoop()
-                .submit(() -> {
-                    ChannelFuture write = write(client, bytes(40_000, 9));
-                    var _ = client.close();
-                    return List.of(write);
-                })
-                .get()
-                .getFirst();
-
-        written.sync();
-        client.close().sync();
-        assertThat(atServer.take(40_000)).isEqualTo(bytes(40_000, 9));
-    }
-
-    @Test
     void aWriteThatWaitsForRoomFailsWhenThePeerAborts() throws Exception {
         connect(
                 loops.server()

@@ -74,6 +74,26 @@ class CloseTest {
     }
 
     @Test
+    void aWriteThatIsFlushedJustBeforeACloseArrivesThoughItNeedsAGrant() throws Exception {
+        loops.client().handler(atClient).connect(listen()).sync();
+        atServer.channel();
+        HawserChannel client = atClient.channel();
+
+        ChannelFuture written = client.eventLoop()
+                .submit(() -> {
+                    ChannelFuture write = write(client, bytes(40_000, 9));
+                    var _ = client.close();
+                    return List.of(write);
+                })
+                .get()
+                .getFirst();
+
+        written.sync();
+        client.close().sync();
+        assertThat(atServer.take(40_000)).isEqualTo(bytes(40_000, 9));
+    }
+
+    @Test
     void aLingerOfZeroWaitsForNothing() throws Exception {
         Channel client = writeToAFrozenServer(loops.client().option(ChannelOption.SO_LINGER, 0));
 
