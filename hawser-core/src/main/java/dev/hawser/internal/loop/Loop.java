@@ -78,12 +78,16 @@ public final class Loop {
     /** Read by any thread without a fence: a thread sees itself here only if it wrote that itself. */
     private @Nullable Thread thread;
 
+    /** The loops that one thread has entered form a chain, which begins at the {@link #current} one. */
+    private @Nullable Loop enteredBefore;
+
     private volatile boolean stopped;
     /** Set whenever a task, another thread's signal or a timer may be due, so that a turn with none reads only this. */
     private volatile boolean attention;
 
     private long nowNs;
     private boolean timeIsOld;
+    private boolean resting;
     private int stepsUntilClock;
     private long clockedNs;
     private long turns;
@@ -205,20 +209,43 @@ public final class Loop {
     /** Makes the calling thread this loop's. */
     public void enter() {
         thread = Thread.currentThread();
-        CURRENT.set(this);
+        enterAgain();
     }
 
     /** For a thread that has entered several loops: makes this the {@link #current} one. */
     @SuppressWarnings("ReferenceEquality")
     public void enterAgain() {
         if (CURRENT.get() != this) {
+            unlink();
+            enteredBefore = CURRENT.get();
             CURRENT.set(this);
         }
     }
 
+    /** The thread stays that of any other loop that it has entered. */
     public void leave() {
+        unlink();
         thread = null;
-        CURRENT.remove();
+    }
+
+    /** Takes this loop out of the calling thread's chain. */
+    @SuppressWarnings("ReferenceEquality")
+    private void unlink() {
+        Loop later = CURRENT.get();
+        if (later == this) {
+            CURRENT.set(enteredBefore);
+        }
+        for (; later != null; later = later.enteredBefore) {
+            if (later.enteredBefore == this) {
+                later.enteredBefore = enteredBefore;
+            }
+        }
+        enteredBefore = null;
+    }
+
+    /** Says whether the driver has gone back to the application, where any amount of time may pass. */
+    public void setResting(boolean value) {
+        resting = value;
     }
 
     /** Runs one turn, which begins by sleeping until there is work, for at most that long. Returns the work done. */
@@ -249,7 +276,7 @@ public final class Loop {
 
     /** Reads the clock, for a driver that does work of its own between turns. */
     public long tick() {
-        timeIsOld = false;
+        timeIsOld = resting;
         nowNs = fabric.nanoTime();
         if (timers.nextDeadlineNs() <= nowNs) {
             attention = true;

@@ -81,12 +81,14 @@ final class PolledNodeHandle extends NodeHandle implements PolledNode {
         // The thread may poll several nodes.
         loop.enterAgain();
         polling = true;
+        loop.setResting(false);
         try {
             // What was sent between polls goes first.
             loop.flush();
             return loop.turn(longestSleepNs);
         } finally {
             polling = false;
+            loop.setResting(true);
             if (loop.isStopped()) {
                 loop.leave();
             }
