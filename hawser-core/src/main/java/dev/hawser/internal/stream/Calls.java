@@ -172,6 +172,8 @@ final class Calls implements ReceiveLog.Sink {
         CompletableFuture<Message> future = call.future;
         try {
             if (future != null) {
+                // Its actions could use a view that was kept too long, whose bounds are not this frame's.
+                view.forget();
                 future.complete(
                         new OwnedMessage(stream, whole != null ? whole : OwnedMessage.copyOf(memory, at, size), tag));
             } else {
