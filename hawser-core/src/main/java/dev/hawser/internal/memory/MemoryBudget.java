@@ -261,6 +261,21 @@ public final class MemoryBudget {
             }
         }
 
+        /**
+         * For a holder of a reserve for receiving: takes more at once, as long as all that is held there stays within
+         * {@code largest}. In line it would wait for itself.
+         */
+        public boolean topUp(long bytes, long largest) {
+            synchronized (MemoryBudget.this) {
+                boolean allowed = fromReserve > 0 && line.held + bytes <= largest;
+                if (allowed) {
+                    fromReserve += bytes;
+                    line.held += bytes;
+                }
+                return allowed;
+            }
+        }
+
         /** Like {@link #takeInTurn} for no memory, except that the turn lasts until {@link #leaveLine}. */
         public boolean awaitTurn() {
             synchronized (MemoryBudget.this) {

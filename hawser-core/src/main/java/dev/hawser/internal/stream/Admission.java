@@ -265,6 +265,10 @@ final class Admission implements MemoryBudget.Holder {
         }
         if (wantedLength == 0) {
             stallCounted = false;
+            // Another thread may have withdrawn its own wish just as one of these was refused, and theirs with it.
+            if (gate.hasWaiters() || refusedOne) {
+                onRoom();
+            }
             return;
         }
         if (wantsWhole && !stallCounted) {

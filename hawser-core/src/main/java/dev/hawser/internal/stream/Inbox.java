@@ -45,6 +45,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     private volatile @Nullable End end;
     private volatile @Nullable HawserException shut;
     private volatile boolean readerWaits;
+    private volatile @Nullable Runnable onShut;
 
     /** Whether the handler may send what cannot wait, so that it has to pause at the node's limit. */
     private volatile boolean pausable;
@@ -152,7 +153,15 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         dropUnread();
         gate.signal();
         log.onReaderWaits();
+        Runnable action = onShut;
+        if (action != null) {
+            action.run();
+        }
         inputEnded.completeExceptionally(reason);
+    }
+
+    void onShut(Runnable action) {
+        onShut = action;
     }
 
     boolean isShut() {

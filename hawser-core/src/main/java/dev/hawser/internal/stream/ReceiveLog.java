@@ -513,7 +513,9 @@ final class ReceiveLog implements MemoryBudget.Holder {
                 lacksMemory = true;
                 return false;
             }
-            if (!account.takeInTurn(cost, true)) {
+            // Another message may have taken the room of the one that was announced, so that this one is partly paid.
+            boolean toppedUp = granted - start > floor && account.topUp(cost, Records.length(maxMessage));
+            if (!toppedUp && !account.takeInTurn(cost, true)) {
                 lacksMemory = true;
                 return false;
             }

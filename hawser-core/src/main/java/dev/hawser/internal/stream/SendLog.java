@@ -107,6 +107,10 @@ final class SendLog {
     private long ackWanted;
     private long askedAtGrant = -1;
     private int askedWhole;
+
+    /** Where the message that was announced would end. Any other that is written first moves it. */
+    private long askedEnd;
+
     private int asks;
     private int recall;
     private boolean askDue;
@@ -235,7 +239,9 @@ final class SendLog {
             return false;
         }
         long position = lockIfOpen();
-        for (Segment part : parts) {
+        // By index: running out of heap for an iterator would leave the log locked.
+        for (int i = 0; i < parts.size(); i++) {
+            Segment part = parts.get(i);
             link(part, position);
             position += (part.header == 0 ? 0 : Records.HEADER) + part.memory.byteSize();
         }
@@ -564,6 +570,7 @@ final class SendLog {
         asks++;
         askDue = false;
         askedWhole = whole;
+        askedEnd = wanted;
         askedAtGrant = wanted > granted ? granted : -1;
         return true;
     }
@@ -713,7 +720,7 @@ final class SendLog {
         int whole = admission.wantedLength();
         boolean needsGrant = whole > 0 && !hasUnsent() && written() + whole > granted;
         if (needsGrant
-                ? whole != askedWhole || askedAtGrant != granted
+                ? whole != askedWhole || written() + whole != askedEnd || askedAtGrant != granted
                 : (endWanted && !endSeen) || (whole == 0 && askedWhole > 0)) {
             ask();
         }

@@ -30,6 +30,7 @@ final class StreamChannel implements ByteChannel {
     StreamChannel(StreamState stream, Closeable connection) {
         this.stream = stream;
         this.connection = connection;
+        stream.inbox.onShut(this::dropCurrentIfClosed);
     }
 
     @Override
@@ -94,6 +95,7 @@ final class StreamChannel implements ByteChannel {
                 return transfer.run();
             } finally {
                 lock.unlock();
+                dropCurrentIfClosed();
             }
         } catch (InterruptedException e) {
             closed = true;
@@ -104,6 +106,20 @@ final class StreamChannel implements ByteChannel {
             throw (IOException) new ClosedByInterruptException().initCause(e);
         } catch (HawserException.Closed e) {
             throw isOpen() ? e : (IOException) new AsynchronousCloseException().initCause(e);
+        }
+    }
+
+    /** Nobody can read the rest of the message now. A reader that holds the lock comes here when it lets go. */
+    private void dropCurrentIfClosed() {
+        if (!isOpen() && reading.tryLock()) {
+            try {
+                if (current != null) {
+                    current.close();
+                    current = null;
+                }
+            } finally {
+                reading.unlock();
+            }
         }
     }
 
