@@ -442,7 +442,7 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
             }
             open = false;
             inbound.shut();
-            linger = new Linger(attachment.engine(), eventLoop(), carrying, Objects.requireNonNull(outbound));
+            linger = new Linger(attachment.engine(), HawserChannel.this, carrying, Objects.requireNonNull(outbound));
             return linger;
         }
 

@@ -1,7 +1,7 @@
 package dev.hawser.netty;
 
 import dev.hawser.internal.pipe.Pipe;
-import io.netty.channel.EventLoop;
+import io.netty.channel.Channel;
 import io.netty.util.concurrent.Future;
 import java.util.Objects;
 import java.util.concurrent.Executor;
@@ -22,7 +22,7 @@ final class Linger implements Executor {
     private static final long LAST_WRITES_NS = 1_000_000_000;
 
     private final EngineHandler engine;
-    private final EventLoop loop;
+    private final Channel channel;
     private final Pipe pipe;
     private final Outbound outbound;
     private final long writesEndNs;
@@ -30,9 +30,9 @@ final class Linger implements Executor {
     private @Nullable Future<?> timer;
     private boolean writing = true;
 
-    Linger(EngineHandler engine, EventLoop loop, Pipe pipe, Outbound outbound) {
+    Linger(EngineHandler engine, Channel channel, Pipe pipe, Outbound outbound) {
         this.engine = engine;
-        this.loop = loop;
+        this.channel = channel;
         this.pipe = pipe;
         this.outbound = outbound;
         this.writesEndNs = outbound.waitingSinceNs() + LAST_WRITES_NS;
@@ -49,7 +49,8 @@ final class Linger implements Executor {
         // Not at once, since the close may have come from a listener in the middle of a write.
         engine.enqueue(this::advance);
         try {
-            timer = loop.schedule(this::closePipe, writesEndNs - engine.host.tick(), TimeUnit.NANOSECONDS);
+            timer = channel.eventLoop()
+                    .schedule(this::closePipe, writesEndNs - engine.host.tick(), TimeUnit.NANOSECONDS);
         } catch (RejectedExecutionException _) {
             // The loop is ending, and calls advance after each turn.
         }
@@ -61,6 +62,11 @@ final class Linger implements Executor {
             closePipe();
         } else if (!writing && !pipe.needsLinger() && engine.lingering.remove(this)) {
             Objects.requireNonNull(restOfClose).run();
+            // Netty leaves these two to a task, which a loop refuses once it has shut down.
+            if (channel.eventLoop().isShutdown()) {
+                outbound.failBacklog();
+                channel.pipeline().fireChannelInactive();
+            }
         }
     }
 

@@ -7,6 +7,7 @@ import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.FileRegion;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.nio.channels.WritableByteChannel;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -69,6 +70,16 @@ final class Outbound implements WritableByteChannel {
         } catch (Throwable e) {
             Objects.requireNonNull(backlog).remove(Errors.ofThrown(e));
             return false;
+        }
+    }
+
+    /** Fails the writes that a closed channel has left. */
+    void failBacklog() {
+        if (backlog != null) {
+            backlog.addFlush();
+            while (!backlog.isEmpty()) {
+                backlog.remove(new ClosedChannelException());
+            }
         }
     }
 
