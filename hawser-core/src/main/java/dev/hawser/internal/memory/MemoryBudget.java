@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * progress: a message whose reader is waiting, a reply, and a send for which the peer has room. Logs take a reserve in
  * turn, for whole messages. The reserve for sending is an overdraft on the budget itself. Sends on a loop use it too,
  * because they cannot wait, and in return handlers are paused until it has been paid back.
+ *
+ * <p>Other messages can use up the room that the peer had for a send. It then waits for the peer's application, which may
+ * be paused in the same way. So its overdraft is {@linkplain Account#excuse excused}, and pauses no handlers.
  */
 public final class MemoryBudget {
     /** What memory is wanted for. Each stops at a share of the budget, to leave room for the more urgent ones. */
@@ -88,6 +91,18 @@ public final class MemoryBudget {
     private final ReferenceQueue<Object> unreachable = new ReferenceQueue<>();
     private long used;
     private long usedByReplies;
+
+    /** The places in line of the loops' paused handlers. */
+    private final Set<Account> handlerTurns = new LinkedHashSet<>();
+
+    /** Whose message has taken the reserve for sending in its turn, and what that cost. */
+    private volatile @Nullable Account turnTaker;
+
+    private long turnBytes;
+
+    /** The part of {@link #used} that is not held against handlers and replies. */
+    private long excused;
+
     private volatile long overdrawnSinceNs = Long.MAX_VALUE;
     private int loops;
     private volatile boolean pausesHandlers;
@@ -115,6 +130,13 @@ public final class MemoryBudget {
                 },
                 purpose == Purpose.SENDING_REPLIES,
                 holder);
+    }
+
+    /** Returns an account that takes no memory, and keeps the place in line of one loop's paused handlers. */
+    public synchronized Account openForHandlers(Holder holder) {
+        Account account = open(Purpose.SENDING_MESSAGES, holder);
+        handlerTurns.add(account);
+        return account;
     }
 
     public long limit() {
@@ -166,10 +188,16 @@ public final class MemoryBudget {
     private void changed() {
         if (used <= limit && overdrawnSinceNs != Long.MAX_VALUE) {
             sending.holders.clear();
+            turnTaker = null;
+            excused = 0;
             overdrawnSinceNs = Long.MAX_VALUE;
         }
         // Handlers also make way for a sender whose turn it is, or they could take each turn first.
-        pausesHandlers = used > limit || (!sending.waiting.isEmpty() && sending.waiting.getFirst().wanted > 0);
+        pausesHandlers = used - excused > limit
+                || (excused == 0 && !sending.waiting.isEmpty() && sending.waiting.getFirst().wanted > 0);
+        if (handlersPassLine()) {
+            handlerTurns.forEach(MemoryBudget::call);
+        }
         callNext(receiving);
         callNext(replies);
         callNext(sending);
@@ -177,10 +205,20 @@ public final class MemoryBudget {
 
     private void callNext(Line line) {
         Account first = line.waiting.isEmpty() ? null : line.waiting.getFirst();
-        if (first != null && !first.called && first.holder != null && fits(line, first.wanted)) {
-            first.called = true;
-            first.holder.onTurn();
+        if (first != null && fits(line, first.wanted)) {
+            call(first);
         }
+    }
+
+    private static void call(Account account) {
+        if (account.waiting && !account.called && account.holder != null) {
+            account.called = true;
+            account.holder.onTurn();
+        }
+    }
+
+    private boolean handlersPassLine() {
+        return excused > 0 && !pausesHandlers;
     }
 
     /** One log's part of the budget. Once it is closed it counts nothing, and refuses nothing. */
@@ -243,7 +281,7 @@ public final class MemoryBudget {
                     return true;
                 }
                 // A reply does not wait for an overdraft of messages, which may be waiting for an application.
-                long ceiling = sendsReplies && used - usedByReplies > limit ? overdraftCeiling() : limit;
+                long ceiling = sendsReplies && used - usedByReplies > limit ? overdraftCeiling() + excused : limit;
                 boolean hasRoom = line == sending && bytes <= room(ceiling, bytes);
                 if (!hasRoom && !isTurn(bytes, wait)) {
                     return false;
@@ -251,6 +289,10 @@ public final class MemoryBudget {
                 dequeue();
                 if (line == sending) {
                     charge(bytes);
+                    if (used > limit && !sendsReplies) {
+                        turnTaker = this;
+                        turnBytes = bytes;
+                    }
                 } else {
                     fromReserve += bytes;
                     line.held += bytes;
@@ -279,14 +321,27 @@ public final class MemoryBudget {
         /** Like {@link #takeInTurn} for no memory, except that the turn lasts until {@link #leaveLine}. */
         public boolean awaitTurn() {
             synchronized (MemoryBudget.this) {
-                return isTurn(0, true);
+                return (handlersPassLine() && handlerTurns.contains(this)) || isTurn(0, true);
+            }
+        }
+
+        /** Says whether its log has run past the peer's grant. It matters only if it took the reserve for sending in turn. */
+        public void excuse(boolean lacksGrant) {
+            if (equals(turnTaker)) {
+                synchronized (MemoryBudget.this) {
+                    if (equals(turnTaker)) {
+                        excused = lacksGrant ? Math.min(turnBytes, fromBudget) : 0;
+                        changed();
+                    }
+                }
             }
         }
 
         /** Takes memory for a send that cannot wait. Fails only if the reserve is used up as well. */
         public boolean overdraw(long bytes) {
             synchronized (MemoryBudget.this) {
-                boolean allowed = closed || used <= limit || bytes <= room(overdraftCeiling(), bytes);
+                boolean allowed =
+                        closed || used - excused <= limit || bytes <= room(overdraftCeiling() + excused, bytes);
                 if (allowed) {
                     charge(bytes);
                 }
@@ -368,6 +423,8 @@ public final class MemoryBudget {
                     holder = null;
                     dequeue();
                     orphans.remove(orphan);
+                    handlerTurns.remove(this);
+                    excuse(false);
                     line.holders.remove(this);
                     line.held -= fromReserve;
                     used -= fromBudget;
@@ -412,7 +469,7 @@ public final class MemoryBudget {
                 used += bytes;
                 usedByReplies += sendsReplies ? bytes : 0;
                 if (bytes > 0 && used > limit) {
-                    pausesHandlers = true;
+                    pausesHandlers |= used - excused > limit;
                     overdrawnSinceNs = Math.min(overdrawnSinceNs, clock.nanoTime());
                     hold();
                 }

@@ -263,6 +263,7 @@ final class Admission implements MemoryBudget.Holder {
             confirmedAtTick = log.confirmed();
             account.progressed(nowNs);
         }
+        account.excuse(log.written() > log.granted());
         if (wantedLength == 0) {
             stallCounted = false;
             // Another thread may have withdrawn its own wish just as one of these was refused, and theirs with it.

@@ -17,7 +17,7 @@ public final class PausedHandlers implements MemoryBudget.Holder {
 
     public PausedHandlers(Loop loop, MemoryBudget budget) {
         this.budget = budget;
-        this.turn = budget.open(MemoryBudget.Purpose.SENDING_MESSAGES, this);
+        this.turn = budget.openForHandlers(this);
         this.resume = new Signal(loop, this::resume);
         budget.countLoop(1);
     }

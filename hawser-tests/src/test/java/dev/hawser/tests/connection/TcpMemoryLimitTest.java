@@ -24,6 +24,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -131,6 +132,24 @@ class TcpMemoryLimitTest {
                 large.send(LARGE);
             }
             awaitAll(pair, List.of(read));
+            assertAllGivenBack(pair);
+        }
+    }
+
+    @Test
+    void twoNodesWhoseBuffersWereOvertakenDoNotPauseEachOthersHandlersForGood() throws Exception {
+        try (Pair pair = new Pair(Medium.TCP, options("64KiB").build())) {
+            AtomicInteger bytes = new AtomicInteger();
+            pair.client.onMessage(message -> bytes.addAndGet(message.size()));
+            pair.server.onMessage(message -> bytes.addAndGet(message.size()));
+            try (SendBuffer out = pair.client.acquire(LARGE);
+                    SendBuffer back = pair.server.acquire(LARGE)) {
+                pair.client.send(new byte[1000]);
+                pair.server.send(new byte[1000]);
+                out.send(LARGE);
+                back.send(LARGE);
+            }
+            await(pair, () -> bytes.get() == 2 * (1000 + LARGE));
             assertAllGivenBack(pair);
         }
     }
