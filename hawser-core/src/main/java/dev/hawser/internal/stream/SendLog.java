@@ -698,6 +698,10 @@ final class SendLog {
             dropTail();
         }
         admission.tick(nowNs);
+        // The peer keeps room for an announced message until it hears that this was never written.
+        if (askedWhole > 0 && admission.wantedLength() == 0 && written() < askedEnd) {
+            ask();
+        }
     }
 
     /** Drops what is unconfirmed, and returns whether nothing was. */

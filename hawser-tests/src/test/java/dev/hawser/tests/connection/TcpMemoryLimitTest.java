@@ -155,6 +155,15 @@ class TcpMemoryLimitTest {
     }
 
     @Test
+    void thePeerGetsBackTheRoomForABufferThatWasNeverSent() throws Exception {
+        try (Pair pair = new Pair(Medium.TCP, options("64KiB").build())) {
+            pair.server.onMessage(_ -> {});
+            pair.client.acquire(LARGE).close();
+            assertAllGivenBack(pair);
+        }
+    }
+
+    @Test
     void timeoutsNameTheCauseAndHarmNothing() throws Exception {
         Options options = options("64KiB").build();
         Options hurried = options.toBuilder().set(Option.SEND_TIMEOUT, MOMENT).build();
