@@ -297,7 +297,8 @@ class TcpMemoryLimitTest {
                             from.acquire(size(random)).close();
                             try (SendBuffer buffer = from.acquire(message.length)) {
                                 buffer.put(0, MemorySegment.ofArray(message), 0, message.length);
-                                Thread.yield();
+                                // So that other writers overtake it.
+                                Thread.sleep(1);
                                 buffer.send(message.length);
                             }
                         }
