@@ -201,7 +201,8 @@ final class Admission implements MemoryBudget.Holder {
 
     /** Returns the length of the record for which the peer should make room, or 0. */
     int wantedLength() {
-        return yielding ? 0 : wantedLength;
+        // A reply is not announced: it would hold the peer's reserve, which the reply that it waits for may need.
+        return yielding || replies ? 0 : wantedLength;
     }
 
     boolean wantsWhole() {
