@@ -49,16 +49,39 @@ final class PartialMessage {
         pooled = inPlace;
     }
 
-    /** Adds the bytes of the log at {@code position}, which may end with padding. */
-    void add(MemorySegment source, long at, int length, long position, long granted) throws FabricException {
-        long filled = position - start - Records.HEADER;
-        long bytes = Math.min(length, size() - filled);
-        if (bytes > 0) {
-            if (filled + bytes > memory.byteSize()) {
-                grow((int) Math.min(size(), granted - start - Records.HEADER), filled);
-            }
-            MemorySegment.copy(source, at, memory, filled, bytes);
+    /** Adds the next bytes of the log, which may end with padding, and returns whether its buffer has grown for them. */
+    @SuppressWarnings("ReferenceEquality")
+    boolean add(MemorySegment source, long at, int length, long position, long granted) throws FabricException {
+        long offset = offsetOf(position);
+        long bytes = Math.min(length, size() - offset);
+        if (bytes <= 0 || source == memory) {
+            return false;
         }
+        boolean grows = offset + bytes > memory.byteSize();
+        if (grows) {
+            grow((int) Math.min(size(), offsetOf(granted)));
+        }
+        MemorySegment.copy(source, at, memory, offset, bytes);
+        return grows;
+    }
+
+    /** Stores bytes that have come early, if they lie wholly in its buffer, and returns whether they do. */
+    boolean place(MemorySegment bytes, long position) {
+        long offset = offsetOf(position);
+        if (!active || offset < 0 || offset + bytes.byteSize() > Math.min(size(), memory.byteSize())) {
+            return false;
+        }
+        MemorySegment.copy(bytes, 0, memory, offset, bytes.byteSize());
+        return true;
+    }
+
+    MemorySegment memory() {
+        return memory;
+    }
+
+    /** Returns where in its buffer the byte at a position of the log lies. */
+    long offsetOf(long position) {
+        return position - start - Records.HEADER;
     }
 
     void deliverTo(ReceiveLog.Sink sink) throws Violation {
@@ -79,7 +102,7 @@ final class PartialMessage {
         active = false;
     }
 
-    private void grow(int bytes, long filled) throws FabricException {
+    private void grow(int bytes) throws FabricException {
         Chunk oldChunk = chunk;
         MemorySegment old = memory;
         if (pooled) {
@@ -89,7 +112,7 @@ final class PartialMessage {
             array = new byte[bytes];
             memory = MemorySegment.ofArray(array);
         }
-        MemorySegment.copy(old, 0, memory, 0, filled);
+        MemorySegment.copy(old, 0, memory, 0, old.byteSize());
         if (oldChunk != null) {
             oldChunk.release();
         }

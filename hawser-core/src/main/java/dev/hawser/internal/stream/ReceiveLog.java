@@ -246,8 +246,8 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return !partial.isActive() && early == null;
     }
 
-    long earlyExcess() {
-        return early == null ? 0 : early.excess(granted - received);
+    long gaps() {
+        return early == null ? 0 : early.gaps(granted - received);
     }
 
     private void checkEnd(long position) throws Violation {
@@ -269,9 +269,9 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
         if (position > received) {
             checkEnd(position + length);
-            early = early != null ? early : new EarlyFrames();
+            early = early != null ? early : new EarlyFrames(partial);
             early.add(position, frame, at, length);
-            if (earlyExcess() > 0) {
+            if (gaps() > 0) {
                 stream.checkGaps();
             }
             return;
@@ -284,7 +284,12 @@ final class ReceiveLog implements MemoryBudget.Holder {
         readFrom(position, frame, at, length);
         for (EarlyFrames.Run run; early != null && (run = early.takeStartingBy(received)) != null; ) {
             early = early.isEmpty() ? null : early;
-            readFrom(run.position, run.memory, 0, run.length);
+            byte[] bytes = run.bytes();
+            if (bytes != null) {
+                readFrom(run.position(), MemorySegment.ofArray(bytes), 0, run.length());
+            } else {
+                readFrom(run.position(), partial.memory(), partial.offsetOf(run.position()), run.length());
+            }
         }
     }
 
@@ -352,7 +357,9 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     private long continuePartial(MemorySegment frame, long at, int available) throws Violation, FabricException {
         int length = (int) Math.min(available, partial.end() - received);
-        partial.add(frame, at, length, received, granted);
+        if (partial.add(frame, at, length, received, granted) && early != null) {
+            early.moveIntoPartial();
+        }
         if (received + length == partial.end()) {
             counters.addReceived(1, partial.size());
             partial.deliverTo(sink);

@@ -154,11 +154,11 @@ public final class Streams implements RdmaPath.Shortcut {
 
     /** What early frames take beyond their grants has one limit for the connection, however many logs it has. */
     void checkGaps() throws Violation {
-        long excess = 0;
+        long gaps = 0;
         for (StreamState stream : all) {
-            excess += stream.inbox.log.earlyExcess() + stream.calls.log.earlyExcess();
+            gaps += stream.inbox.log.gaps() + stream.calls.log.gaps();
         }
-        if (excess > EarlyFrames.FOR_GAPS) {
+        if (gaps > EarlyFrames.MAX_GAPS) {
             throw new Violation("it left too many gaps ahead of missing frames");
         }
     }

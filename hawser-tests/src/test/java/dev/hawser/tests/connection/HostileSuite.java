@@ -160,7 +160,7 @@ abstract class HostileSuite {
     private static Offence gapsInEveryLog() {
         return offence(
                 "gaps ahead of missing frames",
-                IntStream.range(0, 8 * 100)
+                IntStream.range(0, 8 * 400)
                         .mapToObj(i -> data(i % 8, 8 + i / 8 * 2, new byte[1]))
                         .toArray(byte[][]::new));
     }
