@@ -78,6 +78,9 @@ public final class QueuePair extends Owner implements Evictable {
     private String awaited = "";
     private long workIdBase;
 
+    /** The work id of every receive, if they hold a path's frames. No request has the id 0. */
+    private long frameId;
+
     private int inlineLimit;
     private int unsignalled;
 
@@ -132,6 +135,7 @@ public final class QueuePair extends Owner implements Evictable {
         Completions queue = device.admit(this, entries());
         workIdBase = queue.join(this, entries());
         completions = queue;
+        frameId = duty == Duty.MESSAGES ? workIdBase | RECEIVE : 0;
         if (duty.needsOwnDomain(device.info())) {
             ownDomain = device.openDomain();
         }
@@ -375,9 +379,15 @@ public final class QueuePair extends Owner implements Evictable {
     }
 
     void completed(CompletionQueue queue, int index, long workId) {
-        if ((workId ^ workIdBase) >>> 16 != 0) {
-            return;
+        if (workId == frameId && isOpen() && queue.status(index) == WorkStatus.SUCCESS && receives.outstanding() > 0) {
+            // A path deals with whatever its frames throw.
+            events.onReceive(Objects.requireNonNull(receives.completed().buffer), queue.byteLength(index));
+        } else if ((workId ^ workIdBase) >>> 16 == 0) {
+            completedOtherwise(queue, index, workId);
         }
+    }
+
+    private void completedOtherwise(CompletionQueue queue, int index, long workId) {
         try {
             int status = queue.status(index);
             if (status != WorkStatus.SUCCESS) {
@@ -547,9 +557,7 @@ public final class QueuePair extends Owner implements Evictable {
         ReceiveRing.Receive place = receives.completed();
         Chunk buffer = Objects.requireNonNull(place.buffer);
         if (duty == Duty.MESSAGES) {
-            if (news) {
-                events.onReceive(buffer, length);
-            }
+            // It failed, or came too late. Its buffer stays in its place.
             return;
         }
         place.buffer = null;
