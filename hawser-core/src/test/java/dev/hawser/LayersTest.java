@@ -35,9 +35,16 @@ class LayersTest {
     void onlyTheLinuxFabricMakesForeignCalls() throws IOException {
         for (Path file : sources()) {
             if (!file.startsWith(INTERNAL.resolve("fabric/linux"))) {
-                assertThat(Files.readString(file))
-                        .as("%s", file)
-                        .doesNotContain("Linker", "SymbolLookup", ".reinterpret(");
+                assertThat(Files.readString(file)).as("%s", file).doesNotContain("Linker", "SymbolLookup");
+            }
+        }
+    }
+
+    @Test
+    void onlyOneClassOutsideTheLinuxFabricReachesMemoryByAddress() throws IOException {
+        for (Path file : sources()) {
+            if (!file.startsWith(INTERNAL.resolve("fabric/linux")) && !file.endsWith("memory/Unchecked.java")) {
+                assertThat(Files.readString(file)).as("%s", file).doesNotContain(".reinterpret(");
             }
         }
     }

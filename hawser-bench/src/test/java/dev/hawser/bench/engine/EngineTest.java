@@ -11,7 +11,7 @@ class EngineTest {
     private static final Engine ENGINE = Engine.connected();
 
     @ParameterizedTest
-    @ValueSource(ints = {8, 64, 4096, 10_000, 65_536})
+    @ValueSource(ints = {112, 4096, 10_000, 65_536})
     void aMessageThatFitsOneBufferIsNeverCopied(int size) throws HawserException {
         // Receives turn large only once large frames have used them.
         for (int i = 0; i < 64; i++) {
@@ -20,6 +20,12 @@ class EngineTest {
         for (int i = 0; i < 1000; i++) {
             assertThat(ENGINE.sendsInPlace(size)).isTrue();
         }
+    }
+
+    @Test
+    void aFewBytesAreCopiedBehindTheirFramesHeader() throws HawserException {
+        var _ = ENGINE.sendsInPlace(64);
+        assertThat(ENGINE.sendsInPlace(64)).isFalse();
     }
 
     @Test

@@ -191,7 +191,8 @@ abstract class MessagingSuite {
             for (int i = 0; i < 1000; i++) {
                 assertThat(next(pair.server)).isEqualTo(bytes(64, i));
             }
-            assertThat(pair.client.count(Counter.FRAMES_SENT)).isLessThan(5);
+            // A queue pair's first receives hold 4 KiB each.
+            assertThat(pair.client.count(Counter.FRAMES_SENT)).isLessThan(30);
         }
     }
 

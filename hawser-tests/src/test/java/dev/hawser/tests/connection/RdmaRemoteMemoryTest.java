@@ -61,6 +61,11 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
                 client.read(key, 0, copy, PATIENCE);
                 assertSame(copy, block);
                 lease.revoke();
+                // A READ with the old key would cost the queue pair. The notice is ahead of the second message.
+                for (int i = 0; i < 2; i++) {
+                    server.send(new byte[1]);
+                    assertThat(Pair.next(client)).hasSize(1);
+                }
                 assertDenied(() -> client.read(key, 0, copy, PATIENCE), "revoked");
                 lent.close();
             }
@@ -174,7 +179,7 @@ class RdmaRemoteMemoryTest extends RemoteMemorySuite {
                         : -1;
                 gathered.addAndGet(offset >= 0 && offset < region.size() ? (int) arguments[1] : 0);
             };
-            Jobs.await(client.sendInPlace(region.slice(0, 10), region.slice(10, 299_990)));
+            Jobs.await(client.sendInPlace(region.slice(0, 200), region.slice(200, 299_800)));
             assertThat(Arrays.mismatch(Pair.next(listener.accept(PATIENCE)), bytesOf(region)))
                     .isEqualTo(-1);
             assertThat(gathered).hasValue(region.size());
