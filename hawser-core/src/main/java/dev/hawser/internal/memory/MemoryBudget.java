@@ -32,7 +32,7 @@ public final class MemoryBudget {
         RECEIVING(6),
         /** Messages that the peer may have no room for yet. */
         SENDING(7),
-        /** A call that cannot wait, and that needs most of the budget by itself. */
+        /** A message that cannot wait, and that needs most of the budget by itself. */
         ALONE(8);
 
         private final int eighths;
@@ -48,8 +48,8 @@ public final class MemoryBudget {
         RECEIVING_REPLIES,
         SENDING_MESSAGES,
         SENDING_REPLIES,
-        /** One request that cannot wait and is larger than the whole budget. It may wait for an application, so it must not pause handlers. */
-        OVERSIZED_CALL
+        /** One message that cannot wait and is larger than the whole budget. It may wait for an application, so it must not pause handlers. */
+        OVERSIZED
     }
 
     /** The owner of an account. Both methods are called by any thread under the budget's lock, so they only signal. */
@@ -126,7 +126,7 @@ public final class MemoryBudget {
                     case RECEIVING_MESSAGES -> receiving;
                     case RECEIVING_REPLIES -> replies;
                     case SENDING_MESSAGES, SENDING_REPLIES -> sending;
-                    case OVERSIZED_CALL -> oversized;
+                    case OVERSIZED -> oversized;
                 },
                 purpose == Purpose.SENDING_REPLIES,
                 holder);

@@ -390,6 +390,16 @@ public final class RdmaPath extends Path implements QueuePairEvents {
 
     /** Stages every free receive, and returns the credits for them. */
     private int repost() {
+        try {
+            return stageFreeReceives();
+        } catch (Throwable e) {
+            // Some are staged and the peer will never hear of them, so no later frame may use this path.
+            fail("its receives could not be posted again");
+            throw e;
+        }
+    }
+
+    private int stageFreeReceives() {
         int grant = 1 << owed;
         if (!wantLarge && largePosted == 0) {
             queuePair.stageReceivesAgain(owed);

@@ -110,7 +110,7 @@ final class Admission implements MemoryBudget.Holder {
             charge = capacity;
         } else if (capacity == Pool.SMALL && freeSegmentTaken.compareAndSet(false, true)) {
             charge = 0;
-        } else if (mode == Mode.QUEUE && capacity > context.budget().limit() / 2 && takeOversized(capacity)) {
+        } else if (capacity > context.budget().limit() / 2 && failsAtLimit(mode) && takeOversized(capacity)) {
             charge = OVERSIZED;
         } else if (pay(length, capacity, mode)) {
             charge = capacity;
@@ -358,7 +358,7 @@ final class Admission implements MemoryBudget.Holder {
                 // A handler was run on the promise that it could send, even if another thread has overdrawn since.
                 if (handler != null && !handler.hasOverdrawn()) {
                     account.force(charge);
-                } else if (!account.overdraw(charge)) {
+                } else if ((handler == null && !peerHasRoom) || !account.overdraw(charge)) {
                     throw atLimit("send");
                 }
                 if (handler != null && context.budget().pausesHandlers()) {
@@ -370,9 +370,17 @@ final class Admission implements MemoryBudget.Holder {
         return true;
     }
 
-    /** Half a budget or more is seldom free, but a call must not fail for its size alone. */
+    /**
+     * Returns whether the writer can neither wait nor be paused. It may overdraw the budget only for what the peer has room
+     * for: an overdraft pauses handlers, and two nodes that each waited for the other's handlers would wait for ever.
+     */
+    private boolean failsAtLimit(Mode mode) {
+        return mode == Mode.QUEUE || (mode == Mode.LOOP && !replies && callingHandler() == null);
+    }
+
+    /** Half a budget or more is seldom free, but a message must not fail for its size alone. */
     private boolean takeOversized(int capacity) {
-        MemoryBudget.Account own = context.budget().open(MemoryBudget.Purpose.OVERSIZED_CALL, null);
+        MemoryBudget.Account own = context.budget().open(MemoryBudget.Purpose.OVERSIZED, null);
         boolean taken = own.take(capacity, capacity, MemoryBudget.Use.ALONE) > 0
                 || (capacity > context.budget().limit() && own.takeInTurn(capacity, false));
         if (taken && oversized.compareAndSet(null, own)) {

@@ -24,6 +24,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
@@ -150,6 +152,42 @@ class TcpMemoryLimitTest {
                 back.send(LARGE);
             }
             await(pair, () -> bytes.get() == 2 * (1000 + LARGE));
+            assertAllGivenBack(pair);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {20_000, LARGE})
+    void tasksThatFillBothNodesAreRefusedAndPauseNoHandlerForGood(int size) throws Exception {
+        try (Pair pair = new Pair(Medium.TCP, options("1MiB").build())) {
+            AtomicInteger sent = new AtomicInteger();
+            AtomicInteger received = new AtomicInteger();
+            CyclicBarrier bothFull = new CyclicBarrier(2);
+            List<CompletableFuture<Void>> refusals = new ArrayList<>();
+            for (Connection end : List.of(pair.client, pair.server)) {
+                end.onMessage(_ -> received.incrementAndGet());
+                CompletableFuture<Void> refusal = new CompletableFuture<>();
+                refusals.add(refusal);
+                end.executor().execute(() -> {
+                    try {
+                        try {
+                            while (true) {
+                                end.send(Arrays.copyOf(NOISE, size));
+                                sent.incrementAndGet();
+                            }
+                        } finally {
+                            bothFull.await(PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
+                        }
+                    } catch (Exception e) {
+                        refusal.completeExceptionally(e);
+                    }
+                });
+            }
+            for (CompletableFuture<Void> refusal : refusals) {
+                assertThat(Jobs.failureOf(refusal)).isInstanceOf(HawserException.Limit.class);
+            }
+            assertThat(sent).hasValueGreaterThanOrEqualTo(2);
+            await(pair, () -> received.get() == sent.get());
             assertAllGivenBack(pair);
         }
     }

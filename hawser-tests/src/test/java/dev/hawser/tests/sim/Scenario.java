@@ -100,7 +100,7 @@ enum Scenario {
 
     private Script script() {
         return switch (this) {
-            case FAILOVER_AND_BACK -> Script.MIXED.sending(16, 20_000).thinking(Duration.ofMillis(300));
+            case FAILOVER_AND_BACK -> Script.MIXED.sending(24, 12_000).thinking(Duration.ofMillis(150));
             case SOCKET_REPLACED_WITH_A_SECRET, FIRST_OF_TWO_RAILS_CUT ->
                 Script.BRIEF.sending(10, 2_000).thinking(Duration.ofMillis(600));
             case CM_ON_ROCE, IWARP, IWARP_BLOCKED -> Script.BRIEF;
