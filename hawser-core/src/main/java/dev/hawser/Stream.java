@@ -13,12 +13,12 @@ import org.jspecify.annotations.Nullable;
  * <p>Thread-safe. It is part of its {@link Connection} and has nothing to close. Once that has ended, sending throws
  * the {@link HawserException} that ended it; after {@link #shutdownOutput}, {@link HawserException.Closed}.
  *
- * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds {@link Option#SEND_QUEUE} bytes, or the node is at its
- * {@link Option#MEMORY_LIMIT}, {@code send} and {@code acquire} wait, for at most {@link Option#SEND_TIMEOUT}
- * before they throw {@link HawserException.Timeout}, and their {@code try} forms refuse. A loop thread cannot wait:
- * there they go through, and a message handler is given no further message until the queue has room. Only when the node's reserve for sending is used up as well do they throw
- * {@link HawserException.Limit}. A message over the peer's limit throws
- * {@link IllegalArgumentException}.
+ * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds {@link
+ * Option#SEND_QUEUE} bytes, or the node is at its {@link Option#MEMORY_LIMIT}, {@code send} and {@code acquire} wait, for
+ * at most {@link Option#SEND_TIMEOUT} before they throw {@link HawserException.Timeout}, and their {@code try} forms
+ * refuse. A loop thread cannot wait, so there they go through. A message handler that sent is then given no further message
+ * until there is room; any other code on a loop gets {@link HawserException.Limit} at the node's limit. A message over the
+ * peer's limit throws {@link IllegalArgumentException}.
  *
  * <p><b>Receiving</b> is by {@link #receive} or by {@link #onMessage}. The peer stops sending while
  * {@link Option#WINDOW} bytes are unread or not yet closed, and sooner at the node's limit.
