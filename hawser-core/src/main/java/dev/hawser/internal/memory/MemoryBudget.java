@@ -67,6 +67,11 @@ public final class MemoryBudget {
         final Set<Account> holders = new LinkedHashSet<>();
         long held;
         long movedNs;
+
+        /** A holder that waits for more of its own reserve holds up only itself. */
+        boolean keepsNobodyElseWaiting() {
+            return waiting.isEmpty() || (waiting.size() == 1 && holders.contains(waiting.getFirst()));
+        }
     }
 
     /** An account that outlives its connection for as long as the application can still reach the messages. */
@@ -386,14 +391,14 @@ public final class MemoryBudget {
             }
         }
 
-        /** For an account in line: if that has stood still for so long, ends the holders that have too. */
+        /** For an account in line: if that has stood still for so long, ends the other holders that have too. */
         public void endStalledHolders(long nowNs, long timeoutNs) {
             synchronized (MemoryBudget.this) {
                 if (!waiting || nowNs - line.movedNs < timeoutNs) {
                     return;
                 }
                 for (Account other : List.copyOf(line.holders)) {
-                    if (nowNs - other.progressNs >= timeoutNs) {
+                    if (!other.equals(this) && nowNs - other.progressNs >= timeoutNs) {
                         if (other.holder != null) {
                             other.holder.onStalled();
                         } else {
@@ -440,7 +445,7 @@ public final class MemoryBudget {
                 return true;
             }
             if (wait) {
-                if (line.waiting.isEmpty()) {
+                if (!waiting && line.keepsNobodyElseWaiting()) {
                     line.movedNs = clock.nanoTime();
                 }
                 line.waiting.add(this);

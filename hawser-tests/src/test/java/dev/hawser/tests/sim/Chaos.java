@@ -8,6 +8,7 @@ import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.os.SimProcess;
 import dev.hawser.testkit.sim.os.World;
 import dev.hawser.testkit.sim.rdma.Device;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -42,6 +43,9 @@ final class Chaos {
         RESTART
     }
 
+    /** How long a loop takes the lack of a device for granted. */
+    private static final long MISSING_DEVICE_REMEMBERED_NS = 1_000_000_000;
+
     private final Cluster cluster;
     private final World world;
     private final Model model;
@@ -50,6 +54,7 @@ final class Chaos {
     private final List<Fault> menu = new ArrayList<>();
     private final List<Runnable> repairs = new ArrayList<>();
     private int pauses;
+    private long devicesSeenNs;
 
     Chaos(Cluster cluster, Set<Host> withDevice) {
         this(cluster, withDevice, List.of(Fault.values()));
@@ -101,6 +106,7 @@ final class Chaos {
     void repair() {
         List.copyOf(repairs).forEach(this::repair);
         world.rate(Hazard.PACKET_LOSS, 0);
+        cluster.sim.runFor(Duration.ofNanos(Math.max(0, devicesSeenNs - world.nowNs())));
     }
 
     private void strike(Fault fault, Member victim) {
@@ -200,7 +206,10 @@ final class Chaos {
             lasts(device.port(1)::up);
         } else if (fault == Fault.DEVICE_REMOVAL) {
             device.remove();
-            lasts(host::replaceDevice);
+            lasts(() -> {
+                host.replaceDevice();
+                devicesSeenNs = world.nowNs() + MISSING_DEVICE_REMEMBERED_NS;
+            });
         } else {
             device.breakQueuePairs();
         }

@@ -126,6 +126,23 @@ class RudeApplicationsTest {
     }
 
     @Test
+    void aHolderThatWaitsOnlyForItselfIsNotEnded() {
+        RudeNode server = node("server", TIGHT, 256 * KIB);
+        List<RudeStream> clients = connect(node("clients", RudeNode.ROOMY, 256 * KIB), server, 2);
+        RudeSender.onLoop(clients.getFirst(), Load.of(100, 4 * KIB, Form.TRY_SEND));
+        workload.runFor(MOMENT);
+
+        RudeStream holder = clients.getLast().peer();
+        RudeSender.onLoop(holder.peer(), Load.of(2, 48 * KIB, Form.TRY_SEND));
+        new RudeReader(holder).hoard();
+        workload.runFor(Duration.ofMinutes(1));
+        assertThat(holder.receivedCount()).isOne();
+        assertThat(server.member.node().resources().getFirst().detail()).contains("1 waiting for more");
+        assertThat(holder.end.hasFailed()).isFalse();
+        workload.finish();
+    }
+
+    @Test
     void whileTheBudgetHasRoomAStreamFillsItsWindowAndItsQueueUnaided() {
         RudeStream client = connect(node("client", RudeNode.ROOMY, 8 * KIB), node("server", RudeNode.ROOMY, 8 * KIB));
         RudeSender.onLoop(client, Load.of(100, 8 * KIB, Form.TRY_SEND));
