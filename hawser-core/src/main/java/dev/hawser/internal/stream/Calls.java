@@ -206,8 +206,8 @@ final class Calls implements ReceiveLog.Sink {
         return call == null || call.future == null;
     }
 
-    @Override
-    public void end(@Nullable HawserException error) {
+    /** No more replies will come. {@code error} is null at a clean end. */
+    void end(@Nullable HawserException error) {
         shut(
                 error != null
                         ? error

@@ -260,8 +260,8 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         return unread.isEmpty() && runnableHandler() != null;
     }
 
-    @Override
-    public void end(@Nullable HawserException error) {
+    /** No more will come. {@code error} is null at a clean end. Only the first end counts. */
+    void end(@Nullable HawserException error) {
         if (end == null) {
             end = new End(error);
             gate.signal();

@@ -1,7 +1,6 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.Counter;
-import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Signal;
@@ -44,9 +43,6 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
         /** Returns whether this message will be seen in place, and so needs no array of its own. */
         boolean takesInPlace(int tag);
-
-        /** No more will come. {@code error} is null at a clean end. Only the first end counts. */
-        void end(@Nullable HawserException error);
 
         /** See {@link ReceiveLog#isOverfull}. */
         default void onOverfullChanged() {}
@@ -244,6 +240,11 @@ final class ReceiveLog implements MemoryBudget.Holder {
     /** Returns whether no part of a message is waiting for the rest. */
     boolean isWhole() {
         return !partial.isActive() && early == null;
+    }
+
+    /** Returns whether the peer has ended it, and all of it has arrived. */
+    boolean isComplete() {
+        return received == endAt && !partial.isActive();
     }
 
     long gaps() {
@@ -592,7 +593,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         if (partial.isActive()) {
             stream.onViolation(new Violation("it ended its stream in the middle of a message"));
         } else {
-            sink.end(null);
+            stream.onLogComplete();
         }
     }
 

@@ -186,6 +186,16 @@ public final class StreamState {
         streams.onViolation(violation);
     }
 
+    /** The end of the messages waits for the replies, because a reader that sees it may close. */
+    void onLogComplete() {
+        if (calls.log.isComplete()) {
+            calls.end(null);
+            if (inbox.log.isComplete()) {
+                inbox.end(null);
+            }
+        }
+    }
+
     @Nullable
     ReceiveLog logOwingAck() {
         return inbox.log.owesAck() ? inbox.log : calls.log.owesAck() ? calls.log : null;

@@ -127,6 +127,21 @@ abstract class ClosingSuite {
     }
 
     @Test
+    void theCleanEndComesAfterTheRepliesThatWereSentBeforeIt() throws Exception {
+        try (Pair pair = new Pair(medium())) {
+            pair.server.onMessage(request -> {
+                request.reply(new byte[300_000]);
+                pair.server.shutdownOutput();
+            });
+            Future<Message> call = pair.client.callAsync(new byte[0], PATIENCE);
+            assertThat(pair.client.receive(PATIENCE)).isNull();
+            pair.client.close();
+            assertThat(call.get().size()).isEqualTo(300_000);
+            await(pair.server.closed());
+        }
+    }
+
+    @Test
     void anAbortIsAnErrorAtThePeerAfterWhatHadArrived() throws Exception {
         try (Pair pair = new Pair(medium())) {
             pair.client.send(new byte[] {1});

@@ -265,6 +265,7 @@ abstract class HostileSuite {
                 RawPeer raw = new RawPeer(pair.listener)) {
             Connection victim = greet(pair, raw);
             raw.write(ask(0, END, 1, 0, log.length));
+            raw.write(ask(1, END, 1, 0, 0));
             for (int[] range : new int[][] {{57, 66}, {24, 33}, {12, 30}, {24, 66}, {0, 16}, {0, 66}}) {
                 raw.write(data(0, range[0], Arrays.copyOfRange(log, range[0], range[1])));
             }
