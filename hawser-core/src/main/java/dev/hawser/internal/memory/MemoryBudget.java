@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Other messages can use up the room that the peer had for a send. It then waits for the peer's application, which may
  * be paused in the same way. So its overdraft is {@linkplain Account#excuse excused}, and pauses no handlers.
+ * The same holds for a buffer that has been acquired and not yet sent.
  */
 public final class MemoryBudget {
     /** What memory is wanted for. Each stops at a share of the budget, to leave room for the more urgent ones. */
@@ -330,12 +331,12 @@ public final class MemoryBudget {
             }
         }
 
-        /** Says whether its log has run past the peer's grant. It matters only if it took the reserve for sending in turn. */
-        public void excuse(boolean lacksGrant) {
+        /** Says whether its message waits for an application, at either end. It matters only if it took the reserve for sending in turn. */
+        public void excuse(boolean waitsForApplication) {
             if (equals(turnTaker)) {
                 synchronized (MemoryBudget.this) {
                     if (equals(turnTaker)) {
-                        excused = lacksGrant ? Math.min(turnBytes, fromBudget) : 0;
+                        excused = waitsForApplication ? Math.min(turnBytes, fromBudget) : 0;
                         changed();
                     }
                 }

@@ -264,7 +264,8 @@ final class Admission implements MemoryBudget.Holder {
             confirmedAtTick = log.confirmed();
             account.progressed(nowNs);
         }
-        account.excuse(log.written() > log.granted());
+        // With everything confirmed, what it still holds is a buffer that the application has yet to send.
+        account.excuse(log.written() > log.granted() || log.isConfirmed());
         if (wantedLength == 0) {
             stallCounted = false;
             // Another thread may have withdrawn its own wish just as one of these was refused, and theirs with it.

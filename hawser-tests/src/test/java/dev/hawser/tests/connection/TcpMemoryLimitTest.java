@@ -193,6 +193,22 @@ class TcpMemoryLimitTest {
     }
 
     @Test
+    void aBufferThatStaysOpenBeyondTheLimitPausesNoHandler() throws Exception {
+        try (Pair pair = new Pair(Medium.TCP, options("64KiB").build())) {
+            AtomicInteger bytes = new AtomicInteger();
+            pair.client.onMessage(message -> bytes.addAndGet(message.size()));
+            pair.server.onMessage(message -> bytes.addAndGet(message.size()));
+            try (SendBuffer open = pair.client.acquire(LARGE)) {
+                pair.server.send(new byte[1000]);
+                await(pair, () -> bytes.get() == 1000);
+                open.send(LARGE);
+            }
+            await(pair, () -> bytes.get() == 1000 + LARGE);
+            assertAllGivenBack(pair);
+        }
+    }
+
+    @Test
     void thePeerGetsBackTheRoomForABufferThatWasNeverSent() throws Exception {
         try (Pair pair = new Pair(Medium.TCP, options("64KiB").build())) {
             pair.server.onMessage(_ -> {});
