@@ -69,9 +69,13 @@ public final class MemoryBudget {
         long held;
         long movedNs;
 
+        /** Until then an account that has left without its turn counts as waiting, because a try form will be back. */
+        long expectedUntilNs = Long.MIN_VALUE;
+
         /** A holder that waits for more of its own reserve holds up only itself. */
-        boolean keepsNobodyElseWaiting() {
-            return waiting.isEmpty() || (waiting.size() == 1 && holders.contains(waiting.getFirst()));
+        boolean keepsNobodyWaiting(long nowNs) {
+            return nowNs >= expectedUntilNs
+                    && (waiting.isEmpty() || (waiting.size() == 1 && holders.contains(waiting.getFirst())));
         }
     }
 
@@ -84,6 +88,8 @@ public final class MemoryBudget {
             this.account = account;
         }
     }
+
+    private static final long RETRY_GAP_NS = 5_000_000_000L;
 
     private final Fabric clock;
     private final long limit;
@@ -446,7 +452,7 @@ public final class MemoryBudget {
                 return true;
             }
             if (wait) {
-                if (!waiting && line.keepsNobodyElseWaiting()) {
+                if (!waiting && line.keepsNobodyWaiting(clock.nanoTime())) {
                     line.movedNs = clock.nanoTime();
                 }
                 line.waiting.add(this);
@@ -462,6 +468,8 @@ public final class MemoryBudget {
             if (waiting) {
                 if (called) {
                     line.movedNs = clock.nanoTime();
+                } else if (!line.holders.contains(this)) {
+                    line.expectedUntilNs = clock.nanoTime() + RETRY_GAP_NS;
                 }
                 line.waiting.remove(this);
                 waiting = false;
