@@ -43,7 +43,7 @@ final class Chaos {
         RESTART
     }
 
-    /** How long a loop takes the lack of a device for granted. */
+    /** How long a loop takes the lack of a device, or of rdma-core, for granted. */
     private static final long MISSING_DEVICE_REMEMBERED_NS = 1_000_000_000;
 
     private final Cluster cluster;
@@ -160,6 +160,9 @@ final class Chaos {
             }
             if (fails) {
                 model.failed(call);
+            }
+            if (fails && call.name().startsWith("LOAD_")) {
+                devicesSeenNs = world.nowNs() + MISSING_DEVICE_REMEMBERED_NS;
             }
             return fails;
         });
