@@ -83,8 +83,8 @@ if (!wasUp) { retryAfter(cause);"""),
                 new Fault(
                         "stale completions are routed without the generation",
                         "rdma/QueuePair",
-                        "(workId ^ workIdBase) >>> 16 != 0",
-                        "false"),
+                        "(workId ^ workIdBase) >>> 16 == 0",
+                        "true"),
                 after(
                         "duplicates are delivered",
                         "stream/ReceiveLog",
