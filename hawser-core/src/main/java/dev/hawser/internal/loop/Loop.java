@@ -142,11 +142,15 @@ public final class Loop {
         return pollFailures >= POLL_ATTEMPTS;
     }
 
-    /** Reports what an action threw that nothing else has dealt with. */
+    /** Reports what an action threw that nothing else has dealt with. It never throws. */
     public void uncaught(Throwable error) {
-        errors.report("an action on the loop failed", error);
-        if (error instanceof OutOfMemoryError) {
-            recovery.noLaterThan(nowNs + RECOVERY_DELAY_NS);
+        try {
+            if (error instanceof OutOfMemoryError) {
+                recovery.noLaterThan(nowNs + RECOVERY_DELAY_NS);
+            }
+            errors.report("an action on the loop failed", error);
+        } catch (Throwable _) {
+            // Even a string constant takes heap when it is first used.
         }
     }
 

@@ -17,7 +17,12 @@ public final class LoopThread {
         loop.enter();
         Pacer pacer = new Pacer(loop, spinNs);
         while (!loop.isStopped()) {
-            pacer.turn(Long.MAX_VALUE);
+            try {
+                pacer.turn(Long.MAX_VALUE);
+            } catch (Throwable e) {
+                // With no heap, the JVM can fail between a turn's guards: to link a call, or to leave compiled code.
+                loop.uncaught(e);
+            }
         }
         loop.leave();
     }

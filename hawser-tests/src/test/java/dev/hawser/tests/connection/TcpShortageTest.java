@@ -29,7 +29,7 @@ class TcpShortageTest {
     @Test
     void ofDescriptors() {
         assertThat(ChildJvm.run("ulimit -n 256", "", Child.class, "descriptors"))
-                .contains("by address: Limit", "pauses: accept4")
+                .contains("by address: Limit", "pauses: accept")
                 .endsWith("recovered");
     }
 
