@@ -68,6 +68,21 @@ class RudeApplicationsTest {
     }
 
     @Test
+    void aRelayWithMemoryToSpareStillQueuesOnlyItsSendQueue() {
+        RudeNode relay = node("relay", RudeNode.ROOMY, 8 * KIB);
+        RudeStream upstream = connect(relay, node("reader", RudeNode.ROOMY, 8 * KIB));
+        RudeStream client = connect(node("client", RudeNode.ROOMY, 8 * KIB), relay);
+        RudeSender.onLoop(client, Load.of(100, 8 * KIB, Form.TRY_SEND));
+        new RudeReader(client.peer()).relay(upstream);
+        workload.runFor(MOMENT);
+        assertThat(upstream.sentBytes()).isBetween((long) WINDOW, WINDOW + SEND_QUEUE + 3 * 8L * KIB);
+
+        new RudeReader(upstream.peer()).echo();
+        workload.finish();
+        assertThat(upstream.peer().receivedCount()).isEqualTo(100);
+    }
+
+    @Test
     void callsQueueBeyondTheSendQueueAndAreRefusedAtTheBound() {
         RudeStream client = connect(node("client", 1024 * KIB, 16 * KIB), node("server", TIGHT, 16 * KIB));
         RudeSender.offLoop(client, Load.of(200, 16 * KIB, Form.CALL_ASYNC), 0);
