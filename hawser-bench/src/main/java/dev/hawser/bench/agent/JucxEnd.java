@@ -25,6 +25,9 @@ final class JucxEnd {
     private int received;
     private int sent;
 
+    /** Whether the worker reported no progress, and nothing was started since. */
+    private boolean idle;
+
     JucxEnd(boolean spin) {
         this.spin = spin;
         UcpContext context = new UcpContext(
@@ -38,14 +41,19 @@ final class JucxEnd {
         }
     }
 
-    /** Makes progress, or waits until it can. */
+    /**
+     * Makes progress, or waits until it can. UCX can complete a request and still report no progress, so the caller
+     * gets to look at its requests once more before this sleeps.
+     */
     void progress() throws Exception {
-        if (worker.progress() == 0 && !spin) {
+        if (idle && !spin) {
             worker.waitForEvents();
         }
+        idle = worker.progress() == 0;
     }
 
     void await(UcpRequest request) throws Exception {
+        idle = false;
         while (!request.isCompleted()) {
             progress();
         }
@@ -72,6 +80,7 @@ final class JucxEnd {
 
     /** Sends the oldest receive's bytes from where they lie. */
     UcpRequest echo(UcpEndpoint to, int size) {
+        idle = false;
         return to.sendTaggedNonBlocking(memory.address() + offsetOf(received), size, 0, null);
     }
 
@@ -89,10 +98,12 @@ final class JucxEnd {
         memory.set(ValueLayout.JAVA_LONG_UNALIGNED, at + size - Long.BYTES, stamp);
         sends[sent] = to.sendTaggedNonBlocking(memory.address() + at, size, tag, null);
         sent = (sent + 1) % RING;
+        idle = false;
     }
 
     private void post(int slot) {
         receives[slot] = worker.recvTaggedNonBlocking(memory.address() + offsetOf(slot), Library.MAX_SIZE, 0, 0, null);
+        idle = false;
     }
 
     private static long offsetOf(int slot) {
