@@ -93,7 +93,7 @@ final class NullDevice implements Verbs, DeviceContext, ProtectionDomain, Poller
 
     @Override
     public QueuePairHandle createQueuePair(CompletionQueue completions, QueuePairShape shape) {
-        queuePairs.add(new NullQueuePair(this, (NullQueue) completions, queuePairs.size(), shape.inlineBytes()));
+        queuePairs.add(new NullQueuePair(this, (NullQueue) completions, queuePairs.size(), shape));
         return queuePairs.getLast();
     }
 

@@ -3,6 +3,7 @@ package dev.hawser.bench.engine;
 import dev.hawser.internal.fabric.MemoryRegion;
 import dev.hawser.internal.fabric.MemoryWindow;
 import dev.hawser.internal.fabric.QueuePairHandle;
+import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.internal.fabric.Transition;
 import java.lang.foreign.MemorySegment;
 
@@ -11,14 +12,12 @@ final class NullQueuePair implements QueuePairHandle {
     @SuppressWarnings("restricted")
     private static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
-    private static final int MASK = 31;
-
     private final NullDevice device;
     private final NullQueue completions;
     private final int number;
     private final int inlineLimit;
-    private final long[] receiveIds = new long[MASK + 1];
-    private final long[] receiveAddresses = new long[MASK + 1];
+    private final long[] receiveIds;
+    private final long[] receiveAddresses;
     private NullQueuePair peer = this;
     private int posted;
     private int used;
@@ -26,11 +25,13 @@ final class NullQueuePair implements QueuePairHandle {
     /** The bytes so far of the SEND that is being staged, or -1. */
     private int length = -1;
 
-    NullQueuePair(NullDevice device, NullQueue completions, int number, int inlineLimit) {
+    NullQueuePair(NullDevice device, NullQueue completions, int number, QueuePairShape shape) {
         this.device = device;
         this.completions = completions;
         this.number = number;
-        this.inlineLimit = inlineLimit;
+        this.inlineLimit = shape.inlineBytes();
+        this.receiveIds = new long[shape.receiveDepth()];
+        this.receiveAddresses = new long[shape.receiveDepth()];
     }
 
     @Override
@@ -52,8 +53,14 @@ final class NullQueuePair implements QueuePairHandle {
 
     @Override
     public void stageReceive(long workId, long address, int room, int localKey) {
-        receiveIds[posted & MASK] = workId;
-        receiveAddresses[posted++ & MASK] = address;
+        receiveIds[posted] = workId;
+        receiveAddresses[posted] = address;
+        stageReceivesAgain(1);
+    }
+
+    @Override
+    public void stageReceivesAgain(int count) {
+        posted += posted + count < receiveIds.length ? count : count - receiveIds.length;
     }
 
     @Override
@@ -72,7 +79,7 @@ final class NullQueuePair implements QueuePairHandle {
 
     @Override
     public void stageEntry(long address, int bytes, int localKey) {
-        long target = peer.receiveAddresses[peer.used & MASK] + length;
+        long target = peer.receiveAddresses[peer.used] + length;
         MemorySegment.copy(ALL, address, ALL, target, bytes);
         device.lastMove = target - address;
         length += bytes;
@@ -109,7 +116,8 @@ final class NullQueuePair implements QueuePairHandle {
 
     private void finishSend() {
         if (length >= 0) {
-            peer.completions.add(peer.receiveIds[peer.used++ & MASK], length);
+            peer.completions.add(peer.receiveIds[peer.used], length);
+            peer.used = peer.used + 1 < peer.receiveIds.length ? peer.used + 1 : 0;
             length = -1;
         }
     }

@@ -441,7 +441,7 @@ public final class Link extends Owner implements Evictable {
         opened = true;
         deadline.cancel();
         liveness.active();
-        counters.add(Counter.CONNECTIONS_OPENED, 1);
+        counters.addOpening();
         ErrorLog.LOG.log(Level.DEBUG, () -> "connected " + detail());
         note("connected", "");
         opening.opened(this);

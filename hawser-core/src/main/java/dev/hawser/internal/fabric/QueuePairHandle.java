@@ -18,7 +18,11 @@ public interface QueuePairHandle extends Handle {
 
     void modify(Transition transition) throws FabricException;
 
+    /** Writes a receive into the next place of a ring that is as long as the queue's depth, and stages it. */
     void stageReceive(long workId, long address, int length, int localKey);
+
+    /** Stages the next places of that ring as they were last written. The ring must have been filled once. */
+    void stageReceivesAgain(int count);
 
     void postReceives() throws FabricException;
 

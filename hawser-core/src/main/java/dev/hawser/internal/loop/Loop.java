@@ -73,7 +73,11 @@ public final class Loop {
     private final Timer recovery = new Timer(this, this::recover);
     private @Nullable Supervisor supervisor;
     private @Nullable Source source;
+
+    /** The handler that runs, or ran last. Keeping it spares most frames the collector's write barrier. */
     private @Nullable Throttle throttle;
+
+    private boolean inHandler;
 
     /** Read by any thread without a fence: a thread sees itself here only if it wrote that itself. */
     private @Nullable Thread thread;
@@ -159,11 +163,19 @@ public final class Loop {
     }
 
     public @Nullable Throttle throttle() {
-        return throttle;
+        return inHandler ? throttle : null;
     }
 
-    public void setThrottle(@Nullable Throttle throttle) {
-        this.throttle = throttle;
+    @SuppressWarnings("ReferenceEquality")
+    public void beginHandler(Throttle handler) {
+        if (throttle != handler) {
+            throttle = handler;
+        }
+        inHandler = true;
+    }
+
+    public void endHandler() {
+        inHandler = false;
     }
 
     /** Notes that a socket carries data, so that the poller is asked on every turn for a while. */
@@ -359,6 +371,9 @@ public final class Loop {
     }
 
     private int pollHandles(long timeoutNs) {
+        // Neither may keep a closed connection's messages on the heap.
+        throttle = null;
+        signals.forgetLast();
         // The poll that follows arming may have finished the node's close.
         if (stopped) {
             return 0;

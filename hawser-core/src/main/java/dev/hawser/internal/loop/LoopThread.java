@@ -1,7 +1,12 @@
 package dev.hawser.internal.loop;
 
+import java.util.concurrent.locks.LockSupport;
+
 /** Drives a loop with a thread of its own. */
 public final class LoopThread {
+    /** Keeps a failure that lasts from taking a whole CPU. */
+    private static final long PAUSE_NS = 1_000_000;
+
     private LoopThread() {}
 
     /** Starts the thread. See {@link Pacer} for {@code spinNs}. */
@@ -22,6 +27,7 @@ public final class LoopThread {
             } catch (Throwable e) {
                 // With no heap, the JVM can fail between a turn's guards: to link a call, or to leave compiled code.
                 loop.uncaught(e);
+                LockSupport.parkNanos(PAUSE_NS);
             }
         }
         loop.leave();

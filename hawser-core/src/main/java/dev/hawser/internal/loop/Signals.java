@@ -1,5 +1,6 @@
 package dev.hawser.internal.loop;
 
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -7,15 +8,21 @@ import org.jspecify.annotations.Nullable;
 final class Signals {
     private final Loop loop;
     private final AtomicReference<@Nullable Signal> remote = new AtomicReference<>();
+
+    /** It stays here after it has run. Most turns raise the same signal again, and so skip the collector's write barrier. */
     private @Nullable Signal firstLocal;
+
+    /** Null while there are fewer than two. */
     private @Nullable Signal lastLocal;
+
+    private boolean anyLocal;
 
     Signals(Loop loop) {
         this.loop = loop;
     }
 
     boolean pending() {
-        return firstLocal != null || remote.get() != null;
+        return anyLocal || remote.get() != null;
     }
 
     void addRemote(Signal signal) {
@@ -26,13 +33,20 @@ final class Signals {
         } while (!remote.compareAndSet(top, signal));
     }
 
+    @SuppressWarnings("ReferenceEquality")
     void addLocal(Signal signal) {
-        if (lastLocal == null) {
+        if (anyLocal) {
+            Objects.requireNonNull(lastLocal == null ? firstLocal : lastLocal).nextLocal = signal;
+            lastLocal = signal;
+        } else if (firstLocal != signal) {
             firstLocal = signal;
-        } else {
-            lastLocal.nextLocal = signal;
         }
-        lastLocal = signal;
+        anyLocal = true;
+    }
+
+    /** Lets go of the signal that ran last, which may be all that keeps a closed connection on the heap. */
+    void forgetLast() {
+        firstLocal = anyLocal ? firstLocal : null;
     }
 
     int runRemote() {
@@ -50,12 +64,21 @@ final class Signals {
 
     /** Runs the signals raised so far. One that is raised meanwhile waits for the next turn. */
     int runLocal() {
-        Signal signal = firstLocal;
-        if (signal == null) {
+        if (!anyLocal) {
             return 0;
         }
-        firstLocal = null;
+        anyLocal = false;
+        Signal signal = Objects.requireNonNull(firstLocal);
+        if (lastLocal == null) {
+            signal.raisedLocally = false;
+            run(signal);
+            return 1;
+        }
         lastLocal = null;
+        return runChain(signal);
+    }
+
+    private int runChain(@Nullable Signal signal) {
         int done = 0;
         for (; signal != null; done++) {
             Signal next = signal.nextLocal;

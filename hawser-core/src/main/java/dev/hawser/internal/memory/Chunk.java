@@ -63,7 +63,7 @@ public final class Chunk {
         return memory;
     }
 
-    /** Reads a word. This and the next two may check nothing: the caller holds a reference, and no peer chooses the offset. */
+    /** Reads a word. This and the next three may check nothing about the chunk: the caller holds a reference, and no peer chooses the offset. */
     public long word(int offset) {
         assert offset >= 0 && offset + Long.BYTES <= capacity;
         return base != 0 ? Unchecked.get(base + offset) : memory.get(Bytes.LONG, offset);
@@ -75,6 +75,15 @@ public final class Chunk {
             Unchecked.set(base + offset, value);
         } else {
             memory.set(Bytes.LONG, offset, value);
+        }
+    }
+
+    public void copyIn(MemorySegment source, long sourceOffset, int offset, int length) {
+        assert offset >= 0 && offset + length <= capacity;
+        if (base != 0) {
+            Unchecked.copy(source, sourceOffset, base + offset, length);
+        } else {
+            MemorySegment.copy(source, sourceOffset, memory, offset, length);
         }
     }
 

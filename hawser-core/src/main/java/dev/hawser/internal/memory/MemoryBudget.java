@@ -89,7 +89,8 @@ public final class MemoryBudget {
         }
     }
 
-    private static final long RETRY_GAP_NS = 5_000_000_000L;
+    /** For this long after a refusal, a writer that does not wait is expected to try again. */
+    public static final long RETRY_GAP_NS = 5_000_000_000L;
 
     private final Fabric clock;
     private final long limit;

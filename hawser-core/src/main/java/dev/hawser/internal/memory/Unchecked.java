@@ -20,8 +20,13 @@ public final class Unchecked {
         return ALL.get(Bytes.LONG, address & ADDRESS_BITS);
     }
 
-    static void set(long address, long value) {
+    public static void set(long address, long value) {
         ALL.set(Bytes.LONG, address & ADDRESS_BITS, value);
+    }
+
+    /** Checks the source as usual. */
+    static void copy(MemorySegment from, long offset, long to, int length) {
+        MemorySegment.copy(from, offset, ALL, to & ADDRESS_BITS, length);
     }
 
     /** Copies {@link Chunk#SHORT_COPY} bytes at most, and up to 39 more than {@code length}. A loop would take twice as long. */

@@ -38,7 +38,7 @@ final class Worker extends Owner {
                 new PausedHandlers(loop, memory),
                 new SocketBuffers(pool),
                 new Devices(loop, index, options, pool, budget, changed::raise),
-                Counters.root(),
+                new Counters(),
                 changed::raise,
                 renewals);
     }

@@ -3,6 +3,7 @@ package dev.hawser.internal.path;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.PinBudget;
@@ -58,6 +59,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     private final QueuePair queuePair;
     private final int depth;
     private final long idleNs;
+    private final Signal creditsDue = signal(this::flush);
 
     /** The peer's receives that this end may use. */
     private long credits = Credits.NONE;
@@ -276,7 +278,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
                 onFrame(buffer, lead, length);
             }
             if (++owed >= owedLimit) {
-                events.onFlushNeeded();
+                creditsDue.raiseOnLoop();
             }
         } catch (Violation e) {
             events.onViolation(e);
@@ -400,12 +402,14 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     }
 
     private int stageFreeReceives() {
-        int grant = 1 << owed;
-        if (!wantLarge && largePosted == 0) {
-            queuePair.stageReceivesAgain(owed);
+        int count = owed;
+        int grant = 1 << count;
+        if (largePosted == (wantLarge ? depth : 0)) {
+            queuePair.stageReceivesAgain(count);
             owed = 0;
+            return wantLarge ? grant | (grant - 1) : grant;
         }
-        for (int i = 0; i < owed; i++) {
+        for (int i = 0; i < count; i++) {
             boolean large = queuePair.nextReceiveBytes() == Pool.LARGE;
             if (large != wantLarge && swapNextReceive()) {
                 large = wantLarge;

@@ -111,7 +111,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
             events.onFailed(Failures.internal("the connection to " + Addresses.format(remote), e));
             return;
         }
-        counters.add(Counter.CONNECTIONS_OPENED, 1);
+        counters.addOpening();
         events.onOpened(this);
         MemorySegment start = MemorySegment.ofArray(heard);
         if (lateHello != null && ControlCodec.startsWithMagic(start, heard.length)) {

@@ -187,28 +187,22 @@ public final class QueuePair extends Owner implements Evictable {
     public void stageReceive(Chunk buffer, int offset, int length) {
         if (isOpen()) {
             Mapping pin = Objects.requireNonNull(device.pin(buffer));
-            ReceiveRing.Receive place = receives.next();
-            buffer.retain();
-            if (place.buffer != null) {
-                place.buffer.release();
-            }
-            place.buffer = buffer;
-            place.address = buffer.address(pin, offset);
-            place.length = length;
-            place.key = pin.key();
-            stageReceivesAgain(1);
+            handle().stageReceive(workIdBase | RECEIVE, buffer.address(pin, offset), length, pin.key());
+            receives.add(buffer);
+            receivesStaged = true;
         }
     }
 
     /** For a queue pair that keeps its receives: stages those that completed longest ago, as they were. */
     public void stageReceivesAgain(int count) {
-        receives.stage(handle(), workIdBase | RECEIVE, count);
+        handle().stageReceivesAgain(count);
+        receives.addAgain(count);
         receivesStaged = true;
     }
 
     /** Returns the size of the receive that {@link #stageReceivesAgain} would stage. */
     public int nextReceiveBytes() {
-        return receives.next().length;
+        return receives.next().capacity();
     }
 
     /** Returns whether a send can be staged. One slot is kept back for the marker that teardown posts. */
@@ -381,7 +375,7 @@ public final class QueuePair extends Owner implements Evictable {
     void completed(CompletionQueue queue, int index, long workId) {
         if (workId == frameId && isOpen() && queue.status(index) == WorkStatus.SUCCESS && receives.outstanding() > 0) {
             // A path deals with whatever its frames throw.
-            events.onReceive(Objects.requireNonNull(receives.completed().buffer), queue.byteLength(index));
+            events.onReceive(receives.completed(), queue.byteLength(index));
         } else if ((workId ^ workIdBase) >>> 16 == 0) {
             completedOtherwise(queue, index, workId);
         }
@@ -554,13 +548,12 @@ public final class QueuePair extends Owner implements Evictable {
     }
 
     private void received(int length, boolean news) {
-        ReceiveRing.Receive place = receives.completed();
-        Chunk buffer = Objects.requireNonNull(place.buffer);
         if (duty == Duty.MESSAGES) {
             // It failed, or came too late. Its buffer stays in its place.
+            var _ = receives.completed();
             return;
         }
-        place.buffer = null;
+        Chunk buffer = receives.takeCompleted();
         try {
             if (news) {
                 events.onReceive(buffer, length);

@@ -1,72 +1,79 @@
 package dev.hawser.internal.rdma;
 
-import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.memory.Chunk;
-import java.util.Arrays;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The receives of a queue pair, in the order in which they complete. A place keeps its buffer, to be posted again as it is. */
+/** The buffers of a queue pair's receives, in the order in which they complete. It moves in step with the handle's ring of requests. */
 final class ReceiveRing {
-    /** One place. */
-    static final class Receive {
-        @Nullable
-        Chunk buffer;
-
-        long address;
-        int length;
-        int key;
-    }
-
-    private final Receive[] places;
-    private int next;
+    private final @Nullable Chunk[] buffers;
     private int oldest;
     private int outstanding;
 
     ReceiveRing(int depth) {
-        places = new Receive[depth];
-        Arrays.setAll(places, _ -> new Receive());
+        buffers = new Chunk[depth];
     }
 
     /** Returns the depth rounded up to a power of two, as devices round it. */
     int slots() {
-        return Integer.highestOneBit(2 * places.length - 1);
+        return Integer.highestOneBit(2 * buffers.length - 1);
     }
 
     int outstanding() {
         return outstanding;
     }
 
-    /** Returns the place that is posted next. */
-    Receive next() {
-        return places[next];
+    /** Returns the buffer that is still in the place which is posted next. */
+    Chunk next() {
+        return Objects.requireNonNull(buffers[nextPlace()]);
     }
 
-    /** Stages the next places. */
-    void stage(QueuePairHandle queue, long workId, int count) {
-        for (int i = 0; i < count; i++) {
-            Receive place = places[next];
-            queue.stageReceive(workId, place.address, place.length, place.key);
-            next = next + 1 < places.length ? next + 1 : 0;
-            outstanding++;
+    /** Counts a receive into another buffer than its place had. */
+    void add(Chunk buffer) {
+        Chunk old = buffers[nextPlace()];
+        buffer.retain();
+        buffers[nextPlace()] = buffer;
+        outstanding++;
+        if (old != null) {
+            old.release();
         }
     }
 
-    /** Returns the place of the receive that has completed. */
-    Receive completed() {
-        Receive done = places[oldest];
-        oldest = oldest + 1 < places.length ? oldest + 1 : 0;
+    /** Counts receives into the buffers that their places still have. */
+    void addAgain(int count) {
+        outstanding += count;
+        assert outstanding <= buffers.length;
+    }
+
+    /** Returns the buffer of the receive that has completed, which stays in its place. */
+    Chunk completed() {
+        Chunk done = buffers[oldest];
+        oldest = oldest + 1 < buffers.length ? oldest + 1 : 0;
         outstanding--;
+        return Objects.requireNonNull(done);
+    }
+
+    /** Like {@link #completed}, but hands the place's reference to the caller. */
+    Chunk takeCompleted() {
+        int place = oldest;
+        Chunk done = completed();
+        buffers[place] = null;
         return done;
     }
 
     /** The device has let go of every buffer. */
     void clear() {
-        for (Receive place : places) {
-            if (place.buffer != null) {
-                place.buffer.release();
-                place.buffer = null;
+        for (int i = 0; i < buffers.length; i++) {
+            Chunk buffer = buffers[i];
+            buffers[i] = null;
+            if (buffer != null) {
+                buffer.release();
             }
         }
         outstanding = 0;
+    }
+
+    private int nextPlace() {
+        return (oldest + outstanding) % buffers.length;
     }
 }

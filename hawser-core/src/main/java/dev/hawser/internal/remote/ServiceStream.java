@@ -78,7 +78,7 @@ final class ServiceStream {
                 of.paused(),
                 of.flush(),
                 of.abort(),
-                Counters.root(),
+                new Counters(),
                 of.peer(),
                 options,
                 MAX_MESSAGE,

@@ -1,14 +1,26 @@
 package dev.hawser.internal.report;
 
 import dev.hawser.Counter;
-import java.lang.invoke.VarHandle;
+import java.util.HashSet;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** Counters that one loop writes and any thread reads. Those of the data path are fields, which cost an instruction each. */
+/**
+ * The counters of a connection, or of all the connections of a loop. The loop writes them, and any thread reads them.
+ *
+ * <p>The data path counts only in fields of its own connection. The loop's total adds those up when it is read, and takes
+ * them over when the connection ends.
+ */
 public final class Counters {
-    private static final int KINDS = Counter.values().length;
+    private static final Counter[] KINDS = Counter.values();
 
-    private final long[] values = new long[KINDS];
-    private final Counters total;
+    private final long[] values = new long[KINDS.length];
+    private final @Nullable Counters total;
+
+    /** In a total: the connections that are open. Guarded by the total. */
+    private final Set<Counters> open;
+
     private long messagesSent;
     private long bytesSent;
     private long messagesReceived;
@@ -19,59 +31,59 @@ public final class Counters {
     private long tcpSent;
     private long tcpReceived;
 
-    /** Whatever is added here is also added to {@code total}, which the same loop must write. */
+    /** Creates a connection's counters, which count towards {@code total}. */
     public Counters(Counters total) {
         this.total = total;
+        this.open = Set.of();
     }
 
-    private Counters() {
-        this.total = this;
-    }
-
-    /** Returns counters that add to no others. */
-    public static Counters root() {
-        return new Counters(new Counters());
+    /** Creates a total. */
+    public Counters() {
+        this.total = null;
+        this.open = new HashSet<>(0);
     }
 
     @SuppressWarnings("EnumOrdinal") // The index never leaves this object.
     public void add(Counter counter, long amount) {
         values[counter.ordinal()] += amount;
-        total.values[counter.ordinal()] += amount;
+        if (total != null) {
+            total.add(counter, amount);
+        }
     }
 
     public void addSent(long messages, long bytes) {
         messagesSent += messages;
         bytesSent += bytes;
-        total.messagesSent += messages;
-        total.bytesSent += bytes;
     }
 
     public void addReceived(long messages, long bytes) {
         messagesReceived += messages;
         bytesReceived += bytes;
-        total.messagesReceived += messages;
-        total.bytesReceived += bytes;
     }
 
     public void addFrameSent(boolean rdma, long bytes) {
         framesSent++;
-        total.framesSent++;
         if (rdma) {
             rdmaSent += bytes;
-            total.rdmaSent += bytes;
         } else {
             tcpSent += bytes;
-            total.tcpSent += bytes;
         }
     }
 
     public void addFrameReceived(boolean rdma, long bytes) {
         if (rdma) {
             rdmaReceived += bytes;
-            total.rdmaReceived += bytes;
         } else {
             tcpReceived += bytes;
-            total.tcpReceived += bytes;
+        }
+    }
+
+    /** Counts a connection's opening. {@link #addEnd} must follow. */
+    public void addOpening() {
+        add(Counter.CONNECTIONS_OPENED, 1);
+        Counters sum = Objects.requireNonNull(total);
+        synchronized (sum) {
+            sum.open.add(this);
         }
     }
 
@@ -79,24 +91,36 @@ public final class Counters {
     public void addEnd(boolean opened, long closingNs) {
         add(opened ? Counter.CONNECTIONS_CLOSED : Counter.HANDSHAKE_ERRORS, 1);
         add(Counter.CLOSE_NANOS, opened ? closingNs : 0);
+        Counters sum = Objects.requireNonNull(total);
+        synchronized (sum) {
+            sum.open.remove(this);
+            for (Counter counter : KINDS) {
+                sum.add(counter, ofDataPath(counter));
+            }
+        }
     }
 
     @SuppressWarnings("EnumOrdinal")
-    public long get(Counter counter) {
-        // The loop writes plainly, so this keeps a caller that polls from reading only once.
-        VarHandle.acquireFence();
-        return values[counter.ordinal()]
-                + switch (counter) {
-                    case MESSAGES_SENT -> messagesSent;
-                    case BYTES_SENT -> bytesSent;
-                    case MESSAGES_RECEIVED -> messagesReceived;
-                    case BYTES_RECEIVED -> bytesReceived;
-                    case FRAMES_SENT -> framesSent;
-                    case RDMA_BYTES_SENT -> rdmaSent;
-                    case RDMA_BYTES_RECEIVED -> rdmaReceived;
-                    case TCP_BYTES_SENT -> tcpSent;
-                    case TCP_BYTES_RECEIVED -> tcpReceived;
-                    default -> 0;
-                };
+    public synchronized long get(Counter counter) {
+        long count = values[counter.ordinal()] + ofDataPath(counter);
+        for (Counters connection : open) {
+            count += connection.ofDataPath(counter);
+        }
+        return count;
+    }
+
+    private long ofDataPath(Counter counter) {
+        return switch (counter) {
+            case MESSAGES_SENT -> messagesSent;
+            case BYTES_SENT -> bytesSent;
+            case MESSAGES_RECEIVED -> messagesReceived;
+            case BYTES_RECEIVED -> bytesReceived;
+            case FRAMES_SENT -> framesSent;
+            case RDMA_BYTES_SENT -> rdmaSent;
+            case RDMA_BYTES_RECEIVED -> rdmaReceived;
+            case TCP_BYTES_SENT -> tcpSent;
+            case TCP_BYTES_RECEIVED -> tcpReceived;
+            default -> 0;
+        };
     }
 }

@@ -51,8 +51,6 @@ final class Admission implements MemoryBudget.Holder {
     /** How long a refused {@code try} keeps its turn at the reserve, and its room at the peer. */
     private static final long TURN_NS = 250_000_000;
 
-    private static final long WISH_NS = 5_000_000_000L;
-
     /** In place of a charge: the segment is paid for by an account of its own. */
     private static final int OVERSIZED = Integer.MAX_VALUE;
 
@@ -290,7 +288,7 @@ final class Admission implements MemoryBudget.Holder {
         }
         if (gate.hasWaiters() || refusedOne) {
             onRoom();
-        } else if (nowNs - refusedAtNs >= WISH_NS) {
+        } else if (nowNs - refusedAtNs >= MemoryBudget.RETRY_GAP_NS) {
             withdraw();
         } else if (nowNs - refusedAtNs >= TURN_NS) {
             account.leaveLine();
@@ -359,7 +357,7 @@ final class Admission implements MemoryBudget.Holder {
                 // A handler was run on the promise that it could send, even if another thread has overdrawn since.
                 if (handler != null && !handler.hasOverdrawn()) {
                     account.force(charge);
-                } else if ((handler == null && !peerHasRoom) || !account.overdraw(charge)) {
+                } else if ((failsAtLimit(mode) && !peerHasRoom) || !account.overdraw(charge)) {
                     throw atLimit("send");
                 }
                 if (handler != null && context.budget().pausesHandlers()) {

@@ -216,7 +216,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
 
     @Override
     public void beginFrame(MemorySegment frame, long base) {
-        loop.setThrottle(this);
+        loop.beginHandler(this);
         view.begin(frame, base);
         if (budget.pausesHandlers() || shut != null) {
             ready = null;
@@ -242,7 +242,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     @Override
     public void endFrame() {
         view.finish();
-        loop.setThrottle(null);
+        loop.endHandler();
         if (queuedSome) {
             queuedSome = false;
             gate.signal();
@@ -333,7 +333,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     }
 
     private void drain() {
-        loop.setThrottle(this);
+        loop.beginHandler(this);
         view.begin(MemorySegment.NULL, 0);
         try {
             int budgetLeft = QUEUED_PER_TURN;
@@ -349,7 +349,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         } finally {
             view.finish();
             view.forget();
-            loop.setThrottle(null);
+            loop.endHandler();
         }
         afterDraining();
     }

@@ -3,6 +3,9 @@ package dev.hawser.internal.stream;
 import dev.hawser.HawserException;
 import dev.hawser.SendBuffer;
 import dev.hawser.internal.fabric.Copies;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Unchecked;
 import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
@@ -21,9 +24,19 @@ final class Loan implements SendBuffer {
     private @Nullable Segment segment;
     private MemorySegment memory = MemorySegment.NULL;
 
+    /** Set if its log tells it on this loop when the buffer may be freed. Until then that loop can write with no check. */
+    private final @Nullable Loop loop;
+
+    /** The address of {@link #memory} for {@link Unchecked}, or 0. */
+    private long base;
+
     private int offset;
     private int size;
     private boolean exposed;
+
+    Loan(@Nullable Loop loop) {
+        this.loop = loop;
+    }
 
     /** Lends the payload of the record at {@code recordOffset} of a segment. */
     @SuppressWarnings("ReferenceEquality")
@@ -32,6 +45,7 @@ final class Loan implements SendBuffer {
             log = of;
             segment = in;
             memory = in.memory;
+            base = chunk().base();
         }
         holder = Thread.currentThread().threadId();
         offset = recordOffset + Records.HEADER;
@@ -44,6 +58,16 @@ final class Loan implements SendBuffer {
         log = null;
         segment = null;
         memory = MemorySegment.NULL;
+        base = 0;
+    }
+
+    /** On the loop: its log has ended, so the node may free the buffer at any time. */
+    void checkFromNowOn() {
+        base = 0;
+    }
+
+    Chunk chunk() {
+        return Objects.requireNonNull(lentSegment().chunk);
     }
 
     Segment lentSegment() {
@@ -79,7 +103,12 @@ final class Loan implements SendBuffer {
 
     @Override
     public void putLong(int at, long value) {
-        memory.set(Bytes.LONG, index(at, Long.BYTES), value);
+        int index = index(at, Long.BYTES);
+        if (loop != null && loop.inLoop() && base != 0) {
+            Unchecked.set(base + index, value);
+        } else {
+            memory.set(Bytes.LONG, index, value);
+        }
     }
 
     @Override

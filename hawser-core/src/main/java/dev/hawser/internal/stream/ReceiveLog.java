@@ -305,42 +305,54 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private void read(MemorySegment frame, long base, int from, int length) throws Violation, FabricException {
         int end = from + length;
         long positionOfZero = received - from;
-        int messages = 0;
-        int bytes = 0;
         checkEnd(received + length);
-        Sink to = sink;
-        to.beginFrame(frame, base);
+        sink.beginFrame(frame, base);
         try {
             int at = partial.isActive() ? (int) continuePartial(frame, from, length) : from;
-            while (at < end) {
-                long header = end - at < Records.HEADER
-                        ? -1
-                        : base != 0 ? Unchecked.get(base + at) : frame.get(Bytes.LONG, at);
-                int size = (int) header;
-                // As one unsigned comparison, which also sends unpadded records the long way.
-                if (Integer.compareUnsigned(size, maxMessage) > 0 || Records.length(size) > end - at) {
-                    received = positionOfZero + at;
-                    at = (int) readUnusual(frame, at, end, header);
-                } else {
-                    to.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
-                    messages++;
-                    bytes += size;
-                    at += Records.length(size);
-                }
+            while ((at = readWhole(frame, base, at, end)) < end) {
+                received = positionOfZero + at;
+                at = (int) readUnusual(frame, at, end);
             }
             received = positionOfZero + end;
         } finally {
-            to.endFrame();
+            sink.endFrame();
+        }
+    }
+
+    /** Delivers the padded records that lie whole in the frame, and returns where they end. */
+    private int readWhole(MemorySegment frame, long base, int from, int end) throws Violation {
+        Sink to = sink;
+        int at = from;
+        int messages = 0;
+        int bytes = 0;
+        try {
+            while (at <= end - Records.HEADER) {
+                long header = base != 0 ? Unchecked.get(base + at) : frame.get(Bytes.LONG, at);
+                int size = (int) header;
+                int next = at + Records.length(size);
+                // An unpadded record's size has its top bit set, so the unsigned comparison stops at those too.
+                if (Integer.compareUnsigned(size, maxMessage) > 0 || next > end) {
+                    break;
+                }
+                to.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
+                messages++;
+                bytes += size;
+                at = next;
+            }
+            return at;
+        } finally {
             counters.addReceived(messages, bytes);
         }
     }
 
     /** Reads a record that is unpadded, or runs past its frame, or is wrong. Returns where it has got to. */
-    private long readUnusual(MemorySegment frame, long at, long end, long header) throws Violation, FabricException {
-        int size = Records.size(header);
+    private long readUnusual(MemorySegment frame, long at, long end) throws Violation, FabricException {
         if (end - at < Records.HEADER) {
             throw new Violation("a record's header is cut short");
-        } else if (size > maxMessage) {
+        }
+        long header = frame.get(Bytes.LONG, at);
+        int size = Records.size(header);
+        if (size > maxMessage) {
             throw tooLarge(size);
         } else if (Records.lengthOf(header) <= end - at) {
             sink.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);

@@ -56,7 +56,7 @@ final class Segment {
 
     Loan loan() {
         if (loan == null) {
-            loan = new Loan();
+            loan = new Loan(null);
         }
         return loan;
     }

@@ -60,7 +60,7 @@ final class SendLog {
     private final Signal dirty;
     private final Streams streams;
     private final Segment anchor = new Segment(null);
-    private final Loan claim = new Loan();
+    private final Loan claim;
 
     private volatile long written;
     private volatile long confirmed;
@@ -71,7 +71,6 @@ final class SendLog {
 
     // Under the lock.
     private Segment tail = anchor;
-    private MemorySegment tailMemory = MemorySegment.NULL;
     private long tailStart;
     private long messages;
     private long bytes;
@@ -127,6 +126,7 @@ final class SendLog {
         this.stream = stream;
         this.context = context;
         this.loop = context.loop();
+        this.claim = new Loan(loop);
         this.flush = context.flush();
         this.counters = context.counters();
         this.frameCounters = stream.frameCounters();
@@ -155,11 +155,12 @@ final class SendLog {
             if (!claimed && (end <= limit || fitsTail(position, length))) {
                 try {
                     int at = (int) (position - tailStart);
-                    MemorySegment.copy(source, offset, tailMemory, at + Records.HEADER, size);
+                    Chunk chunk = Objects.requireNonNull(tail.chunk);
+                    chunk.copyIn(source, offset, at + Records.HEADER, size);
                     if (source.isNative()) {
                         Copies.raiseFault();
                     }
-                    seal(tail, at, size, tag);
+                    seal(chunk, at, size, tag);
                 } catch (Throwable e) {
                     unlock(position);
                     throw e;
@@ -200,7 +201,7 @@ final class SendLog {
         long position = lock();
         if (claimed) {
             claimed = false;
-            seal(loan.lentSegment(), loan.recordOffset(), size, Records.PLAIN);
+            seal(loan.chunk(), loan.recordOffset(), size, Records.PLAIN);
             publish(position + Records.length(size), size);
             return;
         }
@@ -338,10 +339,10 @@ final class SendLog {
         boolean linked = false;
         try {
             long position = lockIfOpen();
-            seal(segment, 0, size, tag);
+            seal(Objects.requireNonNull(segment.chunk), 0, size, tag);
             boolean wasteful = length <= WORTH_COPYING || length <= segment.capacity / 4;
             if (wasteful && !claimed && position + length <= tailEnd()) {
-                MemorySegment.copy(segment.memory, 0, tailMemory, position - tailStart, length);
+                MemorySegment.copy(segment.memory, 0, tail.memory, position - tailStart, length);
             } else {
                 link(segment, position);
                 linked = true;
@@ -365,7 +366,6 @@ final class SendLog {
 
     private void setTail(Segment segment) {
         tail = segment;
-        tailMemory = segment.memory;
         tailStart = segment.start;
         limit = 0;
         claimLimit = 0;
@@ -391,8 +391,7 @@ final class SendLog {
     }
 
     /** Writes the header of a record whose payload is in place, and clears its padding. Under the lock of an open log, whose node still has its buffers. */
-    private static void seal(Segment segment, int at, int size, int tag) {
-        Chunk chunk = Objects.requireNonNull(segment.chunk);
+    private static void seal(Chunk chunk, int at, int size, int tag) {
         chunk.setWord(at, Records.header(size, tag));
         int odd = size & 7;
         if (odd != 0) {
@@ -711,6 +710,7 @@ final class SendLog {
         loss = isConfirmed() ? null : reason;
         long position = lock();
         Segment last = restartFromAnchor(position);
+        claim.checkFromNowOn();
         unlock(position);
         freeThrough(last, loss);
         admission.close();

@@ -1,6 +1,5 @@
 package dev.hawser.interop.ceph;
 
-import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Transport;
@@ -147,7 +146,7 @@ final class CephLink extends Owner implements Evictable {
         }
         state = State.OPEN;
         deadline.cancel();
-        counters.add(Counter.CONNECTIONS_OPENED, 1);
+        counters.addOpening();
         reviewSoon();
         opened.complete(this);
     }

@@ -152,7 +152,7 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
 
     void onConnected() {
         state = State.CONNECTED;
-        counters.add(Counter.CONNECTIONS_OPENED, 1);
+        counters.addOpening();
         review.raiseOnLoop();
         Failures.settle(connected, null);
     }

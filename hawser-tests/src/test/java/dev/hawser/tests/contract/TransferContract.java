@@ -93,6 +93,31 @@ public abstract class TransferContract extends VerbsContract {
     }
 
     @Test
+    void receivesThatAreStagedAgainKeepTheirPlacesAroundTheRing() throws Exception {
+        for (int place = 0; place < End.DEPTH; place++) {
+            receiver.stageReceive(place, place * 8, 8);
+        }
+        receiver.pair.postReceives();
+        int batch = End.DEPTH / 2 + 3;
+
+        for (int first = 0; first < 3 * End.DEPTH; first += batch) {
+            for (int i = 0; i < batch; i++) {
+                sender.stageSend(i, i == batch - 1 ? SIGNALLED : 0, (first + i) * 8, 8);
+            }
+            sender.pair.postSends();
+
+            assertThat(receiver.completions(batch))
+                    .isEqualTo(LongStream.range(first, first + batch)
+                            .mapToObj(number -> new Completion(number % End.DEPTH, WorkStatus.SUCCESS, 8))
+                            .toList());
+            assertThat(sender.completion().workId()).isEqualTo(batch - 1);
+            assertThat(bytes(receiver.memory, first % End.DEPTH * 8, 8)).isEqualTo(bytes(sender.memory, first * 8, 8));
+            receiver.pair.stageReceivesAgain(batch);
+            receiver.pair.postReceives();
+        }
+    }
+
+    @Test
     void errorFlushesEveryPostedReceiveInOrder() throws Exception {
         for (int id = 0; id < 3; id++) {
             receiver.receive(id, id * 8, 8);

@@ -15,7 +15,8 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * An {@code ibv_qp}. Its scratch holds the creation attributes, the {@code bad_wr} pointer, and then the staged sends
- * and receives, each followed by its scatter entries. Each request points at the next place, and a post cuts the chain.
+ * and the ring of receives, each followed by its scatter entries. Each request points at the next place, and a post cuts
+ * the chain.
  */
 final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     private static final int BAD_REQUEST = IbvQpInitAttr.SIZE;
@@ -28,14 +29,17 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     private final long sendStride;
     private final long sends;
     private final long receives;
+    private final long receivesEnd;
     /** siw takes a READ's length from the first entry of its slot in the ring, even if that is an older request's. */
     private final boolean readsNeedAnEntry;
 
-    // The ends are pulled back on close, so that one comparison refuses both a full and a closed queue.
-    private long nextSend;
+    // These two are set to 0 on close, so that one comparison refuses both a full and a closed queue.
     private long sendsEnd;
-    private long nextReceive;
-    private long receivesEnd;
+    private int receiveDepth;
+
+    private long nextSend;
+    private long firstReceive;
+    private int stagedReceives;
     /** The scatter entries of the send staged last; {@link #maxEntries} while there is none. */
     private int entries;
 
@@ -55,8 +59,9 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
         nextSend = sends;
         sendsEnd = sends + shape.sendDepth() * sendStride;
         receives = sendsEnd;
-        nextReceive = receives;
-        receivesEnd = receives + (long) shape.receiveDepth() * RECEIVE_STRIDE;
+        firstReceive = receives;
+        receiveDepth = shape.receiveDepth();
+        receivesEnd = receives + (long) receiveDepth * RECEIVE_STRIDE;
         number = Abi.IbvQp.QP_NUM.get(create(() -> createNative(domain, completions, shape)));
         inlineLimit = IbvQpInitAttr.MAX_INLINE_DATA.get(scratch.address);
     }
@@ -121,26 +126,48 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
 
     @Override
     public void stageReceive(long workId, long address, int length, int localKey) {
-        long request = nextReceive;
-        if (request >= receivesEnd) {
-            throw refused("more receives staged than the queue's depth");
-        }
+        checkRoomForReceives(1);
+        long request = receiveAt(stagedReceives);
         writeEntry(request + IbvRecvWr.SIZE, address, length, localKey);
-        nextReceive = request + RECEIVE_STRIDE;
         IbvRecvWr.WR_ID.set(request, workId);
-        IbvRecvWr.NEXT.set(request, nextReceive);
+        IbvRecvWr.NEXT.set(request, receiveAt(++stagedReceives));
         IbvRecvWr.SG_LIST.set(request, request + IbvRecvWr.SIZE);
         IbvRecvWr.NUM_SGE.set(request, 1);
     }
 
     @Override
+    public void stageReceivesAgain(int count) {
+        checkRoomForReceives(count);
+        stagedReceives += count;
+    }
+
+    @Override
     public void postReceives() throws FabricException {
         long queuePair = pointer("ibv_post_recv");
-        if (nextReceive != receives) {
-            IbvRecvWr.NEXT.set(nextReceive - RECEIVE_STRIDE, 0);
-            nextReceive = receives;
-            post("ibv_post_recv", context.postReceive, queuePair, receives);
+        if (stagedReceives > 0) {
+            long chain = firstReceive;
+            long last = receiveAt(stagedReceives - 1);
+            firstReceive = receiveAt(stagedReceives);
+            stagedReceives = 0;
+            IbvRecvWr.NEXT.set(last, 0);
+            try {
+                post("ibv_post_recv", context.postReceive, queuePair, chain);
+            } finally {
+                IbvRecvWr.NEXT.set(last, firstReceive);
+            }
         }
+    }
+
+    private void checkRoomForReceives(int count) {
+        if (stagedReceives + count > receiveDepth) {
+            throw refused("more receives staged than the queue's depth");
+        }
+    }
+
+    /** Returns the request that lies so many places after the first staged one. */
+    private long receiveAt(int places) {
+        long request = firstReceive + (long) places * RECEIVE_STRIDE;
+        return request < receivesEnd ? request : request - (receivesEnd - receives);
     }
 
     @Override
@@ -258,7 +285,7 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     @Override
     void gone() {
         sendsEnd = 0;
-        receivesEnd = 0;
+        receiveDepth = 0;
         entries = maxEntries;
     }
 }

@@ -29,6 +29,8 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         ERROR
     }
 
+    private record Receive(long workId, long address, int length, int localKey) {}
+
     final SimDomain domain;
     private final SimContext context;
     private final QueuePairShape shape;
@@ -36,6 +38,8 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
     private final int number;
     private final WorkQueue sends;
     private final WorkQueue receives;
+    private final @Nullable Receive[] receiveRing;
+    private int nextReceive;
     private State state = State.RESET;
     private BooleanSupplier idIsOpen = () -> false;
     private Runnable onError = () -> {};
@@ -56,6 +60,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         this.pinnedBytes = pinned;
         this.sends = new WorkQueue(this, ".send", world, queue, shape.sendDepth());
         this.receives = new WorkQueue(this, ".recv", world, queue, shape.receiveDepth());
+        this.receiveRing = new Receive[Math.max(1, shape.receiveDepth())];
         this.number = context.device.enrol(this);
     }
 
@@ -169,9 +174,19 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
 
     @Override
     public void stageReceive(long workId, long address, int length, int localKey) {
-        Request request = new Request(Opcode.RECEIVE, workId, SIGNALLED);
-        request.add(domain, address, length, localKey);
-        receives.stage(request);
+        receiveRing[nextReceive] = new Receive(workId, address, length, localKey);
+        stageReceivesAgain(1);
+    }
+
+    @Override
+    public void stageReceivesAgain(int count) {
+        for (int i = 0; i < count; i++) {
+            Receive place = Objects.requireNonNull(receiveRing[nextReceive], "a receive that was never written");
+            Request request = new Request(Opcode.RECEIVE, place.workId(), SIGNALLED);
+            request.add(domain, place.address(), place.length(), place.localKey());
+            receives.stage(request);
+            nextReceive = (nextReceive + 1) % receiveRing.length;
+        }
     }
 
     @Override
