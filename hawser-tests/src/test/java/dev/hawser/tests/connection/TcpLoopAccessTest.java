@@ -2,12 +2,14 @@ package dev.hawser.tests.connection;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.hawser.Connection;
 import dev.hawser.Listener;
 import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.PolledNode;
+import dev.hawser.SendBuffer;
 import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
@@ -79,6 +81,30 @@ class TcpLoopAccessTest {
         baseline.assertRestored();
         try (Pair pair = new Pair(Medium.TCP)) {
             Pair.exchange(pair.client, pair.server);
+        }
+    }
+
+    @Test
+    void aBufferThatTheLoopStillHoldsWhenItsNodeClosesThrowsInsteadOfWritingToFreedMemory() throws Exception {
+        try (Node server = Node.open(Medium.TCP.options().build());
+                PolledNode client = Node.openPolled(
+                        Medium.TCP.options().set(Option.CHECKED, false).build())) {
+            Listener listener = server.listen("127.0.0.1:0");
+            listener.onAccept(accepted -> accepted.onMessage(_ -> {}));
+            Connection connection = client.connect(Pair.address(listener));
+            client.poll();
+            connection.send(new byte[8]);
+            SendBuffer open = connection.acquire(8);
+            open.putLong(0, 1);
+            CompletableFuture<Throwable> late = new CompletableFuture<>();
+
+            // It runs on the loop, once the pools have been freed.
+            var _ = client.closeAsync().whenComplete((_, _) -> late.complete(catchThrowable(() -> open.putLong(0, 2))));
+            while (!late.isDone()) {
+                client.poll(Pair.PATIENCE);
+            }
+
+            assertThat(late.join()).isInstanceOf(IllegalStateException.class);
         }
     }
 
