@@ -1,6 +1,6 @@
 package dev.hawser;
 
-import dev.hawser.internal.node.Surroundings;
+import dev.hawser.internal.node.ExternalOptions;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -85,7 +85,7 @@ public final class Options {
                 }
             }
             throw new IllegalArgumentException("there is no option '" + name + "'; "
-                    + Surroundings.nearest(name)
+                    + ExternalOptions.nearest(name)
                             .map(near -> "did you mean " + near + "?")
                             .orElse("the options are " + Option.all()));
         }

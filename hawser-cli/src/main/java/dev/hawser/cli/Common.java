@@ -1,7 +1,7 @@
 package dev.hawser.cli;
 
 import dev.hawser.Options;
-import dev.hawser.internal.node.Surroundings;
+import dev.hawser.internal.node.ExternalOptions;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -51,7 +51,7 @@ final class Common {
             }
             UsageException.check(() -> builder.set(setting.substring(0, equals), setting.substring(equals + 1)));
         }
-        return UsageException.check(() -> Surroundings.under(builder.build()));
+        return UsageException.check(() -> ExternalOptions.under(builder.build()));
     }
 
     private Supplier<List<String>> declareSettings(Syntax syntax) {

@@ -55,8 +55,8 @@ final class Perf implements Command {
         int bytes = size.get().orElse(remote ? 1 << 20 : kind.get() == Kind.BANDWIDTH ? 64 * 1024 : 64);
         if (!remote) {
             Echoes.checkSize(bytes, options);
-        } else if (bytes < 1 || bytes > Shelf.MAX_EACH / 2) {
-            throw new UsageException("--size of a transfer must be from 1 B to " + Units.size(Shelf.MAX_EACH / 2));
+        } else if (bytes < 1 || bytes > ExposedRegions.MAX_EACH / 2) {
+            throw new UsageException("--size of a transfer must be from 1 B to " + Units.size(ExposedRegions.MAX_EACH / 2));
         }
         try (Session session = Session.dial(options, peer.get(), report);
                 Progress _ = Progress.ofTraffic(true, session.connection()::count)) {

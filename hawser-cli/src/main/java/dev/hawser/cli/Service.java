@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class Service implements MessageHandler {
     private final Connection connection;
     private final int maxMessageSize;
-    private final Shelf shelf;
+    private final ExposedRegions regions;
     private final ByteBuffer tally = ByteBuffer.allocate(Control.REPLY_BYTES).order(ByteOrder.LITTLE_ENDIAN);
     private final MemorySegment tallySegment = MemorySegment.ofArray(tally.array());
     private @Nullable Payload sink;
@@ -29,20 +29,20 @@ final class Service implements MessageHandler {
     private long bytes;
     private boolean hasLent;
 
-    private Service(Connection connection, int maxMessageSize, Shelf shelf) {
-        this.shelf = shelf;
+    private Service(Connection connection, int maxMessageSize, ExposedRegions regions) {
+        this.regions = regions;
         this.connection = connection;
         this.maxMessageSize = maxMessageSize;
     }
 
     /** Serves every connection of a listener. */
     static void serve(Node node, Listener listener, Options options) {
-        Shelf shelf = new Shelf(node);
-        listener.onAccept(connection -> start(connection, options, shelf));
+        ExposedRegions regions = new ExposedRegions(node);
+        listener.onAccept(connection -> start(connection, options, regions));
     }
 
-    private static void start(Connection connection, Options options, Shelf shelf) {
-        connection.onMessage(new Service(connection, options.get(Option.MAX_MESSAGE_SIZE), shelf));
+    private static void start(Connection connection, Options options, ExposedRegions regions) {
+        connection.onMessage(new Service(connection, options.get(Option.MAX_MESSAGE_SIZE), regions));
         Futures.whenEnded(connection.inputEnded(), failure -> {
             if (failure != null) {
                 connection.abort();
@@ -104,7 +104,7 @@ final class Service implements MessageHandler {
         }
         RemoteKey key;
         try {
-            key = shelf.lend(connection, size);
+            key = regions.lend(connection, size);
         } catch (IOException e) {
             refuse(request, String.valueOf(e.getMessage()));
             return;

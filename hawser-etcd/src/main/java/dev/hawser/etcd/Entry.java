@@ -9,7 +9,7 @@ import io.etcd.jetcd.KeyValue;
 sealed interface Entry {
     String name();
 
-    record Valid(String name, Card card) implements Entry {}
+    record Valid(String name, MemberValue card) implements Entry {}
 
     /** The revision tells a new bad value from one that has been reported. */
     record Invalid(String name, long revision, String reason) implements Entry {}
@@ -19,8 +19,8 @@ sealed interface Entry {
     static Entry of(ByteSequence prefix, KeyValue stored) {
         String name = nameOf(prefix, stored);
         try {
-            Card.checkName(name);
-            Card card = Card.parse(stored.getValue().getBytes());
+            MemberValue.checkName(name);
+            MemberValue card = MemberValue.parse(stored.getValue().getBytes());
             return stored.getLease() == 0
                     ? new Invalid(name, stored.getModRevision(), "it has no etcd lease, so it would never end")
                     : new Valid(name, card);
@@ -34,6 +34,6 @@ sealed interface Entry {
     }
 
     private static String nameOf(ByteSequence prefix, KeyValue stored) {
-        return Card.printable(stored.getKey().substring(prefix.size()).toString(UTF_8));
+        return MemberValue.printable(stored.getKey().substring(prefix.size()).toString(UTF_8));
     }
 }

@@ -88,7 +88,7 @@ public interface Membership extends AutoCloseable {
 
         private Builder(Node node, String name, String... endpoints) {
             this.node = Objects.requireNonNull(node, "node");
-            this.name = Card.checkName(name);
+            this.name = MemberValue.checkName(name);
             if (endpoints.length == 0) {
                 throw new IllegalArgumentException(
                         "at least one endpoint of etcd is needed, such as http://etcd-1:2379");
@@ -100,7 +100,7 @@ public interface Membership extends AutoCloseable {
 
         /** Sets where the others can reach this node: at most 16 of {@code host:port} or {@code [::1]:port}. */
         public Builder addresses(String... addresses) {
-            this.addresses = new Card(0, List.of(addresses)).addresses();
+            this.addresses = new MemberValue(0, List.of(addresses)).addresses();
             return this;
         }
 

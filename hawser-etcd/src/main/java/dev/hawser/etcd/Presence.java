@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class Presence {
     private final Settings settings;
     private final Events events;
-    private final Card card;
+    private final MemberValue card;
     private long lease;
     private long renewedNs;
     private long doubtEndsNs = System.nanoTime();
@@ -33,7 +33,7 @@ final class Presence {
     Presence(Settings settings, Events events) {
         this.settings = settings;
         this.events = events;
-        this.card = new Card(new SecureRandom().nextLong(), settings.addresses());
+        this.card = new MemberValue(new SecureRandom().nextLong(), settings.addresses());
     }
 
     /** Returns how long {@link #renew} can wait; zero or less if it is due. */

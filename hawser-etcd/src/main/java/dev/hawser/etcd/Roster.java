@@ -41,7 +41,7 @@ final class Roster {
 
     void apply(Entry entry) throws HawserException {
         switch (entry) {
-            case Entry.Valid(String name, Card card) -> {
+            case Entry.Valid(String name, MemberValue card) -> {
                 rejectedAt.remove(name);
                 see(name, card);
             }
@@ -80,10 +80,10 @@ final class Roster {
         return all;
     }
 
-    private void see(String name, Card card) throws HawserException {
+    private void see(String name, MemberValue card) throws HawserException {
         missing.remove(name);
         Member known = members.get(name);
-        if (known != null && card.equals(new Card(known.incarnation(), known.addresses()))) {
+        if (known != null && card.equals(new MemberValue(known.incarnation(), known.addresses()))) {
             return;
         }
         release(name);

@@ -487,13 +487,13 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         }
 
         @Override
-        public @Nullable MemorySegment lend(int bytes) {
-            return inbound.lend(bytes);
+        public @Nullable MemorySegment allocate(int bytes) {
+            return inbound.allocate(bytes);
         }
 
         @Override
-        public void takeBack() {
-            inbound.takeBack();
+        public void free() {
+            inbound.free();
         }
 
         @Override

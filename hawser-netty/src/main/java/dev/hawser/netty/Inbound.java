@@ -26,7 +26,7 @@ final class Inbound {
     /** With {@code autoRead}, about what one round of reads gives to the pipeline. */
     private static final int MOST_READ_AHEAD = 1024 * 1024;
 
-    private record Lent(ByteBuf buffer, MemorySegment memory) {}
+    private record ReadBuffer(ByteBuf buffer, MemorySegment memory) {}
 
     private final HawserChannel channel;
     private final Attachment attachment;
@@ -36,7 +36,7 @@ final class Inbound {
     /** What the application's allocator threw. Bytes were lost with it, so the channel must fail. */
     private @Nullable Throwable allocationFailure;
 
-    private @Nullable Lent lent;
+    private @Nullable ReadBuffer readBuffer;
     private @Nullable Pipe pipe;
     private int waitingBytes;
     private boolean paused = true;
@@ -68,8 +68,8 @@ final class Inbound {
         }
         waitingBytes += length;
         try {
-            if (lent != null && lent.memory.equals(from) && unusedIfKept(lent, length) < length) {
-                waiting.add(lent.buffer.retainedSlice((int) at, length));
+            if (readBuffer != null && readBuffer.memory.equals(from) && unusedIfKept(readBuffer, length) < length) {
+                waiting.add(readBuffer.buffer.retainedSlice((int) at, length));
             } else {
                 copy(from, at, length);
             }
@@ -96,15 +96,15 @@ final class Inbound {
 
     /** From within the engine: returns a buffer for it to read a socket into, unless such buffers are dear. */
     @Nullable
-    MemorySegment lend(int bytes) {
+    MemorySegment allocate(int bytes) {
         ByteBuf buffer = null;
         try {
             if (shut || paused || !channel.alloc().isDirectBufferPooled()) {
                 return null;
             }
             buffer = channel.alloc().directBuffer(bytes, bytes).writerIndex(bytes);
-            lent = new Lent(buffer, MemorySegment.ofBuffer(buffer.nioBuffer()));
-            return lent.memory;
+            readBuffer = new ReadBuffer(buffer, MemorySegment.ofBuffer(buffer.nioBuffer()));
+            return readBuffer.memory;
         } catch (Throwable _) {
             // The bytes are copied instead, into smaller buffers. If those cannot be had either, the channel fails.
             ReferenceCountUtil.release(buffer);
@@ -112,13 +112,13 @@ final class Inbound {
         }
     }
 
-    void takeBack() {
-        Objects.requireNonNull(lent).buffer.release();
-        lent = null;
+    void free() {
+        Objects.requireNonNull(readBuffer).buffer.release();
+        readBuffer = null;
     }
 
     /** Bounding this keeps a peer from having a large buffer held for each byte of its window. */
-    private int unusedIfKept(Lent in, int length) {
+    private int unusedIfKept(ReadBuffer in, int length) {
         ByteBuf last = waiting.peekLast();
         return in.buffer.capacity() - length + (last == null ? 0 : last.writableBytes());
     }

@@ -13,7 +13,7 @@ public final class Backoff {
     private static final int SILENCE_SHARE = 16;
     private static final long NEVER = -1;
 
-    private final Site site;
+    private final LoopResources resources;
     private final long firstNs;
     private final long lastNs;
     private long nextNs;
@@ -21,20 +21,20 @@ public final class Backoff {
     private long holdDownNs;
     private long silentSinceNs = NEVER;
 
-    private Backoff(Site site, long firstNs, long lastNs) {
-        this.site = site;
+    private Backoff(LoopResources resources, long firstNs, long lastNs) {
+        this.resources = resources;
         this.firstNs = firstNs;
         this.lastNs = lastNs;
         this.nextNs = firstNs;
     }
 
     /** The ceiling and an attempt's own deadline together bring a repaired path back within 10 s. */
-    public static Backoff forPaths(Site site) {
-        return new Backoff(site, 250_000_000, 4_000_000_000L);
+    public static Backoff forPaths(LoopResources resources) {
+        return new Backoff(resources, 250_000_000, 4_000_000_000L);
     }
 
-    public static Backoff forLinks(Site site) {
-        return new Backoff(site, 100_000_000, 5_000_000_000L);
+    public static Backoff forLinks(LoopResources resources) {
+        return new Backoff(resources, 100_000_000, 5_000_000_000L);
     }
 
     public long nextNs() {
@@ -49,13 +49,13 @@ public final class Backoff {
 
     /** A path has come up. */
     public void gained() {
-        gainedNs = site.loop().nowNs();
+        gainedNs = resources.loop().nowNs();
         silentSinceNs = NEVER;
     }
 
     /** A path that was up has gone. */
     public void lost() {
-        if (site.loop().nowNs() - gainedNs >= STABLE_NS) {
+        if (resources.loop().nowNs() - gainedNs >= STABLE_NS) {
             reset();
         }
     }
@@ -66,14 +66,14 @@ public final class Backoff {
      */
     long afterLossNs() {
         lost();
-        boolean healthy = holdDownNs == 0 || site.loop().nowNs() - gainedNs >= HEALTHY_NS;
+        boolean healthy = holdDownNs == 0 || resources.loop().nowNs() - gainedNs >= HEALTHY_NS;
         holdDownNs = healthy ? firstNs : Math.min(2 * holdDownNs, MAX_HOLD_DOWN_NS);
         return Math.max(nextNs(), jitter(holdDownNs));
     }
 
     /** Returns the delay after a probe did not cross. It grows with the length of the outage, up to a minute. */
     long afterSilenceNs() {
-        long now = site.loop().nowNs();
+        long now = resources.loop().nowNs();
         silentSinceNs = silentSinceNs == NEVER ? now : silentSinceNs;
         return Math.max(nextNs(), jitter(Math.min((now - silentSinceNs) / SILENCE_SHARE, MAX_SILENT_NS)));
     }
@@ -86,6 +86,6 @@ public final class Backoff {
     }
 
     private long jitter(long delayNs) {
-        return delayNs - Math.floorMod(site.random(), Math.max(1, delayNs / 4));
+        return delayNs - Math.floorMod(resources.random(), Math.max(1, delayNs / 4));
     }
 }

@@ -11,11 +11,11 @@ import dev.hawser.Stream;
 import dev.hawser.Transfer;
 import dev.hawser.TransferHandler;
 import dev.hawser.Transport;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
-import dev.hawser.internal.remote.Awaited;
+import dev.hawser.internal.remote.TransferFuture;
 import dev.hawser.internal.remote.RemoteMemory;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
@@ -37,30 +37,30 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A connection as the application holds it. Thread-safe. */
-final class ConnectionHandle extends StreamHandle implements Connection, Owned, Exposing {
-    private final Link link;
-    private final Terms terms;
+final class ConnectionHandle extends StreamHandle implements Connection, Owned, RegionExposer {
+    private final ConnectionState connection;
+    private final Negotiated negotiated;
     private final Streams streams;
     private final Counters counters;
     private final Map<Integer, Stream> handles = new ConcurrentHashMap<>();
     private final AtomicBoolean closing = new AtomicBoolean();
 
-    ConnectionHandle(Link link, Terms terms, Streams streams, Counters counters) {
-        super(streams.get(0), () -> link.handle().close());
-        this.link = link;
-        this.terms = terms;
+    ConnectionHandle(ConnectionState connection, Negotiated negotiated, Streams streams, Counters counters) {
+        super(streams.get(0), () -> connection.handle().close());
+        this.connection = connection;
+        this.negotiated = negotiated;
         this.streams = streams;
         this.counters = counters;
     }
 
     @Override
     public Owner owner() {
-        return link;
+        return connection;
     }
 
     @Override
     public Transport transport() {
-        return link.transport();
+        return connection.transport();
     }
 
     @Override
@@ -74,22 +74,22 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
 
     @Override
     public InetSocketAddress localAddress() {
-        return terms.local();
+        return negotiated.local();
     }
 
     @Override
     public InetSocketAddress remoteAddress() {
-        return terms.remote();
+        return negotiated.remote();
     }
 
     @Override
     public String peerName() {
-        return terms.peer().name();
+        return negotiated.peer().name();
     }
 
     @Override
     public int maxMessageSize() {
-        return terms.peer().maxMessageSize();
+        return negotiated.peer().maxMessageSize();
     }
 
     @Override
@@ -99,20 +99,20 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
 
     @Override
     public void transfer(List<Transfer> batch, Duration timeout) throws HawserException, InterruptedException {
-        Gate.refuseOnLoop("transfer");
-        start(batch, timeout, Awaited.Sequel.NONE).await();
+        WaitQueue.refuseOnLoop("transfer");
+        start(batch, timeout, TransferFuture.AfterSuccess.NONE).await();
     }
 
     @Override
     public void transfer(List<Transfer> batch, byte[] notice, Duration timeout)
             throws HawserException, InterruptedException {
-        Gate.refuseOnLoop("transfer");
+        WaitQueue.refuseOnLoop("transfer");
         start(batch, timeout, sending(notice)).await();
     }
 
     @Override
     public CompletableFuture<Void> transferAsync(List<Transfer> batch, Duration timeout) {
-        return startAsync(batch, timeout, Awaited.Sequel.NONE);
+        return startAsync(batch, timeout, TransferFuture.AfterSuccess.NONE);
     }
 
     @Override
@@ -122,24 +122,24 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
 
     @Override
     public void startTransfer(List<Transfer> batch, Duration timeout, TransferHandler handler) throws HawserException {
-        remote("transfer").transfer(batch, Gate.nanos(timeout), Objects.requireNonNull(handler, "handler"));
+        remote("transfer").transfer(batch, WaitQueue.nanos(timeout), Objects.requireNonNull(handler, "handler"));
     }
 
     @Override
     public Duration keepAlive(long leaseId, Duration timeout) throws HawserException, InterruptedException {
-        Gate.refuseOnLoop("keepAlive");
-        long timeoutNs = Gate.nanos(timeout);
+        WaitQueue.refuseOnLoop("keepAlive");
+        long timeoutNs = WaitQueue.nanos(timeout);
         return Failures.await(
                 "keepAlive",
                 keepAliveAsync(leaseId, timeout),
                 timeoutNs,
-                () -> terms.peerAddress() + " did not answer within " + Units.time(timeoutNs));
+                () -> negotiated.peerAddress() + " did not answer within " + Units.time(timeoutNs));
     }
 
     @Override
     public CompletableFuture<Duration> keepAliveAsync(long leaseId, Duration timeout) {
         try {
-            return link.remote().memory().renew(leaseId, Gate.nanos(timeout));
+            return connection.remote().memory().renew(leaseId, WaitQueue.nanos(timeout));
         } catch (HawserException e) {
             return CompletableFuture.failedFuture(e);
         }
@@ -148,7 +148,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     @Override
     public Executor executor() {
         return task -> {
-            if (!link.loop().execute(Objects.requireNonNull(task, "task"))) {
+            if (!connection.loop().execute(Objects.requireNonNull(task, "task"))) {
                 throw new RejectedExecutionException("the node is closed");
             }
         };
@@ -165,7 +165,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         if (Loop.current() != null) {
             return;
         }
-        long timeoutNs = terms.options().get(Option.CLOSE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
+        long timeoutNs = negotiated.options().get(Option.CLOSE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
         try {
             // The connection keeps the deadline itself. This wait only gives up on a loop that has stopped doing so.
             for (long seen = -1; seen != streams.confirmedBytes(); ) {
@@ -178,16 +178,16 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
                     "close",
                     closed(),
                     0,
-                    () -> "a handler is blocking the loop of the connection to " + terms.peerAddress());
+                    () -> "a handler is blocking the loop of the connection to " + negotiated.peerAddress());
         } catch (HawserException e) {
-            if (first && (link.lostData() || !link.isClosed())) {
+            if (first && (connection.lostData() || !connection.isClosed())) {
                 throw e;
             }
         } catch (InterruptedException e) {
             abort();
             Thread.currentThread().interrupt();
             throw (IOException) new InterruptedIOException(
-                            "close was interrupted, so the connection to " + terms.peerAddress() + " was aborted")
+                            "close was interrupted, so the connection to " + negotiated.peerAddress() + " was aborted")
                     .initCause(e);
         }
     }
@@ -202,34 +202,34 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     public void abort() {
         closing.set(true);
         HawserException reason =
-                new HawserException.Closed("the connection to " + terms.peerAddress() + " was aborted", null);
+                new HawserException.Closed("the connection to " + negotiated.peerAddress() + " was aborted", null);
         streams.shut(reason);
-        link.abortSoon(reason);
+        connection.abortSoon(reason);
     }
 
     @Override
     public CompletableFuture<Void> closed() {
-        return Failures.view(link.closedFuture());
+        return Failures.view(connection.closedFuture());
     }
 
     @Override
     public String toString() {
-        return "Connection[" + link.detail() + "]";
+        return "Connection[" + connection.detail() + "]";
     }
 
     private RemoteMemory remote(String operation) throws HawserException {
         try {
-            return link.remote().memory();
+            return connection.remote().memory();
         } catch (HawserException e) {
             throw Failures.during(operation, e);
         }
     }
 
-    private Awaited start(List<Transfer> batch, Duration timeout, Awaited.Sequel after) throws HawserException {
-        return remote("transfer").transfer(batch, Gate.nanos(timeout), after);
+    private TransferFuture start(List<Transfer> batch, Duration timeout, TransferFuture.AfterSuccess after) throws HawserException {
+        return remote("transfer").transfer(batch, WaitQueue.nanos(timeout), after);
     }
 
-    private CompletableFuture<Void> startAsync(List<Transfer> batch, Duration timeout, Awaited.Sequel after) {
+    private CompletableFuture<Void> startAsync(List<Transfer> batch, Duration timeout, TransferFuture.AfterSuccess after) {
         try {
             return start(batch, timeout, after).done();
         } catch (HawserException e) {
@@ -237,7 +237,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         }
     }
 
-    private Awaited.Sequel sending(byte[] notice) {
+    private TransferFuture.AfterSuccess sending(byte[] notice) {
         if (notice.length > maxMessageSize()) {
             throw new IllegalArgumentException("a notice of " + notice.length
                     + " bytes is over the peer's max-message-size of " + maxMessageSize());
@@ -250,8 +250,8 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     private boolean startClose() {
         boolean first = closing.compareAndSet(false, true);
         if (first) {
-            streams.shut(link.closedHere());
-            link.loop().execute(link::closePatiently);
+            streams.shut(connection.closedHere());
+            connection.loop().execute(connection::closeForApplication);
         }
         return first;
     }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param farewell what to tell the peer, if it has not been told and may be listening
  */
 record Ending(
-        HawserException reason, boolean orderly, boolean cleanInput, Control.@Nullable Cause farewell, String words) {
+        HawserException reason, boolean orderly, boolean cleanInput, Control.@Nullable Cause causeToSend, String textToSend) {
     static Ending failure(HawserException reason, Control.Cause farewell, String words) {
         return new Ending(reason, false, false, farewell, words);
     }
@@ -31,7 +31,7 @@ record Ending(
     }
 
     static Ending noRdma(String peer, String why) {
-        return failure(Farewells.noRdma(peer, why), Control.Cause.RDMA_UNAVAILABLE, why);
+        return failure(CloseReasons.noRdma(peer, why), Control.Cause.RDMA_UNAVAILABLE, why);
     }
 
     /** This end closed, and the peer has confirmed everything. */
@@ -42,6 +42,6 @@ record Ending(
     static Ending closedByPeer(String peer, Control.Close close) {
         boolean done = close.cause() == Control.Cause.DONE;
         return new Ending(
-                Farewells.failure(peer, close), done, done, done ? Control.Cause.ABORTED : null, "it had closed");
+                CloseReasons.failure(peer, close), done, done, done ? Control.Cause.ABORTED : null, "it had closed");
     }
 }

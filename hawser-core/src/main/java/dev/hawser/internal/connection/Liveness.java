@@ -22,9 +22,9 @@ final class Liveness {
     /** How long another path has to answer once the TCP socket has ended. */
     private static final long LAST_CHANCE_NS = 1_000_000_000;
 
-    private final Link link;
+    private final ConnectionState connection;
     private final Loop loop;
-    private final Carriers carriers;
+    private final Paths paths;
     private final Streams streams;
     private final Timer timer;
     private final Timer lastChance;
@@ -33,22 +33,22 @@ final class Liveness {
     private final long pathTimeoutNs;
     private final long peerTimeoutNs;
     private final long tickNs;
-    private Map<Carrier, Integer> challenges = Map.of();
+    private Map<PathState, Integer> challenges = Map.of();
     private String tcpLoss = "";
     private boolean ticking;
 
-    Liveness(Link link, Terms terms, Carriers carriers, Streams streams) {
-        this.link = link;
-        this.loop = link.loop();
-        this.carriers = carriers;
+    Liveness(ConnectionState connection, Negotiated negotiated, Paths paths, Streams streams) {
+        this.connection = connection;
+        this.loop = connection.loop();
+        this.paths = paths;
         this.streams = streams;
-        this.timer = link.timer(this::tick);
-        this.lastChance = link.timer(this::checkChallenges);
-        Options options = terms.options();
+        this.timer = connection.timer(this::tick);
+        this.lastChance = connection.timer(this::checkChallenges);
+        Options options = negotiated.options();
         this.peerTimeoutNs = options.get(Option.PEER_TIMEOUT).toNanos();
         this.heartbeatNs = Math.min(options.get(Option.HEARTBEAT).toNanos(), peerTimeoutNs / 3);
         // Without failover a dead path ends the connection, so it gets as much patience as the peer.
-        this.pathTimeoutNs = terms.failover() ? options.get(Option.PATH_TIMEOUT).toNanos() : peerTimeoutNs;
+        this.pathTimeoutNs = negotiated.failover() ? options.get(Option.PATH_TIMEOUT).toNanos() : peerTimeoutNs;
         this.busyHeartbeatNs = Math.min(heartbeatNs, pathTimeoutNs / 2);
         this.tickNs = Math.min(MAX_TICK_NS, busyHeartbeatNs / 2);
     }
@@ -75,12 +75,12 @@ final class Liveness {
     void challenge(String cause) {
         tcpLoss = cause;
         challenges = new LinkedHashMap<>();
-        carriers.up().forEach(carrier -> challenges.put(carrier, carrier.challenge()));
+        paths.up().forEach(pathState -> challenges.put(pathState, pathState.challenge()));
         lastChance.after(LAST_CHANCE_NS);
     }
 
     /** A new socket has been agreed, so the peer lives. A silent path is then found dead in the ordinary way. */
-    void acquit() {
+    void cancelChallenge() {
         lastChance.cancel();
         challenges = Map.of();
     }
@@ -96,7 +96,7 @@ final class Liveness {
 
     private void checkChallenges() {
         if (!answered()) {
-            link.lose(tcpLoss);
+            connection.lose(tcpLoss);
         }
         challenges = Map.of();
     }
@@ -109,47 +109,47 @@ final class Liveness {
         long heardNs = 0;
         long askedNs = now;
         boolean quiet = false;
-        for (Carrier carrier : carriers.all()) {
-            if (carrier.up) {
-                traffic |= carrier.stampData();
-                heardNs = Math.max(heardNs, carrier.heardNs);
-                askedNs = carrier.askedNs == Carrier.NEVER ? askedNs : Math.min(askedNs, carrier.askedNs);
-                long patienceNs = busy && carriers.carriesData(carrier) ? busyHeartbeatNs : heartbeatNs;
-                quiet |= carrier.path().shrink()
-                        || (carrier.askedNs == Carrier.NEVER && now - carrier.heardNs >= patienceNs);
+        for (PathState pathState : paths.all()) {
+            if (pathState.up) {
+                traffic |= pathState.stampData();
+                heardNs = Math.max(heardNs, pathState.heardNs);
+                askedNs = pathState.pingedNs == PathState.NEVER ? askedNs : Math.min(askedNs, pathState.pingedNs);
+                long patienceNs = busy && paths.carriesData(pathState) ? busyHeartbeatNs : heartbeatNs;
+                quiet |= pathState.path().shrink()
+                        || (pathState.pingedNs == PathState.NEVER && now - pathState.heardNs >= patienceNs);
             }
         }
         // The peer must also have been asked: this process may be the one that was paused.
         if (now - heardNs >= peerTimeoutNs && now - askedNs >= heartbeatNs) {
-            link.lose("it has been silent for " + Units.time(now - heardNs)
+            connection.lose("it has been silent for " + Units.time(now - heardNs)
                     + " (the peer-timeout); its host is down or unreachable, or its process is frozen");
             return;
         }
         long nextNs = now + heartbeatNs;
         ticking = traffic || streams.needsTick();
-        for (Carrier carrier : carriers.all()) {
-            if (carrier.up) {
-                if (quiet && carrier.askedNs == Carrier.NEVER) {
-                    carrier.ping();
+        for (PathState pathState : paths.all()) {
+            if (pathState.up) {
+                if (quiet && pathState.pingedNs == PathState.NEVER) {
+                    pathState.ping();
                 }
-                ticking |= carrier.askedNs != Carrier.NEVER;
-                nextNs = Math.min(nextNs, carrier.heardNs + heartbeatNs);
-                judge(carrier, heardNs, now);
+                ticking |= pathState.pingedNs != PathState.NEVER;
+                nextNs = Math.min(nextNs, pathState.heardNs + heartbeatNs);
+                judge(pathState, heardNs, now);
             }
         }
         timer.at(ticking ? now + tickNs : nextNs);
-        link.flushSoon();
+        connection.flushSoon();
     }
 
-    private void judge(Carrier carrier, long peerHeardNs, long now) {
-        if (carrier.askedNs == Carrier.NEVER || peerHeardNs <= carrier.askedNs) {
+    private void judge(PathState pathState, long peerHeardNs, long now) {
+        if (pathState.pingedNs == PathState.NEVER || peerHeardNs <= pathState.pingedNs) {
             return;
         }
-        if (carrier.witnessedNs == Carrier.NEVER) {
-            carrier.witnessedNs = now;
-        } else if (now - carrier.witnessedNs >= pathTimeoutNs) {
-            carrier.onDown((carrier.isRdma() ? "the RDMA path" : "the TCP socket") + " was silent for "
-                    + Units.time(now - carrier.heardNs) + " while the peer answered on another path");
+        if (pathState.aliveElsewhereNs == PathState.NEVER) {
+            pathState.aliveElsewhereNs = now;
+        } else if (now - pathState.aliveElsewhereNs >= pathTimeoutNs) {
+            pathState.onDown((pathState.isRdma() ? "the RDMA path" : "the TCP socket") + " was silent for "
+                    + Units.time(now - pathState.heardNs) + " while the peer answered on another path");
         }
     }
 }

@@ -6,9 +6,9 @@ import dev.hawser.Transport;
 import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.path.TcpPath;
-import dev.hawser.internal.remote.Conduit;
+import dev.hawser.internal.remote.ConnectionServices;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Violation;
@@ -24,29 +24,29 @@ import java.util.stream.Collectors;
  * later, and a replaced TCP socket.
  */
 final class Routing {
-    private final Link link;
-    private final Site site;
-    private final Terms terms;
-    private final Carriers carriers;
+    private final ConnectionState connection;
+    private final LoopResources resources;
+    private final Negotiated negotiated;
+    private final Paths paths;
     private final Liveness liveness;
     private final Counters counters;
-    private final List<Rail> rails = new ArrayList<>();
-    private final Map<Rail, String> failedAtFirst = new LinkedHashMap<>();
+    private final List<PathConnector> rails = new ArrayList<>();
+    private final Map<PathConnector, String> failedAtFirst = new LinkedHashMap<>();
     private Runnable onSocketLost = () -> {};
     private volatile Transport transport;
     private int resumed;
     private boolean hadRdma;
 
-    Routing(Link link, Site site, Terms terms, Carriers carriers, Liveness liveness, Counters counters) {
-        this.link = link;
-        this.site = site;
-        this.terms = terms;
-        this.carriers = carriers;
+    Routing(ConnectionState connection, LoopResources resources, Negotiated negotiated, Paths paths, Liveness liveness, Counters counters) {
+        this.connection = connection;
+        this.resources = resources;
+        this.negotiated = negotiated;
+        this.paths = paths;
         this.liveness = liveness;
         this.counters = counters;
-        this.transport = new Transport(false, terms.addresses(), Optional.of("the handshake is not over"));
-        for (int index = 0; index < terms.railCount(); index++) {
-            rails.add(new Rail(link, this, index, site, terms, carriers));
+        this.transport = new Transport(false, negotiated.addresses(), Optional.of("the handshake is not over"));
+        for (int index = 0; index < negotiated.railCount(); index++) {
+            rails.add(new PathConnector(connection, this, index, resources, negotiated, paths));
         }
     }
 
@@ -55,27 +55,27 @@ final class Routing {
         return transport;
     }
 
-    List<Conduit.Berth> berths() {
+    List<ConnectionServices.RailEndpoint> railEndpoints() {
         return !transport.rdma()
                 ? List.of()
-                : rails.stream().flatMap(rail -> rail.berth().stream()).toList();
+                : rails.stream().flatMap(connector -> connector.railEndpoint().stream()).toList();
     }
 
     void onSocketLost(Runnable action) {
         onSocketLost = action;
     }
 
-    void start(Held<StreamSocket> socket) throws FabricException {
-        addSocket(socket, terms);
-        Optional<String> ruledOut = terms.rdmaRuledOut();
-        if (ruledOut.isPresent() && terms.own().link().isEmpty()) {
+    void start(HandleOwner<StreamSocket> socket) throws FabricException {
+        addSocket(socket, negotiated);
+        Optional<String> ruledOut = negotiated.rdmaRuledOut();
+        if (ruledOut.isPresent() && negotiated.own().link().isEmpty()) {
             fallBack(ruledOut.get());
         } else if (ruledOut.isPresent()) {
-            if (terms.client()) {
-                carriers.tell(new Control.Ready());
+            if (negotiated.client()) {
+                paths.sendControlFrame(new Control.Ready());
             }
-        } else if (terms.client()) {
-            rails.forEach(Rail::offer);
+        } else if (negotiated.client()) {
+            rails.forEach(PathConnector::offer);
         }
     }
 
@@ -85,24 +85,24 @@ final class Routing {
      * Waiting control frames go first, since one may be what tells the peer to expect data.
      */
     Optional<TcpPath> onlyPath() {
-        Carrier[] all = carriers.all();
+        PathState[] all = paths.all();
         return !hadRdma && all.length == 1 && !all[0].hasControl() && all[0].path() instanceof TcpPath socket
                 ? Optional.of(socket)
                 : Optional.empty();
     }
 
     /** Takes a new socket in place of the old one, unless a later one has overtaken it, or nothing can have bridged the gap. */
-    void resume(Held<StreamSocket> socket, Terms later) {
-        if (!link.isCarrying() || !hadRdma || later.resumeAttempt() - resumed <= 0) {
+    void resume(HandleOwner<StreamSocket> socket, Negotiated later) {
+        if (!connection.carriesData() || !hadRdma || later.resumeAttempt() - resumed <= 0) {
             socket.close();
             return;
         }
         resumed = later.resumeAttempt();
-        carriers.tcp().ifPresent(carriers::remove);
+        paths.tcp().ifPresent(paths::remove);
         try {
             addSocket(socket, later);
-            liveness.acquit();
-            link.flushSoon();
+            liveness.cancelChallenge();
+            connection.flushSoon();
         } catch (FabricException e) {
             socket.close();
             resumeFailed(e);
@@ -110,12 +110,12 @@ final class Routing {
     }
 
     void resumeFailed(FabricException error) {
-        if (carriers.tcp().isEmpty()) {
+        if (paths.tcp().isEmpty()) {
             socketGone("its new TCP socket failed: " + error.getMessage());
         }
     }
 
-    void onControl(Carrier via, Control.AboutPath control) throws Violation {
+    void onControl(PathState via, Control.AboutPath control) throws Violation {
         if (control.rail() >= rails.size()) {
             throw new Violation("it used rail " + control.rail() + ", but " + rails.size() + " were agreed");
         }
@@ -123,21 +123,21 @@ final class Routing {
     }
 
     /** An end that has lost a named link's tie-break drops its socket. So each opens only when the other has spoken again. */
-    void onReady(Carrier via) throws Violation {
-        if (!link.isUpgrading() || terms.rdmaRuledOut().isEmpty()) {
+    void onReady(PathState via) throws Violation {
+        if (!connection.isUpgrading() || negotiated.rdmaRuledOut().isEmpty()) {
             throw new Violation("it sent Ready out of turn");
         }
-        if (!terms.client()) {
+        if (!negotiated.client()) {
             via.send(new Control.Ready());
         }
-        fallBack(terms.rdmaRuledOut().get());
+        fallBack(negotiated.rdmaRuledOut().get());
     }
 
     /** The peer has sent what only an open connection sends. A client may learn from that how the handshake ended. */
-    void onTraffic(Carrier via) {
-        if (via.rail != null) {
-            via.rail.onTraffic();
-        } else if (link.isUpgrading() && terms.client() && terms.failover() && !failedAtFirst.isEmpty()) {
+    void onTraffic(PathState via) {
+        if (via.connector != null) {
+            via.connector.onTraffic();
+        } else if (connection.isUpgrading() && negotiated.client() && negotiated.failover() && !failedAtFirst.isEmpty()) {
             // The server opened on a rail that this end then lost, and failed over while another rail is still on its
             // way.
             fallBack(failedAtFirst.values().iterator().next());
@@ -147,51 +147,51 @@ final class Routing {
     void onRailUp() {
         hadRdma = true;
         showTransport("");
-        link.note("rdma-up", "");
-        if (link.isUpgrading()) {
-            link.open();
+        connection.note("rdma-up", "");
+        if (connection.isUpgrading()) {
+            connection.open();
         }
-        link.flushSoon();
+        connection.flushSoon();
     }
 
-    void onRailDown(Rail rail, boolean wasUp, String reason) {
-        if (!link.isUpgrading()) {
-            if (wasUp && carryOn(reason) && link.isCarrying()) {
+    void onRailDown(PathConnector connector, boolean wasUp, String reason) {
+        if (!connection.isUpgrading()) {
+            if (wasUp && carryOn(reason) && connection.carriesData()) {
                 counters.add(Counter.FAILOVERS, 1);
-                link.note("failover", reason);
-                site.loop()
+                connection.note("failover", reason);
+                resources.loop()
                         .errors()
                         .warn(
                                 "failover",
-                                "the connection to " + terms.peerAddress() + " carries on over "
+                                "the connection to " + negotiated.peerAddress() + " carries on over "
                                         + (transport.rdma() ? transport.detail() : "TCP") + ": " + reason);
             }
-        } else if (failedAtFirst.put(rail, reason) == null && failedAtFirst.size() == rails.size()) {
+        } else if (failedAtFirst.put(connector, reason) == null && failedAtFirst.size() == rails.size()) {
             fallBack(reason);
         }
     }
 
-    void onSocketDown(Carrier tcp, String cause) {
-        if (carriers.remove(tcp)) {
+    void onSocketDown(PathState tcp, String cause) {
+        if (paths.remove(tcp)) {
             socketGone(cause);
         }
     }
 
     private void socketGone(String cause) {
-        if (link.isParting() && !carriers.up().isEmpty()) {
-            link.partSoon();
-        } else if (!link.isCarrying()) {
-            link.lose(cause);
+        if (connection.isAwaitingPeerClose() && !paths.up().isEmpty()) {
+            connection.shortenCloseWait();
+        } else if (!connection.carriesData()) {
+            connection.lose(cause);
         } else if (carryOn(cause)) {
             liveness.challenge(cause);
             onSocketLost.run();
         }
     }
 
-    private void addSocket(Held<StreamSocket> socket, Terms with) throws FabricException {
-        Carrier tcp = new Carrier(link, this, null);
+    private void addSocket(HandleOwner<StreamSocket> socket, Negotiated with) throws FabricException {
+        PathState tcp = new PathState(connection, this, null);
         TcpPath path =
-                tcp.carry(new TcpPath(site.loop(), site.pool(), site.socketBuffers(), socket, with.addresses(), tcp));
+                tcp.adoptPath(new TcpPath(resources.loop(), resources.pool(), resources.socketBuffers(), socket, with.addresses(), tcp));
         try {
             path.open();
         } catch (FabricException e) {
@@ -199,53 +199,53 @@ final class Routing {
             throw e;
         }
         tcp.up = true;
-        carriers.add(tcp);
+        paths.add(tcp);
     }
 
     private void fallBack(String reason) {
-        if (terms.rdmaRequired()) {
-            link.end(
-                    rails.stream().anyMatch(Rail::metShortage)
+        if (negotiated.rdmaRequired()) {
+            connection.end(
+                    rails.stream().anyMatch(PathConnector::metShortage)
                             ? Ending.failure(
                                     new HawserException.Limit(
-                                            "RDMA with " + terms.peerAddress() + " could not be set up: " + reason,
+                                            "RDMA with " + negotiated.peerAddress() + " could not be set up: " + reason,
                                             null),
                                     Control.Cause.RDMA_UNAVAILABLE,
                                     reason)
-                            : Ending.noRdma(terms.peerAddress(), reason));
+                            : Ending.noRdma(negotiated.peerAddress(), reason));
             return;
         }
-        if (terms.own().mode() == TransportMode.AUTO) {
+        if (negotiated.own().mode() == TransportMode.AUTO) {
             counters.add(Counter.FALLBACKS, 1);
-            link.note("fallback", reason);
+            connection.note("fallback", reason);
         }
         showTransport(reason);
-        link.open();
+        connection.open();
     }
 
     /** A path that was in use has gone. Returns whether the connection goes on. */
     private boolean carryOn(String cause) {
-        List<Carrier> left = carriers.carryingData();
-        boolean usable = !left.isEmpty() && terms.failover() && (left.getFirst().isRdma() || !terms.rdmaRequired());
-        if (left.isEmpty() || (!usable && link.isCarrying())) {
+        List<PathState> left = paths.carryingData();
+        boolean usable = !left.isEmpty() && negotiated.failover() && (left.getFirst().isRdma() || !negotiated.rdmaRequired());
+        if (left.isEmpty() || (!usable && connection.carriesData())) {
             // The peer may have said why before its queue pair went.
-            carriers.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
-            link.lose(liveness.explain(cause));
+            paths.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
+            connection.lose(liveness.explain(cause));
             return false;
         }
-        if (link.isCarrying()) {
+        if (connection.carriesData()) {
             showTransport(cause);
             liveness.active();
         }
-        link.flushSoon();
+        connection.flushSoon();
         return true;
     }
 
     private void showTransport(String fallbackReason) {
-        List<Carrier> carrying = carriers.carryingData();
+        List<PathState> carrying = paths.carryingData();
         boolean rdma = carrying.getFirst().isRdma();
         String detail =
-                carrying.stream().map(carrier -> carrier.path().describe()).collect(Collectors.joining(" and "));
+                carrying.stream().map(pathState -> pathState.path().describe()).collect(Collectors.joining(" and "));
         transport = new Transport(rdma, detail, rdma ? Optional.empty() : Optional.of(fallbackReason));
     }
 }

@@ -29,7 +29,7 @@ public abstract class JvmFabric implements Fabric {
         try {
             offloadAlone(blockingCall);
         } catch (FabricException _) {
-            if (!Standby.offer(blockingCall)) {
+            if (!StandbyThread.offer(blockingCall)) {
                 blockingCall.run();
             }
         }

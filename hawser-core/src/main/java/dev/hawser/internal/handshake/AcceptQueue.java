@@ -3,9 +3,9 @@ package dev.hawser.internal.handshake;
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
-import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.connection.ConnectionState;
 import dev.hawser.internal.loop.ErrorLog;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
@@ -30,10 +30,10 @@ final class AcceptQueue implements Listener, Owned {
     private final Owner acceptor;
     private final Owner links;
     private final InetSocketAddress address;
-    private final Queue<Link> queue = new ConcurrentLinkedQueue<>();
+    private final Queue<ConnectionState> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger waiting = new AtomicInteger();
     private final AtomicReference<@Nullable Consumer<Connection>> handler = new AtomicReference<>();
-    private final Gate gate = new Gate();
+    private final WaitQueue waiters = new WaitQueue();
     private volatile boolean shut;
     private volatile String shutReason = CLOSED;
 
@@ -55,12 +55,12 @@ final class AcceptQueue implements Listener, Owned {
 
     @Override
     public Connection accept() throws HawserException, InterruptedException {
-        return accept(Gate.FOREVER);
+        return accept(WaitQueue.FOREVER);
     }
 
     @Override
     public Connection accept(Duration timeout) throws HawserException, InterruptedException {
-        return accept(Gate.nanos(timeout));
+        return accept(WaitQueue.nanos(timeout));
     }
 
     @Override
@@ -102,9 +102,9 @@ final class AcceptQueue implements Listener, Owned {
         return waiting.get();
     }
 
-    void add(Link link) {
+    void add(ConnectionState connection) {
         waiting.incrementAndGet();
-        queue.add(link);
+        queue.add(connection);
         dispatch();
     }
 
@@ -121,7 +121,7 @@ final class AcceptQueue implements Listener, Owned {
     }
 
     private Connection accept(long timeoutNs) throws HawserException, InterruptedException {
-        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = gate.await("accept", leftNs, this::worthWaking)) {
+        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = waiters.await("accept", leftNs, this::worthWaking)) {
             if (shut) {
                 throw new HawserException.Closed(
                         "accept failed: the listener on " + Addresses.format(address) + " " + shutReason, null);
@@ -129,11 +129,11 @@ final class AcceptQueue implements Listener, Owned {
             if (handler.get() != null) {
                 throw new IllegalStateException("this listener's connections go to its onAccept handler");
             }
-            Link link = take();
-            if (link != null) {
+            ConnectionState connection = take();
+            if (connection != null) {
                 // One that has ended meanwhile cannot move, and needs no owner; its messages can still be read.
-                link.moveTo(links);
-                return link.handle();
+                connection.moveTo(links);
+                return connection.handle();
             }
         }
         throw new HawserException.Timeout(
@@ -142,42 +142,42 @@ final class AcceptQueue implements Listener, Owned {
                 null);
     }
 
-    private @Nullable Link take() {
-        Link link = queue.poll();
-        if (link != null) {
+    private @Nullable ConnectionState take() {
+        ConnectionState connection = queue.poll();
+        if (connection != null) {
             waiting.decrementAndGet();
         }
-        return link;
+        return connection;
     }
 
     private void dispatch() {
-        gate.signal();
+        waiters.signal();
         Consumer<Connection> to = handler.get();
-        for (Link link; (shut || to != null) && (link = take()) != null; ) {
+        for (ConnectionState connection; (shut || to != null) && (connection = take()) != null; ) {
             if (shut || to == null) {
-                link.handle().abort();
+                connection.handle().abort();
             } else {
-                hand(link, to);
+                hand(connection, to);
             }
         }
     }
 
-    private void hand(Link link, Consumer<Connection> to) {
-        link.moveTo(links);
+    private void hand(ConnectionState connection, Consumer<Connection> to) {
+        connection.moveTo(links);
         Runnable run = () -> {
             try {
-                to.accept(link.handle());
+                to.accept(connection.handle());
             } catch (Throwable e) {
-                link.loop().errors().report("an accept handler failed, which aborts its connection", e);
-                link.abort(new HawserException.Closed(
+                connection.loop().errors().report("an accept handler failed, which aborts its connection", e);
+                connection.abort(new HawserException.Closed(
                         "the connection was aborted because the accept handler threw " + ErrorLog.describe(e), e));
             }
         };
         // At once if possible, so that the handler's onMessage is in place before the first message.
-        if (link.loop().inLoop()) {
+        if (connection.loop().inLoop()) {
             run.run();
         } else {
-            link.loop().execute(run);
+            connection.loop().execute(run);
         }
     }
 }

@@ -4,8 +4,8 @@ import dev.hawser.AcceptFilter;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Link;
-import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.connection.ConnectionState;
+import dev.hawser.internal.connection.Negotiated;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
@@ -15,32 +15,32 @@ import java.util.List;
 import java.util.Optional;
 
 /** A plain listener: its port, whom it admits, and the owner of the connections that await {@code accept}. */
-public final class Acceptor extends Owner implements Evictable, Tenant {
-    private final Host host;
+public final class Acceptor extends Owner implements Evictable, PortHandler {
+    private final NodeServices node;
     private final Identity identity;
-    private final Admission admission;
+    private final ConnectionLimits limits;
     private final AcceptFilter filter;
-    private final Port port;
+    private final ListeningPort port;
     private final AcceptQueue queue;
 
     private int upgrading;
 
-    private Acceptor(Host host, Options options, AcceptFilter filter, Port port) {
+    private Acceptor(NodeServices node, Options options, AcceptFilter filter, ListeningPort port) {
         super(port.loop(), "listener");
-        this.host = host;
-        this.identity = Identity.plain(options, host.incarnation());
-        this.admission = new Admission(loop(), options);
+        this.node = node;
+        this.identity = Identity.plain(options, node.incarnation());
+        this.limits = new ConnectionLimits(loop(), options);
         this.filter = filter;
         this.port = port;
-        this.queue = new AcceptQueue(this, host.links(), port.address());
+        this.queue = new AcceptQueue(this, node.links(), port.address());
     }
 
     /** Binds a resolved address on the caller's thread, and starts accepting. */
-    public static Listener open(Host host, InetSocketAddress local, Options options, AcceptFilter filter)
+    public static Listener open(NodeServices node, InetSocketAddress local, Options options, AcceptFilter filter)
             throws HawserException {
-        Port port = Port.bind(host, host.links(), local, options);
-        Acceptor acceptor = new Acceptor(host, options, filter, port);
-        port.serveAlone(host.links(), acceptor);
+        ListeningPort port = ListeningPort.bind(node, node.links(), local, options);
+        Acceptor acceptor = new Acceptor(node, options, filter, port);
+        port.serveAlone(node.links(), acceptor);
         return acceptor.queue;
     }
 
@@ -55,13 +55,13 @@ public final class Acceptor extends Owner implements Evictable, Tenant {
     }
 
     @Override
-    public Optional<String> refusal(Terms terms) {
-        Optional<String> full = admission.refusal(terms.remote().getAddress(), queue.waiting() + upgrading);
+    public Optional<String> refusal(Negotiated negotiated) {
+        Optional<String> full = limits.refusal(negotiated.remote().getAddress(), queue.waiting() + upgrading);
         if (full.isPresent()) {
             return full;
         }
         try {
-            if (filter.admit(terms.remote(), terms.peer().name())) {
+            if (filter.admit(negotiated.remote(), negotiated.peer().name())) {
                 return Optional.empty();
             }
         } catch (Throwable e) {
@@ -71,14 +71,14 @@ public final class Acceptor extends Owner implements Evictable, Tenant {
     }
 
     @Override
-    public void admit(Greeted greeted, Runnable done) {
-        InetAddress client = greeted.terms().remote().getAddress();
+    public void admit(HandshakeResult handshake, Runnable done) {
+        InetAddress client = handshake.negotiated().remote().getAddress();
         upgrading++;
-        Link.Opening opening = new Link.Opening() {
+        ConnectionState.Opening opening = new ConnectionState.Opening() {
             @Override
-            public void opened(Link link) {
+            public void opened(ConnectionState connection) {
                 upgraded(done);
-                queue.add(link);
+                queue.add(connection);
             }
 
             @Override
@@ -87,8 +87,8 @@ public final class Acceptor extends Owner implements Evictable, Tenant {
                 loop().execute(() -> port.report(error, false));
             }
         };
-        greeted.connect(host, host.nextSite(), this, List.of(), opening)
-                .ifPresent(link -> link.whenClosed(admission.enter(client)));
+        handshake.connect(node, node.nextLoop(), this, List.of(), opening)
+                .ifPresent(connection -> connection.whenClosed(limits.enter(client)));
     }
 
     @Override

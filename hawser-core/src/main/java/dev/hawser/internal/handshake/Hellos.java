@@ -4,7 +4,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
 import dev.hawser.SetupMode;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import java.util.UUID;
@@ -15,12 +15,12 @@ final class Hellos {
 
     private Hellos() {}
 
-    static Control.Hello of(Site site, Identity identity) {
-        return resuming(site, identity, 0, NO_CONNECTION);
+    static Control.Hello of(LoopResources resources, Identity identity) {
+        return resuming(resources, identity, 0, NO_CONNECTION);
     }
 
     /** Asks for a new socket for a living connection, unless the attempt is 0. */
-    static Control.Hello resuming(Site site, Identity identity, int resumeAttempt, UUID resumes) {
+    static Control.Hello resuming(LoopResources resources, Identity identity, int resumeAttempt, UUID resumes) {
         Options options = identity.options();
         long features = (options.get(Option.FAILOVER) ? Control.Hello.FAILOVER : 0)
                 | (options.get(Option.SETUP) == SetupMode.CM ? Control.Hello.CM : 0)
@@ -35,7 +35,7 @@ final class Hellos {
                 options.get(Option.STREAMS),
                 Math.max(1, identity.rails().size()),
                 identity.incarnation(),
-                new UUID(site.random(), site.random()),
+                new UUID(resources.random(), resources.random()),
                 resumeAttempt,
                 resumes,
                 options.get(Option.NAME),

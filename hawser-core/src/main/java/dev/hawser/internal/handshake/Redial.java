@@ -4,9 +4,9 @@ import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.connection.Backoff;
-import dev.hawser.internal.connection.Link;
-import dev.hawser.internal.connection.Site;
-import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.connection.ConnectionState;
+import dev.hawser.internal.connection.LoopResources;
+import dev.hawser.internal.connection.Negotiated;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.wire.Control;
@@ -17,25 +17,25 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Gets a client a new TCP socket while its connection lives on RDMA alone. It runs on the connection's loop. */
-public final class Redial implements Dial.Caller {
+public final class Redial implements ClientHandshake.Caller {
     /** An address to dial, and the one to dial it from. */
-    public record Target(InetSocketAddress remote, @Nullable InetAddress from) {}
+    public record Route(InetSocketAddress remote, @Nullable InetAddress from) {}
 
-    private final Link link;
-    private final Site site;
-    private final Terms terms;
-    private final List<Target> targets;
+    private final ConnectionState connection;
+    private final LoopResources resources;
+    private final Negotiated negotiated;
+    private final List<Route> targets;
     private final Timer timer;
     private final Backoff backoff;
     private int attempts;
 
-    Redial(Link link, Site site, Terms terms, List<Target> targets) {
-        this.link = link;
-        this.site = site;
-        this.terms = terms;
+    Redial(ConnectionState connection, LoopResources resources, Negotiated negotiated, List<Route> targets) {
+        this.connection = connection;
+        this.resources = resources;
+        this.negotiated = negotiated;
         this.targets = targets;
-        this.timer = link.timer(this::dial);
-        this.backoff = Backoff.forPaths(site);
+        this.timer = connection.timer(this::dial);
+        this.backoff = Backoff.forPaths(resources);
     }
 
     void start() {
@@ -44,29 +44,29 @@ public final class Redial implements Dial.Caller {
     }
 
     @Override
-    public void greeted(Greeted greeted) {
+    public void succeeded(HandshakeResult handshake) {
         backoff.gained();
-        link.resume(greeted.socket(), greeted.terms());
+        connection.resume(handshake.socket(), handshake.negotiated());
     }
 
     @Override
     public void failed(HawserException error) {
-        if (link.isCarrying()) {
+        if (connection.carriesData()) {
             ErrorLog.LOG.log(Level.DEBUG, () -> "no new socket yet: " + error.getMessage());
             timer.after(backoff.nextNs());
         }
     }
 
     private void dial() {
-        if (link.isCarrying()) {
-            Target target = targets.get(++attempts % targets.size());
-            Options options = terms.options().toBuilder()
-                    .set(Option.HANDSHAKE_TIMEOUT, terms.options().get(Option.UPGRADE_TIMEOUT))
+        if (connection.carriesData()) {
+            Route target = targets.get(++attempts % targets.size());
+            Options options = negotiated.options().toBuilder()
+                    .set(Option.HANDSHAKE_TIMEOUT, negotiated.options().get(Option.UPGRADE_TIMEOUT))
                     .build();
             Identity identity =
-                    new Identity(options, terms.own().link(), terms.own().incarnation(), terms.rails());
-            Control.Hello hello = Hellos.resuming(site, identity, attempts, terms.id());
-            new Dial(site, target.remote(), target.from(), identity, hello, this).start(link);
+                    new Identity(options, negotiated.own().link(), negotiated.own().incarnation(), negotiated.rails());
+            Control.Hello hello = Hellos.resuming(resources, identity, attempts, negotiated.id());
+            new ClientHandshake(resources, target.remote(), target.from(), identity, hello, this).start(connection);
         }
     }
 }

@@ -25,7 +25,7 @@ public record InspectionClient(long pid) {
     public List<ResourcesMXBean.Entry> resources() throws IOException {
         List<ResourcesMXBean.Entry> all = new ArrayList<>();
         boolean answered = false;
-        for (int copy = 1; copy <= SocketPlace.MAX_COPIES; copy++) {
+        for (int copy = 1; copy <= SocketFolder.MAX_COPIES; copy++) {
             List<List<String>> answer = ask(copy, Exchange.RESOURCES);
             String prefix = copy == 1 ? "" : copy + ":";
             answer.stream().skip(1).forEach(fields -> all.add(Exchange.entry(prefix, fields)));
@@ -60,7 +60,7 @@ public record InspectionClient(long pid) {
         }
         List<List<String>> answer;
         try (SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX)) {
-            SocketPlace place = SocketPlace.of(pid);
+            SocketFolder place = SocketFolder.of(pid);
             place.check();
             Exchange exchange = new Exchange(channel, Ledgers.RELEASE_TIMEOUT.plusSeconds(5));
             if (!Files.exists(place.socket(copy))) {

@@ -36,7 +36,7 @@ final class InspectionServer {
     }
 
     static InspectionServer start(Ledgers ledgers) throws IOException {
-        SocketPlace place = SocketPlace.ofThisProcess();
+        SocketFolder place = SocketFolder.ofThisProcess();
         place.create();
         place.sweep();
         InspectionServer server = new InspectionServer(ledgers);

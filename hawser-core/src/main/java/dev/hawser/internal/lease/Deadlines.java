@@ -10,58 +10,58 @@ import org.jspecify.annotations.Nullable;
 final class Deadlines {
     private static final int NEVER_TRIMMED = 1024;
 
-    private final ArrayList<Grant> heap = new ArrayList<>();
+    private final ArrayList<LeaseState> heap = new ArrayList<>();
     private int mostSinceTrim;
 
     /** Real times are never negative, so these come before them all, and in the order of their revocation. */
     private long nextUrgentNs = Long.MIN_VALUE;
 
     /** Returns whether the lease has become the first. */
-    synchronized boolean add(Grant grant) {
-        heap.add(grant);
+    synchronized boolean add(LeaseState lease) {
+        heap.add(lease);
         mostSinceTrim = Math.max(mostSinceTrim, heap.size());
-        grant.dueNs = Math.max(0, grant.lastDeadlineNs());
-        sift(grant, heap.size() - 1);
-        return grant.place == 0;
+        lease.dueNs = Math.max(0, lease.lastDeadlineNs());
+        sift(lease, heap.size() - 1);
+        return lease.place == 0;
     }
 
     /** Returns false if the lease has left the queue or was urgent already. */
-    synchronized boolean bringForward(Grant grant) {
-        if (grant.place < 0 || grant.dueNs < 0) {
+    synchronized boolean bringForward(LeaseState lease) {
+        if (lease.place < 0 || lease.dueNs < 0) {
             return false;
         }
-        grant.dueNs = nextUrgentNs++;
-        sift(grant, grant.place);
+        lease.dueNs = nextUrgentNs++;
+        sift(lease, lease.place);
         return true;
     }
 
     /** The deadline is read under the lock, so that this cannot undo a revocation's {@link #bringForward}. */
-    synchronized void postpone(Grant grant) {
-        long deadlineNs = grant.lastDeadlineNs();
+    synchronized void postpone(LeaseState lease) {
+        long deadlineNs = lease.lastDeadlineNs();
         if (deadlineNs >= 0) {
-            grant.dueNs = deadlineNs;
-            sift(grant, grant.place);
+            lease.dueNs = deadlineNs;
+            sift(lease, lease.place);
         }
     }
 
-    synchronized void remove(Grant grant) {
-        Grant last = heap.removeLast();
-        if (grant.place < heap.size()) {
-            sift(last, grant.place);
+    synchronized void remove(LeaseState lease) {
+        LeaseState last = heap.removeLast();
+        if (lease.place < heap.size()) {
+            sift(last, lease.place);
         }
-        grant.place = -1;
+        lease.place = -1;
         if (mostSinceTrim > NEVER_TRIMMED && heap.size() < mostSinceTrim / 4) {
             heap.trimToSize();
             mostSinceTrim = heap.size();
         }
     }
 
-    synchronized @Nullable Grant firstDueBy(long nowNs) {
+    synchronized @Nullable LeaseState firstDueBy(long nowNs) {
         return !heap.isEmpty() && heap.getFirst().dueNs <= nowNs ? heap.getFirst() : null;
     }
 
     /** Returns the lease that is cheapest to remove. */
-    synchronized @Nullable Grant last() {
+    synchronized @Nullable LeaseState last() {
         return heap.isEmpty() ? null : heap.getLast();
     }
 
@@ -69,17 +69,17 @@ final class Deadlines {
         return heap.isEmpty() ? Long.MAX_VALUE : heap.getFirst().dueNs;
     }
 
-    private void sift(Grant grant, int from) {
+    private void sift(LeaseState lease, int from) {
         int at = from;
-        while (at > 0 && grant.dueNs < heap.get((at - 1) / 2).dueNs) {
+        while (at > 0 && lease.dueNs < heap.get((at - 1) / 2).dueNs) {
             put(heap.get((at - 1) / 2), at);
             at = (at - 1) / 2;
         }
-        for (int down = earlierChild(at); down > 0 && heap.get(down).dueNs < grant.dueNs; down = earlierChild(at)) {
+        for (int down = earlierChild(at); down > 0 && heap.get(down).dueNs < lease.dueNs; down = earlierChild(at)) {
             put(heap.get(down), at);
             at = down;
         }
-        put(grant, at);
+        put(lease, at);
     }
 
     private int earlierChild(int parent) {
@@ -90,8 +90,8 @@ final class Deadlines {
         return left + 1 < heap.size() && heap.get(left + 1).dueNs < heap.get(left).dueNs ? left + 1 : left;
     }
 
-    private void put(Grant grant, int at) {
-        heap.set(at, grant);
-        grant.place = at;
+    private void put(LeaseState lease, int at) {
+        heap.set(at, lease);
+        lease.place = at;
     }
 }

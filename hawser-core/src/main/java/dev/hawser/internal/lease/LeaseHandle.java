@@ -6,8 +6,8 @@ import dev.hawser.Exposure;
 import dev.hawser.HawserException;
 import dev.hawser.Lease;
 import dev.hawser.Region;
-import dev.hawser.internal.connection.Exposing;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.connection.RegionExposer;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
 import java.time.Duration;
@@ -17,17 +17,17 @@ import java.util.concurrent.CompletableFuture;
 
 /** A lease as the application holds it. Thread-safe. */
 final class LeaseHandle implements Lease {
-    private final Grant grant;
+    private final LeaseState lease;
     private final Duration timeToLive;
 
-    LeaseHandle(Grant grant, Duration timeToLive) {
-        this.grant = grant;
+    LeaseHandle(LeaseState lease, Duration timeToLive) {
+        this.lease = lease;
         this.timeToLive = timeToLive;
     }
 
     @Override
     public long id() {
-        return grant.id();
+        return lease.id();
     }
 
     @Override
@@ -37,24 +37,24 @@ final class LeaseHandle implements Lease {
 
     @Override
     public Duration timeLeft() {
-        return Duration.ofNanos(grant.timeLeftNs());
+        return Duration.ofNanos(lease.timeLeftNs());
     }
 
     @Override
     public boolean isLive() {
-        return grant.isLive();
+        return lease.isLive();
     }
 
     @Override
     public void keepAlive() throws HawserException {
-        if (!grant.renew()) {
+        if (!lease.renew()) {
             throw notLive("keepAlive", "the lease");
         }
     }
 
     @Override
     public <T extends AutoCloseable> T attach(T item) throws HawserException {
-        if (!Items.attach(grant, item)) {
+        if (!LeaseItems.attach(lease, item)) {
             throw isLive() ? itemEnding("attach") : notLive("attach", "the lease");
         }
         return item;
@@ -62,15 +62,15 @@ final class LeaseHandle implements Lease {
 
     @Override
     public boolean detach(AutoCloseable item) {
-        return Items.detach(grant, item);
+        return LeaseItems.detach(lease, item);
     }
 
     @Override
     public void move(AutoCloseable item, Lease target) throws HawserException {
-        if (!(Objects.requireNonNull(target, "target") instanceof LeaseHandle to) || !to.grant.sharesTreeWith(grant)) {
+        if (!(Objects.requireNonNull(target, "target") instanceof LeaseHandle to) || !to.lease.sharesTreeWith(lease)) {
             throw new IllegalArgumentException("an item can only move to a lease of the same node");
         }
-        if (!Items.move(grant, item, to.grant)) {
+        if (!LeaseItems.move(lease, item, to.lease)) {
             if (!isLive()) {
                 throw notLive("move", "the item's lease");
             }
@@ -80,36 +80,36 @@ final class LeaseHandle implements Lease {
 
     @Override
     public List<AutoCloseable> items() {
-        return Items.of(grant);
+        return LeaseItems.of(lease);
     }
 
     @Override
     public void tieTo(Connection connection) {
-        grant.leases().ties().add(grant, Items.entryOf(grant, connection));
+        lease.leases().ties().add(lease, LeaseItems.entryOf(lease, connection));
     }
 
     @Override
     public Exposure expose(Connection connection, Region region, Access access) throws HawserException {
-        Items.entryOf(grant, connection);
+        LeaseItems.entryOf(lease, connection);
         Objects.requireNonNull(region, "region");
         Objects.requireNonNull(access, "access");
         if (!isLive()) {
             throw notLive("expose", "the lease");
         }
-        return ((Exposing) connection).expose(grant, region, access);
+        return ((RegionExposer) connection).expose(lease, region, access);
     }
 
     @Override
     public void revoke() {
-        Gate.refuseOnLoop("revoke");
-        grant.revoke();
+        WaitQueue.refuseOnLoop("revoke");
+        lease.revoke();
         // An item cannot wait for its own close, and the engine's items were gone before that began.
-        if (grant.isClosed() || ForeignItem.isClosingFor(grant)) {
+        if (lease.isClosed() || ApplicationItem.isClosingFor(lease)) {
             return;
         }
         CompletableFuture<Void> closed = new CompletableFuture<>();
-        grant.whenClosed(() -> Failures.settle(closed, null));
-        if (!Failures.awaitClose("a lease", closed, grant.leases().longestEndNs())) {
+        lease.whenClosed(() -> Failures.settle(closed, null));
+        if (!Failures.awaitClose("a lease", closed, lease.leases().longestEndNs())) {
             throw new IllegalStateException("revoke failed: a handler is blocking a loop, so the lease's items are"
                     + " still closing and its memory may still be exposed");
         }
@@ -117,26 +117,26 @@ final class LeaseHandle implements Lease {
 
     @Override
     public CompletableFuture<End> revokeAsync() {
-        grant.revoke();
+        lease.revoke();
         return ended();
     }
 
     @Override
     public CompletableFuture<End> ended() {
         CompletableFuture<End> ended = new CompletableFuture<>();
-        grant.whenClosed(() -> ended.complete(grant.end()));
+        lease.whenClosed(() -> ended.complete(lease.end()));
         return ended;
     }
 
     @Override
     public String toString() {
-        return "Lease[" + grant.detail() + "]";
+        return "Lease[" + lease.detail() + "]";
     }
 
     private HawserException notLive(String operation, String which) {
-        String why = switch (grant.end()) {
+        String why = switch (lease.end()) {
             case REVOKED -> "was revoked, or its node closed";
-            case EXPIRED -> "expired, after " + Units.time(grant.timeToLiveNs()) + " without a keep-alive";
+            case EXPIRED -> "expired, after " + Units.time(lease.timeToLiveNs()) + " without a keep-alive";
             case DISCONNECTED -> "ended with the connection that it was tied to";
         };
         return new HawserException.Closed(operation + " failed: " + which + " " + why, null);

@@ -37,10 +37,10 @@ public final class Leases extends Owner {
     private final LongSupplier longestCloseNs;
     private final Signal work = signal(this::work);
     private final Timer alarm = timer(work::raiseOnLoop);
-    private final Map<Long, Grant> byId = new ConcurrentHashMap<>();
+    private final Map<Long, LeaseState> byId = new ConcurrentHashMap<>();
     private final Deadlines deadlines = new Deadlines();
-    private final Ties ties = new Ties(work::raise);
-    private final Closers closers;
+    private final ConnectionTies ties = new ConnectionTies(work::raise);
+    private final ItemClosers closers;
 
     @SuppressWarnings("JdkObsolete") // An array would stay as large as the largest lease ever was.
     private final Queue<Owner> itemsToClose = new LinkedList<>();
@@ -56,7 +56,7 @@ public final class Leases extends Owner {
         super(loop, "leases");
         this.links = links;
         this.longestCloseNs = longestCloseNs;
-        this.closers = new Closers(this, closeTimeoutNs);
+        this.closers = new ItemClosers(this, closeTimeoutNs);
     }
 
     /** Grants a lease, from any thread. */
@@ -64,34 +64,34 @@ public final class Leases extends Owner {
         if (!Objects.requireNonNull(timeToLive, "timeToLive").isPositive()) {
             throw new IllegalArgumentException("a lease's time to live must be positive, not " + timeToLive);
         }
-        Grant grant;
+        LeaseState lease;
         do {
-            grant = new Grant(this, loop().fabric().randomLong(), timeToLive);
-        } while (grant.id() == 0 || byId.putIfAbsent(grant.id(), grant) != null);
-        if (!admit(grant)) {
-            byId.remove(grant.id());
+            lease = new LeaseState(this, loop().fabric().randomLong(), timeToLive);
+        } while (lease.id() == 0 || byId.putIfAbsent(lease.id(), lease) != null);
+        if (!admit(lease)) {
+            byId.remove(lease.id());
             throw new HawserException.Closed("grant failed: the node is closed", null);
         }
-        return grant.handle();
+        return lease.handle();
     }
 
     /** Looks up a live lease, from any thread. */
     public Optional<Lease> find(long id) {
-        return Optional.ofNullable(byId.get(id)).filter(Grant::isLive).map(Grant::handle);
+        return Optional.ofNullable(byId.get(id)).filter(LeaseState::isLive).map(LeaseState::handle);
     }
 
     /** Returns the live leases, oldest first, to any thread. */
     public List<Lease> live() {
-        return children(Grant.class).stream()
-                .filter(Grant::isLive)
-                .map(Grant::handle)
+        return children(LeaseState.class).stream()
+                .filter(LeaseState::isLive)
+                .map(LeaseState::handle)
                 .toList();
     }
 
     /** Keeps a lease alive, from any thread. Returns its time to live in nanoseconds, or {@link #NOT_LIVE}. */
     public long renew(long id) {
-        Grant grant = byId.get(id);
-        return grant != null && grant.renew() ? grant.timeToLiveNs() : NOT_LIVE;
+        LeaseState lease = byId.get(id);
+        return lease != null && lease.renew() ? lease.timeToLiveNs() : NOT_LIVE;
     }
 
     /** Makes every lease cease to be live, at once and from any thread. {@link #close} must follow. */
@@ -131,17 +131,17 @@ public final class Leases extends Owner {
         return links;
     }
 
-    Ties ties() {
+    ConnectionTies ties() {
         return ties;
     }
 
-    Closers closers() {
+    ItemClosers closers() {
         return closers;
     }
 
     /** Has a lease that is no longer live closed before those that merely expire. Any thread may call it. */
-    void hurry(Grant grant) {
-        if (deadlines.bringForward(grant)) {
+    void hurry(LeaseState lease) {
+        if (deadlines.bringForward(lease)) {
             work.raise();
         }
     }
@@ -152,17 +152,17 @@ public final class Leases extends Owner {
         }
     }
 
-    void forget(Grant grant) {
-        byId.remove(grant.id());
-        deadlines.remove(grant);
-        ties.remove(grant);
+    void forget(LeaseState lease) {
+        byId.remove(lease.id());
+        deadlines.remove(lease);
+        ties.remove(lease);
     }
 
     /** In one step, so that nobody finds a lease in the tree and revokes it before it has a place in the queue. */
-    private boolean admit(Grant grant) {
+    private boolean admit(LeaseState lease) {
         return atomically(() -> {
-            boolean adopted = tryAdopt(grant);
-            if (adopted && deadlines.add(grant)) {
+            boolean adopted = tryAdopt(lease);
+            if (adopted && deadlines.add(lease)) {
                 work.raise();
             }
             return adopted;
@@ -185,20 +185,20 @@ public final class Leases extends Owner {
             item.close();
             return true;
         }
-        Grant grant = nextInDoubt();
-        if (grant == null) {
+        LeaseState lease = nextInDoubt();
+        if (lease == null) {
             return false;
         }
-        if (grant.isLive()) {
-            deadlines.postpone(grant);
+        if (lease.isLive()) {
+            deadlines.postpone(lease);
         } else {
-            grant.close();
+            lease.close();
         }
         return true;
     }
 
-    private @Nullable Grant nextInDoubt() {
-        Grant due = deadlines.firstDueBy(loop().nowNs());
+    private @Nullable LeaseState nextInDoubt() {
+        LeaseState due = deadlines.firstDueBy(loop().nowNs());
         if (due != null) {
             return due;
         }

@@ -21,7 +21,7 @@ public final class Loop {
     }
 
     /** A running message handler, which can be given no further work while something that it feeds is full. */
-    public interface Throttle {
+    public interface PausableHandler {
         void hold();
 
         /** Something that it has sent has brought its node to the memory limit. */
@@ -75,7 +75,7 @@ public final class Loop {
     private @Nullable Source source;
 
     /** The handler that runs, or ran last. Keeping it spares most frames the collector's write barrier. */
-    private @Nullable Throttle throttle;
+    private @Nullable PausableHandler throttle;
 
     private boolean inHandler;
 
@@ -162,12 +162,12 @@ public final class Loop {
         this.source = source;
     }
 
-    public @Nullable Throttle throttle() {
+    public @Nullable PausableHandler throttle() {
         return inHandler ? throttle : null;
     }
 
     @SuppressWarnings("ReferenceEquality")
-    public void beginHandler(Throttle handler) {
+    public void beginHandler(PausableHandler handler) {
         if (throttle != handler) {
             throttle = handler;
         }

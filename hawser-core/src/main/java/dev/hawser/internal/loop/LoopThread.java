@@ -9,7 +9,7 @@ public final class LoopThread {
 
     private LoopThread() {}
 
-    /** Starts the thread. See {@link Pacer} for {@code spinNs}. */
+    /** Starts the thread. See {@link IdleStrategy} for {@code spinNs}. */
     public static Thread start(String name, Loop loop, long spinNs) {
         return Thread.ofPlatform()
                 .name(name)
@@ -20,7 +20,7 @@ public final class LoopThread {
 
     private static void run(Loop loop, long spinNs) {
         loop.enter();
-        Pacer pacer = new Pacer(loop, spinNs);
+        IdleStrategy pacer = new IdleStrategy(loop, spinNs);
         while (!loop.isStopped()) {
             try {
                 pacer.turn(Long.MAX_VALUE);

@@ -1,12 +1,12 @@
 package dev.hawser.internal.loop;
 
-import dev.hawser.internal.fabric.Standby;
+import dev.hawser.internal.fabric.StandbyThread;
 import java.lang.System.Logger.Level;
 
 /** Logs, once each time, a loop that has spent a second in one turn, with the stack that shows why. */
 public final class Watchdog implements Runnable {
     /** It counts its own ticks, not the clock, so that a pause of the whole JVM is not blamed on a handler. */
-    private static final long TICKS = 1_000_000_000 / Standby.TICK_NS;
+    private static final long TICKS = 1_000_000_000 / StandbyThread.TICK_NS;
 
     private final Loop loop;
     private long seenTurn;

@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Chunk {
     /** What a chunk is part of. */
-    public sealed interface Home permits Slab, Visit {
+    public sealed interface Source permits Slab, RegionUse {
         /** The last reference has been released. */
         void takeBack(Chunk chunk);
     }
 
     /** A chunk's stay in a region, which the caller has entered. */
-    public record Visit(Area area, Runnable over) implements Home {
+    public record RegionUse(RegionState regionState, Runnable over) implements Source {
         @Override
         public void takeBack(Chunk chunk) {
             over.run();
@@ -25,14 +25,14 @@ public final class Chunk {
 
     public static final int SHORT_COPY = 104;
 
-    private final Home home;
+    private final Source home;
     private final MemorySegment memory;
     private final long homeOffset;
     private final int capacity;
 
     private final long base;
 
-    private final boolean borrowed;
+    private final boolean inRegion;
     private final AtomicInteger references = new AtomicInteger();
     private @Nullable Object attachment;
 
@@ -43,10 +43,10 @@ public final class Chunk {
     /** Whether a trim in progress has taken it off the free list. */
     boolean setAside;
 
-    Chunk(Home home, MemorySegment memory, long homeOffset, boolean unchecked) {
+    Chunk(Source home, MemorySegment memory, long homeOffset, boolean unchecked) {
         this.base = unchecked ? memory.address() : 0;
         this.home = home;
-        this.borrowed = home instanceof Visit;
+        this.inRegion = home instanceof RegionUse;
         this.memory = memory;
         this.homeOffset = homeOffset;
         this.capacity = (int) memory.byteSize();
@@ -54,7 +54,7 @@ public final class Chunk {
 
     /** Returns a chunk with one reference. {@code over} runs when the last is released, and must not reenter. */
     public static Chunk in(RegionView view, Runnable over) {
-        Chunk chunk = new Chunk(new Visit(view.area(), over), view.segment(), view.offset(), false);
+        Chunk chunk = new Chunk(new RegionUse(view.regionState(), over), view.segment(), view.offset(), false);
         chunk.references.set(1);
         return chunk;
     }
@@ -109,13 +109,13 @@ public final class Chunk {
         return capacity;
     }
 
-    public Home home() {
+    public Source home() {
         return home;
     }
 
     /** Returns whether the application is waiting to have this memory back. */
-    public boolean isBorrowed() {
-        return borrowed;
+    public boolean isInRegion() {
+        return inRegion;
     }
 
     /** Returns the device's address of the byte at {@code offset}, given the mapping of this chunk's home there. */

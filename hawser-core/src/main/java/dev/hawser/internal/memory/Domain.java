@@ -8,8 +8,8 @@ import dev.hawser.internal.fabric.MemoryRegion;
 import dev.hawser.internal.fabric.OnDemandRegion;
 import dev.hawser.internal.fabric.ProtectionDomain;
 import dev.hawser.internal.loop.Loop;
-import dev.hawser.internal.owner.Deferral;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.DeferredCloser;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Units;
 import java.lang.foreign.MemorySegment;
@@ -23,27 +23,27 @@ public final class Domain extends Owner {
     static final long PAUSE_NS = 1_000_000_000;
 
     private final String device;
-    private final Deferral deferral;
+    private final DeferredCloser closer;
     private final PinBudget budget;
     private @Nullable ProtectionDomain handle;
-    private @Nullable Held<OnDemandRegion> onDemand;
+    private @Nullable HandleOwner<OnDemandRegion> onDemand;
     private boolean windows;
     private int ordering;
     private long pausedUntilNs;
 
-    private Domain(Loop loop, String device, Deferral deferral, PinBudget budget) {
+    private Domain(Loop loop, String device, DeferredCloser closer, PinBudget budget) {
         super(loop, "protection-domain");
         this.device = device;
-        this.deferral = deferral;
+        this.closer = closer;
         this.budget = budget;
     }
 
     /** {@code deferral} is the one that the device closes through. */
     public static Domain open(
-            Owner device, DeviceContext context, Deferral deferral, PinBudget budget, boolean relaxedOrdering)
+            Owner device, DeviceContext context, DeferredCloser closer, PinBudget budget, boolean relaxedOrdering)
             throws FabricException {
         DeviceInfo info = context.info();
-        Domain domain = device.adopt(new Domain(device.loop(), info.name(), deferral, budget));
+        Domain domain = device.adopt(new Domain(device.loop(), info.name(), closer, budget));
         domain.windows = usesWindows(info);
         domain.ordering = relaxedOrdering ? AccessFlags.RELAXED_ORDERING : 0;
         try {
@@ -72,8 +72,8 @@ public final class Domain extends Owner {
 
     /** From now on, the pools' memory is paged in on demand rather than pinned. */
     public void pageOnDemand() throws FabricException {
-        onDemand = Held.open(this, "on-demand-region", "", handle()::registerOnDemand)
-                .closedThrough(deferral);
+        onDemand = HandleOwner.open(this, "on-demand-region", "", handle()::registerOnDemand)
+                .closedThrough(closer);
     }
 
     public boolean pagesOnDemand() {
@@ -95,11 +95,11 @@ public final class Domain extends Owner {
      * budget or the kernel refused, now or later.
      */
     @Nullable
-    Registration register(MemorySegment memory, int access, Consumer<FabricException> onRefusal) {
+    RegionRegistration register(MemorySegment memory, int access, Consumer<FabricException> onRefusal) {
         if (!isOpen() || loop().nowNs() < pausedUntilNs) {
             return null;
         }
-        Registration registration = adopt(new Registration(this, memory, access | ordering, onRefusal));
+        RegionRegistration registration = adopt(new RegionRegistration(this, memory, access | ordering, onRefusal));
         registration.start();
         return registration.isOpen() ? registration : null;
     }
@@ -128,8 +128,8 @@ public final class Domain extends Owner {
         return handle().register(slab.segment(), AccessFlags.LOCAL_WRITE | ordering);
     }
 
-    Deferral deferral() {
-        return deferral;
+    DeferredCloser closer() {
+        return closer;
     }
 
     PinBudget budget() {
@@ -139,7 +139,7 @@ public final class Domain extends Owner {
     @Override
     protected void release() throws FabricException {
         if (handle != null) {
-            deferral.close(handle);
+            closer.close(handle);
         }
     }
 }

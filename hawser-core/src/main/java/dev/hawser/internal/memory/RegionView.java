@@ -14,19 +14,19 @@ import java.util.concurrent.CompletableFuture;
 
 /** A region or a slice of one, as the application holds it. Immutable. */
 public final class RegionView implements Region {
-    private final Area area;
+    private final RegionState regionState;
     private final MemorySegment memory;
     private final long offset;
 
-    RegionView(Area area, MemorySegment memory, long offset) {
-        this.area = area;
+    RegionView(RegionState regionState, MemorySegment memory, long offset) {
+        this.regionState = regionState;
         this.memory = memory;
         this.offset = offset;
     }
 
     /** Checks that a region is of the same node as {@code user}. */
     public static RegionView of(Region region, Owner user) {
-        if (Objects.requireNonNull(region, "region") instanceof RegionView view && view.area.sharesTreeWith(user)) {
+        if (Objects.requireNonNull(region, "region") instanceof RegionView view && view.regionState.sharesTreeWith(user)) {
             return view;
         }
         throw new IllegalArgumentException("this region belongs to another node");
@@ -36,7 +36,7 @@ public final class RegionView implements Region {
     public static void enterAll(List<RegionView> views) throws HawserException {
         for (int entered = 0; entered < views.size(); entered++) {
             try {
-                views.get(entered).area.enter();
+                views.get(entered).regionState.enter();
             } catch (HawserException e) {
                 leaveAll(views.subList(0, entered));
                 throw e;
@@ -46,12 +46,12 @@ public final class RegionView implements Region {
 
     public static void leaveAll(List<RegionView> views) {
         for (int i = 0; i < views.size(); i++) {
-            views.get(i).area.leave();
+            views.get(i).regionState.leave();
         }
     }
 
-    public Area area() {
-        return area;
+    public RegionState regionState() {
+        return regionState;
     }
 
     /** Returns where it begins in the whole region. */
@@ -71,15 +71,15 @@ public final class RegionView implements Region {
 
     @Override
     public RegionView slice(long from, long size) {
-        return new RegionView(area, memory.asSlice(from, size), offset + from);
+        return new RegionView(regionState, memory.asSlice(from, size), offset + from);
     }
 
     @Override
     public void close() throws HawserException {
         CompletableFuture<Void> closed = closeAsync();
-        if (Loop.current() == null && !Failures.awaitUninterruptibly(closed, area.closeTimeoutNs())) {
+        if (Loop.current() == null && !Failures.awaitUninterruptibly(closed, regionState.closeTimeoutNs())) {
             throw new HawserException.Timeout(
-                    "the region is still in use after the close-timeout of " + Units.time(area.closeTimeoutNs())
+                    "the region is still in use after the close-timeout of " + Units.time(regionState.closeTimeoutNs())
                             + "; it is released when its transfers and sends have ended",
                     null);
         }
@@ -87,8 +87,8 @@ public final class RegionView implements Region {
 
     @Override
     public CompletableFuture<Void> closeAsync() {
-        area.shut();
-        return Closing.start(area);
+        regionState.shut();
+        return Closing.start(regionState);
     }
 
     @Override

@@ -4,7 +4,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.loop.Loop;
-import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.DeferredCloser;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Units;
 import java.lang.foreign.MemorySegment;
@@ -13,13 +13,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One allocation, cut into chunks of one size. It is the unit of pinning and of trimming. */
-public final class Slab extends Owner implements Chunk.Home {
+public final class Slab extends Owner implements Chunk.Source {
     private final FreeList freeList;
     private final Memory memory;
     private final List<Chunk> chunks = new ArrayList<>();
-    private final List<Pin> pins = new ArrayList<>(1);
+    private final List<SlabRegistration> pins = new ArrayList<>(1);
 
-    private @Nullable Pin lastFound;
+    private @Nullable SlabRegistration lastFound;
     private Handle freeing;
 
     /** A hint, so it needs no fence. */
@@ -45,8 +45,8 @@ public final class Slab extends Owner implements Chunk.Home {
 
     /** Returns this slab's registration in a protection domain, if it has one. */
     @SuppressWarnings("ReferenceEquality") // A domain is its identity.
-    public @Nullable Pin pinIn(Domain domain) {
-        Pin last = lastFound;
+    public @Nullable SlabRegistration pinIn(Domain domain) {
+        SlabRegistration last = lastFound;
         if (last != null && last.domain() == domain) {
             return last;
         }
@@ -72,19 +72,19 @@ public final class Slab extends Owner implements Chunk.Home {
         return chunks;
     }
 
-    void pinned(Pin pin) {
+    void pinned(SlabRegistration pin) {
         pins.add(pin);
     }
 
-    void unpinned(Pin pin) {
+    void unpinned(SlabRegistration pin) {
         pins.remove(pin);
         lastFound = null;
     }
 
     /** Keeps the memory for as long as {@code deferral} is held. */
-    void closeThrough(Deferral deferral) {
+    void closeThrough(DeferredCloser closer) {
         Handle before = freeing;
-        freeing = () -> deferral.close(before);
+        freeing = () -> closer.close(before);
     }
 
     void touch() {
@@ -100,7 +100,7 @@ public final class Slab extends Owner implements Chunk.Home {
 
     @Override
     protected void stop() {
-        List.copyOf(pins).forEach(Pin::close);
+        List.copyOf(pins).forEach(SlabRegistration::close);
     }
 
     @Override

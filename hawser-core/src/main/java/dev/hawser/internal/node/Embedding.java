@@ -5,9 +5,9 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.Fabric;
-import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.inspect.Inspection;
-import dev.hawser.internal.loop.Pacer;
+import dev.hawser.internal.loop.IdleStrategy;
 import dev.hawser.internal.text.Units;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -22,7 +22,7 @@ public final class Embedding {
      *
      * @param cpu where its thread should run, or -1
      */
-    public record Embedded(Node node, Host host, Pacer pacer, int cpu) {}
+    public record Embedded(Node node, NodeServices services, IdleStrategy pacer, int cpu) {}
 
     private final Options options;
     private final Fabric fabric;
@@ -47,7 +47,7 @@ public final class Embedding {
         return new Embedded(
                 new NodeHandle(root, options, List.of()),
                 root,
-                new Pacer(root.loop(), Nodes.spinNs(fabric, options)),
+                new IdleStrategy(root.loop(), Nodes.spinNs(fabric, options)),
                 cpus.isEmpty() ? -1 : cpus.get(index % cpus.size()));
     }
 }

@@ -2,7 +2,7 @@ package dev.hawser.internal.node;
 
 import dev.hawser.Node;
 import dev.hawser.Options;
-import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.NodeServices;
 import java.util.Objects;
 
 /** A node, as Hawser's other modules see it. */
@@ -14,7 +14,7 @@ public interface Hosting {
         throw new IllegalArgumentException("this " + node.getClass().getName() + " is not a node that Hawser opened");
     }
 
-    Host host();
+    NodeServices node();
 
     /** Returns the options for something that is about to be opened. The node's close will wait as long as they say. */
     Options merge(Options overrides);

@@ -12,17 +12,17 @@ import dev.hawser.Options;
 import dev.hawser.Peer;
 import dev.hawser.Region;
 import dev.hawser.Resource;
-import dev.hawser.internal.fabric.Standby;
+import dev.hawser.internal.fabric.StandbyThread;
 import dev.hawser.internal.handshake.Acceptor;
-import dev.hawser.internal.handshake.Connect;
-import dev.hawser.internal.handshake.Host;
-import dev.hawser.internal.handshake.Names;
+import dev.hawser.internal.handshake.ConnectAttempt;
+import dev.hawser.internal.handshake.NodeServices;
+import dev.hawser.internal.handshake.HostNames;
 import dev.hawser.internal.inspect.Inspection;
-import dev.hawser.internal.loop.Gate;
-import dev.hawser.internal.memory.Area;
+import dev.hawser.internal.loop.WaitQueue;
+import dev.hawser.internal.memory.RegionState;
 import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.owner.Owner;
-import dev.hawser.internal.peer.NamedLink;
+import dev.hawser.internal.peer.PeerState;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
 import java.lang.foreign.MemorySegment;
@@ -58,7 +58,7 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
         }
         return Acceptor.open(
                 root,
-                Names.toListenOn(root.loop().fabric(), local, merged),
+                HostNames.toListenOn(root.loop().fabric(), local, merged),
                 merged,
                 Objects.requireNonNull(filter, "filter"));
     }
@@ -69,12 +69,12 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
         if (isClosing()) {
             throw new HawserException.Closed("the node is closed", null);
         }
-        return NamedLink.open(root, root.sharedPorts(), name, routes, merge(overrides), handler);
+        return PeerState.open(root, root.sharedPorts(), name, routes, merge(overrides), handler);
     }
 
     @Override
     public Connection connect(String address, Options overrides) throws HawserException, InterruptedException {
-        Gate.refuseOnLoop("connect");
+        WaitQueue.refuseOnLoop("connect");
         long timeoutNs = merge(overrides).get(Option.HANDSHAKE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
         return Failures.await(
                 "connect",
@@ -89,7 +89,7 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
         Options merged = merge(overrides);
         return isClosing()
                 ? CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null))
-                : Connect.start(root, remote, merged);
+                : ConnectAttempt.start(root, remote, merged);
     }
 
     @Override
@@ -109,13 +109,13 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
 
     @Override
     public Region allocate(long bytes) throws HawserException {
-        return Area.allocate(
+        return RegionState.allocate(
                 root.links(), bytes, options.get(Option.CLOSE_TIMEOUT).toNanos());
     }
 
     @Override
     public Region register(MemorySegment memory) throws HawserException {
-        return Area.register(
+        return RegionState.register(
                 root.links(), memory, options.get(Option.CLOSE_TIMEOUT).toNanos());
     }
 
@@ -137,7 +137,7 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
                     thread.join(THREAD_EXIT);
                 }
                 Inspection.awaitEnd();
-                Standby.awaitEnd();
+                StandbyThread.awaitEnd();
             } catch (InterruptedException _) {
                 Thread.currentThread().interrupt();
             }
@@ -156,7 +156,7 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
     }
 
     @Override
-    public Host host() {
+    public NodeServices node() {
         return root;
     }
 

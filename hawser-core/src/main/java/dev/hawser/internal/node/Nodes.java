@@ -9,7 +9,7 @@ import dev.hawser.TransportMode;
 import dev.hawser.WaitMode;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.fabric.Standby;
+import dev.hawser.internal.fabric.StandbyThread;
 import dev.hawser.internal.fabric.linux.LinuxFabric;
 import dev.hawser.internal.fabric.nio.NioFabric;
 import dev.hawser.internal.inspect.Inspection;
@@ -41,7 +41,7 @@ public final class Nodes {
 
     /** Opens a node on this host, with a thread for each loop. */
     public static Node open(Options given) throws HawserException {
-        Options options = Surroundings.under(given);
+        Options options = ExternalOptions.under(given);
         NodeHandle node = start(hostFabric(options), options);
         Inspection.watch(node.root(), options, false);
         return decorator.apply(node);
@@ -49,7 +49,7 @@ public final class Nodes {
 
     /** Opens a node of one loop on this host, which the application polls. */
     public static PolledNode openPolled(Options given) throws HawserException {
-        Options options = Surroundings.under(given);
+        Options options = ExternalOptions.under(given);
         if (options.get(Option.LOOPS) != 1) {
             throw new IllegalArgumentException(
                     "option loops does not apply to a polled node: open one for each thread");
@@ -126,8 +126,8 @@ public final class Nodes {
     private static void watch(Root root) {
         for (Loop loop : root.loops()) {
             Watchdog watchdog = new Watchdog(loop);
-            Standby.add(watchdog);
-            root.whenClosed(() -> Standby.remove(watchdog));
+            StandbyThread.add(watchdog);
+            root.whenClosed(() -> StandbyThread.remove(watchdog));
         }
     }
 

@@ -4,7 +4,7 @@ import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Options;
 import dev.hawser.PolledNode;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.report.Failures;
 import java.time.Duration;
@@ -33,7 +33,7 @@ final class PolledNodeHandle extends NodeHandle implements PolledNode {
 
     @Override
     public int poll(Duration longestWait) {
-        return turn(Gate.nanos(longestWait));
+        return turn(WaitQueue.nanos(longestWait));
     }
 
     @Override

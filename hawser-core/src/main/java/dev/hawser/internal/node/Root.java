@@ -4,11 +4,11 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Link;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.ConnectionState;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.lease.Leases;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
@@ -30,14 +30,14 @@ import java.util.concurrent.atomic.AtomicLong;
  * The node's owner tree. Its leases, listeners and connections close first, then its loops; the first loop, on which
  * the root itself lives, goes last.
  */
-final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
+final class Root extends Owner implements Evictable, NodeServices, Loop.Supervisor {
     private final List<Worker> workers = new ArrayList<>();
     private final MemoryBudget memory;
     private final Group links;
     private final Group sharedPorts;
     private final Leases leases;
     private final AtomicLong longestCloseNs = new AtomicLong();
-    private final Map<UUID, Link> resumable = new ConcurrentHashMap<>();
+    private final Map<UUID, ConnectionState> resumable = new ConcurrentHashMap<>();
     private final long incarnation;
     private final AtomicLong linksOpened = new AtomicLong();
     private final AtomicInteger turn = new AtomicInteger();
@@ -62,7 +62,7 @@ final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
                             leases::renew))
                     .furnish());
         }
-        this.incarnation = firstSite().random();
+        this.incarnation = firstLoop().random();
         this.sharedPorts = adopt(new Group(loop(), "shared-ports"));
         adopt(links);
         adopt(leases);
@@ -115,7 +115,7 @@ final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
     }
 
     @Override
-    public Map<UUID, Link> resumable() {
+    public Map<UUID, ConnectionState> resumable() {
         return resumable;
     }
 
@@ -125,14 +125,14 @@ final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
     }
 
     @Override
-    public Site nextSite() {
+    public LoopResources nextLoop() {
         return workers.get(Math.floorMod(turn.getAndIncrement(), workers.size()))
-                .site();
+                .resources();
     }
 
     @Override
-    public Site firstSite() {
-        return workers.getFirst().site();
+    public LoopResources firstLoop() {
+        return workers.getFirst().resources();
     }
 
     /** Returns the owner of the ports that peers hold. */
@@ -155,7 +155,7 @@ final class Root extends Owner implements Evictable, Host, Loop.Supervisor {
 
     long count(Counter counter) {
         return workers.stream()
-                .mapToLong(worker -> worker.site().counters().get(counter))
+                .mapToLong(worker -> worker.resources().counters().get(counter))
                 .sum();
     }
 

@@ -2,7 +2,7 @@ package dev.hawser.internal.node;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
@@ -21,7 +21,7 @@ import java.util.function.LongUnaryOperator;
 final class Worker extends Owner {
     private static final long IDLE_BYTES = 32 << 20;
 
-    private final Site site;
+    private final LoopResources resources;
     private final long trimNs;
     private final long restNs;
     private final Timer trim = timer(this::trim);
@@ -32,7 +32,7 @@ final class Worker extends Owner {
         this.restNs = Math.max(trimNs, options.get(Option.HEARTBEAT).toNanos());
         Signal changed = signal(this::onChange);
         Pool pool = new Pool(loop, options.get(Option.HUGE_PAGES), changed::raise);
-        this.site = new Site(
+        this.resources = new LoopResources(
                 loop,
                 pool,
                 new PausedHandlers(loop, memory),
@@ -45,29 +45,29 @@ final class Worker extends Owner {
 
     /** Adopts the children, once this is in the tree. */
     Worker furnish() {
-        adopt(site.pool());
-        adopt(site.devices());
+        adopt(resources.pool());
+        adopt(resources.devices());
         return this;
     }
 
-    Site site() {
-        return site;
+    LoopResources resources() {
+        return resources;
     }
 
     /** The devices go before the pool, whose buffers they may still be reading. */
     @Override
     protected void stop() {
-        site.devices().close();
+        resources.devices().close();
     }
 
     @Override
     protected boolean settled() {
-        return site.devices().isClosed();
+        return resources.devices().isClosed();
     }
 
     @Override
     protected void release() throws FabricException {
-        site.paused().close();
+        resources.pausedHandlers().close();
         loop().stop();
         loop().poller().close();
     }
@@ -82,22 +82,22 @@ final class Worker extends Owner {
     }
 
     private void onChange() {
-        MemoryBudget memory = site.paused().budget();
+        MemoryBudget memory = resources.pausedHandlers().budget();
         // Free buffers of one size must not pile up while the pool grows in another. The first call only marks them.
-        if (site.pool().bytes() > memory.inUse() + Math.max(IDLE_BYTES, memory.limit() / 4)) {
-            var _ = site.pool().trim();
-            var _ = site.pool().trim();
+        if (resources.pool().bytes() > memory.inUse() + Math.max(IDLE_BYTES, memory.limit() / 4)) {
+            var _ = resources.pool().trim();
+            var _ = resources.pool().trim();
         }
         trim.noLaterThan(loop().nowNs() + trimNs);
     }
 
     /** With nothing left to watch the timer stays off, and an idle loop sleeps for good. */
     private void trim() {
-        boolean poolActive = site.pool().trim();
-        boolean devicesActive = site.devices().trim();
+        boolean poolActive = resources.pool().trim();
+        boolean devicesActive = resources.devices().trim();
         if (poolActive || devicesActive) {
             trim.after(trimNs);
-        } else if (site.pool().hasChildren() || site.devices().hasChildren()) {
+        } else if (resources.pool().hasChildren() || resources.devices().hasChildren()) {
             trim.after(restNs);
         }
     }

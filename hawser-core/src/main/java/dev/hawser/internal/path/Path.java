@@ -133,7 +133,7 @@ public abstract class Path extends Owner implements Evictable {
     /** The application's own memory may be a mapped file that has lost its pages. */
     static void copyOut(Chunk from, int offset, MemorySegment to, long at, int length) {
         MemorySegment.copy(from.memory(), offset, to, at, length);
-        if (from.isBorrowed()) {
+        if (from.isInRegion()) {
             Copies.raiseFault();
         }
     }

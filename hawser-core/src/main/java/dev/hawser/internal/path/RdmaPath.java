@@ -193,7 +193,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
             sendSlot(at, lead, envelope + bytes, false);
         } else if (mapping != null) {
             // The completion is what frees the buffer, and an application or the budget may be waiting for that.
-            boolean signalled = chunk.isBorrowed() || chunk.capacity() > Pool.LARGE;
+            boolean signalled = chunk.isInRegion() || chunk.capacity() > Pool.LARGE;
             slots().setWord(at, spendCredit(lead));
             queuePair.stageSlot(envelope, chunk, mapping, offset, bytes, signalled);
         } else {

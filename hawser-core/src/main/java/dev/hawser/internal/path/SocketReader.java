@@ -10,7 +10,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a socket into the loop's shared buffer, except that the rest of a large frame goes straight to a {@link Landing}.
+ * Reads a socket into the loop's shared buffer, except that the rest of a large frame goes straight to a {@link FrameAllocator}.
  * That read also takes the next frame's header, so a run of large frames costs a system call each and no copy.
  */
 final class SocketReader {
@@ -21,8 +21,8 @@ final class SocketReader {
 
     private final Path path;
     private final FrameReader reader;
-    private @Nullable Landing landing;
-    private @Nullable MemorySegment lent;
+    private @Nullable FrameAllocator allocator;
+    private @Nullable MemorySegment largeFrame;
     private int filled;
     private boolean glance;
     private boolean behind;
@@ -32,19 +32,19 @@ final class SocketReader {
         this.path = path;
     }
 
-    void landIn(Landing target) {
-        landing = target;
+    void readLargeFramesInto(FrameAllocator target) {
+        allocator = target;
     }
 
     /** Reads once and delivers the frames that are whole. Returns what {@link StreamSocket#read} did. */
     int read(StreamSocket socket, MemorySegment shared) throws FabricException, Violation {
-        MemorySegment frame = lent;
+        MemorySegment frame = largeFrame;
         int room = (int) (frame != null ? frame.byteSize() - filled : glance ? GLANCE : shared.byteSize() - Pool.SMALL);
         int count = frame != null ? socket.read(frame, filled, room) : socket.read(shared, Pool.SMALL, room);
         behind = count == room && (frame != null || glance);
         if (count > 0) {
             glance = frame != null;
-            feed(shared, frame != null ? land(frame, count, shared) : count);
+            feed(shared, frame != null ? continueLargeFrame(frame, count, shared) : count);
         }
         return count;
     }
@@ -56,20 +56,20 @@ final class SocketReader {
 
     void clear() {
         reader.clear();
-        if (lent != null) {
-            lent = null;
-            Objects.requireNonNull(landing).takeBack();
+        if (largeFrame != null) {
+            largeFrame = null;
+            Objects.requireNonNull(allocator).free();
         }
     }
 
     /** Delivers the frame if it is whole now, and returns how many bytes after it have been moved to {@code shared}. */
-    private int land(MemorySegment frame, int count, MemorySegment shared) throws Violation {
+    private int continueLargeFrame(MemorySegment frame, int count, MemorySegment shared) throws Violation {
         int length = (int) frame.byteSize() - Frames.HEADER;
         filled += count;
         if (filled < length) {
             return 0;
         }
-        lent = null;
+        largeFrame = null;
         try {
             path.events.onFrame(frame, 0, Frames.word(frame, 0, 0));
             if (!path.isOpen()) {
@@ -78,18 +78,18 @@ final class SocketReader {
             MemorySegment.copy(frame, length, shared, Pool.SMALL, filled - length);
             return filled - length;
         } finally {
-            Objects.requireNonNull(landing).takeBack();
+            Objects.requireNonNull(allocator).free();
         }
     }
 
     private void feed(MemorySegment shared, int count) throws FabricException, Violation {
         int left = reader.feedWhole(shared, Pool.SMALL, count);
         long at = (long) Pool.SMALL + count - left;
-        int length = landing != null && left >= Frames.HEADER ? Frames.length(Frames.word(shared, at, 0)) : 0;
+        int length = allocator != null && left >= Frames.HEADER ? Frames.length(Frames.word(shared, at, 0)) : 0;
         MemorySegment frame =
-                length >= LEAST_FRAME ? Objects.requireNonNull(landing).lend(length + Frames.HEADER) : null;
+                length >= LEAST_FRAME ? Objects.requireNonNull(allocator).allocate(length + Frames.HEADER) : null;
         if (frame != null) {
-            lent = frame;
+            largeFrame = frame;
             MemorySegment.copy(shared, at, frame, 0, left);
             filled = left;
         } else {

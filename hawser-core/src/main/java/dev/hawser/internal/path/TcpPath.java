@@ -7,7 +7,7 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
@@ -29,7 +29,7 @@ public final class TcpPath extends Path {
 
     private final Pool pool;
     private final SocketBuffers buffers;
-    private final Held<StreamSocket> socket;
+    private final HandleOwner<StreamSocket> socket;
     private final String description;
     private final SocketReader input;
     private @Nullable MemorySegment shared;
@@ -39,7 +39,7 @@ public final class TcpPath extends Path {
     private boolean feeding;
 
     public TcpPath(
-            Loop loop, Pool pool, SocketBuffers buffers, Held<StreamSocket> socket, String description, Events events) {
+            Loop loop, Pool pool, SocketBuffers buffers, HandleOwner<StreamSocket> socket, String description, Events events) {
         super(loop, "tcp-path", false, events);
         this.input = new SocketReader(pool, this);
         this.pool = pool;
@@ -51,15 +51,15 @@ public final class TcpPath extends Path {
     /** Takes the socket from its present owner, and starts reading. */
     public void open() throws FabricException {
         if (!socket.moveTo(this)) {
-            throw Held.socketGone();
+            throw HandleOwner.socketGone();
         }
         shared = buffers.join();
         socket.watch(Poller.READABLE, this::onReady);
     }
 
     /** Has large frames read into {@code landing} from now on. At most once. */
-    public void landIn(Landing landing) {
-        input.landIn(landing);
+    public void readLargeFramesInto(FrameAllocator allocator) {
+        input.readLargeFramesInto(allocator);
     }
 
     /** Reads what has arrived. A peer's last words may explain a failure that was noticed elsewhere first. */

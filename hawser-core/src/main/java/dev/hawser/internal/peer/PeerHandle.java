@@ -5,7 +5,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Peer;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
@@ -21,7 +21,7 @@ final class PeerHandle implements Peer, Owned {
     private final Owner link;
     private final String name;
     private final long closeTimeoutNs;
-    private final Gate gate = new Gate();
+    private final WaitQueue waiters = new WaitQueue();
     private volatile @Nullable Connection connection;
     private volatile @Nullable HawserException lastFailure;
     private volatile boolean shut;
@@ -50,9 +50,9 @@ final class PeerHandle implements Peer, Owned {
 
     @Override
     public Connection awaitConnection(Duration timeout) throws HawserException, InterruptedException {
-        for (long leftNs = Gate.nanos(timeout);
+        for (long leftNs = WaitQueue.nanos(timeout);
                 leftNs >= 0;
-                leftNs = gate.await("awaitConnection", leftNs, this::worthWaking)) {
+                leftNs = waiters.await("awaitConnection", leftNs, this::worthWaking)) {
             if (shut) {
                 throw new HawserException.Closed("the link '" + name + "' " + shutReason, null);
             }
@@ -63,7 +63,7 @@ final class PeerHandle implements Peer, Owned {
         }
         HawserException last = lastFailure;
         throw new HawserException.Timeout(
-                "the link '" + name + "' did not come up within " + Units.time(Gate.nanos(timeout))
+                "the link '" + name + "' did not come up within " + Units.time(WaitQueue.nanos(timeout))
                         + (last == null ? "" : ": " + last.getMessage()),
                 last);
     }
@@ -86,7 +86,7 @@ final class PeerHandle implements Peer, Owned {
 
     void setConnection(@Nullable Connection value) {
         connection = value;
-        gate.signal();
+        waiters.signal();
     }
 
     void note(Event event) {
@@ -104,7 +104,7 @@ final class PeerHandle implements Peer, Owned {
 
     void shut() {
         shut = true;
-        gate.signal();
+        waiters.signal();
     }
 
     private boolean worthWaking() {

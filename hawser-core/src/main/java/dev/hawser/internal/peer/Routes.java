@@ -13,8 +13,8 @@ import java.util.stream.Collectors;
 /** A link's checked address pairs, in an order on which both ends agree, so that their rails match up. */
 record Routes(List<Pair> pairs) {
     record Pair(InetSocketAddress local, InetSocketAddress remote) {
-        Redial.Target target() {
-            return new Redial.Target(remote, local.getAddress());
+        Redial.Route target() {
+            return new Redial.Route(remote, local.getAddress());
         }
 
         /** The same at both ends, whichever way round they have the pair. */
@@ -50,7 +50,7 @@ record Routes(List<Pair> pairs) {
         return pairs.stream().map(pair -> pair.local().getAddress()).toList();
     }
 
-    List<Redial.Target> targets() {
+    List<Redial.Route> targets() {
         return pairs.stream().map(Pair::target).toList();
     }
 

@@ -2,14 +2,14 @@ package dev.hawser.internal.pipe;
 
 import dev.hawser.HawserException;
 import dev.hawser.Option;
-import dev.hawser.internal.connection.Link;
-import dev.hawser.internal.connection.Site;
-import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.connection.ConnectionState;
+import dev.hawser.internal.connection.LoopResources;
+import dev.hawser.internal.connection.Negotiated;
 import dev.hawser.internal.fabric.StreamSocket;
-import dev.hawser.internal.handshake.Greeted;
-import dev.hawser.internal.handshake.Host;
-import dev.hawser.internal.handshake.Port;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.handshake.HandshakeResult;
+import dev.hawser.internal.handshake.NodeServices;
+import dev.hawser.internal.handshake.ListeningPort;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetSocketAddress;
@@ -23,14 +23,14 @@ import org.jspecify.annotations.Nullable;
  * that creates it. The listener's node owns it until then.
  */
 public final class Arrival extends Owner {
-    private final Host listening;
-    private final Port port;
+    private final NodeServices listening;
+    private final ListeningPort port;
     private final InetSocketAddress local;
     private final InetSocketAddress remote;
-    private final Held<StreamSocket> socket;
+    private final HandleOwner<StreamSocket> socket;
 
     /** Null for a client that speaks plain TCP. */
-    private final @Nullable Terms terms;
+    private final @Nullable Negotiated negotiated;
 
     private final byte[] heard;
 
@@ -45,11 +45,11 @@ public final class Arrival extends Owner {
 
     /** {@code settled} is run when the handshake is over, and {@code ended} when the connection is. */
     Arrival(
-            Host listening,
-            Port port,
+            NodeServices listening,
+            ListeningPort port,
             InetSocketAddress local,
-            Held<StreamSocket> socket,
-            @Nullable Terms terms,
+            HandleOwner<StreamSocket> socket,
+            @Nullable Negotiated negotiated,
             byte[] heard,
             boolean screened,
             Runnable settled,
@@ -60,7 +60,7 @@ public final class Arrival extends Owner {
         this.local = local;
         this.remote = socket.handle().remoteAddress();
         this.socket = socket;
-        this.terms = terms;
+        this.negotiated = negotiated;
         this.heard = heard;
         this.screened = screened;
         this.settled = settled;
@@ -82,7 +82,7 @@ public final class Arrival extends Owner {
                 events.onFailed(new HawserException.Closed("the listener's event loop has shut down", null));
                 return () -> {};
             }
-            return terms == null ? openPlain(target.host(), events) : openLink(terms, target.host(), events);
+            return negotiated == null ? openPlain(target.services(), events) : openLink(negotiated, target.services(), events);
         } finally {
             close();
         }
@@ -101,8 +101,8 @@ public final class Arrival extends Owner {
         return "from " + Addresses.format(remote);
     }
 
-    private Pipe.Attempt openPlain(Host target, Pipe.Events events) {
-        SocketPipe pipe = new SocketPipe(target.firstSite(), local, remote, events);
+    private Pipe.Attempt openPlain(NodeServices target, Pipe.Events events) {
+        SocketPipe pipe = new SocketPipe(target.firstLoop(), local, remote, events);
         settled.run();
         if (screened) {
             pipe.screen((client, untouched) -> {
@@ -118,16 +118,16 @@ public final class Arrival extends Owner {
     }
 
     /** The link is listed with the listener's node, since that is where its client comes back for a new socket. */
-    private Pipe.Attempt openLink(Terms agreed, Host target, Pipe.Events events) {
-        Site site = target.firstSite();
-        long deadlineNs = site.loop().tick()
+    private Pipe.Attempt openLink(Negotiated agreed, NodeServices target, Pipe.Events events) {
+        LoopResources resources = target.firstLoop();
+        long deadlineNs = resources.loop().tick()
                 + agreed.options().get(Option.HANDSHAKE_TIMEOUT).toNanos();
-        Link.Opening opening = new Link.Opening() {
+        ConnectionState.Opening opening = new ConnectionState.Opening() {
             @Override
-            public void opened(Link link) {
+            public void opened(ConnectionState connection) {
                 settled.run();
-                link.whenClosed(ended);
-                LinkPipe.open(link, events);
+                connection.whenClosed(ended);
+                LinkPipe.open(connection, events);
             }
 
             @Override
@@ -138,8 +138,8 @@ public final class Arrival extends Owner {
                 events.onFailed(error);
             }
         };
-        Optional<Link> link =
-                new Greeted(agreed, socket, deadlineNs).connect(listening, site, target.links(), List.of(), opening);
-        return () -> link.ifPresent(opened -> opened.handle().abort());
+        Optional<ConnectionState> connection =
+                new HandshakeResult(agreed, socket, deadlineNs).connect(listening, resources, target.links(), List.of(), opening);
+        return () -> connection.ifPresent(opened -> opened.handle().abort());
     }
 }

@@ -4,8 +4,8 @@ import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
-import dev.hawser.internal.connection.Link;
-import dev.hawser.internal.path.Landing;
+import dev.hawser.internal.connection.ConnectionState;
+import dev.hawser.internal.path.FrameAllocator;
 import dev.hawser.internal.stream.ByteStream;
 import dev.hawser.internal.stream.StreamHandle;
 import java.lang.foreign.MemorySegment;
@@ -18,56 +18,56 @@ final class LinkPipe implements Pipe {
     /** A socket's reset follows what is on the wire already, so a device gets this long to send what it has been given. */
     private static final long LAST_SENDS_NS = 20_000_000;
 
-    private final Link link;
-    private final Connection connection;
+    private final ConnectionState connection;
+    private final Connection handle;
     private final ByteStream stream;
 
-    private LinkPipe(Link link, Events events) {
-        this.link = link;
-        this.connection = link.handle();
-        this.stream = ((StreamHandle) connection).asBytes(events::onBytes, link::onlyPath);
+    private LinkPipe(ConnectionState connection, Events events) {
+        this.connection = connection;
+        this.handle = connection.handle();
+        this.stream = ((StreamHandle) handle).asBytes(events::onBytes, connection::onlyPath);
         stream.setPaused(true);
-        link.landIn(new Landing() {
+        connection.readLargeFramesInto(new FrameAllocator() {
             @Override
-            public @Nullable MemorySegment lend(int bytes) {
-                return events.lend(bytes);
+            public @Nullable MemorySegment allocate(int bytes) {
+                return events.allocate(bytes);
             }
 
             @Override
-            public void takeBack() {
-                events.takeBack();
+            public void free() {
+                events.free();
             }
         });
     }
 
-    static void open(Link link, Events events) {
-        Connection connection = link.handle();
-        LinkPipe pipe = new LinkPipe(link, events);
+    static void open(ConnectionState connection, Events events) {
+        Connection handle = connection.handle();
+        LinkPipe pipe = new LinkPipe(connection, events);
         events.onOpened(pipe);
         var _ = pipe.stream.allArrived().whenComplete((_, _) -> events.onHangUp());
-        connection.onWritable(events::onWritable);
-        var _ = connection.inputEnded().whenComplete((_, error) -> events.onInputEnded((HawserException) error));
-        link.whenClosed(events::onWritable);
+        handle.onWritable(events::onWritable);
+        var _ = handle.inputEnded().whenComplete((_, error) -> events.onInputEnded((HawserException) error));
+        connection.whenClosed(events::onWritable);
     }
 
     @Override
     public InetSocketAddress localAddress() {
-        return connection.localAddress();
+        return handle.localAddress();
     }
 
     @Override
     public InetSocketAddress remoteAddress() {
-        return connection.remoteAddress();
+        return handle.remoteAddress();
     }
 
     @Override
     public Transport transport() {
-        return connection.transport();
+        return handle.transport();
     }
 
     @Override
     public long count(Counter counter) {
-        return connection.count(counter);
+        return handle.count(counter);
     }
 
     @Override
@@ -87,37 +87,37 @@ final class LinkPipe implements Pipe {
 
     @Override
     public boolean needsLinger() {
-        return !link.isClosed();
+        return !connection.isClosed();
     }
 
     @Override
     public void whenClosed(Runnable action) {
-        link.whenClosed(action);
+        connection.whenClosed(action);
     }
 
     @Override
     public @Nullable HawserException loss() {
-        return link.failureThatLostData();
+        return connection.failureThatLostData();
     }
 
     @Override
     public void shutdownOutput() {
-        connection.shutdownOutput();
+        handle.shutdownOutput();
     }
 
     @Override
     public void close() {
         stream.dropInput();
-        var _ = connection.closeAsync();
+        var _ = handle.closeAsync();
     }
 
     @Override
     public void abort() {
         stream.dropInput();
-        if (connection.transport().rdma() && link.isCarrying()) {
-            link.abortAfter(LAST_SENDS_NS);
+        if (handle.transport().rdma() && connection.carriesData()) {
+            connection.abortAfter(LAST_SENDS_NS);
         } else {
-            connection.abort();
+            handle.abort();
         }
     }
 }

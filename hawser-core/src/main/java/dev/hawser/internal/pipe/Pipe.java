@@ -28,10 +28,10 @@ public interface Pipe {
 
         /** Returns native memory of this size to read into, or null. {@link #onBytes} may then point into it. */
         @Nullable
-        MemorySegment lend(int bytes);
+        MemorySegment allocate(int bytes);
 
         /** The pipe is done with what was lent. It borrows no more until then. */
-        void takeBack();
+        void free();
 
         /** The peer has stopped sending, or is gone. Told even to a paused user, whose last bytes wait until it resumes. */
         void onHangUp();

@@ -4,14 +4,14 @@ import dev.hawser.HawserException;
 import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.connection.ConnectionState;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.loop.Loop;
-import dev.hawser.internal.loop.Pacer;
+import dev.hawser.internal.loop.IdleStrategy;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.node.Embedding;
-import dev.hawser.internal.node.Surroundings;
+import dev.hawser.internal.node.ExternalOptions;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +28,7 @@ public final class PipeHost {
         private final Options options;
 
         public Factory(Options given) {
-            this.options = Surroundings.under(given);
+            this.options = ExternalOptions.under(given);
             this.embedding = new Embedding(options);
         }
 
@@ -40,7 +40,7 @@ public final class PipeHost {
     private final Embedding.Embedded embedded;
     private final Options options;
     private final Loop loop;
-    private final Pacer pacer;
+    private final IdleStrategy pacer;
     private final Signal wakeUp;
     private final PlainServers plainServers = new PlainServers();
     private long lastTurnNs;
@@ -50,7 +50,7 @@ public final class PipeHost {
     private PipeHost(Embedding.Embedded embedded, Options options) {
         this.embedded = embedded;
         this.options = options;
-        this.loop = embedded.host().firstSite().loop();
+        this.loop = embedded.services().firstLoop().loop();
         this.pacer = embedded.pacer();
         this.wakeUp = new Signal(loop, () -> {});
     }
@@ -125,7 +125,7 @@ public final class PipeHost {
     /** Starts to dial a resolved address. */
     public Pipe.Attempt connect(
             InetSocketAddress remote, @Nullable InetSocketAddress from, PipeTerms terms, Pipe.Events events) {
-        PipeDial dial = new PipeDial(host(), plainServers, remote, from, terms, events);
+        PipeDial dial = new PipeDial(services(), plainServers, remote, from, terms, events);
         dial.start();
         // As with a socket, the system is connecting by the time this returns.
         loop.turn(0);
@@ -134,7 +134,7 @@ public final class PipeHost {
 
     /** Listens on a resolved address. {@code onArrival} is called from within the engine, so it must only take note. */
     public PipeListener listen(InetSocketAddress local, PipeTerms terms, Runnable onArrival) throws HawserException {
-        return PipeListener.open(host(), local, terms, onArrival);
+        return PipeListener.open(services(), local, terms, onArrival);
     }
 
     /** Starts the node's close-timeout, unless it has begun. It is one deadline for all that is left to deliver. */
@@ -150,7 +150,7 @@ public final class PipeHost {
         loop.turn(CLOSING_SLEEP_NS);
         if (loop.nowNs() >= shutdownDeadlineNs) {
             long timeoutNs = options.get(Option.CLOSE_TIMEOUT).toNanos();
-            host().links().children(Link.class).forEach(link -> link.giveUp(timeoutNs));
+            services().links().children(ConnectionState.class).forEach(connection -> connection.giveUp(timeoutNs));
         }
     }
 
@@ -165,7 +165,7 @@ public final class PipeHost {
         loop.leave();
     }
 
-    Host host() {
-        return embedded.host();
+    NodeServices services() {
+        return embedded.services();
     }
 }

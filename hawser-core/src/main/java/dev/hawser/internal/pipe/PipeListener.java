@@ -1,18 +1,18 @@
 package dev.hawser.internal.pipe;
 
 import dev.hawser.HawserException;
-import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.connection.Negotiated;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
-import dev.hawser.internal.handshake.Admission;
-import dev.hawser.internal.handshake.Greeted;
-import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.ConnectionLimits;
+import dev.hawser.internal.handshake.HandshakeResult;
+import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.handshake.Identity;
-import dev.hawser.internal.handshake.Port;
-import dev.hawser.internal.handshake.Strangers;
-import dev.hawser.internal.handshake.Tenant;
+import dev.hawser.internal.handshake.ListeningPort;
+import dev.hawser.internal.handshake.PlainPeerPolicy;
+import dev.hawser.internal.handshake.PortHandler;
 import dev.hawser.internal.owner.Evictable;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
@@ -23,30 +23,30 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /** A listening port, and the owner of the clients that it has greeted and that its user has yet to take. */
-public final class PipeListener extends Owner implements Evictable, Tenant {
-    private final Host host;
-    private final Port port;
+public final class PipeListener extends Owner implements Evictable, PortHandler {
+    private final NodeServices node;
+    private final ListeningPort port;
     private final PipeTerms terms;
     private final Identity identity;
-    private final Admission admission;
+    private final ConnectionLimits limits;
     private final Runnable onArrival;
     private final Queue<Arrival> arrivals = new ArrayDeque<>();
 
-    private PipeListener(Host host, Port port, PipeTerms terms, Runnable onArrival) {
+    private PipeListener(NodeServices node, ListeningPort port, PipeTerms terms, Runnable onArrival) {
         super(port.loop(), "listener");
-        this.host = host;
+        this.node = node;
         this.port = port;
         this.terms = terms;
-        this.identity = Identity.plain(terms.options(), host.incarnation());
-        this.admission = new Admission(loop(), terms.options());
+        this.identity = Identity.plain(terms.options(), node.incarnation());
+        this.limits = new ConnectionLimits(loop(), terms.options());
         this.onArrival = onArrival;
     }
 
-    static PipeListener open(Host host, InetSocketAddress local, PipeTerms terms, Runnable onArrival)
+    static PipeListener open(NodeServices node, InetSocketAddress local, PipeTerms terms, Runnable onArrival)
             throws HawserException {
-        Port port = Port.bind(host, host.links(), local, terms.options());
-        PipeListener listener = new PipeListener(host, port, terms, onArrival);
-        port.serveAlone(host.links(), listener);
+        ListeningPort port = ListeningPort.bind(node, node.links(), local, terms.options());
+        PipeListener listener = new PipeListener(node, port, terms, onArrival);
+        port.serveAlone(node.links(), listener);
         return listener;
     }
 
@@ -61,7 +61,7 @@ public final class PipeListener extends Owner implements Evictable, Tenant {
     /** Returns the next client, which from now on outlives the listener. The caller must open or abandon it. */
     public Arrival take() {
         Arrival next = arrivals.remove();
-        next.moveTo(host.links());
+        next.moveTo(node.links());
         return next;
     }
 
@@ -71,20 +71,20 @@ public final class PipeListener extends Owner implements Evictable, Tenant {
     }
 
     @Override
-    public Optional<String> refusal(Terms agreed) {
-        return admission.refusal(agreed.remote().getAddress(), arrivals.size());
+    public Optional<String> refusal(Negotiated agreed) {
+        return limits.refusal(agreed.remote().getAddress(), arrivals.size());
     }
 
     @Override
-    public void admit(Greeted greeted, Runnable done) {
-        Terms agreed = greeted.terms();
-        arrive(agreed.local(), greeted.socket(), agreed, new byte[0], done);
+    public void admit(HandshakeResult handshake, Runnable done) {
+        Negotiated agreed = handshake.negotiated();
+        arrive(agreed.local(), handshake.socket(), agreed, new byte[0], done);
     }
 
     @Override
-    public Optional<Strangers> strangers() {
+    public Optional<PlainPeerPolicy> plainPeerPolicy() {
         return terms.allowPlain()
-                ? Optional.of(new Strangers(terms.plainAfterNs(), this::admitPlain))
+                ? Optional.of(new PlainPeerPolicy(terms.plainAfterNs(), this::admitPlain))
                 : Optional.empty();
     }
 
@@ -99,10 +99,10 @@ public final class PipeListener extends Owner implements Evictable, Tenant {
         return Addresses.format(address());
     }
 
-    private void admitPlain(Strangers.Stranger stranger) {
+    private void admitPlain(PlainPeerPolicy.PlainPeer stranger) {
         StreamSocket socket = stranger.socket().handle();
         String peer = Addresses.format(socket.remoteAddress());
-        Optional<String> full = admission.refusal(socket.remoteAddress().getAddress(), arrivals.size());
+        Optional<String> full = limits.refusal(socket.remoteAddress().getAddress(), arrivals.size());
         try {
             if (full.isPresent()) {
                 port.report(new HawserException.Refused(peer + " was refused: " + full.get(), null), false);
@@ -116,13 +116,13 @@ public final class PipeListener extends Owner implements Evictable, Tenant {
 
     private void arrive(
             InetSocketAddress local,
-            Held<StreamSocket> socket,
-            @Nullable Terms agreed,
+            HandleOwner<StreamSocket> socket,
+            @Nullable Negotiated agreed,
             byte[] heard,
             Runnable settled) {
-        Runnable ended = admission.enter(socket.handle().remoteAddress().getAddress());
+        Runnable ended = limits.enter(socket.handle().remoteAddress().getAddress());
         Arrival arrival =
-                adopt(new Arrival(host, port, local, socket, agreed, heard, terms.plainAfterNs() > 0, settled, ended));
+                adopt(new Arrival(node, port, local, socket, agreed, heard, terms.plainAfterNs() > 0, settled, ended));
         try {
             socket.passTo(arrival);
         } catch (FabricException e) {

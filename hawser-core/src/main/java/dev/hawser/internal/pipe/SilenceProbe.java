@@ -1,13 +1,13 @@
 package dev.hawser.internal.pipe;
 
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
-import dev.hawser.internal.handshake.Strangers;
+import dev.hawser.internal.handshake.PlainPeerPolicy;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.wire.ControlCodec;
 import java.lang.foreign.MemorySegment;
@@ -28,19 +28,19 @@ final class SilenceProbe extends Owner {
         NONE
     }
 
-    private final Site site;
-    private @Nullable Held<StreamSocket> socket;
+    private final LoopResources resources;
+    private @Nullable HandleOwner<StreamSocket> socket;
     private @Nullable Chunk in;
     private int filled;
     private Finding finding = Finding.NONE;
 
-    SilenceProbe(Site site) {
-        super(site.loop(), "probe");
-        this.site = site;
+    SilenceProbe(LoopResources resources) {
+        super(resources.loop(), "probe");
+        this.resources = resources;
     }
 
     /** Joins an owner and takes over the server's socket. {@code next} is told once that socket is closed. */
-    void start(Owner parent, Strangers.Stranger server, long timeoutNs, Consumer<Finding> next) {
+    void start(Owner parent, PlainPeerPolicy.PlainPeer server, long timeoutNs, Consumer<Finding> next) {
         if (!parent.tryAdopt(this)) {
             next.accept(Finding.NONE);
             return;
@@ -64,13 +64,13 @@ final class SilenceProbe extends Owner {
         }
     }
 
-    private void ask(Strangers.Stranger server, long timeoutNs) {
+    private void ask(PlainPeerPolicy.PlainPeer server, long timeoutNs) {
         try {
             socket = server.socket().passTo(this);
             if (socket == null) {
-                throw Held.socketGone();
+                throw HandleOwner.socketGone();
             }
-            in = site.pool().take(Pool.SMALL);
+            in = resources.pool().take(Pool.SMALL);
             filled = server.heard().length;
             in.memory().copyFrom(MemorySegment.ofArray(server.heard()));
             socket.watch(Poller.READABLE, _ -> guarded(this::read));

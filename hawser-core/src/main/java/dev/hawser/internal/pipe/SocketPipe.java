@@ -3,13 +3,13 @@ package dev.hawser.internal.pipe;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.owner.Evictable;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
@@ -36,7 +36,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
          *
          * @param untouched whether the peer has heard nothing from this end
          */
-        boolean take(Held<StreamSocket> socket, boolean untouched) throws FabricException;
+        boolean take(HandleOwner<StreamSocket> socket, boolean untouched) throws FabricException;
     }
 
     private static final int GATHERED_BYTES = 64 * 1024;
@@ -44,13 +44,13 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     /** From this size on, a system call of its own is cheaper than copying a part. */
     private static final int WORTH_A_CALL = 16 * 1024;
 
-    private final Site site;
+    private final LoopResources resources;
     private final Events events;
     private final Counters counters;
     private final InetSocketAddress local;
     private final InetSocketAddress remote;
     private final Transport transport;
-    private @Nullable Held<StreamSocket> socket;
+    private @Nullable HandleOwner<StreamSocket> socket;
     private @Nullable MemorySegment shared;
     private @Nullable HawserException failure;
     private int interest;
@@ -73,11 +73,11 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     /** How many of the peer's first bytes are held back, because they are the start of the magic. */
     private int matched;
 
-    SocketPipe(Site site, InetSocketAddress local, InetSocketAddress remote, Events events) {
-        super(site.loop(), "plain-connection");
-        this.site = site;
+    SocketPipe(LoopResources resources, InetSocketAddress local, InetSocketAddress remote, Events events) {
+        super(resources.loop(), "plain-connection");
+        this.resources = resources;
         this.events = events;
-        this.counters = new Counters(site.counters());
+        this.counters = new Counters(resources.counters());
         this.local = local;
         this.remote = remote;
         this.transport = new Transport(
@@ -92,14 +92,14 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     }
 
     /** Joins an owner and takes over a socket, of which {@code heard} was read. If it cannot, it ends up closed all the same. */
-    void open(Owner parent, Held<StreamSocket> connected, byte[] heard) {
+    void open(Owner parent, HandleOwner<StreamSocket> connected, byte[] heard) {
         try {
             socket = parent.tryAdopt(this) ? connected.passTo(this) : null;
             if (socket == null) {
-                throw Held.socketGone();
+                throw HandleOwner.socketGone();
             }
             socket.handle().keepAlive();
-            shared = site.socketBuffers().join();
+            shared = resources.socketBuffers().join();
             watch();
         } catch (FabricException e) {
             close();
@@ -215,8 +215,8 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
     protected void release() {
         if (shared != null) {
             shared = null;
-            site.socketBuffers().leave();
-            site.onIdle().run();
+            resources.socketBuffers().leave();
+            resources.onIdle().run();
             counters.addEnd(true, closingNs());
         }
     }
@@ -267,7 +267,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
         if (wanted == interest || !isOpen()) {
             return;
         }
-        Held<StreamSocket> held = Objects.requireNonNull(socket);
+        HandleOwner<StreamSocket> held = Objects.requireNonNull(socket);
         if (wanted == 0) {
             held.unwatch();
         } else if (interest == 0) {
@@ -319,7 +319,7 @@ final class SocketPipe extends Owner implements Evictable, Pipe {
 
     /** Reads no further than the magic would reach. Returns true once the input is known to be an ordinary peer's. */
     private boolean readStart(MemorySegment into, LateHello policy) throws FabricException {
-        Held<StreamSocket> held = Objects.requireNonNull(socket);
+        HandleOwner<StreamSocket> held = Objects.requireNonNull(socket);
         MemorySegment.copy(MemorySegment.ofArray(ControlCodec.magic()), 0, into, 0, matched);
         int count = held.handle().read(into, matched, ControlCodec.MAGIC_LENGTH - matched);
         if (count < 0 && matched > 0) {

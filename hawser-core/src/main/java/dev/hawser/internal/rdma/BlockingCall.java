@@ -21,7 +21,7 @@ abstract class BlockingCall extends Owner {
     }
 
     /** Runs on another thread. */
-    abstract void call() throws FabricException, Unavailable;
+    abstract void call() throws FabricException, RdmaUnavailableException;
 
     /** Runs on the loop, with whatever the call threw, once this has left the tree. Not if it was closed before. */
     abstract void returned(@Nullable Throwable failure);
@@ -70,7 +70,7 @@ abstract class BlockingCall extends Owner {
         Throwable failure = null;
         try {
             call();
-        } catch (FabricException | Unavailable | RuntimeException | Error e) {
+        } catch (FabricException | RdmaUnavailableException | RuntimeException | Error e) {
             failure = e;
         }
         Throwable outcome = failure;

@@ -2,7 +2,7 @@ package dev.hawser.internal.rdma;
 
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.MemoryWindow;
-import dev.hawser.internal.memory.Registration;
+import dev.hawser.internal.memory.RegionRegistration;
 import dev.hawser.internal.owner.Owner;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +33,7 @@ public final class BoundWindow extends Owner {
     }
 
     /** Stages a bind, on a queue pair that can send. The key is good once that request has completed. */
-    public void stageBind(Registration in, long address, long length, int access) {
+    public void stageBind(RegionRegistration in, long address, long length, int access) {
         binds++;
         queuePair.handle().stageBind(queuePair.claimSlot(), handle(), in.region(), address, length, access);
     }

@@ -44,13 +44,13 @@ final class CmDial {
     void start() throws FabricException {
         attempts++;
         CmEvents events = queuePair.local().device().devices().cmEvents();
-        CmEnd end = queuePair.adopt(new CmEnd(queuePair, events, this::onEvent));
+        CmConnection end = queuePair.adopt(new CmConnection(queuePair, events, this::onEvent));
         end.own(events.channel().createId(tuning.trafficClass()));
         await(CmEvent.Kind.ADDR_RESOLVED, "the address of ");
         end.id().resolveAddress(from, to, RESOLVE_MS);
     }
 
-    private void onEvent(CmEnd end, CmEvent event) throws FabricException {
+    private void onEvent(CmConnection end, CmEvent event) throws FabricException {
         if (event.kind() == CmEvent.Kind.REJECTED
                 && event.status() == STALE_CONNECTION
                 && awaited == CmEvent.Kind.CONNECT_RESPONSE
@@ -67,7 +67,7 @@ final class CmDial {
         }
         switch (event.kind()) {
             case ADDR_RESOLVED -> {
-                CmEnd.checkDevice(end.id(), queuePair);
+                CmConnection.checkDevice(end.id(), queuePair);
                 await(CmEvent.Kind.ROUTE_RESOLVED, "a route to ");
                 end.id().resolveRoute(RESOLVE_MS);
             }
@@ -86,7 +86,7 @@ final class CmDial {
         }
     }
 
-    private void onConnectFailed(CmEnd end, FabricException error) {
+    private void onConnectFailed(CmConnection end, FabricException error) {
         boolean portTaken = error.errno() == Errno.EADDRINUSE || error.errno() == Errno.EADDRNOTAVAIL;
         if (portTaken && attempts < CmSetup.PORT_ATTEMPTS) {
             end.close();

@@ -7,7 +7,7 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.loop.ErrorLog;
-import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.DeferredCloser;
 import dev.hawser.internal.owner.Owner;
 import java.lang.System.Logger.Level;
 import java.net.InetAddress;
@@ -32,7 +32,7 @@ final class CmEvents extends Owner {
     private final Map<CmId, User> users = new LinkedHashMap<>();
 
     /** Every open id holds it, so the channel outlives an id whose closing has blocked. */
-    private final Deferral ids = new Deferral();
+    private final DeferredCloser ids = new DeferredCloser();
 
     private final CmChannel channel;
     private Poller.@Nullable Watch watch;
@@ -98,7 +98,7 @@ final class CmEvents extends Owner {
         } catch (FabricException | RuntimeException | Error e) {
             ErrorLog.LOG.log(Level.DEBUG, () -> "could not reject a connect request: " + e.getMessage());
         } finally {
-            Deferral.closeOrReport(request);
+            DeferredCloser.closeOrReport(request);
         }
     }
 
@@ -139,7 +139,7 @@ final class CmEvents extends Owner {
                 }
             }
         } catch (FabricException | RuntimeException | Error e) {
-            failure = Unavailable.from(e, loop()).reason();
+            failure = RdmaUnavailableException.from(e, loop()).reason();
             close();
         }
     }

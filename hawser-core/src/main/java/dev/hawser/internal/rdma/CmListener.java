@@ -19,7 +19,7 @@ final class CmListener extends CmIdOwner {
     private final CmEvents events;
     private final InetAddress address;
     private final int trafficClass;
-    private final Map<Long, CmHold> holds = new LinkedHashMap<>();
+    private final Map<Long, CmAccept> holds = new LinkedHashMap<>();
 
     private int port;
 
@@ -39,7 +39,7 @@ final class CmListener extends CmIdOwner {
         return isOpen() && address.equals(wanted) && trafficClass == wantedClass;
     }
 
-    void hold(long token, CmHold hold) {
+    void hold(long token, CmAccept hold) {
         holds.put(token, hold);
     }
 
@@ -53,12 +53,12 @@ final class CmListener extends CmIdOwner {
     @Override
     public void onEvent(CmEvent event) {
         if (event.kind() == CmEvent.Kind.CONNECT_REQUEST) {
-            CmHold hold = holds.get(event.token());
+            CmAccept hold = holds.get(event.token());
             if (hold == null || !hold.take(event.id())) {
                 events.refuse(event.id());
             }
         } else {
-            fail(CmEnd.describe(event));
+            fail(CmConnection.describe(event));
         }
     }
 

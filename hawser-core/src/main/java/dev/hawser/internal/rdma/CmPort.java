@@ -8,7 +8,7 @@ import java.net.InetSocketAddress;
 /** A listening id on a port of the caller's choice, and the owner of the requests that nobody has answered yet. */
 public final class CmPort extends CmIdOwner {
     /** Whoever listens. */
-    public interface Tenant {
+    public interface Handler {
         /** The request waits until it is answered or closed, or its peer gives up. */
         void onRequest(CmRequest request);
 
@@ -19,11 +19,11 @@ public final class CmPort extends CmIdOwner {
     private static final int BACKLOG = 1024;
 
     private final Devices devices;
-    private final Tenant tenant;
+    private final Handler tenant;
 
     private volatile String bound = "";
 
-    public CmPort(Devices devices, Tenant tenant) {
+    public CmPort(Devices devices, Handler tenant) {
         super(devices.loop(), "cm-listener");
         this.devices = devices;
         this.tenant = tenant;
@@ -44,7 +44,7 @@ public final class CmPort extends CmIdOwner {
             request.own(events(), event.id());
             tenant.onRequest(request);
         } else {
-            fail(CmEnd.describe(event));
+            fail(CmConnection.describe(event));
         }
     }
 

@@ -45,7 +45,7 @@ public final class CmRequest extends CmIdOwner {
 
     /** Hands the id to a queue pair in INIT, whose events then hear of ESTABLISHED or of a failure, and closes. */
     public void accept(QueuePair queuePair, byte[] answer) {
-        CmEnd end = queuePair.adopt(new CmEnd(queuePair, events(), (own, event) -> {
+        CmConnection end = queuePair.adopt(new CmConnection(queuePair, events(), (own, event) -> {
             if (event.kind() != CmEvent.Kind.ESTABLISHED) {
                 own.onUnexpected(event);
             }

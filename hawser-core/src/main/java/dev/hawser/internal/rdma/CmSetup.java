@@ -24,7 +24,7 @@ record CmSetup(InetAddress address) implements Setup {
             throws FabricException {
         CmTuning tuning = meet(queuePair, offer.endpoint());
         CmEvents events = queuePair.local().device().devices().cmEvents();
-        CmHold hold = queuePair.adopt(new CmHold(queuePair, events, token, tuning));
+        CmAccept hold = queuePair.adopt(new CmAccept(queuePair, events, token, tuning));
         ready.accept(Optional.of(new InetSocketAddress(address, hold.listen(address))));
     }
 

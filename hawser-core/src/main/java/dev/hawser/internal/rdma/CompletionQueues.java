@@ -5,7 +5,7 @@ import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.memory.PinBudget;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.HandleOwner;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,7 +14,7 @@ final class CompletionQueues {
     private static final int FIRST_ENTRIES = 511;
 
     private final Device device;
-    private @Nullable Held<CompletionChannel> channel;
+    private @Nullable HandleOwner<CompletionChannel> channel;
     private List<Completions> all = List.of();
 
     CompletionQueues(Device device) {
@@ -64,9 +64,9 @@ final class CompletionQueues {
 
     private CompletionChannel channel() throws FabricException {
         if (channel == null) {
-            Held<CompletionChannel> opened = Held.open(
+            HandleOwner<CompletionChannel> opened = HandleOwner.open(
                             device, "completion-channel", "", device.context()::createChannel)
-                    .closedThrough(device.deferral());
+                    .closedThrough(device.closer());
             try {
                 opened.watch(Poller.READABLE, _ -> readNotification(opened.handle()));
             } catch (FabricException e) {
@@ -88,7 +88,7 @@ final class CompletionQueues {
                 }
             }
         } catch (FabricException | RuntimeException | Error e) {
-            device.fail(Unavailable.from(e, device.loop()).reason());
+            device.fail(RdmaUnavailableException.from(e, device.loop()).reason());
         }
     }
 }

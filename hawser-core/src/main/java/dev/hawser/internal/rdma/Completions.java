@@ -92,7 +92,7 @@ final class Completions extends Owner implements Loop.Source {
         try {
             count = from.poll();
         } catch (FabricException | RuntimeException | Error e) {
-            device.fail(Unavailable.from(e, loop()).reason());
+            device.fail(RdmaUnavailableException.from(e, loop()).reason());
             return 0;
         }
         for (int i = 0; i < count && isOpen(); i++) {
@@ -118,7 +118,7 @@ final class Completions extends Owner implements Loop.Source {
         try {
             handle().arm();
         } catch (FabricException | RuntimeException | Error e) {
-            device.fail(Unavailable.from(e, loop()).reason());
+            device.fail(RdmaUnavailableException.from(e, loop()).reason());
         }
         return true;
     }
@@ -133,7 +133,7 @@ final class Completions extends Owner implements Loop.Source {
     protected void release() throws FabricException {
         ring.giveBack();
         if (queue != null) {
-            device.deferral().close(queue);
+            device.closer().close(queue);
         }
     }
 

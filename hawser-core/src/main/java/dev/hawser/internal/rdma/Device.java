@@ -14,12 +14,12 @@ import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Domain;
 import dev.hawser.internal.memory.Mapping;
-import dev.hawser.internal.memory.Pin;
+import dev.hawser.internal.memory.SlabRegistration;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
-import dev.hawser.internal.memory.Registration;
+import dev.hawser.internal.memory.RegionRegistration;
 import dev.hawser.internal.memory.Slab;
-import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.DeferredCloser;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import java.util.LinkedHashSet;
@@ -43,7 +43,7 @@ public final class Device extends Owner implements Evictable {
     private final Pool buffers;
     private final Set<QueuePair> users = new LinkedHashSet<>();
     private final Signal progress = signal(this::progress);
-    private final Deferral deferral = new Deferral();
+    private final DeferredCloser closer = new DeferredCloser();
     private final CompletionQueues queues = new CompletionQueues(this);
     private final DeviceContext context;
     private Poller.@Nullable Watch watch;
@@ -70,7 +70,7 @@ public final class Device extends Owner implements Evictable {
     /** Returns a pinned buffer, with one reference. */
     public Chunk takeBuffer(int bytes, PinBudget.Need need) throws FabricException {
         Domain into = domain();
-        return buffers.take(bytes, slab -> Pin.open(this, into, slab, need));
+        return buffers.take(bytes, slab -> SlabRegistration.open(this, into, slab, need));
     }
 
     /** Returns a pinned buffer that only adds speed, or null if there is none to spare. */
@@ -90,10 +90,10 @@ public final class Device extends Owner implements Evictable {
     /** Returns the registration that covers {@code chunk}, making one if the budget allows, or null. */
     public @Nullable Mapping pin(Chunk chunk) {
         if (chunk.home() instanceof Slab slab) {
-            Pin pin = slab.pinIn(domain());
+            SlabRegistration pin = slab.pinIn(domain());
             return pin != null ? pin : pin(slab);
         }
-        Registration region = ((Chunk.Visit) chunk.home()).area().registrationIn(domain());
+        RegionRegistration region = ((Chunk.RegionUse) chunk.home()).regionState().registrationIn(domain());
         return region != null && region.isReady() ? region : null;
     }
 
@@ -110,8 +110,8 @@ public final class Device extends Owner implements Evictable {
     }
 
     /** Returns what closes everything that a queue pair depends on, since one may be left to a blocked thread. */
-    Deferral deferral() {
-        return deferral;
+    DeferredCloser closer() {
+        return closer;
     }
 
     DeviceContext context() {
@@ -125,7 +125,7 @@ public final class Device extends Owner implements Evictable {
     /** Opens a further domain, which the caller closes unless the device does so first. */
     Domain openDomain() throws FabricException {
         return Domain.open(
-                this, context(), deferral, budget(), devices.options().get(Option.RELAXED_ORDERING));
+                this, context(), closer, budget(), devices.options().get(Option.RELAXED_ORDERING));
     }
 
     /** Any thread may ask. */
@@ -233,7 +233,7 @@ public final class Device extends Owner implements Evictable {
     @Override
     protected void release() throws FabricException {
         unwatch();
-        deferral.close(context);
+        closer.close(context);
     }
 
     @Override
@@ -279,11 +279,11 @@ public final class Device extends Owner implements Evictable {
     }
 
     /** A slab that would hold up the loop is left unpinned, and its buffers are copied. */
-    private @Nullable Pin pin(Slab slab) {
-        boolean quick = slab.bytes() <= Registration.ON_LOOP_BYTES || pagesOnDemand();
+    private @Nullable SlabRegistration pin(Slab slab) {
+        boolean quick = slab.bytes() <= RegionRegistration.ON_LOOP_BYTES || pagesOnDemand();
         try {
             return quick && mayPin(slab.bytes(), PinBudget.Need.ZERO_COPY)
-                    ? Pin.open(this, domain(), slab, PinBudget.Need.ZERO_COPY)
+                    ? SlabRegistration.open(this, domain(), slab, PinBudget.Need.ZERO_COPY)
                     : null;
         } catch (FabricException e) {
             domain().pausePinning(e);
@@ -298,7 +298,7 @@ public final class Device extends Owner implements Evictable {
                 handle(event);
             }
         } catch (FabricException | RuntimeException | Error e) {
-            fail(Unavailable.from(e, loop()).reason());
+            fail(RdmaUnavailableException.from(e, loop()).reason());
         }
     }
 

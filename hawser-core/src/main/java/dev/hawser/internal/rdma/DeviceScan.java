@@ -6,7 +6,7 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Verbs;
-import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.DeferredCloser;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -36,7 +36,7 @@ final class DeviceScan {
     }
 
     /** However it ends, {@link #discard} must follow. */
-    void run() throws Unavailable, FabricException {
+    void run() throws RdmaUnavailableException, FabricException {
         Verbs verbs = loadVerbs();
         List<String> candidates = listDevices(verbs);
         PortChooser chooser = new PortChooser(query, fabric.interfaceOf(query.address()));
@@ -54,7 +54,7 @@ final class DeviceScan {
             cmChannel = verbs.openCmChannel();
         }
         if (openOnLoop.contains(best.info().name())) {
-            Deferral.closeOrReport(Objects.requireNonNull(takeContext()));
+            DeferredCloser.closeOrReport(Objects.requireNonNull(takeContext()));
         }
     }
 
@@ -87,39 +87,39 @@ final class DeviceScan {
     void discard() {
         CmChannel channel = takeCmChannel();
         if (channel != null) {
-            Deferral.closeOrReport(channel);
+            DeferredCloser.closeOrReport(channel);
         }
         DeviceContext device = takeContext();
         if (device != null) {
-            Deferral.closeOrReport(device);
+            DeferredCloser.closeOrReport(device);
         }
     }
 
-    private Verbs loadVerbs() throws Unavailable {
+    private Verbs loadVerbs() throws RdmaUnavailableException {
         try {
             return fabric.verbs();
         } catch (FabricException e) {
-            throw new Unavailable("RDMA is not available: " + e.getMessage(), true, Unavailable.isShortage(e));
+            throw new RdmaUnavailableException("RDMA is not available: " + e.getMessage(), true, RdmaUnavailableException.isShortage(e));
         }
     }
 
-    private List<String> listDevices(Verbs verbs) throws Unavailable {
+    private List<String> listDevices(Verbs verbs) throws RdmaUnavailableException {
         List<String> present;
         try {
             present = verbs.deviceNames();
         } catch (FabricException e) {
-            throw new Unavailable(
+            throw new RdmaUnavailableException(
                     "no RDMA device was found: " + e.getMessage(),
                     e.errno() == Errno.ENOSYS,
-                    Unavailable.isShortage(e));
+                    RdmaUnavailableException.isShortage(e));
         }
         names = present;
         String wanted = query.device();
         if (present.isEmpty()) {
-            throw new Unavailable("no RDMA device was found", true);
+            throw new RdmaUnavailableException("no RDMA device was found", true);
         }
         if (!wanted.isEmpty() && !present.contains(wanted)) {
-            throw new Unavailable("there is no RDMA device " + wanted + "; the devices are " + present, true);
+            throw new RdmaUnavailableException("there is no RDMA device " + wanted + "; the devices are " + present, true);
         }
         return wanted.isEmpty() ? present : List.of(wanted);
     }
@@ -141,7 +141,7 @@ final class DeviceScan {
             }
         } finally {
             if (spare != null) {
-                Deferral.closeOrReport(spare);
+                DeferredCloser.closeOrReport(spare);
             }
         }
     }

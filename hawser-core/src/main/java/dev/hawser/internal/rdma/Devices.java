@@ -10,7 +10,7 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
-import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.DeferredCloser;
 import dev.hawser.internal.owner.Owner;
 import java.net.InetAddress;
 import java.util.LinkedHashMap;
@@ -34,10 +34,10 @@ public final class Devices extends Owner implements Loop.Source {
         private final PortQuery query;
         private final boolean retry;
         private final Consumer<LocalPort> found;
-        private final Consumer<Unavailable> failed;
+        private final Consumer<RdmaUnavailableException> failed;
 
         private Lookup(
-                Owner owner, PortQuery query, boolean retry, Consumer<LocalPort> found, Consumer<Unavailable> failed) {
+                Owner owner, PortQuery query, boolean retry, Consumer<LocalPort> found, Consumer<RdmaUnavailableException> failed) {
             this.owner = owner;
             this.query = query;
             this.retry = retry;
@@ -49,7 +49,7 @@ public final class Devices extends Owner implements Loop.Source {
         public void start() {
             Answer known = recall(query);
             if (!isOpen()) {
-                failed.accept(new Unavailable("the node is closing", true));
+                failed.accept(new RdmaUnavailableException("the node is closing", true));
             } else if (known instanceof Found
                     || (known instanceof Missing missing
                             && (retry || missing.why().lasting()))) {
@@ -83,7 +83,7 @@ public final class Devices extends Owner implements Loop.Source {
 
     private record Found(LocalPort port, long untilNs) implements Answer {}
 
-    private record Missing(Unavailable why, long untilNs) implements Answer {}
+    private record Missing(RdmaUnavailableException why, long untilNs) implements Answer {}
 
     /** Runs a scan away from the loop, and answers all who wait for it. */
     private final class Scanning extends BlockingCall {
@@ -99,7 +99,7 @@ public final class Devices extends Owner implements Loop.Source {
         }
 
         @Override
-        void call() throws FabricException, Unavailable {
+        void call() throws FabricException, RdmaUnavailableException {
             scan.run();
         }
 
@@ -186,12 +186,12 @@ public final class Devices extends Owner implements Loop.Source {
             boolean cmAsked,
             boolean retry,
             Consumer<LocalPort> found,
-            Consumer<Unavailable> failed) {
+            Consumer<RdmaUnavailableException> failed) {
         return new Lookup(owner, PortQuery.of(address, options, cmAsked), retry, found, failed);
     }
 
     /** Like {@link #lookup}, for a caller that cannot wait: unless the answer is known, it scans on the loop. */
-    public LocalPort choose(InetAddress address, Options options) throws Unavailable {
+    public LocalPort choose(InetAddress address, Options options) throws RdmaUnavailableException {
         PortQuery query = PortQuery.of(address, options, false);
         Answer answer = recall(query);
         if (!(answer instanceof Found)) {
@@ -199,7 +199,7 @@ public final class Devices extends Owner implements Loop.Source {
             try {
                 scan.run();
                 answer = accept(query, scan, null);
-            } catch (Unavailable | FabricException | RuntimeException | Error e) {
+            } catch (RdmaUnavailableException | FabricException | RuntimeException | Error e) {
                 answer = accept(query, scan, e);
             } finally {
                 scan.discard();
@@ -208,7 +208,7 @@ public final class Devices extends Owner implements Loop.Source {
         return switch (answer) {
             case Found found -> found.port();
             case Missing missing -> throw missing.why();
-            case null -> throw new Unavailable("the RDMA device has just failed", false);
+            case null -> throw new RdmaUnavailableException("the RDMA device has just failed", false);
         };
     }
 
@@ -220,7 +220,7 @@ public final class Devices extends Owner implements Loop.Source {
     public boolean serves(InetAddress address) {
         try {
             return choose(address, options).exact();
-        } catch (Unavailable _) {
+        } catch (RdmaUnavailableException _) {
             return false;
         }
     }
@@ -368,7 +368,7 @@ public final class Devices extends Owner implements Loop.Source {
     }
 
     private Missing missing(Throwable failure) {
-        return new Missing(Unavailable.from(failure, loop()), loop().nowNs() + KEEP_MISSING_NS);
+        return new Missing(RdmaUnavailableException.from(failure, loop()), loop().nowNs() + KEEP_MISSING_NS);
     }
 
     private @Nullable Found found(DeviceScan scan) throws FabricException {
@@ -427,7 +427,7 @@ public final class Devices extends Owner implements Loop.Source {
     private CmEvents adoptCm(CmChannel channel) throws FabricException {
         CmEvents events = new CmEvents(this, channel);
         if (!tryAdopt(events)) {
-            Deferral.closeOrReport(channel);
+            DeferredCloser.closeOrReport(channel);
             throw new FabricException("RDMA-CM", Errno.ENODEV, "the node is closing");
         }
         try {

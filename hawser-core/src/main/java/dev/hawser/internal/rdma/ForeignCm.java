@@ -24,13 +24,13 @@ public final class ForeignCm {
     }
 
     public static String describe(CmEvent event) {
-        return CmEnd.describe(event);
+        return CmConnection.describe(event);
     }
 
     /** Tells an established peer at once, or answers it, rather than after the flush. On iWARP the close does that. */
     public static void disconnect(QueuePair queuePair) {
         try {
-            for (CmEnd end : queuePair.children(CmEnd.class)) {
+            for (CmConnection end : queuePair.children(CmConnection.class)) {
                 if (end.isOpen() && !queuePair.isIwarp()) {
                     end.id().disconnect();
                 }

@@ -64,7 +64,7 @@ final class PortChooser {
     void noteFailure(String what, FabricException error) {
         trouble.add(what + ": " + error.getMessage());
         mayChange |= error.errno() != Errno.EACCES && error.errno() != Errno.EPERM && error.errno() != Errno.ENOENT;
-        shortage |= Unavailable.isShortage(error);
+        shortage |= RdmaUnavailableException.isShortage(error);
     }
 
     /** Returns whether the device has the best port so far. */
@@ -96,11 +96,11 @@ final class PortChooser {
     }
 
     /** Completes the choice, on the last device of which {@link #consider} said that it was the best. */
-    Choice choose(DeviceContext context) throws Unavailable, FabricException {
+    Choice choose(DeviceContext context) throws RdmaUnavailableException, FabricException {
         Candidate chosen = Objects.requireNonNull(best);
         String name = context.info().name();
         if (query.directOnly() && context.info().iwarp()) {
-            throw new Unavailable(
+            throw new RdmaUnavailableException(
                     "setup=direct cannot be done on " + name
                             + ", because iWARP connects only through RDMA-CM; set setup to auto or cm",
                     true);
@@ -109,7 +109,7 @@ final class PortChooser {
                 name, chosen.port(), chosen.gid(), partitionIndex(context, chosen), chosen.fit() != Fit.GUESS);
     }
 
-    Unavailable nothingFits() {
+    RdmaUnavailableException nothingFits() {
         StringBuilder reason = new StringBuilder("no RDMA port serves the address " + Addresses.format(address));
         if (query.port() != 0) {
             reason.append(" with ").append(Option.DEVICE_PORT).append(' ').append(query.port());
@@ -123,7 +123,7 @@ final class PortChooser {
         if (!shortage) {
             reason.append("; use the address of an RDMA interface, or set rdma-address");
         }
-        return new Unavailable(reason.toString(), !mayChange, shortage);
+        return new RdmaUnavailableException(reason.toString(), !mayChange, shortage);
     }
 
     private void consider(DeviceContext context, PortInfo port) throws FabricException {
@@ -183,7 +183,7 @@ final class PortChooser {
     }
 
     /** Without the option, the partition is that of the IPoIB interface, as it is for RDMA-CM. */
-    private int partitionIndex(DeviceContext context, Candidate chosen) throws Unavailable, FabricException {
+    private int partitionIndex(DeviceContext context, Candidate chosen) throws RdmaUnavailableException, FabricException {
         int key = query.partitionKey();
         if (key == 0 && chosen.port().infiniband() && chosen.fit() == Fit.EXACT) {
             key = nic.map(NetInterface::partitionKey).orElse(0);
@@ -196,7 +196,7 @@ final class PortChooser {
         int full = keys.indexOf(key | FULL_MEMBER);
         int index = full >= 0 ? full : keys.indexOf(key & ~FULL_MEMBER);
         if (index < 0) {
-            throw new Unavailable(
+            throw new RdmaUnavailableException(
                     context.info().name() + " port " + chosen.port().number() + " is not in partition 0x"
                             + Integer.toHexString(key),
                     false);

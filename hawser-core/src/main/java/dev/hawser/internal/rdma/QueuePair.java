@@ -417,7 +417,7 @@ public final class QueuePair extends Owner implements Evictable {
             // siw flushes nothing that is posted from now on, so destroying is the fence, unless that has to wait.
             if (isIwarp()
                     && !(duty.reportsWhileClosing() && wasConnected)
-                    && children(CmEnd.class).stream().noneMatch(CmEnd::mayBlock)) {
+                    && children(CmConnection.class).stream().noneMatch(CmConnection::mayBlock)) {
                 return;
             }
             if (receivesStaged) {

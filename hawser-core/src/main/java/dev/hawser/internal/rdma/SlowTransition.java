@@ -45,14 +45,14 @@ final class SlowTransition extends BlockingCall {
             return;
         }
         if (failure != null && !(failure instanceof FabricException)) {
-            queuePair.fail(Unavailable.from(failure, loop()).reason());
+            queuePair.fail(RdmaUnavailableException.from(failure, loop()).reason());
             return;
         }
         try {
             queuePair.moved(transition, (FabricException) failure);
             next.run();
         } catch (FabricException | RuntimeException | Error e) {
-            queuePair.fail(Unavailable.from(e, loop()).reason());
+            queuePair.fail(RdmaUnavailableException.from(e, loop()).reason());
         }
     }
 }

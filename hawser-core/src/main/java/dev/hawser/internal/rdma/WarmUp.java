@@ -15,7 +15,7 @@ import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
-import dev.hawser.internal.owner.Deferral;
+import dev.hawser.internal.owner.DeferredCloser;
 import dev.hawser.internal.report.Failures;
 import java.lang.System.Logger.Level;
 import java.net.InetAddress;
@@ -71,7 +71,7 @@ public final class WarmUp {
             // A connection meets the same failure, if it lasts, and gives it as its reason.
             ErrorLog.LOG.log(Level.DEBUG, () -> "RDMA was not warmed up: " + e);
         } finally {
-            opened.forEach(Deferral::closeOrReport);
+            opened.forEach(DeferredCloser::closeOrReport);
             Failures.settle(done, null);
         }
     }

@@ -11,7 +11,7 @@ import dev.hawser.TransferHandler;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.stream.StreamContext;
-import dev.hawser.internal.wire.Asks;
+import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.ServiceCodec;
 import dev.hawser.internal.wire.Violation;
@@ -21,23 +21,23 @@ import java.util.concurrent.CompletableFuture;
 
 /** One connection's remote memory in both directions, which comes into being when either end first uses it. */
 public final class RemoteMemory extends Owner {
-    private final Conduit conduit;
+    private final ConnectionServices connection;
     private final StreamContext context;
     private final ServiceStream service;
-    private final Requests requests;
-    private final Borrower borrower;
-    private final Lender lender;
+    private final PendingRequests requests;
+    private final Initiator initiator;
+    private final Target target;
 
     /** {@code context} is that of the application's streams. It does nothing until it is adopted and started. */
-    public RemoteMemory(Conduit conduit, StreamContext context, Stream serviceStream) {
+    public RemoteMemory(ConnectionServices connection, StreamContext context, Stream serviceStream) {
         super(context.owner().loop(), "remote-memory");
-        this.conduit = conduit;
+        this.connection = connection;
         this.context = context;
-        this.service = new ServiceStream(this, serviceStream, conduit, context);
-        this.requests = new Requests(service, context);
-        Shared shared = new Shared(this, conduit, service, context);
-        this.borrower = new Borrower(shared, requests);
-        this.lender = new Lender(shared);
+        this.service = new ServiceStream(this, serviceStream, connection, context);
+        this.requests = new PendingRequests(service, context);
+        Shared shared = new Shared(this, connection, service, context);
+        this.initiator = new Initiator(shared, requests);
+        this.target = new Target(shared);
     }
 
     /** Returns the context of the service stream, whose limits are the same at both ends whatever the options. */
@@ -51,17 +51,17 @@ public final class RemoteMemory extends Owner {
 
     /** From any thread. */
     public Exposure expose(Owner lease, Region region, Access access) throws HawserException {
-        return Exposed.open(lender, lease, RegionView.of(region, this), conduit.random(), access);
+        return ExposureState.open(target, lease, RegionView.of(region, this), connection.random(), access);
     }
 
     /** From any thread. What {@code handler} throws aborts the connection. */
     public void transfer(List<Transfer> batch, long timeoutNs, TransferHandler handler) throws HawserException {
-        var _ = borrower.submit(batch, timeoutNs, handler);
+        var _ = initiator.submit(batch, timeoutNs, handler);
     }
 
     /** From any thread. {@code after} runs on the loop once all bytes are in place. */
-    public Awaited transfer(List<Transfer> batch, long timeoutNs, Awaited.Sequel after) throws HawserException {
-        return new Awaited(borrower, batch, timeoutNs, after);
+    public TransferFuture transfer(List<Transfer> batch, long timeoutNs, TransferFuture.AfterSuccess after) throws HawserException {
+        return new TransferFuture(initiator, batch, timeoutNs, after);
     }
 
     /** From any thread. */
@@ -71,20 +71,20 @@ public final class RemoteMemory extends Owner {
 
     /** An RDMA path has gone. On iWARP nothing else would tell the queue pairs beside it. */
     public void onRailDown(int rail) {
-        children(Channel.class).forEach(channel -> channel.onRailDown(rail));
+        children(OneSidedChannel.class).forEach(channel -> channel.onRailDown(rail));
     }
 
     @Override
     protected void stop() {
-        HawserException reason = conduit.endReason();
-        borrower.end(reason);
+        HawserException reason = connection.endReason();
+        initiator.end(reason);
         requests.end(reason);
-        lender.end();
+        target.end();
     }
 
     @Override
     protected void crashed(Throwable error) {
-        conduit.crashed(error);
+        connection.crashed(error);
     }
 
     @Override
@@ -93,13 +93,13 @@ public final class RemoteMemory extends Owner {
     }
 
     private void onMessage(Message message) throws Violation {
-        switch (Asks.type(message)) {
-            case Asks.READ -> lender.read(message);
-            case Asks.WRITE -> lender.write(message);
-            case Asks.REPLY -> requests.onReply(message);
-            case Asks.RENEW -> {
-                long lifeNs = conduit.renew(Asks.subject(message));
-                service.reply(lifeNs == 0 ? Asks.Verdict.UNKNOWN : Asks.Verdict.DONE, lifeNs);
+        switch (ServiceRequests.type(message)) {
+            case ServiceRequests.READ -> target.read(message);
+            case ServiceRequests.WRITE -> target.write(message);
+            case ServiceRequests.REPLY -> requests.onReply(message);
+            case ServiceRequests.RENEW -> {
+                long lifeNs = connection.renew(ServiceRequests.subject(message));
+                service.reply(lifeNs == 0 ? ServiceRequests.Verdict.UNKNOWN : ServiceRequests.Verdict.DONE, lifeNs);
             }
             default -> onSetUp(ServiceCodec.decode(message.toByteArray()));
         }
@@ -107,13 +107,13 @@ public final class RemoteMemory extends Owner {
 
     private void onSetUp(Service message) throws Violation {
         switch (message) {
-            case Service.Open open -> lender.onOpen(open.offer());
-            case Service.Drop _ -> lender.onDrop();
-            case Service.Bind bind -> lender.onBind(bind.key());
-            case Service.Opened opened -> borrower.channel().onOpened(opened.answer());
-            case Service.Dropped dropped -> borrower.channel().onDropped(dropped);
-            case Service.Bound bound -> borrower.channel().onBound(bound);
-            case Service.Unbound unbound -> borrower.channel().onUnbound(unbound.key());
+            case Service.Open open -> target.onOpen(open.offer());
+            case Service.Drop _ -> target.onDrop();
+            case Service.Bind bind -> target.onBind(bind.key());
+            case Service.Opened opened -> initiator.channel().onOpened(opened.answer());
+            case Service.Dropped dropped -> initiator.channel().onDropped(dropped);
+            case Service.Bound bound -> initiator.channel().onBound(bound);
+            case Service.Unbound unbound -> initiator.channel().onUnbound(unbound.key());
         }
     }
 }

@@ -10,7 +10,7 @@ import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.stream.StreamContext;
-import dev.hawser.internal.wire.Asks;
+import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.ServiceCodec;
 import dev.hawser.internal.wire.Violation;
@@ -33,7 +33,7 @@ final class ServiceStream {
     }
 
     private static final int WINDOW = 2 << 20;
-    private static final int MAX_MESSAGE = Asks.MAX_DATA + 32;
+    private static final int MAX_MESSAGE = ServiceRequests.MAX_DATA + 32;
 
     /**
      * More than an honest pair of ends can have unanswered in both directions, so they never hold each other up. A peer
@@ -54,15 +54,15 @@ final class ServiceStream {
     private final Queue<Attempt> postponed = new ArrayDeque<>();
     private final Timer retry;
     private final Stream stream;
-    private final Conduit conduit;
+    private final ConnectionServices connection;
     private final StreamContext context;
     private HawserException.@Nullable Limit shortage;
     private boolean broken;
 
-    ServiceStream(Owner owner, Stream stream, Conduit conduit, StreamContext context) {
+    ServiceStream(Owner owner, Stream stream, ConnectionServices connection, StreamContext context) {
         this.retry = owner.timer(this::sendPostponed);
         this.stream = stream;
-        this.conduit = conduit;
+        this.connection = connection;
         this.context = context;
     }
 
@@ -93,7 +93,7 @@ final class ServiceStream {
                 }
             } catch (Violation e) {
                 broken = true;
-                conduit.onViolation(e);
+                connection.onViolation(e);
             }
         });
     }
@@ -115,29 +115,29 @@ final class ServiceStream {
      *
      * @throws InternalError if a write's source could not be read
      */
-    void ask(Piece piece) throws HawserException.Limit {
+    void ask(TransferPiece piece) throws HawserException.Limit {
         checkNothingWaits();
         int length = (int) piece.length;
-        SendBuffer out = acquire(piece.write ? Asks.WRITE_HEADER + length : Asks.READ_BYTES);
+        SendBuffer out = acquire(piece.write ? ServiceRequests.WRITE_HEADER + length : ServiceRequests.READ_BYTES);
         if (out != null && piece.write) {
-            Asks.putWrite(out, piece.key, piece.remoteOffset);
-            send(out, Asks.WRITE_HEADER, piece.local().segment(), piece.localOffset, length);
+            ServiceRequests.putWrite(out, piece.key, piece.remoteOffset);
+            send(out, ServiceRequests.WRITE_HEADER, piece.local().segment(), piece.localOffset, length);
         } else if (out != null) {
-            Asks.putRead(out, piece.key, piece.remoteOffset, length);
-            send(out, Asks.READ_BYTES, MemorySegment.NULL, 0, 0);
+            ServiceRequests.putRead(out, piece.key, piece.remoteOffset, length);
+            send(out, ServiceRequests.READ_BYTES, MemorySegment.NULL, 0, 0);
         }
     }
 
     void renew(long lease) throws HawserException.Limit {
         checkNothingWaits();
-        SendBuffer out = acquire(Asks.RENEW_BYTES);
+        SendBuffer out = acquire(ServiceRequests.RENEW_BYTES);
         if (out != null) {
-            Asks.putRenew(out, lease);
-            send(out, Asks.RENEW_BYTES, MemorySegment.NULL, 0, 0);
+            ServiceRequests.putRenew(out, lease);
+            send(out, ServiceRequests.RENEW_BYTES, MemorySegment.NULL, 0, 0);
         }
     }
 
-    void reply(Asks.Verdict verdict, long timeToLiveNs) {
+    void reply(ServiceRequests.Verdict verdict, long timeToLiveNs) {
         try {
             checkNothingWaits();
             sendReply(verdict, timeToLiveNs, MemorySegment.NULL, 0, 0);
@@ -150,20 +150,20 @@ final class ServiceStream {
     void replyWith(MemorySegment data, long offset, int length) {
         try {
             checkNothingWaits();
-            sendReply(Asks.Verdict.DONE, 0, data, offset, length);
+            sendReply(ServiceRequests.Verdict.DONE, 0, data, offset, length);
         } catch (HawserException.Limit _) {
-            reply(Asks.Verdict.NO_MEMORY, 0);
+            reply(ServiceRequests.Verdict.NO_MEMORY, 0);
         } catch (InternalError _) {
-            reply(Asks.Verdict.FAULT, 0);
+            reply(ServiceRequests.Verdict.FAULT, 0);
         }
     }
 
-    private void sendReply(Asks.Verdict verdict, long timeToLiveNs, MemorySegment data, long offset, int length)
+    private void sendReply(ServiceRequests.Verdict verdict, long timeToLiveNs, MemorySegment data, long offset, int length)
             throws HawserException.Limit {
-        SendBuffer out = acquire(Asks.REPLY_HEADER + length);
+        SendBuffer out = acquire(ServiceRequests.REPLY_HEADER + length);
         if (out != null) {
-            Asks.putReply(out, verdict, timeToLiveNs);
-            send(out, Asks.REPLY_HEADER, data, offset, length);
+            ServiceRequests.putReply(out, verdict, timeToLiveNs);
+            send(out, ServiceRequests.REPLY_HEADER, data, offset, length);
         }
     }
 

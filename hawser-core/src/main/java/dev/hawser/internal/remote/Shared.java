@@ -7,7 +7,7 @@ import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.stream.StreamContext;
 
 /** What the parts of one connection's remote memory have in common. {@code context} is the application's streams'. */
-record Shared(Owner owner, Conduit conduit, ServiceStream service, StreamContext context) {
+record Shared(Owner owner, ConnectionServices connection, ServiceStream service, StreamContext context) {
     Loop loop() {
         return owner.loop();
     }

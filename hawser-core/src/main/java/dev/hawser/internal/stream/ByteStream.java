@@ -68,7 +68,7 @@ public final class ByteStream {
         this.fullRecord = Math.min(largest, Math.min(stream.context.peerWindow() / 4, sendQueue));
         stream.inbox.onMessage(
                 message -> {
-                    LentMessage lent = (LentMessage) message;
+                    MessageView lent = (MessageView) message;
                     stream.inbox.log.retain(lent.size);
                     held += lent.size;
                     reader.onBytes(lent.memory, lent.offset, lent.size);
@@ -100,10 +100,10 @@ public final class ByteStream {
         if (socket != null) {
             return pass(socket, parts, allowed, bytes);
         }
-        try (Loan loan = log.lend(Math.min(allowed, largest), Admission.Mode.TRY)) {
-            int size = loan == null ? 0 : gather(parts, count, loan.segment());
-            if (loan != null) {
-                loan.send(size);
+        try (AcquiredBuffer buffer = log.acquire(Math.min(allowed, largest), SendAdmission.Mode.TRY)) {
+            int size = buffer == null ? 0 : gather(parts, count, buffer.segment());
+            if (buffer != null) {
+                buffer.send(size);
             }
             return size;
         }
@@ -175,7 +175,7 @@ public final class ByteStream {
             int size = payload.nextSize(Math.min(left, largest));
             MemorySegment headers = socket.scratch().asSlice((long) frames * HEADERS, HEADERS);
             Frames.setWord(headers, 0, 1, log.written());
-            Frames.setWord(headers, 0, 0, log.pass(size));
+            Frames.setWord(headers, 0, 0, log.addUnretained(size));
             Frames.setWord(headers, 0, 2, Records.unpaddedHeader(size));
             ranges.add(headers);
             payload.cut(size, ranges);

@@ -37,7 +37,7 @@ final class Calls implements ReceiveLog.Sink {
     private final StreamState stream;
     private final StreamContext context;
     private final Loop loop;
-    private final LentMessage view;
+    private final MessageView view;
 
     // Guarded by this.
     private Deque<Call> spare = new ArrayDeque<>(0);
@@ -72,7 +72,7 @@ final class Calls implements ReceiveLog.Sink {
         this.stream = stream;
         this.context = context;
         this.loop = context.loop();
-        this.view = new LentMessage(stream, context.options().get(Option.CHECKED));
+        this.view = new MessageView(stream, context.options().get(Option.CHECKED));
         this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Purpose.RECEIVING_REPLIES);
     }
 
@@ -177,7 +177,7 @@ final class Calls implements ReceiveLog.Sink {
                 future.complete(
                         new OwnedMessage(stream, whole != null ? whole : OwnedMessage.copyOf(memory, at, size), tag));
             } else {
-                view.lendTo(call, memory, at, size, tag);
+                view.deliverTo(call, memory, at, size, tag);
             }
         } catch (Throwable e) {
             if (future != null) {

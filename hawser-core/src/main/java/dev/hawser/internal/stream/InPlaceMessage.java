@@ -34,10 +34,10 @@ final class InPlaceMessage {
     }
 
     /** Returns a segment for each part. */
-    List<Segment> segments() {
-        List<Segment> segments = new ArrayList<>(parts.size());
+    List<LogSegment> segments() {
+        List<LogSegment> segments = new ArrayList<>(parts.size());
         for (RegionView part : parts) {
-            Segment segment = new Segment(Chunk.in(part, this::onPartFree));
+            LogSegment segment = new LogSegment(Chunk.in(part, this::onPartFree));
             segment.inPlace = this;
             segment.charge = CHARGE;
             segments.add(segment);

@@ -4,7 +4,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
 import dev.hawser.Option;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.MemoryBudget;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Gives a stream's messages and requests to the application: in place to a handler that is ready for them, and otherwise
  * as copies in a queue, so that no receive buffer ever waits for the application. The log's grant bounds that queue.
  */
-final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
+final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     private static final int QUEUED_PER_TURN = 1024;
 
     private record End(@Nullable HawserException error) {}
@@ -33,9 +33,9 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     private final StreamContext context;
     private final Loop loop;
     private final MemoryBudget budget;
-    private final LentMessage view;
+    private final MessageView view;
     private final UnreadMessages unread;
-    private final Gate gate = new Gate();
+    private final WaitQueue waiters = new WaitQueue();
     private final BooleanSupplier worthWaking = this::worthWaking;
     private final Signal drain;
     private final AtomicInteger holds = new AtomicInteger();
@@ -63,7 +63,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         this.context = context;
         this.loop = context.loop();
         this.budget = context.budget();
-        this.view = new LentMessage(stream, context.options().get(Option.CHECKED));
+        this.view = new MessageView(stream, context.options().get(Option.CHECKED));
         this.unread = new UnreadMessages(stream);
         this.drain = context.signal(this::drain);
         this.pausable = !service;
@@ -77,7 +77,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
 
     @Nullable
     Message receive(long timeoutNs) throws HawserException, InterruptedException {
-        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = gate.await("receive", leftNs, worthWaking)) {
+        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = waiters.await("receive", leftNs, worthWaking)) {
             boolean ended = end != null && unread.isEmpty();
             Message message = poll();
             if (message != null || ended) {
@@ -127,7 +127,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
             pausable = pausable && sends;
             handler = messageHandler;
         }
-        gate.signal();
+        waiters.signal();
         if (loop.inLoop() && unread.isEmpty()) {
             reconsider();
         }
@@ -151,7 +151,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         // This may race with the loop, which therefore also looks before each frame.
         ready = null;
         dropUnread();
-        gate.signal();
+        waiters.signal();
         log.onReaderWaits();
         Runnable action = onShut;
         if (action != null) {
@@ -230,7 +230,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
             throw new Violation("it sent a record of kind " + Records.kind(tag) + " among its messages");
         } else if (to != null && whole == null) {
             try {
-                view.lendInPlace(to, memory, at, size, tag);
+                view.deliverInPlace(to, memory, at, size, tag);
             } catch (Throwable e) {
                 shut(context.handlerFailed(e));
             }
@@ -245,7 +245,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
         loop.endHandler();
         if (queuedSome) {
             queuedSome = false;
-            gate.signal();
+            waiters.signal();
         }
     }
 
@@ -264,7 +264,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     void end(@Nullable HawserException error) {
         if (end == null) {
             end = new End(error);
-            gate.signal();
+            waiters.signal();
             Failures.settle(allArrived, error);
             settleIfDrained();
         }
@@ -273,7 +273,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
     @Override
     public void onOverfullChanged() {
         ready = null;
-        gate.signal();
+        waiters.signal();
         drain.raiseOnLoop();
     }
 
@@ -326,7 +326,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.Throttle {
 
     private void run(MessageHandler to, MemorySegment memory, long at, int size, int tag) {
         try {
-            view.lendTo(to, memory, at, size, tag);
+            view.deliverTo(to, memory, at, size, tag);
         } catch (Throwable e) {
             shut(context.handlerFailed(e));
         }

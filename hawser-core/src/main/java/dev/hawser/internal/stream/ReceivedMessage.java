@@ -9,7 +9,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 
 /** What owned and lent messages have in common: reading, and replying. */
-abstract sealed class ReceivedMessage implements Message permits OwnedMessage, LentMessage {
+abstract sealed class ReceivedMessage implements Message permits OwnedMessage, MessageView {
     final StreamState stream;
     MemorySegment memory = MemorySegment.NULL;
     long offset;
@@ -78,7 +78,7 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, L
     @Override
     public final boolean tryReply(MemorySegment reply) throws HawserException {
         int length = checkReply(reply.byteSize());
-        boolean sent = stream.replies.write(reply, 0, length, replyTag(), Admission.Mode.TRY);
+        boolean sent = stream.replies.write(reply, 0, length, replyTag(), SendAdmission.Mode.TRY);
         tag = sent ? Records.PLAIN : tag;
         return sent;
     }

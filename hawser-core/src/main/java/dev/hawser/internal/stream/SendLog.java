@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  *
  * Any thread may write. It locks the log by inverting {@link #written}, copies its record, and unlocks it
  * by storing the new position, which also publishes the record. Nothing that can wait is done under that lock. When
- * the last segment is full, the writer asks {@link Admission} for another, fills it, and only then links it.
+ * the last segment is full, the writer asks {@link SendAdmission} for another, fills it, and only then links it.
  *
  * <p>The loop reads the log without the lock, and hands ranges of it to paths. A failover moves {@link #sent} back.
  */
@@ -47,7 +47,7 @@ final class SendLog {
 
     private record Flush(long position, CompletableFuture<Void> done) {}
 
-    final Admission admission;
+    final SendAdmission admission;
     private final int id;
     private final StreamState stream;
     private final StreamContext context;
@@ -59,8 +59,8 @@ final class SendLog {
     private final Signal attention;
     private final Signal dirty;
     private final Streams streams;
-    private final Segment anchor = new Segment(null);
-    private final Loan claim;
+    private final LogSegment anchor = new LogSegment(null);
+    private final AcquiredBuffer claim;
 
     private volatile long written;
     private volatile long confirmed;
@@ -70,7 +70,7 @@ final class SendLog {
     private volatile boolean endWanted;
 
     // Under the lock.
-    private Segment tail = anchor;
+    private LogSegment tail = anchor;
     private long tailStart;
     private long messages;
     private long bytes;
@@ -90,8 +90,8 @@ final class SendLog {
     private boolean contended;
 
     // On the loop.
-    private Segment head = anchor;
-    private Segment cursor = anchor;
+    private LogSegment head = anchor;
+    private LogSegment cursor = anchor;
     private long sent;
     private long highestSent;
 
@@ -126,7 +126,7 @@ final class SendLog {
         this.stream = stream;
         this.context = context;
         this.loop = context.loop();
-        this.claim = new Loan(loop);
+        this.claim = new AcquiredBuffer(loop);
         this.flush = context.flush();
         this.counters = context.counters();
         this.frameCounters = stream.frameCounters();
@@ -140,13 +140,13 @@ final class SendLog {
         };
         this.attention = context.signal(this::attend);
         this.granted = Frames.floor(id, context.peerWindow());
-        this.admission = new Admission(this, context, Frames.holdsReplies(id));
+        this.admission = new SendAdmission(this, context, Frames.holdsReplies(id));
     }
 
     // ---- Writing, by any thread
 
     /** Adds a copy of a message, and returns false if {@code mode} finds no room for it. */
-    boolean write(MemorySegment source, long offset, int size, int tag, Admission.Mode mode) throws HawserException {
+    boolean write(MemorySegment source, long offset, int size, int tag, SendAdmission.Mode mode) throws HawserException {
         int length = Records.length(size);
         // A mapped file may have to be read from its disk first, which the lock must not wait for.
         if (!source.isMapped()) {
@@ -175,50 +175,50 @@ final class SendLog {
 
     /** Lends room for a message, or returns null if {@code mode} finds none. */
     @Nullable
-    Loan lend(int size, Admission.Mode mode) throws HawserException {
+    AcquiredBuffer acquire(int size, SendAdmission.Mode mode) throws HawserException {
         int length = Records.length(size);
         long position = lock();
         if (!claimed && (position + length <= claimLimit || (!contended && fitsTail(position, length)))) {
             claimed = true;
-            Loan loan = claim.lend(this, tail, (int) (position - tailStart), size);
+            AcquiredBuffer buffer = claim.assign(this, tail, (int) (position - tailStart), size);
             unlock(position);
-            return loan;
+            return buffer;
         }
         unlock(position);
-        Segment segment = admission.takeSegment(length, mode);
-        return segment == null ? null : segment.loan().lend(this, segment, 0, size);
+        LogSegment segment = admission.takeSegment(length, mode);
+        return segment == null ? null : segment.acquiredBuffer().assign(this, segment, 0, size);
     }
 
     /** The loan is used up, even if this throws. */
     @SuppressWarnings("ReferenceEquality")
-    void sendLoan(Loan loan, int size) throws HawserException {
-        if (loan != claim) {
-            Segment segment = loan.lentSegment();
-            loan.forget();
+    void sendAcquired(AcquiredBuffer buffer, int size) throws HawserException {
+        if (buffer != claim) {
+            LogSegment segment = buffer.logSegment();
+            buffer.forget();
             append(segment, size, Records.PLAIN);
             return;
         }
         long position = lock();
         if (claimed) {
             claimed = false;
-            seal(loan.chunk(), loan.recordOffset(), size, Records.PLAIN);
+            seal(buffer.chunk(), buffer.recordOffset(), size, Records.PLAIN);
             publish(position + Records.length(size), size);
             return;
         }
         unlock(position);
         try {
             int payload = claim.recordOffset() + Records.HEADER;
-            var _ = write(claim.lentSegment().memory, payload, size, Records.PLAIN, Admission.Mode.PROMISED);
+            var _ = write(claim.logSegment().memory, payload, size, Records.PLAIN, SendAdmission.Mode.PROMISED);
         } finally {
-            cancelLoan(claim);
+            cancelAcquired(claim);
         }
     }
 
     @SuppressWarnings("ReferenceEquality")
-    void cancelLoan(Loan loan) {
-        Segment segment = loan.lentSegment();
-        if (loan != claim) {
-            loan.forget();
+    void cancelAcquired(AcquiredBuffer buffer) {
+        LogSegment segment = buffer.logSegment();
+        if (buffer != claim) {
+            buffer.forget();
             admission.free(segment);
             return;
         }
@@ -234,15 +234,15 @@ final class SendLog {
     }
 
     /** Adds a message whose bytes stay where they are, and returns false if {@code mode} finds no room for it. */
-    boolean writeInPlace(InPlaceMessage message, Admission.Mode mode) throws HawserException {
-        List<Segment> parts = message.segments();
+    boolean writeInPlace(InPlaceMessage message, SendAdmission.Mode mode) throws HawserException {
+        List<LogSegment> parts = message.segments();
         if (!admission.admit(Records.HEADER + message.size, (long) InPlaceMessage.CHARGE * parts.size(), mode)) {
             return false;
         }
         long position = lockIfOpen();
         // By index: running out of heap for an iterator would leave the log locked.
         for (int i = 0; i < parts.size(); i++) {
-            Segment part = parts.get(i);
+            LogSegment part = parts.get(i);
             link(part, position);
             position += (part.header == 0 ? 0 : Records.HEADER) + part.memory.byteSize();
         }
@@ -310,14 +310,14 @@ final class SendLog {
         return peerLacksMemory;
     }
 
-    /** Has the loop look at what {@link Admission} is waiting for. */
+    /** Has the loop look at what {@link SendAdmission} is waiting for. */
     void callLoop() {
         attention.raise();
     }
 
-    private boolean writeInNewSegment(MemorySegment source, long offset, int size, int tag, Admission.Mode mode)
+    private boolean writeInNewSegment(MemorySegment source, long offset, int size, int tag, SendAdmission.Mode mode)
             throws HawserException {
-        Segment segment = admission.takeSegment(Records.length(size), mode);
+        LogSegment segment = admission.takeSegment(Records.length(size), mode);
         if (segment == null) {
             return false;
         }
@@ -334,7 +334,7 @@ final class SendLog {
     }
 
     /** Adds the record whose payload lies in a segment of its own, and takes that segment over, even if it throws. */
-    private void append(Segment segment, int size, int tag) throws HawserException {
+    private void append(LogSegment segment, int size, int tag) throws HawserException {
         int length = Records.length(size);
         boolean linked = false;
         try {
@@ -355,7 +355,7 @@ final class SendLog {
         }
     }
 
-    private void link(Segment segment, long position) {
+    private void link(LogSegment segment, long position) {
         displaceClaim();
         segment.start = position;
         segment.messagesBefore = messages;
@@ -364,7 +364,7 @@ final class SendLog {
         setTail(segment);
     }
 
-    private void setTail(Segment segment) {
+    private void setTail(LogSegment segment) {
         tail = segment;
         tailStart = segment.start;
         limit = 0;
@@ -463,7 +463,7 @@ final class SendLog {
     /** Sends what has just been written: by the shortest way if it is a few bytes and nothing else is waiting. */
     private void sendSoon() {
         RdmaPath path = streams.shortcut();
-        Segment segment = cursor;
+        LogSegment segment = cursor;
         long position = sent;
         long end = written();
         // The link is read after the end, so the bytes up to that end are all in this segment.
@@ -501,7 +501,7 @@ final class SendLog {
             return 0;
         }
         boolean blocked = end > granted;
-        for (Segment next; (next = cursor.next) != null; cursor = next) {
+        for (LogSegment next; (next = cursor.next) != null; cursor = next) {
             if (next.start > sent && cursor.chunk != null) {
                 end = Math.min(end, next.start);
                 break;
@@ -521,7 +521,7 @@ final class SendLog {
 
     /** Sends as many of the bytes that {@link #sendable} found as the path takes, and returns whether it took any. */
     boolean sendOn(Path path, int most) {
-        Segment segment = cursor;
+        LogSegment segment = cursor;
         Chunk chunk = Objects.requireNonNull(segment.chunk);
         int length = path.room(chunk, most);
         if (length == 0) {
@@ -676,8 +676,8 @@ final class SendLog {
      * Adds a message that the caller writes to a socket itself, and returns the first word of its frame, which begins at
      * {@link #written}. The log must be {@linkplain #isClear clear}, and have no other writer.
      */
-    long pass(int size) throws HawserException {
-        Segment segment = tail.chunk == null ? tail : new Segment(null);
+    long addUnretained(int size) throws HawserException {
+        LogSegment segment = tail.chunk == null ? tail : new LogSegment(null);
         long position = lockIfOpen();
         if (!segment.equals(tail)) {
             link(segment, position);
@@ -709,7 +709,7 @@ final class SendLog {
         ended = true;
         loss = isConfirmed() ? null : reason;
         long position = lock();
-        Segment last = restartFromAnchor(position);
+        LogSegment last = restartFromAnchor(position);
         claim.checkFromNowOn();
         unlock(position);
         freeThrough(last, loss);
@@ -754,7 +754,7 @@ final class SendLog {
     }
 
     private int askForAck(long end) {
-        Segment next = cursor.next;
+        LogSegment next = cursor.next;
         boolean endsSegment = end == (next == null ? written() : next.start);
         if (end - ackAsked < queueLimit >> 2
                 && (end < ackWanted || ackWanted <= ackAsked)
@@ -766,8 +766,8 @@ final class SendLog {
     }
 
     /** Messages count as sent by whole segments, or when the log has caught up with its writers. */
-    private void countSent(Segment segment, long end) {
-        Segment next = segment.next;
+    private void countSent(LogSegment segment, long end) {
+        LogSegment next = segment.next;
         if (next != null
                 && end == next.start
                 && next.messagesBefore >= countedMessages
@@ -798,7 +798,7 @@ final class SendLog {
         if (isConfirmed() && (tail.charge > 0 || tail.capacity == 0)) {
             dropTail();
         }
-        for (Segment next; (next = head.next) != null && next.start <= position; head = next) {
+        for (LogSegment next; (next = head.next) != null && next.start <= position; head = next) {
             if (cursor.equals(head)) {
                 cursor = next;
                 plainUntil = 0;
@@ -838,7 +838,7 @@ final class SendLog {
     /** Gives back every buffer, if the peer still has confirmed everything. */
     private void dropTail() {
         long position = lock();
-        Segment last = null;
+        LogSegment last = null;
         if (position == confirmed) {
             confirmedMessages = messages;
             contended = displaced;
@@ -852,8 +852,8 @@ final class SendLog {
     }
 
     /** Under the lock: has the next writer begin a new chain, and returns the last segment of the old one. */
-    private Segment restartFromAnchor(long position) {
-        Segment last = tail;
+    private LogSegment restartFromAnchor(long position) {
+        LogSegment last = tail;
         if (head.equals(anchor)) {
             head = Objects.requireNonNullElse(anchor.next, anchor);
         }
@@ -868,9 +868,9 @@ final class SendLog {
         return last;
     }
 
-    private void freeThrough(Segment last, @Nullable HawserException lost) {
-        for (Segment segment = head; segment != null; ) {
-            Segment next = segment.equals(last) ? null : segment.next;
+    private void freeThrough(LogSegment last, @Nullable HawserException lost) {
+        for (LogSegment segment = head; segment != null; ) {
+            LogSegment next = segment.equals(last) ? null : segment.next;
             if (lost != null && segment.inPlace != null) {
                 segment.inPlace.fail(lost);
             }
@@ -883,7 +883,7 @@ final class SendLog {
         sent = anchor.start;
     }
 
-    private void free(Segment segment) {
+    private void free(LogSegment segment) {
         if (segment.chunk != null) {
             segment.next = null;
             admission.free(segment);

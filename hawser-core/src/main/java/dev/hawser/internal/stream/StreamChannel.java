@@ -2,7 +2,7 @@ package dev.hawser.internal.stream;
 
 import dev.hawser.HawserException;
 import dev.hawser.Message;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.wire.Records;
 import java.io.Closeable;
 import java.io.IOException;
@@ -41,7 +41,7 @@ final class StreamChannel implements ByteChannel {
         return locked(reading, "read", () -> {
             while (into.hasRemaining()) {
                 if (current == null) {
-                    current = stream.inbox.receive(Gate.FOREVER);
+                    current = stream.inbox.receive(WaitQueue.FOREVER);
                     position = 0;
                 }
                 if (current == null) {
@@ -85,7 +85,7 @@ final class StreamChannel implements ByteChannel {
     }
 
     private int locked(ReentrantLock lock, String operation, Transfer transfer) throws IOException {
-        Gate.refuseOnLoop(operation);
+        WaitQueue.refuseOnLoop(operation);
         if (!isOpen()) {
             throw new ClosedChannelException();
         }

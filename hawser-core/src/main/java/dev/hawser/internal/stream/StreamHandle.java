@@ -9,7 +9,7 @@ import dev.hawser.ReplyHandler;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import dev.hawser.WritableHandler;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.path.TcpPath;
@@ -55,7 +55,7 @@ public class StreamHandle implements Stream {
             return;
         }
         int size = sizeOf(parts);
-        if (!log.admission.mayBarge() || gather(parts, size, Admission.Mode.PEEK) == null) {
+        if (!log.admission.mayBarge() || gather(parts, size, SendAdmission.Mode.PEEK) == null) {
             var _ = stream.whenRoom(mode -> gather(parts, size, mode));
         }
     }
@@ -97,30 +97,30 @@ public class StreamHandle implements Stream {
 
     @Override
     public final boolean trySend(MemorySegment message) throws HawserException {
-        return log.write(message, 0, stream.checkSize(message.byteSize()), Records.PLAIN, Admission.Mode.TRY);
+        return log.write(message, 0, stream.checkSize(message.byteSize()), Records.PLAIN, SendAdmission.Mode.TRY);
     }
 
     @Override
     public final boolean trySend(MemorySegment... parts) throws HawserException {
-        return parts.length == 1 ? trySend(parts[0]) : gather(parts, sizeOf(parts), Admission.Mode.TRY) != null;
+        return parts.length == 1 ? trySend(parts[0]) : gather(parts, sizeOf(parts), SendAdmission.Mode.TRY) != null;
     }
 
     @Override
     public final SendBuffer acquire(int size) throws HawserException, InterruptedException {
         stream.checkSize(size);
-        Loan loan = log.admission.mayBarge() ? log.lend(size, Admission.Mode.PEEK) : null;
-        if (loan == null) {
-            loan = Loop.current() != null
-                    ? log.lend(size, Admission.Mode.LOOP)
-                    : stream.whenRoom(mode -> log.lend(size, mode));
+        AcquiredBuffer buffer = log.admission.mayBarge() ? log.acquire(size, SendAdmission.Mode.PEEK) : null;
+        if (buffer == null) {
+            buffer = Loop.current() != null
+                    ? log.acquire(size, SendAdmission.Mode.LOOP)
+                    : stream.whenRoom(mode -> log.acquire(size, mode));
         }
-        return checked ? new CheckedLoan(Objects.requireNonNull(loan)) : Objects.requireNonNull(loan);
+        return checked ? new CheckedBuffer(Objects.requireNonNull(buffer)) : Objects.requireNonNull(buffer);
     }
 
     @Override
     public final @Nullable SendBuffer tryAcquire(int size) throws HawserException {
-        Loan loan = log.lend(stream.checkSize(size), Admission.Mode.TRY);
-        return checked && loan != null ? new CheckedLoan(loan) : loan;
+        AcquiredBuffer buffer = log.acquire(stream.checkSize(size), SendAdmission.Mode.TRY);
+        return checked && buffer != null ? new CheckedBuffer(buffer) : buffer;
     }
 
     @Override
@@ -130,8 +130,8 @@ public class StreamHandle implements Stream {
 
     @Override
     public final void flush(Duration timeout) throws HawserException, InterruptedException {
-        Gate.refuseOnLoop("flush");
-        long timeoutNs = Gate.nanos(timeout);
+        WaitQueue.refuseOnLoop("flush");
+        long timeoutNs = WaitQueue.nanos(timeout);
         Failures.await("flush", stream.flush(), timeoutNs, () -> {
             String stall = log.admission.stall();
             return stream.context.peer() + " did not confirm everything within " + Units.time(timeoutNs)
@@ -161,12 +161,12 @@ public class StreamHandle implements Stream {
 
     @Override
     public final @Nullable Message receive() throws HawserException, InterruptedException {
-        return stream.inbox.receive(Gate.FOREVER);
+        return stream.inbox.receive(WaitQueue.FOREVER);
     }
 
     @Override
     public final @Nullable Message receive(Duration timeout) throws HawserException, InterruptedException {
-        return stream.inbox.receive(Gate.nanos(timeout));
+        return stream.inbox.receive(WaitQueue.nanos(timeout));
     }
 
     @Override
@@ -186,15 +186,15 @@ public class StreamHandle implements Stream {
 
     @Override
     public final Message call(MemorySegment request, Duration timeout) throws HawserException, InterruptedException {
-        Gate.refuseOnLoop("call");
+        WaitQueue.refuseOnLoop("call");
         int size = stream.checkSize(request.byteSize());
-        long timeoutNs = Gate.nanos(timeout);
-        long deadlineNs = Gate.deadline(timeoutNs);
+        long timeoutNs = WaitQueue.nanos(timeout);
+        long deadlineNs = WaitQueue.deadline(timeoutNs);
         CompletableFuture<Message> reply = new CompletableFuture<>();
         int number = stream.calls.open(null, reply);
         try {
             int tag = Records.tag(Records.REQUEST, number);
-            if (!log.admission.mayBarge() || !log.write(request, 0, size, tag, Admission.Mode.PEEK)) {
+            if (!log.admission.mayBarge() || !log.write(request, 0, size, tag, SendAdmission.Mode.PEEK)) {
                 stream.sendWhenRoom("call", log, request, 0, size, tag, timeoutNs);
             }
             return Failures.await("call", reply, deadlineNs - System.nanoTime(), () -> stream.calls.noReply(timeoutNs));
@@ -206,12 +206,12 @@ public class StreamHandle implements Stream {
     @Override
     public final CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout) {
         int size = stream.checkSize(request.byteSize());
-        long timeoutNs = Gate.nanos(timeout);
+        long timeoutNs = WaitQueue.nanos(timeout);
         CompletableFuture<Message> reply = new CompletableFuture<>();
         try {
             int number = stream.calls.open(null, reply);
 
-            var _ = sendRequest(number, request, size, timeoutNs, Admission.Mode.QUEUE);
+            var _ = sendRequest(number, request, size, timeoutNs, SendAdmission.Mode.QUEUE);
             var _ = reply.whenComplete((_, failure) -> {
                 if (failure != null) {
                     stream.calls.abandon(number);
@@ -226,9 +226,9 @@ public class StreamHandle implements Stream {
     @Override
     public final boolean tryCall(MemorySegment request, Duration timeout, ReplyHandler handler) throws HawserException {
         int size = stream.checkSize(request.byteSize());
-        long timeoutNs = Gate.nanos(timeout);
+        long timeoutNs = WaitQueue.nanos(timeout);
         int number = stream.calls.open(Objects.requireNonNull(handler, "handler"), null);
-        return sendRequest(number, request, size, timeoutNs, Admission.Mode.TRY);
+        return sendRequest(number, request, size, timeoutNs, SendAdmission.Mode.TRY);
     }
 
     @Override
@@ -242,7 +242,7 @@ public class StreamHandle implements Stream {
     }
 
     /** Returns true exactly if the call gets an outcome. A stream that ends meanwhile may give it one, though it was not sent. */
-    private boolean sendRequest(int number, MemorySegment request, int size, long timeoutNs, Admission.Mode mode)
+    private boolean sendRequest(int number, MemorySegment request, int size, long timeoutNs, SendAdmission.Mode mode)
             throws HawserException {
         try {
             if (!log.write(request, 0, size, Records.tag(Records.REQUEST, number), mode)) {
@@ -266,17 +266,17 @@ public class StreamHandle implements Stream {
     }
 
     /** Returns the loan that it has used up, or null if there was no room. */
-    private @Nullable Loan gather(MemorySegment[] parts, int size, Admission.Mode mode) throws HawserException {
-        try (Loan loan = log.lend(size, mode)) {
-            if (loan != null) {
+    private @Nullable AcquiredBuffer gather(MemorySegment[] parts, int size, SendAdmission.Mode mode) throws HawserException {
+        try (AcquiredBuffer buffer = log.acquire(size, mode)) {
+            if (buffer != null) {
                 int at = 0;
                 for (MemorySegment part : parts) {
-                    loan.put(at, part, 0, (int) part.byteSize());
+                    buffer.put(at, part, 0, (int) part.byteSize());
                     at += (int) part.byteSize();
                 }
-                loan.send(size);
+                buffer.send(size);
             }
-            return loan;
+            return buffer;
         } catch (IllegalStateException e) {
             // The node may have closed meanwhile, and freed the buffer.
             log.checkOpen();

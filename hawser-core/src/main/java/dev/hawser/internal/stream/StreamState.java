@@ -3,7 +3,7 @@ package dev.hawser.internal.stream;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.WritableHandler;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
@@ -22,7 +22,7 @@ public final class StreamState {
     /** One try at a send, which returns null if {@code mode} finds no room. */
     interface Attempt<T> {
         @Nullable
-        T run(Admission.Mode mode) throws HawserException;
+        T run(SendAdmission.Mode mode) throws HawserException;
     }
 
     final int id;
@@ -42,7 +42,7 @@ public final class StreamState {
         this.context = context;
         this.maxMessage = context.peerMaxMessage();
         long timeoutNs = context.options().get(Option.SEND_TIMEOUT).toNanos();
-        this.sendTimeoutNs = timeoutNs == 0 ? Gate.FOREVER : timeoutNs;
+        this.sendTimeoutNs = timeoutNs == 0 ? WaitQueue.FOREVER : timeoutNs;
         this.messages = new SendLog(Frames.log(id, false), this, context);
         this.replies = new SendLog(Frames.log(id, true), this, context);
         this.inbox = new Inbox(id, this, context);
@@ -61,7 +61,7 @@ public final class StreamState {
     /** Sends a copy, waiting for room for as long as the send-timeout allows. */
     void send(SendLog log, MemorySegment source, long offset, int size, int tag)
             throws HawserException, InterruptedException {
-        if (!log.admission.mayBarge() || !log.write(source, offset, size, tag, Admission.Mode.PEEK)) {
+        if (!log.admission.mayBarge() || !log.write(source, offset, size, tag, SendAdmission.Mode.PEEK)) {
             sendWhenRoom("send", log, source, offset, size, tag, sendTimeoutNs);
         }
     }
@@ -71,13 +71,13 @@ public final class StreamState {
             String operation, SendLog log, MemorySegment source, long offset, int size, int tag, long timeoutNs)
             throws HawserException, InterruptedException {
         if (Loop.current() != null) {
-            var _ = log.write(source, offset, size, tag, Admission.Mode.LOOP);
+            var _ = log.write(source, offset, size, tag, SendAdmission.Mode.LOOP);
             return;
         }
-        long deadlineNs = Gate.deadline(timeoutNs);
+        long deadlineNs = WaitQueue.deadline(timeoutNs);
         log.admission.enter(operation, deadlineNs, timeoutNs);
         try {
-            while (!log.write(source, offset, size, tag, Admission.Mode.WAIT)) {
+            while (!log.write(source, offset, size, tag, SendAdmission.Mode.WAIT)) {
                 log.admission.awaitRoom(operation, deadlineNs, timeoutNs);
             }
         } finally {
@@ -88,13 +88,13 @@ public final class StreamState {
     /** Makes an attempt on the log of messages until it succeeds, waiting as {@link #send} does. */
     <T> T whenRoom(Attempt<T> attempt) throws HawserException, InterruptedException {
         if (Loop.current() != null) {
-            return Objects.requireNonNull(attempt.run(Admission.Mode.LOOP));
+            return Objects.requireNonNull(attempt.run(SendAdmission.Mode.LOOP));
         }
-        long deadlineNs = Gate.deadline(sendTimeoutNs);
+        long deadlineNs = WaitQueue.deadline(sendTimeoutNs);
         messages.admission.enter("send", deadlineNs, sendTimeoutNs);
         try {
             T result;
-            while ((result = attempt.run(Admission.Mode.WAIT)) == null) {
+            while ((result = attempt.run(SendAdmission.Mode.WAIT)) == null) {
                 messages.admission.awaitRoom("send", deadlineNs, sendTimeoutNs);
             }
             return result;

@@ -1,7 +1,7 @@
 package dev.hawser.internal.wire;
 
 /**
- * What the two ends say on a connection's service stream, about the queue pairs and keys of remote memory. {@link Asks} has the rest. The borrower is the end that
+ * What the two ends say on a connection's service stream, about the queue pairs and keys of remote memory. {@link ServiceRequests} has the rest. The borrower is the end that
  * reads and writes, and the lender the one whose memory it is. Each end can be both.
  */
 public sealed interface Service {

@@ -3,14 +3,14 @@ package dev.hawser.interop.ceph;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
-import dev.hawser.internal.handshake.Dial;
-import dev.hawser.internal.handshake.Greeted;
+import dev.hawser.internal.handshake.ClientHandshake;
+import dev.hawser.internal.handshake.HandshakeResult;
 import dev.hawser.internal.handshake.Identity;
-import dev.hawser.internal.handshake.Strangers;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.handshake.PlainPeerPolicy;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetSocketAddress;
@@ -19,17 +19,17 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One {@code connect}: the engine's dial, which says nothing of Hawser's here, and then the stream's handshake. */
-final class CephDial implements Dial.Caller {
+final class CephDial implements ClientHandshake.Caller {
     private final Settings settings;
-    private final Site site;
+    private final LoopResources resources;
     private final long deadlineNs;
     private final CompletableFuture<CephStream> result = new CompletableFuture<>();
     private @Nullable CephLink link;
 
     private CephDial(Settings settings) {
         this.settings = settings;
-        this.site = settings.host().nextSite();
-        this.deadlineNs = site.loop().fabric().nanoTime() + settings.nanos(Option.HANDSHAKE_TIMEOUT);
+        this.resources = settings.node().nextLoop();
+        this.deadlineNs = resources.loop().fabric().nanoTime() + settings.nanos(Option.HANDSHAKE_TIMEOUT);
     }
 
     static CompletableFuture<CephStream> start(Settings settings, InetSocketAddress target) {
@@ -37,7 +37,7 @@ final class CephDial implements Dial.Caller {
     }
 
     @Override
-    public void greeted(Greeted greeted) {
+    public void succeeded(HandshakeResult handshake) {
         throw new IllegalStateException("no hello was sent");
     }
 
@@ -48,19 +48,19 @@ final class CephDial implements Dial.Caller {
 
     private CompletableFuture<CephStream> dial(InetSocketAddress target) {
         Options options = settings.options();
-        Dial dial = new Dial(
-                site,
+        ClientHandshake dial = new ClientHandshake(
+                resources,
                 target,
                 Addresses.literal(options.get(Option.FROM)).orElse(null),
                 Identity.plain(options, 0),
                 this);
-        dial.setStrangers(new Strangers(0, stranger -> onConnected(stranger.socket())));
-        if (!dial.start(settings.host().links())) {
+        dial.setPlainPeerPolicy(new PlainPeerPolicy(0, stranger -> onConnected(stranger.socket())));
+        if (!dial.start(settings.node().links())) {
             failed(new HawserException.Closed("the node is closed", null));
         }
         var _ = result.whenComplete((_, _) -> {
             if (result.isCancelled()) {
-                site.loop().execute(() -> {
+                resources.loop().execute(() -> {
                     dial.close();
                     Optional.ofNullable(link).ifPresent(CephLink::abort);
                 });
@@ -69,10 +69,10 @@ final class CephDial implements Dial.Caller {
         return result;
     }
 
-    private void onConnected(Held<StreamSocket> socket) {
+    private void onConnected(HandleOwner<StreamSocket> socket) {
         try {
             link = new CephLink(
-                    site,
+                    resources,
                     settings,
                     socket.handle().localAddress(),
                     socket.handle().remoteAddress());
@@ -81,7 +81,7 @@ final class CephDial implements Dial.Caller {
                     "could not reach " + Addresses.format(socket.handle().remoteAddress()), e));
             return;
         }
-        link.start(settings.host().links(), socket, true, deadlineNs);
+        link.start(settings.node().links(), socket, true, deadlineNs);
         var _ = link.opened.whenComplete((opened, error) -> {
             if (error != null) {
                 result.completeExceptionally(error);

@@ -4,7 +4,7 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Transport;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.report.Failures;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -56,7 +56,7 @@ final class CephHandle implements CephStream {
     public int read(ByteBuffer into, Duration timeout) throws IOException {
         checkOpen();
         try {
-            return link.input.read(into, Gate.nanos(timeout));
+            return link.input.read(into, WaitQueue.nanos(timeout));
         } catch (InterruptedException e) {
             throw interrupted(e);
         }
@@ -71,7 +71,7 @@ final class CephHandle implements CephStream {
     public int write(ByteBuffer from, Duration timeout) throws IOException {
         checkOpen();
         try {
-            return link.output.write(from, Gate.nanos(timeout));
+            return link.output.write(from, WaitQueue.nanos(timeout));
         } catch (InterruptedException e) {
             throw interrupted(e);
         }

@@ -3,17 +3,17 @@ package dev.hawser.interop.ceph;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Transport;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Evictable;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.QueuePair;
-import dev.hawser.internal.rdma.Unavailable;
+import dev.hawser.internal.rdma.RdmaUnavailableException;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
@@ -54,7 +54,7 @@ final class CephLink extends Owner implements Evictable {
     /** Completes on this loop, or fails once all is released. */
     final CompletableFuture<CephLink> opened = new CompletableFuture<>();
 
-    private final Site site;
+    private final LoopResources resources;
     private final Settings settings;
     private final Signal review = signal(this::review);
     private final Timer deadline = timer(this::onDeadline);
@@ -66,20 +66,20 @@ final class CephLink extends Owner implements Evictable {
     private HawserException reason;
     private boolean orderly;
 
-    CephLink(Site site, Settings settings, InetSocketAddress local, InetSocketAddress remote) {
-        super(site.loop(), "ceph-stream");
-        this.site = site;
+    CephLink(LoopResources resources, Settings settings, InetSocketAddress local, InetSocketAddress remote) {
+        super(resources.loop(), "ceph-stream");
+        this.resources = resources;
         this.settings = settings;
         this.local = local;
         this.remote = remote;
-        this.counters = new Counters(site.counters());
+        this.counters = new Counters(resources.counters());
         this.input = new Input(settings.options().get(Option.WINDOW), review);
         this.output = new Output(settings.bufferBytes(), review);
         this.reason = closedHere();
     }
 
     /** Joins an owner and takes over the socket, on the socket's loop. {@link #opened} hears the outcome in any case. */
-    void start(Owner parent, Held<StreamSocket> socket, boolean client, long deadlineNs) {
+    void start(Owner parent, HandleOwner<StreamSocket> socket, boolean client, long deadlineNs) {
         if (!parent.tryAdopt(this)) {
             opened.completeExceptionally(reason);
             return;
@@ -87,11 +87,11 @@ final class CephLink extends Owner implements Evictable {
         whenClosed(this::report);
         try {
             if (socket.passTo(this) == null) {
-                throw Held.socketGone();
+                throw HandleOwner.socketGone();
             }
             onLoop(() -> {
                 deadline.at(deadlineNs);
-                adopt(new Handshake(this, site, socket, client)).start();
+                adopt(new RecordExchange(this, resources, socket, client)).start();
             });
         } catch (FabricException e) {
             onLoop(() -> end(Failures.opening("the stream to " + peer() + " could not start", e)));
@@ -128,14 +128,14 @@ final class CephLink extends Owner implements Evictable {
     }
 
     /** Creates the queue pair, with its receives posted. */
-    QueuePair openQueuePair() throws FabricException, Unavailable {
-        LocalPort chosen = Ports.choose(site, local.getAddress(), settings.options());
+    QueuePair openQueuePair() throws FabricException, RdmaUnavailableException {
+        LocalPort chosen = Ports.choose(resources, local.getAddress(), settings.options());
         if (chosen.device().info().iwarp() || chosen.port().mtu() < HandshakeRecord.MTU) {
-            throw new Unavailable(
+            throw new RdmaUnavailableException(
                     chosen + " is not RoCE or InfiniBand with an MTU of at least " + HandshakeRecord.MTU, true);
         }
         port = chosen.toString();
-        transfers = new Transfers(this, settings, chosen, (int) site.random());
+        transfers = new Transfers(this, settings, chosen, (int) resources.random());
         transfers.open();
         return transfers.queuePair();
     }
@@ -284,7 +284,7 @@ final class CephLink extends Owner implements Evictable {
     private void report() {
         boolean peerClosed = transfers != null && transfers.hasPeerClosed();
         input.end(peerClosed ? null : reason);
-        site.onIdle().run();
+        resources.onIdle().run();
         boolean neverOpened = opened.completeExceptionally(reason);
         counters.addEnd(!neverOpened, closingNs());
         Failures.settle(closed, (orderly || peerClosed) && !lostData ? null : reason);

@@ -5,8 +5,8 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.Fabric;
-import dev.hawser.internal.handshake.Names;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.handshake.HostNames;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.node.Hosting;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
@@ -52,7 +52,7 @@ public final class CephMessenger {
     public static CephMessenger on(Node node, Options overrides) {
         Hosting hosting = Hosting.of(node);
         return new CephMessenger(
-                new Settings(hosting.host(), Ports.merge(hosting, overrides).overriddenBy(WIRE), DEFAULT_BUFFER_SIZE));
+                new Settings(hosting.node(), Ports.merge(hosting, overrides).overriddenBy(WIRE), DEFAULT_BUFFER_SIZE));
     }
 
     /**
@@ -64,7 +64,7 @@ public final class CephMessenger {
         if (bytes < MIN_BUFFER_SIZE || bytes > MAX_BUFFER_SIZE) {
             throw new IllegalArgumentException("the buffer size must be from 1 KiB to 4 MiB, not " + bytes);
         }
-        return new CephMessenger(new Settings(settings.host(), settings.options(), bytes));
+        return new CephMessenger(new Settings(settings.node(), settings.options(), bytes));
     }
 
     /**
@@ -73,7 +73,7 @@ public final class CephMessenger {
      * @throws HawserException.RdmaUnavailable if no RoCE or InfiniBand port serves the local address
      */
     public CephStream connect(String address) throws HawserException, InterruptedException {
-        Gate.refuseOnLoop("connect");
+        WaitQueue.refuseOnLoop("connect");
         return Failures.await(
                 "connect",
                 connectAsync(address),
@@ -91,7 +91,7 @@ public final class CephMessenger {
      * {@link Option#HANDSHAKE_TIMEOUT}.
      */
     public CephListener listen(String address) throws HawserException {
-        Fabric fabric = settings.host().firstSite().loop().fabric();
-        return CephPort.open(settings, Names.toListenOn(fabric, Addresses.parse(address), settings.options()));
+        Fabric fabric = settings.node().firstLoop().loop().fabric();
+        return CephPort.open(settings, HostNames.toListenOn(fabric, Addresses.parse(address), settings.options()));
     }
 }

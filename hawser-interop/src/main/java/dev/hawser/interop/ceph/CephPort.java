@@ -2,21 +2,21 @@ package dev.hawser.interop.ceph;
 
 import dev.hawser.HawserException;
 import dev.hawser.Option;
-import dev.hawser.internal.connection.Terms;
+import dev.hawser.internal.connection.Negotiated;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
-import dev.hawser.internal.handshake.Admission;
-import dev.hawser.internal.handshake.Greeted;
-import dev.hawser.internal.handshake.Host;
+import dev.hawser.internal.handshake.ConnectionLimits;
+import dev.hawser.internal.handshake.HandshakeResult;
+import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.handshake.Identity;
-import dev.hawser.internal.handshake.Port;
-import dev.hawser.internal.handshake.Strangers;
-import dev.hawser.internal.handshake.Tenant;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.handshake.ListeningPort;
+import dev.hawser.internal.handshake.PlainPeerPolicy;
+import dev.hawser.internal.handshake.PortHandler;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.owner.Evictable;
-import dev.hawser.internal.owner.Held;
+import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
@@ -30,27 +30,27 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** A listener: the engine's port, on which every client is a stranger, and the streams that await {@code accept}. */
-final class CephPort extends Owner implements Evictable, Tenant {
+final class CephPort extends Owner implements Evictable, PortHandler {
     private final Settings settings;
-    private final Port port;
-    private final Admission admission;
+    private final ListeningPort port;
+    private final ConnectionLimits limits;
     private final Waiters<CompletableFuture<CephStream>> waiters;
     private final Deque<CephLink> established = new ArrayDeque<>();
     private int handshakes;
 
-    private CephPort(Settings settings, Port port) {
+    private CephPort(Settings settings, ListeningPort port) {
         super(port.loop(), "ceph-listener");
         this.settings = settings;
         this.port = port;
-        this.admission = new Admission(loop(), settings.options());
+        this.limits = new ConnectionLimits(loop(), settings.options());
         this.waiters = new Waiters<>(loop());
     }
 
     static CephListener open(Settings settings, InetSocketAddress local) throws HawserException {
-        Host host = settings.host();
-        Port port = Port.bind(host, host.links(), local, settings.options());
+        NodeServices node = settings.node();
+        ListeningPort port = ListeningPort.bind(node, node.links(), local, settings.options());
         CephPort listener = new CephPort(settings, port);
-        port.serveAlone(host.links(), listener);
+        port.serveAlone(node.links(), listener);
         return listener.new Front();
     }
 
@@ -60,18 +60,18 @@ final class CephPort extends Owner implements Evictable, Tenant {
     }
 
     @Override
-    public Optional<String> refusal(Terms terms) {
+    public Optional<String> refusal(Negotiated negotiated) {
         return Optional.of("this port speaks Ceph's wire");
     }
 
     @Override
-    public void admit(Greeted greeted, Runnable done) {
+    public void admit(HandshakeResult handshake, Runnable done) {
         throw new IllegalStateException("no hello is read here");
     }
 
     @Override
-    public Optional<Strangers> strangers() {
-        return Optional.of(new Strangers(0, stranger -> welcome(stranger.socket())));
+    public Optional<PlainPeerPolicy> plainPeerPolicy() {
+        return Optional.of(new PlainPeerPolicy(0, stranger -> welcome(stranger.socket())));
     }
 
     @Override
@@ -85,9 +85,9 @@ final class CephPort extends Owner implements Evictable, Tenant {
         return Addresses.format(port.address());
     }
 
-    private void welcome(Held<StreamSocket> socket) {
+    private void welcome(HandleOwner<StreamSocket> socket) {
         InetSocketAddress remote = socket.handle().remoteAddress();
-        Optional<String> full = admission.refusal(remote.getAddress(), established.size() + handshakes);
+        Optional<String> full = limits.refusal(remote.getAddress(), established.size() + handshakes);
         if (full.isPresent()) {
             port.report(
                     new HawserException.Refused(Addresses.format(remote) + " was refused: " + full.get(), null), false);
@@ -96,7 +96,7 @@ final class CephPort extends Owner implements Evictable, Tenant {
         try {
             greet(
                     new CephLink(
-                            settings.host().nextSite(),
+                            settings.node().nextLoop(),
                             settings,
                             socket.handle().localAddress(),
                             remote),
@@ -106,10 +106,10 @@ final class CephPort extends Owner implements Evictable, Tenant {
         }
     }
 
-    private void greet(CephLink link, Held<StreamSocket> socket) {
+    private void greet(CephLink link, HandleOwner<StreamSocket> socket) {
         Runnable settled = port.upgrading();
         handshakes++;
-        link.whenClosed(admission.enter(link.remote.getAddress()));
+        link.whenClosed(limits.enter(link.remote.getAddress()));
         var _ = link.opened.whenComplete((_, error) -> loop().execute(() -> {
             handshakes--;
             settled.run();
@@ -127,7 +127,7 @@ final class CephPort extends Owner implements Evictable, Tenant {
         for (CompletableFuture<CephStream> call; !established.isEmpty() && (call = waiters.take()) != null; ) {
             CephLink link = established.removeFirst();
             // One that has ended meanwhile cannot move, and needs no owner; its bytes can still be read.
-            link.moveTo(settings.host().links());
+            link.moveTo(settings.node().links());
             if (!call.complete(new CephHandle(link, settings))) {
                 link.moveTo(this);
                 established.addFirst(link);
@@ -143,18 +143,18 @@ final class CephPort extends Owner implements Evictable, Tenant {
 
         @Override
         public CephStream accept(Duration timeout) throws HawserException, InterruptedException {
-            Gate.refuseOnLoop("accept");
+            WaitQueue.refuseOnLoop("accept");
             return Failures.await(
                     "accept",
                     acceptAsync(timeout),
-                    Timer.deadline(Failures.LOOP_GRACE_NS, Gate.nanos(timeout)),
+                    Timer.deadline(Failures.LOOP_GRACE_NS, WaitQueue.nanos(timeout)),
                     () -> "a handler is blocking the loop of the listener on " + detail());
         }
 
         @Override
         public CompletableFuture<CephStream> acceptAsync(Duration timeout) {
             CompletableFuture<CephStream> call = new CompletableFuture<>();
-            long timeoutNs = Gate.nanos(timeout);
+            long timeoutNs = WaitQueue.nanos(timeout);
             waiters.add(
                     call,
                     call,

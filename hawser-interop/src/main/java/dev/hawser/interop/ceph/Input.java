@@ -1,7 +1,7 @@
 package dev.hawser.interop.ceph;
 
 import dev.hawser.HawserException;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.report.Failures;
 import java.lang.foreign.MemorySegment;
@@ -17,7 +17,7 @@ final class Input {
     private static final int OVERHEAD = 64;
 
     private final Queue<ByteBuffer> unread = new ArrayDeque<>();
-    private final Gate gate = new Gate();
+    private final WaitQueue waiters = new WaitQueue();
     private final long window;
     private final Signal onRoom;
     private long cost;
@@ -35,7 +35,7 @@ final class Input {
         }
         int count = take(into);
         for (long leftNs = timeoutNs; count == 0 && leftNs > 0 && into.hasRemaining(); count = take(into)) {
-            leftNs = gate.await("read", leftNs, this::worthWaking);
+            leftNs = waiters.await("read", leftNs, this::worthWaking);
         }
         return count;
     }
@@ -44,7 +44,7 @@ final class Input {
         if (!ended) {
             unread.add(ByteBuffer.wrap(bytes.toArray(ValueLayout.JAVA_BYTE)));
             cost += bytes.byteSize() + OVERHEAD;
-            gate.signal();
+            waiters.signal();
         }
     }
 
@@ -57,7 +57,7 @@ final class Input {
         if (!ended) {
             ended = true;
             failure = error;
-            gate.signal();
+            waiters.signal();
         }
     }
 
@@ -67,7 +67,7 @@ final class Input {
         failure = reason;
         unread.clear();
         cost = 0;
-        gate.signal();
+        waiters.signal();
     }
 
     private synchronized boolean worthWaking() {

@@ -1,7 +1,7 @@
 package dev.hawser.interop.ceph;
 
 import dev.hawser.HawserException;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.rdma.QueuePair;
@@ -28,7 +28,7 @@ final class Output {
     private final Deque<Buffer> free = new ArrayDeque<>();
     private final Deque<Buffer> filled = new ArrayDeque<>();
     private final Deque<Buffer> posted = new ArrayDeque<>();
-    private final Gate gate = new Gate();
+    private final WaitQueue waiters = new WaitQueue();
     private final int bufferBytes;
     private final Signal onFilled;
     private @Nullable HawserException refusal;
@@ -42,7 +42,7 @@ final class Output {
         int start = from.position();
         fill(from);
         for (long leftNs = timeoutNs; leftNs > 0 && from.hasRemaining(); fill(from)) {
-            leftNs = gate.await("write", leftNs, this::worthWaking);
+            leftNs = waiters.await("write", leftNs, this::worthWaking);
         }
         return from.position() - start;
     }
@@ -50,7 +50,7 @@ final class Output {
     /** Refuses further writes, with the first reason that was given. */
     synchronized void shut(HawserException reason) {
         refusal = Objects.requireNonNullElse(refusal, reason);
-        gate.signal();
+        waiters.signal();
     }
 
     /** The rest runs on the loop. This takes over the caller's reference. */
@@ -74,7 +74,7 @@ final class Output {
         int length = done.length;
         done.length = 0;
         free.add(done);
-        gate.signal();
+        waiters.signal();
         return length;
     }
 

@@ -4,10 +4,10 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
 import dev.hawser.TransportMode;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.node.Hosting;
 import dev.hawser.internal.rdma.LocalPort;
-import dev.hawser.internal.rdma.Unavailable;
+import dev.hawser.internal.rdma.RdmaUnavailableException;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetAddress;
 import java.util.List;
@@ -17,10 +17,10 @@ public final class Ports {
     private Ports() {}
 
     /** The option {@code rdma-address} takes the place of {@code local}, if it is set. */
-    public static LocalPort choose(Site site, InetAddress local, Options options) throws Unavailable {
+    public static LocalPort choose(LoopResources resources, InetAddress local, Options options) throws RdmaUnavailableException {
         List<InetAddress> chosen =
                 Addresses.literals(options.get(Option.RDMA_ADDRESS)).orElseThrow();
-        return site.devices().choose(chosen.isEmpty() ? local : chosen.getFirst(), options);
+        return resources.devices().choose(chosen.isEmpty() ? local : chosen.getFirst(), options);
     }
 
     /** Returns the options for such a wire. It must not seem to honour those that it has no means for. */

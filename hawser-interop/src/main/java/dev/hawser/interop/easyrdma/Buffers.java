@@ -1,6 +1,6 @@
 package dev.hawser.interop.easyrdma;
 
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.text.Units;
 import dev.hawser.interop.easyrdma.EasyRdmaException.Reason;
@@ -61,7 +61,7 @@ final class Buffers {
     /** Returns what is wanted, once there is such a thing. */
     <T> T await(String operation, Duration timeout, boolean spin, Wanted<T> wanted)
             throws EasyRdmaException, InterruptedException {
-        long timeoutNs = Gate.nanos(timeout);
+        long timeoutNs = WaitQueue.nanos(timeout);
         long startNs = System.nanoTime();
         try {
             for (long leftNs = timeoutNs; ; leftNs = timeoutNs - (System.nanoTime() - startNs)) {
@@ -73,7 +73,7 @@ final class Buffers {
                     throw new EasyRdmaException(
                             Reason.TIMEOUT, operation + " timed out after " + Units.time(timeoutNs));
                 }
-                Gate.refuseOnLoop(operation);
+                WaitQueue.refuseOnLoop(operation);
                 if (Thread.interrupted()) {
                     throw new InterruptedException(operation + " was interrupted");
                 }

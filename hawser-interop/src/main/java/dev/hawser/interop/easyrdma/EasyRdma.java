@@ -3,10 +3,10 @@ package dev.hawser.interop.easyrdma;
 import dev.hawser.HawserException;
 import dev.hawser.Node;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Site;
-import dev.hawser.internal.handshake.Host;
-import dev.hawser.internal.handshake.Names;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.connection.LoopResources;
+import dev.hawser.internal.handshake.NodeServices;
+import dev.hawser.internal.handshake.HostNames;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.node.Hosting;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.interop.common.Ports;
@@ -28,11 +28,11 @@ import java.util.concurrent.CompletableFuture;
  * pair's timers, {@code accept-queue}, and the timeouts of the handshake, the peer and the close.
  */
 public final class EasyRdma {
-    private final Host host;
+    private final NodeServices node;
     private final Options options;
 
-    private EasyRdma(Host host, Options options) {
-        this.host = host;
+    private EasyRdma(NodeServices node, Options options) {
+        this.node = node;
         this.options = options;
     }
 
@@ -49,7 +49,7 @@ public final class EasyRdma {
      */
     public static EasyRdma on(Node node, Options overrides) {
         Hosting hosting = Hosting.of(node);
-        return new EasyRdma(hosting.host(), Ports.merge(hosting, overrides));
+        return new EasyRdma(hosting.node(), Ports.merge(hosting, overrides));
     }
 
     /** Returns this host's IP addresses that an active RDMA port serves. */
@@ -72,17 +72,17 @@ public final class EasyRdma {
                     shortage ? EasyRdmaException.Reason.LIMIT : EasyRdmaException.Reason.FAILED,
                     "could not list the network interfaces: " + e.getMessage());
         }
-        Site site = host.firstSite();
+        LoopResources resources = node.firstLoop();
         return Errors.await("addresses", 0, () -> {
             CompletableFuture<List<T>> served = new CompletableFuture<>();
-            site.loop().execute(() -> {
-                if (host.links().isOpen()) {
-                    served.complete(all.stream().filter(site.devices()::serves).toList());
+            resources.loop().execute(() -> {
+                if (node.links().isOpen()) {
+                    served.complete(all.stream().filter(resources.devices()::serves).toList());
                 } else {
                     served.completeExceptionally(Errors.nodeClosed());
                 }
             });
-            return host.links().isClosed() ? CompletableFuture.failedFuture(Errors.nodeClosed()) : served;
+            return node.links().isClosed() ? CompletableFuture.failedFuture(Errors.nodeClosed()) : served;
         });
     }
 
@@ -97,10 +97,10 @@ public final class EasyRdma {
     public CompletableFuture<SessionListener> listenAsync(String address) {
         InetSocketAddress local =
                 Addresses.parse(address.strip().startsWith(":") ? "0.0.0.0" + address.strip() : address);
-        Site site = host.nextSite();
+        LoopResources resources = node.nextLoop();
         try {
             return SessionPort.open(
-                    host.links(), site, options, Names.toListenOn(site.loop().fabric(), local, options));
+                    node.links(), resources, options, HostNames.toListenOn(resources.loop().fabric(), local, options));
         } catch (HawserException e) {
             return CompletableFuture.failedFuture(Errors.of(e));
         }
@@ -108,29 +108,29 @@ public final class EasyRdma {
 
     /** Connects to a listener that receives. */
     public SendSession connectSender(String address, Duration timeout) throws EasyRdmaException, InterruptedException {
-        return Errors.await("connect", Gate.nanos(timeout), () -> connectSenderAsync(address, timeout));
+        return Errors.await("connect", WaitQueue.nanos(timeout), () -> connectSenderAsync(address, timeout));
     }
 
     /** Connects to a listener that sends. */
     public ReceiveSession connectReceiver(String address, Duration timeout)
             throws EasyRdmaException, InterruptedException {
-        return Errors.await("connect", Gate.nanos(timeout), () -> connectReceiverAsync(address, timeout));
+        return Errors.await("connect", WaitQueue.nanos(timeout), () -> connectReceiverAsync(address, timeout));
     }
 
     /** Like {@link #connectSender}, without waiting. Cancelling the future abandons the attempt. */
     public CompletableFuture<SendSession> connectSenderAsync(String address, Duration timeout) {
-        return connect(Wish.toSend(), address, timeout);
+        return connect(SessionRequest.toSend(), address, timeout);
     }
 
     /** Like {@link #connectReceiver}, without waiting. Cancelling the future abandons the attempt. */
     public CompletableFuture<ReceiveSession> connectReceiverAsync(String address, Duration timeout) {
-        return connect(Wish.toReceive(), address, timeout);
+        return connect(SessionRequest.toReceive(), address, timeout);
     }
 
-    private <T extends Session> CompletableFuture<T> connect(Wish<T> wish, String address, Duration timeout) {
+    private <T extends Session> CompletableFuture<T> connect(SessionRequest<T> request, String address, Duration timeout) {
         InetSocketAddress remote = Addresses.parsePeer(address);
-        long timeoutNs = Gate.nanos(timeout);
-        wish.open(host.links(), host.nextSite(), options, remote).ifPresent(link -> link.opening.dial(timeoutNs));
-        return wish.result();
+        long timeoutNs = WaitQueue.nanos(timeout);
+        request.open(node.links(), node.nextLoop(), options, remote).ifPresent(link -> link.opening.dial(timeoutNs));
+        return request.result();
     }
 }

@@ -3,7 +3,7 @@ package dev.hawser.interop.easyrdma;
 import dev.hawser.HawserException;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.interop.easyrdma.EasyRdmaException.Reason;
@@ -56,7 +56,7 @@ final class Errors {
     /** Starts something whose loop keeps the deadline, and waits for it. */
     static <T extends @Nullable Object> T await(String operation, long timeoutNs, Supplier<CompletableFuture<T>> start)
             throws EasyRdmaException, InterruptedException {
-        Gate.refuseOnLoop(operation);
+        WaitQueue.refuseOnLoop(operation);
         CompletableFuture<T> future = start.get();
         if (!Failures.awaitOrCancel(future, Timer.deadline(Failures.LOOP_GRACE_NS, timeoutNs))) {
             throw new EasyRdmaException(Reason.TIMEOUT, operation + " failed: a handler is blocking its loop");

@@ -5,11 +5,11 @@ import dev.hawser.Option;
 import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.handshake.Names;
+import dev.hawser.internal.handshake.HostNames;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.rdma.CmRequest;
 import dev.hawser.internal.rdma.ForeignCm;
-import dev.hawser.internal.rdma.Unavailable;
+import dev.hawser.internal.rdma.RdmaUnavailableException;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.text.Units;
 import dev.hawser.interop.easyrdma.EasyRdmaException.Reason;
@@ -37,7 +37,7 @@ final class Opening {
             dialling = true;
             timeoutNs = withinNs;
             deadline.at(deadlineNs);
-            var _ = Names.resolve(fabric, link.remote)
+            var _ = HostNames.resolve(fabric, link.remote)
                     .whenComplete((found, error) -> link.later(() -> {
                         if (error instanceof HawserException unknown) {
                             link.end(Errors.of(unknown));
@@ -84,7 +84,7 @@ final class Opening {
     }
 
     private interface Step {
-        void run() throws FabricException, Unavailable;
+        void run() throws FabricException, RdmaUnavailableException;
     }
 
     private void attempt(Step step) {
@@ -92,12 +92,12 @@ final class Opening {
             step.run();
         } catch (FabricException e) {
             link.end(Errors.of("could not connect with " + link.peer(), e));
-        } catch (Unavailable e) {
+        } catch (RdmaUnavailableException e) {
             fail(e.isShortage() ? Reason.LIMIT : Reason.INVALID_ADDRESS, e.reason());
         }
     }
 
-    private void dial(InetSocketAddress to) throws FabricException, Unavailable {
+    private void dial(InetSocketAddress to) throws FabricException, RdmaUnavailableException {
         Optional<InetAddress> chosen = Addresses.literal(link.options.get(Option.FROM));
         InetAddress from =
                 chosen.isPresent() ? chosen.get() : link.loop().fabric().sourceFor(to.getAddress());

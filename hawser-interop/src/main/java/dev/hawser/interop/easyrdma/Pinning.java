@@ -4,9 +4,9 @@ import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Region;
 import dev.hawser.internal.loop.Signal;
-import dev.hawser.internal.memory.Area;
+import dev.hawser.internal.memory.RegionState;
 import dev.hawser.internal.memory.RegionView;
-import dev.hawser.internal.memory.Registration;
+import dev.hawser.internal.memory.RegionRegistration;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
 import dev.hawser.interop.easyrdma.EasyRdmaException.Reason;
@@ -30,7 +30,7 @@ final class Pinning {
     private final Signal progress;
     private final AtomicBoolean claimed = new AtomicBoolean();
     private volatile @Nullable Request request;
-    private @Nullable Registration registration;
+    private @Nullable RegionRegistration registration;
     private boolean pinned;
 
     Pinning(SessionLink link) {
@@ -46,7 +46,7 @@ final class Pinning {
         }
         long stride = Math.ceilDiv(size, ALIGNMENT) * (long) ALIGNMENT;
         return claim(() -> {
-            RegionView memory = (RegionView) Area.allocate(
+            RegionView memory = (RegionView) RegionState.allocate(
                     link, stride * count, link.options.get(Option.CLOSE_TIMEOUT).toNanos());
             List<Slot> slots = IntStream.range(0, count)
                     .mapToObj(i -> new Slot().cover(memory.slice(i * stride, size)))
@@ -72,7 +72,7 @@ final class Pinning {
     RegionView check(Region region) {
         RegionView slice = RegionView.of(region, link);
         Request configured = request;
-        if (configured != null && !configured.own && !configured.memory.area().equals(slice.area())) {
+        if (configured != null && !configured.own && !configured.memory.regionState().equals(slice.regionState())) {
             throw new IllegalArgumentException(
                     "this is not a slice of the region that the session was configured with");
         }
@@ -108,7 +108,7 @@ final class Pinning {
         }
         try {
             Request made = maker.make();
-            made.memory.area().enter();
+            made.memory.regionState().enter();
             // The region keeps the node open, so the loop is running.
             link.loop().execute(() -> {
                 request = made;
@@ -133,7 +133,7 @@ final class Pinning {
         registration = registration != null
                 ? registration
                 : wanted.memory
-                        .area()
+                        .regionState()
                         .registrationIn(
                                 link.queuePair().domain(),
                                 !wanted.memory.segment().isReadOnly());
@@ -152,10 +152,10 @@ final class Pinning {
     }
 
     private void giveUp(Request given, EasyRdmaException reason) {
-        given.memory.area().leave();
+        given.memory.regionState().leave();
         if (!pinned) {
             if (given.own) {
-                given.memory.area().close();
+                given.memory.regionState().close();
             }
             claimed.set(false);
         }

@@ -28,7 +28,7 @@ final class Receiver extends SessionHandle implements ReceiveSession {
         return polling;
     }
 
-    private static final class Filled extends Loan implements ReceivedRegion {
+    private static final class Filled extends HeldRegion implements ReceivedRegion {
         Filled(Buffers buffers, Slot slot) {
             super(buffers, slot);
         }

@@ -25,7 +25,7 @@ final class Sender extends SessionHandle implements SendSession {
         var _ = buffers.await("flush", timeout, false, buffers::flushed);
     }
 
-    private static final class Empty extends Loan implements SendRegion {
+    private static final class Empty extends HeldRegion implements SendRegion {
         Empty(Buffers buffers, Slot slot) {
             super(buffers, slot);
         }

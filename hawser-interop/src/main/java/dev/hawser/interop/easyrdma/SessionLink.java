@@ -4,7 +4,7 @@ import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Transport;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.WorkStatus;
@@ -19,7 +19,7 @@ import dev.hawser.internal.rdma.ForeignCm;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.QueuePair;
 import dev.hawser.internal.rdma.QueuePairEvents;
-import dev.hawser.internal.rdma.Unavailable;
+import dev.hawser.internal.rdma.RdmaUnavailableException;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
@@ -69,7 +69,7 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
     volatile InetSocketAddress local = new InetSocketAddress(0);
     volatile InetSocketAddress remote;
 
-    private final Site site;
+    private final LoopResources resources;
     private final Signal review = signal(this::review);
     private final Timer closeDeadline = timer(() -> end(reason()));
     private final Timer linger = timer(this::review);
@@ -81,13 +81,13 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
     private volatile boolean closeWhenReleased;
     private long lastTrafficNs;
 
-    SessionLink(Site site, Options options, Direction direction, InetSocketAddress remote) {
-        super(site.loop(), "easyrdma-session");
-        this.site = site;
+    SessionLink(LoopResources resources, Options options, Direction direction, InetSocketAddress remote) {
+        super(resources.loop(), "easyrdma-session");
+        this.resources = resources;
         this.options = options;
         this.direction = direction;
         this.remote = remote;
-        this.counters = new Counters(site.counters());
+        this.counters = new Counters(resources.counters());
         this.buffers = new Buffers(direction, review);
         this.stall = new StallWatch(this, options, why -> lose(Reason.FAILED, why));
         this.opening = new Opening(this);
@@ -137,14 +137,14 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
     }
 
     /** RDMA-CM chooses the device by the address, so no option may choose another. */
-    QueuePair openQueuePair(InetAddress address) throws FabricException, Unavailable {
-        LocalPort chosen = site.devices().choose(address, Options.defaults());
+    QueuePair openQueuePair(InetAddress address) throws FabricException, RdmaUnavailableException {
+        LocalPort chosen = resources.devices().choose(address, Options.defaults());
         port = chosen.toString();
         flow = direction == Direction.SEND
                 ? new SendFlow(this, chosen.device().info().iwarp())
                 : new ReceiveFlow(this);
         queuePair = adopt(new QueuePair(
-                chosen, Duty.FOREIGN, Flow.SEND_DEPTH, flow.receiveDepth(), options, (int) site.random(), this));
+                chosen, Duty.FOREIGN, Flow.SEND_DEPTH, flow.receiveDepth(), options, (int) resources.random(), this));
         queuePair.open();
         flow.prepare(queuePair);
         return queuePair;
@@ -253,7 +253,7 @@ final class SessionLink extends Owner implements Evictable, QueuePairEvents {
     @Override
     protected void release() {
         buffers.dropFilled();
-        site.onIdle().run();
+        resources.onIdle().run();
     }
 
     @Override

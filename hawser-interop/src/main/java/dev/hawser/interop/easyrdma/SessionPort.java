@@ -3,9 +3,9 @@ package dev.hawser.interop.easyrdma;
 import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Site;
+import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.FabricException;
-import dev.hawser.internal.loop.Gate;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.owner.Evictable;
@@ -25,29 +25,29 @@ import java.util.SequencedSet;
 import java.util.concurrent.CompletableFuture;
 
 /** A listener, which matches requests with calls of {@code accept}. Its sessions stay on its loop, where their ids are. */
-final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
+final class SessionPort extends Owner implements Evictable, CmPort.Handler {
     private final Owner links;
-    private final Site site;
+    private final LoopResources resources;
     private final Options options;
-    private final Waiters<Wish<?>> waiters;
+    private final Waiters<SessionRequest<?>> waiters;
     private final SequencedSet<CmRequest> requests = new LinkedHashSet<>();
     private volatile InetSocketAddress address;
 
-    private SessionPort(Owner links, Site site, Options options, InetSocketAddress address) {
-        super(site.loop(), "easyrdma-listener");
+    private SessionPort(Owner links, LoopResources resources, Options options, InetSocketAddress address) {
+        super(resources.loop(), "easyrdma-listener");
         this.links = links;
-        this.site = site;
+        this.resources = resources;
         this.options = options;
         this.address = address;
         this.waiters = new Waiters<>(loop());
     }
 
-    static CompletableFuture<SessionListener> open(Owner links, Site site, Options options, InetSocketAddress local) {
-        SessionPort port = new SessionPort(links, site, options, local);
+    static CompletableFuture<SessionListener> open(Owner links, LoopResources resources, Options options, InetSocketAddress local) {
+        SessionPort port = new SessionPort(links, resources, options, local);
         CompletableFuture<SessionListener> result = new CompletableFuture<>();
         if (links.tryAdopt(port)) {
             port.whenClosed(() -> result.completeExceptionally(Errors.nodeClosed()));
-            site.loop().execute(() -> port.guarded(() -> port.bind(result)));
+            resources.loop().execute(() -> port.guarded(() -> port.bind(result)));
         } else {
             result.completeExceptionally(Errors.nodeClosed());
         }
@@ -86,7 +86,7 @@ final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
     private void bind(CompletableFuture<SessionListener> result) {
         try {
             if (isOpen()) {
-                address = adopt(new CmPort(site.devices(), this)).open(address, options.get(Option.TRAFFIC_CLASS));
+                address = adopt(new CmPort(resources.devices(), this)).open(address, options.get(Option.TRAFFIC_CLASS));
                 if (result.complete(new Front())) {
                     return;
                 }
@@ -100,20 +100,20 @@ final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
     }
 
     private void refuse(CmRequest request, byte[] answer) {
-        site.counters().add(Counter.HANDSHAKE_ERRORS, 1);
+        resources.counters().add(Counter.HANDSHAKE_ERRORS, 1);
         request.reject(answer);
     }
 
     private void match() {
-        for (Wish<?> wish; !requests.isEmpty() && (wish = waiters.take()) != null; ) {
+        for (SessionRequest<?> wanted; !requests.isEmpty() && (wanted = waiters.take()) != null; ) {
             CmRequest request = requests.removeFirst();
             Optional<EasyRdmaException> fault =
-                    wish.direction().judge(request.data(), Addresses.format(request.remoteAddress()));
+                    wanted.direction().judge(request.data(), Addresses.format(request.remoteAddress()));
             if (fault.isPresent()) {
                 refuse(request, request.data());
-                wish.result().completeExceptionally(fault.get());
+                wanted.result().completeExceptionally(fault.get());
             } else {
-                wish.open(links, site, options, request.remoteAddress())
+                wanted.open(links, resources, options, request.remoteAddress())
                         .ifPresent(link -> link.guarded(() -> link.opening.accept(request)));
                 request.close();
             }
@@ -138,12 +138,12 @@ final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
 
         @Override
         public CompletableFuture<SendSession> acceptSenderAsync(Duration timeout) {
-            return accept(Wish.toSend(), Gate.nanos(timeout));
+            return accept(SessionRequest.toSend(), WaitQueue.nanos(timeout));
         }
 
         @Override
         public CompletableFuture<ReceiveSession> acceptReceiverAsync(Duration timeout) {
-            return accept(Wish.toReceive(), Gate.nanos(timeout));
+            return accept(SessionRequest.toReceive(), WaitQueue.nanos(timeout));
         }
 
         @Override
@@ -162,18 +162,18 @@ final class SessionPort extends Owner implements Evictable, CmPort.Tenant {
         }
 
         private long longestNs(Duration timeout) {
-            return Timer.deadline(options.get(Option.HANDSHAKE_TIMEOUT).toNanos(), Gate.nanos(timeout));
+            return Timer.deadline(options.get(Option.HANDSHAKE_TIMEOUT).toNanos(), WaitQueue.nanos(timeout));
         }
 
-        private <T extends Session> CompletableFuture<T> accept(Wish<T> wish, long timeoutNs) {
+        private <T extends Session> CompletableFuture<T> accept(SessionRequest<T> wanted, long timeoutNs) {
             waiters.add(
-                    wish,
-                    wish.result(),
+                    wanted,
+                    wanted.result(),
                     timeoutNs,
                     () -> new EasyRdmaException(
                             Reason.TIMEOUT, "no request came to " + detail() + " within " + Units.time(timeoutNs)),
                     SessionPort.this::match);
-            return wish.result();
+            return wanted.result();
         }
     }
 }

@@ -109,7 +109,7 @@ class PathPropertiesTest {
             Collector collector = new Collector(lends);
             Pool pool = new Pool(loop, false, () -> {});
             SocketReader reader = new SocketReader(pool, new TcpPath(loop, pool, null, null, "", collector));
-            reader.landIn(collector);
+            reader.readLargeFramesInto(collector);
             MemorySegment shared = MemorySegment.ofArray(new byte[256 * 1024]);
             while (waiting.hasRemaining()) {
                 assertThat(reader.read(socket, shared)).isPositive();
@@ -120,7 +120,7 @@ class PathPropertiesTest {
         }
     }
 
-    private static final class Collector implements Path.Events, Landing {
+    private static final class Collector implements Path.Events, FrameAllocator {
         private final List<ByteBuffer> frames = new ArrayList<>();
         private final BooleanSupplier lends;
         private MemorySegment lent;
@@ -131,14 +131,14 @@ class PathPropertiesTest {
         }
 
         @Override
-        public MemorySegment lend(int bytes) {
+        public MemorySegment allocate(int bytes) {
             assertThat(lent).isNull();
             lent = lends.getAsBoolean() ? MemorySegment.ofArray(new byte[bytes]) : null;
             return lent;
         }
 
         @Override
-        public void takeBack() {
+        public void free() {
             lent.fill((byte) 0);
             lent = null;
         }

@@ -19,7 +19,7 @@ import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.RemoteKey;
 import dev.hawser.Transfer;
-import dev.hawser.internal.node.Surroundings;
+import dev.hawser.internal.node.ExternalOptions;
 import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
@@ -267,7 +267,7 @@ abstract class RemoteMemorySuite {
             byte[] bytes = Noise.bytes(300_000, 1);
             Region region = pair.clientNode.register(
                     arena.allocateFrom(ValueLayout.JAVA_BYTE, bytes).asReadOnly());
-            if (Surroundings.under(Options.defaults()).get(Option.NATIVE)) {
+            if (ExternalOptions.under(Options.defaults()).get(Option.NATIVE)) {
                 assertThatThrownBy(arena::close).isInstanceOf(IllegalStateException.class);
             }
 

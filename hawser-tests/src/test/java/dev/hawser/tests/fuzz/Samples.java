@@ -11,7 +11,7 @@ import static dev.hawser.tests.support.HandFrames.words;
 
 import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.Gid;
-import dev.hawser.internal.wire.Asks;
+import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Endpoint;
@@ -150,10 +150,10 @@ final class Samples {
         runs.add(onServiceStream(services.subList(0, 3)));
         runs.add(onServiceStream(services.subList(3, services.size())));
         runs.add(onServiceStream(List.of(
-                ask(Asks.READ, Asks.READ_BYTES),
-                ask(Asks.WRITE, Asks.WRITE_HEADER + 8),
-                ask(Asks.RENEW, Asks.RENEW_BYTES))));
-        runs.add(onServiceStream(List.of(ask(Asks.REPLY, Asks.REPLY_HEADER), ask(Asks.REPLY, Asks.REPLY_HEADER + 8))));
+                ask(ServiceRequests.READ, ServiceRequests.READ_BYTES),
+                ask(ServiceRequests.WRITE, ServiceRequests.WRITE_HEADER + 8),
+                ask(ServiceRequests.RENEW, ServiceRequests.RENEW_BYTES))));
+        runs.add(onServiceStream(List.of(ask(ServiceRequests.REPLY, ServiceRequests.REPLY_HEADER), ask(ServiceRequests.REPLY, ServiceRequests.REPLY_HEADER + 8))));
         controls(new Random(2), "text").forEach(control -> runs.add(List.of(ControlCodec.encode(control))));
         return runs;
     }

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.hawser.HawserException;
 import dev.hawser.Options;
 import dev.hawser.internal.fabric.Fabric;
-import dev.hawser.internal.handshake.Names;
+import dev.hawser.internal.handshake.HostNames;
 import dev.hawser.testkit.sim.Host;
 import java.lang.reflect.Proxy;
 import java.net.InetAddress;
@@ -57,6 +57,6 @@ class ListenByNameTest extends Simulated {
                     case "offload" -> Thread.startVirtualThread((Runnable) arguments[0]);
                     default -> throw new UnsupportedOperationException(method.getName());
                 });
-        return Names.toListenOn(fabric, InetSocketAddress.createUnresolved("server", 7471), Options.defaults());
+        return HostNames.toListenOn(fabric, InetSocketAddress.createUnresolved("server", 7471), Options.defaults());
     }
 }

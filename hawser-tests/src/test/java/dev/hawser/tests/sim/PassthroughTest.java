@@ -6,7 +6,7 @@ import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Options;
-import dev.hawser.internal.connection.Link;
+import dev.hawser.internal.connection.ConnectionState;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.stream.ByteStream;
@@ -40,7 +40,7 @@ class PassthroughTest {
     private SimNode client;
     private SimNode server;
     private Connection connection;
-    private Link link;
+    private ConnectionState state;
     private ByteStream stream;
     private CompletableFuture<Boolean> mayPassAtOnce;
     private int passed;
@@ -111,7 +111,7 @@ class PassthroughTest {
 
         assertThat(write(20_000)).isPositive();
         assertThat(connection.count(Counter.RDMA_BYTES_SENT)).isPositive();
-        assertThat(link.onlyPath()).isEmpty();
+        assertThat(state.onlyPath()).isEmpty();
     }
 
     @Test
@@ -140,13 +140,13 @@ class PassthroughTest {
         sim.await("a connection", LIMIT, dialling::isDone);
         connection = dialling.join();
         assertThat(connection.transport().rdma()).isFalse();
-        link = linkOf(connection);
-        stream = ((StreamHandle) connection).asBytes((_, _, _) -> {}, link::onlyPath);
+        state = linkOf(connection);
+        stream = ((StreamHandle) connection).asBytes((_, _, _) -> {}, state::onlyPath);
         connection.onWritable(() -> writable = true);
     }
 
-    private static Link linkOf(Connection connection) {
-        return (Link) ((Owned) connection).owner();
+    private static ConnectionState linkOf(Connection connection) {
+        return (ConnectionState) ((Owned) connection).owner();
     }
 
     /** Writes buffers of these sizes, again after each refusal, and returns how many bytes were taken at last. */
@@ -171,10 +171,10 @@ class PassthroughTest {
             parts[i] = all.duplicate().position(at).limit(at + sizes[i]);
         }
         CompletableFuture<Integer> taken = new CompletableFuture<>();
-        link.loop().execute(() -> {
+        state.loop().execute(() -> {
             try {
                 // The simulator's memory cannot be seen as a ByteBuffer, which a copying write would need.
-                if (link.onlyPath().filter(TcpPath::ready).isEmpty()) {
+                if (state.onlyPath().filter(TcpPath::ready).isEmpty()) {
                     connection.send(bytes);
                     taken.complete(bytes.length);
                 } else {

@@ -1,0 +1,588 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Transport;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.loop.ErrorLog;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Evictable;
+import dev.hawser.internal.owner.HandleOwner;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.path.FrameAllocator;
+import dev.hawser.internal.path.TcpPath;
+import dev.hawser.internal.remote.RemoteMemory;
+import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.stream.StreamContext;
+import dev.hawser.internal.stream.Streams;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
+import java.lang.System.Logger.Level;
+import java.lang.foreign.MemorySegment;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection's lifecycle. It outlives its paths, and there is one way out of it: whatever ends it calls {@link #end},
+ * and the teardown follows at the end of the turn, so that no frame or handler is in progress by then.
+ */
+public final class ConnectionState extends Owner implements Evictable {
+    /** Told once how the handshake ended, on the connection's loop. */
+    public interface Opening {
+        void opened(ConnectionState connection);
+
+        /** Everything has been released by now. */
+        void failed(HawserException error);
+    }
+
+    /** The peer has confirmed everything by then. This wait only keeps a reset from overtaking the last frame. */
+    private static final long PEER_CLOSE_NS = 1_000_000_000;
+
+    /** What is left of that wait once the socket has ended: time for the device to send the last frame. */
+    private static final long LAST_FRAME_NS = 5_000_000;
+
+    private final LoopResources resources;
+    private final Negotiated negotiated;
+    private final String peer;
+    private final Opening opening;
+    private final long handshakeDeadlineNs;
+    private final Counters counters;
+    private final Signal flush = new Signal(loop(), this::flush);
+    private final Signal teardown = signal(this::tearDown);
+    private final Timer deadline = timer(this::onDeadline);
+    private final Streams streams;
+    private final Paths paths;
+    private final Liveness liveness;
+    private final Routing routing;
+    private final LazyRemoteMemory remote;
+    private final ConnectionHandle handle;
+    private final CompletableFuture<Void> closed = new CompletableFuture<>();
+    private volatile ConnectionPhase state = ConnectionPhase.UPGRADING;
+
+    private @Nullable Ending ending;
+    private @Nullable HawserException outcome;
+    private volatile @Nullable HawserException abortWanted;
+    private volatile boolean lostData;
+    private boolean opened;
+
+    /** Whether its close-timeout counts from the last progress. An owner's close must end on time, so there it does not. */
+    private boolean timeoutFollowsProgress;
+
+    private long confirmedBytes;
+    private boolean tornDown;
+
+    /** Any thread may create one. It does nothing until it has been adopted and {@linkplain #start started}. */
+    public ConnectionState(LoopResources resources, Negotiated negotiated, long handshakeDeadlineNs, Opening opening) {
+        super(resources.loop(), "connection");
+        this.resources = resources;
+        this.negotiated = negotiated;
+        this.peer = negotiated.peerAddress();
+        this.opening = opening;
+        this.handshakeDeadlineNs = handshakeDeadlineNs;
+        this.counters = new Counters(resources.counters());
+
+        StreamContext context = new StreamContext(
+                this,
+                resources.pool(),
+                resources.pausedHandlers(),
+                flush,
+                this::abort,
+                counters,
+                peer,
+                negotiated.options(),
+                negotiated.peer().maxMessageSize(),
+                negotiated.peer().window());
+        this.streams =
+                new Streams(context, () -> RemoteMemory.serviceContext(context), negotiated.streams(), this::onViolation);
+        this.paths = new Paths(streams);
+        this.liveness = new Liveness(this, negotiated, paths, streams);
+        this.routing = new Routing(this, resources, negotiated, paths, liveness, counters);
+        this.remote = new LazyRemoteMemory(this, resources, context, streams, routing::railEndpoints);
+        this.handle = new ConnectionHandle(this, negotiated, streams, counters);
+    }
+
+    /** Takes over the socket from its owner, on that owner's loop, and goes on with the handshake on its own. */
+    public void start(HandleOwner<StreamSocket> socket) {
+        whenClosed(this::report);
+        try {
+            if (!takeOver(socket, this::upgrade)) {
+                throw HandleOwner.socketGone();
+            }
+        } catch (FabricException e) {
+            loop().execute(() -> couldNotStart(e));
+        }
+    }
+
+    /** Like {@link #start}, for a socket that replaces the present one. If that fails, its owner keeps it. */
+    public void resume(HandleOwner<StreamSocket> socket, Negotiated later) {
+        try {
+            var _ = takeOver(socket, own -> routing.resume(own, later));
+        } catch (FabricException e) {
+            loop().execute(() -> guarded(() -> routing.resumeFailed(e)));
+        }
+    }
+
+    /** Names what a client does, on the loop, when its socket has gone and the connection lives on. */
+    public void onSocketLost(Runnable action) {
+        routing.onSocketLost(action);
+    }
+
+    /** Returns the TCP path if what is sent on it now will never have to be sent again. */
+    public Optional<TcpPath> onlyPath() {
+        return state == ConnectionPhase.OPEN ? routing.onlyPath() : Optional.empty();
+    }
+
+    /** Has the present socket's large frames read into {@code landing}. */
+    public void readLargeFramesInto(FrameAllocator allocator) {
+        paths.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readLargeFramesInto(allocator));
+    }
+
+    public Negotiated negotiated() {
+        return negotiated;
+    }
+
+    /** From any thread: there is reason to think that the peer has forgotten this connection, so ask it now. */
+    public void checkPeer() {
+        loop().execute(() -> {
+            if (carriesData()) {
+                paths.up().forEach(PathState::ping);
+                liveness.active();
+            }
+        });
+    }
+
+    /** Returns whether any message has crossed, in either direction. Any thread may ask. */
+    public boolean carriedMessages() {
+        return counters.get(Counter.MESSAGES_RECEIVED) > 0 || streams.confirmedBytes() > 0;
+    }
+
+    /** Returns why it ended, in good order or not, once it has closed. */
+    public HawserException endReason() {
+        return outcome != null ? outcome : Objects.requireNonNull(ending).reason();
+    }
+
+    public Connection handle() {
+        return handle;
+    }
+
+    @Override
+    public AutoCloseable item() {
+        return handle;
+    }
+
+    /** Ends the connection now, on its loop. */
+    public void abort(HawserException reason) {
+        end(Ending.failure(
+                reason,
+                Control.Cause.ABORTED,
+                reason.getCause() == null ? "its application or node did so" : "its application failed"));
+    }
+
+    @Override
+    public void evict(String why) {
+        abort(new HawserException.Closed("the connection to " + peer + " " + why, null));
+    }
+
+    /** Like {@link #abort}, from any thread. An owner's close that reaches the loop first aborts as well. */
+    public void abortSoon(HawserException reason) {
+        abortWanted = reason;
+        loop().execute(() -> abort(reason));
+    }
+
+    /** Aborts after a delay, on its loop. An owner's close that comes first aborts at once. */
+    public void abortAfter(long delayNs) {
+        abortWanted = closedHere();
+        timer(handle::abort).after(delayNs);
+    }
+
+    LazyRemoteMemory remote() {
+        return remote;
+    }
+
+    Transport transport() {
+        return routing.transport();
+    }
+
+    CompletableFuture<Void> closedFuture() {
+        return closed;
+    }
+
+    /**
+     * Returns, once it has closed, the failure that left messages unconfirmed, if there was one. A peer's close in good
+     * order is no failure: its application wanted no more, and would have dropped them on arrival.
+     */
+    public @Nullable HawserException failureThatLostData() {
+        return lostData && !Objects.requireNonNull(ending).orderly() ? outcome : null;
+    }
+
+    /** Ends it now, for an owner whose own close-timeout is over, and reports what is lost. */
+    public void giveUp(long timeoutNs) {
+        if (carriesData() && !streams.isConfirmed()) {
+            timeoutFollowsProgress = false;
+            onCloseTimeout(timeoutNs);
+        } else {
+            abort(closedHere());
+        }
+    }
+
+    /** Returns whether it ended with messages that the peer had not confirmed. */
+    boolean lostData() {
+        return lostData;
+    }
+
+    HawserException closedHere() {
+        return new HawserException.Closed("the connection to " + peer + " is closed", null);
+    }
+
+    public boolean carriesData() {
+        return state == ConnectionPhase.OPEN || state == ConnectionPhase.DRAINING;
+    }
+
+    boolean isUpgrading() {
+        return state == ConnectionPhase.UPGRADING;
+    }
+
+    boolean isAwaitingPeerClose() {
+        return state == ConnectionPhase.CLOSE_SENT;
+    }
+
+    void shortenCloseWait() {
+        deadline.noLaterThan(loop().nowNs() + LAST_FRAME_NS);
+    }
+
+    boolean takesPaths() {
+        return state == ConnectionPhase.UPGRADING ? negotiated.rdmaRuledOut().isEmpty() : negotiated.failover() && carriesData();
+    }
+
+    long upgradeTimeoutNs() {
+        long timeoutNs = negotiated.options().get(Option.UPGRADE_TIMEOUT).toNanos();
+        return isUpgrading() ? Math.min(timeoutNs, (handshakeDeadlineNs - loop().nowNs()) / 2) : timeoutNs;
+    }
+
+    /** Returns how long a step of a path's set-up may take in all. It leaves a handshake the time to fall back, or to say why not. */
+    long setupTimeoutNs() {
+        return isUpgrading()
+                ? (handshakeDeadlineNs - loop().nowNs()) / 16 * (negotiated.rdmaRequired() ? 15 : 12)
+                : Math.max(negotiated.options().get(Option.HANDSHAKE_TIMEOUT).toNanos(), upgradeTimeoutNs());
+    }
+
+    void flushSoon() {
+        flush.raiseOnLoop();
+    }
+
+    void controlDue() {
+        paths.controlDue();
+        flushSoon();
+    }
+
+    void onTraffic() {
+        liveness.active();
+    }
+
+    void onData(PathState via, MemorySegment frame, long at, long lead) throws Violation {
+        if (admitsStream(via, lead)) {
+            counters.addFrameReceived(via.isRdma(), Frames.length(lead));
+            if (state == ConnectionPhase.OPEN) {
+                via.openShortcut(streams);
+            }
+            streams.onData(frame, at, lead);
+        }
+    }
+
+    void onStatus(PathState via, MemorySegment frame, long at, long lead) throws Violation {
+        if (!admitsStream(via, lead)) {
+            return;
+        }
+        if (Frames.type(lead) == Frames.GRANT) {
+            streams.onGrant(frame, at, lead);
+        } else {
+            streams.onAsk(frame, at, lead);
+        }
+        liveness.activeIfBusy();
+    }
+
+    private boolean admitsStream(PathState via, long lead) throws Violation {
+        if ((!via.up || state != ConnectionPhase.OPEN) && !admitsStreams(via)) {
+            return false;
+        }
+        if (Frames.streamOf(Frames.log(lead)) == Service.STREAM) {
+            var _ = remote.makeOnce();
+        }
+        return true;
+    }
+
+    void onControl(PathState via, Control control) throws Violation {
+        if (state == ConnectionPhase.ENDED) {
+            return;
+        }
+        switch (control) {
+            case Control.AboutPath about -> routing.onControl(via, about);
+            case Control.Close close -> onClose(via, close);
+            case Control.Ready _ -> routing.onReady(via);
+            case Control.Hello _, Control.Proof _ -> throw new Violation("it said hello twice");
+        }
+    }
+
+    void onViolation(Violation violation) {
+        end(Ending.violation(peer, String.valueOf(violation.getMessage())));
+    }
+
+    void lose(String why) {
+        end(Ending.lost(peer, why));
+    }
+
+    /** Closes gracefully, whether the application or an owner asks for it. */
+    @Override
+    protected void stop() {
+        HawserException aborted = abortWanted;
+        if (aborted != null) {
+            abort(aborted);
+        } else if (state == ConnectionPhase.UPGRADING) {
+            abort(new HawserException.Closed("the connection to " + peer + " was closed during its handshake", null));
+        } else if (state == ConnectionPhase.OPEN) {
+            state = state.moveTo(ConnectionPhase.DRAINING);
+            paths.closeShortcuts();
+            deadline.after(closeTimeoutNs());
+            streams.shut(closedHere());
+            confirmedBytes = streams.confirmedBytes();
+            drain();
+            flushSoon();
+        }
+    }
+
+    /** Closes for the application. */
+    public void closeForApplication() {
+        if (isOpen()) {
+            timeoutFollowsProgress = true;
+            close();
+        }
+    }
+
+    @Override
+    protected void closedAgain() {
+        timeoutFollowsProgress = false;
+    }
+
+    private long closeTimeoutNs() {
+        return negotiated.options().get(Option.CLOSE_TIMEOUT).toNanos();
+    }
+
+    @Override
+    protected boolean settled() {
+        return tornDown;
+    }
+
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error, which ends its connection", error);
+        abort(Failures.internal("the connection to " + peer, error));
+    }
+
+    @Override
+    protected String state() {
+        return state.name().toLowerCase(Locale.ROOT);
+    }
+
+    @Override
+    protected String detail() {
+        return negotiated.addresses() + " over " + transport() + (carriesData() ? streams.stalls() : "");
+    }
+
+    private boolean takeOver(HandleOwner<StreamSocket> socket, Consumer<HandleOwner<StreamSocket>> next) throws FabricException {
+        HandleOwner<StreamSocket> own = socket.passTo(this);
+        if (own != null) {
+            loop().execute(() -> guarded(() -> next.accept(own)));
+        }
+        return own != null;
+    }
+
+    private void upgrade(HandleOwner<StreamSocket> socket) {
+        if (isUpgrading()) {
+            deadline.at(handshakeDeadlineNs);
+            try {
+                routing.start(socket);
+            } catch (FabricException e) {
+                couldNotStart(e);
+            }
+        }
+    }
+
+    private void couldNotStart(FabricException error) {
+        abort(Failures.opening("the connection to " + peer + " could not start", error));
+    }
+
+    private boolean admitsStreams(PathState via) throws Violation {
+        if (state != ConnectionPhase.ENDED) {
+            routing.onTraffic(via);
+        }
+        if (isUpgrading() || (carriesData() && !via.up)) {
+            throw new Violation("it sent data before the transport was agreed");
+        }
+        if (state == ConnectionPhase.DRAINING) {
+            flushSoon();
+        }
+        return carriesData();
+    }
+
+    void open() {
+        state = state.moveTo(ConnectionPhase.OPEN);
+        opened = true;
+        deadline.cancel();
+        liveness.active();
+        counters.addOpening();
+        ErrorLog.LOG.log(Level.DEBUG, () -> "connected " + detail());
+        note("connected", "");
+        opening.opened(this);
+    }
+
+    private void flush() {
+        if (state == ConnectionPhase.ENDED) {
+            return;
+        }
+        try {
+            if (state == ConnectionPhase.DRAINING) {
+                drain();
+            }
+            boolean more = paths.flush(carriesData());
+            if (more) {
+                flushSoon();
+            }
+            liveness.activeIfBusy();
+            streams.setShortcut(
+                    !more && state == ConnectionPhase.OPEN && liveness.isTicking() ? paths.soleQueuePair() : null);
+        } catch (Throwable e) {
+            crash(e);
+        }
+    }
+
+    private void drain() {
+        if (timeoutFollowsProgress && confirmedBytes != streams.confirmedBytes()) {
+            confirmedBytes = streams.confirmedBytes();
+            deadline.after(closeTimeoutNs());
+        }
+        streams.requestAcks();
+        if (streams.isConfirmed()) {
+            state = state.moveTo(ConnectionPhase.CLOSE_SENT);
+            deadline.noLaterThan(loop().nowNs() + PEER_CLOSE_NS);
+            sendClose(Control.Cause.DONE, "");
+            paths.flush(false);
+        }
+    }
+
+    private void sendClose(Control.Cause cause, String words) {
+        Control.Close close = new Control.Close(cause, words, streams.receipts());
+        paths.up().forEach(pathState -> pathState.send(close));
+    }
+
+    private void onClose(PathState via, Control.Close close) throws Violation {
+        if (via.connector != null || close.cause() == Control.Cause.DONE) {
+            routing.onTraffic(via);
+        }
+        if (close.cause() == Control.Cause.DONE && (isUpgrading() || (carriesData() && !streams.isWhole()))) {
+            throw new Violation(
+                    "it claimed a clean close in the middle of a " + (isUpgrading() ? "handshake" : "message"));
+        }
+        for (Control.Receipt receipt : close.receipts()) {
+            streams.onReceipt(receipt);
+        }
+        Ending how = Ending.closedByPeer(peer, close);
+        if (via.connector == null && !how.orderly() && transport().rdma()) {
+            // A turn reads sockets first. What came over RDMA before the abort is still in the completion queue.
+            loop().execute(() -> end(how));
+        } else {
+            end(how);
+        }
+    }
+
+    private void onDeadline() {
+        switch (state) {
+            case UPGRADING ->
+                end(Ending.failure(
+                        new HawserException.Timeout(
+                                "the handshake with " + peer + " did not finish within the handshake-timeout of "
+                                        + Units.time(negotiated.options()
+                                                .get(Option.HANDSHAKE_TIMEOUT)
+                                                .toNanos()),
+                                null),
+                        Control.Cause.ABORTED,
+                        "its handshake timed out"));
+            case DRAINING -> onCloseTimeout(closeTimeoutNs());
+            case CLOSE_SENT -> end(Ending.closedHere(closedHere()));
+            case OPEN, ENDED -> {}
+        }
+    }
+
+    private void onCloseTimeout(long timeoutNs) {
+        String stalls = streams.stalls();
+        String loss = peer
+                + (timeoutFollowsProgress ? " confirmed nothing more for" : " did not confirm everything that was sent within")
+                + " the close-timeout of " + Units.time(timeoutNs) + ", so " + streams.unconfirmedMessages()
+                + " messages may be lost" + (stalls.isEmpty() ? "; it is frozen or unreachable" : stalls);
+        if (!timeoutFollowsProgress) {
+            loop().errors().warn("lost at close", loss);
+        }
+        end(Ending.failure(
+                new HawserException.Timeout(loss, null),
+                Control.Cause.ABORTED,
+                "its close timed out with messages unconfirmed"));
+    }
+
+    /** The first cause wins. Once the peer has confirmed everything, nothing can spoil the close. */
+    void end(Ending how) {
+        if (state != ConnectionPhase.ENDED) {
+            ending = state == ConnectionPhase.CLOSE_SENT ? Ending.closedHere(closedHere()) : how;
+            state = state.moveTo(ConnectionPhase.ENDED);
+            paths.closeShortcuts();
+            teardown.raiseOnLoop();
+        }
+    }
+
+    private void tearDown() {
+        Ending how = Objects.requireNonNull(ending);
+        outcome = how.reason();
+        try {
+            lostData = !streams.end(how.reason(), how.cleanInput());
+            if (how.orderly()) {
+                outcome = lostData
+                        ? new HawserException.Closed(
+                                peer + " closed the connection before it had confirmed everything that was sent to it",
+                                null)
+                        : null;
+            }
+            if (how.causeToSend() != null) {
+                sendClose(how.causeToSend(), how.textToSend());
+                paths.flush(false);
+            }
+        } finally {
+            tornDown = true;
+            close();
+            advance();
+        }
+    }
+
+    private void report() {
+        resources.onIdle().run();
+        counters.addEnd(opened, closingNs());
+        note(opened ? "ended" : "handshake-failed", outcome == null ? "" : String.valueOf(outcome.getMessage()));
+        ErrorLog.LOG.log(
+                Level.DEBUG,
+                () -> "ended " + detail() + ": " + (outcome == null ? "in good order" : outcome.getMessage()));
+        if (opened) {
+            Failures.settle(closed, outcome);
+        } else {
+            opening.failed(Objects.requireNonNullElseGet(outcome, this::closedHere));
+        }
+    }
+}

@@ -1,0 +1,97 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.HawserException;
+import dev.hawser.internal.remote.ConnectionServices;
+import dev.hawser.internal.remote.RemoteMemory;
+import dev.hawser.internal.stream.StreamContext;
+import dev.hawser.internal.stream.StreamHandle;
+import dev.hawser.internal.stream.Streams;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A connection's remote memory, which is made when either end first uses it, and what that needs of the connection. */
+final class LazyRemoteMemory implements ConnectionServices {
+    private final ConnectionState connection;
+    private final LoopResources resources;
+    private final StreamContext context;
+    private final Streams streams;
+    private final Supplier<List<RailEndpoint>> railEndpoints;
+    private volatile @Nullable RemoteMemory memory;
+
+    LazyRemoteMemory(ConnectionState connection, LoopResources resources, StreamContext context, Streams streams, Supplier<List<RailEndpoint>> berths) {
+        this.connection = connection;
+        this.resources = resources;
+        this.context = context;
+        this.streams = streams;
+        this.railEndpoints = berths;
+    }
+
+    /** From any thread. */
+    RemoteMemory memory() throws HawserException {
+        streams.checkOpen();
+        RemoteMemory made = makeOnce();
+        if (made == null) {
+            throw connection.endReason();
+        }
+        return made;
+    }
+
+    /** Returns null if the connection has ended without it. */
+    @Nullable
+    RemoteMemory makeOnce() {
+        RemoteMemory made = memory;
+        return made != null ? made : make();
+    }
+
+    void onRailDown(int rail) {
+        RemoteMemory made = memory;
+        if (made != null) {
+            made.onRailDown(rail);
+        }
+    }
+
+    @Override
+    public List<RailEndpoint> railEndpoints() {
+        return railEndpoints.get();
+    }
+
+    @Override
+    public long random() {
+        return resources.random();
+    }
+
+    @Override
+    public long renew(long lease) {
+        return resources.renewals().applyAsLong(lease);
+    }
+
+    @Override
+    public HawserException endReason() {
+        return connection.endReason();
+    }
+
+    @Override
+    public void onViolation(Violation violation) {
+        connection.onViolation(violation);
+    }
+
+    @Override
+    public void crashed(Throwable error) {
+        connection.crashed(error);
+    }
+
+    private synchronized @Nullable RemoteMemory make() {
+        if (memory == null) {
+            RemoteMemory made =
+                    new RemoteMemory(this, context, new StreamHandle(streams.get(Service.STREAM), connection.handle()));
+            if (connection.tryAdopt(made)) {
+                made.start();
+                memory = made;
+            }
+        }
+        return memory;
+    }
+}

@@ -1,0 +1,500 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.Option;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.path.RdmaPath;
+import dev.hawser.internal.rdma.Devices;
+import dev.hawser.internal.rdma.LocalPort;
+import dev.hawser.internal.rdma.Setup;
+import dev.hawser.internal.rdma.RdmaUnavailableException;
+import dev.hawser.internal.remote.ConnectionServices;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Endpoint;
+import dev.hawser.internal.wire.Violation;
+import java.net.InetAddress;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sets up one RDMA path, and sets it up again whenever it dies.
+ *
+ * <pre>{@code
+ *   client                             server
+ *   OFFER      ------ control ------>
+ *              <----- control -------  ANSWER
+ *              ...... RDMA-CM .....>             if the set-up needs it
+ *   PROBE      ===== queue pair ====>
+ *              <==== queue pair =====  PROBE
+ *   FULL_PROBE ===== queue pair ====>            one packet of the path's MTU
+ *              <==== queue pair =====  FULL_PROBE
+ *   PATH_UP    ------ control ------>
+ *              <----- control -------  PATH_UP
+ * }</pre>
+ *
+ * Either end may give up at any step with PATH_DOWN. Only the client starts an attempt. If the small probe crosses and
+ * the full one does not, it offers again with a smaller MTU, and neither end counts the path as failed meanwhile.
+ */
+final class PathConnector {
+    private enum Step {
+        IDLE,
+        /** The client waits to offer a smaller MTU. */
+        NARROWING,
+        FINDING_PORT,
+        /** The client waits for ANSWER, and the server for PROBE. */
+        OFFERED,
+        CONNECTING,
+        /** The client waits for PROBE, and the server for FULL_PROBE and PATH_UP. */
+        PROBING,
+        /** The client waits for FULL_PROBE, and the server, which has answered it, for PATH_UP. */
+        PROBING_MTU,
+        AGREEING,
+        UP
+    }
+
+    /** Calls into the fabric. Whatever they throw ends the attempt, and nothing else. */
+    private interface DeviceWork {
+        void run() throws FabricException;
+    }
+
+    /** The rate at which a client can make a server create queue pairs. */
+    private static final long OFFER_INTERVAL_NS = 50_000_000;
+
+    /** How often the peer is pinged on another path while a probe is missing. */
+    private static final long WITNESS_NS = 250_000_000;
+
+    /** What fits an Ethernet of 1,500 bytes, and so the first to try below jumbo frames. */
+    private static final int ETHERNET_MTU = 1024;
+
+    private static final int LEAST_MTU = 256;
+
+    private final ConnectionState connection;
+    private final Routing routing;
+    private final int index;
+    private final Backoff backoff;
+    private final LoopResources resources;
+    private final Negotiated negotiated;
+    private final Paths paths;
+    private final Timer timer;
+    private Step step = Step.IDLE;
+    private Devices.@Nullable Lookup lookup;
+    private @Nullable PathState pathState;
+    private @Nullable RdmaPath path;
+    private int attempt;
+    private long token;
+    private long peerToken;
+    private boolean everUp;
+    private boolean shortage;
+    private long nextOfferNs;
+
+    /** The first of the client's attempts that differ only in their MTU. */
+    private int firstAttempt;
+
+    private int mtuCeiling;
+    private int mtu;
+
+    // The wait of the present step. It ends at the deadline, or once the path has been silent for its whole allowance.
+    private long waitingSinceNs;
+    private long deadlineNs;
+    private long allowanceNs;
+    private long silentNs;
+    private @Nullable PathState witness;
+    private int challenge;
+
+    PathConnector(ConnectionState connection, Routing routing, int index, LoopResources resources, Negotiated negotiated, Paths paths) {
+        this.routing = routing;
+        this.index = index;
+        this.backoff = Backoff.forPaths(resources);
+        this.connection = connection;
+        this.resources = resources;
+        this.negotiated = negotiated;
+        this.paths = paths;
+        this.timer = connection.timer(this::onTimer);
+    }
+
+    /** Starts an attempt, on the client. */
+    void offer() {
+        if (connection.takesPaths()) {
+            firstAttempt = attempt + 1;
+            mtuCeiling = resources.devices().mtus().ceiling(negotiated.railAddress(index), peerAddress());
+            offerWithinCeiling();
+        }
+    }
+
+    void onControl(PathState via, Control.AboutPath control) throws Violation {
+        boolean fresh = control.attempt() - attempt > 0;
+        if (fresh && !negotiated.client() && control instanceof Control.Offer offer) {
+            answer(offer);
+        } else if (control instanceof Control.PathDown down
+                && (fresh ? !negotiated.client() : control.attempt() == attempt && step != Step.IDLE)) {
+            attempt = down.attempt();
+            end(down.reason(), down.lasting());
+        } else if (fresh) {
+            throw new Violation(
+                    "it sent " + control.getClass().getSimpleName() + " for an RDMA path that was never offered");
+        } else if (control.attempt() == attempt && step != Step.IDLE) {
+            advance(via, control);
+        } else if (control instanceof Control.PathDown down
+                && negotiated.client()
+                && step != Step.IDLE
+                && down.attempt() - firstAttempt >= 0) {
+            // The server gave up before it saw the offer of a smaller MTU, and may have opened on TCP already.
+            abandon(down.reason(), down.lasting());
+        }
+    }
+
+    /** A frame on the new path means that the server has agreed: it may overtake the word that says so. */
+    void onTraffic() {
+        if (step == Step.AGREEING) {
+            comeUp();
+        }
+    }
+
+    /** Returns where remote memory's queue pairs can go, if this path is up. */
+    Optional<ConnectionServices.RailEndpoint> railEndpoint() {
+        return step == Step.UP ? Optional.of(new ConnectionServices.RailEndpoint(index, path().local(), setup())) : Optional.empty();
+    }
+
+    /** Returns whether the last attempt failed because this process lacked descriptors, threads or memory. */
+    boolean metShortage() {
+        return shortage;
+    }
+
+    /** The device may give up on a probe before the deadline does. */
+    void onPathDown(String cause) {
+        if (step != Step.PROBING && step != Step.PROBING_MTU) {
+            giveUp(cause);
+        } else if (negotiated.client() && step == Step.PROBING) {
+            giveUp("no probe crossed: " + cause + "; " + path().local().advice());
+        } else if (negotiated.client()) {
+            narrow(": " + cause);
+        }
+        // The server leaves the verdict to the client, which may want to try a smaller MTU. Its own wait goes on.
+    }
+
+    private void offerWithinCeiling() {
+        attempt++;
+        findPort(port -> {
+            Endpoint endpoint = open(port.withMtuCeiling(mtuCeiling));
+            await(Step.OFFERED, 0);
+            mtu = endpoint.mtu();
+            paths.sendControlFrame(new Control.Offer(index, attempt, token, endpoint));
+        });
+    }
+
+    private void answer(Control.Offer offer) {
+        if (step == Step.UP) {
+            end("the client set the path up again", false);
+        } else {
+            var _ = retire();
+        }
+        attempt = offer.attempt();
+        long now = resources.loop().nowNs();
+        if (now < nextOfferNs || !connection.takesPaths()) {
+            giveUp("no further path is taken now");
+            return;
+        }
+        nextOfferNs = now + OFFER_INTERVAL_NS;
+        findPort(port -> {
+            int ceiling = offer.endpoint().mtu();
+            Endpoint endpoint = open(port.withMtuCeiling(ceiling));
+            await(Step.OFFERED, connection.upgradeTimeoutNs());
+            mtu = endpoint.mtu();
+            peerToken = offer.token();
+            path().answer(
+                            setup(),
+                            offer,
+                            token,
+                            cm -> paths.sendControlFrame(new Control.Answer(index, attempt, token, endpoint, cm)));
+        });
+    }
+
+    private interface PortWork {
+        void run(LocalPort port) throws FabricException;
+    }
+
+    /** Runs {@code next}, now or later, unless the attempt ends first. */
+    private void findPort(PortWork next) {
+        shortage = false;
+        await(Step.FINDING_PORT, 0);
+        Consumer<LocalPort> found = port -> {
+            if (connection.takesPaths()) {
+                tryTo(() -> next.run(port));
+            }
+        };
+        lookup = resources.devices()
+                .lookup(
+                        connection,
+                        negotiated.railAddress(index),
+                        negotiated.options(),
+                        negotiated.cmAsked(),
+                        !connection.isUpgrading(),
+                        found,
+                        this::giveUp);
+        lookup.start();
+    }
+
+    private Endpoint open(LocalPort port) throws FabricException {
+        PathState created = new PathState(connection, routing, this);
+        RdmaPath opened = created.adoptPath(new RdmaPath(port, negotiated.options(), (int) resources.random(), created));
+        paths.add(created);
+        pathState = created;
+        path = opened;
+        token = resources.random();
+        return opened.open();
+    }
+
+    private Setup setup() {
+        Optional<InetAddress> justReached = Optional.of(peerAddress()).filter(_ -> connection.isUpgrading());
+        return Setup.choose(path().local(), negotiated.railAddress(index), negotiated.cmAsked(), justReached);
+    }
+
+    private void advance(PathState via, Control.AboutPath control) throws Violation {
+        boolean client = negotiated.client();
+        boolean onPath = via.equals(pathState);
+        switch (control) {
+            case Control.Answer answer when client && step == Step.OFFERED -> probe(answer);
+            case Control.Probe probe
+            when onPath && step == (client ? Step.PROBING : Step.OFFERED) -> onProbe(via, probe);
+            case Control.FullProbe _
+            when onPath && step == (client ? Step.PROBING_MTU : Step.PROBING) -> onFullProbe(via);
+            case Control.PathUp _ when !client && (step == Step.PROBING || step == Step.PROBING_MTU) -> agree();
+            case Control.PathUp _ when client && (step == Step.AGREEING || step == Step.UP) -> onTraffic();
+            default ->
+                throw new Violation(
+                        "it sent " + control.getClass().getSimpleName() + " out of turn, with the RDMA path " + step);
+        }
+    }
+
+    private void probe(Control.Answer answer) {
+        PathState own = Objects.requireNonNull(pathState);
+        mtu = Math.min(mtu, answer.endpoint().mtu());
+        await(Step.CONNECTING, connection.upgradeTimeoutNs());
+        tryTo(() -> path().connect(setup(), answer, () -> {
+            step = Step.PROBING;
+            own.send(new Control.Probe(index, attempt, answer.token()));
+        }));
+    }
+
+    private void onProbe(PathState own, Control.Probe probe) {
+        if (probe.token() != token) {
+            giveUp("the probe came from a stranger");
+        } else if (negotiated.client()) {
+            own.send(new Control.FullProbe(index, attempt, mtu));
+            // A third, so that the client decides before the server gives up, and has time left for a smaller MTU.
+            await(Step.PROBING_MTU, connection.upgradeTimeoutNs() / 3);
+        } else {
+            own.send(new Control.Probe(index, attempt, peerToken));
+            await(Step.PROBING, connection.upgradeTimeoutNs());
+        }
+    }
+
+    private void onFullProbe(PathState own) {
+        if (negotiated.client()) {
+            if (attempt != firstAttempt) {
+                resources.devices().mtus().learn(negotiated.railAddress(index), peerAddress(), mtu);
+            }
+            paths.sendControlFrame(new Control.PathUp(index, attempt));
+            await(Step.AGREEING, 0);
+        } else {
+            own.send(new Control.FullProbe(index, attempt, mtu));
+            step = Step.PROBING_MTU;
+        }
+    }
+
+    /** The small probe crossed both ways and the full one did not, so some hop drops packets of this size. */
+    private void narrow(String how) {
+        boolean iwarp = path().local().device().info().iwarp();
+        if (iwarp || mtu == LEAST_MTU || connection.setupTimeoutNs() < 4 * OFFER_INTERVAL_NS) {
+            giveUp("a small probe crossed " + path().local() + ", but none that fills the MTU of " + mtu + how
+                    + "; give every hop between the hosts the same MTU");
+        } else {
+            mtuCeiling = Math.min(mtu / 2, ETHERNET_MTU);
+            connection.note("mtu-lowered", "no packet of " + mtu + " bytes crossed" + how);
+            var _ = retire();
+            step = Step.NARROWING;
+            timer.after(OFFER_INTERVAL_NS);
+        }
+    }
+
+    private void agree() {
+        Optional<String> failure = path().failure();
+        if (failure.isPresent()) {
+            giveUp(failure.get());
+        } else {
+            paths.sendControlFrame(new Control.PathUp(index, attempt));
+            comeUp();
+        }
+    }
+
+    private void comeUp() {
+        timer.cancel();
+        step = Step.UP;
+        everUp = true;
+        backoff.gained();
+        PathState own = Objects.requireNonNull(pathState);
+        own.up = true;
+        own.heardNs = resources.loop().nowNs();
+        paths.changed();
+        routing.onRailUp();
+    }
+
+    /**
+     * Begins a step that waits.
+     *
+     * @param pathAllowanceNs how long the path may stay silent while the peer is seen to be running; 0 if the step
+     *     waits for a process and not for the path
+     */
+    private void await(Step next, long pathAllowanceNs) {
+        step = next;
+        waitingSinceNs = resources.loop().nowNs();
+        deadlineNs = Timer.deadline(waitingSinceNs, connection.setupTimeoutNs());
+        allowanceNs = pathAllowanceNs;
+        silentNs = 0;
+        witness = null;
+        timer.at(allowanceNs > 0 ? waitingSinceNs + tickNs() : deadlineNs);
+    }
+
+    private long tickNs() {
+        return Math.min(WITNESS_NS, Math.ceilDiv(allowanceNs, 4));
+    }
+
+    private void onTimer() {
+        // Until the first transport is agreed, nothing is retried, and nothing undone that the server may rely on.
+        if (connection.isUpgrading() && (step == Step.IDLE || step == Step.AGREEING)) {
+            timer.after(negotiated.options().get(Option.UPGRADE_TIMEOUT).toNanos());
+        } else if (step == Step.IDLE) {
+            offer();
+        } else if (step == Step.NARROWING) {
+            offerWithinCeiling();
+        } else if (step == Step.FINDING_PORT) {
+            shortage = !Objects.requireNonNull(lookup).hasThread();
+            giveUp(
+                    shortage
+                            ? "no thread could start within " + waited() + " to open the RDMA device"
+                            : "opening the RDMA device took more than " + waited() + "; " + slowness(negotiated.role()));
+        } else if (allowanceNs > 0) {
+            watchSilence();
+        } else {
+            blamePeer();
+        }
+    }
+
+    /** Counts a tick against the path only if the peer has answered the last ping, and so was able to act. */
+    private void watchSilence() {
+        long now = resources.loop().nowNs();
+        boolean answered = witness == null || witness.hasAnswered(challenge);
+        silentNs += answered ? tickNs() : 0;
+        if (silentNs >= allowanceNs || (now >= deadlineNs && answered && 2 * silentNs >= now - waitingSinceNs)) {
+            blamePath();
+        } else if (now >= deadlineNs) {
+            blamePeer();
+        } else {
+            if (answered || !paths.up().contains(witness)) {
+                witness = paths.tcp()
+                        .or(() -> paths.up().stream().findFirst())
+                        .orElse(null);
+                challenge = witness == null ? 0 : witness.challenge();
+            }
+            timer.at(Math.min(now + tickNs(), deadlineNs));
+        }
+    }
+
+    private void blamePath() {
+        if (step == Step.PROBING_MTU && negotiated.client()) {
+            narrow(" within " + Units.time(silentNs));
+        } else {
+            giveUp(path().explainSilence(Units.time(silentNs)));
+        }
+    }
+
+    private void blamePeer() {
+        giveUp("the " + negotiated.peerRole() + " did not do its part of the RDMA set-up within " + waited() + "; "
+                + slowness(negotiated.peerRole()));
+    }
+
+    private static String slowness(String role) {
+        return "the " + role + " is slow or paused, which says nothing about the RDMA path";
+    }
+
+    private String waited() {
+        return Units.time(deadlineNs - waitingSinceNs);
+    }
+
+    private void tryTo(DeviceWork work) {
+        try {
+            work.run();
+        } catch (FabricException | RuntimeException | Error e) {
+            giveUp(RdmaUnavailableException.from(e, resources.loop()));
+        }
+    }
+
+    private void giveUp(RdmaUnavailableException why) {
+        shortage = why.isShortage();
+        abandon("on the " + negotiated.role() + ", " + why.reason(), why.lasting());
+    }
+
+    private void giveUp(String reason) {
+        abandon("on the " + negotiated.role() + ", " + reason, false);
+    }
+
+    private void abandon(String reason, boolean lasting) {
+        Step reached = step;
+        // PATH_DOWN is sent after removing the path, so that it is not routed over it, and before any data that
+        // follows.
+        PathState dead = retire();
+        paths.sendControlFrame(new Control.PathDown(index, attempt, lasting, reason));
+        ended(dead, reached, reason, lasting);
+    }
+
+    private void end(String reason, boolean lasting) {
+        Step reached = step;
+        ended(retire(), reached, reason, lasting);
+    }
+
+    private @Nullable PathState retire() {
+        PathState dead = pathState;
+        timer.cancel();
+        if (lookup != null) {
+            lookup.cancel();
+        }
+        step = Step.IDLE;
+        lookup = null;
+        pathState = null;
+        path = null;
+        witness = null;
+        if (dead != null) {
+            paths.remove(dead);
+        }
+        return dead;
+    }
+
+    private void ended(@Nullable PathState dead, Step reached, String reason, boolean lasting) {
+        boolean wasUp = dead != null && dead.up;
+        long delayNs;
+        if (wasUp) {
+            delayNs = backoff.afterLossNs();
+            connection.remote().onRailDown(index);
+        } else if (reached == Step.FINDING_PORT || reached == Step.OFFERED) {
+            delayNs = backoff.afterRefusalNs();
+        } else {
+            delayNs = backoff.afterSilenceNs();
+        }
+        // A device that once worked may come back, whatever its absence looks like.
+        if (negotiated.client() && negotiated.failover() && (!lasting || everUp)) {
+            timer.after(delayNs);
+        }
+        routing.onRailDown(this, wasUp, reason);
+    }
+
+    private RdmaPath path() {
+        return Objects.requireNonNull(path);
+    }
+
+    private InetAddress peerAddress() {
+        return negotiated.remote().getAddress();
+    }
+}

@@ -1,0 +1,129 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.internal.path.Path;
+import dev.hawser.internal.path.RdmaPath;
+import dev.hawser.internal.stream.Streams;
+import dev.hawser.internal.wire.Control;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A connection's paths, and what goes out on which. Data takes RDMA while any such path is up, and else TCP. */
+final class Paths {
+    private final Streams streams;
+    private PathState[] all = {};
+    private PathState[] data = {};
+
+    /** The paths that carry data, worked out whenever one comes or goes. */
+    private Path[] route = {};
+
+    /** The paths that send nothing until they are flushed. */
+    private RdmaPath[] posting = {};
+
+    private boolean controlDue;
+
+    Paths(Streams streams) {
+        this.streams = streams;
+    }
+
+    void add(PathState pathState) {
+        all = Arrays.copyOf(all, all.length + 1);
+        all[all.length - 1] = pathState;
+        changed();
+    }
+
+    /** Closes a path and has what it carried sent again. Returns false if it was gone already. */
+    boolean remove(PathState pathState) {
+        int before = all.length;
+        all = Arrays.stream(all).filter(other -> !other.equals(pathState)).toArray(PathState[]::new);
+        if (all.length == before) {
+            return false;
+        }
+        pathState.path().close();
+        changed();
+        if (pathState.up) {
+            streams.rewind();
+        }
+        return true;
+    }
+
+    /** To be called when a path has come up. */
+    void changed() {
+        boolean rdma = Arrays.stream(all).anyMatch(pathState -> pathState.up && pathState.isRdma());
+        data = Arrays.stream(all)
+                .filter(pathState -> pathState.up && pathState.isRdma() == rdma)
+                .toArray(PathState[]::new);
+        streams.setShortcut(null);
+        route = Arrays.stream(data).map(PathState::path).toArray(Path[]::new);
+        posting = Arrays.stream(all)
+                .filter(PathState::isRdma)
+                .map(pathState -> (RdmaPath) pathState.path())
+                .toArray(RdmaPath[]::new);
+    }
+
+    /** Returns every path, up or not. The caller must not change the array. */
+    PathState[] all() {
+        return all;
+    }
+
+    List<PathState> up() {
+        return Arrays.stream(all).filter(pathState -> pathState.up).toList();
+    }
+
+    List<PathState> carryingData() {
+        return List.of(data);
+    }
+
+    boolean carriesData(PathState pathState) {
+        return pathState.up && data.length > 0 && data[0].isRdma() == pathState.isRdma();
+    }
+
+    Optional<PathState> tcp() {
+        return Arrays.stream(all).filter(pathState -> !pathState.isRdma()).findFirst();
+    }
+
+    /** Sends a frame about paths: over TCP, or over any other path while TCP is gone. */
+    void sendControlFrame(Control control) {
+        tcp().or(() -> up().stream().findFirst()).ifPresent(pathState -> pathState.send(control));
+    }
+
+    /** Returns the path for data, if that is one queue pair and no control frame is waiting. */
+    @Nullable
+    RdmaPath soleQueuePair() {
+        return !controlDue && route.length == 1 && route[0] instanceof RdmaPath path ? path : null;
+    }
+
+    void closeShortcuts() {
+        streams.setShortcut(null);
+        for (PathState pathState : all) {
+            pathState.closeShortcut();
+        }
+    }
+
+    void controlDue() {
+        controlDue = true;
+    }
+
+    /** Sends what is waiting, control frames first. Returns true if it stopped only because its turn was over. */
+    boolean flush(boolean withStreams) {
+        if (controlDue) {
+            sendControl();
+        }
+        boolean more = withStreams && streams.send(route);
+        for (RdmaPath path : posting) {
+            path.flush();
+        }
+        return more;
+    }
+
+    private void sendControl() {
+        controlDue = false;
+        for (PathState pathState : all) {
+            if (pathState.hasControl()) {
+                pathState.sendControl();
+                controlDue |= pathState.hasControl();
+            }
+        }
+    }
+}

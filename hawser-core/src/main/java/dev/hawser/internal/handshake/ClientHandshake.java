@@ -1,0 +1,256 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.internal.connection.CloseReasons;
+import dev.hawser.internal.connection.LoopResources;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.HandleOwner;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
+import dev.hawser.internal.wire.Violation;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/** The client's side: looks the name up, tries each address in turn, says hello first, and proves any secret first. */
+public final class ClientHandshake extends Handshake {
+    /** Whoever dials. Told one or the other, once, on the dial's loop. */
+    public interface Caller {
+        /** The server has admitted this end. The socket is closed afterwards, unless this has moved it. */
+        void succeeded(HandshakeResult handshake);
+
+        void failed(HawserException error);
+    }
+
+    private final InetSocketAddress target;
+    private final @Nullable InetAddress from;
+    private final Identity identity;
+    private final Control.Hello hello;
+    private final Caller caller;
+    private final Queue<InetAddress> untried = new ArrayDeque<>();
+    private final Timer patience = timer(this::onImpatience);
+    private @Nullable HandleOwner<StreamSocket> connecting;
+    private Control.@Nullable Hello answer;
+    private @Nullable SecretProofs proofs;
+    private int fromPort;
+    private boolean resolved;
+    private boolean connected;
+
+    public ClientHandshake(LoopResources resources, InetSocketAddress target, @Nullable InetAddress from, Identity identity, Caller caller) {
+        this(resources, target, from, identity, Hellos.of(resources, identity), caller);
+    }
+
+    ClientHandshake(
+            LoopResources resources,
+            InetSocketAddress target,
+            @Nullable InetAddress from,
+            Identity identity,
+            Control.Hello hello,
+            Caller caller) {
+        super(resources, "dial", identity.options());
+        this.identity = identity;
+        this.target = target;
+        this.from = from;
+        this.hello = hello;
+        this.caller = caller;
+    }
+
+    /** Dials from this port of the local address. Call it before the start. */
+    public void setFromPort(int port) {
+        fromPort = port;
+    }
+
+    /** Has a server that does not speak Hawser passed on, and the caller told nothing. Call it before the start. */
+    public void setPlainPeerPolicy(PlainPeerPolicy policy) {
+        allowPlainPeers(policy);
+    }
+
+    /** Starts under an owner, from any thread. Returns false, and does nothing, if that owner is closing. */
+    public boolean start(Owner parent) {
+        if (!parent.tryAdopt(this)) {
+            return false;
+        }
+        reportWhenClosed();
+        later(this::resolve);
+        return true;
+    }
+
+    /** Returns whether the server may have seen the hello. */
+    public boolean hasSpoken() {
+        return connected && isOpen();
+    }
+
+    @Override
+    String peer() {
+        return Addresses.format(target);
+    }
+
+    @Override
+    String awaited() {
+        if (connected) {
+            return super.awaited();
+        }
+        return resolved
+                ? peer() + " did not take the TCP connection"
+                : "the name " + target.getHostString() + " was not resolved";
+    }
+
+    @Override
+    void onControl(Control control, byte[] frame) throws Violation, FabricException {
+        switch (control) {
+            case Control.Hello first when answer == null -> onHello(first, frame);
+            case Control.Proof proof
+            when proofs != null -> {
+                if (proofs.isValid(proof, false)) {
+                    finish();
+                } else {
+                    reject("the server's proof of the secret is wrong");
+                }
+            }
+            case Control.Close close -> fail(CloseReasons.failure(peer(), close));
+            default ->
+                throw new Violation(
+                        answer == null ? "it did not begin with a hello" : "it sent no proof of the secret");
+        }
+    }
+
+    @Override
+    void failed(HawserException error) {
+        caller.failed(error);
+    }
+
+    private void onHello(Control.Hello first, byte[] frame) throws Violation, FabricException {
+        // An echo server has the magic too.
+        if (first.nonce().equals(hello.nonce()) && handOverAsPlain(PlainPeerPolicy.Evidence.OTHER_BYTES)) {
+            return;
+        }
+        answer = first;
+        Optional<String> mismatch = SecretProofs.mismatch(hello, first);
+        if (!first.link().equals(hello.link())) {
+            throw new Violation("it answered for another link than was asked for");
+        } else if (mismatch.isPresent()) {
+            reject(mismatch.get());
+        } else if (hello.hasSecret()) {
+            proofs = new SecretProofs(options.get(Option.SECRET), ControlCodec.encode(hello), frame);
+            send(proofs.of(true), () -> {});
+        } else {
+            finish();
+        }
+    }
+
+    private void reject(String why) {
+        refuse(Control.Cause.REFUSED, why, new HawserException.Refused(peer() + " was not trusted: " + why, null));
+    }
+
+    private void finish() throws FabricException {
+        handOver(terms(true, identity, hello, Objects.requireNonNull(answer)), caller::succeeded);
+    }
+
+    private void later(Runnable step) {
+        loop().execute(() -> {
+            if (isOpen()) {
+                guarded(step);
+            }
+        });
+    }
+
+    private void resolve() {
+        begin();
+        if (!target.isUnresolved()) {
+            onResolved(List.of(target.getAddress()));
+            return;
+        }
+        try {
+            loop().fabric().offloadAlone(() -> {
+                try {
+                    List<InetAddress> addresses = loop().fabric().resolve(target.getHostString());
+                    later(() -> onResolved(addresses));
+                } catch (FabricException e) {
+                    later(() -> unresolved(e));
+                } catch (RuntimeException | Error e) {
+                    later(() -> crashed(e));
+                }
+            });
+        } catch (FabricException e) {
+            unresolved(e);
+        }
+    }
+
+    private void unresolved(FabricException error) {
+        fail(Failures.opening("could not resolve " + target.getHostString(), error));
+    }
+
+    private void onResolved(List<InetAddress> addresses) {
+        resolved = true;
+        untried.addAll(addresses);
+        tryNext();
+    }
+
+    private void tryNext() {
+        InetSocketAddress address = new InetSocketAddress(untried.remove(), target.getPort());
+        try {
+            connecting = HandleOwner.open(
+                    this,
+                    "socket",
+                    "to " + Addresses.format(address),
+                    () -> loop().fabric()
+                            .connect(address, from == null ? null : new InetSocketAddress(from, fromPort)));
+            connecting.watch(Poller.WRITABLE, _ -> guarded(this::onConnected));
+            loop().socketsBusy();
+            if (!untried.isEmpty()) {
+                patience.after((deadlineNs - loop().nowNs()) / (untried.size() + 1));
+            }
+        } catch (FabricException e) {
+            onUnreachable(e);
+        }
+    }
+
+    private void onImpatience() {
+        onUnreachable(new FabricException("connect", Errno.ETIMEDOUT));
+    }
+
+    private void onUnreachable(FabricException error) {
+        patience.cancel();
+        if (connecting != null) {
+            connecting.close();
+            connecting = null;
+        }
+        if (untried.isEmpty() || connected) {
+            fail(Failures.opening("could not reach " + peer(), error));
+        } else {
+            tryNext();
+        }
+    }
+
+    private void onConnected() {
+        HandleOwner<StreamSocket> socket = Objects.requireNonNull(connecting);
+        try {
+            socket.handle().finishConnect();
+            // Dialling a free local port can connect a socket to itself, which would then keep that port.
+            if (socket.handle().localAddress().equals(socket.handle().remoteAddress())) {
+                throw new FabricException("connect", Errno.ECONNREFUSED);
+            }
+            patience.cancel();
+            connected = true;
+            startReading(socket);
+            if (isOpen()) {
+                send(hello, () -> {});
+            }
+        } catch (FabricException e) {
+            onUnreachable(e);
+        }
+    }
+}

@@ -1,0 +1,289 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.connection.LoopResources;
+import dev.hawser.internal.connection.Negotiated;
+import dev.hawser.internal.fabric.Errno;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Evictable;
+import dev.hawser.internal.owner.HandleOwner;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The exchange of hellos on a fresh socket, under the handshake's deadline. It reads exactly what belongs to it, so the
+ * socket can pass to the connection with nothing buffered.
+ */
+abstract class Handshake extends Owner implements Evictable {
+    final LoopResources resources;
+    final Options options;
+    final long deadlineNs;
+    private final Timer deadline = timer(this::onDeadline);
+    private @Nullable PlainPeerPolicy plainPeers;
+    private @Nullable HandleOwner<StreamSocket> socket;
+    private @Nullable Chunk in;
+    private @Nullable Chunk out;
+    private int frameStart = ControlCodec.MAGIC_LENGTH;
+    private int filled;
+    private int written;
+    private int toWrite;
+    private boolean magicSent;
+    private @Nullable Runnable afterWrite;
+    private @Nullable HawserException failure;
+    private boolean handedOver;
+
+    Handshake(LoopResources resources, String kind, Options options) {
+        super(resources.loop(), kind);
+        this.resources = resources;
+        this.options = options;
+        this.deadlineNs = loop().fabric().nanoTime()
+                + options.get(Option.HANDSHAKE_TIMEOUT).toNanos();
+    }
+
+    /** Names the other end, for messages. */
+    abstract String peer();
+
+    /** {@code frame} is the control frame as it arrived. */
+    abstract void onControl(Control control, byte[] frame) throws Violation, FabricException;
+
+    /** Told once everything has been released, unless the socket went to a connection. */
+    abstract void failed(HawserException error);
+
+    /** Has a peer that does not speak Hawser passed on instead of refused. Call it before the start. */
+    final void allowPlainPeers(PlainPeerPolicy policy) {
+        plainPeers = policy;
+    }
+
+    /** Expects no magic, because the socket's last owner has read it. Call it before the start. */
+    final void skipMagic() {
+        filled = ControlCodec.MAGIC_LENGTH;
+    }
+
+    /** Starts the deadline, on the loop. */
+    final void begin() {
+        deadline.at(deadlineNs);
+    }
+
+    /** Starts reading from a connected socket, which must be this greeting's child. It may end the greeting. */
+    final void startReading(HandleOwner<StreamSocket> connected) throws FabricException {
+        socket = connected;
+        if (plainPeers != null && plainPeers.patienceNs() == 0) {
+            var _ = handOverIfNoMagic(PlainPeerPolicy.Evidence.SILENCE);
+            return;
+        }
+        if (plainPeers != null) {
+            timer(() -> handOverIfNoMagic(PlainPeerPolicy.Evidence.SILENCE)).after(plainPeers.patienceNs());
+        }
+        in = resources.pool().take(Pool.SMALL);
+        MemorySegment.copy(ControlCodec.magic(), 0, in.memory(), ValueLayout.JAVA_BYTE, 0, filled);
+        out = resources.pool().take(Pool.SMALL);
+        connected.watch(Poller.READABLE, _ -> guarded(this::onReady));
+    }
+
+    /** Sends a frame, reads nothing until it has been written, and then runs {@code next}. */
+    final void send(Control control, Runnable next) throws FabricException {
+        byte[] magic = magicSent ? new byte[0] : ControlCodec.magic();
+        byte[] frame = ControlCodec.encode(control);
+        MemorySegment memory = Objects.requireNonNull(out).memory();
+        MemorySegment.copy(magic, 0, memory, ValueLayout.JAVA_BYTE, 0, magic.length);
+        MemorySegment.copy(frame, 0, memory, ValueLayout.JAVA_BYTE, magic.length, frame.length);
+        magicSent = true;
+        written = 0;
+        toWrite = magic.length + frame.length;
+        afterWrite = next;
+        write();
+    }
+
+    /** Tells the peer why, as far as the socket takes it at once, and fails. */
+    final void refuse(Control.Cause cause, String words, HawserException error) {
+        try {
+            send(new Control.Close(cause, words, List.of()), () -> {});
+        } catch (FabricException e) {
+            error.addSuppressed(e);
+        }
+        fail(error);
+    }
+
+    final Negotiated terms(boolean client, Identity identity, Control.Hello own, Control.Hello peer) throws FabricException {
+        StreamSocket handle = Objects.requireNonNull(socket).handle();
+        return new Negotiated(
+                client, identity.options(), own, peer, handle.localAddress(), handle.remoteAddress(), identity.rails());
+    }
+
+    /** Offers the socket to its next owner, and closes, with the socket if it was not taken. */
+    final void handOver(Negotiated negotiated, Consumer<HandshakeResult> next) {
+        handedOver = true;
+        next.accept(new HandshakeResult(negotiated, Objects.requireNonNull(socket), deadlineNs));
+        close();
+    }
+
+    /** Passes the peer on as a stranger, if those are tolerated, and returns whether it did. */
+    final boolean handOverAsPlain(PlainPeerPolicy.Evidence sign) {
+        if (plainPeers == null) {
+            return false;
+        }
+        byte[] heard = in == null ? new byte[0] : in.memory().asSlice(0, filled).toArray(ValueLayout.JAVA_BYTE);
+        handedOver = true;
+        plainPeers.taker().accept(new PlainPeerPolicy.PlainPeer(Objects.requireNonNull(socket), heard, sign));
+        close();
+        return true;
+    }
+
+    final void fail(HawserException error) {
+        if (isOpen()) {
+            failure = error;
+            close();
+        }
+    }
+
+    /** Says what has not happened by the deadline. */
+    String awaited() {
+        return peer()
+                + (frameStart == 0
+                        ? " did not prove the secret"
+                        : filled == 0 ? " sent no hello" : " did not finish its hello");
+    }
+
+    @Override
+    protected final void release() {
+        if (in != null) {
+            in.release();
+            in = null;
+        }
+        if (out != null) {
+            out.release();
+            out = null;
+        }
+    }
+
+    /** To be called once this has been adopted, so that every way of closing it is reported. */
+    final void reportWhenClosed() {
+        whenClosed(() -> {
+            if (!handedOver) {
+                resources.counters().add(Counter.HANDSHAKE_ERRORS, 1);
+                note("handshake-failed", failure == null ? "" : String.valueOf(failure.getMessage()));
+                failed(
+                        failure != null
+                                ? failure
+                                : new HawserException.Closed(
+                                        "the handshake with " + peer() + " was closed by this end", null));
+            }
+        });
+    }
+
+    @Override
+    protected final String detail() {
+        return peer();
+    }
+
+    @Override
+    protected final void crashed(Throwable error) {
+        loop().errors().report("internal error, which ends its handshake", error);
+        fail(Failures.internal("the handshake with " + peer(), error));
+    }
+
+    private boolean handOverIfNoMagic(PlainPeerPolicy.Evidence sign) {
+        return frameStart > 0 && filled < ControlCodec.MAGIC_LENGTH && handOverAsPlain(sign);
+    }
+
+    private void onDeadline() {
+        fail(new HawserException.Timeout(
+                awaited() + " within the handshake-timeout of "
+                        + Units.time(options.get(Option.HANDSHAKE_TIMEOUT).toNanos()),
+                null));
+    }
+
+    private void onReady() {
+        try {
+            loop().socketsBusy();
+            if (afterWrite != null) {
+                write();
+            }
+            while (isOpen() && afterWrite == null && read()) {
+                // Each read asks only for the rest of the header, or of the frame.
+            }
+        } catch (FabricException e) {
+            if (!handOverIfNoMagic(PlainPeerPolicy.Evidence.HANG_UP)) {
+                String failed = "the handshake with " + peer() + " failed";
+                fail(
+                        Errno.isShortage(e.errno())
+                                ? Failures.opening(failed, e)
+                                : new HawserException.Lost(failed + ": " + e.getMessage(), null));
+            }
+        } catch (Violation e) {
+            String how = String.valueOf(e.getMessage());
+            refuse(
+                    Control.Cause.PROTOCOL,
+                    how,
+                    new HawserException.Protocol(peer() + " broke the protocol: " + how, null));
+        }
+    }
+
+    private void write() throws FabricException {
+        HandleOwner<StreamSocket> to = Objects.requireNonNull(socket);
+        written += to.handle().write(Objects.requireNonNull(out).memory(), written, toWrite - written);
+        to.interest(written < toWrite ? Poller.WRITABLE : Poller.READABLE);
+        if (written == toWrite) {
+            Runnable next = Objects.requireNonNull(afterWrite);
+            afterWrite = null;
+            next.run();
+        }
+    }
+
+    private boolean read() throws FabricException, Violation {
+        MemorySegment memory = Objects.requireNonNull(in).memory();
+        int count = Objects.requireNonNull(socket).handle().read(memory, filled, wanted(memory) - filled);
+        if (count < 0 && !handOverIfNoMagic(PlainPeerPolicy.Evidence.HANG_UP)) {
+            fail(new HawserException.Lost(peer() + " closed its socket during the handshake", null));
+        }
+        if (count <= 0) {
+            return false;
+        }
+        filled += count;
+        if (frameStart > 0 && !ControlCodec.startsWithMagic(memory, filled) && handOverAsPlain(PlainPeerPolicy.Evidence.OTHER_BYTES)) {
+            return false;
+        }
+        if (frameStart > 0) {
+            ControlCodec.checkMagic(memory, filled);
+        }
+        if (filled == wanted(memory)) {
+            Control control = ControlCodec.decode(memory, frameStart, filled - frameStart);
+            byte[] frame = memory.asSlice(frameStart, filled - frameStart).toArray(ValueLayout.JAVA_BYTE);
+            frameStart = 0;
+            filled = 0;
+            onControl(control, frame);
+        }
+        return true;
+    }
+
+    private int wanted(MemorySegment memory) throws Violation {
+        return frameStart
+                + (filled < frameStart + Frames.HEADER
+                        ? Frames.HEADER
+                        : Frames.length(Frames.word(memory, frameStart, 0), ControlCodec.MAX_LENGTH));
+    }
+
+    @Override
+    public final void evict(String why) {
+        fail(new HawserException.Closed("the handshake with " + peer() + " " + why, null));
+    }
+}

@@ -1,0 +1,78 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.Fabric;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.WaitQueue;
+import dev.hawser.internal.report.Failures;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** Looks up host names, away from the caller's thread. */
+public final class HostNames {
+    private HostNames() {}
+
+    /** Completes, on any thread, with the name's first address or with a {@link HawserException}. It has no deadline. */
+    public static CompletableFuture<InetSocketAddress> resolve(Fabric fabric, InetSocketAddress name) {
+        return resolve(fabric, name, List::getFirst);
+    }
+
+    private static CompletableFuture<InetSocketAddress> resolve(
+            Fabric fabric, InetSocketAddress name, Function<List<InetAddress>, InetAddress> pick) {
+        if (!name.isUnresolved()) {
+            return CompletableFuture.completedFuture(name);
+        }
+        CompletableFuture<InetSocketAddress> found = new CompletableFuture<>();
+        fabric.offload(() -> {
+            try {
+                found.complete(new InetSocketAddress(pick.apply(fabric.resolve(name.getHostString())), name.getPort()));
+            } catch (FabricException e) {
+                found.completeExceptionally(Failures.opening("could not resolve " + name.getHostString(), e));
+            } catch (OutOfMemoryError e) {
+                found.completeExceptionally(
+                        new HawserException.Limit("could not resolve " + name.getHostString() + ": " + e, e));
+            } catch (RuntimeException | Error e) {
+                found.completeExceptionally(
+                        new HawserException.Refused("could not resolve " + name.getHostString() + ": " + e, e));
+            }
+        });
+        return found;
+    }
+
+    /** Waits for the address to listen on, within the handshake-timeout. */
+    public static InetSocketAddress toListenOn(Fabric fabric, InetSocketAddress name, Options options)
+            throws HawserException {
+        if (!name.isUnresolved()) {
+            return name;
+        }
+        WaitQueue.refuseOnLoop("listening on a host name");
+        try {
+            return Failures.await(
+                    "listen",
+                    resolve(fabric, name, addresses -> mostReachable(fabric, addresses)),
+                    options.get(Option.HANDSHAKE_TIMEOUT).toNanos(),
+                    () -> "the name " + name.getHostString() + " was not resolved in time");
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new HawserException.Closed("listen was interrupted", e);
+        }
+    }
+
+    /**
+     * Returns the first of a name's addresses that this host has and that peers can reach. Debian gives a host's own name
+     * the record 127.0.1.1, ahead of the real ones. A name with only loopback records stays on loopback.
+     */
+    private static InetAddress mostReachable(Fabric fabric, List<InetAddress> addresses) {
+        return addresses.stream()
+                .filter(address -> !address.isLoopbackAddress()
+                        && fabric.interfaceOf(address).isPresent())
+                .min(Comparator.comparing(InetAddress::isLinkLocalAddress))
+                .orElse(addresses.getFirst());
+    }
+}

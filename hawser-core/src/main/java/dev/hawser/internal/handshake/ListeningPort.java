@@ -1,0 +1,239 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.Poller;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.HandleOwner;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.rdma.WarmUp;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.wire.Control;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A listening socket and its handshakes, which it limits in number and time. Its tenants get the connections. */
+public final class ListeningPort extends Owner {
+    private static final int ACCEPTS_PER_TURN = 16;
+    private static final int BACKLOG = 4096;
+
+    /** The pause after a failed accept, which is usually a lack of descriptors that only time cures. */
+    private static final long PAUSE_NS = 100_000_000;
+
+    /** With every place taken, a client that has been this slow to say hello makes way for the next. */
+    private static final long SILENCE_NS = 1_000_000_000;
+
+    private final NodeServices node;
+    private final Options options;
+    private final HandleOwner<ListeningSocket> socket;
+    private final InetSocketAddress address;
+    private final Timer resume = timer(this::listen);
+
+    /** By link name; a plain listener has the empty name. */
+    private final Map<String, PortHandler> handlers = new HashMap<>();
+
+    /** The handshakes that have not yet passed their hellos, oldest first, with when each began. */
+    private final Map<ServerHandshake, Long> handshakes = new LinkedHashMap<>();
+
+    private int upgrading;
+    private boolean listening;
+
+    private ListeningPort(NodeServices node, Options options, HandleOwner<ListeningSocket> socket) {
+        super(node.firstLoop().loop(), "port");
+        this.node = node;
+        this.options = options;
+        this.socket = socket;
+        this.address = socket.handle().localAddress();
+    }
+
+    /** Binds a resolved address, on any thread. It accepts nobody until it has a tenant. */
+    public static ListeningPort bind(NodeServices node, Owner parent, InetSocketAddress local, Options options) throws HawserException {
+        try {
+            HandleOwner<ListeningSocket> socket = HandleOwner.own(
+                    parent,
+                    "listening-socket",
+                    Addresses.format(local),
+                    parent.loop().fabric().listen(local, BACKLOG));
+            ListeningPort port = new ListeningPort(node, options, socket);
+            if (!parent.tryAdopt(port) || !socket.moveTo(port)) {
+                throw new HawserException.Closed("listen failed: the node is closed", null);
+            }
+            WarmUp.once(port.loop().fabric(), local.getAddress(), options);
+            return port;
+        } catch (FabricException e) {
+            throw Failures.opening("could not listen on " + Addresses.format(local), e);
+        }
+    }
+
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    /** From any thread: puts a listener under {@code parent} and this port under the listener, which ends with it. */
+    public <T extends Owner & PortHandler> void serveAlone(Owner parent, T listener) throws HawserException {
+        if (!parent.tryAdopt(listener) || !moveTo(listener)) {
+            throw new HawserException.Closed("listen failed: the node is closed", null);
+        }
+        whenClosed(listener::close);
+        loop().execute(() -> addHandler("", listener));
+    }
+
+    /** Serves a link name. Returns false if another tenant has it. */
+    public boolean addHandler(String link, PortHandler handler) {
+        boolean free = handlers.putIfAbsent(link, handler) == null;
+        listen();
+        return free;
+    }
+
+    /** Stops serving a link name. The port closes with its last tenant. */
+    public void removeHandler(String link, PortHandler handler) {
+        if (handlers.remove(link, handler) && handlers.isEmpty()) {
+            close();
+        }
+    }
+
+    @Nullable
+    PortHandler tenant(String link) {
+        return handlers.get(link);
+    }
+
+    /** Counts a handshake that goes on under a tenant. Any thread may run the result, once, to end that. */
+    public Runnable upgrading() {
+        upgrading++;
+        return () -> loop().execute(() -> {
+            upgrading--;
+            listen();
+        });
+    }
+
+    /** On the socket's loop: takes back a client that was passed on for its silence, and has since sent the magic. */
+    public void takeBack(HandleOwner<StreamSocket> client) throws FabricException {
+        HandleOwner<StreamSocket> taken = client.passTo(this);
+        if (taken != null) {
+            loop().execute(() -> {
+                if (isOpen() && !isFull()) {
+                    guarded(() -> startHandshake(taken, true));
+                } else {
+                    taken.close();
+                }
+            });
+        }
+    }
+
+    /** A link's refusals are how its two ends break their tie, so they are no news. */
+    public void report(HawserException error, boolean byTenant) {
+        if (isOpen() && (!byTenant || handlers.containsKey(""))) {
+            loop().errors()
+                    .warn(
+                            "handshake " + error.getClass(),
+                            "a handshake on " + detail() + " failed: " + error.getMessage());
+        }
+    }
+
+    @Override
+    protected String detail() {
+        return Addresses.format(address);
+    }
+
+    /** One client's accident must not close the port on all the others. */
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error, after which the listener pauses", error);
+        if (isOpen()) {
+            pause(PAUSE_NS);
+        }
+    }
+
+    private void listen() {
+        if (!isOpen() || listening) {
+            return;
+        }
+        try {
+            socket.watch(Poller.READABLE, _ -> guarded(this::accept));
+            listening = true;
+        } catch (FabricException e) {
+            pauseAfter(e);
+        } catch (RuntimeException | Error e) {
+            crash(e);
+        }
+    }
+
+    /** Clients wait in the kernel's backlog meanwhile. */
+    private void pause(long delayNs) {
+        resume.after(delayNs);
+        try {
+            socket.unwatch();
+            listening = false;
+        } catch (FabricException e) {
+            loop().errors().report("a listener could not pause", e);
+        }
+    }
+
+    private void pauseAfter(FabricException error) {
+        loop().errors().warn("accept", "the listener on " + detail() + " pauses: " + error.getMessage());
+        pause(PAUSE_NS);
+    }
+
+    private void accept() {
+        loop().socketsBusy();
+        try {
+            for (int i = 0; i < ACCEPTS_PER_TURN && isOpen(); i++) {
+                // Only at the first pass is a client known to be waiting, so only then does another make way.
+                if (isFull() && (i > 0 || !dropSlowestHandshake())) {
+                    return;
+                }
+                StreamSocket accepted = socket.handle().accept();
+                if (accepted == null) {
+                    return;
+                }
+                startHandshake(
+                        HandleOwner.own(this, "socket", "from " + Addresses.format(accepted.remoteAddress()), accepted),
+                        false);
+            }
+        } catch (FabricException e) {
+            pauseAfter(e);
+        }
+    }
+
+    private boolean isFull() {
+        return handshakes.size() + upgrading >= options.get(Option.MAX_HANDSHAKES);
+    }
+
+    private boolean dropSlowestHandshake() {
+        long waitedNs = handshakes.isEmpty()
+                ? 0
+                : loop().nowNs() - handshakes.values().iterator().next();
+        if (waitedNs < SILENCE_NS) {
+            pause(SILENCE_NS - waitedNs);
+            return false;
+        }
+        ServerHandshake oldest = handshakes.keySet().iterator().next();
+        String why = "it was too slow to say hello while " + options.get(Option.MAX_HANDSHAKES)
+                + " handshakes were pending (max-handshakes)";
+        oldest.refuse(
+                Control.Cause.REFUSED, why, new HawserException.Limit(oldest.peer() + " was dropped: " + why, null));
+        return true;
+    }
+
+    private void startHandshake(HandleOwner<StreamSocket> accepted, boolean afterMagic) {
+        ServerHandshake handshake =
+                adopt(new ServerHandshake(this, node, options, accepted.handle().remoteAddress()));
+        handshakes.put(handshake, loop().nowNs());
+        handshake.whenClosed(() -> {
+            handshakes.remove(handshake);
+            listen();
+        });
+        if (afterMagic) {
+            handshake.skipMagic();
+        }
+        handshake.guarded(() -> handshake.start(accepted));
+    }
+}

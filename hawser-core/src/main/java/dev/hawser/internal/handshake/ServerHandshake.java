@@ -1,0 +1,138 @@
+package dev.hawser.internal.handshake;
+
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.connection.CloseReasons;
+import dev.hawser.internal.connection.ConnectionState;
+import dev.hawser.internal.connection.Negotiated;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.owner.HandleOwner;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
+import dev.hawser.internal.wire.Violation;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The server's side: waits for a hello, has the client prove any secret, and only then decides on it. */
+final class ServerHandshake extends Handshake {
+    private final ListeningPort port;
+    private final NodeServices node;
+    private final String peer;
+    private @Nullable PortHandler handler;
+    private @Nullable Negotiated negotiated;
+    private @Nullable SecretProofs proofs;
+
+    ServerHandshake(ListeningPort port, NodeServices node, Options options, InetSocketAddress remote) {
+        super(node.firstLoop(), "handshake", options);
+        this.port = port;
+        this.node = node;
+        this.peer = Addresses.format(remote);
+    }
+
+    /** Takes over a socket from the port. */
+    void start(HandleOwner<StreamSocket> socket) {
+        reportWhenClosed();
+        begin();
+        socket.moveTo(this);
+        Optional.ofNullable(port.tenant("")).flatMap(PortHandler::plainPeerPolicy).ifPresent(this::allowPlainPeers);
+        try {
+            startReading(socket);
+        } catch (FabricException e) {
+            fail(Failures.opening("could not take the connection from " + peer, e));
+        }
+    }
+
+    @Override
+    String peer() {
+        return peer;
+    }
+
+    @Override
+    void onControl(Control control, byte[] frame) throws Violation, FabricException {
+        switch (control) {
+            case Control.Hello hello when negotiated == null -> onHello(hello, frame);
+            case Control.Proof proof
+            when proofs != null -> {
+                if (proofs.isValid(proof, true)) {
+                    decide(proofs.of(false));
+                } else {
+                    reject("the two ends have different secrets");
+                }
+            }
+            case Control.Close close when negotiated != null -> fail(CloseReasons.failure(peer, close));
+            default ->
+                throw new Violation(negotiated == null ? "it did not begin with a hello" : "it sent no proof of the secret");
+        }
+    }
+
+    @Override
+    void failed(HawserException error) {
+        port.report(error, handler != null);
+    }
+
+    private void onHello(Control.Hello hello, byte[] frame) throws FabricException {
+        PortHandler asked = port.tenant(hello.link());
+        if (asked == null) {
+            reject(
+                    hello.link().isEmpty()
+                            ? "this port serves only named links"
+                            : "it has no link named '" + hello.link() + "'");
+            return;
+        }
+        Identity identity = asked.identity();
+        Control.Hello own = Hellos.of(resources, identity);
+        negotiated = terms(false, identity, own, hello);
+        Optional<String> mismatch = SecretProofs.mismatch(hello, own);
+        if (mismatch.isPresent()) {
+            reject(mismatch.get());
+        } else if (own.hasSecret()) {
+            proofs = new SecretProofs(identity.options().get(Option.SECRET), frame, ControlCodec.encode(own));
+            send(own, () -> {});
+        } else {
+            decide(own);
+        }
+    }
+
+    /** {@code verdict} is the frame that tells the client that it is in. */
+    private void decide(Control verdict) throws FabricException {
+        Negotiated agreed = Objects.requireNonNull(negotiated);
+        if (agreed.peer().resumeAttempt() != 0) {
+            resume(agreed, verdict);
+            return;
+        }
+        PortHandler asked = port.tenant(agreed.peer().link());
+        Optional<String> ruledOut = agreed.rdmaRuledOut();
+        if (asked == null || asked.identity().incarnation() != agreed.own().incarnation()) {
+            reject("the link was deleted during the handshake");
+        } else if (agreed.rdmaRequired() && ruledOut.isPresent()) {
+            refuse(Control.Cause.RDMA_UNAVAILABLE, ruledOut.get(), CloseReasons.noRdma(peer, ruledOut.get()));
+        } else {
+            handler = asked;
+            Optional<String> refusal = asked.refusal(agreed);
+            if (refusal.isPresent()) {
+                reject(refusal.get());
+            } else {
+                send(verdict, () -> handOver(agreed, handshake -> asked.admit(handshake, port.upgrading())));
+            }
+        }
+    }
+
+    private void resume(Negotiated agreed, Control verdict) throws FabricException {
+        ConnectionState connection = node.resumable().get(agreed.peer().resumes());
+        if (connection == null || !connection.negotiated().isResumedBy(agreed)) {
+            reject("it has no such connection to resume");
+        } else {
+            send(verdict, () -> handOver(agreed, handshake -> connection.resume(handshake.socket(), agreed)));
+        }
+    }
+
+    private void reject(String why) {
+        refuse(Control.Cause.REFUSED, why, new HawserException.Refused(peer + " was refused: " + why, null));
+    }
+}

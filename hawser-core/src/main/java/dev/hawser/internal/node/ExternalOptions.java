@@ -1,0 +1,99 @@
+package dev.hawser.internal.node;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.loop.ErrorLog;
+import java.util.Comparator;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** The places outside a program where its options can be set. */
+public enum ExternalOptions {
+    ENVIRONMENT("the environment variable ", "HAWSER_"),
+    PROPERTIES("the system property ", "hawser.");
+
+    /** An installation's, the launcher's and the tests' own, and what Kubernetes defines for a service whose name begins with "hawser". */
+    private static final Pattern OTHERS =
+            Pattern.compile("home|java-opts|ucx|(test|terminal)(-.*)?|(.*-)?(service-(host|port.*)|port(-[0-9].*)?)");
+
+    private static final ErrorLog LOG = new ErrorLog();
+
+    private final String place;
+    private final String prefix;
+
+    ExternalOptions(String place, String prefix) {
+        this.place = place;
+        this.prefix = prefix;
+    }
+
+    /**
+     * Returns {@code given} on top of the system properties, and those on top of the environment.
+     *
+     * @throws IllegalArgumentException if one of those has a bad value, or a misspelt name
+     */
+    public static Options under(Options given) {
+        Options.Builder all = Options.builder();
+        ENVIRONMENT.read(System.getenv(), all);
+        PROPERTIES.read(
+                System.getProperties().stringPropertyNames().stream()
+                        .collect(Collectors.toMap(key -> key, key -> System.getProperty(key, ""))),
+                all);
+        Option.all().stream().filter(given::isSet).forEach(option -> copy(option, given, all));
+        return all.build();
+    }
+
+    private static <T> void copy(Option<T> option, Options from, Options.Builder to) {
+        to.set(option, from.get(option));
+    }
+
+    /** A name that is close to an option's is an error. Any other may be the application's own, and gets a warning. */
+    private void read(Map<String, String> settings, Options.Builder into) {
+        new TreeMap<>(settings).forEach((key, value) -> {
+            if (!key.regionMatches(true, 0, prefix, 0, prefix.length())) {
+                return;
+            }
+            String name = key.substring(prefix.length())
+                    .toLowerCase(Locale.ROOT)
+                    .replace('_', '-')
+                    .replace('.', '-');
+            if (OTHERS.matcher(name).matches()) {
+                return;
+            }
+            if (nearest(name).isPresent()) {
+                try {
+                    into.set(name, value);
+                } catch (IllegalArgumentException e) {
+                    throw new IllegalArgumentException(place + key + ": " + e.getMessage(), e);
+                }
+            } else {
+                LOG.warn(key, place + key + " names no option of Hawser, and has no effect");
+            }
+        });
+    }
+
+    /** Returns the option with this name, or else one that a slip or two would turn into it. */
+    public static Optional<Option<?>> nearest(String name) {
+        return Option.all().stream()
+                .filter(option -> distance(option.name(), name) <= (name.length() < 4 ? 1 : 2))
+                .min(Comparator.comparingInt(option -> distance(option.name(), name)));
+    }
+
+    /** Levenshtein's, a row at a time. */
+    private static int distance(String one, String other) {
+        int[] row = IntStream.rangeClosed(0, other.length()).toArray();
+        for (int i = 0; i < one.length(); i++) {
+            int diagonal = row[0]++;
+            for (int j = 1; j < row.length; j++) {
+                int replaced = diagonal + (one.charAt(i) == other.charAt(j - 1) ? 0 : 1);
+                diagonal = row[j];
+                row[j] = Math.min(replaced, Math.min(row[j], row[j - 1]) + 1);
+            }
+        }
+        return row[other.length()];
+    }
+}

@@ -1,0 +1,165 @@
+package dev.hawser.internal.remote;
+
+import dev.hawser.HawserException;
+import dev.hawser.Transfer;
+import dev.hawser.TransferHandler;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.wire.Violation;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes this end's reads and writes. They go through a queue pair where one can be had, and as messages otherwise: on
+ * TCP, for a while after a queue pair has failed, and for whatever the device cannot do. So the peer's loop has the last
+ * word on each access, and a queue pair's failure never has to be blamed on one.
+ */
+final class Initiator {
+    private static final int MAX_TRANSFERS = 65_536;
+    private static final int MAX_SPARE_JOBS = 256;
+    private static final long FIRST_PAUSE_NS = 250_000_000;
+    private static final long LAST_PAUSE_NS = 4_000_000_000L;
+
+    private final Shared shared;
+    private final TransfersByMessage byMessage;
+    private final Signal pump;
+    private final AtomicInteger transfers = new AtomicInteger();
+    private final List<TransferBatch> jobs = new ArrayList<>();
+    private final List<TransferBatch> spareJobs = new ArrayList<>();
+    private final Deque<TransferPiece> ready = new ArrayDeque<>();
+    private @Nullable InitiatorChannel channel;
+    private volatile @Nullable HawserException ended;
+    private long pauseNs = FIRST_PAUSE_NS;
+    private long nextOpenNs;
+
+    Initiator(Shared shared, PendingRequests requests) {
+        this.shared = shared;
+        this.pump = shared.owner().signal(this::pump);
+        this.byMessage = new TransfersByMessage(shared, requests, pump);
+    }
+
+    Loop loop() {
+        return shared.loop();
+    }
+
+    /** From any thread. */
+    TransferBatch submit(List<Transfer> list, long timeoutNs, TransferHandler handler) throws HawserException {
+        boolean onLoop = loop().inLoop();
+        TransferBatch batch = onLoop && !spareJobs.isEmpty() ? spareJobs.removeLast() : new TransferBatch(this, shared);
+        batch.prepare(list, timeoutNs, handler);
+        boolean tooMany = transfers.addAndGet(batch.transfers()) > MAX_TRANSFERS;
+        if (onLoop && !tooMany && ended == null) {
+            start(batch, Timer.deadline(loop().nowNs(), timeoutNs), false);
+        } else {
+            startSoon(batch, Timer.deadline(loop().fabric().nanoTime(), timeoutNs), tooMany);
+        }
+        return batch;
+    }
+
+    void forget(TransferBatch batch) {
+        transfers.addAndGet(-batch.transfers());
+        if (batch.place >= 0) {
+            TransferBatch last = jobs.removeLast();
+            if (batch.place < jobs.size()) {
+                jobs.set(batch.place, last);
+                last.place = batch.place;
+            }
+            batch.place = -1;
+        }
+        if (!batch.hasFailed() && spareJobs.size() < MAX_SPARE_JOBS) {
+            spareJobs.add(batch);
+        }
+    }
+
+    /** Returns the channel that the peer is talking about. */
+    InitiatorChannel channel() throws Violation {
+        if (channel == null) {
+            throw new Violation("it spoke of a queue pair for remote memory that was never offered");
+        }
+        return channel;
+    }
+
+    void dropChannel(String why) {
+        if (channel != null) {
+            channel.fail(why);
+        }
+    }
+
+    void end(HawserException reason) {
+        ended = reason;
+        List.copyOf(jobs).forEach(batch -> batch.fail(reason));
+        ready.clear();
+        if (channel != null) {
+            channel.stopWaitingForPeer();
+        }
+    }
+
+    private void startSoon(TransferBatch batch, long deadlineNs, boolean tooMany) throws HawserException {
+        // Its regions keep the node open, so the loop is running unless the batch is empty.
+        if (!loop().execute(() -> shared.owner().guarded(() -> start(batch, deadlineNs, tooMany)))) {
+            throw Objects.requireNonNull(ended);
+        }
+    }
+
+    private void start(TransferBatch batch, long deadlineNs, boolean tooMany) {
+        if (ended != null) {
+            batch.fail(ended);
+        } else if (tooMany) {
+            batch.fail(new HawserException.Limit(
+                    "more than " + MAX_TRANSFERS + " transfers with " + shared.peer() + " would be under way", null));
+        } else {
+            batch.place = jobs.size();
+            jobs.add(batch);
+            batch.start(ready, deadlineNs);
+            pump.raiseOnLoop();
+        }
+    }
+
+    private void pump() {
+        if (TransferPiece.firstOf(ready) != null && channel == null && loop().nowNs() >= nextOpenNs) {
+            List<ConnectionServices.RailEndpoint> berths = shared.connection().railEndpoints();
+            if (!berths.isEmpty()) {
+                open(berths.getFirst());
+            }
+        }
+        if (channel == null) {
+            while (!ready.isEmpty()) {
+                byMessage.add(ready.removeFirst());
+            }
+        } else if (!channel.isOpen()) {
+            // A write of the old queue pair could still land, on top of anything that is begun now.
+            return;
+        } else if (!byMessage.hasAbandonedWrite()) {
+            channel.issue();
+        }
+        byMessage.send();
+    }
+
+    private void open(ConnectionServices.RailEndpoint endpoint) {
+        InitiatorChannel opened = shared.owner()
+                .adopt(new InitiatorChannel(shared, endpoint, ready, byMessage, pump, new TransferBatch(this, shared).newPiece()));
+        channel = opened;
+        opened.whenClosed(() -> {
+            channel = null;
+            if (opened.wasHealthy()) {
+                pauseNs = FIRST_PAUSE_NS;
+            } else if (ended == null) {
+                nextOpenNs = loop().nowNs() + pauseNs;
+                pauseNs = Math.min(2 * pauseNs, LAST_PAUSE_NS);
+                loop().errors()
+                        .warn(
+                                "remote memory",
+                                "the memory of " + shared.peer() + " is reached through messages for now: "
+                                        + opened.cause());
+            }
+            pump.raiseOnLoop();
+        });
+        opened.offer();
+    }
+}

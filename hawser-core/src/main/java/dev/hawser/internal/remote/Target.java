@@ -1,0 +1,129 @@
+package dev.hawser.internal.remote;
+
+import dev.hawser.Message;
+import dev.hawser.internal.fabric.Copies;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.wire.ServiceRequests;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Violation;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Serves the peer's reads and writes of what has been exposed to it. Keys mean nothing outside this connection. */
+final class Target {
+    /** The rate at which a peer can make this end create queue pairs. It has at most one at a time. */
+    private static final long OPEN_INTERVAL_NS = 2_000_000;
+
+    private final Shared shared;
+    private @Nullable TargetChannel channel;
+    private long nextOpenNs;
+
+    /** Whether the last queue pair was given up for memory that its windows could not cover. */
+    private boolean needsRanges;
+
+    // Guarded by this, since any thread exposes.
+    private final KeyMap<ExposureState> exposures = new KeyMap<>();
+    private boolean ended;
+
+    Target(Shared shared) {
+        this.shared = shared;
+    }
+
+    Loop loop() {
+        return shared.loop();
+    }
+
+    String peer() {
+        return shared.peer();
+    }
+
+    /** Returns false if the exposure or the connection has ended. */
+    synchronized boolean add(ExposureState exposed) {
+        boolean wanted = !ended && exposed.isOpen() && exposures.get(exposed.key.id()) == null;
+        if (wanted) {
+            exposures.put(exposed.key.id(), exposed);
+        }
+        return wanted;
+    }
+
+    synchronized void remove(ExposureState exposed) {
+        if (exposed.equals(exposures.get(exposed.key.id()))) {
+            exposures.remove(exposed.key.id());
+        }
+    }
+
+    synchronized @Nullable ExposureState find(long key) {
+        return exposures.get(key);
+    }
+
+    void end() {
+        List<ExposureState> left;
+        synchronized (this) {
+            ended = true;
+            left = exposures.values();
+        }
+        onDrop();
+        left.forEach(ExposureState::close);
+    }
+
+    void onOpen(Control.Offer offer) throws Violation {
+        if (channel != null) {
+            throw new Violation("it offered a second queue pair for remote memory");
+        }
+        TargetChannel opened = shared.owner().adopt(new TargetChannel(shared, this, offer, !needsRanges));
+        channel = opened;
+        opened.whenClosed(() -> {
+            channel = null;
+            needsRanges = opened.neededRanges();
+            shared.service().send(opened.droppedMessage());
+        });
+        long atNs = Math.max(nextOpenNs, loop().nowNs());
+        nextOpenNs = atNs + OPEN_INTERVAL_NS;
+        opened.answerAt(atNs);
+    }
+
+    /** This and the next may have crossed the word that the queue pair is gone. */
+    void onDrop() {
+        if (channel != null) {
+            channel.fail("the other end gave it up");
+        }
+    }
+
+    void onBind(long key) throws Violation {
+        if (channel != null) {
+            channel.onBind(key);
+        }
+    }
+
+    void read(Message request) throws Violation {
+        ExposureState exposed = find(ServiceRequests.subject(request));
+        int length = ServiceRequests.length(request);
+        ServiceRequests.Verdict verdict = judge(exposed, false, ServiceRequests.offset(request), length);
+        if (exposed != null && verdict == ServiceRequests.Verdict.DONE) {
+            shared.service().replyWith(exposed.view.segment(), ServiceRequests.offset(request), length);
+        } else {
+            shared.service().reply(verdict, 0);
+        }
+    }
+
+    void write(Message request) {
+        ExposureState exposed = find(ServiceRequests.subject(request));
+        int length = request.size() - ServiceRequests.WRITE_HEADER;
+        ServiceRequests.Verdict verdict = judge(exposed, true, ServiceRequests.offset(request), length);
+        if (exposed != null && verdict == ServiceRequests.Verdict.DONE) {
+            try {
+                request.copyTo(ServiceRequests.WRITE_HEADER, exposed.view.segment(), ServiceRequests.offset(request), length);
+                Copies.raiseFault();
+            } catch (InternalError _) {
+                verdict = ServiceRequests.Verdict.FAULT;
+            }
+        }
+        shared.service().reply(verdict, 0);
+    }
+
+    private static ServiceRequests.Verdict judge(@Nullable ExposureState exposed, boolean write, long offset, long length) {
+        return exposed == null
+                ? ServiceRequests.Verdict.UNKNOWN
+                : TransferPiece.judge(exposed.flags(), exposed.key.size(), write, offset, length);
+    }
+}

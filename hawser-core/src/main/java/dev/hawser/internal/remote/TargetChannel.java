@@ -1,0 +1,317 @@
+package dev.hawser.internal.remote;
+
+import dev.hawser.internal.fabric.AccessFlags;
+import dev.hawser.internal.fabric.DeviceInfo;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.MemoryWindow;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.RegionState;
+import dev.hawser.internal.memory.Domain;
+import dev.hawser.internal.memory.RegionRegistration;
+import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.rdma.BoundWindow;
+import dev.hawser.internal.rdma.Duty;
+import dev.hawser.internal.rdma.QueuePair;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
+import java.util.ArrayDeque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The queue pair through which the peer's device reaches this end's memory, and the keys that are good on it. A key is
+ * bound when the peer first asks: as a window on this queue pair, or as a registration of just that range in this queue
+ * pair's own domain. One queue pair cannot have both kinds, because windows need the shared domain, where a range's key
+ * would be good for every peer. So at the first memory that suits no window, it gives way to one that lends ranges.
+ *
+ * <p>On hardware, invalidating a window or closing a range is a fence, so a revocation disturbs nothing else. A software
+ * device may still be copying then, and a bind may be half done: in those cases the queue pair is destroyed.
+ */
+final class TargetChannel extends OneSidedChannel {
+    /** The unanswered {@link Service.Bind}s that a peer may have. */
+    static final int MAX_BINDS = 64;
+
+    private static final int MAX_SPARE_WINDOWS = 64;
+
+    /** Invalidations leave room in the send queue for a bind. */
+    private static final int MAX_POSTED = QueuePair.SEND_DEPTH / 2;
+
+    /** An invalidation needs nothing of the peer. If it takes this long, destroying the queue pair is the fence. */
+    private static final long INVALIDATION_NS = 200_000_000;
+
+    /** {@code key} is the window or the range's registration, or null if the loop serves every access by copying. */
+    private record Binding(@Nullable Owner key, Service.Bound answer) {}
+
+    private record Invalidation(ExposureState exposed, BoundWindow window) {}
+
+    private final Target target;
+    private final Control.Offer offer;
+    private final Signal progress = signal(this::progress);
+    private final Timer invalidationDeadline = timer(this::onInvalidationDeadline);
+    private final Queue<Long> wanted = new ArrayDeque<>();
+    private final Queue<Invalidation> invalidations = new ArrayDeque<>();
+    private final Queue<BoundWindow> spareWindows = new ArrayDeque<>();
+
+    /** What follows each request in the send queue. */
+    private final Queue<Runnable> posted = new ArrayDeque<>();
+
+    /** The exposures that wait for this to let go of them. One without a binding is the one that is being bound. */
+    private final Map<ExposureState, Optional<Binding>> bound = new LinkedHashMap<>();
+
+    private @Nullable RegionRegistration ownRange;
+    private int ownRangeAccess;
+    private boolean windows;
+    private boolean bindingWindow;
+    private boolean neededRanges;
+    private boolean revocation;
+
+    /** {@code windows} says whether to use them if the device can. */
+    TargetChannel(Shared shared, Target target, Control.Offer offer, boolean windows) {
+        super(shared, "lending", offer.rail());
+        this.target = target;
+        this.offer = offer;
+        this.windows = windows;
+    }
+
+    boolean neededRanges() {
+        return neededRanges;
+    }
+
+    void answerAt(long timeNs) {
+        timer(this::answer).at(timeNs);
+    }
+
+    Service.Dropped droppedMessage() {
+        return new Service.Dropped(revocation || neededRanges, cause());
+    }
+
+    void onBind(long key) throws Violation {
+        if (wanted.size() == MAX_BINDS) {
+            throw new Violation("it asked for more than " + MAX_BINDS + " keys at once");
+        }
+        wanted.add(key);
+        progress.raiseOnLoop();
+    }
+
+    /** Takes an exposure's memory back, and tells the exposure when that is done. */
+    void revoke(ExposureState exposed) {
+        Binding binding = bound.getOrDefault(exposed, Optional.empty()).orElse(null);
+        if (binding != null && binding.key() == null) {
+            unbind(exposed);
+        } else if (binding == null || queuePair().local().device().info().software()) {
+            revocation |= isOpen();
+            fail("memory that was lent through it was taken back");
+        } else if (binding.key() instanceof BoundWindow window) {
+            invalidations.add(new Invalidation(exposed, window));
+            progress.raiseOnLoop();
+        } else if (binding.key() instanceof RegionRegistration range && isOpen()) {
+            range.close();
+            range.whenClosed(() -> {
+                if (range.isStuck()) {
+                    fail("the device would not release a key");
+                } else {
+                    unbind(exposed);
+                }
+            });
+        }
+    }
+
+    @Override
+    void onCompleted() {
+        progress.raiseOnLoop();
+    }
+
+    @Override
+    void onFenced() {
+        List<ExposureState> free = List.copyOf(bound.keySet());
+        bound.clear();
+        free.forEach(ExposureState::unbound);
+    }
+
+    private void answer() {
+        Optional<ConnectionServices.RailEndpoint> endpoint = shared.connection().railEndpoints().stream()
+                .filter(each -> each.rail() == offer.rail())
+                .findFirst();
+        if (endpoint.isEmpty()) {
+            fail("the lender has no such RDMA path");
+        } else if (isOpen()) {
+            try {
+                windows &= Domain.usesWindows(endpoint.get().port().device().info());
+                QueuePair opened = open(endpoint.get(), windows ? Duty.LENDING_WINDOWS : Duty.LENDING);
+                long token = shared.connection().random();
+                endpoint.get()
+                        .setup()
+                        .answer(
+                                opened,
+                                offer,
+                                token,
+                                cm -> shared.service()
+                                        .send(new Service.Opened(new Control.Answer(
+                                                offer.rail(), offer.attempt(), token, opened.endpoint(), cm))));
+            } catch (FabricException e) {
+                fail(e.getMessage());
+            }
+        }
+    }
+
+    private void progress() {
+        while (isOpen() && !posted.isEmpty() && posted.size() > queuePair().outstanding()) {
+            posted.remove().run();
+        }
+        invalidateNext();
+        bindNext();
+    }
+
+    private void invalidateNext() {
+        int before = posted.size();
+        while (!invalidations.isEmpty() && posted.size() < MAX_POSTED && canSend()) {
+            Invalidation next = invalidations.remove();
+            next.window().stageInvalidate();
+            posted.add(() -> onInvalidated(next));
+        }
+        if (posted.size() > before) {
+            invalidationDeadline.after(INVALIDATION_NS);
+            post();
+        }
+    }
+
+    private void onInvalidated(Invalidation done) {
+        if (done.window().hasFreshKeys() && spareWindows.size() < MAX_SPARE_WINDOWS) {
+            spareWindows.add(done.window());
+        } else {
+            done.window().close();
+        }
+        unbind(done.exposed());
+    }
+
+    private void onInvalidationDeadline() {
+        if (queuePair().outstanding() > (bindingWindow ? 1 : 0)) {
+            fail("the device did not invalidate a key in time");
+        }
+    }
+
+    /** Once this is closing, {@link #onFenced} tells the exposure instead. */
+    private void unbind(ExposureState exposed) {
+        if (isOpen()) {
+            bound.remove(exposed);
+            shared.service().send(new Service.Unbound(exposed.key.id()));
+            exposed.unbound();
+        }
+    }
+
+    /** Keys are bound one at a time, and the oldest wanted one stays in the queue until it is answered. */
+    private void bindNext() {
+        try {
+            for (Service.Bound answer; isOpen() && !wanted.isEmpty() && (answer = bind(wanted.element())) != null; ) {
+                wanted.remove();
+                shared.service().send(answer);
+            }
+        } catch (FabricException e) {
+            fail(e.getMessage());
+        }
+    }
+
+    /** Takes the next step for a key. Returns the answer, or null while a step is under way. */
+    private Service.@Nullable Bound bind(long key) throws FabricException {
+        ExposureState exposed = target.find(key);
+        if (exposed == null || exposed.key.size() == 0 || !canSend()) {
+            return refusal(key);
+        }
+        Optional<Binding> known = bound.computeIfAbsent(exposed, _ -> {
+            exposed.bindOn(this);
+            return Optional.empty();
+        });
+        if (known.isPresent()) {
+            return known.get().answer();
+        }
+        return windows ? bindWindow(exposed) : bindRange(exposed);
+    }
+
+    private Service.@Nullable Bound bindWindow(ExposureState exposed) throws FabricException {
+        if (bindingWindow) {
+            return null;
+        }
+        Domain domain = queuePair().domain();
+        RegionState regionState = exposed.view.regionState();
+        boolean suits = exposed.key.size() <= MemoryWindow.MAX_BYTES && regionState.suitsWindows(domain);
+        RegionRegistration in = suits ? regionState.registrationIn(domain, true) : null;
+        if (!suits || !regionState.canPin(true)) {
+            neededRanges = true;
+            fail("it makes way for a queue pair that lends ranges");
+        } else if (in == null) {
+            return refuseForNow(exposed);
+        } else if (in.isReady(progress)) {
+            BoundWindow window = spareWindows.isEmpty() ? BoundWindow.allocate(queuePair()) : spareWindows.remove();
+            long address = in.address() + exposed.view.offset();
+            window.stageBind(in, address, exposed.view.size(), exposed.flags());
+            bindingWindow = true;
+            posted.add(() -> {
+                bindingWindow = false;
+                var _ = keep(exposed, window, exposed.flags(), address, window.remoteKey());
+            });
+            post();
+        }
+        return null;
+    }
+
+    private Service.@Nullable Bound bindRange(ExposureState exposed) {
+        if (ownRange == null) {
+            ownRangeAccess = accessByDevice(exposed);
+            if (ownRangeAccess == 0) {
+                return keep(exposed, null, 0, 0, 0);
+            }
+            int local = (ownRangeAccess & AccessFlags.REMOTE_WRITE) != 0 ? AccessFlags.LOCAL_WRITE : 0;
+            ownRange = exposed.view
+                    .regionState()
+                    .registerRange(queuePair().domain(), exposed.view.segment(), ownRangeAccess | local);
+        }
+        RegionRegistration range = ownRange;
+        if (range != null && range.isOpen() && !range.isReady(progress)) {
+            return null;
+        }
+        ownRange = null;
+        if (range != null && range.isOpen()) {
+            return keep(
+                    exposed,
+                    range,
+                    ownRangeAccess,
+                    range.address(),
+                    range.region().remoteKey());
+        }
+        // The refusal may have shown that the kernel pins this memory only for reading.
+        return accessByDevice(exposed) != ownRangeAccess ? bindRange(exposed) : refuseForNow(exposed);
+    }
+
+    /** Returns what the device may do of all that an exposure allows. The peer asks for the rest in messages. */
+    private int accessByDevice(ExposureState exposed) {
+        DeviceInfo device = queuePair().local().device().info();
+        RegionState regionState = exposed.view.regionState();
+        // Soft-iWARP hands TCP the very pages of a READ's response, and no call takes them back. The response could
+        // then show what the application writes there after the revocation.
+        boolean reads = regionState.canPin(false) && !(device.iwarp() && device.software());
+        return exposed.flags()
+                & ((reads ? AccessFlags.REMOTE_READ : 0) | (regionState.canPin(true) ? AccessFlags.REMOTE_WRITE : 0));
+    }
+
+    private Service.Bound keep(ExposureState exposed, @Nullable Owner key, int access, long address, int remoteKey) {
+        Service.Bound answer = new Service.Bound(exposed.key.id(), access, exposed.key.size(), address, remoteKey);
+        bound.put(exposed, Optional.of(new Binding(key, answer)));
+        return answer;
+    }
+
+    private Service.Bound refuseForNow(ExposureState exposed) {
+        bound.remove(exposed);
+        exposed.unbound();
+        return refusal(exposed.key.id());
+    }
+
+    private static Service.Bound refusal(long key) {
+        return new Service.Bound(key, 0, 0, 0, 0);
+    }
+}

@@ -1,0 +1,157 @@
+package dev.hawser.internal.remote;
+
+import dev.hawser.HawserException;
+import dev.hawser.RemoteKey;
+import dev.hawser.Transfer;
+import dev.hawser.TransferHandler;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.RegionView;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.ServiceRequests;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.RandomAccess;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One batch of transfers. It ends when all bytes are in place or it has failed, and the device has let go. One that
+ * went well is reused. One that failed is not, since its pieces may still lie in queues.
+ */
+final class TransferBatch {
+    /** Its place among the borrower's jobs, or -1. */
+    int place = -1;
+
+    private final Initiator initiator;
+    private final Shared shared;
+    private final Timer deadline;
+    private final List<TransferPiece> firstPieces = new ArrayList<>(1);
+    private final List<TransferPiece> sparePieces = new ArrayList<>(1);
+    private final List<RegionView> regions = new ArrayList<>(1);
+    private @Nullable TransferHandler handler;
+    private @Nullable HawserException failure;
+    private long timeoutNs;
+    private long bytesLeft;
+    private int piecesOnDevice;
+    private boolean wrote;
+
+    TransferBatch(Initiator initiator, Shared shared) {
+        this.initiator = initiator;
+        this.shared = shared;
+        this.deadline = new Timer(shared.loop(), () -> shared.owner().guarded(this::expire));
+    }
+
+    /** Checks a batch against its keys, and enters its regions. The job must then be started or failed. */
+    void prepare(List<Transfer> batch, long timeout, TransferHandler onDone) throws HawserException {
+        List<Transfer> indexed = batch instanceof RandomAccess ? batch : List.copyOf(batch);
+        for (int i = 0; i < indexed.size(); i++) {
+            add(indexed.get(i));
+        }
+        RegionView.enterAll(regions);
+        timeoutNs = timeout;
+        handler = onDone;
+        wrote = false;
+    }
+
+    void start(Deque<TransferPiece> ready, long deadlineNs) {
+        // An empty batch ends at once, but not inside the call that made it.
+        deadline.at(bytesLeft == 0 ? 0 : deadlineNs);
+        for (int i = 0; i < firstPieces.size(); i++) {
+            ready.add(firstPieces.get(i));
+        }
+        firstPieces.clear();
+    }
+
+    TransferPiece newPiece() {
+        return sparePieces.isEmpty() ? new TransferPiece(this) : sparePieces.removeLast();
+    }
+
+    int transfers() {
+        return regions.size();
+    }
+
+    boolean hasFailed() {
+        return failure != null;
+    }
+
+    boolean isFor(TransferHandler some) {
+        return some.equals(handler);
+    }
+
+    /** A piece has left this end, by either way. */
+    void begun(TransferPiece piece) {
+        wrote |= piece.write;
+    }
+
+    void onDevice(int change) {
+        piecesOnDevice += change;
+    }
+
+    void finished(TransferPiece piece) {
+        bytesLeft -= piece.length;
+        sparePieces.add(piece);
+        endIfSettled();
+    }
+
+    /** The first failure counts. */
+    void fail(HawserException error) {
+        if (failure == null && handler != null) {
+            failure = wrote && !(error instanceof HawserException.Denied)
+                    ? new HawserException.OutcomeUnknown(
+                            "a write may have happened in whole or in part: " + error.getMessage(), error)
+                    : error;
+            endIfSettled();
+        }
+    }
+
+    /** A request cannot be withdrawn from a queue pair, so its destination is safe only once that has gone. */
+    void abandon(HawserException reason) {
+        fail(reason);
+        if (piecesOnDevice > 0) {
+            initiator.dropChannel(String.valueOf(reason.getMessage()));
+        }
+    }
+
+    void endIfSettled() {
+        TransferHandler told = handler;
+        HawserException outcome = failure;
+        if (told == null || piecesOnDevice > 0 || (bytesLeft > 0 && outcome == null)) {
+            return;
+        }
+        handler = null;
+        deadline.cancel();
+        RegionView.leaveAll(regions);
+        initiator.forget(this);
+        regions.clear();
+        try {
+            told.onDone(outcome);
+        } catch (Throwable e) {
+            var _ = shared.context().handlerFailed(e);
+        }
+    }
+
+    private void add(Transfer transfer) throws HawserException {
+        RemoteKey key = transfer.key();
+        RegionView local = RegionView.of(transfer.local(), shared.owner());
+        TransferPiece piece = newPiece().cover(transfer.isWrite(), key.id(), local, transfer.offset(), 0, local.size());
+        ServiceRequests.Verdict verdict =
+                TransferPiece.judge(TransferPiece.flagsOf(key.access()), key.size(), piece.write, piece.remoteOffset, piece.length);
+        if (verdict != ServiceRequests.Verdict.DONE) {
+            throw piece.denial(shared.peer(), verdict);
+        }
+        if (piece.length > 0) {
+            firstPieces.add(piece);
+            regions.add(local);
+            bytesLeft += piece.length;
+        }
+    }
+
+    private void expire() {
+        if (bytesLeft == 0) {
+            endIfSettled();
+        } else {
+            abandon(new HawserException.Timeout(
+                    "the memory of " + shared.peer() + " was not reached within " + Units.time(timeoutNs), null));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+package dev.hawser.internal.remote;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Message;
+import dev.hawser.internal.fabric.Copies;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.wire.ServiceRequests;
+import dev.hawser.internal.wire.Violation;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+
+/** Does pieces without the device: the peer's loop copies their bytes to and from messages. */
+final class TransfersByMessage {
+    /** With {@link ServiceRequests#MAX_DATA} each, this bounds what the service stream has to hold. */
+    private static final int MAX_UNANSWERED = 16;
+
+    private final Shared shared;
+    private final PendingRequests requests;
+    private final Signal onRoom;
+    private final PendingRequests.ReplyListener asker = this::onReply;
+    private final Deque<TransferPiece> waiting = new ArrayDeque<>();
+    private final List<TransferPiece> unanswered = new ArrayList<>();
+
+    TransfersByMessage(Shared shared, PendingRequests requests, Signal onRoom) {
+        this.shared = shared;
+        this.requests = requests;
+        this.onRoom = onRoom;
+    }
+
+    void add(TransferPiece piece) {
+        waiting.add(piece);
+    }
+
+    /** Returns whether a write that was given up may still land, so that the device must not overtake it. */
+    boolean hasAbandonedWrite() {
+        for (int i = 0; i < unanswered.size(); i++) {
+            if (unanswered.get(i).write && unanswered.get(i).batch.hasFailed()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void send() {
+        while (TransferPiece.firstOf(waiting) != null && unanswered.size() < MAX_UNANSWERED) {
+            TransferPiece piece = TransferPiece.takeFrom(waiting, ServiceRequests.MAX_DATA);
+            try {
+                requests.ask(piece, asker);
+                piece.batch.begun(piece);
+                unanswered.add(piece);
+            } catch (HawserException.Limit e) {
+                piece.batch.fail(e);
+            } catch (InternalError fault) {
+                piece.batch.fail(piece.localFault(fault));
+            }
+        }
+    }
+
+    private void onReply(Message reply) throws Violation {
+        TransferPiece piece = unanswered.removeFirst();
+        ServiceRequests.Verdict verdict = ServiceRequests.verdict(reply);
+        int length = reply.size() - ServiceRequests.REPLY_HEADER;
+        onRoom.raiseOnLoop();
+        if (verdict != ServiceRequests.Verdict.DONE) {
+            piece.batch.fail(piece.denial(shared.peer(), verdict));
+        } else if (length != (piece.write ? 0 : piece.length)) {
+            throw new Violation("it answered a transfer of " + piece.length + " bytes with " + length);
+        } else if (!piece.batch.hasFailed()) {
+            try {
+                if (!piece.write) {
+                    reply.copyTo(ServiceRequests.REPLY_HEADER, piece.local().segment(), piece.localOffset, length);
+                    Copies.raiseFault();
+                }
+            } catch (InternalError fault) {
+                piece.batch.fail(piece.localFault(fault));
+                return;
+            }
+            shared.counters().add(Counter.REMOTE_BYTES_COPIED, piece.length);
+            piece.batch.finished(piece);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.Message;
+import dev.hawser.MessageHandler;
+import dev.hawser.internal.memory.Unchecked;
+import dev.hawser.internal.wire.Bytes;
+import dev.hawser.internal.wire.Records;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** A view of a message where it arrived, lent to a handler for one call. */
+final class MessageView extends ReceivedMessage {
+    private static final long NOBODY = 0;
+
+    private final boolean checked;
+
+    /** A thread's id, since storing a reference would cost a write barrier. */
+    private long holder;
+
+    private boolean kept;
+
+    /** The address of {@link #memory} for {@link Unchecked}, or 0. The loop is in the middle of a frame, so it cannot be freed. */
+    private long base;
+
+    MessageView(StreamState stream, boolean checked) {
+        super(stream);
+        this.checked = checked;
+    }
+
+    /** Makes it usable by the calling thread, which then runs nothing of the application's but the handler. */
+    void begin(MemorySegment frame, long frameBase) {
+        memory = frame;
+        base = frameBase;
+        holder = Thread.currentThread().threadId();
+    }
+
+    void finish() {
+        holder = NOBODY;
+    }
+
+    /** Lets go of the last message's memory. */
+    void forget() {
+        memory = MemorySegment.NULL;
+        base = 0;
+    }
+
+    boolean isChecked() {
+        return checked;
+    }
+
+    void deliverTo(MessageHandler handler, MemorySegment in, long at, int length, int recordTag) throws Exception {
+        if (checked) {
+            deliverCopyTo(handler, in, at, length, recordTag);
+        } else {
+            deliverInPlace(handler, in, at, length, recordTag);
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    void deliverInPlace(MessageHandler handler, MemorySegment in, long at, int length, int recordTag) throws Exception {
+        if (memory != in) {
+            memory = in;
+            base = 0;
+        }
+        offset = at;
+        size = length;
+        tag = recordTag;
+        kept = false;
+        handler.onMessage(this);
+    }
+
+    /** The view and its memory end with the call, so that a later use of either throws. */
+    private void deliverCopyTo(MessageHandler handler, MemorySegment in, long at, int length, int recordTag)
+            throws Exception {
+        MessageView once = new MessageView(stream, false);
+        once.begin(MemorySegment.NULL, 0);
+        try (Arena arena = Arena.ofConfined()) {
+            // Odd on purpose, since no alignment is promised.
+            MemorySegment copy = arena.allocate(length + 1L, Long.BYTES);
+            MemorySegment.copy(in, at, copy, 1, length);
+            once.deliverTo(handler, copy, 1, length, recordTag);
+        } finally {
+            once.finish();
+        }
+    }
+
+    @Override
+    public long getLong(int at) {
+        long index = index(at, Long.BYTES);
+        return base != 0 ? Unchecked.get(base + index) : memory.get(Bytes.LONG, index);
+    }
+
+    @Override
+    void check() {
+        if (holder != Thread.currentThread().threadId()) {
+            throw new IllegalStateException(
+                    "this message was lent to a handler, and is valid only during that call; use keep() for one that lasts");
+        }
+    }
+
+    @Override
+    public Message keep() {
+        check();
+        if (kept) {
+            throw new IllegalStateException("this message has been kept already");
+        }
+        OwnedMessage copy = new OwnedMessage(stream, OwnedMessage.copyOf(memory, offset, size), tag);
+        kept = true;
+        if (Records.kind(tag) != Records.REPLY) {
+            tag = Records.PLAIN;
+            stream.inbox.log.retain(Records.HEADER + size);
+            stream.inbox.log.opened();
+        }
+        return copy;
+    }
+
+    @Override
+    public void close() {}
+}

@@ -1,0 +1,488 @@
+package dev.hawser.internal.stream;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Option;
+import dev.hawser.WritableHandler;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.loop.WaitQueue;
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.memory.MemoryBudget;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Records;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides whether a {@link SendLog} may grow, finds the memory for it, and keeps those who have to wait. Thread-safe.
+ *
+ * <p>There are two limits: the stream's {@code send-queue}, and the node's budget. At the second, a writer first asks
+ * the peer for room for its whole message, and then takes the reserve for sending. So that reserve is held only while
+ * the bytes travel, and never waits for an application.
+ */
+final class SendAdmission implements MemoryBudget.Holder {
+    /** What a writer does when there is no room. */
+    enum Mode {
+        /** It is refused, and the writable handler runs when it is worth trying again. */
+        TRY,
+        /** It is refused, and its thread is woken. Only for the first in the {@link WaitQueue}. */
+        WAIT,
+        /** It is refused, and nobody is told anything. */
+        PEEK,
+        /** It passes the send queue's limit, and fails at the node's. */
+        QUEUE,
+
+        /** A loop cannot wait, so it goes through, and the handler that sent it is paused instead. */
+        LOOP,
+        /** It was admitted before, and cannot be refused. */
+        PROMISED
+    }
+
+    /** A paused handler goes on when a blocking send of its message would have returned. */
+    private record Paused(Loop.PausableHandler handler, long position) {}
+
+    /** How long a refused {@code try} keeps its turn at the reserve, and its room at the peer. */
+    private static final long TURN_NS = 250_000_000;
+
+    /** In place of a charge: the segment is paid for by an account of its own. */
+    private static final int OVERSIZED = Integer.MAX_VALUE;
+
+    private final SendLog log;
+    private final StreamContext context;
+    private final MemoryBudget.Account account;
+    private final boolean replies;
+    private final int queueLimit;
+    private final WaitQueue waiters = new WaitQueue();
+    private final Queue<Paused> paused = new ConcurrentLinkedQueue<>();
+    private final AtomicBoolean freeSegmentTaken = new AtomicBoolean();
+    private final AtomicReference<MemoryBudget.@Nullable Account> oversized = new AtomicReference<>();
+    private final Signal writable;
+    private volatile @Nullable WritableHandler writableHandler;
+    private volatile boolean refusedOne;
+
+    /** The record that waits for memory, or for the peer's grant. 0 if none does. */
+    private volatile int wantedLength;
+
+    private volatile boolean wantsWhole;
+    private volatile long refusedAtNs;
+
+    /**
+     * The reserve for sending is stuck, perhaps behind a message that needs the very room which the peer keeps for this one.
+     * So this one gives that room up, and asks again when its turn has come.
+     */
+    private volatile boolean yielding;
+
+    private boolean stallCounted;
+    private long confirmedAtTick;
+
+    SendAdmission(SendLog log, StreamContext context, boolean replies) {
+        this.log = log;
+        this.context = context;
+        this.replies = replies;
+        this.account = context.budget()
+                .open(replies ? MemoryBudget.Purpose.SENDING_REPLIES : MemoryBudget.Purpose.SENDING_MESSAGES, this);
+        this.queueLimit = context.options().get(Option.SEND_QUEUE);
+        this.writable = context.signal(this::runWritableHandler);
+    }
+
+    /** Returns an unlinked segment with room for a record, or null. The caller links it or {@linkplain #free frees} it. */
+    @Nullable
+    LogSegment takeSegment(int length, Mode mode) throws HawserException {
+        if (!passesQueue(mode)) {
+            return null;
+        }
+        int capacity = Pool.capacityFor(length + Frames.ENVELOPE_ROOM);
+        int charge;
+        // While records are waiting anyway, a large segment puts many in one frame.
+        if (capacity < Pool.LARGE
+                && log.hasUnsent()
+                && account.take(Pool.LARGE, Pool.LARGE, MemoryBudget.Use.AHEAD) > 0) {
+            capacity = Pool.LARGE;
+            charge = capacity;
+        } else if (capacity == Pool.SMALL && freeSegmentTaken.compareAndSet(false, true)) {
+            charge = 0;
+        } else if (capacity > context.budget().limit() / 2 && failsAtLimit(mode) && takeOversized(capacity)) {
+            charge = OVERSIZED;
+        } else if (pay(length, capacity, mode)) {
+            charge = capacity;
+        } else {
+            return null;
+        }
+        stopWaiting(mode);
+        try {
+            LogSegment segment = LogSegment.in(context.pool().take(capacity));
+            segment.charge = charge;
+            segment.urgent = capacity > Pool.LARGE || context.budget().pausesHandlers();
+            return segment;
+        } catch (FabricException e) {
+            refund(charge);
+            throw context.outOfMemory(e);
+        } catch (Throwable e) {
+            refund(charge);
+            throw e;
+        }
+    }
+
+    /** Like {@link #takeSegment}, for a record that needs no buffer, but {@code charge} bytes of the budget. */
+    boolean admit(int length, long charge, Mode mode) throws HawserException {
+        boolean admitted = passesQueue(mode) && pay(length, charge, mode);
+        if (admitted) {
+            stopWaiting(mode);
+        }
+        return admitted;
+    }
+
+    /**
+     * For a writer that sends only what the peer has room for: returns how many of {@code bytes} fit the grant as one
+     * record. If fewer than {@code least} do, it returns 0, and it is as if a {@code try} had been refused.
+     */
+    int withinGrant(long bytes, int least) throws HawserException {
+        if (!passesQueue(Mode.TRY)) {
+            return 0;
+        }
+        long room = (log.granted() - log.written() - Records.HEADER) & ~7;
+        if (room < least) {
+            refuse(Records.length((int) Math.min(bytes, queueLimit)), false, Mode.TRY);
+            return 0;
+        }
+        if (!wantsWhole) {
+            stopWaiting(Mode.TRY);
+        }
+        return Math.clamp(room, 0, (int) Math.min(bytes, Integer.MAX_VALUE));
+    }
+
+    void free(LogSegment segment) {
+        int charge = segment.charge;
+        Objects.requireNonNull(segment.chunk).release();
+        refund(charge);
+    }
+
+    /** Returns whether a blocking writer may try before it joins the line. */
+    boolean mayBarge() {
+        return !waiters.hasWaiters();
+    }
+
+    /** Joins the line of blocking writers, and returns when it is first. {@link #leave} must follow. */
+    void enter(String operation, long deadlineNs, long timeoutNs) throws HawserException, InterruptedException {
+        if (!waiters.enter(deadlineNs)) {
+            throw timedOut(operation, timeoutNs);
+        }
+    }
+
+    /** For the first in line, after a refusal. */
+    void awaitRoom(String operation, long deadlineNs, long timeoutNs) throws HawserException, InterruptedException {
+        if (!waiters.awaitSignal(deadlineNs)) {
+            throw timedOut(operation, timeoutNs);
+        }
+    }
+
+    void leave() {
+        if (wantedLength > 0) {
+            withdraw();
+        }
+        waiters.leave();
+    }
+
+    void onWritable(@Nullable WritableHandler handler, boolean runSoon) {
+        writableHandler = handler;
+        if (runSoon) {
+            writable.raise();
+        }
+    }
+
+    /** Returns the length of the record for which the peer should make room, or 0. */
+    int wantedLength() {
+        // A reply is not announced: it would hold the peer's reserve, which the reply that it waits for may need.
+        return yielding || replies ? 0 : wantedLength;
+    }
+
+    boolean wantsWhole() {
+        return wantsWhole;
+    }
+
+    boolean isWaiting() {
+        return wantedLength > 0;
+    }
+
+    /** Says what holds this log up, or nothing. Any thread may ask. */
+    String stall() {
+        long beyond = log.written() + wantedLength - log.granted();
+        if (wantedLength > 0 && wantsWhole && (replies || yielding || beyond <= 0)) {
+            return "this node has " + context.budget();
+        } else if (beyond <= 0) {
+            return "";
+        }
+        return context.peer() + (log.peerLacksMemory() ? " is at its memory-limit" : " is alive, but not reading");
+    }
+
+    @Override
+    public void onTurn() {
+        onRoom();
+    }
+
+    @Override
+    public void onStalled() {
+        context.abortStalled("its peer took none of what was queued for it", log::shut);
+    }
+
+    /** Has those who were refused try again. Any thread may call it. */
+    void onRoom() {
+        if (hasRoom()) {
+            waiters.signal();
+            if (refusedOne) {
+                refusedOne = false;
+                writable.raise();
+            }
+        }
+    }
+
+    void onConfirmed() {
+        resumeHandlers();
+        onRoom();
+    }
+
+    void onShut() {
+        waiters.signal();
+        resumeHandlers();
+        if (wantedLength > 0) {
+            withdraw();
+        }
+    }
+
+    /** Nobody announces that the budget has room again, so those who wait for memory look once a tick. */
+    void tick(long nowNs) {
+        if (log.confirmed() != confirmedAtTick) {
+            confirmedAtTick = log.confirmed();
+            account.progressed(nowNs);
+        }
+        // With everything confirmed, what it still holds is a buffer that the application has yet to send.
+        account.excuse(log.written() > log.granted() || log.isConfirmed());
+        if (wantedLength == 0) {
+            stallCounted = false;
+            // Another thread may have withdrawn its own wish just as one of these was refused, and theirs with it.
+            if (waiters.hasWaiters() || refusedOne) {
+                onRoom();
+            }
+            return;
+        }
+        if (wantsWhole && !stallCounted) {
+            stallCounted = true;
+            context.counters().add(Counter.MEMORY_STALLS, 1);
+            context.loop()
+                    .errors()
+                    .warn("memory", "sending to " + context.peer() + " waits: this node has " + context.budget());
+        }
+        account.endStalledHolders(nowNs, context.peerTimeoutNs());
+        if (!hasRoom()) {
+            account.leaveLine();
+        } else if (wantsWhole && !replies && !yielding && context.budget().isOverdrawnFor(TURN_NS)) {
+            yielding = true;
+            log.callLoop();
+        }
+        if (waiters.hasWaiters() || refusedOne) {
+            onRoom();
+        } else if (nowNs - refusedAtNs >= MemoryBudget.RETRY_GAP_NS) {
+            withdraw();
+        } else if (nowNs - refusedAtNs >= TURN_NS) {
+            account.leaveLine();
+        }
+    }
+
+    void close() {
+        writableHandler = null;
+        account.close();
+        closeOversized();
+    }
+
+    private boolean hasRoom() {
+        return log.written() - log.confirmed() < queueLimit;
+    }
+
+    private boolean passesQueue(Mode mode) throws HawserException {
+        log.checkOpen();
+        if (hasRoom()) {
+            return true;
+        }
+        switch (mode) {
+            case TRY -> {
+                refusedOne = true;
+                // The loop may have made room before it could see the flag.
+                return hasRoom();
+            }
+            case WAIT, PEEK -> {
+                return false;
+            }
+            case LOOP -> pauseCallingHandler();
+            case QUEUE, PROMISED -> {}
+        }
+        return true;
+    }
+
+    private boolean pay(int length, long charge, Mode mode) throws HawserException {
+        if (account.take(charge, charge, MemoryBudget.Use.SENDING) > 0) {
+            return true;
+        }
+        // A peer always takes replies.
+        boolean peerHasRoom = replies || log.written() + length <= log.granted();
+        switch (mode) {
+            case PEEK -> {
+                return false;
+            }
+            case TRY, WAIT -> {
+                // Noted first, so that a grant or a turn that comes meanwhile finds someone to wake.
+                refuse(length, true, mode);
+                if (replies || log.written() + length <= log.granted()) {
+                    return account.takeInTurn(charge, mode == Mode.WAIT || writableHandler != null);
+                }
+                if (!yielding || account.awaitTurn()) {
+                    yielding = false;
+                    account.leaveLine();
+                }
+                return false;
+            }
+            case QUEUE -> {
+                if (!(peerHasRoom && account.takeInTurn(charge, false))) {
+                    throw atLimit("call");
+                }
+            }
+            case LOOP -> {
+                Loop.PausableHandler handler = callingHandler();
+                // A handler was run on the promise that it could send, even if another thread has overdrawn since.
+                if (handler != null && !handler.hasOverdrawn()) {
+                    account.force(charge);
+                } else if ((failsAtLimit(mode) && !peerHasRoom) || !account.overdraw(charge)) {
+                    throw atLimit("send");
+                }
+                if (handler != null && context.budget().pausesHandlers()) {
+                    handler.onOverdraft();
+                }
+            }
+            case PROMISED -> account.force(charge);
+        }
+        return true;
+    }
+
+    /**
+     * Returns whether the writer can neither wait nor be paused. It may overdraw the budget only for what the peer has room
+     * for: an overdraft pauses handlers, and two nodes that each waited for the other's handlers would wait for ever.
+     */
+    private boolean failsAtLimit(Mode mode) {
+        return mode == Mode.QUEUE || (mode == Mode.LOOP && !replies && callingHandler() == null);
+    }
+
+    /** Half a budget or more is seldom free, but a message must not fail for its size alone. */
+    private boolean takeOversized(int capacity) {
+        MemoryBudget.Account own = context.budget().open(MemoryBudget.Purpose.OVERSIZED, null);
+        boolean taken = own.take(capacity, capacity, MemoryBudget.Use.ALONE) > 0
+                || (capacity > context.budget().limit() && own.takeInTurn(capacity, false));
+        if (taken && oversized.compareAndSet(null, own)) {
+            return true;
+        }
+        own.close();
+        return false;
+    }
+
+    private void closeOversized() {
+        MemoryBudget.Account own = oversized.getAndSet(null);
+        if (own != null) {
+            own.close();
+        }
+    }
+
+    private void refund(int charge) {
+        if (charge == 0) {
+            freeSegmentTaken.set(false);
+        } else if (charge == OVERSIZED) {
+            closeOversized();
+        } else {
+            account.give(charge);
+        }
+    }
+
+    private void refuse(int length, boolean whole, Mode mode) {
+        refusedAtNs = context.loop().fabric().nanoTime();
+        wantsWhole = whole;
+        wantedLength = length;
+        if (mode == Mode.TRY) {
+            refusedOne = true;
+        }
+        log.callLoop();
+    }
+
+    /** A writer that does not wait leaves the wish of one that does alone. */
+    private void stopWaiting(Mode mode) {
+        if (wantedLength > 0 && (mode == Mode.WAIT || (mode == Mode.TRY && !waiters.hasWaiters()))) {
+            wantedLength = 0;
+            yielding = false;
+            account.leaveLine();
+        }
+    }
+
+    private void withdraw() {
+        wantedLength = 0;
+        yielding = false;
+        account.leaveLine();
+        log.callLoop();
+        if (refusedOne) {
+            onRoom();
+        }
+    }
+
+    private static Loop.@Nullable PausableHandler callingHandler() {
+        Loop caller = Loop.current();
+        return caller == null ? null : caller.throttle();
+    }
+
+    private void pauseCallingHandler() {
+        Loop.PausableHandler handler = callingHandler();
+        if (handler != null) {
+            handler.hold();
+            paused.add(new Paused(handler, log.written()));
+            resumeHandlers();
+        }
+    }
+
+    private void resumeHandlers() {
+        for (Paused first; (first = paused.peek()) != null; ) {
+            if (first.position() - log.confirmed() >= queueLimit && !log.isShut()) {
+                return;
+            }
+            if (paused.remove(first)) {
+                first.handler().letGo();
+            }
+        }
+    }
+
+    private HawserException atLimit(String operation) {
+        return new HawserException.Limit(
+                operation + " to " + context.peer() + " failed, since it cannot wait and this node has "
+                        + context.budget() + "; use the try forms and onWritable, or raise that option",
+                null);
+    }
+
+    private HawserException timedOut(String operation, long timeoutNs) {
+        String stall = stall();
+        return new HawserException.Timeout(
+                operation + " failed: there was no room in the send queue within " + Units.time(timeoutNs) + "; "
+                        + (stall.isEmpty() ? "what was sent to " + context.peer() + " is still on its way" : stall),
+                null);
+    }
+
+    private void runWritableHandler() {
+        WritableHandler handler = writableHandler;
+        if (handler != null && !log.isShut()) {
+            try {
+                handler.onWritable();
+            } catch (Throwable e) {
+                log.shut(context.handlerFailed(e));
+            }
+        }
+    }
+}
