@@ -10,7 +10,6 @@
 
   <name>Hawser</name>
   <description>The RDMA transport for the JVM, with fallback to TCP.</description>
-  <url>https://hawser.dev</url>
   <licenses>
     <license>
       <name>Apache-2.0</name>
@@ -22,23 +21,19 @@
       <name>The Hawser project</name>
     </developer>
   </developers>
-  <scm>
-    <connection>scm:git:https://hawser.dev/hawser.git</connection>
-    <url>https://hawser.dev/hawser.git</url>
-  </scm>
 
   <modules>
-    <module>hawser-bom</module>
+    <module>bom</module>
     <module>hawser-core</module>
     <module>hawser-testkit</module>
-    <module>hawser-interop</module>
     <module>hawser-cli</module>
-    <module>hawser-netty</module>
-    <module>hawser-etcd</module>
-    <module>hawser-micrometer</module>
-    <module>hawser-bench</module>
-    <module>hawser-tests</module>
+    <module>integrations/hawser-netty</module>
+    <module>integrations/hawser-interop</module>
+    <module>integrations/hawser-etcd</module>
+    <module>integrations/hawser-micrometer</module>
     <module>examples</module>
+    <module>benchmarks</module>
+    <module>tests</module>
   </modules>
 
   <properties>
@@ -47,13 +42,17 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <junit.version>5.14.4</junit.version>
     <netty.version>4.2.21.Final</netty.version>
+    <gson.version>2.13.2</gson.version>
     <grpc.version>1.85.1</grpc.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>
     <!-- Tests tagged "rdma" need a device: ./check runs them in the guest. -->
     <excludedGroups>rdma</excludedGroups>
     <skipTests>false</skipTests>
+    <!-- Some tests run again on the portable fabric, or on another Netty. -Dvariants.skip leaves those runs out. -->
+    <variants.skip>${skipTests}</variants.skip>
     <!-- C2 and deep stack traces took most of the tests' time. -Dtest.economy= brings both back. -->
     <test.economy>-XX:TieredStopAtLevel=1 -XX:MaxJavaStackTraceDepth=32</test.economy>
+    <test-jar.phase>none</test-jar.phase>
   </properties>
 
   <dependencyManagement>
@@ -104,6 +103,14 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <executions>
+            <execution>
+              <id>default-testCompile</id>
+              <configuration>
+                <useModulePath>false</useModulePath>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
@@ -117,6 +124,19 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.5.1</version>
+          <executions>
+            <execution>
+              <!-- A module whose tests other modules use sets this phase. A release skips it, with all tests. -->
+              <id>tests-for-other-modules</id>
+              <phase>${test-jar.phase}</phase>
+              <goals>
+                <goal>test-jar</goal>
+              </goals>
+              <configuration>
+                <outputDirectory>${project.build.directory}/test-jar</outputDirectory>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
@@ -220,7 +240,7 @@
             <version>3.12.0</version>
             <configuration>
               <doclint>all,-missing</doclint>
-              <excludePackageNames>dev.hawser.internal.*:dev.hawser.interop.common:dev.hawser.testkit.sim:dev.hawser.testkit.sim.*</excludePackageNames>
+              <excludePackageNames>dev.hawser.internal.*:dev.hawser.spi.*:dev.hawser.interop.common:dev.hawser.testkit.sim:dev.hawser.testkit.sim.*</excludePackageNames>
               <notimestamp>true</notimestamp>
               <detectOfflineLinks>false</detectOfflineLinks>
               <quiet>true</quiet>

@@ -12,6 +12,10 @@
   <name>Hawser command line</name>
   <description>The commands behind ./hawser.</description>
 
+  <properties>
+    <test-jar.phase>package</test-jar.phase>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.hawser</groupId>
@@ -26,7 +30,7 @@
     <dependency>
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
-      <version>2.13.2</version>
+      <version>${gson.version}</version>
     </dependency>
     <dependency>
       <groupId>org.hdrhistogram</groupId>
@@ -51,6 +55,24 @@
   </build>
 
   <profiles>
+    <profile>
+      <!-- A build that skips compiling the tests has no test jars to depend on. -->
+      <id>with-tests</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>dev.hawser</groupId>
+          <artifactId>hawser-core</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
     <profile>
       <id>release</id>
       <build>

@@ -12,6 +12,25 @@
   <name>Hawser core</name>
   <description>The API, the engine and the binding to Linux RDMA.</description>
 
+  <properties>
+    <test-jar.phase>package</test-jar.phase>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>${gson.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>net.jqwik</groupId>
+      <artifactId>jqwik</artifactId>
+      <version>1.9.3</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
   <build>
     <plugins>
       <plugin>
@@ -22,6 +41,31 @@
             <arg>-XDstringConcat=inline</arg>
           </compilerArgs>
         </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <execution>
+            <!-- The TCP suite again, on the portable fabric, which may allocate. -->
+            <id>on-nio</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>**/Tcp*Test.java</include>
+              </includes>
+              <excludes>
+                <exclude>**/TcpAllocationTest.java</exclude>
+              </excludes>
+              <environmentVariables>
+                <HAWSER_NATIVE>false</HAWSER_NATIVE>
+              </environmentVariables>
+              <reportNameSuffix>nio</reportNameSuffix>
+              <skipTests>${variants.skip}</skipTests>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

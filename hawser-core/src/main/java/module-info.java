@@ -6,39 +6,25 @@ module dev.hawser {
     requires jdk.jfr;
 
     exports dev.hawser;
-    exports dev.hawser.internal.connection to
+    exports dev.hawser.spi.eventloop to
+            dev.hawser.netty;
+    exports dev.hawser.spi.verbs to
             dev.hawser.interop;
+
+    // The simulator is a fabric and drives loops, and the command line looks at the real fabric.
     exports dev.hawser.internal.fabric to
             dev.hawser.testkit,
-            dev.hawser.cli,
-            dev.hawser.interop;
+            dev.hawser.cli;
     exports dev.hawser.internal.inspect to
             dev.hawser.cli;
-    exports dev.hawser.internal.handshake to
-            dev.hawser.testkit,
-            dev.hawser.interop;
     exports dev.hawser.internal.loop to
-            dev.hawser.testkit,
-            dev.hawser.interop;
-    exports dev.hawser.internal.memory to
-            dev.hawser.interop;
+            dev.hawser.testkit;
     exports dev.hawser.internal.node to
-            dev.hawser.cli,
             dev.hawser.testkit,
-            dev.hawser.interop;
+            dev.hawser.cli;
     exports dev.hawser.internal.owner to
-            dev.hawser.testkit,
-            dev.hawser.interop;
-    exports dev.hawser.internal.pipe to
-            dev.hawser.netty;
-    exports dev.hawser.internal.rdma to
-            dev.hawser.interop;
-    exports dev.hawser.internal.report to
-            dev.hawser.interop;
+            dev.hawser.testkit;
     exports dev.hawser.internal.text to
             dev.hawser.testkit,
-            dev.hawser.cli,
-            dev.hawser.interop;
-    exports dev.hawser.internal.wire to
-            dev.hawser.interop;
+            dev.hawser.cli;
 }

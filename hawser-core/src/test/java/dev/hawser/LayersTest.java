@@ -32,6 +32,18 @@ class LayersTest {
     }
 
     @Test
+    void theIntegrationsUseNothingInternal() throws IOException {
+        try (var files = Files.walk(Path.of("../integrations"))) {
+            List<Path> sources = files.filter(file -> file.toString().matches(".*/src/main/.*\\.java"))
+                    .toList();
+            assertThat(sources).isNotEmpty();
+            for (Path file : sources) {
+                assertThat(Files.readString(file)).as("%s", file).doesNotContain("dev.hawser.internal");
+            }
+        }
+    }
+
+    @Test
     void onlyTheLinuxFabricMakesForeignCalls() throws IOException {
         for (Path file : sources()) {
             if (!file.startsWith(INTERNAL.resolve("fabric/linux"))) {

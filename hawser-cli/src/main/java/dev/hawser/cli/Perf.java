@@ -56,7 +56,8 @@ final class Perf implements Command {
         if (!remote) {
             Echoes.checkSize(bytes, options);
         } else if (bytes < 1 || bytes > ExposedRegions.MAX_EACH / 2) {
-            throw new UsageException("--size of a transfer must be from 1 B to " + Units.size(ExposedRegions.MAX_EACH / 2));
+            throw new UsageException(
+                    "--size of a transfer must be from 1 B to " + Units.size(ExposedRegions.MAX_EACH / 2));
         }
         try (Session session = Session.dial(options, peer.get(), report);
                 Progress _ = Progress.ofTraffic(true, session.connection()::count)) {

@@ -11,13 +11,12 @@ import dev.hawser.Stream;
 import dev.hawser.Transfer;
 import dev.hawser.TransferHandler;
 import dev.hawser.Transport;
-import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
-import dev.hawser.internal.remote.TransferFuture;
 import dev.hawser.internal.remote.RemoteMemory;
-import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.remote.TransferFuture;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.StreamHandle;
 import dev.hawser.internal.stream.Streams;
@@ -41,16 +40,14 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     private final ConnectionState connection;
     private final Negotiated negotiated;
     private final Streams streams;
-    private final Counters counters;
     private final Map<Integer, Stream> handles = new ConcurrentHashMap<>();
     private final AtomicBoolean closing = new AtomicBoolean();
 
-    ConnectionHandle(ConnectionState connection, Negotiated negotiated, Streams streams, Counters counters) {
-        super(streams.get(0), () -> connection.handle().close());
+    ConnectionHandle(ConnectionState connection) {
+        super(connection.streams().get(0), () -> connection.handle().close());
         this.connection = connection;
-        this.negotiated = negotiated;
-        this.streams = streams;
-        this.counters = counters;
+        this.negotiated = connection.negotiated();
+        this.streams = connection.streams();
     }
 
     @Override
@@ -156,7 +153,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
 
     @Override
     public long count(Counter counter) {
-        return counters.get(counter);
+        return connection.counters().get(counter);
     }
 
     @Override
@@ -225,11 +222,13 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         }
     }
 
-    private TransferFuture start(List<Transfer> batch, Duration timeout, TransferFuture.AfterSuccess after) throws HawserException {
+    private TransferFuture start(List<Transfer> batch, Duration timeout, TransferFuture.AfterSuccess after)
+            throws HawserException {
         return remote("transfer").transfer(batch, WaitQueue.nanos(timeout), after);
     }
 
-    private CompletableFuture<Void> startAsync(List<Transfer> batch, Duration timeout, TransferFuture.AfterSuccess after) {
+    private CompletableFuture<Void> startAsync(
+            List<Transfer> batch, Duration timeout, TransferFuture.AfterSuccess after) {
         try {
             return start(batch, timeout, after).done();
         } catch (HawserException e) {

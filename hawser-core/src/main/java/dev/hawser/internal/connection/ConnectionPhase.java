@@ -1,7 +1,7 @@
 package dev.hawser.internal.connection;
 
 /** The life of a connection. */
-enum ConnectionPhase {
+public enum ConnectionPhase {
     /** The hellos have crossed, and the ends are settling the transport. */
     UPGRADING,
     OPEN,
@@ -10,6 +10,10 @@ enum ConnectionPhase {
     /** This end has sent its last frame, and waits a moment for the peer's. */
     CLOSE_SENT,
     ENDED;
+
+    public boolean carriesData() {
+        return this == OPEN || this == DRAINING;
+    }
 
     ConnectionPhase moveTo(ConnectionPhase next) {
         boolean legal = switch (next) {

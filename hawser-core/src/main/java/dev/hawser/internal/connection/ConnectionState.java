@@ -15,18 +15,14 @@ import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.path.FrameAllocator;
 import dev.hawser.internal.path.TcpPath;
-import dev.hawser.internal.remote.RemoteMemory;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.StreamContext;
 import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
-import dev.hawser.internal.wire.Frames;
-import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
 import java.lang.System.Logger.Level;
-import java.lang.foreign.MemorySegment;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
@@ -65,11 +61,11 @@ public final class ConnectionState extends Owner implements Evictable {
     private final Streams streams;
     private final Paths paths;
     private final Liveness liveness;
-    private final Routing routing;
+    private final PathPolicy policy;
     private final LazyRemoteMemory remote;
     private final ConnectionHandle handle;
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
-    private volatile ConnectionPhase state = ConnectionPhase.UPGRADING;
+    private volatile ConnectionPhase phase = ConnectionPhase.UPGRADING;
 
     private @Nullable Ending ending;
     private @Nullable HawserException outcome;
@@ -104,13 +100,12 @@ public final class ConnectionState extends Owner implements Evictable {
                 negotiated.options(),
                 negotiated.peer().maxMessageSize(),
                 negotiated.peer().window());
-        this.streams =
-                new Streams(context, () -> RemoteMemory.serviceContext(context), negotiated.streams(), this::onViolation);
-        this.paths = new Paths(streams);
-        this.liveness = new Liveness(this, negotiated, paths, streams);
-        this.routing = new Routing(this, resources, negotiated, paths, liveness, counters);
-        this.remote = new LazyRemoteMemory(this, resources, context, streams, routing::railEndpoints);
-        this.handle = new ConnectionHandle(this, negotiated, streams, counters);
+        this.streams = new Streams(context, negotiated.streams(), this::onViolation);
+        this.paths = new Paths(loop(), streams, flush);
+        this.liveness = new Liveness(this, negotiated, paths, streams, this::lose);
+        this.policy = new PathPolicy(this, resources, paths, liveness);
+        this.remote = new LazyRemoteMemory(this, resources, context, policy::railEndpoints);
+        this.handle = new ConnectionHandle(this);
     }
 
     /** Takes over the socket from its owner, on that owner's loop, and goes on with the handshake on its own. */
@@ -128,20 +123,20 @@ public final class ConnectionState extends Owner implements Evictable {
     /** Like {@link #start}, for a socket that replaces the present one. If that fails, its owner keeps it. */
     public void resume(HandleOwner<StreamSocket> socket, Negotiated later) {
         try {
-            var _ = takeOver(socket, own -> routing.resume(own, later));
+            var _ = takeOver(socket, own -> policy.resume(own, later));
         } catch (FabricException e) {
-            loop().execute(() -> guarded(() -> routing.resumeFailed(e)));
+            loop().execute(() -> guarded(() -> policy.resumeFailed(e)));
         }
     }
 
     /** Names what a client does, on the loop, when its socket has gone and the connection lives on. */
     public void onSocketLost(Runnable action) {
-        routing.onSocketLost(action);
+        policy.onSocketLost(action);
     }
 
     /** Returns the TCP path if what is sent on it now will never have to be sent again. */
     public Optional<TcpPath> onlyPath() {
-        return state == ConnectionPhase.OPEN ? routing.onlyPath() : Optional.empty();
+        return phase == ConnectionPhase.OPEN ? policy.onlyPath() : Optional.empty();
     }
 
     /** Has the present socket's large frames read into {@code landing}. */
@@ -156,7 +151,7 @@ public final class ConnectionState extends Owner implements Evictable {
     /** From any thread: there is reason to think that the peer has forgotten this connection, so ask it now. */
     public void checkPeer() {
         loop().execute(() -> {
-            if (carriesData()) {
+            if (phase.carriesData()) {
                 paths.up().forEach(PathState::ping);
                 liveness.active();
             }
@@ -207,12 +202,24 @@ public final class ConnectionState extends Owner implements Evictable {
         timer(handle::abort).after(delayNs);
     }
 
+    Streams streams() {
+        return streams;
+    }
+
+    Counters counters() {
+        return counters;
+    }
+
+    long handshakeDeadlineNs() {
+        return handshakeDeadlineNs;
+    }
+
     LazyRemoteMemory remote() {
         return remote;
     }
 
     Transport transport() {
-        return routing.transport();
+        return policy.transport();
     }
 
     CompletableFuture<Void> closedFuture() {
@@ -229,7 +236,7 @@ public final class ConnectionState extends Owner implements Evictable {
 
     /** Ends it now, for an owner whose own close-timeout is over, and reports what is lost. */
     public void giveUp(long timeoutNs) {
-        if (carriesData() && !streams.isConfirmed()) {
+        if (phase.carriesData() && !streams.isConfirmed()) {
             timeoutFollowsProgress = false;
             onCloseTimeout(timeoutNs);
         } else {
@@ -246,93 +253,17 @@ public final class ConnectionState extends Owner implements Evictable {
         return new HawserException.Closed("the connection to " + peer + " is closed", null);
     }
 
-    public boolean carriesData() {
-        return state == ConnectionPhase.OPEN || state == ConnectionPhase.DRAINING;
-    }
-
-    boolean isUpgrading() {
-        return state == ConnectionPhase.UPGRADING;
-    }
-
-    boolean isAwaitingPeerClose() {
-        return state == ConnectionPhase.CLOSE_SENT;
+    /** Any thread may ask. */
+    public ConnectionPhase phase() {
+        return phase;
     }
 
     void shortenCloseWait() {
         deadline.noLaterThan(loop().nowNs() + LAST_FRAME_NS);
     }
 
-    boolean takesPaths() {
-        return state == ConnectionPhase.UPGRADING ? negotiated.rdmaRuledOut().isEmpty() : negotiated.failover() && carriesData();
-    }
-
-    long upgradeTimeoutNs() {
-        long timeoutNs = negotiated.options().get(Option.UPGRADE_TIMEOUT).toNanos();
-        return isUpgrading() ? Math.min(timeoutNs, (handshakeDeadlineNs - loop().nowNs()) / 2) : timeoutNs;
-    }
-
-    /** Returns how long a step of a path's set-up may take in all. It leaves a handshake the time to fall back, or to say why not. */
-    long setupTimeoutNs() {
-        return isUpgrading()
-                ? (handshakeDeadlineNs - loop().nowNs()) / 16 * (negotiated.rdmaRequired() ? 15 : 12)
-                : Math.max(negotiated.options().get(Option.HANDSHAKE_TIMEOUT).toNanos(), upgradeTimeoutNs());
-    }
-
     void flushSoon() {
         flush.raiseOnLoop();
-    }
-
-    void controlDue() {
-        paths.controlDue();
-        flushSoon();
-    }
-
-    void onTraffic() {
-        liveness.active();
-    }
-
-    void onData(PathState via, MemorySegment frame, long at, long lead) throws Violation {
-        if (admitsStream(via, lead)) {
-            counters.addFrameReceived(via.isRdma(), Frames.length(lead));
-            if (state == ConnectionPhase.OPEN) {
-                via.openShortcut(streams);
-            }
-            streams.onData(frame, at, lead);
-        }
-    }
-
-    void onStatus(PathState via, MemorySegment frame, long at, long lead) throws Violation {
-        if (!admitsStream(via, lead)) {
-            return;
-        }
-        if (Frames.type(lead) == Frames.GRANT) {
-            streams.onGrant(frame, at, lead);
-        } else {
-            streams.onAsk(frame, at, lead);
-        }
-        liveness.activeIfBusy();
-    }
-
-    private boolean admitsStream(PathState via, long lead) throws Violation {
-        if ((!via.up || state != ConnectionPhase.OPEN) && !admitsStreams(via)) {
-            return false;
-        }
-        if (Frames.streamOf(Frames.log(lead)) == Service.STREAM) {
-            var _ = remote.makeOnce();
-        }
-        return true;
-    }
-
-    void onControl(PathState via, Control control) throws Violation {
-        if (state == ConnectionPhase.ENDED) {
-            return;
-        }
-        switch (control) {
-            case Control.AboutPath about -> routing.onControl(via, about);
-            case Control.Close close -> onClose(via, close);
-            case Control.Ready _ -> routing.onReady(via);
-            case Control.Hello _, Control.Proof _ -> throw new Violation("it said hello twice");
-        }
     }
 
     void onViolation(Violation violation) {
@@ -349,10 +280,10 @@ public final class ConnectionState extends Owner implements Evictable {
         HawserException aborted = abortWanted;
         if (aborted != null) {
             abort(aborted);
-        } else if (state == ConnectionPhase.UPGRADING) {
+        } else if (phase == ConnectionPhase.UPGRADING) {
             abort(new HawserException.Closed("the connection to " + peer + " was closed during its handshake", null));
-        } else if (state == ConnectionPhase.OPEN) {
-            state = state.moveTo(ConnectionPhase.DRAINING);
+        } else if (phase == ConnectionPhase.OPEN) {
+            phase = phase.moveTo(ConnectionPhase.DRAINING);
             paths.closeShortcuts();
             deadline.after(closeTimeoutNs());
             streams.shut(closedHere());
@@ -392,15 +323,16 @@ public final class ConnectionState extends Owner implements Evictable {
 
     @Override
     protected String state() {
-        return state.name().toLowerCase(Locale.ROOT);
+        return phase.name().toLowerCase(Locale.ROOT);
     }
 
     @Override
     protected String detail() {
-        return negotiated.addresses() + " over " + transport() + (carriesData() ? streams.stalls() : "");
+        return negotiated.addresses() + " over " + transport() + (phase.carriesData() ? streams.stalls() : "");
     }
 
-    private boolean takeOver(HandleOwner<StreamSocket> socket, Consumer<HandleOwner<StreamSocket>> next) throws FabricException {
+    private boolean takeOver(HandleOwner<StreamSocket> socket, Consumer<HandleOwner<StreamSocket>> next)
+            throws FabricException {
         HandleOwner<StreamSocket> own = socket.passTo(this);
         if (own != null) {
             loop().execute(() -> guarded(() -> next.accept(own)));
@@ -409,10 +341,10 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     private void upgrade(HandleOwner<StreamSocket> socket) {
-        if (isUpgrading()) {
+        if (phase == ConnectionPhase.UPGRADING) {
             deadline.at(handshakeDeadlineNs);
             try {
-                routing.start(socket);
+                policy.start(socket);
             } catch (FabricException e) {
                 couldNotStart(e);
             }
@@ -423,21 +355,8 @@ public final class ConnectionState extends Owner implements Evictable {
         abort(Failures.opening("the connection to " + peer + " could not start", error));
     }
 
-    private boolean admitsStreams(PathState via) throws Violation {
-        if (state != ConnectionPhase.ENDED) {
-            routing.onTraffic(via);
-        }
-        if (isUpgrading() || (carriesData() && !via.up)) {
-            throw new Violation("it sent data before the transport was agreed");
-        }
-        if (state == ConnectionPhase.DRAINING) {
-            flushSoon();
-        }
-        return carriesData();
-    }
-
     void open() {
-        state = state.moveTo(ConnectionPhase.OPEN);
+        phase = phase.moveTo(ConnectionPhase.OPEN);
         opened = true;
         deadline.cancel();
         liveness.active();
@@ -448,20 +367,20 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     private void flush() {
-        if (state == ConnectionPhase.ENDED) {
+        if (phase == ConnectionPhase.ENDED) {
             return;
         }
         try {
-            if (state == ConnectionPhase.DRAINING) {
+            if (phase == ConnectionPhase.DRAINING) {
                 drain();
             }
-            boolean more = paths.flush(carriesData());
+            boolean more = paths.flush(phase.carriesData());
             if (more) {
                 flushSoon();
             }
             liveness.activeIfBusy();
             streams.setShortcut(
-                    !more && state == ConnectionPhase.OPEN && liveness.isTicking() ? paths.soleQueuePair() : null);
+                    !more && phase == ConnectionPhase.OPEN && liveness.isTicking() ? paths.soleQueuePair() : null);
         } catch (Throwable e) {
             crash(e);
         }
@@ -474,7 +393,7 @@ public final class ConnectionState extends Owner implements Evictable {
         }
         streams.requestAcks();
         if (streams.isConfirmed()) {
-            state = state.moveTo(ConnectionPhase.CLOSE_SENT);
+            phase = phase.moveTo(ConnectionPhase.CLOSE_SENT);
             deadline.noLaterThan(loop().nowNs() + PEER_CLOSE_NS);
             sendClose(Control.Cause.DONE, "");
             paths.flush(false);
@@ -486,19 +405,17 @@ public final class ConnectionState extends Owner implements Evictable {
         paths.up().forEach(pathState -> pathState.send(close));
     }
 
-    private void onClose(PathState via, Control.Close close) throws Violation {
-        if (via.connector != null || close.cause() == Control.Cause.DONE) {
-            routing.onTraffic(via);
-        }
-        if (close.cause() == Control.Cause.DONE && (isUpgrading() || (carriesData() && !streams.isWhole()))) {
-            throw new Violation(
-                    "it claimed a clean close in the middle of a " + (isUpgrading() ? "handshake" : "message"));
+    void onClose(PathState via, Control.Close close) throws Violation {
+        if (close.cause() == Control.Cause.DONE
+                && (phase == ConnectionPhase.UPGRADING || (phase.carriesData() && !streams.isWhole()))) {
+            throw new Violation("it claimed a clean close in the middle of a "
+                    + (phase == ConnectionPhase.UPGRADING ? "handshake" : "message"));
         }
         for (Control.Receipt receipt : close.receipts()) {
             streams.onReceipt(receipt);
         }
         Ending how = Ending.closedByPeer(peer, close);
-        if (via.connector == null && !how.orderly() && transport().rdma()) {
+        if (!via.isRdma() && !how.orderly() && transport().rdma()) {
             // A turn reads sockets first. What came over RDMA before the abort is still in the completion queue.
             loop().execute(() -> end(how));
         } else {
@@ -507,12 +424,13 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     private void onDeadline() {
-        switch (state) {
+        switch (phase) {
             case UPGRADING ->
                 end(Ending.failure(
                         new HawserException.Timeout(
                                 "the handshake with " + peer + " did not finish within the handshake-timeout of "
-                                        + Units.time(negotiated.options()
+                                        + Units.time(negotiated
+                                                .options()
                                                 .get(Option.HANDSHAKE_TIMEOUT)
                                                 .toNanos()),
                                 null),
@@ -527,7 +445,9 @@ public final class ConnectionState extends Owner implements Evictable {
     private void onCloseTimeout(long timeoutNs) {
         String stalls = streams.stalls();
         String loss = peer
-                + (timeoutFollowsProgress ? " confirmed nothing more for" : " did not confirm everything that was sent within")
+                + (timeoutFollowsProgress
+                        ? " confirmed nothing more for"
+                        : " did not confirm everything that was sent within")
                 + " the close-timeout of " + Units.time(timeoutNs) + ", so " + streams.unconfirmedMessages()
                 + " messages may be lost" + (stalls.isEmpty() ? "; it is frozen or unreachable" : stalls);
         if (!timeoutFollowsProgress) {
@@ -541,9 +461,10 @@ public final class ConnectionState extends Owner implements Evictable {
 
     /** The first cause wins. Once the peer has confirmed everything, nothing can spoil the close. */
     void end(Ending how) {
-        if (state != ConnectionPhase.ENDED) {
-            ending = state == ConnectionPhase.CLOSE_SENT ? Ending.closedHere(closedHere()) : how;
-            state = state.moveTo(ConnectionPhase.ENDED);
+        assert loop().inLoop();
+        if (phase != ConnectionPhase.ENDED) {
+            ending = phase == ConnectionPhase.CLOSE_SENT ? Ending.closedHere(closedHere()) : how;
+            phase = phase.moveTo(ConnectionPhase.ENDED);
             paths.closeShortcuts();
             teardown.raiseOnLoop();
         }
@@ -573,7 +494,7 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     private void report() {
-        resources.onIdle().run();
+        resources.trimLater();
         counters.addEnd(opened, closingNs());
         note(opened ? "ended" : "handshake-failed", outcome == null ? "" : String.valueOf(outcome.getMessage()));
         ErrorLog.LOG.log(

@@ -13,7 +13,11 @@ import org.jspecify.annotations.Nullable;
  * @param farewell what to tell the peer, if it has not been told and may be listening
  */
 record Ending(
-        HawserException reason, boolean orderly, boolean cleanInput, Control.@Nullable Cause causeToSend, String textToSend) {
+        HawserException reason,
+        boolean orderly,
+        boolean cleanInput,
+        Control.@Nullable Cause causeToSend,
+        String textToSend) {
     static Ending failure(HawserException reason, Control.Cause farewell, String words) {
         return new Ending(reason, false, false, farewell, words);
     }

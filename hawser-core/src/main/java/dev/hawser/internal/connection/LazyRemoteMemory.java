@@ -21,12 +21,16 @@ final class LazyRemoteMemory implements ConnectionServices {
     private final Supplier<List<RailEndpoint>> railEndpoints;
     private volatile @Nullable RemoteMemory memory;
 
-    LazyRemoteMemory(ConnectionState connection, LoopResources resources, StreamContext context, Streams streams, Supplier<List<RailEndpoint>> berths) {
+    LazyRemoteMemory(
+            ConnectionState connection,
+            LoopResources resources,
+            StreamContext context,
+            Supplier<List<RailEndpoint>> railEndpoints) {
         this.connection = connection;
         this.resources = resources;
         this.context = context;
-        this.streams = streams;
-        this.railEndpoints = berths;
+        this.streams = connection.streams();
+        this.railEndpoints = railEndpoints;
     }
 
     /** From any thread. */
@@ -65,7 +69,7 @@ final class LazyRemoteMemory implements ConnectionServices {
 
     @Override
     public long renew(long lease) {
-        return resources.renewals().applyAsLong(lease);
+        return resources.renewLease(lease);
     }
 
     @Override

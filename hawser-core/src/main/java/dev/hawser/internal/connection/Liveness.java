@@ -4,10 +4,12 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.text.Units;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /**
  * Finds dead paths and dead peers, with one timer that runs slowly while the connection is idle.
@@ -22,7 +24,7 @@ final class Liveness {
     /** How long another path has to answer once the TCP socket has ended. */
     private static final long LAST_CHANCE_NS = 1_000_000_000;
 
-    private final ConnectionState connection;
+    private final Consumer<String> onPeerLost;
     private final Loop loop;
     private final Paths paths;
     private final Streams streams;
@@ -37,8 +39,8 @@ final class Liveness {
     private String tcpLoss = "";
     private boolean ticking;
 
-    Liveness(ConnectionState connection, Negotiated negotiated, Paths paths, Streams streams) {
-        this.connection = connection;
+    Liveness(Owner connection, Negotiated negotiated, Paths paths, Streams streams, Consumer<String> onPeerLost) {
+        this.onPeerLost = onPeerLost;
         this.loop = connection.loop();
         this.paths = paths;
         this.streams = streams;
@@ -48,7 +50,8 @@ final class Liveness {
         this.peerTimeoutNs = options.get(Option.PEER_TIMEOUT).toNanos();
         this.heartbeatNs = Math.min(options.get(Option.HEARTBEAT).toNanos(), peerTimeoutNs / 3);
         // Without failover a dead path ends the connection, so it gets as much patience as the peer.
-        this.pathTimeoutNs = negotiated.failover() ? options.get(Option.PATH_TIMEOUT).toNanos() : peerTimeoutNs;
+        this.pathTimeoutNs =
+                negotiated.failover() ? options.get(Option.PATH_TIMEOUT).toNanos() : peerTimeoutNs;
         this.busyHeartbeatNs = Math.min(heartbeatNs, pathTimeoutNs / 2);
         this.tickNs = Math.min(MAX_TICK_NS, busyHeartbeatNs / 2);
     }
@@ -96,7 +99,7 @@ final class Liveness {
 
     private void checkChallenges() {
         if (!answered()) {
-            connection.lose(tcpLoss);
+            onPeerLost.accept(tcpLoss);
         }
         challenges = Map.of();
     }
@@ -121,7 +124,7 @@ final class Liveness {
         }
         // The peer must also have been asked: this process may be the one that was paused.
         if (now - heardNs >= peerTimeoutNs && now - askedNs >= heartbeatNs) {
-            connection.lose("it has been silent for " + Units.time(now - heardNs)
+            onPeerLost.accept("it has been silent for " + Units.time(now - heardNs)
                     + " (the peer-timeout); its host is down or unreachable, or its process is frozen");
             return;
         }
@@ -138,7 +141,7 @@ final class Liveness {
             }
         }
         timer.at(ticking ? now + tickNs : nextNs);
-        connection.flushSoon();
+        paths.flushSoon();
     }
 
     private void judge(PathState pathState, long peerHeardNs, long now) {
@@ -148,7 +151,7 @@ final class Liveness {
         if (pathState.aliveElsewhereNs == PathState.NEVER) {
             pathState.aliveElsewhereNs = now;
         } else if (now - pathState.aliveElsewhereNs >= pathTimeoutNs) {
-            pathState.onDown((pathState.isRdma() ? "the RDMA path" : "the TCP socket") + " was silent for "
+            pathState.reportDown((pathState.isRdma() ? "the RDMA path" : "the TCP socket") + " was silent for "
                     + Units.time(now - pathState.heardNs) + " while the peer answered on another path");
         }
     }

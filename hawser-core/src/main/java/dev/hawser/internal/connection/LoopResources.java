@@ -1,27 +1,141 @@
 package dev.hawser.internal.connection;
 
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.memory.MemoryBudget;
+import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.path.SocketBuffers;
 import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.stream.PausedHandlers;
 import java.util.function.LongUnaryOperator;
 
-/** What one loop offers its connections. {@code onIdle} is told when one of them has let go of pooled memory.
- * {@code renewals} keeps one of the node's leases alive by its id, and returns its time to live in nanoseconds, or 0 if it is not live.
- */
-public record LoopResources(
-        Loop loop,
-        Pool pool,
-        PausedHandlers pausedHandlers,
-        SocketBuffers socketBuffers,
-        Devices devices,
-        Counters counters,
-        Runnable onIdle,
-        LongUnaryOperator renewals) {
+/** One loop's share of a node: its poller, buffers, devices and counters, and the timer that gives back what is idle. */
+public final class LoopResources extends Owner {
+    private static final long IDLE_BYTES = 32 << 20;
+
+    private final Pool pool;
+    private final PausedHandlers pausedHandlers;
+    private final SocketBuffers socketBuffers;
+    private final Devices devices;
+    private final Counters counters = new Counters();
+    private final LongUnaryOperator renewLease;
+    private final long trimNs;
+    private final long restNs;
+    private final Signal changed = signal(this::onChange);
+    private final Timer trim = timer(this::trim);
+
+    /** {@code index} is the loop's place among the node's. For {@code renewLease}, see {@link #renewLease}. */
+    public LoopResources(
+            Loop loop,
+            int index,
+            Options options,
+            PinBudget budget,
+            MemoryBudget memory,
+            LongUnaryOperator renewLease) {
+        super(loop, "loop");
+        this.trimNs = options.get(Option.IDLE_TRIM).toNanos();
+        this.restNs = Math.max(trimNs, options.get(Option.HEARTBEAT).toNanos());
+        this.pool = new Pool(loop, options.get(Option.HUGE_PAGES), changed::raise);
+        this.pausedHandlers = new PausedHandlers(loop, memory);
+        this.socketBuffers = new SocketBuffers(pool);
+        this.devices = new Devices(loop, index, options, pool, budget, changed::raise);
+        this.renewLease = renewLease;
+    }
+
+    /** To be called once this is in the tree. */
+    public LoopResources adoptChildren() {
+        adopt(pool);
+        adopt(devices);
+        return this;
+    }
+
+    public Pool pool() {
+        return pool;
+    }
+
+    public SocketBuffers socketBuffers() {
+        return socketBuffers;
+    }
+
+    public Devices devices() {
+        return devices;
+    }
+
+    public Counters counters() {
+        return counters;
+    }
+
     /** Returns a number that a peer cannot predict. Any thread may ask. */
     public long random() {
-        return loop.fabric().randomLong();
+        return loop().fabric().randomLong();
+    }
+
+    /** Schedules a trim, because a connection has let go of pooled memory. Any thread may call it. */
+    public void trimLater() {
+        changed.raise();
+    }
+
+    PausedHandlers pausedHandlers() {
+        return pausedHandlers;
+    }
+
+    /** Keeps one of the node's leases alive, and returns its time to live in nanoseconds, or 0 if it is not live. */
+    long renewLease(long id) {
+        return renewLease.applyAsLong(id);
+    }
+
+    /** The devices go before the pool, whose buffers they may still be reading. */
+    @Override
+    protected void stop() {
+        devices.close();
+    }
+
+    @Override
+    protected boolean settled() {
+        return devices.isClosed();
+    }
+
+    @Override
+    protected void release() throws FabricException {
+        pausedHandlers.close();
+        loop().stop();
+        loop().poller().close();
+    }
+
+    /** Closing would stop the loop under all of its connections. */
+    @Override
+    protected void crashed(Throwable error) {
+        loop().errors().report("internal error while giving back idle memory and devices", error);
+        if (isOpen()) {
+            trim.after(restNs);
+        }
+    }
+
+    private void onChange() {
+        MemoryBudget memory = pausedHandlers.budget();
+        // Free buffers of one size must not pile up while the pool grows in another. The first call only marks them.
+        if (pool.bytes() > memory.inUse() + Math.max(IDLE_BYTES, memory.limit() / 4)) {
+            var _ = pool.trim();
+            var _ = pool.trim();
+        }
+        trim.noLaterThan(loop().nowNs() + trimNs);
+    }
+
+    /** With nothing left to watch the timer stays off, and an idle loop sleeps for good. */
+    private void trim() {
+        boolean poolActive = pool.trim();
+        boolean devicesActive = devices.trim();
+        if (poolActive || devicesActive) {
+            trim.after(trimNs);
+        } else if (pool.hasChildren() || devices.hasChildren()) {
+            trim.after(restNs);
+        }
     }
 }

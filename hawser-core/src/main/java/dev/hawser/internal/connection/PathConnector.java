@@ -6,8 +6,8 @@ import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.rdma.LocalPort;
-import dev.hawser.internal.rdma.Setup;
 import dev.hawser.internal.rdma.RdmaUnavailableException;
+import dev.hawser.internal.rdma.Setup;
 import dev.hawser.internal.remote.ConnectionServices;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
@@ -72,7 +72,7 @@ final class PathConnector {
     private static final int LEAST_MTU = 256;
 
     private final ConnectionState connection;
-    private final Routing routing;
+    private final PathPolicy policy;
     private final int index;
     private final Backoff backoff;
     private final LoopResources resources;
@@ -104,20 +104,20 @@ final class PathConnector {
     private @Nullable PathState witness;
     private int challenge;
 
-    PathConnector(ConnectionState connection, Routing routing, int index, LoopResources resources, Negotiated negotiated, Paths paths) {
-        this.routing = routing;
+    PathConnector(ConnectionState connection, PathPolicy policy, int index, LoopResources resources, Paths paths) {
+        this.policy = policy;
         this.index = index;
         this.backoff = Backoff.forPaths(resources);
         this.connection = connection;
         this.resources = resources;
-        this.negotiated = negotiated;
+        this.negotiated = connection.negotiated();
         this.paths = paths;
         this.timer = connection.timer(this::onTimer);
     }
 
     /** Starts an attempt, on the client. */
     void offer() {
-        if (connection.takesPaths()) {
+        if (takesPaths()) {
             firstAttempt = attempt + 1;
             mtuCeiling = resources.devices().mtus().ceiling(negotiated.railAddress(index), peerAddress());
             offerWithinCeiling();
@@ -155,7 +155,9 @@ final class PathConnector {
 
     /** Returns where remote memory's queue pairs can go, if this path is up. */
     Optional<ConnectionServices.RailEndpoint> railEndpoint() {
-        return step == Step.UP ? Optional.of(new ConnectionServices.RailEndpoint(index, path().local(), setup())) : Optional.empty();
+        return step == Step.UP
+                ? Optional.of(new ConnectionServices.RailEndpoint(index, path().local(), setup()))
+                : Optional.empty();
     }
 
     /** Returns whether the last attempt failed because this process lacked descriptors, threads or memory. */
@@ -164,7 +166,7 @@ final class PathConnector {
     }
 
     /** The device may give up on a probe before the deadline does. */
-    void onPathDown(String cause) {
+    private void onPathDown(String cause) {
         if (step != Step.PROBING && step != Step.PROBING_MTU) {
             giveUp(cause);
         } else if (negotiated.client() && step == Step.PROBING) {
@@ -193,7 +195,7 @@ final class PathConnector {
         }
         attempt = offer.attempt();
         long now = resources.loop().nowNs();
-        if (now < nextOfferNs || !connection.takesPaths()) {
+        if (now < nextOfferNs || !takesPaths()) {
             giveUp("no further path is taken now");
             return;
         }
@@ -201,7 +203,7 @@ final class PathConnector {
         findPort(port -> {
             int ceiling = offer.endpoint().mtu();
             Endpoint endpoint = open(port.withMtuCeiling(ceiling));
-            await(Step.OFFERED, connection.upgradeTimeoutNs());
+            await(Step.OFFERED, upgradeTimeoutNs());
             mtu = endpoint.mtu();
             peerToken = offer.token();
             path().answer(
@@ -221,26 +223,28 @@ final class PathConnector {
         shortage = false;
         await(Step.FINDING_PORT, 0);
         Consumer<LocalPort> found = port -> {
-            if (connection.takesPaths()) {
+            if (takesPaths()) {
                 tryTo(() -> next.run(port));
             }
         };
-        lookup = resources.devices()
+        lookup = resources
+                .devices()
                 .lookup(
                         connection,
                         negotiated.railAddress(index),
                         negotiated.options(),
                         negotiated.cmAsked(),
-                        !connection.isUpgrading(),
+                        !isUpgrading(),
                         found,
                         this::giveUp);
         lookup.start();
     }
 
     private Endpoint open(LocalPort port) throws FabricException {
-        PathState created = new PathState(connection, routing, this);
-        RdmaPath opened = created.adoptPath(new RdmaPath(port, negotiated.options(), (int) resources.random(), created));
-        paths.add(created);
+        PathState created = paths.newPath((_, cause) -> onPathDown(cause));
+        RdmaPath opened = connection.adopt(new RdmaPath(
+                port, negotiated.options(), (int) resources.random(), policy.incomingFrames(created, this)));
+        paths.add(created, opened);
         pathState = created;
         path = opened;
         token = resources.random();
@@ -248,7 +252,7 @@ final class PathConnector {
     }
 
     private Setup setup() {
-        Optional<InetAddress> justReached = Optional.of(peerAddress()).filter(_ -> connection.isUpgrading());
+        Optional<InetAddress> justReached = Optional.of(peerAddress()).filter(_ -> isUpgrading());
         return Setup.choose(path().local(), negotiated.railAddress(index), negotiated.cmAsked(), justReached);
     }
 
@@ -272,7 +276,7 @@ final class PathConnector {
     private void probe(Control.Answer answer) {
         PathState own = Objects.requireNonNull(pathState);
         mtu = Math.min(mtu, answer.endpoint().mtu());
-        await(Step.CONNECTING, connection.upgradeTimeoutNs());
+        await(Step.CONNECTING, upgradeTimeoutNs());
         tryTo(() -> path().connect(setup(), answer, () -> {
             step = Step.PROBING;
             own.send(new Control.Probe(index, attempt, answer.token()));
@@ -285,10 +289,10 @@ final class PathConnector {
         } else if (negotiated.client()) {
             own.send(new Control.FullProbe(index, attempt, mtu));
             // A third, so that the client decides before the server gives up, and has time left for a smaller MTU.
-            await(Step.PROBING_MTU, connection.upgradeTimeoutNs() / 3);
+            await(Step.PROBING_MTU, upgradeTimeoutNs() / 3);
         } else {
             own.send(new Control.Probe(index, attempt, peerToken));
-            await(Step.PROBING, connection.upgradeTimeoutNs());
+            await(Step.PROBING, upgradeTimeoutNs());
         }
     }
 
@@ -308,7 +312,7 @@ final class PathConnector {
     /** The small probe crossed both ways and the full one did not, so some hop drops packets of this size. */
     private void narrow(String how) {
         boolean iwarp = path().local().device().info().iwarp();
-        if (iwarp || mtu == LEAST_MTU || connection.setupTimeoutNs() < 4 * OFFER_INTERVAL_NS) {
+        if (iwarp || mtu == LEAST_MTU || setupTimeoutNs() < 4 * OFFER_INTERVAL_NS) {
             giveUp("a small probe crossed " + path().local() + ", but none that fills the MTU of " + mtu + how
                     + "; give every hop between the hosts the same MTU");
         } else {
@@ -339,7 +343,7 @@ final class PathConnector {
         own.up = true;
         own.heardNs = resources.loop().nowNs();
         paths.changed();
-        routing.onRailUp();
+        policy.onRailUp();
     }
 
     /**
@@ -351,7 +355,7 @@ final class PathConnector {
     private void await(Step next, long pathAllowanceNs) {
         step = next;
         waitingSinceNs = resources.loop().nowNs();
-        deadlineNs = Timer.deadline(waitingSinceNs, connection.setupTimeoutNs());
+        deadlineNs = Timer.deadline(waitingSinceNs, setupTimeoutNs());
         allowanceNs = pathAllowanceNs;
         silentNs = 0;
         witness = null;
@@ -364,7 +368,7 @@ final class PathConnector {
 
     private void onTimer() {
         // Until the first transport is agreed, nothing is retried, and nothing undone that the server may rely on.
-        if (connection.isUpgrading() && (step == Step.IDLE || step == Step.AGREEING)) {
+        if (isUpgrading() && (step == Step.IDLE || step == Step.AGREEING)) {
             timer.after(negotiated.options().get(Option.UPGRADE_TIMEOUT).toNanos());
         } else if (step == Step.IDLE) {
             offer();
@@ -375,7 +379,8 @@ final class PathConnector {
             giveUp(
                     shortage
                             ? "no thread could start within " + waited() + " to open the RDMA device"
-                            : "opening the RDMA device took more than " + waited() + "; " + slowness(negotiated.role()));
+                            : "opening the RDMA device took more than " + waited() + "; "
+                                    + slowness(negotiated.role()));
         } else if (allowanceNs > 0) {
             watchSilence();
         } else {
@@ -394,9 +399,7 @@ final class PathConnector {
             blamePeer();
         } else {
             if (answered || !paths.up().contains(witness)) {
-                witness = paths.tcp()
-                        .or(() -> paths.up().stream().findFirst())
-                        .orElse(null);
+                witness = paths.tcp().or(() -> paths.up().stream().findFirst()).orElse(null);
                 challenge = witness == null ? 0 : witness.challenge();
             }
             timer.at(Math.min(now + tickNs(), deadlineNs));
@@ -487,7 +490,33 @@ final class PathConnector {
         if (negotiated.client() && negotiated.failover() && (!lasting || everUp)) {
             timer.after(delayNs);
         }
-        routing.onRailDown(this, wasUp, reason);
+        policy.onRailDown(this, wasUp, reason);
+    }
+
+    private boolean isUpgrading() {
+        return connection.phase() == ConnectionPhase.UPGRADING;
+    }
+
+    private boolean takesPaths() {
+        return isUpgrading()
+                ? negotiated.rdmaRuledOut().isEmpty()
+                : negotiated.failover() && connection.phase().carriesData();
+    }
+
+    private long upgradeTimeoutNs() {
+        long timeoutNs = negotiated.options().get(Option.UPGRADE_TIMEOUT).toNanos();
+        return isUpgrading() ? Math.min(timeoutNs, handshakeLeftNs() / 2) : timeoutNs;
+    }
+
+    /** Returns how long one step may take in all. During the handshake, that leaves time to fall back, or to report why not. */
+    private long setupTimeoutNs() {
+        return isUpgrading()
+                ? handshakeLeftNs() / 16 * (negotiated.rdmaRequired() ? 15 : 12)
+                : Math.max(negotiated.options().get(Option.HANDSHAKE_TIMEOUT).toNanos(), upgradeTimeoutNs());
+    }
+
+    private long handshakeLeftNs() {
+        return connection.handshakeDeadlineNs() - resources.loop().nowNs();
     }
 
     private RdmaPath path() {

@@ -11,17 +11,18 @@ import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A path as part of a connection: the control frames that wait for it, and when the peer was last heard on it. */
-final class PathState implements Path.Events {
+final class PathState {
     static final long NEVER = -1;
 
     /** Each is an answer to something the peer sent, so only a peer that sends and never reads gets here. */
     private static final int MAX_WAITING = 64;
 
-    private final ConnectionState connection;
-    private final Routing routing;
+    private final Runnable onControlDue;
+    private final BiConsumer<PathState, String> onDown;
     private final Loop loop;
     private final ArrayDeque<byte[]> waiting = new ArrayDeque<>(2);
     private @Nullable Path path;
@@ -31,9 +32,6 @@ final class PathState implements Path.Events {
     private int pingToken;
     private int pongToken;
     private int answeredToken;
-
-    /** The rail that set up this path; null for TCP. */
-    final @Nullable PathConnector connector;
 
     /** Whether both ends have agreed to rely on it. */
     boolean up;
@@ -46,11 +44,10 @@ final class PathState implements Path.Events {
     /** When the peer was first found alive elsewhere, since it was asked. */
     long aliveElsewhereNs = NEVER;
 
-    PathState(ConnectionState connection, Routing routing, @Nullable PathConnector connector) {
-        this.routing = routing;
-        this.connection = connection;
-        this.loop = connection.loop();
-        this.connector = connector;
+    PathState(Loop loop, Runnable onControlDue, BiConsumer<PathState, String> onDown) {
+        this.loop = loop;
+        this.onControlDue = onControlDue;
+        this.onDown = onDown;
         this.heardNs = loop.nowNs();
     }
 
@@ -58,22 +55,20 @@ final class PathState implements Path.Events {
         return Objects.requireNonNull(path);
     }
 
-    /** Has the connection own the path. */
-    <P extends Path> P adoptPath(P created) {
-        path = connection.adopt(created);
-        return created;
+    void setPath(Path created) {
+        path = created;
     }
 
     boolean isRdma() {
-        return connector != null;
+        return path().isRdma();
     }
 
     void send(Control control) {
         if (waiting.size() == MAX_WAITING) {
-            onViolation(new Violation("it keeps asking without reading the answers"));
+            path().reportViolation(new Violation("it keeps asking without reading the answers"));
         } else {
             waiting.add(ControlCodec.encode(control));
-            connection.controlDue();
+            onControlDue.run();
         }
     }
 
@@ -82,7 +77,7 @@ final class PathState implements Path.Events {
         pingToken++;
         pingDue = true;
         pingedNs = pingedNs == NEVER ? loop.nowNs() : pingedNs;
-        connection.controlDue();
+        onControlDue.run();
     }
 
     /** Pings, and returns the token by which {@link #hasAnswered} knows the answer to this ping or a later one. */
@@ -133,69 +128,37 @@ final class PathState implements Path.Events {
         }
     }
 
-    @Override
-    public void onFrame(MemorySegment memory, long at, long lead) throws Violation {
-        if (Frames.type(lead) != Frames.DATA) {
-            onOtherFrame(memory, at, lead);
-            return;
-        }
-        // Only the first data after each tick reads the clock.
-        if (!dataCame) {
+    /** Notes a DATA frame, and returns whether it is the first since the last tick. Only that one reads the clock. */
+    boolean onData() {
+        boolean first = !dataCame;
+        if (first) {
             dataCame = true;
             heard();
-            connection.onTraffic();
         }
-        connection.onData(this, memory, at, lead);
+        return first;
     }
 
-    private void onOtherFrame(MemorySegment memory, long at, long lead) throws Violation {
-        heard();
-        switch (Frames.type(lead)) {
-            case Frames.GRANT, Frames.ASK -> connection.onStatus(this, memory, at, lead);
-            case Frames.PING -> {
-                Frames.checkLength(lead, Frames.PING_LENGTH);
-                pongToken = (int) Frames.word(memory, at, 1);
-                pongDue = true;
-                connection.controlDue();
-            }
-            case Frames.PONG -> {
-                Frames.checkLength(lead, Frames.PING_LENGTH);
-                answeredToken = (int) Frames.word(memory, at, 1);
-                if (up && path().shrink()) {
-                    ping();
-                }
-            }
-            default -> connection.onControl(this, ControlCodec.decode(memory, at, Frames.length(lead)));
+    void onPing(int token) {
+        pongToken = token;
+        pongDue = true;
+        onControlDue.run();
+    }
+
+    void onPong(int token) {
+        answeredToken = token;
+        if (up && path().shrink()) {
+            ping();
         }
     }
 
-    private void heard() {
+    void heard() {
         heardNs = loop.nowNs();
         pingedNs = NEVER;
         aliveElsewhereNs = NEVER;
     }
 
-    @Override
-    public void onFlushNeeded() {
-        connection.flushSoon();
-    }
-
-    @Override
-    public void onViolation(Violation violation) {
-        connection.onViolation(violation);
-    }
-
-    @Override
-    public void onCrash(Throwable error) {
-        connection.crash(error);
-    }
-
-    @Override
-    public void onDown(String cause) {
-        if (connector != null) {
-            connector.onPathDown(cause);
-        } else {
-            routing.onSocketDown(this, cause);
-        }
+    /** Tells whoever created the path that it is dead. */
+    void reportDown(String cause) {
+        onDown.accept(this, cause);
     }
 }

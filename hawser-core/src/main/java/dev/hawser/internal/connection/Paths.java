@@ -1,5 +1,7 @@
 package dev.hawser.internal.connection;
 
+import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.stream.Streams;
@@ -7,11 +9,14 @@ import dev.hawser.internal.wire.Control;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A connection's paths, and what goes out on which. Data takes RDMA while any such path is up, and else TCP. */
 final class Paths {
+    private final Loop loop;
     private final Streams streams;
+    private final Signal flush;
     private PathState[] all = {};
     private PathState[] data = {};
 
@@ -23,11 +28,19 @@ final class Paths {
 
     private boolean controlDue;
 
-    Paths(Streams streams) {
+    Paths(Loop loop, Streams streams, Signal flush) {
+        this.loop = loop;
         this.streams = streams;
+        this.flush = flush;
     }
 
-    void add(PathState pathState) {
+    /** Returns the state for a path that is about to be created and {@linkplain #add added}. */
+    PathState newPath(BiConsumer<PathState, String> onDown) {
+        return new PathState(loop, this::onControlDue, onDown);
+    }
+
+    void add(PathState pathState, Path path) {
+        pathState.setPath(path);
         all = Arrays.copyOf(all, all.length + 1);
         all[all.length - 1] = pathState;
         changed();
@@ -101,8 +114,13 @@ final class Paths {
         }
     }
 
-    void controlDue() {
+    void flushSoon() {
+        flush.raiseOnLoop();
+    }
+
+    private void onControlDue() {
         controlDue = true;
+        flushSoon();
     }
 
     /** Sends what is waiting, control frames first. Returns true if it stopped only because its turn was over. */

@@ -40,7 +40,7 @@ public final class Acceptor extends Owner implements Evictable, PortHandler {
             throws HawserException {
         ListeningPort port = ListeningPort.bind(node, node.links(), local, options);
         Acceptor acceptor = new Acceptor(node, options, filter, port);
-        port.serveAlone(node.links(), acceptor);
+        port.serveAlone(node.links(), acceptor, acceptor);
         return acceptor.queue;
     }
 
@@ -87,7 +87,8 @@ public final class Acceptor extends Owner implements Evictable, PortHandler {
                 loop().execute(() -> port.report(error, false));
             }
         };
-        handshake.connect(node, node.nextLoop(), this, List.of(), opening)
+        handshake
+                .connect(node, node.nextLoop(), this, List.of(), opening)
                 .ifPresent(connection -> connection.whenClosed(limits.enter(client)));
     }
 

@@ -49,7 +49,12 @@ public final class ClientHandshake extends Handshake {
     private boolean resolved;
     private boolean connected;
 
-    public ClientHandshake(LoopResources resources, InetSocketAddress target, @Nullable InetAddress from, Identity identity, Caller caller) {
+    public ClientHandshake(
+            LoopResources resources,
+            InetSocketAddress target,
+            @Nullable InetAddress from,
+            Identity identity,
+            Caller caller) {
         this(resources, target, from, identity, Hellos.of(resources, identity), caller);
     }
 

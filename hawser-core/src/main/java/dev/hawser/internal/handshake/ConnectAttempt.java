@@ -31,7 +31,8 @@ public final class ConnectAttempt implements ClientHandshake.Caller, ConnectionS
     /** Starts from any thread. Cancelling the future abandons the attempt. */
     public static CompletableFuture<Connection> start(NodeServices node, InetSocketAddress target, Options options) {
         ConnectAttempt connect = new ConnectAttempt(node, options);
-        ClientHandshake dial = new ClientHandshake(connect.resources, target, connect.from, Identity.plain(options, node.incarnation()), connect);
+        ClientHandshake dial = new ClientHandshake(
+                connect.resources, target, connect.from, Identity.plain(options, node.incarnation()), connect);
         if (!dial.start(node.links())) {
             return CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null));
         }

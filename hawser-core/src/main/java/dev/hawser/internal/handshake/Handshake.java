@@ -123,7 +123,8 @@ abstract class Handshake extends Owner implements Evictable {
         fail(error);
     }
 
-    final Negotiated terms(boolean client, Identity identity, Control.Hello own, Control.Hello peer) throws FabricException {
+    final Negotiated terms(boolean client, Identity identity, Control.Hello own, Control.Hello peer)
+            throws FabricException {
         StreamSocket handle = Objects.requireNonNull(socket).handle();
         return new Negotiated(
                 client, identity.options(), own, peer, handle.localAddress(), handle.remoteAddress(), identity.rails());
@@ -259,7 +260,9 @@ abstract class Handshake extends Owner implements Evictable {
             return false;
         }
         filled += count;
-        if (frameStart > 0 && !ControlCodec.startsWithMagic(memory, filled) && handOverAsPlain(PlainPeerPolicy.Evidence.OTHER_BYTES)) {
+        if (frameStart > 0
+                && !ControlCodec.startsWithMagic(memory, filled)
+                && handOverAsPlain(PlainPeerPolicy.Evidence.OTHER_BYTES)) {
             return false;
         }
         if (frameStart > 0) {

@@ -20,7 +20,11 @@ public record HandshakeResult(Negotiated negotiated, HandleOwner<StreamSocket> s
      * @param routes where a client dials for a new TCP socket, should this one die
      */
     public Optional<ConnectionState> connect(
-            NodeServices node, LoopResources resources, Owner parent, List<Redial.Route> routes, ConnectionState.Opening opening) {
+            NodeServices node,
+            LoopResources resources,
+            Owner parent,
+            List<Redial.Route> routes,
+            ConnectionState.Opening opening) {
         ConnectionState connection = new ConnectionState(resources, negotiated, deadlineNs, opening);
         if (!parent.tryAdopt(connection)) {
             opening.failed(new HawserException.Closed(

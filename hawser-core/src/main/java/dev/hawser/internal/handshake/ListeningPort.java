@@ -55,7 +55,8 @@ public final class ListeningPort extends Owner {
     }
 
     /** Binds a resolved address, on any thread. It accepts nobody until it has a tenant. */
-    public static ListeningPort bind(NodeServices node, Owner parent, InetSocketAddress local, Options options) throws HawserException {
+    public static ListeningPort bind(NodeServices node, Owner parent, InetSocketAddress local, Options options)
+            throws HawserException {
         try {
             HandleOwner<ListeningSocket> socket = HandleOwner.own(
                     parent,
@@ -78,12 +79,12 @@ public final class ListeningPort extends Owner {
     }
 
     /** From any thread: puts a listener under {@code parent} and this port under the listener, which ends with it. */
-    public <T extends Owner & PortHandler> void serveAlone(Owner parent, T listener) throws HawserException {
+    public void serveAlone(Owner parent, Owner listener, PortHandler handler) throws HawserException {
         if (!parent.tryAdopt(listener) || !moveTo(listener)) {
             throw new HawserException.Closed("listen failed: the node is closed", null);
         }
         whenClosed(listener::close);
-        loop().execute(() -> addHandler("", listener));
+        loop().execute(() -> addHandler("", handler));
     }
 
     /** Serves a link name. Returns false if another tenant has it. */

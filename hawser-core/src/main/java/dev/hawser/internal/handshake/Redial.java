@@ -51,20 +51,20 @@ public final class Redial implements ClientHandshake.Caller {
 
     @Override
     public void failed(HawserException error) {
-        if (connection.carriesData()) {
+        if (connection.phase().carriesData()) {
             ErrorLog.LOG.log(Level.DEBUG, () -> "no new socket yet: " + error.getMessage());
             timer.after(backoff.nextNs());
         }
     }
 
     private void dial() {
-        if (connection.carriesData()) {
+        if (connection.phase().carriesData()) {
             Route target = targets.get(++attempts % targets.size());
             Options options = negotiated.options().toBuilder()
                     .set(Option.HANDSHAKE_TIMEOUT, negotiated.options().get(Option.UPGRADE_TIMEOUT))
                     .build();
-            Identity identity =
-                    new Identity(options, negotiated.own().link(), negotiated.own().incarnation(), negotiated.rails());
+            Identity identity = new Identity(
+                    options, negotiated.own().link(), negotiated.own().incarnation(), negotiated.rails());
             Control.Hello hello = Hellos.resuming(resources, identity, attempts, negotiated.id());
             new ClientHandshake(resources, target.remote(), target.from(), identity, hello, this).start(connection);
         }

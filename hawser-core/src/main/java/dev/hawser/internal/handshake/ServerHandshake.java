@@ -40,7 +40,9 @@ final class ServerHandshake extends Handshake {
         reportWhenClosed();
         begin();
         socket.moveTo(this);
-        Optional.ofNullable(port.tenant("")).flatMap(PortHandler::plainPeerPolicy).ifPresent(this::allowPlainPeers);
+        Optional.ofNullable(port.tenant(""))
+                .flatMap(PortHandler::plainPeerPolicy)
+                .ifPresent(this::allowPlainPeers);
         try {
             startReading(socket);
         } catch (FabricException e) {
@@ -67,7 +69,8 @@ final class ServerHandshake extends Handshake {
             }
             case Control.Close close when negotiated != null -> fail(CloseReasons.failure(peer, close));
             default ->
-                throw new Violation(negotiated == null ? "it did not begin with a hello" : "it sent no proof of the secret");
+                throw new Violation(
+                        negotiated == null ? "it did not begin with a hello" : "it sent no proof of the secret");
         }
     }
 

@@ -2,6 +2,7 @@ package dev.hawser.internal.lease;
 
 import dev.hawser.Lease;
 import dev.hawser.Lease.End;
+import dev.hawser.internal.loop.DeadlineHeap;
 import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
@@ -37,9 +38,14 @@ final class LeaseState extends Owner implements Evictable {
     private List<Owner> enginesLeft = List.of();
     private List<ApplicationItem> foreignLeft = List.of();
 
-    // Guarded by Deadlines.
-    long dueNs;
-    int place = -1;
+    final NextCheck nextCheck = new NextCheck();
+
+    /** The lease's entry in the heap of {@link Leases}. */
+    final class NextCheck extends DeadlineHeap.Entry {
+        LeaseState lease() {
+            return LeaseState.this;
+        }
+    }
 
     LeaseState(Leases leases, long id, Duration timeToLive) {
         super(leases.loop(), "lease");

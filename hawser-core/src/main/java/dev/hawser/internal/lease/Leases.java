@@ -2,6 +2,7 @@ package dev.hawser.internal.lease;
 
 import dev.hawser.HawserException;
 import dev.hawser.Lease;
+import dev.hawser.internal.loop.DeadlineHeap;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
@@ -38,7 +39,16 @@ public final class Leases extends Owner {
     private final Signal work = signal(this::work);
     private final Timer alarm = timer(work::raiseOnLoop);
     private final Map<Long, LeaseState> byId = new ConcurrentHashMap<>();
-    private final Deadlines deadlines = new Deadlines();
+
+    /**
+     * When the loop must next look at each lease. A keep-alive does not touch it: the loop finds the later deadline when
+     * the earlier one comes. It guards itself and {@link #nextUrgentNs}.
+     */
+    private final DeadlineHeap<LeaseState.NextCheck> checks = new DeadlineHeap<>();
+
+    /** Real times are never negative, so revoked leases come before all others, in the order of their revocation. */
+    private long nextUrgentNs = Long.MIN_VALUE;
+
     private final ConnectionTies ties = new ConnectionTies(work::raise);
     private final ItemClosers closers;
 
@@ -141,9 +151,13 @@ public final class Leases extends Owner {
 
     /** Has a lease that is no longer live closed before those that merely expire. Any thread may call it. */
     void hurry(LeaseState lease) {
-        if (deadlines.bringForward(lease)) {
-            work.raise();
+        synchronized (checks) {
+            if (!lease.nextCheck.isScheduled() || lease.nextCheck.deadlineNs() < 0) {
+                return;
+            }
+            checks.schedule(lease.nextCheck, nextUrgentNs++);
         }
+        work.raise();
     }
 
     void closeSoon(List<? extends Owner> items) {
@@ -154,7 +168,10 @@ public final class Leases extends Owner {
 
     void forget(LeaseState lease) {
         byId.remove(lease.id());
-        deadlines.remove(lease);
+        synchronized (checks) {
+            checks.remove(lease.nextCheck);
+            checks.trim();
+        }
         ties.remove(lease);
     }
 
@@ -162,11 +179,31 @@ public final class Leases extends Owner {
     private boolean admit(LeaseState lease) {
         return atomically(() -> {
             boolean adopted = tryAdopt(lease);
-            if (adopted && deadlines.add(lease)) {
+            if (adopted && scheduleFirstCheck(lease)) {
                 work.raise();
             }
             return adopted;
         });
+    }
+
+    /** Returns whether it has become the earliest. */
+    private boolean scheduleFirstCheck(LeaseState lease) {
+        long deadlineNs = Math.max(0, lease.lastDeadlineNs());
+        synchronized (checks) {
+            boolean earliest = deadlineNs < checks.firstDeadlineNs();
+            checks.schedule(lease.nextCheck, deadlineNs);
+            return earliest;
+        }
+    }
+
+    /** The deadline is read under the lock, so that this cannot undo a {@link #hurry}. */
+    private void postponeCheck(LeaseState lease) {
+        synchronized (checks) {
+            long deadlineNs = lease.lastDeadlineNs();
+            if (deadlineNs >= 0) {
+                checks.schedule(lease.nextCheck, deadlineNs);
+            }
+        }
     }
 
     private void work() {
@@ -190,7 +227,7 @@ public final class Leases extends Owner {
             return false;
         }
         if (lease.isLive()) {
-            deadlines.postpone(lease);
+            postponeCheck(lease);
         } else {
             lease.close();
         }
@@ -198,15 +235,20 @@ public final class Leases extends Owner {
     }
 
     private @Nullable LeaseState nextInDoubt() {
-        LeaseState due = deadlines.firstDueBy(loop().nowNs());
-        if (due != null) {
-            return due;
+        LeaseState.NextCheck due;
+        boolean all = shut;
+        synchronized (checks) {
+            due = checks.firstDueBy(loop().nowNs());
+            due = due == null && all ? checks.last() : due;
         }
-        return shut ? deadlines.last() : ties.firstBroken();
+        return due != null ? due.lease() : all ? null : ties.firstBroken();
     }
 
     private void setAlarm() {
-        long dueNs = deadlines.firstDueNs();
+        long dueNs;
+        synchronized (checks) {
+            dueNs = checks.firstDeadlineNs();
+        }
         if (dueNs == Long.MAX_VALUE) {
             alarm.cancel();
         } else {

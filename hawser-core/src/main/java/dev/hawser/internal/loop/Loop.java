@@ -45,6 +45,7 @@ public final class Loop {
 
     private static final ThreadLocal<@Nullable Loop> CURRENT = new ThreadLocal<>();
     private static final int TASKS_PER_TURN = 256;
+    private static final int TIMERS_PER_TURN = 256;
 
     /** While RDMA keeps the loop busy and the sockets are quiet, the poller's system call is made only this often. */
     private static final long QUIET_POLLER_NS = 250_000;
@@ -64,7 +65,7 @@ public final class Loop {
 
     private final Fabric fabric;
     private final Poller poller;
-    private final Timers timers = new Timers(this);
+    private final DeadlineHeap<Timer> timers = new DeadlineHeap<>();
     private final Signals signals = new Signals(this);
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean asleep = new AtomicBoolean();
@@ -216,7 +217,7 @@ public final class Loop {
         enter();
         try {
             pollHandles(0);
-            return work() == 0 && readyToSleep() ? timers.nextDeadlineNs() : nowNs;
+            return work() == 0 && readyToSleep() ? timers.firstDeadlineNs() : nowNs;
         } finally {
             leave();
         }
@@ -268,7 +269,7 @@ public final class Loop {
     public int turn(long longestSleepNs) {
         int handled = 0;
         if (longestSleepNs > 0 && readyToSleep()) {
-            handled = pollHandles(Math.clamp(timers.nextDeadlineNs() - nowNs, 0, longestSleepNs));
+            handled = pollHandles(Math.clamp(timers.firstDeadlineNs() - nowNs, 0, longestSleepNs));
         } else if (stepsUntilClock <= 0) {
             handled = lookAround();
         }
@@ -294,7 +295,7 @@ public final class Loop {
     public long tick() {
         timeIsOld = resting;
         nowNs = fabric.nanoTime();
-        if (timers.nextDeadlineNs() <= nowNs) {
+        if (timers.firstDeadlineNs() <= nowNs) {
             attention = true;
         }
         return nowNs;
@@ -316,7 +317,7 @@ public final class Loop {
     }
 
     /** Runs an action that should not throw. If it does, the rest of the turn goes on. */
-    void run(Runnable action) {
+    private void run(Runnable action) {
         try {
             action.run();
         } catch (Throwable e) {
@@ -328,7 +329,7 @@ public final class Loop {
         return source != null;
     }
 
-    Timers timers() {
+    DeadlineHeap<Timer> timers() {
         return timers;
     }
 
@@ -427,20 +428,27 @@ public final class Loop {
     private int attend() {
         // Cleared first, so that whatever is handed over meanwhile sets it again.
         attention = false;
-        int done = runTasks(TASKS_PER_TURN) + signals.runRemote() + timers.expire(nowNs);
-        if (!tasks.isEmpty() || timers.nextDeadlineNs() <= nowNs) {
+        int done = runTasks(TASKS_PER_TURN) + signals.runRemote() + runTimers();
+        if (!tasks.isEmpty() || timers.firstDeadlineNs() <= nowNs) {
             attention = true;
         }
         return done;
     }
 
-    private int runTasks(int limit) {
+    private int runTimers() {
+        int fired = 0;
+        for (Timer due; fired < TIMERS_PER_TURN && (due = timers.firstDueBy(nowNs)) != null; fired++) {
+            timers.remove(due);
+            run(due.action);
+        }
+        return fired;
+    }
 
+    private int runTasks(int limit) {
         int done = 0;
         for (Runnable task; done < limit && (task = tasks.poll()) != null; done++) {
             run(task);
         }
-
         return done;
     }
 }

@@ -1,5 +1,6 @@
 package dev.hawser.internal.loop;
 
+import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
@@ -10,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  * adds nothing. Raised on the loop, it runs at the end of the turn, which is how waiting messages come to share a SEND.
  */
 public class Signal {
-    private static final VarHandle RAISED = Fields.handle(MethodHandles.lookup(), "raisedRemotely", boolean.class);
+    private static final VarHandle RAISED = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "raisedRemotely", VarHandle.class, Signal.class, boolean.class);
 
     private final Loop loop;
     private final @Nullable Runnable action;

@@ -1,12 +1,9 @@
 package dev.hawser.internal.loop;
 
 /** A reusable deadline. Only its loop's thread may use it. */
-public final class Timer {
+public final class Timer extends DeadlineHeap.Entry {
     private final Loop loop;
     final Runnable action;
-    long deadlineNs;
-    long order;
-    int heapIndex = -1;
 
     public Timer(Loop loop, Runnable action) {
         this.loop = loop;
@@ -20,9 +17,7 @@ public final class Timer {
 
     /** Fires once at the given time, in place of any earlier setting. */
     public void at(long deadlineNs) {
-        cancel();
-        this.deadlineNs = deadlineNs;
-        loop.timers().add(this);
+        loop.timers().schedule(this, deadlineNs);
     }
 
     public void after(long delayNs) {
@@ -31,14 +26,12 @@ public final class Timer {
 
     /** Like {@link #at}, but keeps a setting that is earlier. */
     public void noLaterThan(long deadlineNs) {
-        if (heapIndex < 0 || deadlineNs < this.deadlineNs) {
+        if (!isScheduled() || deadlineNs < deadlineNs()) {
             at(deadlineNs);
         }
     }
 
     public void cancel() {
-        if (heapIndex >= 0) {
-            loop.timers().remove(this);
-        }
+        loop.timers().remove(this);
     }
 }

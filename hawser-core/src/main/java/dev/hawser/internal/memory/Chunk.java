@@ -138,7 +138,8 @@ public final class Chunk {
     }
 
     public void retain() {
-        references.incrementAndGet();
+        int count = references.incrementAndGet();
+        assert count > 1 : "a free buffer was retained";
     }
 
     public void release() {

@@ -199,6 +199,7 @@ public final class MemoryBudget {
     }
 
     private void changed() {
+        assert Thread.holdsLock(this) && used >= 0 && receiving.held >= 0 && replies.held >= 0 && oversized.held >= 0;
         if (used <= limit && overdrawnSinceNs != Long.MAX_VALUE) {
             sending.holders.clear();
             turnTaker = null;

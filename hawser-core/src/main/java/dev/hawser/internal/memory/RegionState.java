@@ -63,8 +63,8 @@ public final class RegionState extends Owner implements Evictable {
             throw new IllegalArgumentException("a region needs at least one byte, not " + bytes);
         }
         try {
-            HandleOwner<Memory> block =
-                    HandleOwner.open(parent, "memory", "", () -> parent.loop().fabric().allocate(bytes));
+            HandleOwner<Memory> block = HandleOwner.open(
+                    parent, "memory", "", () -> parent.loop().fabric().allocate(bytes));
             return over(parent, block, block.handle().segment().asSlice(0, bytes), closeTimeoutNs);
         } catch (FabricException e) {
             throw failure(parent, "could not allocate a region of " + Units.size(bytes), e);

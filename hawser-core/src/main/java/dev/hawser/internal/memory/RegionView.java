@@ -26,7 +26,8 @@ public final class RegionView implements Region {
 
     /** Checks that a region is of the same node as {@code user}. */
     public static RegionView of(Region region, Owner user) {
-        if (Objects.requireNonNull(region, "region") instanceof RegionView view && view.regionState.sharesTreeWith(user)) {
+        if (Objects.requireNonNull(region, "region") instanceof RegionView view
+                && view.regionState.sharesTreeWith(user)) {
             return view;
         }
         throw new IllegalArgumentException("this region belongs to another node");

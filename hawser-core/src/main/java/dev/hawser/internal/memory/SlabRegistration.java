@@ -24,7 +24,8 @@ public final class SlabRegistration extends Owner implements Mapping {
     }
 
     /** Registers {@code slab} for local use only. */
-    public static SlabRegistration open(Owner device, Domain domain, Slab slab, PinBudget.Need need) throws FabricException {
+    public static SlabRegistration open(Owner device, Domain domain, Slab slab, PinBudget.Need need)
+            throws FabricException {
         SlabRegistration pin = device.adopt(new SlabRegistration(device, domain, slab));
         try {
             MemoryRegion region = domain.map(slab, pin.share, need);

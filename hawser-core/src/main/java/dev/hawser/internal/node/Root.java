@@ -31,7 +31,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * the root itself lives, goes last.
  */
 final class Root extends Owner implements Evictable, NodeServices, Loop.Supervisor {
-    private final List<Worker> workers = new ArrayList<>();
+    private final List<LoopResources> perLoop = new ArrayList<>();
     private final MemoryBudget memory;
     private final Group links;
     private final Group sharedPorts;
@@ -53,14 +53,14 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
 
         for (Loop loop : loops) {
             loop.setSupervisor(this);
-            workers.add(adopt(new Worker(
+            perLoop.add(adopt(new LoopResources(
                             loop,
-                            firstIndex + workers.size(),
+                            firstIndex + perLoop.size(),
                             options,
                             budgets.pinned(),
                             budgets.memory(),
                             leases::renew))
-                    .furnish());
+                    .adoptChildren());
         }
         this.incarnation = firstLoop().random();
         this.sharedPorts = adopt(new Group(loop(), "shared-ports"));
@@ -126,13 +126,12 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
 
     @Override
     public LoopResources nextLoop() {
-        return workers.get(Math.floorMod(turn.getAndIncrement(), workers.size()))
-                .resources();
+        return perLoop.get(Math.floorMod(turn.getAndIncrement(), perLoop.size()));
     }
 
     @Override
     public LoopResources firstLoop() {
-        return workers.getFirst().resources();
+        return perLoop.getFirst();
     }
 
     /** Returns the owner of the ports that peers hold. */
@@ -150,13 +149,11 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
     }
 
     List<Loop> loops() {
-        return workers.stream().map(Worker::loop).toList();
+        return perLoop.stream().map(LoopResources::loop).toList();
     }
 
     long count(Counter counter) {
-        return workers.stream()
-                .mapToLong(worker -> worker.resources().counters().get(counter))
-                .sum();
+        return perLoop.stream().mapToLong(each -> each.counters().get(counter)).sum();
     }
 
     @Override
@@ -194,8 +191,8 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
         if (!leases.isClosed() || !links.isClosed()) {
             return false;
         }
-        List<Worker> others = workers.subList(1, workers.size());
-        others.forEach(Worker::close);
-        return others.stream().allMatch(Worker::isClosed);
+        List<LoopResources> others = perLoop.subList(1, perLoop.size());
+        others.forEach(LoopResources::close);
+        return others.stream().allMatch(LoopResources::isClosed);
     }
 }

@@ -411,6 +411,7 @@ public abstract class Owner {
     }
 
     private void leave() {
+        assert loop.inLoop() && phase == Phase.RELEASING && !hasChildren();
         Owner from;
         List<Runnable> actions;
         synchronized (tree) {

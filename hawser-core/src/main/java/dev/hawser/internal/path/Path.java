@@ -72,6 +72,11 @@ public abstract class Path extends Owner implements Evictable {
         return false;
     }
 
+    /** Passes a peer's fault on to the connection, as if a frame had shown it. */
+    public final void reportViolation(Violation violation) {
+        events.onViolation(violation);
+    }
+
     /** Describes the path for people. */
     public final String describe() {
         return detail();

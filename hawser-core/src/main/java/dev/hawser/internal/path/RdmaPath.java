@@ -9,10 +9,8 @@ import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.rdma.Device;
-import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.LocalPort;
-import dev.hawser.internal.rdma.QueuePair;
-import dev.hawser.internal.rdma.QueuePairEvents;
+import dev.hawser.internal.rdma.MessageQueuePair;
 import dev.hawser.internal.rdma.Setup;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
@@ -36,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * in batches, just before the frame that grants them. They start small, and turn large while large frames arrive. The
  * last credit is spent only on returning credits, so the two ends cannot deadlock.
  */
-public final class RdmaPath extends Path implements QueuePairEvents {
+public final class RdmaPath extends Path implements MessageQueuePair.Events {
     /**
      * A peer's teardown reaches the queue pair on iWARP, and RDMA-CM anywhere, before the CLOSE or PATH_DOWN that explains it
      * comes over TCP. That frame is given this long before the path counts as failed.
@@ -56,7 +54,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     }
 
     private final Device device;
-    private final QueuePair queuePair;
+    private final MessageQueuePair queuePair;
     private final int depth;
     private final long idleNs;
     private final Signal creditsDue = signal(this::flush);
@@ -99,7 +97,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
         this.depth = options.get(Option.RECEIVE_DEPTH);
         this.owedLimit = depth - (depth >> 2);
         this.idleNs = options.get(Option.IDLE_TRIM).toNanos();
-        this.queuePair = new QueuePair(local, Duty.MESSAGES, options, psn, this);
+        this.queuePair = new MessageQueuePair(local, options, psn, this);
     }
 
     /** Creates the queue pair and posts its receives. */
@@ -228,7 +226,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
             return false;
         }
         int length = (int) frame.byteSize();
-        if (length <= QueuePair.SLOT_BYTES) {
+        if (length <= MessageQueuePair.SLOT_BYTES) {
             int at = queuePair.nextSlot();
             MemorySegment.copy(frame, 0, slots().memory(), at, length);
             sendSlot(at, Frames.word(frame, 0, 0), length, false);
@@ -385,6 +383,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
 
     /** Returns a frame's first word, with the credits that go back in it. */
     private long spendCredit(long lead) {
+        assert credits != Credits.NONE : "a SEND would find no receive";
         credits = Credits.spend(credits);
         return Frames.withUpperHalf(
                 lead, owed > 0 && (owed > depth >> 2 || wantLarge != largePosted > 0) ? repost() : 0);
@@ -402,6 +401,7 @@ public final class RdmaPath extends Path implements QueuePairEvents {
     }
 
     private int stageFreeReceives() {
+        assert owed <= depth && largePosted <= depth;
         int count = owed;
         int grant = 1 << count;
         if (largePosted == (wantLarge ? depth : 0)) {

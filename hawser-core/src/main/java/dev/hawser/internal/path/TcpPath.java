@@ -39,7 +39,12 @@ public final class TcpPath extends Path {
     private boolean feeding;
 
     public TcpPath(
-            Loop loop, Pool pool, SocketBuffers buffers, HandleOwner<StreamSocket> socket, String description, Events events) {
+            Loop loop,
+            Pool pool,
+            SocketBuffers buffers,
+            HandleOwner<StreamSocket> socket,
+            String description,
+            Events events) {
         super(loop, "tcp-path", false, events);
         this.input = new SocketReader(pool, this);
         this.pool = pool;

@@ -10,10 +10,10 @@ import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.connection.Negotiated;
 import dev.hawser.internal.handshake.ClientHandshake;
 import dev.hawser.internal.handshake.HandshakeResult;
-import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.handshake.Identity;
-import dev.hawser.internal.handshake.Redial;
+import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.handshake.PortHandler;
+import dev.hawser.internal.handshake.Redial;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
@@ -66,7 +66,12 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
 
     /** Starts a link, from any thread. {@code ports} owns the ports that links share. */
     public static Peer open(
-            NodeServices node, Owner ports, String name, List<Peer.Route> routes, Options options, Consumer<Peer.Event> handler)
+            NodeServices node,
+            Owner ports,
+            String name,
+            List<Peer.Route> routes,
+            Options options,
+            Consumer<Peer.Event> handler)
             throws HawserException {
         if (name.isEmpty()
                 || name.getBytes(StandardCharsets.UTF_8).length > 255
@@ -173,8 +178,7 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
             return;
         }
         int number = ++dials;
-        Redial.Route target =
-                routes.targets().get((number - 1) % routes.pairs().size());
+        Redial.Route target = routes.targets().get((number - 1) % routes.pairs().size());
         LoopResources resources = node.firstLoop();
         dial = new ClientHandshake(resources, target.remote(), target.from(), identity, new ClientHandshake.Caller() {
             @Override

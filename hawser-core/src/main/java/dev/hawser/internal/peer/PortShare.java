@@ -3,9 +3,9 @@ package dev.hawser.internal.peer;
 import dev.hawser.HawserException;
 import dev.hawser.Peer;
 import dev.hawser.internal.connection.Backoff;
-import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.handshake.Identity;
 import dev.hawser.internal.handshake.ListeningPort;
+import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.handshake.PortHandler;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Owner;
@@ -31,7 +31,12 @@ final class PortShare extends Owner {
     private final Timer retry = timer(this::take);
     private volatile @Nullable ListeningPort port;
 
-    PortShare(NodeServices node, Owner ports, InetSocketAddress address, PortHandler handler, Consumer<Peer.Event> events) {
+    PortShare(
+            NodeServices node,
+            Owner ports,
+            InetSocketAddress address,
+            PortHandler handler,
+            Consumer<Peer.Event> events) {
         super(ports.loop(), "port-hold");
         this.node = node;
         this.ports = ports;
@@ -48,7 +53,8 @@ final class PortShare extends Owner {
             Optional<ListeningPort> shared = ports.children(ListeningPort.class).stream()
                     .filter(open -> open.isOpen() && open.address().equals(address))
                     .findFirst();
-            ListeningPort found = shared.isPresent() ? shared.get() : ListeningPort.bind(node, ports, address, identity.options());
+            ListeningPort found =
+                    shared.isPresent() ? shared.get() : ListeningPort.bind(node, ports, address, identity.options());
             if (!found.addHandler(identity.link(), handler)) {
                 throw new HawserException.Refused(
                         "another link named '" + identity.link() + "' is on " + Addresses.format(address), null);

@@ -16,19 +16,26 @@ import org.jspecify.annotations.Nullable;
 /** Both ends' addresses and numbers for one queue pair, and what follows from them. */
 final class Addressing {
     private final LocalPort local;
-    private final Duty duty;
     private final Options options;
     private final int psn;
     private final int receiveDepth;
+    private final @Nullable OneSided limits;
+    private final int rnrRetries;
     private @Nullable Endpoint remote;
     private int number = -1;
 
-    Addressing(LocalPort local, Duty duty, Options options, int psn, int receiveDepth) {
+    /** {@code limits} is the most one-sided work that this end could do, or null for a queue pair that only sends and receives. */
+    Addressing(LocalPort local, Options options, int psn, int receiveDepth, @Nullable OneSided limits, int rnrRetries) {
         this.local = local;
-        this.duty = duty;
+        this.limits = limits;
+        this.rnrRetries = rnrRetries;
         this.options = options;
         this.psn = psn & 0xffffff;
         this.receiveDepth = receiveDepth;
+    }
+
+    int receiveDepth() {
+        return receiveDepth;
     }
 
     int number() {
@@ -52,7 +59,7 @@ final class Addressing {
                 local.gid().gid(),
                 Math.min(local.mtu(), options.get(Option.MTU)),
                 receiveDepth,
-                duty.reads(device));
+                limits == null ? 0 : Math.max(limits.readsServed(), limits.readsIssued()));
     }
 
     void meet(Endpoint peer) throws FabricException {
@@ -63,7 +70,7 @@ final class Addressing {
                     Errno.ENETUNREACH,
                     "one is on " + own.network() + " and the other on " + peer.network());
         }
-        if (duty.isOneSided() && Math.min(own.reads(), peer.reads()) == 0) {
+        if (limits != null && Math.min(own.reads(), peer.reads()) == 0) {
             throw new FabricException("connect " + own + " to " + peer, Errno.EOPNOTSUPP, "one has no RDMA READ");
         }
         remote = peer;
@@ -71,8 +78,13 @@ final class Addressing {
 
     /** The read depths count only once it has {@linkplain #meet met} its peer. */
     OneSided oneSided() {
-        DeviceInfo device = local.device().info();
-        return duty.oneSided(device, Math.min(duty.reads(device), remote == null ? 0 : remote.reads()));
+        int peerReads = remote == null ? 0 : remote.reads();
+        return limits == null
+                ? OneSided.NONE
+                : new OneSided(
+                        limits.access(),
+                        Math.min(limits.readsServed(), peerReads),
+                        Math.min(limits.readsIssued(), peerReads));
     }
 
     /** The first packet's number is random, so it serves as a random label too. */
@@ -111,7 +123,7 @@ final class Addressing {
                 psn,
                 options.get(Option.ACK_TIMEOUT),
                 options.get(Option.RETRY_COUNT),
-                duty.rnrRetries(),
+                rnrRetries,
                 oneSided().readsIssued());
     }
 
@@ -125,7 +137,7 @@ final class Addressing {
                 options.get(Option.RNR_TIMER),
                 options.get(Option.ACK_TIMEOUT),
                 options.get(Option.RETRY_COUNT),
-                duty.rnrRetries(),
+                rnrRetries,
                 oneSided());
     }
 

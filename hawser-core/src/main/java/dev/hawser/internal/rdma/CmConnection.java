@@ -95,7 +95,8 @@ final class CmConnection extends Owner implements CmEvents.User {
         try {
             step.run();
         } catch (FabricException | RuntimeException | Error e) {
-            fail(queuePair.local() + ": " + RdmaUnavailableException.from(e, loop()).reason());
+            fail(queuePair.local() + ": "
+                    + RdmaUnavailableException.from(e, loop()).reason());
         }
     }
 
@@ -118,8 +119,8 @@ final class CmConnection extends Owner implements CmEvents.User {
                 loop().execute(() -> onConnectFailed(() -> failed.accept(e)));
             } catch (RuntimeException | Error e) {
                 returned.complete(null);
-                loop().execute(() ->
-                        onConnectFailed(() -> fail(RdmaUnavailableException.from(e, loop()).reason())));
+                loop().execute(() -> onConnectFailed(
+                        () -> fail(RdmaUnavailableException.from(e, loop()).reason())));
             } finally {
                 returned.complete(null);
             }
@@ -147,7 +148,7 @@ final class CmConnection extends Owner implements CmEvents.User {
         // These two are about the device, and leave a connect as unanswered as it was.
         pending &= event.kind() == CmEvent.Kind.ADDR_CHANGE || event.kind() == CmEvent.Kind.DEVICE_REMOVAL;
         if (queuePair.isOpen()) {
-            attempt(() -> queuePair.events().onCmEvent(event));
+            attempt(() -> queuePair.onCmEvent(event));
         }
         if (queuePair.isOpen()) {
             attempt(() -> steps.onEvent(this, event));

@@ -4,29 +4,24 @@ import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetSocketAddress;
+import java.util.function.Consumer;
 
 /** A listening id on a port of the caller's choice, and the owner of the requests that nobody has answered yet. */
 public final class CmPort extends CmIdOwner {
-    /** Whoever listens. */
-    public interface Handler {
-        /** The request waits until it is answered or closed, or its peer gives up. */
-        void onRequest(CmRequest request);
-
-        /** The port is closing, since it will get no further request. */
-        void onFailure(String cause);
-    }
-
     private static final int BACKLOG = 1024;
 
     private final Devices devices;
-    private final Handler tenant;
+    private final Consumer<CmRequest> onRequest;
+    private final Consumer<String> onFailure;
 
     private volatile String bound = "";
 
-    public CmPort(Devices devices, Handler tenant) {
+    /** A request waits until it is answered or closed, or its peer gives up. {@code onFailure} is told when the port fails. */
+    public CmPort(Devices devices, Consumer<CmRequest> onRequest, Consumer<String> onFailure) {
         super(devices.loop(), "cm-listener");
         this.devices = devices;
-        this.tenant = tenant;
+        this.onRequest = onRequest;
+        this.onFailure = onFailure;
     }
 
     /** Returns the bound address. */
@@ -42,7 +37,7 @@ public final class CmPort extends CmIdOwner {
         if (event.kind() == CmEvent.Kind.CONNECT_REQUEST) {
             CmRequest request = adopt(new CmRequest(loop(), event));
             request.own(events(), event.id());
-            tenant.onRequest(request);
+            onRequest.accept(request);
         } else {
             fail(CmConnection.describe(event));
         }
@@ -52,7 +47,7 @@ public final class CmPort extends CmIdOwner {
     public void fail(String cause) {
         if (isOpen()) {
             close();
-            tenant.onFailure(cause);
+            onFailure.accept(cause);
         }
     }
 

@@ -70,6 +70,7 @@ final class Completions extends Owner implements Loop.Source {
             slot = slots.length;
             slots = Arrays.copyOf(slots, 2 * slot);
         }
+        assert hasRoom(entries) : "a flush could overrun the queue";
         slots[slot] = queuePair;
         reserved += entries;
         return (long) ++generation << 32 | (long) slot << 16;

@@ -14,11 +14,11 @@ import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Domain;
 import dev.hawser.internal.memory.Mapping;
-import dev.hawser.internal.memory.SlabRegistration;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.memory.RegionRegistration;
 import dev.hawser.internal.memory.Slab;
+import dev.hawser.internal.memory.SlabRegistration;
 import dev.hawser.internal.owner.DeferredCloser;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
@@ -93,7 +93,8 @@ public final class Device extends Owner implements Evictable {
             SlabRegistration pin = slab.pinIn(domain());
             return pin != null ? pin : pin(slab);
         }
-        RegionRegistration region = ((Chunk.RegionUse) chunk.home()).regionState().registrationIn(domain());
+        RegionRegistration region =
+                ((Chunk.RegionUse) chunk.home()).regionState().registrationIn(domain());
         return region != null && region.isReady() ? region : null;
     }
 
@@ -124,8 +125,7 @@ public final class Device extends Owner implements Evictable {
 
     /** Opens a further domain, which the caller closes unless the device does so first. */
     Domain openDomain() throws FabricException {
-        return Domain.open(
-                this, context(), closer, budget(), devices.options().get(Option.RELAXED_ORDERING));
+        return Domain.open(this, context(), closer, budget(), devices.options().get(Option.RELAXED_ORDERING));
     }
 
     /** Any thread may ask. */

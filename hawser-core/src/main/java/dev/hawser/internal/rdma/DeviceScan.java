@@ -99,7 +99,8 @@ final class DeviceScan {
         try {
             return fabric.verbs();
         } catch (FabricException e) {
-            throw new RdmaUnavailableException("RDMA is not available: " + e.getMessage(), true, RdmaUnavailableException.isShortage(e));
+            throw new RdmaUnavailableException(
+                    "RDMA is not available: " + e.getMessage(), true, RdmaUnavailableException.isShortage(e));
         }
     }
 
@@ -119,7 +120,8 @@ final class DeviceScan {
             throw new RdmaUnavailableException("no RDMA device was found", true);
         }
         if (!wanted.isEmpty() && !present.contains(wanted)) {
-            throw new RdmaUnavailableException("there is no RDMA device " + wanted + "; the devices are " + present, true);
+            throw new RdmaUnavailableException(
+                    "there is no RDMA device " + wanted + "; the devices are " + present, true);
         }
         return wanted.isEmpty() ? present : List.of(wanted);
     }

@@ -37,7 +37,11 @@ public final class Devices extends Owner implements Loop.Source {
         private final Consumer<RdmaUnavailableException> failed;
 
         private Lookup(
-                Owner owner, PortQuery query, boolean retry, Consumer<LocalPort> found, Consumer<RdmaUnavailableException> failed) {
+                Owner owner,
+                PortQuery query,
+                boolean retry,
+                Consumer<LocalPort> found,
+                Consumer<RdmaUnavailableException> failed) {
             this.owner = owner;
             this.query = query;
             this.retry = retry;

@@ -183,7 +183,8 @@ final class PortChooser {
     }
 
     /** Without the option, the partition is that of the IPoIB interface, as it is for RDMA-CM. */
-    private int partitionIndex(DeviceContext context, Candidate chosen) throws RdmaUnavailableException, FabricException {
+    private int partitionIndex(DeviceContext context, Candidate chosen)
+            throws RdmaUnavailableException, FabricException {
         int key = query.partitionKey();
         if (key == 0 && chosen.port().infiniband() && chosen.fit() == Fit.EXACT) {
             key = nic.map(NetInterface::partitionKey).orElse(0);

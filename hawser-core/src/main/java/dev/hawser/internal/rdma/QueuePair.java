@@ -1,7 +1,6 @@
 package dev.hawser.internal.rdma;
 
-import dev.hawser.Option;
-import dev.hawser.Options;
+import dev.hawser.internal.fabric.CmEvent;
 import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
@@ -11,65 +10,62 @@ import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.fabric.WorkStatus;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Timer;
-import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Domain;
-import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.PinBudget;
-import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.wire.Endpoint;
 import java.lang.System.Logger.Level;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reliable connected queue pair: its state machine, both ends' metadata, and every buffer that the device may touch.
+ * A reliable connected queue pair: its state machine, its send queue's accounts, and its teardown. Each subclass stages
+ * the requests of one role. One-sided work has queue pairs of its own, one for each direction, because an access that is
+ * refused or revoked ends the queue pair that it came through.
  *
  * <p>Teardown is one path, whatever caused it: stop posting, force ERROR, account for every request or reach the
  * deadline, destroy, and only then give the buffers back.
  */
-public final class QueuePair extends Owner implements Evictable {
+public abstract sealed class QueuePair extends Owner implements Evictable
+        permits TwoSidedQueuePair, InitiatorQueuePair, TargetQueuePair {
+    /** What a queue pair tells its user, on the loop. */
+    public interface Events {
+        /** Requests of the send queue have completed. */
+        void onSendsDone();
+
+        /** The queue pair has begun to close because of a fault. {@code byPeer} if the peer may have closed its own. */
+        void onFailure(String cause, boolean byPeer);
+
+        /** The device has let go: it touches no memory for this queue pair any more. Told once, and last. */
+        default void onFenced() {}
+    }
 
     public static final int SEND_DEPTH = 32;
 
-    /** The part of a reserved buffer that each send slot has for a short frame of its own. */
-    public static final int SLOT_BYTES = 128;
-
     /** How long flushed requests are awaited. Some devices never complete them all. */
     private static final long DRAIN_NS = 500_000_000;
-
-    /** Some devices free a slot only when a later completion is polled, so every so many sends is signalled. */
-    private static final int SIGNAL_EVERY = SEND_DEPTH / 2;
-
-    /**
-     * siw hands an unsignalled send of this size to TCP by reference, and a later completion does not mean that TCP has
-     * read it. A buffer that was reused then would change on the wire. It copies a signalled one.
-     */
-    private static final int SIW_ZERO_COPY_BYTES = 4096;
 
     // What a slot of each ring pins on mlx5, whose send slots are the largest, and on irdma, whose receive slots are.
     private static final int SEND_SLOT_BYTES = 512;
     private static final int RECEIVE_SLOT_BYTES = 32;
 
-    private static final int LEAST_RECEIVES = 4;
-    private static final int RECEIVE = WorkRing.INDEX_MASK + 1;
+    /** The receive queue's depth for a role that posts no receives. */
+    static final int UNUSED_RECEIVES = 4;
 
+    /** Credits rule out receiver-not-ready, so it is a peer's fault, and is not retried for ever. */
+    static final int RNR_RETRIES = 6;
+
+    final Device device;
+    final WorkRing sends;
     private final LocalPort local;
-    private final Device device;
-    private final Duty duty;
     private final Addressing addressing;
-    private final QueuePairEvents events;
+    private final Events events;
     private final int sendDepth;
     private final int receiveDepth;
     private final boolean iwarp;
-    private final WorkRing sends;
-    private final ReceiveRing receives;
     private final PinBudget.Share rings;
     private final Timer drainDeadline = timer(this::stopDraining);
-    private final List<Chunk> reserved = new ArrayList<>();
     private QueuePairState state = QueuePairState.RESET;
     private @Nullable QueuePairHandle handle;
     private @Nullable Completions completions;
@@ -78,70 +74,38 @@ public final class QueuePair extends Owner implements Evictable {
     private String awaited = "";
     private long workIdBase;
 
-    /** The work id of every receive, if they hold a path's frames. No request has the id 0. */
-    private long frameId;
-
-    private int inlineLimit;
-    private int unsignalled;
-
-    private long slotsAddress;
-    private int slotsKey;
-
     private boolean sendsStaged;
-    private boolean receivesStaged;
     private boolean draining;
     private boolean wasConnected;
     private boolean destroyedElsewhere;
     private boolean fenced;
 
-    public QueuePair(LocalPort local, Duty duty, Options options, int psn, QueuePairEvents events) {
-        this(
-                local,
-                duty,
-                SEND_DEPTH,
-                duty.isOneSided() ? LEAST_RECEIVES : options.get(Option.RECEIVE_DEPTH),
-                options,
-                psn,
-                events);
-    }
-
-    public QueuePair(
-            LocalPort local,
-            Duty duty,
-            int sendDepth,
-            int receiveDepth,
-            Options options,
-            int psn,
-            QueuePairEvents events) {
+    QueuePair(LocalPort local, int sendDepth, Addressing addressing, Events events) {
         super(local.device().loop(), "queue-pair");
         this.local = local;
         this.device = local.device();
         this.iwarp = device.info().iwarp();
-        this.addressing = new Addressing(local, duty, options, psn, receiveDepth);
-        this.duty = duty;
+        this.addressing = addressing;
         this.events = events;
         this.sendDepth = sendDepth;
-        this.receiveDepth = receiveDepth;
+        this.receiveDepth = addressing.receiveDepth();
         this.sends = new WorkRing(sendDepth);
-        this.receives = new ReceiveRing(receiveDepth);
         this.rings = device.budget().newShare();
     }
 
     /** Creates the queue pair and moves it to INIT, where receives can be posted. */
     public void open() throws FabricException {
         rings.reserve(
-                (long) sends.slots() * SEND_SLOT_BYTES + (long) receives.slots() * RECEIVE_SLOT_BYTES,
+                (long) sends.slots() * SEND_SLOT_BYTES + (long) WorkRing.slotsFor(receiveDepth) * RECEIVE_SLOT_BYTES,
                 PinBudget.Need.ESSENTIAL);
         Completions queue = device.admit(this, entries());
         workIdBase = queue.join(this, entries());
         completions = queue;
-        frameId = duty == Duty.MESSAGES ? workIdBase | RECEIVE : 0;
-        if (duty.needsOwnDomain(device.info())) {
+        if (needsOwnDomain()) {
             ownDomain = device.openDomain();
         }
         handle = device.createQueuePair(domain(), queue, sendDepth, receiveDepth);
         addressing.setNumber(handle.number());
-        inlineLimit = handle.inlineLimit();
         move(new Transition.Init(
                 local.port().number(),
                 local.partitionIndex(),
@@ -151,22 +115,6 @@ public final class QueuePair extends Owner implements Evictable {
     /** Returns where the memory of its requests has to be registered, once it is open. */
     public Domain domain() {
         return ownDomain != null ? ownDomain : device.domain();
-    }
-
-    /** Returns a small pinned buffer that stays this queue pair's until it has been destroyed. */
-    public Chunk reserveBuffer() throws FabricException {
-        Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
-        reserved.add(buffer);
-        return buffer;
-    }
-
-    /** Reserves the buffer that holds a slot for each send. */
-    public Chunk reserveSlots() throws FabricException {
-        Chunk slots = reserveBuffer();
-        Mapping pin = Objects.requireNonNull(device.pin(slots));
-        slotsAddress = slots.address(pin, 0);
-        slotsKey = pin.key();
-        return slots;
     }
 
     public LocalPort local() {
@@ -183,28 +131,6 @@ public final class QueuePair extends Owner implements Evictable {
         return state == QueuePairState.RTS ? "" : awaited;
     }
 
-    /** Stages a receive of up to {@code length} bytes into a pinned buffer. */
-    public void stageReceive(Chunk buffer, int offset, int length) {
-        if (isOpen()) {
-            Mapping pin = Objects.requireNonNull(device.pin(buffer));
-            handle().stageReceive(workIdBase | RECEIVE, buffer.address(pin, offset), length, pin.key());
-            receives.add(buffer);
-            receivesStaged = true;
-        }
-    }
-
-    /** For a queue pair that keeps its receives: stages those that completed longest ago, as they were. */
-    public void stageReceivesAgain(int count) {
-        handle().stageReceivesAgain(count);
-        receives.addAgain(count);
-        receivesStaged = true;
-    }
-
-    /** Returns the size of the receive that {@link #stageReceivesAgain} would stage. */
-    public int nextReceiveBytes() {
-        return receives.next().capacity();
-    }
-
     /** Returns whether a send can be staged. One slot is kept back for the marker that teardown posts. */
     public boolean canSend() {
         return state == QueuePairState.RTS && sends.outstanding() < sendDepth - 1;
@@ -215,90 +141,15 @@ public final class QueuePair extends Owner implements Evictable {
         return sends.outstanding();
     }
 
-    /** Returns the offset of the slot that the next send will have, and no request in flight has. */
-    public int nextSlot() {
-        return sends.nextSlot() * SLOT_BYTES;
-    }
-
-    /**
-     * Stages a SEND of the first bytes of the next slot.
-     *
-     * @param signalled whether its completion is needed promptly, to get a buffer back
-     */
-    public void stageSlot(int length, boolean signalled) {
-        long address = slotsAddress + nextSlot();
-        QueuePairHandle queue = handle();
-        queue.stageSend(claimSlot(), signalFlag(signalled) | (length <= inlineLimit ? QueuePairHandle.INLINE : 0));
-        queue.stageEntry(address, length, slotsKey);
-    }
-
-    /** Like {@link #stageSlot(int, boolean)}, with a range of a pinned buffer after them. It is never inline, since older irdma drivers would drop that range. */
-    public void stageSlot(int length, Chunk body, Mapping pin, int offset, int bodyLength, boolean signalled) {
-        long address = slotsAddress + nextSlot();
-        handle().stageSend(claimSlot(), signalFlag(signalled || (iwarp && length + bodyLength >= SIW_ZERO_COPY_BYTES)));
-        handle().stageEntry(address, length, slotsKey);
-        handle().stageEntry(body.address(pin, offset), bodyLength, pin.key());
-        sends.hold(body);
-    }
-
-    /** Like {@link #stageSlot(int, boolean)} and then {@link #postOrFail}, when no other send is staged. */
-    public void postSlot(int length) {
-        long address = slotsAddress + nextSlot();
-        int flags = signalFlag(false) | (length <= inlineLimit ? QueuePairHandle.INLINE : 0);
-        try {
-            if (receivesStaged) {
-                post();
-            }
-            handle().postSend(workIdBase | sends.add(), flags, address, length, slotsKey);
-        } catch (FabricException e) {
-            failPost(e);
-        }
-    }
-
     /** Stages a signalled SEND of no bytes. */
     public void stageEmpty() {
-        handle().stageSend(claimSlot(), signalFlag(true));
-    }
-
-    /**
-     * Stages a signalled READ or WRITE. The caller keeps the local memory until it has completed, or until {@link QueuePairEvents#onFenced}. A READ of no bytes names no memory.
-     */
-    public void stageTransfer(boolean write, long address, int length, int key, long remoteAddress, int remoteKey) {
-        if (write) {
-            handle().stageWrite(claimSlot(), QueuePairHandle.SIGNALLED, remoteAddress, remoteKey);
-        } else {
-            handle().stageRead(claimSlot(), QueuePairHandle.SIGNALLED, remoteAddress, remoteKey);
-        }
-        if (length > 0) {
-            handle().stageEntry(address, length, key);
-        }
-    }
-
-    /** Stages a signalled SEND of a range, which may be empty, of a pinned buffer. */
-    public void stageWhole(Chunk buffer, int offset, int length) {
-        if (length == 0) {
-            stageEmpty();
-            return;
-        }
-        Mapping pin = Objects.requireNonNull(device.pin(buffer));
-        handle().stageSend(claimSlot(), signalFlag(true) | (length <= inlineLimit ? QueuePairHandle.INLINE : 0));
-        handle().stageEntry(buffer.address(pin, offset), length, pin.key());
-        sends.hold(buffer);
-    }
-
-    private int signalFlag(boolean wanted) {
-        if (!wanted && ++unsignalled < SIGNAL_EVERY) {
-            return 0;
-        }
-        unsignalled = 0;
-        return QueuePairHandle.SIGNALLED;
+        handle().stageSend(claimSlot(), QueuePairHandle.SIGNALLED);
     }
 
     /** Posts what is staged. Receives go first, because the sends may grant them as credits. */
     public void post() throws FabricException {
-        if (receivesStaged && isOpen()) {
-            receivesStaged = false;
-            handle().postReceives();
+        if (isOpen()) {
+            postReceives();
         }
         if (sendsStaged && isOpen()) {
             sendsStaged = false;
@@ -308,11 +159,7 @@ public final class QueuePair extends Owner implements Evictable {
 
     /** Closes the queue pair and tells its user why. Does nothing if it is closing already. */
     public void fail(String cause) {
-        if (duty.reportsWhileClosing() && isOpen()) {
-            failOnceDrained(cause);
-        } else {
-            fail(cause, false);
-        }
+        fail(cause, false);
     }
 
     /** Posts, or else fails. On iWARP a post fails once the peer has closed its queue pair. */
@@ -324,7 +171,7 @@ public final class QueuePair extends Owner implements Evictable {
         }
     }
 
-    private void failPost(FabricException error) {
+    void failPost(FabricException error) {
         fail(error.getMessage() + " on " + local, isIwarp());
     }
 
@@ -336,12 +183,14 @@ public final class QueuePair extends Owner implements Evictable {
         return addressing;
     }
 
-    QueuePairEvents events() {
-        return events;
+    /** Returns the upper bits of all its work ids. */
+    long workIdBase() {
+        return workIdBase;
     }
 
     /** Returns the work id for a request that the caller stages now. */
     long claimSlot() {
+        assert loop().inLoop() && sends.outstanding() < sendDepth;
         sendsStaged = true;
         return workIdBase | sends.add();
     }
@@ -372,29 +221,24 @@ public final class QueuePair extends Owner implements Evictable {
         return addressing.number();
     }
 
+    /** Takes a completion from its slot of the completion queue, which may be an earlier queue pair's. */
     void completed(CompletionQueue queue, int index, long workId) {
-        if (workId == frameId && isOpen() && queue.status(index) == WorkStatus.SUCCESS && receives.outstanding() > 0) {
-            // A path deals with whatever its frames throw.
-            events.onReceive(receives.completed(), queue.byteLength(index));
-        } else if ((workId ^ workIdBase) >>> 16 == 0) {
-            completedOtherwise(queue, index, workId);
+        if ((workId ^ workIdBase) >>> 16 != 0) {
+            return;
         }
-    }
-
-    private void completedOtherwise(CompletionQueue queue, int index, long workId) {
         try {
             int status = queue.status(index);
             if (status != WorkStatus.SUCCESS) {
                 completedBadly(status, queue.vendorError(index));
             }
-            boolean news = status == WorkStatus.SUCCESS && (isOpen() || duty.reportsWhileClosing());
-            if ((workId & RECEIVE) == 0) {
+            boolean report = status == WorkStatus.SUCCESS && reportsCompletions();
+            if ((workId & WorkRing.RECEIVE) != 0) {
+                receiveCompleted(queue.byteLength(index), report);
+            } else {
                 sends.finishThrough((int) workId & WorkRing.INDEX_MASK);
-                if (news) {
+                if (report) {
                     events.onSendsDone();
                 }
-            } else if (receives.outstanding() > 0) {
-                received(queue.byteLength(index), news);
             }
             if (draining) {
                 advance();
@@ -402,6 +246,65 @@ public final class QueuePair extends Owner implements Evictable {
         } catch (Throwable e) {
             crashed(e);
         }
+    }
+
+    // ---- What a role may change
+
+    /** A region's remote key is good on every queue pair of its domain, so a role that hands one out gets a domain to itself. */
+    boolean needsOwnDomain() {
+        return false;
+    }
+
+    void postReceives() throws FabricException {}
+
+    int outstandingReceives() {
+        return 0;
+    }
+
+    /** {@code report} is false if it failed, or came too late for the user. */
+    void receiveCompleted(int length, boolean report) {}
+
+    boolean reportsCompletions() {
+        return isOpen();
+    }
+
+    void completedBadly(int status, int vendorError) {
+        if (isOpen()) {
+            failWithStatus(status, vendorError);
+        }
+    }
+
+    /** Told before the set-up acts on the event, which it does not if this closes the queue pair. */
+    void onCmEvent(CmEvent event) {}
+
+    /** siw flushes nothing that is posted after ERROR, so on iWARP destroying is the fence, unless that has to wait. */
+    boolean drainsBeforeDestroying() {
+        return !iwarp || children(CmConnection.class).stream().anyMatch(CmConnection::mayBlock);
+    }
+
+    /** An unsignalled send that succeeded never completes by itself, so a signalled marker behind it accounts for it. */
+    void postDrainMarker() throws FabricException {
+        stageEmpty();
+        handle().postSends();
+    }
+
+    /** Returns whether the device may still touch memory for it. */
+    boolean mayUseMemory() {
+        return sends.outstanding() + outstandingReceives() > 0;
+    }
+
+    /** The device has let go of them. */
+    void releaseBuffers() {}
+
+    // ---- Teardown
+
+    boolean wasConnected() {
+        return wasConnected;
+    }
+
+    void failWithStatus(int status, int vendorError) {
+        String vendor = vendorError == 0 ? "" : ", vendor error 0x" + Integer.toHexString(vendorError);
+        fail(WorkStatus.describe(status) + vendor + " on " + detail(), iwarp);
     }
 
     @Override
@@ -414,19 +317,12 @@ public final class QueuePair extends Owner implements Evictable {
         }
         try {
             handle().modify(new Transition.Fail());
-            // siw flushes nothing that is posted from now on, so destroying is the fence, unless that has to wait.
-            if (isIwarp()
-                    && !(duty.reportsWhileClosing() && wasConnected)
-                    && children(CmConnection.class).stream().noneMatch(CmConnection::mayBlock)) {
+            if (!drainsBeforeDestroying()) {
                 return;
             }
-            if (receivesStaged) {
-                handle().postReceives();
-            }
-            // An unsignalled send that succeeded never completes by itself: a marker behind it accounts for it.
-            if (sends.outstanding() > 0 && !duty.signalsEverySend()) {
-                stageEmpty();
-                handle().postSends();
+            postReceives();
+            if (sends.outstanding() > 0) {
+                postDrainMarker();
             }
             draining = true;
             drainDeadline.after(DRAIN_NS);
@@ -438,7 +334,7 @@ public final class QueuePair extends Owner implements Evictable {
 
     @Override
     protected boolean settled() {
-        return !draining || sends.outstanding() + receives.outstanding() == 0;
+        return !draining || sends.outstanding() + outstandingReceives() == 0;
     }
 
     @Override
@@ -446,8 +342,7 @@ public final class QueuePair extends Owner implements Evictable {
         if (handle != null) {
             handle.close();
         }
-        boolean inUse = sends.outstanding() + receives.outstanding() > 0 || (duty.lends() && wasConnected);
-        if (handle == null && inUse && !destroyedElsewhere) {
+        if (handle == null && mayUseMemory() && !destroyedElsewhere) {
             // Surrendered, and not seen to be done with its memory.
             device.whenClosed(this::reclaim);
         } else {
@@ -494,23 +389,6 @@ public final class QueuePair extends Owner implements Evictable {
         return Objects.requireNonNull(handle);
     }
 
-    private void completedBadly(int status, int vendorError) {
-        boolean flushed = status == WorkStatus.FLUSHED;
-        if (flushed && isOpen() && duty.reportsWhileClosing() && !isIwarp()) {
-            failOnceDrained(WorkStatus.describe(status));
-        } else if (isOpen() || (duty.reportsWhileClosing() && !flushed)) {
-            events.onBadStatus(status);
-            String vendor = vendorError == 0 ? "" : ", vendor error 0x" + Integer.toHexString(vendorError);
-            fail(WorkStatus.describe(status) + vendor + " on " + detail(), isIwarp());
-        }
-    }
-
-    /** A completion that has yet to be polled may name the cause better. */
-    private void failOnceDrained(String cause) {
-        whenClosed(() -> events.onFailure(cause, false));
-        close();
-    }
-
     private void fail(String cause, boolean byPeer) {
         if (isOpen()) {
             close();
@@ -547,22 +425,6 @@ public final class QueuePair extends Owner implements Evictable {
         state = next;
     }
 
-    private void received(int length, boolean news) {
-        if (duty == Duty.MESSAGES) {
-            // It failed, or came too late. Its buffer stays in its place.
-            var _ = receives.completed();
-            return;
-        }
-        Chunk buffer = receives.takeCompleted();
-        try {
-            if (news) {
-                events.onReceive(buffer, length);
-            }
-        } finally {
-            buffer.release();
-        }
-    }
-
     private void stopDraining() {
         draining = false;
         advance();
@@ -579,11 +441,10 @@ public final class QueuePair extends Owner implements Evictable {
         if (fenced) {
             return;
         }
+        assert !isOpen() : "the device may still use the buffers";
         fenced = true;
         sends.finish(sends.outstanding());
-        receives.clear();
-        reserved.forEach(Chunk::release);
-        reserved.clear();
+        releaseBuffers();
         if (ownDomain == null) {
             events.onFenced();
         } else {

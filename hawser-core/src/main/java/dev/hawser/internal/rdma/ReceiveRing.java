@@ -14,11 +14,6 @@ final class ReceiveRing {
         buffers = new Chunk[depth];
     }
 
-    /** Returns the depth rounded up to a power of two, as devices round it. */
-    int slots() {
-        return Integer.highestOneBit(2 * buffers.length - 1);
-    }
-
     int outstanding() {
         return outstanding;
     }

@@ -8,6 +8,9 @@ final class WorkRing {
     /** A request's index in its work id; far more than any ring holds. */
     static final int INDEX_MASK = 0x7fff;
 
+    /** The bit that marks a receive's work id. */
+    static final int RECEIVE = INDEX_MASK + 1;
+
     private final @Nullable Chunk[] buffers;
     private final int mask;
     private int posted;
@@ -15,11 +18,15 @@ final class WorkRing {
     private int held;
 
     WorkRing(int depth) {
-        buffers = new Chunk[Integer.highestOneBit(2 * depth - 1)];
+        buffers = new Chunk[slotsFor(depth)];
         mask = buffers.length - 1;
     }
 
-    /** Returns the depth rounded up to a power of two, as devices round it. */
+    /** Returns a depth rounded up to a power of two, as devices round it. */
+    static int slotsFor(int depth) {
+        return Integer.highestOneBit(2 * depth - 1);
+    }
+
     int slots() {
         return mask + 1;
     }
@@ -35,6 +42,7 @@ final class WorkRing {
 
     /** Adds a request, and returns its index. */
     int add() {
+        assert outstanding() < buffers.length;
         return posted++ & INDEX_MASK;
     }
 

@@ -26,7 +26,7 @@ final class Initiator {
     private static final long FIRST_PAUSE_NS = 250_000_000;
     private static final long LAST_PAUSE_NS = 4_000_000_000L;
 
-    private final Shared shared;
+    private final RemoteMemory remote;
     private final TransfersByMessage byMessage;
     private final Signal pump;
     private final AtomicInteger transfers = new AtomicInteger();
@@ -38,20 +38,20 @@ final class Initiator {
     private long pauseNs = FIRST_PAUSE_NS;
     private long nextOpenNs;
 
-    Initiator(Shared shared, PendingRequests requests) {
-        this.shared = shared;
-        this.pump = shared.owner().signal(this::pump);
-        this.byMessage = new TransfersByMessage(shared, requests, pump);
+    Initiator(RemoteMemory remote, PendingRequests requests) {
+        this.remote = remote;
+        this.pump = remote.signal(this::pump);
+        this.byMessage = new TransfersByMessage(remote, requests, pump);
     }
 
     Loop loop() {
-        return shared.loop();
+        return remote.loop();
     }
 
     /** From any thread. */
     TransferBatch submit(List<Transfer> list, long timeoutNs, TransferHandler handler) throws HawserException {
         boolean onLoop = loop().inLoop();
-        TransferBatch batch = onLoop && !spareJobs.isEmpty() ? spareJobs.removeLast() : new TransferBatch(this, shared);
+        TransferBatch batch = onLoop && !spareJobs.isEmpty() ? spareJobs.removeLast() : new TransferBatch(this, remote);
         batch.prepare(list, timeoutNs, handler);
         boolean tooMany = transfers.addAndGet(batch.transfers()) > MAX_TRANSFERS;
         if (onLoop && !tooMany && ended == null) {
@@ -102,7 +102,7 @@ final class Initiator {
 
     private void startSoon(TransferBatch batch, long deadlineNs, boolean tooMany) throws HawserException {
         // Its regions keep the node open, so the loop is running unless the batch is empty.
-        if (!loop().execute(() -> shared.owner().guarded(() -> start(batch, deadlineNs, tooMany)))) {
+        if (!loop().execute(() -> remote.guarded(() -> start(batch, deadlineNs, tooMany)))) {
             throw Objects.requireNonNull(ended);
         }
     }
@@ -112,7 +112,7 @@ final class Initiator {
             batch.fail(ended);
         } else if (tooMany) {
             batch.fail(new HawserException.Limit(
-                    "more than " + MAX_TRANSFERS + " transfers with " + shared.peer() + " would be under way", null));
+                    "more than " + MAX_TRANSFERS + " transfers with " + remote.peer() + " would be under way", null));
         } else {
             batch.place = jobs.size();
             jobs.add(batch);
@@ -123,7 +123,7 @@ final class Initiator {
 
     private void pump() {
         if (TransferPiece.firstOf(ready) != null && channel == null && loop().nowNs() >= nextOpenNs) {
-            List<ConnectionServices.RailEndpoint> berths = shared.connection().railEndpoints();
+            List<ConnectionServices.RailEndpoint> berths = remote.connection().railEndpoints();
             if (!berths.isEmpty()) {
                 open(berths.getFirst());
             }
@@ -142,8 +142,8 @@ final class Initiator {
     }
 
     private void open(ConnectionServices.RailEndpoint endpoint) {
-        InitiatorChannel opened = shared.owner()
-                .adopt(new InitiatorChannel(shared, endpoint, ready, byMessage, pump, new TransferBatch(this, shared).newPiece()));
+        InitiatorChannel opened = remote.adopt(new InitiatorChannel(
+                remote, endpoint, ready, byMessage, pump, new TransferBatch(this, remote).newPiece()));
         channel = opened;
         opened.whenClosed(() -> {
             channel = null;
@@ -155,7 +155,7 @@ final class Initiator {
                 loop().errors()
                         .warn(
                                 "remote memory",
-                                "the memory of " + shared.peer() + " is reached through messages for now: "
+                                "the memory of " + remote.peer() + " is reached through messages for now: "
                                         + opened.cause());
             }
             pump.raiseOnLoop();

@@ -4,14 +4,14 @@ import dev.hawser.Counter;
 import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Signal;
-import dev.hawser.internal.memory.RegionState;
 import dev.hawser.internal.memory.RegionRegistration;
-import dev.hawser.internal.rdma.Duty;
+import dev.hawser.internal.memory.RegionState;
+import dev.hawser.internal.rdma.InitiatorQueuePair;
 import dev.hawser.internal.rdma.QueuePair;
-import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Violation;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -20,7 +20,7 @@ import java.util.Deque;
  * The queue pair that issues this end's READs and WRITEs. When it ends, its unfinished pieces go back to the borrower.
  * It closes only once both ends' queue pairs are gone, so that nothing of it can land after they have been repeated.
  */
-final class InitiatorChannel extends OneSidedChannel {
+final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
     /** Longer transfers are cut, so that a failure repeats little and no registration holds up the loop. */
     private static final int MAX_PIECE = 1 << 20;
 
@@ -50,22 +50,29 @@ final class InitiatorChannel extends OneSidedChannel {
     private boolean peerHasEnd;
     private boolean healthy;
 
-    InitiatorChannel(Shared shared, ConnectionServices.RailEndpoint endpoint, Deque<TransferPiece> ready, TransfersByMessage byMessage, Signal pump, TransferPiece marker) {
-        super(shared, "borrowing", endpoint.rail());
+    InitiatorChannel(
+            RemoteMemory remote,
+            ConnectionServices.RailEndpoint endpoint,
+            Deque<TransferPiece> ready,
+            TransfersByMessage byMessage,
+            Signal pump,
+            TransferPiece marker) {
+        super(remote, "borrowing", endpoint.rail());
         this.marker = marker;
         this.endpoint = endpoint;
         this.ready = ready;
         this.byMessage = byMessage;
         this.pump = pump;
-        this.keys = new PeerKeys(shared.service());
+        this.keys = new PeerKeys(remote.service());
         this.iwarp = endpoint.port().device().info().iwarp();
     }
 
     void offer() {
         try {
-            Endpoint own = open(endpoint, Duty.BORROWING).endpoint();
+            Endpoint own = open(new InitiatorQueuePair(endpoint.port(), remote.options(), randomPsn(), this))
+                    .endpoint();
             peerHasEnd = true;
-            shared.service().send(new Service.Open(new Control.Offer(endpoint.rail(), 0, 0, own)));
+            remote.service().send(new Service.Open(new Control.Offer(endpoint.rail(), 0, 0, own)));
         } catch (FabricException e) {
             fail(e.getMessage());
         }
@@ -134,7 +141,7 @@ final class InitiatorChannel extends OneSidedChannel {
     }
 
     @Override
-    void onCompleted() {
+    public void onSendsDone() {
         while (posted.size() > queuePair().outstanding() && isOpen()) {
             TransferPiece piece = posted.removeFirst();
             if (!piece.equals(marker)) {
@@ -148,7 +155,7 @@ final class InitiatorChannel extends OneSidedChannel {
     }
 
     @Override
-    void onFenced() {
+    void afterFence() {
         posted.removeIf(marker::equals);
         sent.addAll(posted);
         posted.clear();
@@ -157,7 +164,7 @@ final class InitiatorChannel extends OneSidedChannel {
             takeOff(piece);
             piece.repeats++;
             ready.addFirst(piece);
-            shared.counters().add(Counter.REMOTE_REPEATS, piece.batch.hasFailed() ? 0 : 1);
+            remote.counters().add(Counter.REMOTE_REPEATS, piece.batch.hasFailed() ? 0 : 1);
             piece.batch.endIfSettled();
         }
     }
@@ -166,7 +173,7 @@ final class InitiatorChannel extends OneSidedChannel {
     protected void stop() {
         ready.addAll(keys.abandon());
         if (peerHasEnd) {
-            shared.service().send(new Service.Drop());
+            remote.service().send(new Service.Drop());
         }
         super.stop();
     }
@@ -183,7 +190,8 @@ final class InitiatorChannel extends OneSidedChannel {
         Service.Bound bound = keys.find(first.key);
         if (first.repeats >= MAX_REPEATS
                 || (bound != null
-                        && TransferPiece.judge(bound.access(), bound.size(), first.write, first.remoteOffset, first.length)
+                        && TransferPiece.judge(
+                                        bound.access(), bound.size(), first.write, first.remoteOffset, first.length)
                                 != ServiceRequests.Verdict.DONE)) {
             byMessage.add(ready.removeFirst());
         } else if (bound == null) {
@@ -192,7 +200,8 @@ final class InitiatorChannel extends OneSidedChannel {
             // The peer writes a READ's response, so it gets to write that range, for that long, and nothing else.
             return issueFromRange(bound, AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_WRITE);
         } else {
-            RegionRegistration whole = first.local().regionState().registrationIn(queuePair().domain(), !first.write);
+            RegionRegistration whole =
+                    first.local().regionState().registrationIn(queuePair().domain(), !first.write);
             if (whole == null) {
                 return issueFromRange(bound, first.write ? 0 : AccessFlags.LOCAL_WRITE);
             } else if (whole.isReady(pump)) {
@@ -249,7 +258,7 @@ final class InitiatorChannel extends OneSidedChannel {
             }
             healthy = true;
             takeOff(sent.removeFirst());
-            shared.counters().add(piece.write ? Counter.RDMA_BYTES_WRITTEN : Counter.RDMA_BYTES_READ, piece.length);
+            remote.counters().add(piece.write ? Counter.RDMA_BYTES_WRITTEN : Counter.RDMA_BYTES_READ, piece.length);
             piece.batch.finished(piece);
         }
     }

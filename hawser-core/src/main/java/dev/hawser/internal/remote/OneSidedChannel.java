@@ -3,69 +3,56 @@ package dev.hawser.internal.remote;
 import dev.hawser.Option;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Timer;
-import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.owner.Owner;
-import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.QueuePair;
-import dev.hawser.internal.rdma.QueuePairEvents;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One end of a queue pair for one-sided work. It closes only once the device has let go of all memory. */
-abstract class OneSidedChannel extends Owner {
-    final Shared shared;
+abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements QueuePair.Events {
+    final RemoteMemory remote;
     final Timer deadline = timer(this::onDeadline);
 
     private final int rail;
-    private @Nullable QueuePair queuePair;
+    private @Nullable Q queuePair;
     private boolean inUse;
     private String cause = "its connection ended";
 
-    OneSidedChannel(Shared shared, String kind, int rail) {
-        super(shared.loop(), kind);
-        this.shared = shared;
+    OneSidedChannel(RemoteMemory remote, String kind, int rail) {
+        super(remote.loop(), kind);
+        this.remote = remote;
         this.rail = rail;
     }
 
-    /** Requests of the send queue have completed. */
-    abstract void onCompleted();
+    /** The device has let go of all memory. */
+    abstract void afterFence();
 
-    /** The device has let go. */
-    abstract void onFenced();
+    @Override
+    public final void onFailure(String why, boolean byPeer) {
+        fail(why);
+    }
 
-    /** Creates the queue pair, which has the upgrade timeout to get connected. */
-    final QueuePair open(ConnectionServices.RailEndpoint endpoint, Duty duty) throws FabricException {
-        QueuePair created = adopt(new QueuePair(
-                endpoint.port(), duty, shared.options(), (int) shared.connection().random(), new QueuePairEvents() {
-                    @Override
-                    public void onReceive(Chunk buffer, int length) {
-                        throw new IllegalStateException("no receive was posted");
-                    }
+    @Override
+    public final void onFenced() {
+        // Later, since a queue pair may close in the middle of a call to it.
+        loop().execute(() -> guarded(this::letGo));
+    }
 
-                    @Override
-                    public void onSendsDone() {
-                        onCompleted();
-                    }
+    final int randomPsn() {
+        return (int) remote.connection().random();
+    }
 
-                    @Override
-                    public void onFailure(String why, boolean byPeer) {
-                        fail(why);
-                    }
-
-                    @Override
-                    public void onFenced() {
-                        // Later, since a queue pair may close in the middle of a call to it.
-                        loop().execute(() -> guarded(OneSidedChannel.this::letGo));
-                    }
-                }));
+    /** Adopts and creates the queue pair, which has the upgrade timeout to get connected. */
+    final Q open(Q created) throws FabricException {
+        adopt(created);
         queuePair = created;
         inUse = true;
-        deadline.after(shared.options().get(Option.UPGRADE_TIMEOUT).toNanos());
+        deadline.after(remote.options().get(Option.UPGRADE_TIMEOUT).toNanos());
         created.open();
         return created;
     }
 
-    final QueuePair queuePair() {
+    final Q queuePair() {
         return Objects.requireNonNull(queuePair);
     }
 
@@ -110,12 +97,12 @@ abstract class OneSidedChannel extends Owner {
 
     @Override
     protected final void crashed(Throwable error) {
-        shared.connection().crashed(error);
+        remote.connection().crashed(error);
     }
 
     private void letGo() {
         inUse = false;
-        onFenced();
+        afterFence();
         advance();
     }
 

@@ -64,7 +64,8 @@ final class PeerKeys {
 
     /** Returns all pieces that are waiting, since no answer will come. */
     List<TransferPiece> abandon() {
-        List<TransferPiece> waiting = asked.values().stream().flatMap(Deque::stream).toList();
+        List<TransferPiece> waiting =
+                asked.values().stream().flatMap(Deque::stream).toList();
         asked.clear();
         return waiting;
     }

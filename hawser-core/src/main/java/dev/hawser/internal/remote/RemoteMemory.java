@@ -4,16 +4,18 @@ import dev.hawser.Access;
 import dev.hawser.Exposure;
 import dev.hawser.HawserException;
 import dev.hawser.Message;
+import dev.hawser.Options;
 import dev.hawser.Region;
 import dev.hawser.Stream;
 import dev.hawser.Transfer;
 import dev.hawser.TransferHandler;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.stream.StreamContext;
-import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.ServiceCodec;
+import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Violation;
 import java.time.Duration;
 import java.util.List;
@@ -35,14 +37,8 @@ public final class RemoteMemory extends Owner {
         this.context = context;
         this.service = new ServiceStream(this, serviceStream, connection, context);
         this.requests = new PendingRequests(service, context);
-        Shared shared = new Shared(this, connection, service, context);
-        this.initiator = new Initiator(shared, requests);
-        this.target = new Target(shared);
-    }
-
-    /** Returns the context of the service stream, whose limits are the same at both ends whatever the options. */
-    public static StreamContext serviceContext(StreamContext context) {
-        return ServiceStream.contextBeside(context);
+        this.initiator = new Initiator(this, requests);
+        this.target = new Target(this);
     }
 
     public void start() {
@@ -60,7 +56,8 @@ public final class RemoteMemory extends Owner {
     }
 
     /** From any thread. {@code after} runs on the loop once all bytes are in place. */
-    public TransferFuture transfer(List<Transfer> batch, long timeoutNs, TransferFuture.AfterSuccess after) throws HawserException {
+    public TransferFuture transfer(List<Transfer> batch, long timeoutNs, TransferFuture.AfterSuccess after)
+            throws HawserException {
         return new TransferFuture(initiator, batch, timeoutNs, after);
     }
 
@@ -71,7 +68,36 @@ public final class RemoteMemory extends Owner {
 
     /** An RDMA path has gone. On iWARP nothing else would tell the queue pairs beside it. */
     public void onRailDown(int rail) {
-        children(OneSidedChannel.class).forEach(channel -> channel.onRailDown(rail));
+        for (Owner child : children()) {
+            if (child instanceof OneSidedChannel<?> channel) {
+                channel.onRailDown(rail);
+            }
+        }
+    }
+
+    ConnectionServices connection() {
+        return connection;
+    }
+
+    ServiceStream service() {
+        return service;
+    }
+
+    Options options() {
+        return context.options();
+    }
+
+    Counters counters() {
+        return context.counters();
+    }
+
+    String peer() {
+        return context.peer();
+    }
+
+    /** Aborts the connection for what the application's handler threw. */
+    void handlerFailed(Throwable error) {
+        var _ = context.handlerFailed(error);
     }
 
     @Override

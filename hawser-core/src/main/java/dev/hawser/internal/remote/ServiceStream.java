@@ -2,17 +2,14 @@ package dev.hawser.internal.remote;
 
 import dev.hawser.HawserException;
 import dev.hawser.Message;
-import dev.hawser.Option;
-import dev.hawser.Options;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Owner;
-import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.stream.StreamContext;
-import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.ServiceCodec;
+import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -31,15 +28,6 @@ final class ServiceStream {
     interface Listener {
         void onMessage(Message message) throws Violation;
     }
-
-    private static final int WINDOW = 2 << 20;
-    private static final int MAX_MESSAGE = ServiceRequests.MAX_DATA + 32;
-
-    /**
-     * More than an honest pair of ends can have unanswered in both directions, so they never hold each other up. A peer
-     * that asks without reading fills it, and is then not listened to.
-     */
-    private static final int SEND_QUEUE = 8 << 20;
 
     /** More than an honest peer can have this end owe. A peer that goes on asking loses its connection. */
     private static final int MAX_POSTPONED = 4096;
@@ -64,25 +52,6 @@ final class ServiceStream {
         this.stream = stream;
         this.connection = connection;
         this.context = context;
-    }
-
-    static StreamContext contextBeside(StreamContext of) {
-        Options options = Options.builder()
-                .set(Option.WINDOW, WINDOW)
-                .set(Option.MAX_MESSAGE_SIZE, MAX_MESSAGE)
-                .set(Option.SEND_QUEUE, SEND_QUEUE)
-                .build();
-        return new StreamContext(
-                of.owner(),
-                of.pool(),
-                of.paused(),
-                of.flush(),
-                of.abort(),
-                new Counters(),
-                of.peer(),
-                options,
-                MAX_MESSAGE,
-                WINDOW);
     }
 
     void listen(Listener listener) {
@@ -158,7 +127,8 @@ final class ServiceStream {
         }
     }
 
-    private void sendReply(ServiceRequests.Verdict verdict, long timeToLiveNs, MemorySegment data, long offset, int length)
+    private void sendReply(
+            ServiceRequests.Verdict verdict, long timeToLiveNs, MemorySegment data, long offset, int length)
             throws HawserException.Limit {
         SendBuffer out = acquire(ServiceRequests.REPLY_HEADER + length);
         if (out != null) {

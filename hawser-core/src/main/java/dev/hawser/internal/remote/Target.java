@@ -3,8 +3,8 @@ package dev.hawser.internal.remote;
 import dev.hawser.Message;
 import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.loop.Loop;
-import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Violation;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +14,7 @@ final class Target {
     /** The rate at which a peer can make this end create queue pairs. It has at most one at a time. */
     private static final long OPEN_INTERVAL_NS = 2_000_000;
 
-    private final Shared shared;
+    private final RemoteMemory remote;
     private @Nullable TargetChannel channel;
     private long nextOpenNs;
 
@@ -25,16 +25,16 @@ final class Target {
     private final KeyMap<ExposureState> exposures = new KeyMap<>();
     private boolean ended;
 
-    Target(Shared shared) {
-        this.shared = shared;
+    Target(RemoteMemory remote) {
+        this.remote = remote;
     }
 
     Loop loop() {
-        return shared.loop();
+        return remote.loop();
     }
 
     String peer() {
-        return shared.peer();
+        return remote.peer();
     }
 
     /** Returns false if the exposure or the connection has ended. */
@@ -70,12 +70,12 @@ final class Target {
         if (channel != null) {
             throw new Violation("it offered a second queue pair for remote memory");
         }
-        TargetChannel opened = shared.owner().adopt(new TargetChannel(shared, this, offer, !needsRanges));
+        TargetChannel opened = remote.adopt(new TargetChannel(remote, this, offer, !needsRanges));
         channel = opened;
         opened.whenClosed(() -> {
             channel = null;
             needsRanges = opened.neededRanges();
-            shared.service().send(opened.droppedMessage());
+            remote.service().send(opened.droppedMessage());
         });
         long atNs = Math.max(nextOpenNs, loop().nowNs());
         nextOpenNs = atNs + OPEN_INTERVAL_NS;
@@ -100,9 +100,9 @@ final class Target {
         int length = ServiceRequests.length(request);
         ServiceRequests.Verdict verdict = judge(exposed, false, ServiceRequests.offset(request), length);
         if (exposed != null && verdict == ServiceRequests.Verdict.DONE) {
-            shared.service().replyWith(exposed.view.segment(), ServiceRequests.offset(request), length);
+            remote.service().replyWith(exposed.view.segment(), ServiceRequests.offset(request), length);
         } else {
-            shared.service().reply(verdict, 0);
+            remote.service().reply(verdict, 0);
         }
     }
 
@@ -112,16 +112,18 @@ final class Target {
         ServiceRequests.Verdict verdict = judge(exposed, true, ServiceRequests.offset(request), length);
         if (exposed != null && verdict == ServiceRequests.Verdict.DONE) {
             try {
-                request.copyTo(ServiceRequests.WRITE_HEADER, exposed.view.segment(), ServiceRequests.offset(request), length);
+                request.copyTo(
+                        ServiceRequests.WRITE_HEADER, exposed.view.segment(), ServiceRequests.offset(request), length);
                 Copies.raiseFault();
             } catch (InternalError _) {
                 verdict = ServiceRequests.Verdict.FAULT;
             }
         }
-        shared.service().reply(verdict, 0);
+        remote.service().reply(verdict, 0);
     }
 
-    private static ServiceRequests.Verdict judge(@Nullable ExposureState exposed, boolean write, long offset, long length) {
+    private static ServiceRequests.Verdict judge(
+            @Nullable ExposureState exposed, boolean write, long offset, long length) {
         return exposed == null
                 ? ServiceRequests.Verdict.UNKNOWN
                 : TransferPiece.judge(exposed.flags(), exposed.key.size(), write, offset, length);

@@ -6,13 +6,13 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.MemoryWindow;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
-import dev.hawser.internal.memory.RegionState;
 import dev.hawser.internal.memory.Domain;
 import dev.hawser.internal.memory.RegionRegistration;
+import dev.hawser.internal.memory.RegionState;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.rdma.BoundWindow;
-import dev.hawser.internal.rdma.Duty;
 import dev.hawser.internal.rdma.QueuePair;
+import dev.hawser.internal.rdma.TargetQueuePair;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * <p>On hardware, invalidating a window or closing a range is a fence, so a revocation disturbs nothing else. A software
  * device may still be copying then, and a bind may be half done: in those cases the queue pair is destroyed.
  */
-final class TargetChannel extends OneSidedChannel {
+final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     /** The unanswered {@link Service.Bind}s that a peer may have. */
     static final int MAX_BINDS = 64;
 
@@ -72,8 +72,8 @@ final class TargetChannel extends OneSidedChannel {
     private boolean revocation;
 
     /** {@code windows} says whether to use them if the device can. */
-    TargetChannel(Shared shared, Target target, Control.Offer offer, boolean windows) {
-        super(shared, "lending", offer.rail());
+    TargetChannel(RemoteMemory remote, Target target, Control.Offer offer, boolean windows) {
+        super(remote, "lending", offer.rail());
         this.target = target;
         this.offer = offer;
         this.windows = windows;
@@ -123,19 +123,19 @@ final class TargetChannel extends OneSidedChannel {
     }
 
     @Override
-    void onCompleted() {
+    public void onSendsDone() {
         progress.raiseOnLoop();
     }
 
     @Override
-    void onFenced() {
+    void afterFence() {
         List<ExposureState> free = List.copyOf(bound.keySet());
         bound.clear();
         free.forEach(ExposureState::unbound);
     }
 
     private void answer() {
-        Optional<ConnectionServices.RailEndpoint> endpoint = shared.connection().railEndpoints().stream()
+        Optional<ConnectionServices.RailEndpoint> endpoint = remote.connection().railEndpoints().stream()
                 .filter(each -> each.rail() == offer.rail())
                 .findFirst();
         if (endpoint.isEmpty()) {
@@ -143,15 +143,16 @@ final class TargetChannel extends OneSidedChannel {
         } else if (isOpen()) {
             try {
                 windows &= Domain.usesWindows(endpoint.get().port().device().info());
-                QueuePair opened = open(endpoint.get(), windows ? Duty.LENDING_WINDOWS : Duty.LENDING);
-                long token = shared.connection().random();
+                QueuePair opened =
+                        open(new TargetQueuePair(endpoint.get().port(), windows, remote.options(), randomPsn(), this));
+                long token = remote.connection().random();
                 endpoint.get()
                         .setup()
                         .answer(
                                 opened,
                                 offer,
                                 token,
-                                cm -> shared.service()
+                                cm -> remote.service()
                                         .send(new Service.Opened(new Control.Answer(
                                                 offer.rail(), offer.attempt(), token, opened.endpoint(), cm))));
             } catch (FabricException e) {
@@ -196,11 +197,11 @@ final class TargetChannel extends OneSidedChannel {
         }
     }
 
-    /** Once this is closing, {@link #onFenced} tells the exposure instead. */
+    /** Once this is closing, {@link #afterFence} tells the exposure instead. */
     private void unbind(ExposureState exposed) {
         if (isOpen()) {
             bound.remove(exposed);
-            shared.service().send(new Service.Unbound(exposed.key.id()));
+            remote.service().send(new Service.Unbound(exposed.key.id()));
             exposed.unbound();
         }
     }
@@ -210,7 +211,7 @@ final class TargetChannel extends OneSidedChannel {
         try {
             for (Service.Bound answer; isOpen() && !wanted.isEmpty() && (answer = bind(wanted.element())) != null; ) {
                 wanted.remove();
-                shared.service().send(answer);
+                remote.service().send(answer);
             }
         } catch (FabricException e) {
             fail(e.getMessage());

@@ -23,7 +23,7 @@ final class TransferBatch {
     int place = -1;
 
     private final Initiator initiator;
-    private final Shared shared;
+    private final RemoteMemory remote;
     private final Timer deadline;
     private final List<TransferPiece> firstPieces = new ArrayList<>(1);
     private final List<TransferPiece> sparePieces = new ArrayList<>(1);
@@ -35,10 +35,10 @@ final class TransferBatch {
     private int piecesOnDevice;
     private boolean wrote;
 
-    TransferBatch(Initiator initiator, Shared shared) {
+    TransferBatch(Initiator initiator, RemoteMemory remote) {
         this.initiator = initiator;
-        this.shared = shared;
-        this.deadline = new Timer(shared.loop(), () -> shared.owner().guarded(this::expire));
+        this.remote = remote;
+        this.deadline = new Timer(remote.loop(), () -> remote.guarded(this::expire));
     }
 
     /** Checks a batch against its keys, and enters its regions. The job must then be started or failed. */
@@ -126,18 +126,18 @@ final class TransferBatch {
         try {
             told.onDone(outcome);
         } catch (Throwable e) {
-            var _ = shared.context().handlerFailed(e);
+            remote.handlerFailed(e);
         }
     }
 
     private void add(Transfer transfer) throws HawserException {
         RemoteKey key = transfer.key();
-        RegionView local = RegionView.of(transfer.local(), shared.owner());
+        RegionView local = RegionView.of(transfer.local(), remote);
         TransferPiece piece = newPiece().cover(transfer.isWrite(), key.id(), local, transfer.offset(), 0, local.size());
-        ServiceRequests.Verdict verdict =
-                TransferPiece.judge(TransferPiece.flagsOf(key.access()), key.size(), piece.write, piece.remoteOffset, piece.length);
+        ServiceRequests.Verdict verdict = TransferPiece.judge(
+                TransferPiece.flagsOf(key.access()), key.size(), piece.write, piece.remoteOffset, piece.length);
         if (verdict != ServiceRequests.Verdict.DONE) {
-            throw piece.denial(shared.peer(), verdict);
+            throw piece.denial(remote.peer(), verdict);
         }
         if (piece.length > 0) {
             firstPieces.add(piece);
@@ -151,7 +151,7 @@ final class TransferBatch {
             endIfSettled();
         } else {
             abandon(new HawserException.Timeout(
-                    "the memory of " + shared.peer() + " was not reached within " + Units.time(timeoutNs), null));
+                    "the memory of " + remote.peer() + " was not reached within " + Units.time(timeoutNs), null));
         }
     }
 }

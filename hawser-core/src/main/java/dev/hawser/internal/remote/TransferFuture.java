@@ -29,7 +29,8 @@ public final class TransferFuture implements TransferHandler {
     private final AfterSuccess sequel;
     private final TransferBatch batch;
 
-    TransferFuture(Initiator initiator, List<Transfer> batch, long timeoutNs, AfterSuccess sequel) throws HawserException {
+    TransferFuture(Initiator initiator, List<Transfer> batch, long timeoutNs, AfterSuccess sequel)
+            throws HawserException {
         this.loop = initiator.loop();
         this.timeoutNs = timeoutNs;
         this.sequel = sequel;

@@ -3,8 +3,8 @@ package dev.hawser.internal.remote;
 import dev.hawser.Access;
 import dev.hawser.HawserException;
 import dev.hawser.internal.fabric.AccessFlags;
-import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.memory.RegionRegistration;
+import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.wire.ServiceRequests;
 import java.lang.foreign.MemorySegment;
 import java.util.Deque;
@@ -64,7 +64,9 @@ final class TransferPiece {
         if ((flags & (write ? AccessFlags.REMOTE_WRITE : AccessFlags.REMOTE_READ)) == 0) {
             return ServiceRequests.Verdict.FORBIDDEN;
         }
-        return offset >= 0 && length <= size && offset <= size - length ? ServiceRequests.Verdict.DONE : ServiceRequests.Verdict.OUT_OF_RANGE;
+        return offset >= 0 && length <= size && offset <= size - length
+                ? ServiceRequests.Verdict.DONE
+                : ServiceRequests.Verdict.OUT_OF_RANGE;
     }
 
     /** Returns the oldest piece of a queue that still matters, and leaves it there. */

@@ -17,15 +17,15 @@ final class TransfersByMessage {
     /** With {@link ServiceRequests#MAX_DATA} each, this bounds what the service stream has to hold. */
     private static final int MAX_UNANSWERED = 16;
 
-    private final Shared shared;
+    private final RemoteMemory remote;
     private final PendingRequests requests;
     private final Signal onRoom;
     private final PendingRequests.ReplyListener asker = this::onReply;
     private final Deque<TransferPiece> waiting = new ArrayDeque<>();
     private final List<TransferPiece> unanswered = new ArrayList<>();
 
-    TransfersByMessage(Shared shared, PendingRequests requests, Signal onRoom) {
-        this.shared = shared;
+    TransfersByMessage(RemoteMemory remote, PendingRequests requests, Signal onRoom) {
+        this.remote = remote;
         this.requests = requests;
         this.onRoom = onRoom;
     }
@@ -65,7 +65,7 @@ final class TransfersByMessage {
         int length = reply.size() - ServiceRequests.REPLY_HEADER;
         onRoom.raiseOnLoop();
         if (verdict != ServiceRequests.Verdict.DONE) {
-            piece.batch.fail(piece.denial(shared.peer(), verdict));
+            piece.batch.fail(piece.denial(remote.peer(), verdict));
         } else if (length != (piece.write ? 0 : piece.length)) {
             throw new Violation("it answered a transfer of " + piece.length + " bytes with " + length);
         } else if (!piece.batch.hasFailed()) {
@@ -78,7 +78,7 @@ final class TransfersByMessage {
                 piece.batch.fail(piece.localFault(fault));
                 return;
             }
-            shared.counters().add(Counter.REMOTE_BYTES_COPIED, piece.length);
+            remote.counters().add(Counter.REMOTE_BYTES_COPIED, piece.length);
             piece.batch.finished(piece);
         }
     }

@@ -305,6 +305,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private void read(MemorySegment frame, long base, int from, int length) throws Violation, FabricException {
         int end = from + length;
         long positionOfZero = received - from;
+        assert received + length <= granted;
         checkEnd(received + length);
         sink.beginFrame(frame, base);
         try {
@@ -483,6 +484,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         if (grantDue || granted > before || lacksMemory != lacked || (received == granted && received > acknowledged)) {
             grant();
         }
+        assert consumed <= received && received <= granted && paid >= 0;
         noteStall();
         planNextReview(seen);
         if (received == endAt) {

@@ -4,7 +4,6 @@ import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.internal.fabric.Copies;
-import dev.hawser.internal.loop.Fields;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
@@ -17,6 +16,7 @@ import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayDeque;
@@ -38,7 +38,8 @@ import org.jspecify.annotations.Nullable;
  * <p>The loop reads the log without the lock, and hands ranges of it to paths. A failover moves {@link #sent} back.
  */
 final class SendLog {
-    private static final VarHandle WRITTEN = Fields.handle(MethodHandles.lookup(), "written", long.class);
+    private static final VarHandle WRITTEN = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "written", VarHandle.class, SendLog.class, long.class);
 
     private static final int SPINS_BEFORE_YIELDING = 256;
 
@@ -146,7 +147,8 @@ final class SendLog {
     // ---- Writing, by any thread
 
     /** Adds a copy of a message, and returns false if {@code mode} finds no room for it. */
-    boolean write(MemorySegment source, long offset, int size, int tag, SendAdmission.Mode mode) throws HawserException {
+    boolean write(MemorySegment source, long offset, int size, int tag, SendAdmission.Mode mode)
+            throws HawserException {
         int length = Records.length(size);
         // A mapped file may have to be read from its disk first, which the lock must not wait for.
         if (!source.isMapped()) {
@@ -437,6 +439,7 @@ final class SendLog {
     }
 
     private void unlock(long position) {
+        assert written < 0 && position >= ~written : "the log is not locked, or would move back";
         WRITTEN.setRelease(this, position);
     }
 
@@ -487,6 +490,7 @@ final class SendLog {
                     (int) (end - position));
             sent = end;
             highestSent = end;
+            assert positionsAreInOrder();
             frameCounters.addFrameSent(true, length);
             countSent(messages, bytes);
         } catch (Throwable e) {
@@ -496,6 +500,7 @@ final class SendLog {
 
     /** Returns how many bytes could go in the next frame, if that is positive, and moves the cursor to them. */
     int sendable() {
+        assert loop.inLoop();
         long end = written();
         if (end <= sent) {
             return 0;
@@ -547,6 +552,7 @@ final class SendLog {
             highestSent = end;
             countSent(segment, end);
         }
+        assert positionsAreInOrder() && end <= granted;
         boolean plain = end == highestSent && segment.capacity > 0 && !segment.urgent && ackWanted <= ackAsked;
         plainUntil = plain ? Math.min(granted, Math.min(ackAsked + (queueLimit >> 2) - 1, confirmed + queueLimit)) : 0;
         return true;
@@ -720,6 +726,10 @@ final class SendLog {
         return loss == null;
     }
 
+    private boolean positionsAreInOrder() {
+        return head.start <= confirmed && confirmed <= sent && sent <= highestSent && highestSent <= written();
+    }
+
     private void attend() {
         int whole = admission.wantedLength();
         boolean needsGrant = whole > 0 && !hasUnsent() && written() + whole > granted;
@@ -810,6 +820,7 @@ final class SendLog {
             throw new Violation("it acknowledged the position " + position + ", where no frame has ended");
         }
         sent = Math.max(sent, position);
+        assert positionsAreInOrder();
         countConfirmed(position);
         admission.onConfirmed();
         while (!flushes.isEmpty() && flushes.getFirst().position() <= position) {

@@ -12,6 +12,7 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.ServiceRequests;
 import java.util.function.Consumer;
 
 /**
@@ -32,6 +33,26 @@ public record StreamContext(
         Options options,
         int peerMaxMessage,
         int peerWindow) {
+
+    private static final int SERVICE_WINDOW = 2 << 20;
+    private static final int SERVICE_MAX_MESSAGE = ServiceRequests.MAX_DATA + 32;
+
+    /**
+     * More than two correct ends can have unanswered in both directions, so they never hold each other up. A peer that
+     * sends requests without reading the replies fills it, and its requests are then no longer read.
+     */
+    private static final int SERVICE_SEND_QUEUE = 8 << 20;
+
+    /** The service stream has the same limits at both ends, whatever the options, and its messages are not counted. */
+    StreamContext forServiceStream() {
+        Options fixed = Options.builder()
+                .set(Option.WINDOW, SERVICE_WINDOW)
+                .set(Option.MAX_MESSAGE_SIZE, SERVICE_MAX_MESSAGE)
+                .set(Option.SEND_QUEUE, SERVICE_SEND_QUEUE)
+                .build();
+        return new StreamContext(
+                owner, pool, paused, flush, abort, new Counters(), peer, fixed, SERVICE_MAX_MESSAGE, SERVICE_WINDOW);
+    }
 
     Loop loop() {
         return owner.loop();

@@ -9,8 +9,8 @@ import dev.hawser.ReplyHandler;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import dev.hawser.WritableHandler;
-import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.memory.RegionView;
 import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Failures;
@@ -266,7 +266,8 @@ public class StreamHandle implements Stream {
     }
 
     /** Returns the loan that it has used up, or null if there was no room. */
-    private @Nullable AcquiredBuffer gather(MemorySegment[] parts, int size, SendAdmission.Mode mode) throws HawserException {
+    private @Nullable AcquiredBuffer gather(MemorySegment[] parts, int size, SendAdmission.Mode mode)
+            throws HawserException {
         try (AcquiredBuffer buffer = log.acquire(size, mode)) {
             if (buffer != null) {
                 int at = 0;

@@ -16,7 +16,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +31,6 @@ public final class Streams implements RdmaPath.Shortcut {
     private record Ended(HawserException reason, boolean cleanInput) {}
 
     private final StreamContext context;
-    private final Supplier<StreamContext> serviceContext;
     private final Consumer<Violation> violations;
     private final Counters counters;
     private final int limit;
@@ -50,10 +48,8 @@ public final class Streams implements RdmaPath.Shortcut {
     private @Nullable Ended ended;
 
     /** Any thread may create it. */
-    public Streams(
-            StreamContext context, Supplier<StreamContext> serviceContext, int limit, Consumer<Violation> violations) {
+    public Streams(StreamContext context, int limit, Consumer<Violation> violations) {
         this.context = context;
-        this.serviceContext = serviceContext;
         this.limit = limit;
         this.counters = context.counters();
         this.violations = violations;
@@ -398,7 +394,7 @@ public final class Streams implements RdmaPath.Shortcut {
     private synchronized StreamState create(int id) {
         StreamState stream = find(id);
         if (stream == null) {
-            stream = new StreamState(id, this, id == Service.STREAM ? serviceContext.get() : context);
+            stream = new StreamState(id, this, id == Service.STREAM ? context.forServiceStream() : context);
             if (shut != null) {
                 stream.shut(shut);
             }

@@ -1,0 +1,154 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.internal.path.Path;
+import dev.hawser.internal.stream.Streams;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
+import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Violation;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** Takes what arrives on one path, checks that the connection's phase allows it, and hands it to the part that it is for. */
+final class IncomingFrames implements Path.Events {
+    private final ConnectionState connection;
+    private final Streams streams;
+    private final PathPolicy policy;
+    private final Liveness liveness;
+    private final PathState via;
+
+    /** Null for a socket. */
+    private final @Nullable PathConnector connector;
+
+    IncomingFrames(
+            ConnectionState connection,
+            PathPolicy policy,
+            Liveness liveness,
+            PathState via,
+            @Nullable PathConnector connector) {
+        this.connection = connection;
+        this.streams = connection.streams();
+        this.policy = policy;
+        this.liveness = liveness;
+        this.via = via;
+        this.connector = connector;
+    }
+
+    @Override
+    public void onFrame(MemorySegment memory, long at, long lead) throws Violation {
+        if (Frames.type(lead) == Frames.DATA) {
+            onData(memory, at, lead);
+            return;
+        }
+        via.heard();
+        switch (Frames.type(lead)) {
+            case Frames.GRANT, Frames.ASK -> onFlowControl(memory, at, lead);
+            case Frames.PING -> via.onPing(token(memory, at, lead));
+            case Frames.PONG -> via.onPong(token(memory, at, lead));
+            default -> onControl(ControlCodec.decode(memory, at, Frames.length(lead)));
+        }
+    }
+
+    @Override
+    public void onFlushNeeded() {
+        connection.flushSoon();
+    }
+
+    @Override
+    public void onViolation(Violation violation) {
+        connection.onViolation(violation);
+    }
+
+    @Override
+    public void onCrash(Throwable error) {
+        connection.crash(error);
+    }
+
+    @Override
+    public void onDown(String cause) {
+        via.reportDown(cause);
+    }
+
+    private void onData(MemorySegment frame, long at, long lead) throws Violation {
+        if (via.onData()) {
+            liveness.active();
+        }
+        if (admitStreamFrame(lead)) {
+            connection.counters().addFrameReceived(connector != null, Frames.length(lead));
+            if (connection.phase() == ConnectionPhase.OPEN) {
+                via.openShortcut(streams);
+            }
+            streams.onData(frame, at, lead);
+        }
+    }
+
+    private void onFlowControl(MemorySegment frame, long at, long lead) throws Violation {
+        if (!admitStreamFrame(lead)) {
+            return;
+        }
+        if (Frames.type(lead) == Frames.GRANT) {
+            streams.onGrant(frame, at, lead);
+        } else {
+            streams.onAsk(frame, at, lead);
+        }
+        liveness.activeIfBusy();
+    }
+
+    private void onControl(Control control) throws Violation {
+        if (connection.phase() == ConnectionPhase.ENDED) {
+            return;
+        }
+        switch (control) {
+            case Control.AboutPath about -> policy.onControl(via, about);
+            case Control.Close close -> {
+                if (connector != null || close.cause() == Control.Cause.DONE) {
+                    notePeerIsOpen();
+                }
+                connection.onClose(via, close);
+            }
+            case Control.Ready _ -> policy.onReady(via);
+            case Control.Hello _, Control.Proof _ -> throw new Violation("it said hello twice");
+        }
+    }
+
+    /** Returns false if a stream's frame is to be dropped, because the connection is ending. */
+    private boolean admitStreamFrame(long lead) throws Violation {
+        if ((!via.up || connection.phase() != ConnectionPhase.OPEN) && !admitBeforeOrAfterOpen()) {
+            return false;
+        }
+        if (Frames.streamOf(Frames.log(lead)) == Service.STREAM) {
+            var _ = connection.remote().makeOnce();
+        }
+        return true;
+    }
+
+    private boolean admitBeforeOrAfterOpen() throws Violation {
+        if (connection.phase() != ConnectionPhase.ENDED) {
+            notePeerIsOpen();
+        }
+        ConnectionPhase phase = connection.phase();
+        if (phase == ConnectionPhase.UPGRADING || (phase.carriesData() && !via.up)) {
+            throw new Violation("it sent data before the transport was agreed");
+        }
+        if (phase == ConnectionPhase.DRAINING) {
+            // The frame may confirm the last bytes, and the flush then finishes the drain.
+            connection.flushSoon();
+        }
+        return phase.carriesData();
+    }
+
+    /** Only an open connection sends such a frame. It can overtake the control frame that would have told this end so. */
+    private void notePeerIsOpen() {
+        if (connector != null) {
+            connector.onTraffic();
+        } else {
+            policy.onSocketTraffic();
+        }
+    }
+
+    private static int token(MemorySegment frame, long at, long lead) throws Violation {
+        Frames.checkLength(lead, Frames.PING_LENGTH);
+        return (int) Frames.word(frame, at, 1);
+    }
+}

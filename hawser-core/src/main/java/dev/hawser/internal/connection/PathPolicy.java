@@ -1,0 +1,268 @@
+package dev.hawser.internal.connection;
+
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Transport;
+import dev.hawser.TransportMode;
+import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.StreamSocket;
+import dev.hawser.internal.owner.HandleOwner;
+import dev.hawser.internal.path.TcpPath;
+import dev.hawser.internal.remote.ConnectionServices;
+import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.Violation;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which paths a connection has and what follows when they come and go: the upgrade or fallback at the start, failover
+ * later, and a replaced TCP socket.
+ */
+final class PathPolicy {
+    private final ConnectionState connection;
+    private final LoopResources resources;
+    private final Negotiated negotiated;
+    private final Paths paths;
+    private final Liveness liveness;
+    private final Counters counters;
+    private final List<PathConnector> rails = new ArrayList<>();
+    private final Map<PathConnector, String> failedAtFirst = new LinkedHashMap<>();
+    private Runnable onSocketLost = () -> {};
+    private volatile Transport transport;
+    private int resumed;
+    private boolean hadRdma;
+
+    PathPolicy(ConnectionState connection, LoopResources resources, Paths paths, Liveness liveness) {
+        this.connection = connection;
+        this.resources = resources;
+        this.negotiated = connection.negotiated();
+        this.paths = paths;
+        this.liveness = liveness;
+        this.counters = connection.counters();
+        this.transport = new Transport(false, negotiated.addresses(), Optional.of("the handshake is not over"));
+        for (int index = 0; index < negotiated.railCount(); index++) {
+            rails.add(new PathConnector(connection, this, index, resources, paths));
+        }
+    }
+
+    /** Any thread may ask. */
+    Transport transport() {
+        return transport;
+    }
+
+    List<ConnectionServices.RailEndpoint> railEndpoints() {
+        return !transport.rdma()
+                ? List.of()
+                : rails.stream()
+                        .flatMap(connector -> connector.railEndpoint().stream())
+                        .toList();
+    }
+
+    void onSocketLost(Runnable action) {
+        onSocketLost = action;
+    }
+
+    void start(HandleOwner<StreamSocket> socket) throws FabricException {
+        addSocket(socket, negotiated);
+        Optional<String> ruledOut = negotiated.rdmaRuledOut();
+        if (ruledOut.isPresent() && negotiated.own().link().isEmpty()) {
+            fallBack(ruledOut.get());
+        } else if (ruledOut.isPresent()) {
+            if (negotiated.client()) {
+                paths.sendControlFrame(new Control.Ready());
+            }
+        } else if (negotiated.client()) {
+            rails.forEach(PathConnector::offer);
+        }
+    }
+
+    /**
+     * Returns the socket while no RDMA path has been up and none is being set up. If it fails now, the connection is
+     * lost. If a path comes up first, the peer has read that set-up from this socket, and so everything before it.
+     * Waiting control frames go first, since one may be what tells the peer to expect data.
+     */
+    Optional<TcpPath> onlyPath() {
+        PathState[] all = paths.all();
+        return !hadRdma && all.length == 1 && !all[0].hasControl() && all[0].path() instanceof TcpPath socket
+                ? Optional.of(socket)
+                : Optional.empty();
+    }
+
+    /** Takes a new socket in place of the old one, unless a later one has overtaken it, or nothing can have bridged the gap. */
+    void resume(HandleOwner<StreamSocket> socket, Negotiated later) {
+        if (!connection.phase().carriesData() || !hadRdma || later.resumeAttempt() - resumed <= 0) {
+            socket.close();
+            return;
+        }
+        resumed = later.resumeAttempt();
+        paths.tcp().ifPresent(paths::remove);
+        try {
+            addSocket(socket, later);
+            liveness.cancelChallenge();
+            connection.flushSoon();
+        } catch (FabricException e) {
+            socket.close();
+            resumeFailed(e);
+        }
+    }
+
+    void resumeFailed(FabricException error) {
+        if (paths.tcp().isEmpty()) {
+            socketGone("its new TCP socket failed: " + error.getMessage());
+        }
+    }
+
+    void onControl(PathState via, Control.AboutPath control) throws Violation {
+        if (control.rail() >= rails.size()) {
+            throw new Violation("it used rail " + control.rail() + ", but " + rails.size() + " were agreed");
+        }
+        rails.get(control.rail()).onControl(via, control);
+    }
+
+    /** An end that has lost a named link's tie-break drops its socket. So each opens only when the other has spoken again. */
+    void onReady(PathState via) throws Violation {
+        if (!isUpgrading() || negotiated.rdmaRuledOut().isEmpty()) {
+            throw new Violation("it sent Ready out of turn");
+        }
+        if (!negotiated.client()) {
+            via.send(new Control.Ready());
+        }
+        fallBack(negotiated.rdmaRuledOut().get());
+    }
+
+    /** The peer has sent what only an open connection sends. A client may learn from that how the handshake ended. */
+    void onSocketTraffic() {
+        if (isUpgrading() && negotiated.client() && negotiated.failover() && !failedAtFirst.isEmpty()) {
+            // The server opened on a rail that this end then lost, and failed over while another rail is still on its
+            // way.
+            fallBack(failedAtFirst.values().iterator().next());
+        }
+    }
+
+    void onRailUp() {
+        hadRdma = true;
+        showTransport("");
+        connection.note("rdma-up", "");
+        if (isUpgrading()) {
+            connection.open();
+        }
+        connection.flushSoon();
+    }
+
+    void onRailDown(PathConnector connector, boolean wasUp, String reason) {
+        if (!isUpgrading()) {
+            if (wasUp && carryOn(reason) && connection.phase().carriesData()) {
+                counters.add(Counter.FAILOVERS, 1);
+                connection.note("failover", reason);
+                resources
+                        .loop()
+                        .errors()
+                        .warn(
+                                "failover",
+                                "the connection to " + negotiated.peerAddress() + " carries on over "
+                                        + (transport.rdma() ? transport.detail() : "TCP") + ": " + reason);
+            }
+        } else if (failedAtFirst.put(connector, reason) == null && failedAtFirst.size() == rails.size()) {
+            fallBack(reason);
+        }
+    }
+
+    /** Returns what handles the frames of a new path. {@code connector} is null for a socket. */
+    IncomingFrames incomingFrames(PathState via, @Nullable PathConnector connector) {
+        return new IncomingFrames(connection, this, liveness, via, connector);
+    }
+
+    private boolean isUpgrading() {
+        return connection.phase() == ConnectionPhase.UPGRADING;
+    }
+
+    private void onSocketDown(PathState tcp, String cause) {
+        if (paths.remove(tcp)) {
+            socketGone(cause);
+        }
+    }
+
+    private void socketGone(String cause) {
+        if (connection.phase() == ConnectionPhase.CLOSE_SENT && !paths.up().isEmpty()) {
+            connection.shortenCloseWait();
+        } else if (!connection.phase().carriesData()) {
+            connection.lose(cause);
+        } else if (carryOn(cause)) {
+            liveness.challenge(cause);
+            onSocketLost.run();
+        }
+    }
+
+    private void addSocket(HandleOwner<StreamSocket> socket, Negotiated with) throws FabricException {
+        PathState tcp = paths.newPath(this::onSocketDown);
+        TcpPath path = connection.adopt(new TcpPath(
+                resources.loop(),
+                resources.pool(),
+                resources.socketBuffers(),
+                socket,
+                with.addresses(),
+                incomingFrames(tcp, null)));
+        try {
+            path.open();
+        } catch (FabricException e) {
+            path.close();
+            throw e;
+        }
+        tcp.up = true;
+        paths.add(tcp, path);
+    }
+
+    private void fallBack(String reason) {
+        if (negotiated.rdmaRequired()) {
+            connection.end(
+                    rails.stream().anyMatch(PathConnector::metShortage)
+                            ? Ending.failure(
+                                    new HawserException.Limit(
+                                            "RDMA with " + negotiated.peerAddress() + " could not be set up: " + reason,
+                                            null),
+                                    Control.Cause.RDMA_UNAVAILABLE,
+                                    reason)
+                            : Ending.noRdma(negotiated.peerAddress(), reason));
+            return;
+        }
+        if (negotiated.own().mode() == TransportMode.AUTO) {
+            counters.add(Counter.FALLBACKS, 1);
+            connection.note("fallback", reason);
+        }
+        showTransport(reason);
+        connection.open();
+    }
+
+    /** A path that was in use has gone. Returns whether the connection goes on. */
+    private boolean carryOn(String cause) {
+        List<PathState> left = paths.carryingData();
+        boolean usable =
+                !left.isEmpty() && negotiated.failover() && (left.getFirst().isRdma() || !negotiated.rdmaRequired());
+        if (left.isEmpty() || (!usable && connection.phase().carriesData())) {
+            // The peer may have said why before its queue pair went.
+            paths.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
+            connection.lose(liveness.explain(cause));
+            return false;
+        }
+        if (connection.phase().carriesData()) {
+            showTransport(cause);
+            liveness.active();
+        }
+        connection.flushSoon();
+        return true;
+    }
+
+    private void showTransport(String fallbackReason) {
+        List<PathState> carrying = paths.carryingData();
+        boolean rdma = carrying.getFirst().isRdma();
+        String detail =
+                carrying.stream().map(pathState -> pathState.path().describe()).collect(Collectors.joining(" and "));
+        transport = new Transport(rdma, detail, rdma ? Optional.empty() : Optional.of(fallbackReason));
+    }
+}

@@ -1,0 +1,165 @@
+package dev.hawser.netty;
+
+import dev.hawser.spi.eventloop.EmbeddedNode;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.IoEventLoopGroup;
+import io.netty.channel.IoHandle;
+import io.netty.channel.IoHandler;
+import io.netty.channel.IoHandlerContext;
+import io.netty.channel.IoOps;
+import io.netty.channel.IoRegistration;
+import io.netty.util.concurrent.ThreadAwareExecutor;
+import java.util.ArrayDeque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Runs Hawser's engine on a Netty event loop, which owns it. Netty calls {@link #wakeup} and {@link #isCompatible} from any
+ * thread, and the rest on that loop.
+ */
+final class EngineHandler implements IoHandler {
+    /** Netty asks for the time spent on I/O from 4.2.5 on. */
+    private static final boolean CAN_REPORT_TIME = Stream.of(IoHandlerContext.class.getMethods())
+            .anyMatch(method -> method.getName().equals("shouldReportActiveIoTime"));
+
+    final EmbeddedNode host;
+    final PlainServers plainServers = new PlainServers();
+
+    /** The closes that the loop has to finish before it ends. */
+    final Set<Linger> lingering = new LinkedHashSet<>();
+
+    private final ThreadAwareExecutor executor;
+    private final Set<Attachment> attached = new LinkedHashSet<>();
+    private final Queue<Runnable> ready = new ArrayDeque<>();
+    private long wakeByNs;
+
+    EngineHandler(ThreadAwareExecutor executor, EmbeddedNode host) {
+        this.executor = executor;
+        this.host = host;
+    }
+
+    static boolean isUsedBy(EventLoopGroup group) {
+        return group instanceof IoEventLoopGroup io && io.isCompatible(Attachment.class);
+    }
+
+    @Override
+    public void initialize() {
+        host.enter();
+    }
+
+    @Override
+    public int run(IoHandlerContext context) {
+        long nowNs = host.tick();
+        host.turn(ready.isEmpty() && context.canBlock() ? longestSleepNs(nowNs, context.delayNanos(nowNs)) : 0);
+        boolean timed = CAN_REPORT_TIME && context.shouldReportActiveIoTime();
+        long startNs = timed ? host.tick() : 0;
+        int count = runReady();
+        if (timed) {
+            context.reportActiveIoTime(host.tick() - startNs);
+        }
+        return count;
+    }
+
+    /** Netty runs its tasks once more after this, but not after {@link #destroy}, so closes have to finish here. */
+    @Override
+    public void prepareToDestroy() {
+        host.beginShutdown();
+        List.copyOf(attached).forEach(Attachment::close);
+        while (!lingering.isEmpty()) {
+            List.copyOf(lingering).forEach(linger -> host.guarded(linger::advance));
+            if (ready.isEmpty()) {
+                host.shutdownTurn();
+            }
+            runReady();
+        }
+    }
+
+    @Override
+    public void destroy() {
+        // One of the loop's last tasks may have registered a channel.
+        prepareToDestroy();
+        host.close();
+    }
+
+    @Override
+    public IoRegistration register(IoHandle handle) {
+        if (!(handle instanceof Attachment attachment)) {
+            throw new IllegalArgumentException(handle.getClass().getName() + " is not one of Hawser's channels");
+        }
+        host.enter();
+        attached.add(attachment);
+        return new Registration(attachment);
+    }
+
+    @Override
+    public void wakeup() {
+        if (!inLoop()) {
+            host.wakeUp();
+        }
+    }
+
+    @Override
+    public boolean isCompatible(Class<? extends IoHandle> handleType) {
+        return handleType == Attachment.class;
+    }
+
+    boolean inLoop() {
+        return executor.isExecutorThread(Thread.currentThread());
+    }
+
+    /** Runs a channel's work after the engine's turn. */
+    void enqueue(Runnable work) {
+        ready.add(work);
+    }
+
+    /** One that becomes ready again meanwhile waits until the tasks and the engine have had their turns. */
+    private int runReady() {
+        int count = ready.size();
+        for (int i = 0; i < count; i++) {
+            host.guarded(ready.remove());
+        }
+        return count;
+    }
+
+    /** With no task due, Netty allows a second from now. Keeping to one deadline saves setting a timer each time. */
+    private long longestSleepNs(long nowNs, long allowedNs) {
+        long leftNs = wakeByNs - nowNs;
+        if (leftNs > 0 && leftNs <= allowedNs) {
+            return leftNs;
+        }
+        wakeByNs = nowNs + allowedNs;
+        return allowedNs;
+    }
+
+    private final class Registration implements IoRegistration {
+        private final Attachment attachment;
+
+        Registration(Attachment attachment) {
+            this.attachment = attachment;
+        }
+
+        @Override
+        @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Netty's signature.
+        public <T> T attachment() {
+            return (T) EngineHandler.this;
+        }
+
+        @Override
+        public long submit(IoOps ops) {
+            throw new UnsupportedOperationException("Hawser's channels call the engine directly");
+        }
+
+        @Override
+        public boolean isValid() {
+            return attached.contains(attachment);
+        }
+
+        @Override
+        public boolean cancel() {
+            return attached.remove(attachment);
+        }
+    }
+}

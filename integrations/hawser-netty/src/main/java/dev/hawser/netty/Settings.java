@@ -1,0 +1,117 @@
+package dev.hawser.netty;
+
+import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.Secret;
+import dev.hawser.TransportMode;
+import io.netty.channel.ChannelOption;
+import java.time.Duration;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Hawser's options on one channel, until it binds or connects. Thread-safe. */
+final class Settings {
+    /** A closed socket outlasts a pause of its peer, so a close gives up only on a peer that counts as lost. */
+    private static final Duration LINGER = Duration.ofMinutes(1);
+
+    private Options chosen = Options.defaults();
+    private PlainTcp plain = PlainTcp.NEVER;
+    private Duration plainWait = Duration.ofSeconds(1);
+    private @Nullable String fixedBecause;
+
+    static ChannelOption<?>[] names() {
+        return Stream.concat(
+                        HawserChannelOption.all().keySet().stream(),
+                        Stream.of(HawserChannelOption.PLAIN_TCP, HawserChannelOption.PLAIN_TCP_WAIT))
+                .toArray(ChannelOption<?>[]::new);
+    }
+
+    /** Returns null if the option is not one of Hawser's. */
+    synchronized @Nullable Object get(ChannelOption<?> name) {
+        Option<?> option = HawserChannelOption.all().get(name);
+        if (option != null) {
+            return chosen.get(option);
+        }
+        return name.equals(HawserChannelOption.PLAIN_TCP)
+                ? plain
+                : name.equals(HawserChannelOption.PLAIN_TCP_WAIT) ? plainWait : null;
+    }
+
+    /** Returns false if the option is not one of Hawser's. */
+    synchronized boolean set(ChannelOption<?> name, Object value) {
+        if (get(name) == null) {
+            return false;
+        }
+        if (fixedBecause != null) {
+            throw new IllegalStateException(name + " cannot be set now: " + fixedBecause);
+        }
+        Option<?> option = HawserChannelOption.all().get(name);
+        if (option != null) {
+            chosen = chosen.overriddenBy(only(option, value));
+        } else if (name.equals(HawserChannelOption.PLAIN_TCP)) {
+            plain = (PlainTcp) value;
+        } else {
+            plainWait = checkWait((Duration) value);
+        }
+        return true;
+    }
+
+    /** Settles them, on top of the event loop's and then of {@code implied}, which Netty's own options ask for. */
+    synchronized void fix(Options node, Options implied) {
+        Options base = node.isSet(Option.CLOSE_TIMEOUT)
+                ? node
+                : node.toBuilder().set(Option.CLOSE_TIMEOUT, LINGER).build();
+        Options all = base.overriddenBy(implied).overriddenBy(chosen);
+        if (plain == PlainTcp.ALWAYS && rulesOutPlain(all)) {
+            throw new IllegalArgumentException(
+                    "plain TCP cannot prove a secret or use RDMA, so it cannot always be used with the options secret-file or transport=rdma");
+        }
+        chosen = all;
+        fixedBecause = "the channel is already bound or connected";
+    }
+
+    synchronized Options options() {
+        return chosen;
+    }
+
+    /** Returns how long a silent peer is given to show that it speaks Hawser: 0 if none does, and -1 if all must. */
+    synchronized long plainPatienceNs() {
+        return switch (rulesOutPlain(chosen) ? PlainTcp.NEVER : plain) {
+            case NEVER -> -1;
+            case WHEN_NEEDED -> plainWait.toNanos();
+            case ALWAYS -> 0;
+        };
+    }
+
+    /** Takes a server's, for one of its children. */
+    synchronized void inherit(Settings server) {
+        synchronized (server) {
+            chosen = server.chosen;
+            plain = server.plain;
+            plainWait = server.plainWait;
+        }
+        fixedBecause = "the client has been greeted already; give it to ServerBootstrap.option, not childOption";
+    }
+
+    @SuppressWarnings("unchecked") // A ChannelOption<T> stands for an Option<T>.
+    private static <T> Options only(Option<T> option, Object value) {
+        Options single = Options.builder().set(option, (T) value).build();
+        try {
+            return Options.defaults().overriddenBy(single);
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(
+                    "option " + option + " applies to a whole event loop: give it to HawserIoHandler.newFactory", e);
+        }
+    }
+
+    private static boolean rulesOutPlain(Options options) {
+        return !options.get(Option.SECRET).equals(Secret.NONE) || options.get(Option.TRANSPORT) == TransportMode.RDMA;
+    }
+
+    private static Duration checkWait(Duration wait) {
+        if (wait.compareTo(Duration.ofMillis(10)) < 0 || wait.compareTo(Duration.ofSeconds(5)) > 0) {
+            throw new IllegalArgumentException("PLAIN_TCP_WAIT must be from 10 ms to 5 s, not " + wait);
+        }
+        return wait;
+    }
+}
