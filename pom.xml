@@ -43,6 +43,7 @@
     <junit.version>5.14.4</junit.version>
     <netty.version>4.2.21.Final</netty.version>
     <gson.version>2.13.2</gson.version>
+    <jqwik.version>1.9.3</jqwik.version>
     <grpc.version>1.85.1</grpc.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>
     <!-- Tests tagged "rdma" need a device: ./check runs them in the guest. -->
