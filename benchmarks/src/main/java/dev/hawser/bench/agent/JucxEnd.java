@@ -1,5 +1,7 @@
 package dev.hawser.bench.agent;
 
+import java.util.concurrent.locks.LockSupport;
+
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -15,6 +17,7 @@ import org.openucx.jucx.ucp.UcpWorkerParams;
 /** A UCX worker for one thread, with registered buffers for a ring of tagged receives and a ring of sends. */
 final class JucxEnd {
     static final int RING = 32;
+    private static final long WAKE_EVERY_NS = 20_000_000;
 
     final UcpWorker worker;
 
@@ -24,9 +27,6 @@ final class JucxEnd {
     private final @Nullable UcpRequest[] sends = new UcpRequest[RING];
     private int received;
     private int sent;
-
-    /** Whether the worker reported no progress, and nothing was started since. */
-    private boolean idle;
 
     JucxEnd(boolean spin) {
         this.spin = spin;
@@ -39,21 +39,19 @@ final class JucxEnd {
         for (int slot = 0; slot < RING; slot++) {
             post(slot);
         }
+        if (!spin) {
+            Thread.ofPlatform().daemon().start(this::wakeNowAndThen);
+        }
     }
 
-    /**
-     * Makes progress, or waits until it can. UCX can complete a request and still report no progress, so the caller
-     * gets to look at its requests once more before this sleeps.
-     */
+    /** Makes progress, or waits until it can. */
     void progress() throws Exception {
-        if (idle && !spin) {
+        if (worker.progress() == 0 && !spin) {
             worker.waitForEvents();
         }
-        idle = worker.progress() == 0;
     }
 
     void await(UcpRequest request) throws Exception {
-        idle = false;
         while (!request.isCompleted()) {
             progress();
         }
@@ -80,7 +78,6 @@ final class JucxEnd {
 
     /** Sends the oldest receive's bytes from where they lie. */
     UcpRequest echo(UcpEndpoint to, int size) {
-        idle = false;
         return to.sendTaggedNonBlocking(memory.address() + offsetOf(received), size, 0, null);
     }
 
@@ -98,12 +95,21 @@ final class JucxEnd {
         memory.set(ValueLayout.JAVA_LONG_UNALIGNED, at + size - Long.BYTES, stamp);
         sends[sent] = to.sendTaggedNonBlocking(memory.address() + at, size, tag, null);
         sent = (sent + 1) % RING;
-        idle = false;
+    }
+
+    /**
+     * Once in some thousands of waits the worker misses its wake-up, and would sleep for ever. Probably a completion comes
+     * between its last poll and its arming, for which Soft-RoCE raises no event.
+     */
+    private void wakeNowAndThen() {
+        while (true) {
+            LockSupport.parkNanos(WAKE_EVERY_NS);
+            worker.signal();
+        }
     }
 
     private void post(int slot) {
         receives[slot] = worker.recvTaggedNonBlocking(memory.address() + offsetOf(slot), Library.MAX_SIZE, 0, 0, null);
-        idle = false;
     }
 
     private static long offsetOf(int slot) {
