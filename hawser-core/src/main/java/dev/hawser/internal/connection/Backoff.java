@@ -1,34 +1,34 @@
 package dev.hawser.internal.connection;
 
-/** Delays between attempts, which double up to a ceiling, less up to a quarter at random. */
+/** Exponential backoff: the delay doubles up to a ceiling, and jitter shortens each delay by up to a quarter. */
 public final class Backoff {
-    /** A path must have lasted this long before its loss is retried promptly, so that a flapping one is not. */
+    /** Losing a path resets the delay only if the path was up this long, so a flapping path keeps backing off. */
     private static final long STABLE_NS = 10_000_000_000L;
 
-    /** The same for {@link #afterLossNs}, whose delays grow much further. */
+    /** How long a path must have been up for its loss to reset the longer hold-down of {@link #afterLossNs}. */
     private static final long HEALTHY_NS = 60_000_000_000L;
 
     private static final long MAX_HOLD_DOWN_NS = 300_000_000_000L;
     private static final long MAX_SILENT_NS = 60_000_000_000L;
-    private static final int SILENCE_SHARE = 16;
+    private static final int OUTAGE_DIVISOR = 16;
     private static final long NEVER = -1;
 
     private final LoopResources resources;
     private final long firstNs;
-    private final long lastNs;
+    private final long ceilingNs;
     private long nextNs;
     private long gainedNs;
     private long holdDownNs;
     private long silentSinceNs = NEVER;
 
-    private Backoff(LoopResources resources, long firstNs, long lastNs) {
+    private Backoff(LoopResources resources, long firstNs, long ceilingNs) {
         this.resources = resources;
         this.firstNs = firstNs;
-        this.lastNs = lastNs;
+        this.ceilingNs = ceilingNs;
         this.nextNs = firstNs;
     }
 
-    /** The ceiling and an attempt's own deadline together bring a repaired path back within 10 s. */
+    /** The ceiling is chosen so that, with one attempt's timeout added, a repaired path is back within 10 s. */
     public static Backoff forPaths(LoopResources resources) {
         return new Backoff(resources, 250_000_000, 4_000_000_000L);
     }
@@ -39,7 +39,7 @@ public final class Backoff {
 
     public long nextNs() {
         long delayNs = jitter(nextNs);
-        nextNs = Math.min(2 * nextNs, lastNs);
+        nextNs = Math.min(2 * nextNs, ceilingNs);
         return delayNs;
     }
 
@@ -61,8 +61,8 @@ public final class Backoff {
     }
 
     /**
-     * Returns the delay after an RDMA path that was up has gone. Each loss stalls the connection's data, so for a path that
-     * keeps passing its probes and then failing, the delay doubles up to five minutes.
+     * Returns the delay after losing an RDMA path that was up. Each loss stalls the connection's data, so the delay
+     * doubles up to five minutes for a path that keeps passing its probes and then failing.
      */
     long afterLossNs() {
         lost();
@@ -71,14 +71,17 @@ public final class Backoff {
         return Math.max(nextNs(), jitter(holdDownNs));
     }
 
-    /** Returns the delay after a probe did not cross. It grows with the length of the outage, up to a minute. */
+    /** Returns the delay after a probe got no answer. It grows with the length of the outage, up to a minute. */
     long afterSilenceNs() {
         long now = resources.loop().nowNs();
         silentSinceNs = silentSinceNs == NEVER ? now : silentSinceNs;
-        return Math.max(nextNs(), jitter(Math.min((now - silentSinceNs) / SILENCE_SHARE, MAX_SILENT_NS)));
+        return Math.max(nextNs(), jitter(Math.min((now - silentSinceNs) / OUTAGE_DIVISOR, MAX_SILENT_NS)));
     }
 
-    /** Returns the delay after an end had no port to offer. That explains the failures so far, and is cheap to ask again. */
+    /**
+     * Returns the delay after either end had no RDMA port to offer. A missing port explains the earlier failures, and
+     * asking again is cheap, so this clears the longer delays for losses and unanswered probes.
+     */
     long afterRefusalNs() {
         holdDownNs = 0;
         silentSinceNs = NEVER;

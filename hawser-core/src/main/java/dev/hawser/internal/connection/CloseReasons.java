@@ -3,7 +3,7 @@ package dev.hawser.internal.connection;
 import dev.hawser.HawserException;
 import dev.hawser.internal.wire.Control;
 
-/** Reads a peer's CLOSE as the failure that this end reports. */
+/** Converts a peer's CLOSE to the exception that this end reports. */
 public final class CloseReasons {
     private CloseReasons() {}
 

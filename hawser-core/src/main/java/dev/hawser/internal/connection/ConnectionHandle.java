@@ -164,7 +164,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         }
         long timeoutNs = negotiated.options().get(Option.CLOSE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
         try {
-            // The connection keeps the deadline itself. This wait only gives up on a loop that has stopped doing so.
+            // The loop enforces the close-timeout. This wait gives up only if the loop is blocked and cannot.
             for (long seen = -1; seen != streams.confirmedBytes(); ) {
                 seen = streams.confirmedBytes();
                 if (Failures.awaitOrCancel(closed(), timeoutNs)) {
@@ -245,7 +245,10 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         return () -> send(copy);
     }
 
-    /** Always through the loop's queue: a handler that closes is in the middle of a frame. */
+    /**
+     * Starts the close, and returns whether this is the first call. The close always goes through the loop's queue,
+     * because the caller may be a handler that runs in the middle of a frame.
+     */
     private boolean startClose() {
         boolean first = closing.compareAndSet(false, true);
         if (first) {

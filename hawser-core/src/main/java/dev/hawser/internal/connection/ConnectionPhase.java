@@ -1,13 +1,13 @@
 package dev.hawser.internal.connection;
 
-/** The life of a connection. */
+/** The phases of a connection, in order. */
 public enum ConnectionPhase {
-    /** The hellos have crossed, and the ends are settling the transport. */
+    /** The ends have exchanged hellos, and are agreeing on the transport. */
     UPGRADING,
     OPEN,
     /** This end is closing, and waits for the peer to confirm what it sent. */
     DRAINING,
-    /** This end has sent its last frame, and waits a moment for the peer's. */
+    /** This end has sent CLOSE, and waits briefly for the peer's CLOSE. */
     CLOSE_SENT,
     ENDED;
 

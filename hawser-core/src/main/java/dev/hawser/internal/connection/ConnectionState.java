@@ -31,22 +31,25 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection's lifecycle. It outlives its paths, and there is one way out of it: whatever ends it calls {@link #end},
- * and the teardown follows at the end of the turn, so that no frame or handler is in progress by then.
+ * A connection's lifecycle. A connection outlives its individual paths. Whatever ends it calls {@link #end}, and the
+ * teardown follows at the end of the turn, when no frame or handler is in progress.
  */
 public final class ConnectionState extends Owner implements Evictable {
-    /** Told once how the handshake ended, on the connection's loop. */
+    /** Receives the outcome of the handshake: exactly one call, on the connection's loop. */
     public interface Opening {
         void opened(ConnectionState connection);
 
-        /** Everything has been released by now. */
+        /** Called after the connection has released everything. */
         void failed(HawserException error);
     }
 
-    /** The peer has confirmed everything by then. This wait only keeps a reset from overtaking the last frame. */
+    /**
+     * How long to wait for the peer's CLOSE. The peer has already confirmed all data, so the wait only keeps a reset
+     * from overtaking this end's CLOSE.
+     */
     private static final long PEER_CLOSE_NS = 1_000_000_000;
 
-    /** What is left of that wait once the socket has ended: time for the device to send the last frame. */
+    /** The limit on that wait once the socket has ended: enough for the device to send this end's CLOSE. */
     private static final long LAST_FRAME_NS = 5_000_000;
 
     private final LoopResources resources;
@@ -69,11 +72,14 @@ public final class ConnectionState extends Owner implements Evictable {
 
     private @Nullable Ending ending;
     private @Nullable HawserException outcome;
-    private volatile @Nullable HawserException abortWanted;
+    private volatile @Nullable HawserException pendingAbort;
     private volatile boolean lostData;
     private boolean opened;
 
-    /** Whether its close-timeout counts from the last progress. An owner's close must end on time, so there it does not. */
+    /**
+     * Whether the close-timeout restarts each time the peer confirms more bytes. It does when the application closes
+     * the connection, but not when an owner does, since an owner's close must end on time.
+     */
     private boolean timeoutFollowsProgress;
 
     private long confirmedBytes;
@@ -108,7 +114,10 @@ public final class ConnectionState extends Owner implements Evictable {
         this.handle = new ConnectionHandle(this);
     }
 
-    /** Takes over the socket from its owner, on that owner's loop, and goes on with the handshake on its own. */
+    /**
+     * Takes the socket from its present owner, and continues the handshake on this connection's loop. Call it on the
+     * loop of the socket's owner.
+     */
     public void start(HandleOwner<StreamSocket> socket) {
         whenClosed(this::report);
         try {
@@ -120,7 +129,10 @@ public final class ConnectionState extends Owner implements Evictable {
         }
     }
 
-    /** Like {@link #start}, for a socket that replaces the present one. If that fails, its owner keeps it. */
+    /**
+     * Like {@link #start}, for a socket that replaces the present one. If the takeover fails, the socket stays with its
+     * old owner.
+     */
     public void resume(HandleOwner<StreamSocket> socket, Negotiated later) {
         try {
             var _ = takeOver(socket, own -> policy.resume(own, later));
@@ -129,7 +141,7 @@ public final class ConnectionState extends Owner implements Evictable {
         }
     }
 
-    /** Names what a client does, on the loop, when its socket has gone and the connection lives on. */
+    /** Sets the action that a client runs, on the loop, when the socket is lost but the connection survives. */
     public void onSocketLost(Runnable action) {
         policy.onSocketLost(action);
     }
@@ -139,7 +151,7 @@ public final class ConnectionState extends Owner implements Evictable {
         return phase == ConnectionPhase.OPEN ? policy.onlyPath() : Optional.empty();
     }
 
-    /** Has the present socket's large frames read into {@code landing}. */
+    /** Makes the present socket read large frames into memory from {@code allocator}. */
     public void readLargeFramesInto(FrameAllocator allocator) {
         paths.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readLargeFramesInto(allocator));
     }
@@ -148,7 +160,7 @@ public final class ConnectionState extends Owner implements Evictable {
         return negotiated;
     }
 
-    /** From any thread: there is reason to think that the peer has forgotten this connection, so ask it now. */
+    /** Pings the peer now, because it may have lost this connection. Any thread may call it. */
     public void checkPeer() {
         loop().execute(() -> {
             if (phase.carriesData()) {
@@ -163,7 +175,7 @@ public final class ConnectionState extends Owner implements Evictable {
         return counters.get(Counter.MESSAGES_RECEIVED) > 0 || streams.confirmedBytes() > 0;
     }
 
-    /** Returns why it ended, in good order or not, once it has closed. */
+    /** Returns why the connection ended, whether cleanly or not. Call it only after the connection has closed. */
     public HawserException endReason() {
         return outcome != null ? outcome : Objects.requireNonNull(ending).reason();
     }
@@ -190,15 +202,15 @@ public final class ConnectionState extends Owner implements Evictable {
         abort(new HawserException.Closed("the connection to " + peer + " " + why, null));
     }
 
-    /** Like {@link #abort}, from any thread. An owner's close that reaches the loop first aborts as well. */
+    /** Like {@link #abort}, from any thread. If an owner's close reaches the loop first, that close aborts too. */
     public void abortSoon(HawserException reason) {
-        abortWanted = reason;
+        pendingAbort = reason;
         loop().execute(() -> abort(reason));
     }
 
-    /** Aborts after a delay, on its loop. An owner's close that comes first aborts at once. */
+    /** Aborts after a delay, or at once if an owner closes the connection sooner. Call it on the loop. */
     public void abortAfter(long delayNs) {
-        abortWanted = closedHere();
+        pendingAbort = closedHere();
         timer(handle::abort).after(delayNs);
     }
 
@@ -227,14 +239,14 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     /**
-     * Returns, once it has closed, the failure that left messages unconfirmed, if there was one. A peer's close in good
-     * order is no failure: its application wanted no more, and would have dropped them on arrival.
+     * Returns the failure that left messages unconfirmed, or null. Call it after the connection has closed. A clean
+     * close by the peer is not a failure: its application wanted no more messages, and would have dropped them.
      */
     public @Nullable HawserException failureThatLostData() {
         return lostData && !Objects.requireNonNull(ending).orderly() ? outcome : null;
     }
 
-    /** Ends it now, for an owner whose own close-timeout is over, and reports what is lost. */
+    /** Ends the connection now, because its owner's close-timeout has expired, and reports any unconfirmed messages. */
     public void giveUp(long timeoutNs) {
         if (phase.carriesData() && !streams.isConfirmed()) {
             timeoutFollowsProgress = false;
@@ -244,7 +256,7 @@ public final class ConnectionState extends Owner implements Evictable {
         }
     }
 
-    /** Returns whether it ended with messages that the peer had not confirmed. */
+    /** Returns whether the connection ended with messages that the peer had not confirmed. */
     boolean lostData() {
         return lostData;
     }
@@ -277,7 +289,7 @@ public final class ConnectionState extends Owner implements Evictable {
     /** Closes gracefully, whether the application or an owner asks for it. */
     @Override
     protected void stop() {
-        HawserException aborted = abortWanted;
+        HawserException aborted = pendingAbort;
         if (aborted != null) {
             abort(aborted);
         } else if (phase == ConnectionPhase.UPGRADING) {
@@ -293,7 +305,7 @@ public final class ConnectionState extends Owner implements Evictable {
         }
     }
 
-    /** Closes for the application. */
+    /** Closes at the application's request, so the close-timeout restarts whenever the peer confirms more. */
     public void closeForApplication() {
         if (isOpen()) {
             timeoutFollowsProgress = true;
@@ -400,8 +412,8 @@ public final class ConnectionState extends Owner implements Evictable {
         }
     }
 
-    private void sendClose(Control.Cause cause, String words) {
-        Control.Close close = new Control.Close(cause, words, streams.receipts());
+    private void sendClose(Control.Cause cause, String text) {
+        Control.Close close = new Control.Close(cause, text, streams.receipts());
         paths.up().forEach(pathState -> pathState.send(close));
     }
 
@@ -416,7 +428,8 @@ public final class ConnectionState extends Owner implements Evictable {
         }
         Ending how = Ending.closedByPeer(peer, close);
         if (!via.isRdma() && !how.orderly() && transport().rdma()) {
-            // A turn reads sockets first. What came over RDMA before the abort is still in the completion queue.
+            // A turn reads sockets first, so frames sent over RDMA before the abort may still be in the completion
+            // queue. Defer the end until they have been delivered.
             loop().execute(() -> end(how));
         } else {
             end(how);
@@ -459,7 +472,10 @@ public final class ConnectionState extends Owner implements Evictable {
                 "its close timed out with messages unconfirmed"));
     }
 
-    /** The first cause wins. Once the peer has confirmed everything, nothing can spoil the close. */
+    /**
+     * Ends the connection, and schedules the teardown. Only the first call counts. In {@code CLOSE_SENT} the peer has
+     * confirmed everything, so the close is clean whatever {@code how} says.
+     */
     void end(Ending how) {
         assert loop().inLoop();
         if (phase != ConnectionPhase.ENDED) {

@@ -8,9 +8,10 @@ import org.jspecify.annotations.Nullable;
  * How a connection ends.
  *
  * @param reason what later operations fail with
- * @param orderly whether it is a close in good order, which is a success if all that was sent is confirmed
- * @param cleanInput whether the peer has vouched that all it sent has arrived
- * @param farewell what to tell the peer, if it has not been told and may be listening
+ * @param orderly whether it is a clean close, which succeeds if the peer has confirmed everything sent to it
+ * @param cleanInput whether the peer's CLOSE guarantees that everything it sent has arrived
+ * @param causeToSend the cause for the CLOSE that this end sends, or null if the peer needs no further CLOSE
+ * @param textToSend the explanation in that CLOSE
  */
 record Ending(
         HawserException reason,
@@ -18,8 +19,8 @@ record Ending(
         boolean cleanInput,
         Control.@Nullable Cause causeToSend,
         String textToSend) {
-    static Ending failure(HawserException reason, Control.Cause farewell, String words) {
-        return new Ending(reason, false, false, farewell, words);
+    static Ending failure(HawserException reason, Control.Cause cause, String text) {
+        return new Ending(reason, false, false, cause, text);
     }
 
     static Ending violation(String peer, String how) {

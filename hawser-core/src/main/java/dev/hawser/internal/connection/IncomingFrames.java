@@ -10,7 +10,7 @@ import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** Takes what arrives on one path, checks that the connection's phase allows it, and hands it to the part that it is for. */
+/** Receives one path's frames, checks that the connection's phase allows each, and dispatches it. */
 final class IncomingFrames implements Path.Events {
     private final ConnectionState connection;
     private final Streams streams;
@@ -138,7 +138,10 @@ final class IncomingFrames implements Path.Events {
         return phase.carriesData();
     }
 
-    /** Only an open connection sends such a frame. It can overtake the control frame that would have told this end so. */
+    /**
+     * Called for a frame that only an open connection sends. Such a frame can overtake the control frame that completes
+     * the upgrade, so it may complete the upgrade in its place.
+     */
     private void notePeerIsOpen() {
         if (connector != null) {
             connector.onTraffic();

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A connection's remote memory, which is made when either end first uses it, and what that needs of the connection. */
+/** Creates a connection's {@link RemoteMemory} when either end first uses it, and gives it access to the connection. */
 final class LazyRemoteMemory implements ConnectionServices {
     private final ConnectionState connection;
     private final LoopResources resources;
@@ -43,7 +43,7 @@ final class LazyRemoteMemory implements ConnectionServices {
         return made;
     }
 
-    /** Returns null if the connection has ended without it. */
+    /** Returns the remote memory, creating it if necessary, or null if the connection ended before it was created. */
     @Nullable
     RemoteMemory makeOnce() {
         RemoteMemory made = memory;

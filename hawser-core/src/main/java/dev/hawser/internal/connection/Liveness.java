@@ -12,31 +12,31 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * Finds dead paths and dead peers, with one timer that runs slowly while the connection is idle.
+ * Detects dead paths and dead peers, with one timer that fires less often while the connection is idle.
  *
- * <p>When a path has been quiet, all paths are pinged. A path is dead only if it stays silent while the peer answers on
- * another, so a peer that is merely paused loses none. The peer is dead when all are silent for the peer timeout. Its
- * loop answers pings by itself, so a slow reader is never taken for dead.
+ * <p>When any path has been quiet, all paths are pinged. A path is dead only if it stays silent while the peer answers
+ * on another, so a peer that is merely paused loses no path. The peer is dead when all paths are silent for the
+ * peer-timeout. The peer's loop answers pings without its application, so a slow reader is never taken for dead.
  */
 final class Liveness {
     private static final long MAX_TICK_NS = 250_000_000;
 
     /** How long another path has to answer once the TCP socket has ended. */
-    private static final long LAST_CHANCE_NS = 1_000_000_000;
+    private static final long CHALLENGE_TIMEOUT_NS = 1_000_000_000;
 
     private final Consumer<String> onPeerLost;
     private final Loop loop;
     private final Paths paths;
     private final Streams streams;
     private final Timer timer;
-    private final Timer lastChance;
+    private final Timer challengeTimer;
     private final long heartbeatNs;
     private final long busyHeartbeatNs;
     private final long pathTimeoutNs;
     private final long peerTimeoutNs;
     private final long tickNs;
     private Map<PathState, Integer> challenges = Map.of();
-    private String tcpLoss = "";
+    private String tcpLossCause = "";
     private boolean ticking;
 
     Liveness(Owner connection, Negotiated negotiated, Paths paths, Streams streams, Consumer<String> onPeerLost) {
@@ -45,18 +45,18 @@ final class Liveness {
         this.paths = paths;
         this.streams = streams;
         this.timer = connection.timer(this::tick);
-        this.lastChance = connection.timer(this::checkChallenges);
+        this.challengeTimer = connection.timer(this::checkChallenges);
         Options options = negotiated.options();
         this.peerTimeoutNs = options.get(Option.PEER_TIMEOUT).toNanos();
         this.heartbeatNs = Math.min(options.get(Option.HEARTBEAT).toNanos(), peerTimeoutNs / 3);
-        // Without failover a dead path ends the connection, so it gets as much patience as the peer.
+        // Without failover a dead path ends the connection, so the peer-timeout applies to the path too.
         this.pathTimeoutNs =
                 negotiated.failover() ? options.get(Option.PATH_TIMEOUT).toNanos() : peerTimeoutNs;
         this.busyHeartbeatNs = Math.min(heartbeatNs, pathTimeoutNs / 2);
         this.tickNs = Math.min(MAX_TICK_NS, busyHeartbeatNs / 2);
     }
 
-    /** There is traffic, which is watched more closely than silence. */
+    /** Switches the timer to the short tick, which is used while there is traffic. */
     void active() {
         if (!ticking) {
             ticking = true;
@@ -76,21 +76,27 @@ final class Liveness {
 
     /** The TCP socket has ended, so the peer is dead unless another path answers promptly. */
     void challenge(String cause) {
-        tcpLoss = cause;
+        tcpLossCause = cause;
         challenges = new LinkedHashMap<>();
         paths.up().forEach(pathState -> challenges.put(pathState, pathState.challenge()));
-        lastChance.after(LAST_CHANCE_NS);
+        challengeTimer.after(CHALLENGE_TIMEOUT_NS);
     }
 
-    /** A new socket has been agreed, so the peer lives. A silent path is then found dead in the ordinary way. */
+    /**
+     * Cancels the {@link #challenge}, because a new socket proves that the peer is alive. A silent path is then
+     * detected by the ordinary pings.
+     */
     void cancelChallenge() {
-        lastChance.cancel();
+        challengeTimer.cancel();
         challenges = Map.of();
     }
 
-    /** Returns the better explanation for the loss of the last path: an unanswered end of the socket came first. */
+    /**
+     * Returns the cause to report for losing the last path. If the socket ended earlier and no path has answered since,
+     * that is why the socket ended, and otherwise {@code cause}.
+     */
     String explain(String cause) {
-        return challenges.isEmpty() || answered() ? cause : tcpLoss;
+        return challenges.isEmpty() || answered() ? cause : tcpLossCause;
     }
 
     private boolean answered() {
@@ -99,7 +105,7 @@ final class Liveness {
 
     private void checkChallenges() {
         if (!answered()) {
-            onPeerLost.accept(tcpLoss);
+            onPeerLost.accept(tcpLossCause);
         }
         challenges = Map.of();
     }
@@ -110,20 +116,20 @@ final class Liveness {
         boolean busy = streams.isBusy();
         boolean traffic = false;
         long heardNs = 0;
-        long askedNs = now;
+        long oldestPingNs = now;
         boolean quiet = false;
         for (PathState pathState : paths.all()) {
             if (pathState.up) {
                 traffic |= pathState.stampData();
                 heardNs = Math.max(heardNs, pathState.heardNs);
-                askedNs = pathState.pingedNs == PathState.NEVER ? askedNs : Math.min(askedNs, pathState.pingedNs);
-                long patienceNs = busy && paths.carriesData(pathState) ? busyHeartbeatNs : heartbeatNs;
+                oldestPingNs = pathState.pingedNs == PathState.NEVER ? oldestPingNs : Math.min(oldestPingNs, pathState.pingedNs);
+                long intervalNs = busy && paths.carriesData(pathState) ? busyHeartbeatNs : heartbeatNs;
                 quiet |= pathState.path().shrink()
-                        || (pathState.pingedNs == PathState.NEVER && now - pathState.heardNs >= patienceNs);
+                        || (pathState.pingedNs == PathState.NEVER && now - pathState.heardNs >= intervalNs);
             }
         }
-        // The peer must also have been asked: this process may be the one that was paused.
-        if (now - heardNs >= peerTimeoutNs && now - askedNs >= heartbeatNs) {
+        // Also require a ping that has gone unanswered, since this process may be the one that was paused.
+        if (now - heardNs >= peerTimeoutNs && now - oldestPingNs >= heartbeatNs) {
             onPeerLost.accept("it has been silent for " + Units.time(now - heardNs)
                     + " (the peer-timeout); its host is down or unreachable, or its process is frozen");
             return;
@@ -137,14 +143,14 @@ final class Liveness {
                 }
                 ticking |= pathState.pingedNs != PathState.NEVER;
                 nextNs = Math.min(nextNs, pathState.heardNs + heartbeatNs);
-                judge(pathState, heardNs, now);
+                checkPath(pathState, heardNs, now);
             }
         }
         timer.at(ticking ? now + tickNs : nextNs);
         paths.flushSoon();
     }
 
-    private void judge(PathState pathState, long peerHeardNs, long now) {
+    private void checkPath(PathState pathState, long peerHeardNs, long now) {
         if (pathState.pingedNs == PathState.NEVER || peerHeardNs <= pathState.pingedNs) {
             return;
         }

@@ -16,7 +16,7 @@ import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.stream.PausedHandlers;
 import java.util.function.LongUnaryOperator;
 
-/** One loop's share of a node: its poller, buffers, devices and counters, and the timer that gives back what is idle. */
+/** One loop's share of a node: its poller, buffers, devices and counters, and the timer that frees idle ones. */
 public final class LoopResources extends Owner {
     private static final long IDLE_BYTES = 32 << 20;
 
@@ -27,7 +27,7 @@ public final class LoopResources extends Owner {
     private final Counters counters = new Counters();
     private final LongUnaryOperator renewLease;
     private final long trimNs;
-    private final long restNs;
+    private final long slowTrimNs;
     private final Signal changed = signal(this::onChange);
     private final Timer trim = timer(this::trim);
 
@@ -41,7 +41,7 @@ public final class LoopResources extends Owner {
             LongUnaryOperator renewLease) {
         super(loop, "loop");
         this.trimNs = options.get(Option.IDLE_TRIM).toNanos();
-        this.restNs = Math.max(trimNs, options.get(Option.HEARTBEAT).toNanos());
+        this.slowTrimNs = Math.max(trimNs, options.get(Option.HEARTBEAT).toNanos());
         this.pool = new Pool(loop, options.get(Option.HUGE_PAGES), changed::raise);
         this.pausedHandlers = new PausedHandlers(loop, memory);
         this.socketBuffers = new SocketBuffers(pool);
@@ -49,7 +49,7 @@ public final class LoopResources extends Owner {
         this.renewLease = renewLease;
     }
 
-    /** To be called once this is in the tree. */
+    /** Adopts the pool and the devices. Call it once this is in the owner tree. */
     public LoopResources adoptChildren() {
         adopt(pool);
         adopt(devices);
@@ -91,7 +91,7 @@ public final class LoopResources extends Owner {
         return renewLease.applyAsLong(id);
     }
 
-    /** The devices go before the pool, whose buffers they may still be reading. */
+    /** Closes the devices before the pool, because they may still be reading its buffers. */
     @Override
     protected void stop() {
         devices.close();
@@ -109,18 +109,19 @@ public final class LoopResources extends Owner {
         loop().poller().close();
     }
 
-    /** Closing would stop the loop under all of its connections. */
+    /** Logs the error and carries on, because closing would stop the loop that all its connections run on. */
     @Override
     protected void crashed(Throwable error) {
         loop().errors().report("internal error while giving back idle memory and devices", error);
         if (isOpen()) {
-            trim.after(restNs);
+            trim.after(slowTrimNs);
         }
     }
 
     private void onChange() {
         MemoryBudget memory = pausedHandlers.budget();
-        // Free buffers of one size must not pile up while the pool grows in another. The first call only marks them.
+        // Free buffers of one size must not pile up while the pool grows in another size. Trim twice: the first call
+        // marks unused slabs, and the second frees them.
         if (pool.bytes() > memory.inUse() + Math.max(IDLE_BYTES, memory.limit() / 4)) {
             var _ = pool.trim();
             var _ = pool.trim();
@@ -128,14 +129,14 @@ public final class LoopResources extends Owner {
         trim.noLaterThan(loop().nowNs() + trimNs);
     }
 
-    /** With nothing left to watch the timer stays off, and an idle loop sleeps for good. */
+    /** Frees idle slabs and devices. When none are left the timer stays off, so an idle loop is never woken. */
     private void trim() {
         boolean poolActive = pool.trim();
         boolean devicesActive = devices.trim();
         if (poolActive || devicesActive) {
             trim.after(trimNs);
         } else if (pool.hasChildren() || devices.hasChildren()) {
-            trim.after(restNs);
+            trim.after(slowTrimNs);
         }
     }
 }

@@ -12,9 +12,9 @@ import java.util.Optional;
 import java.util.UUID;
 
 /**
- * What the hellos settled. Both ends derive the same answers from them.
+ * What the two hellos agreed. Both ends derive the same results from them.
  *
- * @param rails this end's addresses for RDMA paths; empty for one at the TCP socket's address
+ * @param rails this end's local addresses for RDMA paths; empty means one path, at the TCP socket's address
  */
 public record Negotiated(
         boolean client,
@@ -29,7 +29,10 @@ public record Negotiated(
         return (client ? peer : own).nonce();
     }
 
-    /** Returns whether a later handshake, at the server, comes from this connection's client and had the same secret. */
+    /**
+     * At the server: returns whether a later handshake may resume this connection. That needs failover, and the same
+     * client incarnation, link name and secret.
+     */
     public boolean isResumedBy(Negotiated later) {
         return failover()
                 && later.peer.incarnation() == peer.incarnation()
@@ -41,7 +44,7 @@ public record Negotiated(
         return own.mode() == TransportMode.RDMA || peer.mode() == TransportMode.RDMA;
     }
 
-    /** Returns why RDMA is not even tried, if it is not. */
+    /** Returns the reason if RDMA is not to be tried at all. */
     public Optional<String> rdmaRuledOut() {
         if (own.mode() == TransportMode.TCP) {
             return Optional.of("the " + role() + "'s transport option is tcp");
@@ -51,7 +54,7 @@ public record Negotiated(
                 : Optional.empty();
     }
 
-    /** Where RDMA is required, only a second rail gives something to fail over to. */
+    /** Returns whether the connection may fail over. If RDMA is required, that takes a second rail. */
     boolean failover() {
         return (own.features() & peer.features() & Control.Hello.FAILOVER) != 0
                 && rdmaRuledOut().isEmpty()

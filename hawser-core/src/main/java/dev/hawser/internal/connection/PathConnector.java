@@ -35,8 +35,8 @@ import org.jspecify.annotations.Nullable;
  *              <----- control -------  PATH_UP
  * }</pre>
  *
- * Either end may give up at any step with PATH_DOWN. Only the client starts an attempt. If the small probe crosses and
- * the full one does not, it offers again with a smaller MTU, and neither end counts the path as failed meanwhile.
+ * Either end may give up at any step with PATH_DOWN. Only the client starts an attempt. If PROBE gets through
+ * and FULL_PROBE does not, the client offers again with a smaller MTU, and neither end counts the path as failed yet.
  */
 final class PathConnector {
     private enum Step {
@@ -55,21 +55,21 @@ final class PathConnector {
         UP
     }
 
-    /** Calls into the fabric. Whatever they throw ends the attempt, and nothing else. */
+    /** Work that calls into the fabric. If it throws, the attempt ends but the connection does not. */
     private interface DeviceWork {
         void run() throws FabricException;
     }
 
-    /** The rate at which a client can make a server create queue pairs. */
+    /** The least time between two offers, which limits how fast a client can make a server create queue pairs. */
     private static final long OFFER_INTERVAL_NS = 50_000_000;
 
-    /** How often the peer is pinged on another path while a probe is missing. */
-    private static final long WITNESS_NS = 250_000_000;
+    /** The longest interval between pings on another path, which show that the peer runs while a probe is overdue. */
+    private static final long PING_INTERVAL_NS = 250_000_000;
 
-    /** What fits an Ethernet of 1,500 bytes, and so the first to try below jumbo frames. */
+    /** The largest RDMA MTU that fits a 1,500-byte Ethernet frame, and so the first to try when jumbo frames fail. */
     private static final int ETHERNET_MTU = 1024;
 
-    private static final int LEAST_MTU = 256;
+    private static final int MIN_MTU = 256;
 
     private final ConnectionState connection;
     private final PathPolicy policy;
@@ -90,19 +90,19 @@ final class PathConnector {
     private boolean shortage;
     private long nextOfferNs;
 
-    /** The first of the client's attempts that differ only in their MTU. */
+    /** The number of the client's attempt that began the present series of retries with ever smaller MTUs. */
     private int firstAttempt;
 
     private int mtuCeiling;
     private int mtu;
 
-    // The wait of the present step. It ends at the deadline, or once the path has been silent for its whole allowance.
+    // The present step's wait. It ends at deadlineNs, or when silentNs reaches allowanceNs (see await).
     private long waitingSinceNs;
     private long deadlineNs;
     private long allowanceNs;
     private long silentNs;
-    private @Nullable PathState witness;
-    private int challenge;
+    private @Nullable PathState pingedPath;
+    private int pingToken;
 
     PathConnector(ConnectionState connection, PathPolicy policy, int index, LoopResources resources, Paths paths) {
         this.policy = policy;
@@ -117,7 +117,7 @@ final class PathConnector {
 
     /** Starts an attempt, on the client. */
     void offer() {
-        if (takesPaths()) {
+        if (acceptsNewPaths()) {
             firstAttempt = attempt + 1;
             mtuCeiling = resources.devices().mtus().ceiling(negotiated.railAddress(index), peerAddress());
             offerWithinCeiling();
@@ -146,14 +146,14 @@ final class PathConnector {
         }
     }
 
-    /** A frame on the new path means that the server has agreed: it may overtake the word that says so. */
+    /** Treats a frame on the new path as the server's agreement, since that frame can overtake its PATH_UP. */
     void onTraffic() {
         if (step == Step.AGREEING) {
             comeUp();
         }
     }
 
-    /** Returns where remote memory's queue pairs can go, if this path is up. */
+    /** Returns the local port and set-up for remote memory's queue pairs on this rail, if the path is up. */
     Optional<ConnectionServices.RailEndpoint> railEndpoint() {
         return step == Step.UP
                 ? Optional.of(new ConnectionServices.RailEndpoint(index, path().local(), setup()))
@@ -165,16 +165,16 @@ final class PathConnector {
         return shortage;
     }
 
-    /** The device may give up on a probe before the deadline does. */
+    /** Handles the failure of the queue pair. The device may run out of retries for a probe before the deadline. */
     private void onPathDown(String cause) {
         if (step != Step.PROBING && step != Step.PROBING_MTU) {
             giveUp(cause);
         } else if (negotiated.client() && step == Step.PROBING) {
             giveUp("no probe crossed: " + cause + "; " + path().local().advice());
         } else if (negotiated.client()) {
-            narrow(": " + cause);
+            lowerMtu(": " + cause);
         }
-        // The server leaves the verdict to the client, which may want to try a smaller MTU. Its own wait goes on.
+        // A probing server keeps waiting: the client decides, and may want to try a smaller MTU.
     }
 
     private void offerWithinCeiling() {
@@ -191,11 +191,11 @@ final class PathConnector {
         if (step == Step.UP) {
             end("the client set the path up again", false);
         } else {
-            var _ = retire();
+            var _ = clearAttempt();
         }
         attempt = offer.attempt();
         long now = resources.loop().nowNs();
-        if (now < nextOfferNs || !takesPaths()) {
+        if (now < nextOfferNs || !acceptsNewPaths()) {
             giveUp("no further path is taken now");
             return;
         }
@@ -218,13 +218,13 @@ final class PathConnector {
         void run(LocalPort port) throws FabricException;
     }
 
-    /** Runs {@code next}, now or later, unless the attempt ends first. */
+    /** Looks up this rail's local port and passes it to {@code next}, now or later, unless the attempt ends first. */
     private void findPort(PortWork next) {
         shortage = false;
         await(Step.FINDING_PORT, 0);
         Consumer<LocalPort> found = port -> {
-            if (takesPaths()) {
-                tryTo(() -> next.run(port));
+            if (acceptsNewPaths()) {
+                runOrGiveUp(() -> next.run(port));
             }
         };
         lookup = resources
@@ -277,7 +277,7 @@ final class PathConnector {
         PathState own = Objects.requireNonNull(pathState);
         mtu = Math.min(mtu, answer.endpoint().mtu());
         await(Step.CONNECTING, upgradeTimeoutNs());
-        tryTo(() -> path().connect(setup(), answer, () -> {
+        runOrGiveUp(() -> path().connect(setup(), answer, () -> {
             step = Step.PROBING;
             own.send(new Control.Probe(index, attempt, answer.token()));
         }));
@@ -288,7 +288,8 @@ final class PathConnector {
             giveUp("the probe came from a stranger");
         } else if (negotiated.client()) {
             own.send(new Control.FullProbe(index, attempt, mtu));
-            // A third, so that the client decides before the server gives up, and has time left for a smaller MTU.
+            // Wait a third of the timeout, so that the client decides before the server gives up, and has time left to
+            // try a smaller MTU.
             await(Step.PROBING_MTU, upgradeTimeoutNs() / 3);
         } else {
             own.send(new Control.Probe(index, attempt, peerToken));
@@ -309,16 +310,19 @@ final class PathConnector {
         }
     }
 
-    /** The small probe crossed both ways and the full one did not, so some hop drops packets of this size. */
-    private void narrow(String how) {
+    /**
+     * Retries with a smaller MTU if possible. PROBE got through both ways and FULL_PROBE did not, so some hop drops
+     * packets of this size.
+     */
+    private void lowerMtu(String how) {
         boolean iwarp = path().local().device().info().iwarp();
-        if (iwarp || mtu == LEAST_MTU || setupTimeoutNs() < 4 * OFFER_INTERVAL_NS) {
+        if (iwarp || mtu == MIN_MTU || setupTimeoutNs() < 4 * OFFER_INTERVAL_NS) {
             giveUp("a small probe crossed " + path().local() + ", but none that fills the MTU of " + mtu + how
                     + "; give every hop between the hosts the same MTU");
         } else {
             mtuCeiling = Math.min(mtu / 2, ETHERNET_MTU);
             connection.note("mtu-lowered", "no packet of " + mtu + " bytes crossed" + how);
-            var _ = retire();
+            var _ = clearAttempt();
             step = Step.NARROWING;
             timer.after(OFFER_INTERVAL_NS);
         }
@@ -347,10 +351,10 @@ final class PathConnector {
     }
 
     /**
-     * Begins a step that waits.
+     * Enters a step, and starts its timeout.
      *
-     * @param pathAllowanceNs how long the path may stay silent while the peer is seen to be running; 0 if the step
-     *     waits for a process and not for the path
+     * @param pathAllowanceNs how long the new path may stay silent while the peer answers pings on another; 0 if the
+     *     step waits for one of the two processes and not for the path
      */
     private void await(Step next, long pathAllowanceNs) {
         step = next;
@@ -358,16 +362,17 @@ final class PathConnector {
         deadlineNs = Timer.deadline(waitingSinceNs, setupTimeoutNs());
         allowanceNs = pathAllowanceNs;
         silentNs = 0;
-        witness = null;
+        pingedPath = null;
         timer.at(allowanceNs > 0 ? waitingSinceNs + tickNs() : deadlineNs);
     }
 
     private long tickNs() {
-        return Math.min(WITNESS_NS, Math.ceilDiv(allowanceNs, 4));
+        return Math.min(PING_INTERVAL_NS, Math.ceilDiv(allowanceNs, 4));
     }
 
     private void onTimer() {
-        // Until the first transport is agreed, nothing is retried, and nothing undone that the server may rely on.
+        // Until the first transport is agreed, do not retry. Do not time out after sending PATH_UP either, since the
+        // server may already be using the path.
         if (isUpgrading() && (step == Step.IDLE || step == Step.AGREEING)) {
             timer.after(negotiated.options().get(Option.UPGRADE_TIMEOUT).toNanos());
         } else if (step == Step.IDLE) {
@@ -388,19 +393,19 @@ final class PathConnector {
         }
     }
 
-    /** Counts a tick against the path only if the peer has answered the last ping, and so was able to act. */
+    /** Counts a tick as silence of the new path only if the peer answered the last ping, and so was running. */
     private void watchSilence() {
         long now = resources.loop().nowNs();
-        boolean answered = witness == null || witness.hasAnswered(challenge);
+        boolean answered = pingedPath == null || pingedPath.hasAnswered(pingToken);
         silentNs += answered ? tickNs() : 0;
         if (silentNs >= allowanceNs || (now >= deadlineNs && answered && 2 * silentNs >= now - waitingSinceNs)) {
             blamePath();
         } else if (now >= deadlineNs) {
             blamePeer();
         } else {
-            if (answered || !paths.up().contains(witness)) {
-                witness = paths.tcp().or(() -> paths.up().stream().findFirst()).orElse(null);
-                challenge = witness == null ? 0 : witness.challenge();
+            if (answered || !paths.up().contains(pingedPath)) {
+                pingedPath = paths.tcp().or(() -> paths.up().stream().findFirst()).orElse(null);
+                pingToken = pingedPath == null ? 0 : pingedPath.challenge();
             }
             timer.at(Math.min(now + tickNs(), deadlineNs));
         }
@@ -408,7 +413,7 @@ final class PathConnector {
 
     private void blamePath() {
         if (step == Step.PROBING_MTU && negotiated.client()) {
-            narrow(" within " + Units.time(silentNs));
+            lowerMtu(" within " + Units.time(silentNs));
         } else {
             giveUp(path().explainSilence(Units.time(silentNs)));
         }
@@ -427,7 +432,7 @@ final class PathConnector {
         return Units.time(deadlineNs - waitingSinceNs);
     }
 
-    private void tryTo(DeviceWork work) {
+    private void runOrGiveUp(DeviceWork work) {
         try {
             work.run();
         } catch (FabricException | RuntimeException | Error e) {
@@ -446,19 +451,19 @@ final class PathConnector {
 
     private void abandon(String reason, boolean lasting) {
         Step reached = step;
-        // PATH_DOWN is sent after removing the path, so that it is not routed over it, and before any data that
-        // follows.
-        PathState dead = retire();
+        // Send PATH_DOWN after removing the path, so that it is not routed over the dead one, and before any
+        // further data.
+        PathState dead = clearAttempt();
         paths.sendControlFrame(new Control.PathDown(index, attempt, lasting, reason));
         ended(dead, reached, reason, lasting);
     }
 
     private void end(String reason, boolean lasting) {
         Step reached = step;
-        ended(retire(), reached, reason, lasting);
+        ended(clearAttempt(), reached, reason, lasting);
     }
 
-    private @Nullable PathState retire() {
+    private @Nullable PathState clearAttempt() {
         PathState dead = pathState;
         timer.cancel();
         if (lookup != null) {
@@ -468,7 +473,7 @@ final class PathConnector {
         lookup = null;
         pathState = null;
         path = null;
-        witness = null;
+        pingedPath = null;
         if (dead != null) {
             paths.remove(dead);
         }
@@ -486,7 +491,7 @@ final class PathConnector {
         } else {
             delayNs = backoff.afterSilenceNs();
         }
-        // A device that once worked may come back, whatever its absence looks like.
+        // If the path was ever up, retry even a failure that looks permanent: the device may come back.
         if (negotiated.client() && negotiated.failover() && (!lasting || everUp)) {
             timer.after(delayNs);
         }
@@ -497,7 +502,7 @@ final class PathConnector {
         return connection.phase() == ConnectionPhase.UPGRADING;
     }
 
-    private boolean takesPaths() {
+    private boolean acceptsNewPaths() {
         return isUpgrading()
                 ? negotiated.rdmaRuledOut().isEmpty()
                 : negotiated.failover() && connection.phase().carriesData();
@@ -508,7 +513,10 @@ final class PathConnector {
         return isUpgrading() ? Math.min(timeoutNs, handshakeLeftNs() / 2) : timeoutNs;
     }
 
-    /** Returns how long one step may take in all. During the handshake, that leaves time to fall back, or to report why not. */
+    /**
+     * Returns the longest that one step may take. During the handshake it is less than the time remaining, which leaves
+     * time to fall back to TCP or, if RDMA is required, to report the reason.
+     */
     private long setupTimeoutNs() {
         return isUpgrading()
                 ? handshakeLeftNs() / 16 * (negotiated.rdmaRequired() ? 15 : 12)

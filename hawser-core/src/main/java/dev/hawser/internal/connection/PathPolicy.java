@@ -21,8 +21,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which paths a connection has and what follows when they come and go: the upgrade or fallback at the start, failover
- * later, and a replaced TCP socket.
+ * Decides which paths a connection has, and reacts when they come and go: the upgrade to RDMA or the fallback to TCP at
+ * the start, failover later, and the replacement of a lost TCP socket.
  */
 final class PathPolicy {
     private final ConnectionState connection;
@@ -32,10 +32,10 @@ final class PathPolicy {
     private final Liveness liveness;
     private final Counters counters;
     private final List<PathConnector> rails = new ArrayList<>();
-    private final Map<PathConnector, String> failedAtFirst = new LinkedHashMap<>();
+    private final Map<PathConnector, String> upgradeFailures = new LinkedHashMap<>();
     private Runnable onSocketLost = () -> {};
     private volatile Transport transport;
-    private int resumed;
+    private int lastResumeAttempt;
     private boolean hadRdma;
 
     PathPolicy(ConnectionState connection, LoopResources resources, Paths paths, Liveness liveness) {
@@ -83,9 +83,11 @@ final class PathPolicy {
     }
 
     /**
-     * Returns the socket while no RDMA path has been up and none is being set up. If it fails now, the connection is
-     * lost. If a path comes up first, the peer has read that set-up from this socket, and so everything before it.
-     * Waiting control frames go first, since one may be what tells the peer to expect data.
+     * Returns the TCP path if no RDMA path has ever been up and none is being set up. Data sent on it then never has to
+     * be sent again. If the socket fails, the connection is lost anyway. If an RDMA path comes up first, the peer has
+     * read the set-up frames from this socket, and so all the data before them.
+     *
+     * <p>Returns nothing while control frames are waiting: one of them may be what tells the peer to expect data.
      */
     Optional<TcpPath> onlyPath() {
         PathState[] all = paths.all();
@@ -94,13 +96,16 @@ final class PathPolicy {
                 : Optional.empty();
     }
 
-    /** Takes a new socket in place of the old one, unless a later one has overtaken it, or nothing can have bridged the gap. */
+    /**
+     * Replaces the old socket with a new one. Closes the new one instead if the connection is not carrying data, if a
+     * later resume attempt arrived first, or if there was never an RDMA path to keep the connection alive.
+     */
     void resume(HandleOwner<StreamSocket> socket, Negotiated later) {
-        if (!connection.phase().carriesData() || !hadRdma || later.resumeAttempt() - resumed <= 0) {
+        if (!connection.phase().carriesData() || !hadRdma || later.resumeAttempt() - lastResumeAttempt <= 0) {
             socket.close();
             return;
         }
-        resumed = later.resumeAttempt();
+        lastResumeAttempt = later.resumeAttempt();
         paths.tcp().ifPresent(paths::remove);
         try {
             addSocket(socket, later);
@@ -125,7 +130,10 @@ final class PathPolicy {
         rails.get(control.rail()).onControl(via, control);
     }
 
-    /** An end that has lost a named link's tie-break drops its socket. So each opens only when the other has spoken again. */
+    /**
+     * Handles READY, which a named link exchanges when it tries no RDMA. Either end may still drop the socket after the
+     * hellos because of the tie-break, so each opens the connection only once the other has sent READY.
+     */
     void onReady(PathState via) throws Violation {
         if (!isUpgrading() || negotiated.rdmaRuledOut().isEmpty()) {
             throw new Violation("it sent Ready out of turn");
@@ -136,18 +144,21 @@ final class PathPolicy {
         fallBack(negotiated.rdmaRuledOut().get());
     }
 
-    /** The peer has sent what only an open connection sends. A client may learn from that how the handshake ended. */
+    /**
+     * The socket delivered a frame that only an open connection sends. A client that is still upgrading may conclude
+     * from it that the server now uses TCP.
+     */
     void onSocketTraffic() {
-        if (isUpgrading() && negotiated.client() && negotiated.failover() && !failedAtFirst.isEmpty()) {
-            // The server opened on a rail that this end then lost, and failed over while another rail is still on its
-            // way.
-            fallBack(failedAtFirst.values().iterator().next());
+        if (isUpgrading() && negotiated.client() && negotiated.failover() && !upgradeFailures.isEmpty()) {
+            // The server opened on a rail that this end then lost, and has failed over to TCP while another rail is
+            // still being set up.
+            fallBack(upgradeFailures.values().iterator().next());
         }
     }
 
     void onRailUp() {
         hadRdma = true;
-        showTransport("");
+        publishTransport("");
         connection.note("rdma-up", "");
         if (isUpgrading()) {
             connection.open();
@@ -157,7 +168,7 @@ final class PathPolicy {
 
     void onRailDown(PathConnector connector, boolean wasUp, String reason) {
         if (!isUpgrading()) {
-            if (wasUp && carryOn(reason) && connection.phase().carriesData()) {
+            if (wasUp && failOver(reason) && connection.phase().carriesData()) {
                 counters.add(Counter.FAILOVERS, 1);
                 connection.note("failover", reason);
                 resources
@@ -168,12 +179,12 @@ final class PathPolicy {
                                 "the connection to " + negotiated.peerAddress() + " carries on over "
                                         + (transport.rdma() ? transport.detail() : "TCP") + ": " + reason);
             }
-        } else if (failedAtFirst.put(connector, reason) == null && failedAtFirst.size() == rails.size()) {
+        } else if (upgradeFailures.put(connector, reason) == null && upgradeFailures.size() == rails.size()) {
             fallBack(reason);
         }
     }
 
-    /** Returns what handles the frames of a new path. {@code connector} is null for a socket. */
+    /** Returns the handler for a new path's frames. {@code connector} is null for a socket. */
     IncomingFrames incomingFrames(PathState via, @Nullable PathConnector connector) {
         return new IncomingFrames(connection, this, liveness, via, connector);
     }
@@ -193,7 +204,7 @@ final class PathPolicy {
             connection.shortenCloseWait();
         } else if (!connection.phase().carriesData()) {
             connection.lose(cause);
-        } else if (carryOn(cause)) {
+        } else if (failOver(cause)) {
             liveness.challenge(cause);
             onSocketLost.run();
         }
@@ -235,30 +246,30 @@ final class PathPolicy {
             counters.add(Counter.FALLBACKS, 1);
             connection.note("fallback", reason);
         }
-        showTransport(reason);
+        publishTransport(reason);
         connection.open();
     }
 
-    /** A path that was in use has gone. Returns whether the connection goes on. */
-    private boolean carryOn(String cause) {
+    /** Moves on from a path that was in use, or ends the connection if it cannot. Returns whether it survives. */
+    private boolean failOver(String cause) {
         List<PathState> left = paths.carryingData();
         boolean usable =
                 !left.isEmpty() && negotiated.failover() && (left.getFirst().isRdma() || !negotiated.rdmaRequired());
         if (left.isEmpty() || (!usable && connection.phase().carriesData())) {
-            // The peer may have said why before its queue pair went.
+            // The peer may have sent a CLOSE with the reason on the socket before its queue pair went away.
             paths.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
             connection.lose(liveness.explain(cause));
             return false;
         }
         if (connection.phase().carriesData()) {
-            showTransport(cause);
+            publishTransport(cause);
             liveness.active();
         }
         connection.flushSoon();
         return true;
     }
 
-    private void showTransport(String fallbackReason) {
+    private void publishTransport(String fallbackReason) {
         List<PathState> carrying = paths.carryingData();
         boolean rdma = carrying.getFirst().isRdma();
         String detail =

@@ -14,11 +14,11 @@ import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** A path as part of a connection: the control frames that wait for it, and when the peer was last heard on it. */
+/** A connection's state for one path: the control frames queued for it, and when the peer was last heard on it. */
 final class PathState {
     static final long NEVER = -1;
 
-    /** Each is an answer to something the peer sent, so only a peer that sends and never reads gets here. */
+    /** The limit on queued control frames. They answer the peer's, so only a peer that never reads reaches it. */
     private static final int MAX_WAITING = 64;
 
     private final Runnable onControlDue;
@@ -26,22 +26,22 @@ final class PathState {
     private final Loop loop;
     private final ArrayDeque<byte[]> waiting = new ArrayDeque<>(2);
     private @Nullable Path path;
-    private boolean dataCame;
+    private boolean dataArrived;
     private boolean pingDue;
     private boolean pongDue;
     private int pingToken;
     private int pongToken;
     private int answeredToken;
 
-    /** Whether both ends have agreed to rely on it. */
+    /** Whether both ends have agreed to use the path. */
     boolean up;
 
     long heardNs;
 
-    /** When it was asked, if nothing has been heard on it since. */
+    /** When the oldest unanswered ping was sent, or {@link #NEVER}. Any frame on this path counts as an answer. */
     long pingedNs = NEVER;
 
-    /** When the peer was first found alive elsewhere, since it was asked. */
+    /** When the peer was first found alive on another path after {@link #pingedNs}, or {@link #NEVER}. */
     long aliveElsewhereNs = NEVER;
 
     PathState(Loop loop, Runnable onControlDue, BiConsumer<PathState, String> onDown) {
@@ -80,7 +80,7 @@ final class PathState {
         onControlDue.run();
     }
 
-    /** Pings, and returns the token by which {@link #hasAnswered} knows the answer to this ping or a later one. */
+    /** Pings, and returns a token for {@link #hasAnswered}. The answer to this ping or to a later one counts. */
     int challenge() {
         ping();
         return pingToken;
@@ -104,20 +104,26 @@ final class PathState {
         pingDue = pingDue && !to.sendWords(Frames.lead(Frames.PING, 0, 0, Frames.PING_LENGTH), pingToken, 0, 0, 0);
     }
 
-    /** Counts the data that has come since the last call as heard now, and returns whether any has. */
+    /**
+     * Returns whether data has arrived since the last call. If so, records that the peer was heard now, and turns off
+     * the receive shortcut so that the next DATA frame is noticed.
+     */
     boolean stampData() {
-        boolean came = dataCame;
-        if (came) {
+        boolean arrived = dataArrived;
+        if (arrived) {
             closeShortcut();
-            dataCame = false;
+            dataArrived = false;
             heard();
         }
-        return came;
+        return arrived;
     }
 
-    /** Data has just come on this path, and was admitted. Until the next tick more needs no check and no note. */
+    /**
+     * Lets an RDMA path pass DATA frames straight to {@code streams}. Call it after a DATA frame has passed the phase
+     * check: until the next liveness tick, further frames need neither that check nor {@link #onData}.
+     */
     void openShortcut(Streams streams) {
-        if (dataCame && path instanceof RdmaPath rdma) {
+        if (dataArrived && path instanceof RdmaPath rdma) {
             rdma.setShortcut(streams);
         }
     }
@@ -128,11 +134,11 @@ final class PathState {
         }
     }
 
-    /** Notes a DATA frame, and returns whether it is the first since the last tick. Only that one reads the clock. */
+    /** Notes a DATA frame, and returns whether it is the first since the last tick. Only the first reads the clock. */
     boolean onData() {
-        boolean first = !dataCame;
+        boolean first = !dataArrived;
         if (first) {
-            dataCame = true;
+            dataArrived = true;
             heard();
         }
         return first;

@@ -12,7 +12,7 @@ import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** A connection's paths, and what goes out on which. Data takes RDMA while any such path is up, and else TCP. */
+/** A connection's paths, and the choice of path for each frame. Data uses RDMA while an RDMA path is up, else TCP. */
 final class Paths {
     private final Loop loop;
     private final Streams streams;
@@ -20,11 +20,11 @@ final class Paths {
     private PathState[] all = {};
     private PathState[] data = {};
 
-    /** The paths that carry data, worked out whenever one comes or goes. */
+    /** The paths that carry data, recomputed whenever a path comes or goes. */
     private Path[] route = {};
 
-    /** The paths that send nothing until they are flushed. */
-    private RdmaPath[] posting = {};
+    /** Every RDMA path, up or not. These post their sends only when they are flushed. */
+    private RdmaPath[] rdmaPaths = {};
 
     private boolean controlDue;
 
@@ -46,7 +46,7 @@ final class Paths {
         changed();
     }
 
-    /** Closes a path and has what it carried sent again. Returns false if it was gone already. */
+    /** Closes a path and, if it was up, has unconfirmed data sent again. Returns false if it was already removed. */
     boolean remove(PathState pathState) {
         int before = all.length;
         all = Arrays.stream(all).filter(other -> !other.equals(pathState)).toArray(PathState[]::new);
@@ -61,7 +61,7 @@ final class Paths {
         return true;
     }
 
-    /** To be called when a path has come up. */
+    /** Recomputes which paths carry data. Call it when a path has come up. */
     void changed() {
         boolean rdma = Arrays.stream(all).anyMatch(pathState -> pathState.up && pathState.isRdma());
         data = Arrays.stream(all)
@@ -69,7 +69,7 @@ final class Paths {
                 .toArray(PathState[]::new);
         streams.setShortcut(null);
         route = Arrays.stream(data).map(PathState::path).toArray(Path[]::new);
-        posting = Arrays.stream(all)
+        rdmaPaths = Arrays.stream(all)
                 .filter(PathState::isRdma)
                 .map(pathState -> (RdmaPath) pathState.path())
                 .toArray(RdmaPath[]::new);
@@ -96,7 +96,7 @@ final class Paths {
         return Arrays.stream(all).filter(pathState -> !pathState.isRdma()).findFirst();
     }
 
-    /** Sends a frame about paths: over TCP, or over any other path while TCP is gone. */
+    /** Sends a control frame over TCP, or over any path that is up while there is no socket. */
     void sendControlFrame(Control control) {
         tcp().or(() -> up().stream().findFirst()).ifPresent(pathState -> pathState.send(control));
     }
@@ -123,13 +123,13 @@ final class Paths {
         flushSoon();
     }
 
-    /** Sends what is waiting, control frames first. Returns true if it stopped only because its turn was over. */
+    /** Sends what is waiting, control frames first. Returns true if it stopped only at the limit for one turn. */
     boolean flush(boolean withStreams) {
         if (controlDue) {
             sendControl();
         }
         boolean more = withStreams && streams.send(route);
-        for (RdmaPath path : posting) {
+        for (RdmaPath path : rdmaPaths) {
             path.flush();
         }
         return more;

@@ -6,11 +6,11 @@ import dev.hawser.HawserException;
 import dev.hawser.Region;
 import dev.hawser.internal.owner.Owner;
 
-/** A connection, as a lease sees it when it lends memory. */
+/** The part of a connection that a lease uses to expose memory to the peer. */
 public interface RegionExposer {
     /**
-     * Exposes a region under {@code lease}, from any thread. The result is {@code Owned}, and is what {@link
-     * Owner#item} returns for its entry.
+     * Exposes a region under {@code lease}, from any thread. The result implements {@code Owned}, and its owner's
+     * {@link Owner#item} returns that same object.
      */
     Exposure expose(Owner lease, Region region, Access access) throws HawserException;
 }

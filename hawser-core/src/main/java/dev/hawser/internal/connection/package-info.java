@@ -1,6 +1,6 @@
 /**
- * A connection from the moment both hellos have crossed: its paths, the upgrade to RDMA, heartbeats, failover and
- * close. It runs on one loop for life. {@code ConnectionHandle} is what the application holds.
+ * A connection after the ends have exchanged hellos: its paths, the upgrade to RDMA, heartbeats, failover and close.
+ * Each connection runs on one loop for life. {@code ConnectionHandle} is what the application holds.
  */
 @NullMarked
 package dev.hawser.internal.connection;

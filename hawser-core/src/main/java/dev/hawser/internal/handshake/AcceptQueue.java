@@ -82,7 +82,7 @@ final class AcceptQueue implements Listener, Owned {
         return Closing.start(acceptor);
     }
 
-    /** The testkit's leak check wraps listeners, and a lease must list one as equal to what was attached. */
+    /** Compares by owner, so that a lease's item equals the attached listener even if the testkit wrapped that. */
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Owned owned && owned.owner().equals(acceptor);
@@ -116,12 +116,12 @@ final class AcceptQueue implements Listener, Owned {
         dispatch();
     }
 
-    private boolean worthWaking() {
+    private boolean shouldWake() {
         return shut || !queue.isEmpty() || handler.get() != null;
     }
 
     private Connection accept(long timeoutNs) throws HawserException, InterruptedException {
-        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = waiters.await("accept", leftNs, this::worthWaking)) {
+        for (long leftNs = timeoutNs; leftNs >= 0; leftNs = waiters.await("accept", leftNs, this::shouldWake)) {
             if (shut) {
                 throw new HawserException.Closed(
                         "accept failed: the listener on " + Addresses.format(address) + " " + shutReason, null);
@@ -131,7 +131,7 @@ final class AcceptQueue implements Listener, Owned {
             }
             ConnectionState connection = take();
             if (connection != null) {
-                // One that has ended meanwhile cannot move, and needs no owner; its messages can still be read.
+                // The move fails if the connection has ended. It then needs no owner, and its messages stay readable.
                 connection.moveTo(links);
                 return connection.handle();
             }
@@ -157,12 +157,12 @@ final class AcceptQueue implements Listener, Owned {
             if (shut || to == null) {
                 connection.handle().abort();
             } else {
-                hand(connection, to);
+                deliver(connection, to);
             }
         }
     }
 
-    private void hand(ConnectionState connection, Consumer<Connection> to) {
+    private void deliver(ConnectionState connection, Consumer<Connection> to) {
         connection.moveTo(links);
         Runnable run = () -> {
             try {
@@ -173,7 +173,7 @@ final class AcceptQueue implements Listener, Owned {
                         "the connection was aborted because the accept handler threw " + ErrorLog.describe(e), e));
             }
         };
-        // At once if possible, so that the handler's onMessage is in place before the first message.
+        // Run the handler at once if possible, so that it can set onMessage before the first message arrives.
         if (connection.loop().inLoop()) {
             run.run();
         } else {

@@ -14,7 +14,10 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Optional;
 
-/** A plain listener: its port, whom it admits, and the owner of the connections that await {@code accept}. */
+/**
+ * A listener that is not a named link. It owns its port and the connections that await {@code accept}, and decides
+ * which clients to admit.
+ */
 public final class Acceptor extends Owner implements Evictable, PortHandler {
     private final NodeServices node;
     private final Identity identity;

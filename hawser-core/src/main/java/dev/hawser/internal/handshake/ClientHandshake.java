@@ -25,11 +25,14 @@ import java.util.Optional;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
-/** The client's side: looks the name up, tries each address in turn, says hello first, and proves any secret first. */
+/**
+ * The client's side of the handshake: resolves the host name, tries each address in turn, and sends the first hello. If
+ * there is a secret, the client proves it before the server does.
+ */
 public final class ClientHandshake extends Handshake {
-    /** Whoever dials. Told one or the other, once, on the dial's loop. */
+    /** Receives the outcome: at most one call, on the handshake's loop. */
     public interface Caller {
-        /** The server has admitted this end. The socket is closed afterwards, unless this has moved it. */
+        /** The server has admitted this client. The socket is closed on return, unless it has a new owner by then. */
         void succeeded(HandshakeResult handshake);
 
         void failed(HawserException error);
@@ -41,9 +44,9 @@ public final class ClientHandshake extends Handshake {
     private final Control.Hello hello;
     private final Caller caller;
     private final Queue<InetAddress> untried = new ArrayDeque<>();
-    private final Timer patience = timer(this::onImpatience);
+    private final Timer addressTimeout = timer(this::onAddressTimeout);
     private @Nullable HandleOwner<StreamSocket> connecting;
-    private Control.@Nullable Hello answer;
+    private Control.@Nullable Hello serverHello;
     private @Nullable SecretProofs proofs;
     private int fromPort;
     private boolean resolved;
@@ -73,12 +76,15 @@ public final class ClientHandshake extends Handshake {
         this.caller = caller;
     }
 
-    /** Dials from this port of the local address. Call it before the start. */
+    /** Sets the local port to dial from. Call it before {@link #start}. */
     public void setFromPort(int port) {
         fromPort = port;
     }
 
-    /** Has a server that does not speak Hawser passed on, and the caller told nothing. Call it before the start. */
+    /**
+     * Hands a server that does not speak Hawser to {@code policy}, in which case the {@link Caller} is not called. Call
+     * it before {@link #start}.
+     */
     public void setPlainPeerPolicy(PlainPeerPolicy policy) {
         allowPlainPeers(policy);
     }
@@ -89,7 +95,7 @@ public final class ClientHandshake extends Handshake {
             return false;
         }
         reportWhenClosed();
-        later(this::resolve);
+        runOnLoop(this::resolve);
         return true;
     }
 
@@ -116,7 +122,7 @@ public final class ClientHandshake extends Handshake {
     @Override
     void onControl(Control control, byte[] frame) throws Violation, FabricException {
         switch (control) {
-            case Control.Hello first when answer == null -> onHello(first, frame);
+            case Control.Hello first when serverHello == null -> onHello(first, frame);
             case Control.Proof proof
             when proofs != null -> {
                 if (proofs.isValid(proof, false)) {
@@ -128,7 +134,7 @@ public final class ClientHandshake extends Handshake {
             case Control.Close close -> fail(CloseReasons.failure(peer(), close));
             default ->
                 throw new Violation(
-                        answer == null ? "it did not begin with a hello" : "it sent no proof of the secret");
+                        serverHello == null ? "it did not begin with a hello" : "it sent no proof of the secret");
         }
     }
 
@@ -138,11 +144,11 @@ public final class ClientHandshake extends Handshake {
     }
 
     private void onHello(Control.Hello first, byte[] frame) throws Violation, FabricException {
-        // An echo server has the magic too.
+        // An echo server returns this end's own magic and hello, but does not speak Hawser.
         if (first.nonce().equals(hello.nonce()) && handOverAsPlain(PlainPeerPolicy.Evidence.OTHER_BYTES)) {
             return;
         }
-        answer = first;
+        serverHello = first;
         Optional<String> mismatch = SecretProofs.mismatch(hello, first);
         if (!first.link().equals(hello.link())) {
             throw new Violation("it answered for another link than was asked for");
@@ -161,10 +167,10 @@ public final class ClientHandshake extends Handshake {
     }
 
     private void finish() throws FabricException {
-        handOver(terms(true, identity, hello, Objects.requireNonNull(answer)), caller::succeeded);
+        handOver(terms(true, identity, hello, Objects.requireNonNull(serverHello)), caller::succeeded);
     }
 
-    private void later(Runnable step) {
+    private void runOnLoop(Runnable step) {
         loop().execute(() -> {
             if (isOpen()) {
                 guarded(step);
@@ -182,11 +188,11 @@ public final class ClientHandshake extends Handshake {
             loop().fabric().offloadAlone(() -> {
                 try {
                     List<InetAddress> addresses = loop().fabric().resolve(target.getHostString());
-                    later(() -> onResolved(addresses));
+                    runOnLoop(() -> onResolved(addresses));
                 } catch (FabricException e) {
-                    later(() -> unresolved(e));
+                    runOnLoop(() -> unresolved(e));
                 } catch (RuntimeException | Error e) {
-                    later(() -> crashed(e));
+                    runOnLoop(() -> crashed(e));
                 }
             });
         } catch (FabricException e) {
@@ -216,19 +222,19 @@ public final class ClientHandshake extends Handshake {
             connecting.watch(Poller.WRITABLE, _ -> guarded(this::onConnected));
             loop().socketsBusy();
             if (!untried.isEmpty()) {
-                patience.after((deadlineNs - loop().nowNs()) / (untried.size() + 1));
+                addressTimeout.after((deadlineNs - loop().nowNs()) / (untried.size() + 1));
             }
         } catch (FabricException e) {
             onUnreachable(e);
         }
     }
 
-    private void onImpatience() {
+    private void onAddressTimeout() {
         onUnreachable(new FabricException("connect", Errno.ETIMEDOUT));
     }
 
     private void onUnreachable(FabricException error) {
-        patience.cancel();
+        addressTimeout.cancel();
         if (connecting != null) {
             connecting.close();
             connecting = null;
@@ -248,7 +254,7 @@ public final class ClientHandshake extends Handshake {
             if (socket.handle().localAddress().equals(socket.handle().remoteAddress())) {
                 throw new FabricException("connect", Errno.ECONNREFUSED);
             }
-            patience.cancel();
+            addressTimeout.cancel();
             connected = true;
             startReading(socket);
             if (isOpen()) {

@@ -14,7 +14,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One {@code connect}: a dial, and then the connection that it leads to, for as long as the caller wants them. */
+/** One {@code connect} call: the handshake, then the connection's upgrade. The caller can cancel during either. */
 public final class ConnectAttempt implements ClientHandshake.Caller, ConnectionState.Opening {
     private final NodeServices node;
     private final LoopResources resources;

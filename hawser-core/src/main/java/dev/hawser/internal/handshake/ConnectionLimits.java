@@ -8,7 +8,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** A listener's limits on its connections, and their counts. On the listener's loop. */
+/** Counts a listener's connections, and checks them against its limits. Used on the listener's loop. */
 public final class ConnectionLimits {
     private final Loop loop;
     private final Options options;
@@ -23,7 +23,7 @@ public final class ConnectionLimits {
         this.options = options;
     }
 
-    /** Returns why there is no room for a client, if there is none, while so many wait to be accepted. */
+    /** Returns the reason if a limit rules out this client. {@code waiting} counts connections not yet accepted. */
     public Optional<String> refusal(InetAddress client, int waiting) {
         if (waiting >= options.get(Option.ACCEPT_QUEUE)) {
             return full(Option.ACCEPT_QUEUE, "are waiting for the server to accept them");
@@ -37,7 +37,7 @@ public final class ConnectionLimits {
         return Optional.empty();
     }
 
-    /** Counts a connection. Any thread may run the result, once, when that has ended. */
+    /** Counts a connection. Run the result once, from any thread, when the connection has ended. */
     public Runnable enter(InetAddress client) {
         count(client, 1);
         return () -> loop.execute(() -> count(client, -1));

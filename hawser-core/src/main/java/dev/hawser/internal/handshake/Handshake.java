@@ -30,8 +30,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The exchange of hellos on a fresh socket, under the handshake's deadline. It reads exactly what belongs to it, so the
- * socket can pass to the connection with nothing buffered.
+ * The exchange of hellos on a new socket, within the handshake-timeout. It never reads past the handshake's last byte,
+ * so the socket can pass to the connection with nothing buffered.
  */
 abstract class Handshake extends Owner implements Evictable {
     final LoopResources resources;
@@ -65,15 +65,15 @@ abstract class Handshake extends Owner implements Evictable {
     /** {@code frame} is the control frame as it arrived. */
     abstract void onControl(Control control, byte[] frame) throws Violation, FabricException;
 
-    /** Told once everything has been released, unless the socket went to a connection. */
+    /** Reports a failure, after everything has been released. Not called if the socket was handed over. */
     abstract void failed(HawserException error);
 
-    /** Has a peer that does not speak Hawser passed on instead of refused. Call it before the start. */
+    /** Hands a peer that does not speak Hawser to {@code policy} instead of refusing it. Call it before starting. */
     final void allowPlainPeers(PlainPeerPolicy policy) {
         plainPeers = policy;
     }
 
-    /** Expects no magic, because the socket's last owner has read it. Call it before the start. */
+    /** Skips the magic bytes, because the socket's previous owner has read them. Call it before starting. */
     final void skipMagic() {
         filled = ControlCodec.MAGIC_LENGTH;
     }
@@ -83,7 +83,10 @@ abstract class Handshake extends Owner implements Evictable {
         deadline.at(deadlineNs);
     }
 
-    /** Starts reading from a connected socket, which must be this greeting's child. It may end the greeting. */
+    /**
+     * Starts reading from a connected socket, which must be this handshake's child. The handshake may have closed by
+     * the time this returns.
+     */
     final void startReading(HandleOwner<StreamSocket> connected) throws FabricException {
         socket = connected;
         if (plainPeers != null && plainPeers.patienceNs() == 0) {
@@ -113,10 +116,10 @@ abstract class Handshake extends Owner implements Evictable {
         write();
     }
 
-    /** Tells the peer why, as far as the socket takes it at once, and fails. */
-    final void refuse(Control.Cause cause, String words, HawserException error) {
+    /** Sends the peer a CLOSE with the reason, as much of it as the socket takes at once, and fails the handshake. */
+    final void refuse(Control.Cause cause, String text, HawserException error) {
         try {
-            send(new Control.Close(cause, words, List.of()), () -> {});
+            send(new Control.Close(cause, text, List.of()), () -> {});
         } catch (FabricException e) {
             error.addSuppressed(e);
         }
@@ -130,21 +133,23 @@ abstract class Handshake extends Owner implements Evictable {
                 client, identity.options(), own, peer, handle.localAddress(), handle.remoteAddress(), identity.rails());
     }
 
-    /** Offers the socket to its next owner, and closes, with the socket if it was not taken. */
+    /**
+     * Offers the socket to {@code next}, and closes the handshake. The socket closes too, unless {@code next} took it.
+     */
     final void handOver(Negotiated negotiated, Consumer<HandshakeResult> next) {
         handedOver = true;
         next.accept(new HandshakeResult(negotiated, Objects.requireNonNull(socket), deadlineNs));
         close();
     }
 
-    /** Passes the peer on as a stranger, if those are tolerated, and returns whether it did. */
-    final boolean handOverAsPlain(PlainPeerPolicy.Evidence sign) {
+    /** Hands the socket to the {@link PlainPeerPolicy}, if there is one, and returns whether it did. */
+    final boolean handOverAsPlain(PlainPeerPolicy.Evidence evidence) {
         if (plainPeers == null) {
             return false;
         }
-        byte[] heard = in == null ? new byte[0] : in.memory().asSlice(0, filled).toArray(ValueLayout.JAVA_BYTE);
+        byte[] firstBytes = in == null ? new byte[0] : in.memory().asSlice(0, filled).toArray(ValueLayout.JAVA_BYTE);
         handedOver = true;
-        plainPeers.taker().accept(new PlainPeerPolicy.PlainPeer(Objects.requireNonNull(socket), heard, sign));
+        plainPeers.taker().accept(new PlainPeerPolicy.PlainPeer(Objects.requireNonNull(socket), firstBytes, evidence));
         close();
         return true;
     }
@@ -156,7 +161,7 @@ abstract class Handshake extends Owner implements Evictable {
         }
     }
 
-    /** Says what has not happened by the deadline. */
+    /** Describes what the handshake is still waiting for, for the timeout's message. */
     String awaited() {
         return peer()
                 + (frameStart == 0
@@ -176,7 +181,7 @@ abstract class Handshake extends Owner implements Evictable {
         }
     }
 
-    /** To be called once this has been adopted, so that every way of closing it is reported. */
+    /** Arranges for {@link #failed} to be called, however the handshake is closed. Call it right after adoption. */
     final void reportWhenClosed() {
         whenClosed(() -> {
             if (!handedOver) {
@@ -202,8 +207,8 @@ abstract class Handshake extends Owner implements Evictable {
         fail(Failures.internal("the handshake with " + peer(), error));
     }
 
-    private boolean handOverIfNoMagic(PlainPeerPolicy.Evidence sign) {
-        return frameStart > 0 && filled < ControlCodec.MAGIC_LENGTH && handOverAsPlain(sign);
+    private boolean handOverIfNoMagic(PlainPeerPolicy.Evidence evidence) {
+        return frameStart > 0 && filled < ControlCodec.MAGIC_LENGTH && handOverAsPlain(evidence);
     }
 
     private void onDeadline() {
@@ -252,7 +257,7 @@ abstract class Handshake extends Owner implements Evictable {
 
     private boolean read() throws FabricException, Violation {
         MemorySegment memory = Objects.requireNonNull(in).memory();
-        int count = Objects.requireNonNull(socket).handle().read(memory, filled, wanted(memory) - filled);
+        int count = Objects.requireNonNull(socket).handle().read(memory, filled, bytesNeeded(memory) - filled);
         if (count < 0 && !handOverIfNoMagic(PlainPeerPolicy.Evidence.HANG_UP)) {
             fail(new HawserException.Lost(peer() + " closed its socket during the handshake", null));
         }
@@ -268,7 +273,7 @@ abstract class Handshake extends Owner implements Evictable {
         if (frameStart > 0) {
             ControlCodec.checkMagic(memory, filled);
         }
-        if (filled == wanted(memory)) {
+        if (filled == bytesNeeded(memory)) {
             Control control = ControlCodec.decode(memory, frameStart, filled - frameStart);
             byte[] frame = memory.asSlice(frameStart, filled - frameStart).toArray(ValueLayout.JAVA_BYTE);
             frameStart = 0;
@@ -278,7 +283,7 @@ abstract class Handshake extends Owner implements Evictable {
         return true;
     }
 
-    private int wanted(MemorySegment memory) throws Violation {
+    private int bytesNeeded(MemorySegment memory) throws Violation {
         return frameStart
                 + (filled < frameStart + Frames.HEADER
                         ? Frames.HEADER

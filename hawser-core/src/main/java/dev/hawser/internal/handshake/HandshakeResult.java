@@ -11,13 +11,13 @@ import dev.hawser.internal.text.Addresses;
 import java.util.List;
 import java.util.Optional;
 
-/** A socket on which both ends have admitted each other, and what they settled. */
+/** A socket whose two ends have admitted each other, and what they negotiated. */
 public record HandshakeResult(Negotiated negotiated, HandleOwner<StreamSocket> socket, long deadlineNs) {
     /**
-     * Makes a connection of it, on the given loop and under the given owner. {@code opening} hears how that ends, even if
-     * the owner is closing.
+     * Starts a connection on the socket, on the given loop and under {@code parent}. {@code opening} receives the
+     * outcome, even if {@code parent} is closing.
      *
-     * @param routes where a client dials for a new TCP socket, should this one die
+     * @param routes the addresses that a client dials for a new TCP socket if this one dies
      */
     public Optional<ConnectionState> connect(
             NodeServices node,

@@ -19,7 +19,10 @@ final class Hellos {
         return resuming(resources, identity, 0, NO_CONNECTION);
     }
 
-    /** Asks for a new socket for a living connection, unless the attempt is 0. */
+    /**
+     * Returns a hello that asks to resume the connection {@code resumes} on a new socket, or an ordinary hello if
+     * {@code resumeAttempt} is 0.
+     */
     static Control.Hello resuming(LoopResources resources, Identity identity, int resumeAttempt, UUID resumes) {
         Options options = identity.options();
         long features = (options.get(Option.FAILOVER) ? Control.Hello.FAILOVER : 0)

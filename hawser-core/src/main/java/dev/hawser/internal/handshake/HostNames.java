@@ -18,7 +18,7 @@ import java.util.function.Function;
 public final class HostNames {
     private HostNames() {}
 
-    /** Completes, on any thread, with the name's first address or with a {@link HawserException}. It has no deadline. */
+    /** Completes, on any thread, with the name's first address or a {@link HawserException}. It has no deadline. */
     public static CompletableFuture<InetSocketAddress> resolve(Fabric fabric, InetSocketAddress name) {
         return resolve(fabric, name, List::getFirst);
     }
@@ -45,7 +45,7 @@ public final class HostNames {
         return found;
     }
 
-    /** Waits for the address to listen on, within the handshake-timeout. */
+    /** Resolves a name to the address to listen on, blocking for at most the handshake-timeout. */
     public static InetSocketAddress toListenOn(Fabric fabric, InetSocketAddress name, Options options)
             throws HawserException {
         if (!name.isUnresolved()) {
@@ -65,8 +65,8 @@ public final class HostNames {
     }
 
     /**
-     * Returns the first of a name's addresses that this host has and that peers can reach. Debian gives a host's own name
-     * the record 127.0.1.1, ahead of the real ones. A name with only loopback records stays on loopback.
+     * Returns the first of a name's addresses that belongs to this host and that peers can reach. Debian resolves a
+     * host's own name to 127.0.1.1 ahead of its real addresses. A name with only loopback addresses stays on loopback.
      */
     private static InetAddress mostReachable(Fabric fabric, List<InetAddress> addresses) {
         return addresses.stream()

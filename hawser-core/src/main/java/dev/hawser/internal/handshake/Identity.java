@@ -7,11 +7,11 @@ import java.net.InetAddress;
 import java.util.List;
 
 /**
- * Who this end says it is.
+ * What this end says about itself in its hello.
  *
- * @param link a peer's name, or empty for a plain connection
- * @param incarnation changes when the sender restarts
- * @param rails the local addresses of its RDMA paths; empty for one at the TCP socket's address
+ * @param link the name of a named link, or empty for any other connection
+ * @param incarnation changes when this end restarts
+ * @param rails the local addresses for RDMA paths; empty means one path, at the TCP socket's address
  */
 public record Identity(Options options, String link, long incarnation, List<InetAddress> rails) {
     public static Identity plain(Options options, long incarnation) {

@@ -20,16 +20,19 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A listening socket and its handshakes, which it limits in number and time. Its tenants get the connections. */
+/**
+ * A listening socket and its handshakes, which it limits in number and duration. Each admitted client goes to the
+ * {@link PortHandler} for the link name in its hello.
+ */
 public final class ListeningPort extends Owner {
     private static final int ACCEPTS_PER_TURN = 16;
     private static final int BACKLOG = 4096;
 
-    /** The pause after a failed accept, which is usually a lack of descriptors that only time cures. */
+    /** The pause after a failed accept. The usual cause is a lack of descriptors, so retrying at once is useless. */
     private static final long PAUSE_NS = 100_000_000;
 
-    /** With every place taken, a client that has been this slow to say hello makes way for the next. */
-    private static final long SILENCE_NS = 1_000_000_000;
+    /** At max-handshakes, a client that has not finished its hello in this time is dropped to admit the next. */
+    private static final long SLOW_HELLO_NS = 1_000_000_000;
 
     private final NodeServices node;
     private final Options options;
@@ -40,7 +43,7 @@ public final class ListeningPort extends Owner {
     /** By link name; a plain listener has the empty name. */
     private final Map<String, PortHandler> handlers = new HashMap<>();
 
-    /** The handshakes that have not yet passed their hellos, oldest first, with when each began. */
+    /** The handshakes that are still exchanging hellos, oldest first, each with its start time. */
     private final Map<ServerHandshake, Long> handshakes = new LinkedHashMap<>();
 
     private int upgrading;
@@ -54,7 +57,7 @@ public final class ListeningPort extends Owner {
         this.address = socket.handle().localAddress();
     }
 
-    /** Binds a resolved address, on any thread. It accepts nobody until it has a tenant. */
+    /** Binds a resolved address, on any thread. The port accepts no client until it has a handler. */
     public static ListeningPort bind(NodeServices node, Owner parent, InetSocketAddress local, Options options)
             throws HawserException {
         try {
@@ -78,7 +81,10 @@ public final class ListeningPort extends Owner {
         return address;
     }
 
-    /** From any thread: puts a listener under {@code parent} and this port under the listener, which ends with it. */
+    /**
+     * Dedicates this port to one listener, from any thread. {@code parent} adopts the listener, and the listener adopts
+     * the port. Closing either closes the other.
+     */
     public void serveAlone(Owner parent, Owner listener, PortHandler handler) throws HawserException {
         if (!parent.tryAdopt(listener) || !moveTo(listener)) {
             throw new HawserException.Closed("listen failed: the node is closed", null);
@@ -87,14 +93,14 @@ public final class ListeningPort extends Owner {
         loop().execute(() -> addHandler("", handler));
     }
 
-    /** Serves a link name. Returns false if another tenant has it. */
+    /** Serves a link name. Returns false if another handler already serves it. */
     public boolean addHandler(String link, PortHandler handler) {
         boolean free = handlers.putIfAbsent(link, handler) == null;
         listen();
         return free;
     }
 
-    /** Stops serving a link name. The port closes with its last tenant. */
+    /** Stops serving a link name. The port closes when its last handler is removed. */
     public void removeHandler(String link, PortHandler handler) {
         if (handlers.remove(link, handler) && handlers.isEmpty()) {
             close();
@@ -106,7 +112,10 @@ public final class ListeningPort extends Owner {
         return handlers.get(link);
     }
 
-    /** Counts a handshake that goes on under a tenant. Any thread may run the result, once, to end that. */
+    /**
+     * Keeps counting a client against max-handshakes after a handler has taken it. Run the result once, from any
+     * thread, when the client's upgrade has ended.
+     */
     public Runnable upgrading() {
         upgrading++;
         return () -> loop().execute(() -> {
@@ -115,7 +124,10 @@ public final class ListeningPort extends Owner {
         });
     }
 
-    /** On the socket's loop: takes back a client that was passed on for its silence, and has since sent the magic. */
+    /**
+     * Takes back a client that was handed over as a plain peer because it was silent, but has since sent the magic
+     * bytes. Call it on the socket's loop.
+     */
     public void takeBack(HandleOwner<StreamSocket> client) throws FabricException {
         HandleOwner<StreamSocket> taken = client.passTo(this);
         if (taken != null) {
@@ -129,9 +141,12 @@ public final class ListeningPort extends Owner {
         }
     }
 
-    /** A link's refusals are how its two ends break their tie, so they are no news. */
-    public void report(HawserException error, boolean byTenant) {
-        if (isOpen() && (!byTenant || handlers.containsKey(""))) {
+    /**
+     * Logs a failed handshake. A failure after a named link's handler was asked to admit the client is not logged,
+     * because refusals are a normal part of the tie-break.
+     */
+    public void report(HawserException error, boolean afterHandlerAsked) {
+        if (isOpen() && (!afterHandlerAsked || handlers.containsKey(""))) {
             loop().errors()
                     .warn(
                             "handshake " + error.getClass(),
@@ -144,7 +159,7 @@ public final class ListeningPort extends Owner {
         return Addresses.format(address);
     }
 
-    /** One client's accident must not close the port on all the others. */
+    /** Pauses instead of closing, so that an error with one client does not close the port for all the others. */
     @Override
     protected void crashed(Throwable error) {
         loop().errors().report("internal error, after which the listener pauses", error);
@@ -167,7 +182,7 @@ public final class ListeningPort extends Owner {
         }
     }
 
-    /** Clients wait in the kernel's backlog meanwhile. */
+    /** Stops accepting for a while. Clients wait in the kernel's backlog meanwhile. */
     private void pause(long delayNs) {
         resume.after(delayNs);
         try {
@@ -187,7 +202,7 @@ public final class ListeningPort extends Owner {
         loop().socketsBusy();
         try {
             for (int i = 0; i < ACCEPTS_PER_TURN && isOpen(); i++) {
-                // Only at the first pass is a client known to be waiting, so only then does another make way.
+                // A client is known to be waiting only in the first iteration, so only then drop a slow handshake.
                 if (isFull() && (i > 0 || !dropSlowestHandshake())) {
                     return;
                 }
@@ -212,8 +227,8 @@ public final class ListeningPort extends Owner {
         long waitedNs = handshakes.isEmpty()
                 ? 0
                 : loop().nowNs() - handshakes.values().iterator().next();
-        if (waitedNs < SILENCE_NS) {
-            pause(SILENCE_NS - waitedNs);
+        if (waitedNs < SLOW_HELLO_NS) {
+            pause(SLOW_HELLO_NS - waitedNs);
             return false;
         }
         ServerHandshake oldest = handshakes.keySet().iterator().next();

@@ -8,10 +8,13 @@ import java.util.UUID;
 
 /** What dials, listeners and peers need of their node. Thread-safe. */
 public interface NodeServices {
-    /** Returns a number drawn when the node opened. */
+    /** Returns a random number, chosen when the node opened. */
     long incarnation();
 
-    /** Returns a new named link's incarnation: one more than the last, so that a peer can tell which came first. */
+    /**
+     * Returns the incarnation for a new named link. Each is one more than the last, so that the other end can tell
+     * which of two is newer.
+     */
     long nextIncarnation();
 
     /** Returns the owner of listeners, dials, peers and established connections. */

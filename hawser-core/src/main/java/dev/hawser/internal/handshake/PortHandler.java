@@ -3,17 +3,20 @@ package dev.hawser.internal.handshake;
 import dev.hawser.internal.connection.Negotiated;
 import java.util.Optional;
 
-/** What a client can ask for on a listening port: a listener's connections, or one named link. On the port's loop. */
+/** Takes the clients of a listening port, either for a listener or for one named link. Called on the port's loop. */
 public interface PortHandler {
     Identity identity();
 
-    /** Returns why a client that has proved any secret is not admitted, if it is not. */
+    /** Returns the reason if the client is to be refused. The client has already proved the secret, if there is one. */
     Optional<String> refusal(Negotiated negotiated);
 
-    /** Takes the socket of a client that was admitted, and tells {@code done} when its handshake has ended either way. */
+    /** Takes an admitted client's socket, and runs {@code done} when its upgrade has succeeded or failed. */
     void admit(HandshakeResult handshake, Runnable done);
 
-    /** Returns what the tenant of the empty name does with clients that do not speak Hawser, if it takes them. */
+    /**
+     * Returns the policy for clients that do not speak Hawser, or nothing to refuse them. Only the handler for the
+     * empty link name is asked.
+     */
     default Optional<PlainPeerPolicy> plainPeerPolicy() {
         return Optional.empty();
     }

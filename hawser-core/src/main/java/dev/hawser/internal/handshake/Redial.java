@@ -16,9 +16,9 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Gets a client a new TCP socket while its connection lives on RDMA alone. It runs on the connection's loop. */
+/** Dials a new TCP socket for a client whose connection survives on RDMA alone. It runs on the connection's loop. */
 public final class Redial implements ClientHandshake.Caller {
-    /** An address to dial, and the one to dial it from. */
+    /** An address to dial, and the local address to dial from. */
     public record Route(InetSocketAddress remote, @Nullable InetAddress from) {}
 
     private final ConnectionState connection;

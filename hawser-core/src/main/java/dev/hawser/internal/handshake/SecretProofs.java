@@ -9,8 +9,9 @@ import java.util.HexFormat;
 import java.util.Optional;
 
 /**
- * Proof that an end has the secret. It covers both hellos as they crossed the wire, and so both nonces and all that was
- * negotiated: it cannot be replayed. It names its maker's role, so it cannot be reflected.
+ * Makes and checks the MACs that prove that an end has the secret. A proof covers both hellos as they were sent,
+ * including both nonces and everything negotiated, so it cannot be replayed. It also covers the sender's role, so it
+ * cannot be reflected back to its sender.
  */
 final class SecretProofs {
     private final Secret secret;

@@ -19,7 +19,10 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The server's side: waits for a hello, has the client prove any secret, and only then decides on it. */
+/**
+ * The server's side of the handshake: waits for a hello, has the client prove the secret if there is one, and only then
+ * admits or refuses the client.
+ */
 final class ServerHandshake extends Handshake {
     private final ListeningPort port;
     private final NodeServices node;
@@ -80,15 +83,15 @@ final class ServerHandshake extends Handshake {
     }
 
     private void onHello(Control.Hello hello, byte[] frame) throws FabricException {
-        PortHandler asked = port.tenant(hello.link());
-        if (asked == null) {
+        PortHandler requested = port.tenant(hello.link());
+        if (requested == null) {
             reject(
                     hello.link().isEmpty()
                             ? "this port serves only named links"
                             : "it has no link named '" + hello.link() + "'");
             return;
         }
-        Identity identity = asked.identity();
+        Identity identity = requested.identity();
         Control.Hello own = Hellos.of(resources, identity);
         negotiated = terms(false, identity, own, hello);
         Optional<String> mismatch = SecretProofs.mismatch(hello, own);
@@ -102,36 +105,36 @@ final class ServerHandshake extends Handshake {
         }
     }
 
-    /** {@code verdict} is the frame that tells the client that it is in. */
-    private void decide(Control verdict) throws FabricException {
+    /** Admits or refuses the client. {@code acceptance} is the frame to send if the client is admitted. */
+    private void decide(Control acceptance) throws FabricException {
         Negotiated agreed = Objects.requireNonNull(negotiated);
         if (agreed.peer().resumeAttempt() != 0) {
-            resume(agreed, verdict);
+            resume(agreed, acceptance);
             return;
         }
-        PortHandler asked = port.tenant(agreed.peer().link());
+        PortHandler requested = port.tenant(agreed.peer().link());
         Optional<String> ruledOut = agreed.rdmaRuledOut();
-        if (asked == null || asked.identity().incarnation() != agreed.own().incarnation()) {
+        if (requested == null || requested.identity().incarnation() != agreed.own().incarnation()) {
             reject("the link was deleted during the handshake");
         } else if (agreed.rdmaRequired() && ruledOut.isPresent()) {
             refuse(Control.Cause.RDMA_UNAVAILABLE, ruledOut.get(), CloseReasons.noRdma(peer, ruledOut.get()));
         } else {
-            handler = asked;
-            Optional<String> refusal = asked.refusal(agreed);
+            handler = requested;
+            Optional<String> refusal = requested.refusal(agreed);
             if (refusal.isPresent()) {
                 reject(refusal.get());
             } else {
-                send(verdict, () -> handOver(agreed, handshake -> asked.admit(handshake, port.upgrading())));
+                send(acceptance, () -> handOver(agreed, handshake -> requested.admit(handshake, port.upgrading())));
             }
         }
     }
 
-    private void resume(Negotiated agreed, Control verdict) throws FabricException {
+    private void resume(Negotiated agreed, Control acceptance) throws FabricException {
         ConnectionState connection = node.resumable().get(agreed.peer().resumes());
         if (connection == null || !connection.negotiated().isResumedBy(agreed)) {
             reject("it has no such connection to resume");
         } else {
-            send(verdict, () -> handOver(agreed, handshake -> connection.resume(handshake.socket(), agreed)));
+            send(acceptance, () -> handOver(agreed, handshake -> connection.resume(handshake.socket(), agreed)));
         }
     }
 

@@ -13,8 +13,9 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Opens nodes of one loop each, for threads that another library owns. They close independently, but otherwise are like
- * one node's loops: they share the budgets for pinned memory and for messages, and take the CPUs and the completion vectors in turn. Thread-safe.
+ * Opens nodes of one loop each, for threads that another library owns. The nodes close independently, but otherwise act
+ * like the loops of one node: they share the budgets for pinned memory and for messages, and are assigned CPUs and
+ * completion vectors round-robin. Thread-safe.
  */
 public final class Embedding {
     /**

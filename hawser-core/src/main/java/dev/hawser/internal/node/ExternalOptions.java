@@ -17,8 +17,11 @@ public enum ExternalOptions {
     ENVIRONMENT("the environment variable ", "HAWSER_"),
     PROPERTIES("the system property ", "hawser.");
 
-    /** An installation's, the launcher's and the tests' own, and what Kubernetes defines for a service whose name begins with "hawser". */
-    private static final Pattern OTHERS =
+    /**
+     * Names with Hawser's prefix that are not options: those of the installation, the launcher and the tests, and those
+     * that Kubernetes defines for a service whose name begins with "hawser".
+     */
+    private static final Pattern NOT_OPTIONS =
             Pattern.compile("home|java-opts|ucx|(test|terminal)(-.*)?|(.*-)?(service-(host|port.*)|port(-[0-9].*)?)");
 
     private static final ErrorLog LOG = new ErrorLog();
@@ -32,9 +35,9 @@ public enum ExternalOptions {
     }
 
     /**
-     * Returns {@code given} on top of the system properties, and those on top of the environment.
+     * Merges the options: {@code given} overrides the system properties, which override the environment.
      *
-     * @throws IllegalArgumentException if one of those has a bad value, or a misspelt name
+     * @throws IllegalArgumentException if a property or variable has a bad value or a misspelt name
      */
     public static Options under(Options given) {
         Options.Builder all = Options.builder();
@@ -51,7 +54,10 @@ public enum ExternalOptions {
         to.set(option, from.get(option));
     }
 
-    /** A name that is close to an option's is an error. Any other may be the application's own, and gets a warning. */
+    /**
+     * Copies the settings that have this prefix. A name that nearly matches an option is an error. Any other unknown
+     * name may be the application's own, and only gets a warning.
+     */
     private void read(Map<String, String> settings, Options.Builder into) {
         new TreeMap<>(settings).forEach((key, value) -> {
             if (!key.regionMatches(true, 0, prefix, 0, prefix.length())) {
@@ -61,7 +67,7 @@ public enum ExternalOptions {
                     .toLowerCase(Locale.ROOT)
                     .replace('_', '-')
                     .replace('.', '-');
-            if (OTHERS.matcher(name).matches()) {
+            if (NOT_OPTIONS.matcher(name).matches()) {
                 return;
             }
             if (nearest(name).isPresent()) {
@@ -76,14 +82,14 @@ public enum ExternalOptions {
         });
     }
 
-    /** Returns the option with this name, or else one that a slip or two would turn into it. */
+    /** Returns the option with this name, or else the closest one within two edits (one, for a very short name). */
     public static Optional<Option<?>> nearest(String name) {
         return Option.all().stream()
                 .filter(option -> distance(option.name(), name) <= (name.length() < 4 ? 1 : 2))
                 .min(Comparator.comparingInt(option -> distance(option.name(), name)));
     }
 
-    /** Levenshtein's, a row at a time. */
+    /** Returns the Levenshtein distance, computed one row at a time. */
     private static int distance(String one, String other) {
         int[] row = IntStream.rangeClosed(0, other.length()).toArray();
         for (int i = 0; i < one.length(); i++) {

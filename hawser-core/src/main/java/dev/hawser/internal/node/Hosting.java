@@ -16,6 +16,9 @@ public interface Hosting {
 
     NodeServices node();
 
-    /** Returns the options for something that is about to be opened. The node's close will wait as long as they say. */
+    /**
+     * Returns the node's options with {@code overrides} applied, for something that is about to be opened. The node's
+     * close will then wait for at least their close-timeout.
+     */
     Options merge(Options overrides);
 }

@@ -167,7 +167,7 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
         return merged;
     }
 
-    /** An operator's release closes the root without passing through here. */
+    /** Also checks the root, because an operator can close the root without calling {@link #closeAsync}. */
     private boolean isClosing() {
         return closing || !root.isOpen();
     }

@@ -34,7 +34,7 @@ public final class Nodes {
 
     private Nodes() {}
 
-    /** Has every node that is opened on this host from now on pass through the testkit's leak check. */
+    /** Passes every node that {@link #open} returns from now on through {@code next}, for the testkit's leak check. */
     public static void decorateWith(UnaryOperator<Node> next) {
         decorator = next;
     }
@@ -60,7 +60,7 @@ public final class Nodes {
         return new PolledNodeHandle(root, options);
     }
 
-    /** Returns the Linux fabric if it can be had, and otherwise the portable one. */
+    /** Returns the Linux fabric if it is available, and otherwise the portable one. */
     public static Fabric hostFabric(Options options) {
         ErrorLog.prepare();
         if (!options.get(Option.NATIVE)) {
@@ -112,7 +112,7 @@ public final class Nodes {
         return new DrivenNode(new NodeHandle(root, options, List.of()), root.loops());
     }
 
-    /** For a node that has no threads of its own. */
+    /** Starts the watchdog for a node without loop threads, and closes the node if the standby thread cannot start. */
     static void watchOrAbandon(Root root) throws HawserException {
         try {
             watch(root);
@@ -161,7 +161,10 @@ public final class Nodes {
         }
     }
 
-    /** Loading takes long in a cold JVM, and would otherwise hold up a loop and eat into the first handshake's time. */
+    /**
+     * Loads the verbs library now. That is slow in a cold JVM, and would otherwise hold up a loop and use up part of
+     * the first handshake's timeout.
+     */
     private static void preloadVerbs(Fabric fabric) {
         try {
             fabric.verbs().deviceNames();
@@ -170,7 +173,7 @@ public final class Nodes {
         }
     }
 
-    /** Closes a node that owns nothing yet, standing in for the threads that it did not get. */
+    /** Closes a node that failed to start. The calling thread steps the loops that have no thread. */
     private static void abandon(Root root, List<Loop> threadless) {
         root.close();
         while (!threadless.stream().allMatch(Loop::isStopped)) {

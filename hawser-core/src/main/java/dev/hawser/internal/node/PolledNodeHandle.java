@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A node of one loop, whose turns the application runs. */
 final class PolledNodeHandle extends NodeHandle implements PolledNode {
-    private static final long NAP_NS = 50_000_000;
+    private static final long MAX_SLEEP_NS = 50_000_000;
 
     private final Loop loop;
     private final AtomicReference<@Nullable Thread> poller = new AtomicReference<>();
@@ -38,18 +38,18 @@ final class PolledNodeHandle extends NodeHandle implements PolledNode {
 
     @Override
     public Connection connect(String address, Options overrides) throws HawserException, InterruptedException {
-        boolean borrowed = Loop.current() == null && poller.compareAndSet(null, Thread.currentThread());
-        if (!borrowed && (!loop.inLoop() || polling)) {
+        boolean pollsForThisCall = Loop.current() == null && poller.compareAndSet(null, Thread.currentThread());
+        if (!pollsForThisCall && (!loop.inLoop() || polling)) {
             return super.connect(address, overrides);
         }
         try {
             CompletableFuture<Connection> connected = connectAsync(address, overrides);
             while (!connected.isDone() && !Thread.currentThread().isInterrupted()) {
-                var _ = turn(NAP_NS);
+                var _ = turn(MAX_SLEEP_NS);
             }
             return Failures.await("connect", connected, 0, () -> "it was given up");
         } finally {
-            if (borrowed) {
+            if (pollsForThisCall) {
                 loop.leave();
                 poller.set(null);
             }
@@ -59,13 +59,13 @@ final class PolledNodeHandle extends NodeHandle implements PolledNode {
     @Override
     public void close() {
         Thread owner = poller.get();
-        boolean own = loop.inLoop()
+        boolean drivesClose = loop.inLoop()
                 ? !polling
                 : (owner == null || !owner.isAlive()) && poller.compareAndSet(owner, Thread.currentThread());
-        if (own) {
+        if (drivesClose) {
             var _ = closeAsync();
             while (!loop.isStopped()) {
-                var _ = turn(NAP_NS);
+                var _ = turn(MAX_SLEEP_NS);
             }
         }
         super.close();
@@ -83,7 +83,7 @@ final class PolledNodeHandle extends NodeHandle implements PolledNode {
         polling = true;
         loop.setResting(false);
         try {
-            // What was sent between polls goes first.
+            // First flush what the application sent since the last poll.
             loop.flush();
             return loop.turn(longestSleepNs);
         } finally {

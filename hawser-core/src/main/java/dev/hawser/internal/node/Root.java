@@ -27,8 +27,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * The node's owner tree. Its leases, listeners and connections close first, then its loops; the first loop, on which
- * the root itself lives, goes last.
+ * The root of a node's owner tree. Leases, listeners and connections close first, and then the loops. The first loop
+ * closes last, because the root itself runs on it.
  */
 final class Root extends Owner implements Evictable, NodeServices, Loop.Supervisor {
     private final List<LoopResources> perLoop = new ArrayList<>();
@@ -40,7 +40,7 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
     private final Map<UUID, ConnectionState> resumable = new ConcurrentHashMap<>();
     private final long incarnation;
     private final AtomicLong linksOpened = new AtomicLong();
-    private final AtomicInteger turn = new AtomicInteger();
+    private final AtomicInteger nextLoopIndex = new AtomicInteger();
 
     private Root(List<Loop> loops, Options options, Budgets budgets, int firstIndex) {
         super(loops.getFirst(), "node");
@@ -68,7 +68,7 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
         adopt(leases);
     }
 
-    /** What all loops of a node share, or all nodes of an {@link Embedding}. */
+    /** The budgets shared by all loops of a node, or by all nodes of an {@link Embedding}. */
     record Budgets(PinBudget pinned, MemoryBudget memory) {
         static Budgets of(Fabric fabric, Options options) {
             return new Budgets(
@@ -81,7 +81,9 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
         return open(fabric, options, Budgets.of(fabric, options), 0);
     }
 
-    /** {@code firstIndex} is the number of loops that other nodes on the same budgets have had. */
+    /**
+     * {@code firstIndex} is the index for this node's first loop: how many loops were opened on these budgets before.
+     */
     static Root open(Fabric fabric, Options options, Budgets budgets, int firstIndex) throws HawserException {
         List<Loop> loops = new ArrayList<>();
         try {
@@ -126,7 +128,7 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
 
     @Override
     public LoopResources nextLoop() {
-        return perLoop.get(Math.floorMod(turn.getAndIncrement(), perLoop.size()));
+        return perLoop.get(Math.floorMod(nextLoopIndex.getAndIncrement(), perLoop.size()));
     }
 
     @Override
@@ -134,7 +136,7 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
         return perLoop.getFirst();
     }
 
-    /** Returns the owner of the ports that peers hold. */
+    /** Returns the owner of the listening ports that named links share. */
     Owner sharedPorts() {
         return sharedPorts;
     }
@@ -143,7 +145,7 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
         return leases;
     }
 
-    /** Notes that something is being opened which may take this long to close. */
+    /** Records the close-timeout of something that is being opened, so that the node's close waits long enough. */
     void noteCloseTimeout(long timeoutNs) {
         longestCloseNs.accumulateAndGet(timeoutNs, Math::max);
     }

@@ -52,7 +52,7 @@ final class PeerHandle implements Peer, Owned {
     public Connection awaitConnection(Duration timeout) throws HawserException, InterruptedException {
         for (long leftNs = WaitQueue.nanos(timeout);
                 leftNs >= 0;
-                leftNs = waiters.await("awaitConnection", leftNs, this::worthWaking)) {
+                leftNs = waiters.await("awaitConnection", leftNs, this::shouldWake)) {
             if (shut) {
                 throw new HawserException.Closed("the link '" + name + "' " + shutReason, null);
             }
@@ -107,7 +107,7 @@ final class PeerHandle implements Peer, Owned {
         waiters.signal();
     }
 
-    private boolean worthWaking() {
+    private boolean shouldWake() {
         return shut || connection != null;
     }
 }

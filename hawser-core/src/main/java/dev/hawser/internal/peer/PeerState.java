@@ -32,9 +32,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps one connection to a named peer. It has at most one dial or one connection at a time.
  *
- * <p>The tie-break: a hello that arrives while this end's own dial has spoken is refused by the end with the greater
- * incarnation, and admitted by the other, which drops its dial. A hello that arrives while there is a connection
- * replaces it only if the other end has restarted.
+ * <p>Both ends dial, so a tie-break is needed. If a hello arrives after this end has sent its own, the end with the
+ * greater incarnation refuses the incoming hello. The other end admits it and drops its own dial. A hello that arrives
+ * while there is a connection replaces that connection only if the other end has restarted.
  */
 public final class PeerState extends Owner implements Evictable, PortHandler {
     private final NodeServices node;
@@ -119,7 +119,7 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
 
     @Override
     public void admit(HandshakeResult handshake, Runnable done) {
-        // Asked again, because writing the verdict may have taken time.
+        // Check again: the link's state may have changed while the handshake was writing its last frame.
         if (refusal(handshake.negotiated()).isPresent()) {
             done.run();
         } else {
@@ -136,7 +136,7 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
     @Override
     protected void stop() {
         handle.shut();
-        // Nobody was given this connection, so its other end must not take the close for a clean one.
+        // The application never got this connection, so abort it: the other end must not see a clean close.
         if (current != null && !current.equals(announced)) {
             current.connection.ifPresent(unseen -> unseen.handle().abort());
         }
@@ -159,7 +159,10 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
         return identity.link();
     }
 
-    /** A node counts its links' incarnations up from a random number, so another node's are all but never this close. */
+    /**
+     * Returns whether {@code incarnation} equals {@code than} or is less than 2^32 below it. A node counts its links'
+     * incarnations up from a random 64-bit number, so those of a restarted node are almost never in that range.
+     */
     private static boolean isSameOrEarlier(long incarnation, long than) {
         return (than - incarnation) >>> Integer.SIZE == 0;
     }
@@ -228,7 +231,7 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
             return;
         }
         if (announced != null) {
-            // A replaced connection is still letting go of its queue pair, and its Down has to come first.
+            // The replaced connection is still closing its queue pair, and its Down must be reported before this Up.
             attempt.waitsForDown = true;
             return;
         }
@@ -251,7 +254,7 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
             return;
         }
         current = null;
-        // A connection that comes up and carries nothing proves nothing.
+        // Reset the backoff only if messages got through: coming up does not show that a connection works.
         if (attempt.connection.filter(ConnectionState::carriedMessages).isPresent()) {
             backoff.reset();
         }
@@ -277,7 +280,7 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
         }
     }
 
-    /** One connection, which reports from its own loop. */
+    /** One connection of the link. Its callbacks run on the connection's loop, and post to the link's loop. */
     private final class Attempt implements ConnectionState.Opening {
         final long incarnation;
         final Runnable handshakeDone;

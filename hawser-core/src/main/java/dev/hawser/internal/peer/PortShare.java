@@ -18,8 +18,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One link's share of a port, which several links may use. It is the link's child, so the share ends with the link by
- * whichever way that ends; the port closes with its last share.
+ * One link's share of a listening port, which several links may use. The share is the link's child, so it is released
+ * however the link ends. The port closes when its last share is released.
  */
 final class PortShare extends Owner {
     private final NodeServices node;
@@ -46,7 +46,7 @@ final class PortShare extends Owner {
         this.backoff = Backoff.forLinks(node.firstLoop());
     }
 
-    /** Joins the address's port, binding it if need be, and keeps trying until that works. */
+    /** Registers the link with the port for this address, binding the port if necessary. Retries until that works. */
     void take() {
         Identity identity = handler.identity();
         try {
@@ -67,7 +67,7 @@ final class PortShare extends Owner {
         }
     }
 
-    /** Closing would leave the link without a port for good. */
+    /** Retries instead of closing, which would leave the link without a port for good. */
     @Override
     protected void crashed(Throwable error) {
         loop().errors().report("internal error, after which a link's port is bound again", error);

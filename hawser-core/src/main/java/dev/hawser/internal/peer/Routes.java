@@ -10,14 +10,14 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** A link's checked address pairs, in an order on which both ends agree, so that their rails match up. */
+/** A link's validated address pairs, sorted in the same order at both ends so that their rail indexes match. */
 record Routes(List<Pair> pairs) {
     record Pair(InetSocketAddress local, InetSocketAddress remote) {
         Redial.Route target() {
             return new Redial.Route(remote, local.getAddress());
         }
 
-        /** The same at both ends, whichever way round they have the pair. */
+        /** Returns a sort key that is equal at both ends, although they have local and remote swapped. */
         private String key() {
             return java.util.stream.Stream.of(local, remote)
                     .map(Addresses::format)

@@ -1,6 +1,6 @@
 /**
- * Named links that both ends dial: shared ports, the tie-break, and reconnecting. All of it runs on the node's first
- * loop, so that a link decides on its own dial and on the other end's in one order.
+ * Named links, which both ends dial: shared ports, the tie-break, and reconnecting. All of it runs on the node's first
+ * loop, so that a link never handles its own dial and the other end's at the same time.
  */
 @NullMarked
 package dev.hawser.internal.peer;

@@ -23,42 +23,44 @@ import org.jspecify.annotations.Nullable;
 
 /** Owns an admitted client's socket until {@link #open} hands it to a pipe. */
 final class ArrivalState extends Owner implements Arrival {
-    private final NodeServices listening;
+    private final NodeServices listenerNode;
     private final ListeningPort port;
     private final InetSocketAddress local;
     private final InetSocketAddress remote;
     private final HandleOwner<StreamSocket> socket;
 
-    /** Exactly one of these two is null. */
+    /** Exactly one of {@code negotiated} and {@code plainPeer} is null. */
     private final @Nullable Negotiated negotiated;
 
     private final PlainPeerPolicy.@Nullable PlainPeer plainPeer;
-    private final Runnable settled;
-    private final Runnable ended;
+    private final Runnable handshakeDone;
+    private final Runnable connectionEnded;
 
-    /** Whether {@link #open} or the release has taken on the duty to run those two. */
+    /**
+     * Set by the first of {@link #open} and {@link #release}, which is then responsible for the two callbacks above.
+     */
     private final AtomicBoolean claimed = new AtomicBoolean();
 
-    /** {@code settled} is run when the handshake is over, and {@code ended} when the connection is. */
+    /** {@code handshakeDone} is run when the handshake is over, and {@code connectionEnded} when the connection is. */
     ArrivalState(
-            NodeServices listening,
+            NodeServices listenerNode,
             ListeningPort port,
             InetSocketAddress local,
             HandleOwner<StreamSocket> socket,
             @Nullable Negotiated negotiated,
             PlainPeerPolicy.@Nullable PlainPeer plainPeer,
-            Runnable settled,
-            Runnable ended) {
+            Runnable handshakeDone,
+            Runnable connectionEnded) {
         super(port.loop(), "arrival");
-        this.listening = listening;
+        this.listenerNode = listenerNode;
         this.port = port;
         this.local = local;
         this.remote = socket.handle().remoteAddress();
         this.socket = socket;
         this.negotiated = negotiated;
         this.plainPeer = plainPeer;
-        this.settled = settled;
-        this.ended = ended;
+        this.handshakeDone = handshakeDone;
+        this.connectionEnded = connectionEnded;
     }
 
     @Override
@@ -89,8 +91,8 @@ final class ArrivalState extends Owner implements Arrival {
     @Override
     protected void release() {
         if (claimed.compareAndSet(false, true)) {
-            settled.run();
-            ended.run();
+            handshakeDone.run();
+            connectionEnded.run();
         }
     }
 
@@ -101,15 +103,18 @@ final class ArrivalState extends Owner implements Arrival {
 
     private Pipe.Attempt openPlain(NodeServices target, Function<PlainSocket, Pipe.Attempt> plain) {
         PlainSocket client = new PlainSocket(target, Objects.requireNonNull(plainPeer), local, port);
-        settled.run();
+        handshakeDone.run();
         try {
             return plain.apply(client);
         } finally {
-            client.whenClosed(ended);
+            client.whenClosed(connectionEnded);
         }
     }
 
-    /** The connection is listed with the listener's node, since that is where its client comes back for a new socket. */
+    /**
+     * Opens the connection on {@code target}. It is registered as resumable with the listener's node, because that is
+     * where the client dials for a new socket.
+     */
     private Pipe.Attempt openConnection(Negotiated agreed, NodeServices target, Pipe.Events events) {
         LoopResources resources = target.firstLoop();
         long deadlineNs = resources.loop().tick()
@@ -117,21 +122,21 @@ final class ArrivalState extends Owner implements Arrival {
         ConnectionState.Opening opening = new ConnectionState.Opening() {
             @Override
             public void opened(ConnectionState connection) {
-                settled.run();
-                connection.whenClosed(ended);
+                handshakeDone.run();
+                connection.whenClosed(connectionEnded);
                 ConnectionPipe.open(connection, events);
             }
 
             @Override
             public void failed(HawserException error) {
-                settled.run();
-                ended.run();
+                handshakeDone.run();
+                connectionEnded.run();
                 loop().execute(() -> port.report(error, false));
                 events.onFailed(error);
             }
         };
         Optional<ConnectionState> connection = new HandshakeResult(agreed, socket, deadlineNs)
-                .connect(listening, resources, target.links(), List.of(), opening);
+                .connect(listenerNode, resources, target.links(), List.of(), opening);
         return () -> connection.ifPresent(opened -> opened.handle().abort());
     }
 }

@@ -13,9 +13,12 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A Hawser connection's first stream. */
+/** A {@link Pipe} over stream 0 of a Hawser connection. */
 final class ConnectionPipe implements Pipe {
-    /** A socket's reset follows what is on the wire already, so a device gets this long to send what it has been given. */
+    /**
+     * How long an abort over RDMA waits for the device to send what has been posted. This imitates TCP, where a reset
+     * arrives after the data that was already sent.
+     */
     private static final long LAST_SENDS_NS = 20_000_000;
 
     private final ConnectionState connection;

@@ -16,14 +16,17 @@ import java.net.InetSocketAddress;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A node of one loop, for a thread that runs its turns in between work of its own. On that thread, unless a method says more. */
+/**
+ * A node of one loop, for a thread that runs the loop's turns in between work of its own. Call its methods on that
+ * thread, unless a method says otherwise.
+ */
 public final class EmbeddedNode {
-    /** While the thread is busy elsewhere, credits and acknowledgements are looked for this often. */
+    /** How often {@link #keepUp} runs a turn, so that a busy thread still sees credits and acknowledgements. */
     private static final long KEEP_UP_NS = 100_000;
 
     private static final long CLOSING_SLEEP_NS = 50_000_000;
 
-    /** Opens the hosts of one group of threads. Thread-safe. */
+    /** Opens the nodes for one group of threads. Thread-safe. */
     public static final class Factory {
         private final Embedding embedding;
         private final Options options;
@@ -41,7 +44,7 @@ public final class EmbeddedNode {
     private final Embedding.Embedded embedded;
     private final Options options;
     private final Loop loop;
-    private final IdleStrategy pacer;
+    private final IdleStrategy idleStrategy;
     private final Signal wakeUp;
     private long lastTurnNs;
     private boolean shuttingDown;
@@ -51,7 +54,7 @@ public final class EmbeddedNode {
         this.embedded = embedded;
         this.options = options;
         this.loop = embedded.services().firstLoop().loop();
-        this.pacer = embedded.pacer();
+        this.idleStrategy = embedded.pacer();
         this.wakeUp = new Signal(loop, () -> {});
     }
 
@@ -65,7 +68,7 @@ public final class EmbeddedNode {
         return options;
     }
 
-    /** Makes the calling thread this host's, unless it is already. */
+    /** Makes the calling thread this node's loop thread, unless it is already. */
     public void enter() {
         if (loop.inLoop()) {
             return;
@@ -84,14 +87,14 @@ public final class EmbeddedNode {
         }
     }
 
-    /** Returns {@link System#nanoTime}, and lets the engine know it. */
+    /** Returns {@link System#nanoTime}, and updates the loop's cached time. */
     public long tick() {
         return loop.tick();
     }
 
-    /** Runs a turn, which may begin by sleeping for at most that long. Returns the work done. */
+    /** Runs a turn, which may begin by sleeping for at most {@code longestSleepNs}. Returns the amount of work done. */
     public int turn(long longestSleepNs) {
-        int done = pacer.turn(longestSleepNs);
+        int done = idleStrategy.turn(longestSleepNs);
         lastTurnNs = loop.lastReadNs();
         return done;
     }
@@ -125,9 +128,10 @@ public final class EmbeddedNode {
     /**
      * Starts to dial a resolved address, at the next turn.
      *
-     * @param plainPatienceNs how long a silent server is given to show that it speaks Hawser. With 0 it hears no hello,
-     *     and if it is negative the dial fails on a server that does not speak Hawser.
-     * @param onPlainServer told of such a server, from within the engine. The socket is closed unless this opens it.
+     * @param plainPatienceNs how long a silent server is given to show that it speaks Hawser. With 0, no hello is sent
+     *     and every server is treated as plain. If negative, the dial fails on a server that does not speak Hawser.
+     * @param onPlainServer called from within the engine with the socket of a server that does not speak Hawser. The
+     *     socket is closed unless this callback opens it.
      */
     public Pipe.Attempt dial(
             InetSocketAddress remote,
@@ -142,15 +146,16 @@ public final class EmbeddedNode {
     }
 
     /**
-     * Listens on a resolved address. {@code plainPatienceNs} applies to clients as it does to a server in {@link #dial}.
-     * {@code onArrival} is called from within the engine, so it must only take note.
+     * Listens on a resolved address. {@code plainPatienceNs} applies to clients as it does to the server in
+     * {@link #dial}. {@code onArrival} is called from within the engine, so it must leave the real work until after
+     * the turn.
      */
     public PipeListener listen(InetSocketAddress local, Options listenOptions, long plainPatienceNs, Runnable onArrival)
             throws HawserException {
         return PipeListenerState.open(services(), local, listenOptions, plainPatienceNs, onArrival);
     }
 
-    /** Starts the node's close-timeout, unless it has begun. It is one deadline for all that is left to deliver. */
+    /** Starts the node's close-timeout, unless it is running. All connections share this one deadline for delivery. */
     public void beginShutdown() {
         if (!shuttingDown) {
             shuttingDown = true;

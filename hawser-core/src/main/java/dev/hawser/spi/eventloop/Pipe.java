@@ -8,14 +8,17 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** An open connection as bytes. Its host owns it. On that host's thread, unless a method says more. */
+/**
+ * An open connection as a byte stream, owned by an {@link EmbeddedNode}. Call its methods on that node's thread, unless
+ * a method says otherwise.
+ */
 public interface Pipe {
     /**
-     * What a pipe tells its user. These are called from within the engine, so they must only take note: the user's own work
-     * belongs between turns.
+     * What a pipe tells its user. These are called from within the engine, so they must only record the event, and
+     * leave the user's own work until after the turn.
      */
     interface Events {
-        /** The first of these, unless {@link #onFailed} is the only one. */
+        /** The first event. If the pipe fails to open, {@link #onFailed} is the only event instead. */
         void onOpened(Pipe pipe);
 
         void onFailed(HawserException error);
@@ -30,26 +33,29 @@ public interface Pipe {
         @Nullable
         MemorySegment allocate(int bytes);
 
-        /** The pipe is done with what was lent. It borrows no more until then. */
+        /** The pipe is done with the memory from {@link #allocate}. It holds at most one allocation at a time. */
         void free();
 
-        /** The peer has stopped sending, or is gone. Told even to a paused user, whose last bytes wait until it resumes. */
+        /**
+         * The peer has stopped sending, or is gone. Called even while the pipe is paused; the remaining bytes are
+         * delivered when it resumes.
+         */
         void onHangUp();
 
         /** No more bytes will come. {@code error} is null at a clean end. */
         void onInputEnded(@Nullable HawserException error);
 
-        /** A write that was refused is worth another try, if only to see it fail. */
+        /** A write that was refused should be tried again. The retry may fail, if the pipe has closed. */
         void onWritable();
     }
 
     /** A pipe that is being opened. */
     interface Attempt {
-        /** Gives up, unless it has ended. Its events may still hear of the outcome. */
+        /** Gives up the attempt, unless it has ended. The outcome may still be reported to its {@link Events}. */
         void abandon();
     }
 
-    /** Any thread may call this and the next three. */
+    /** Any thread may call this, {@link #remoteAddress}, {@link #transport} and {@link #count}. */
     InetSocketAddress localAddress();
 
     InetSocketAddress remoteAddress();
@@ -58,30 +64,33 @@ public interface Pipe {
 
     long count(Counter counter);
 
-    /** Takes the first of the parts' {@code bytes}, without moving their positions, and returns how many; perhaps none. */
+    /**
+     * Writes from the first {@code count} parts, which hold {@code bytes} in all, without moving their positions.
+     * Returns the number of bytes taken, which may be 0.
+     */
     int write(ByteBuffer[] parts, int count, long bytes) throws HawserException;
 
-    /** Lets the peer send as many more bytes as the user has now dealt with. */
+    /** Reports that the user has processed this many bytes, which lets the peer send as many more. */
     void consumed(int bytes);
 
-    /** While it is paused the user is given no bytes: they wait in the engine, or in the socket. A pipe begins paused. */
+    /** While paused, the pipe delivers no bytes: they wait in the engine or in the socket. A pipe begins paused. */
     void setPaused(boolean paused);
 
     void shutdownOutput() throws HawserException;
 
-    /** Delivers what was written, in the background, and releases everything, including bytes that were never consumed. */
+    /** Delivers what was written, in the background, and releases everything, including unconsumed input. */
     void close();
 
-    /** Ends it now. The peer sees an error. */
+    /** Ends the connection now. The peer sees an error. */
     void abort();
 
-    /** Returns whether a close has to be waited for, because it is this process and not the system that delivers the rest. */
+    /** Returns whether the user must wait for the close, because this process, not the kernel, sends what is left. */
     boolean needsLinger();
 
     /** Runs an action, from within the engine, once everything has been released. */
     void whenClosed(Runnable action);
 
-    /** Returns, once it has closed, the failure that kept written bytes from the peer, if one did. */
+    /** Returns the failure that kept written bytes from the peer, or null. Call it after the pipe has closed. */
     @Nullable
     HawserException loss();
 }

@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One dial, and then the connection that it leads to. */
+/** One attempt to open a pipe as a client: the handshake, and then the connection's upgrade. */
 final class PipeDial implements Pipe.Attempt, ClientHandshake.Caller, ConnectionState.Opening {
     private final NodeServices node;
     private final InetSocketAddress target;

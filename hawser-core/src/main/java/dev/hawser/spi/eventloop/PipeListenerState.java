@@ -124,9 +124,9 @@ final class PipeListenerState extends Owner implements PipeListener, Evictable, 
             HandleOwner<StreamSocket> socket,
             @Nullable Negotiated agreed,
             PlainPeerPolicy.@Nullable PlainPeer plainPeer,
-            Runnable settled) {
-        Runnable ended = limits.enter(socket.handle().remoteAddress().getAddress());
-        ArrivalState arrival = adopt(new ArrivalState(node, port, local, socket, agreed, plainPeer, settled, ended));
+            Runnable handshakeDone) {
+        Runnable connectionEnded = limits.enter(socket.handle().remoteAddress().getAddress());
+        ArrivalState arrival = adopt(new ArrivalState(node, port, local, socket, agreed, plainPeer, handshakeDone, connectionEnded));
         try {
             socket.passTo(arrival);
         } catch (FabricException e) {

@@ -25,8 +25,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The TCP socket of a peer that has not shown that it speaks Hawser. It is closed as soon as the callback that got it
- * returns, unless that has opened it. Once open, it is an entry of the node's ledger.
+ * The TCP socket of a peer that has not shown that it speaks Hawser. The callback that receives the socket must open
+ * it, or it is closed when that callback returns. Once open, it is an entry of the node's ledger.
  */
 public final class PlainSocket {
     /** What an open socket tells its user, from within the engine. */
@@ -40,8 +40,8 @@ public final class PlainSocket {
 
     private static final int GATHERED_BYTES = 64 * 1024;
 
-    /** From this size on, a system call of its own is cheaper than copying a part. */
-    private static final int WORTH_A_CALL = 16 * 1024;
+    /** From this size on, writing a part with its own system call is cheaper than copying it to join the others. */
+    private static final int MIN_IN_PLACE_BYTES = 16 * 1024;
 
     private final NodeServices node;
     private final LoopResources resources;
@@ -53,7 +53,7 @@ public final class PlainSocket {
     private @Nullable Entry entry;
     private @Nullable MemorySegment buffer;
 
-    /** Null unless it was opened as a connection. */
+    /** Null unless the socket was opened as a connection. */
     private volatile @Nullable Counters counters;
 
     private int interest;
@@ -100,7 +100,9 @@ public final class PlainSocket {
         return peer.heard();
     }
 
-    /** Returns whether the handshake gave up on the peer only because it said too little in time. */
+    /**
+     * Returns whether the handshake gave up on the peer only because the whole {@link #magic} did not arrive in time.
+     */
     public boolean wasSilent() {
         return peer.evidence() == PlainPeerPolicy.Evidence.SILENCE;
     }
@@ -110,7 +112,10 @@ public final class PlainSocket {
         return peer.evidence() == PlainPeerPolicy.Evidence.HANG_UP;
     }
 
-    /** Keeps it as a connection, which the node's counters include, and starts reading. If this throws, it ends up closed. */
+    /**
+     * Opens the socket as a connection, which the node's counters include, and starts reading. If this throws, the
+     * socket is closed.
+     */
     public void openAsConnection(Events events) throws HawserException {
         open("plain-connection", events);
         Counters opened = new Counters(resources.counters());
@@ -119,7 +124,7 @@ public final class PlainSocket {
         countReceived(peer.heard().length);
     }
 
-    /** Like {@link #openAsConnection}, for a socket that only finds out what the peer speaks, and is not counted. */
+    /** Like {@link #openAsConnection}, for a socket that only finds out what the peer speaks. It is not counted. */
     public void openAsProbe(Events events) throws HawserException {
         open("probe", events);
     }
@@ -134,7 +139,7 @@ public final class PlainSocket {
         return counted == null ? 0 : counted.get(counter);
     }
 
-    /** Chooses what {@link Events#onReady} reports. A hang-up is reported with input in any case. */
+    /** Chooses what {@link Events#onReady} reports. While input is watched, a hang-up is reported too. */
     public void watch(boolean input, boolean output, boolean hangUp) throws HawserException {
         try {
             setInterest((input ? Poller.READABLE : hangUp ? Poller.HUNG_UP : 0) | (output ? Poller.WRITABLE : 0));
@@ -143,15 +148,21 @@ public final class PlainSocket {
         }
     }
 
-    /** Returns the memory that {@link #read} fills. All sockets of the loop share it, so its content lasts only until the caller returns. */
+    /**
+     * Returns the memory that {@link #read} fills. All sockets of the loop share it, so its content is valid only until
+     * the caller returns to the loop.
+     */
     public MemorySegment buffer() {
         return Objects.requireNonNull(buffer);
     }
 
-    /** Reads at most so many bytes to an offset of the {@link #buffer}, and returns how many: perhaps none, and -1 at the end. */
-    public int read(int offset, int most) throws HawserException {
+    /**
+     * Reads at most {@code maxBytes} into the {@link #buffer} at {@code offset}. Returns the number of bytes read,
+     * which may be 0, or -1 at the end of the stream.
+     */
+    public int read(int offset, int maxBytes) throws HawserException {
         try {
-            int count = socket.handle().read(buffer(), offset, (int) Math.min(most, buffer().byteSize() - offset));
+            int count = socket.handle().read(buffer(), offset, (int) Math.min(maxBytes, buffer().byteSize() - offset));
             countReceived(Math.max(count, 0));
             return count;
         } catch (FabricException e) {
@@ -159,9 +170,12 @@ public final class PlainSocket {
         }
     }
 
-    /** Writes the first bytes of the parts, without moving their positions, and returns how many; perhaps none. */
+    /**
+     * Writes from the first {@code count} parts, without moving their positions. Returns the number of bytes written,
+     * which may be 0.
+     */
     public int write(ByteBuffer[] parts, int count) throws HawserException {
-        boolean inPlace = parts[0].isDirect() && (count == 1 || parts[0].remaining() >= WORTH_A_CALL);
+        boolean inPlace = parts[0].isDirect() && (count == 1 || parts[0].remaining() >= MIN_IN_PLACE_BYTES);
         MemorySegment from = inPlace ? MemorySegment.ofBuffer(parts[0]) : buffer().asSlice(0, GATHERED_BYTES);
         int length = inPlace ? parts[0].remaining() : ByteStream.gather(parts, count, from);
         try {
@@ -181,7 +195,7 @@ public final class PlainSocket {
         }
     }
 
-    /** Has the close reset the connection, which also frees the local port at once. It need not have been opened. */
+    /** Makes the close reset the connection, which also frees the local port at once. The socket need not be open. */
     public void resetOnClose() {
         try {
             socket.handle().resetOnClose();
@@ -190,7 +204,10 @@ public final class PlainSocket {
         }
     }
 
-    /** For a listener's client that has sent the whole {@link #magic} after all: gives it back, to go on with its handshake. */
+    /**
+     * Returns the socket to its listener to continue the handshake, for a client that has sent the whole {@link #magic}
+     * after all.
+     */
     public void returnToListener() throws HawserException {
         try {
             Objects.requireNonNull(listener).takeBack(socket);
@@ -208,7 +225,7 @@ public final class PlainSocket {
         Objects.requireNonNull(entry).close();
     }
 
-    /** Runs an action once everything has been released; at once if it was never opened. */
+    /** Runs an action once everything has been released, or at once if the socket was never opened. */
     public void whenClosed(Runnable action) {
         if (entry == null) {
             action.run();

@@ -7,7 +7,7 @@ import dev.hawser.internal.rdma.CmRequest;
 import java.net.InetSocketAddress;
 import java.util.function.Consumer;
 
-/** A peer's request through RDMA-CM. It waits until it is accepted or closed, for at most the handshake-timeout. */
+/** A peer's RDMA-CM connect request. It is rejected unless it is accepted or closed within the handshake-timeout. */
 public final class ConnectRequest {
     final CmRequest request;
     private final Entry listener;
@@ -21,7 +21,7 @@ public final class ConnectRequest {
     /**
      * Listens for as long as {@code listener} is open, and returns the bound address.
      *
-     * @param onFailure told why no further request will come
+     * @param onFailure called with the reason if listening fails, after which no further request comes
      */
     public static InetSocketAddress listen(
             Entry listener, InetSocketAddress local, Consumer<ConnectRequest> onRequest, Consumer<String> onFailure)
@@ -46,18 +46,18 @@ public final class ConnectRequest {
         return request.remoteAddress();
     }
 
-    /** Refuses it with private data, and counts a handshake error. */
+    /** Rejects the request with private data, and counts a handshake error. */
     public void reject(byte[] answer) {
         listener.add(Counter.HANDSHAKE_ERRORS, 1);
         request.reject(answer);
     }
 
-    /** Refuses it, unless it has been accepted. */
+    /** Rejects the request, unless it has been accepted. */
     public void close() {
         request.close();
     }
 
-    /** Runs an action once it has been answered, or its peer has given up. */
+    /** Runs an action once the request has been answered, or the peer has given up. */
     public void whenClosed(Runnable action) {
         request.whenClosed(action);
     }

@@ -18,9 +18,11 @@ public final class DevicePort {
     }
 
     /**
-     * Finds it as the options say, on the entry's loop. {@code rdma-address} takes the place of {@code local}, if it is set.
+     * Finds the port for {@code local}, or for the option {@code rdma-address} if that is set. Call it on the
+     * entry's loop.
      *
-     * @throws HawserException {@code Limit} for a shortage, and otherwise {@code RdmaUnavailable}; the message is only the reason
+     * @throws HawserException {@code Limit} if the process lacks descriptors, threads or memory, and otherwise
+     *     {@code RdmaUnavailable}. The message holds only the reason, for the caller to add context.
      */
     public static DevicePort find(Entry user, InetAddress local, Options options) throws HawserException {
         List<InetAddress> chosen =

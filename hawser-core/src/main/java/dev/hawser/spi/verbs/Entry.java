@@ -13,11 +13,12 @@ import java.util.concurrent.CompletableFuture;
 /**
  * A wire's connection or listener, as an entry of the node's ledger. It lives on one loop, where its hooks run.
  *
- * <p>A constructor acquires nothing: an entry first joins the ledger, and then opens what it needs. Closing is always the
- * same walk: {@link #stop}, wait until {@link #settled}, close what it owns, {@link #release}, leave the ledger.
+ * <p>A constructor acquires nothing: an entry first joins the ledger, and then opens what it needs. Closing
+ * always takes the same steps: {@link #stop}, wait until {@link #settled}, close the children,
+ * {@link #release}, leave the ledger.
  */
 public abstract class Entry {
-    /** A reusable deadline that ends with its entry. */
+    /** A reusable timer, which is cancelled when its entry closes. */
     public static final class Alarm {
         private final Timer timer;
 
@@ -58,26 +59,29 @@ public abstract class Entry {
     /** Begins to close: stop taking work, and start whatever must finish first. */
     protected abstract void stop();
 
-    /** Returns whether what it owns may be closed. An entry that says no has a deadline, and calls {@link #advance} later. */
+    /**
+     * Returns whether the entry's children may be closed now. An entry that returns false must set itself a deadline,
+     * and call {@link #advance} later.
+     */
     protected boolean settled() {
         return true;
     }
 
-    /** Frees what it holds itself. */
+    /** Frees what the entry holds itself, after its children have closed. */
     protected void release() {}
 
-    /** One of its callbacks threw, which has been logged. */
+    /** Called when one of the entry's callbacks threw. The error has already been logged. */
     protected void crashed(Throwable error) {
         close();
     }
 
-    /** An operator ends it. By default, the entries below it are evicted too. */
+    /** Called when an operator ends the entry. By default, the entries below it are evicted too. */
     protected void evict(String why) {
         Evictable.below(owner, why);
         close();
     }
 
-    /** Describes it in the ledger. Any thread may call this and the next, so they only read. */
+    /** Describes the entry in the ledger. Any thread may call this and {@link #state}, so they must only read. */
     protected abstract String detail();
 
     protected String state() {
@@ -90,17 +94,17 @@ public abstract class Entry {
         return host;
     }
 
-    /** Joins the ledger under its node, and returns false if that is closing. */
+    /** Joins the ledger under the node. Returns false if the node is closing. */
     public final boolean joinNode() {
         return host.node.links().tryAdopt(owner);
     }
 
-    /** Joins the ledger under another entry, and returns false if that is closing. */
+    /** Joins the ledger under another entry. Returns false if that entry is closing. */
     public final boolean join(Entry parent) {
         return parent.owner.tryAdopt(owner);
     }
 
-    /** Has the node own it from now on, unless either is closing. */
+    /** Makes the node this entry's owner, unless either is closing. */
     public final void moveToNode() {
         owner.moveTo(host.node.links());
     }
@@ -121,22 +125,28 @@ public abstract class Entry {
         return owner.isOpen();
     }
 
-    /** Starts to close: at once on its loop. It may be repeated. */
+    /** Starts to close, at once if called on the entry's loop. It may be called more than once. */
     public final void close() {
         owner.close();
     }
 
-    /** Starts to close through the loop's queue, since the caller may be one of its callbacks, and completes when that is done. */
+    /**
+     * Queues the close on the loop, so that it is safe to call from the entry's own callbacks. The future completes
+     * when the entry has closed.
+     */
     public final CompletableFuture<Void> closeLater() {
         return Closing.start(owner);
     }
 
-    /** Runs an action once it has left the ledger: at once if it has, and otherwise on its loop. */
+    /** Runs an action on the loop when the entry leaves the ledger, or at once if it has already left. */
     public final void whenClosed(Runnable action) {
         owner.whenClosed(action);
     }
 
-    /** Returns what has the loop run {@code action} soon. Any thread may run it, and requests that are waiting merge. */
+    /**
+     * Returns a trigger that makes the loop run {@code action} soon. Any thread may run the trigger. Triggering again
+     * before the action has started does not run it twice.
+     */
     public final Runnable signal(Runnable action) {
         return owner.signal(action)::raise;
     }
@@ -155,7 +165,7 @@ public abstract class Entry {
         return new Alarm(owner.timer(action));
     }
 
-    /** Runs an action once, at a time, even if this has closed. Returns what cancels that. */
+    /** Runs an action once at the given time, even if the entry has closed by then. Run the result to cancel it. */
     public final Runnable schedule(long deadlineNs, Runnable action) {
         Timer timer = new Timer(owner.loop(), action);
         timer.at(deadlineNs);
@@ -176,12 +186,12 @@ public abstract class Entry {
         counters.add(counter, amount);
     }
 
-    /** Counts it as a connection that has opened. */
+    /** Counts the entry as a connection that has opened. */
     public final void countOpening() {
         counters.addOpening();
     }
 
-    /** Counts its end: as a close, or as a handshake error if it never opened. */
+    /** Counts the entry's end: as a close, or as a handshake error if it never opened. */
     public final void countEnd(boolean opened) {
         counters.addEnd(opened, owner.timeClosingNs());
     }

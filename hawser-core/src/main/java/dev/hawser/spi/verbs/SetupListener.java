@@ -19,7 +19,7 @@ import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A TCP port whose clients become {@link SetupSocket}s, within a listener's limits. It lives on the node's first loop. */
+/** A TCP port whose clients become {@link SetupSocket}s, within a listener's limits. It runs on the first loop. */
 public final class SetupListener {
     private final WireHost host;
     private final ListeningPort port;
@@ -38,7 +38,7 @@ public final class SetupListener {
     }
 
     /**
-     * From any thread: puts {@code owner} in the ledger, has it own this port, and starts accepting.
+     * From any thread: puts {@code owner} in the ledger, makes it this port's owner, and starts accepting.
      *
      * @param waiting counts the connections that have finished their handshake and have not been accepted
      */
@@ -68,8 +68,8 @@ public final class SetupListener {
     }
 
     /**
-     * Counts a client against the limits until {@code connection} has closed. Returns what must be run on this loop when its
-     * handshake has ended, with the failure or null.
+     * Counts a client against the limits until {@code connection} has closed. When the client's handshake has ended,
+     * call the result on this listener's loop with the failure, or with null after a success.
      */
     public Consumer<@Nullable HawserException> track(SetupSocket client, Entry connection) {
         Runnable handshakeEnded = port.upgrading();

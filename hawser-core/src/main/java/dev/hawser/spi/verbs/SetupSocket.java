@@ -25,8 +25,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A TCP connection on which a wire's two ends exchange their queue pairs' addresses. It is closed as soon as the callback
- * that got it returns, unless that has given it to an entry.
+ * A TCP connection on which a wire's two ends exchange their queue pairs' addresses. The callback that receives the
+ * socket must {@linkplain #giveTo give it to an entry}, or the socket is closed when that callback returns.
  */
 public final class SetupSocket {
     /** What a socket tells its user. */
@@ -50,8 +50,8 @@ public final class SetupSocket {
     }
 
     /**
-     * Looks up a name and dials it, from any thread, within the handshake-timeout. One of the two callbacks is told, on the
-     * host's loop. Returns what abandons the attempt.
+     * Resolves and dials an address within the handshake-timeout, from any thread. One of the two callbacks is called
+     * on the host's loop, or {@code failed} at once if the node is closed. Run the result to abandon the attempt.
      */
     public static Runnable dial(
             WireHost host,
@@ -96,7 +96,7 @@ public final class SetupSocket {
         return remote;
     }
 
-    /** Has an entry own it, which may live on another loop. The methods below run there. */
+    /** Makes an entry the socket's owner. The entry may be on another loop; call the methods below on that loop. */
     public void giveTo(Entry owner) throws WireException {
         if (WireException.get(() -> Optional.ofNullable(socket.passTo(owner.owner)))
                 .isEmpty()) {
@@ -104,14 +104,14 @@ public final class SetupSocket {
         }
     }
 
-    /** Reads from now on, at most {@code most} bytes at a time, until its owner closes. */
-    public void startReading(Entry owner, int most, Events events) throws WireException {
+    /** Starts reading, at most {@code maxBytes} at a time, until the owner closes. */
+    public void startReading(Entry owner, int maxBytes, Events events) throws WireException {
         WireException.run(() -> {
             Chunk buffer = owner.host().resources.pool().take(Pool.SMALL);
             scratch = buffer;
             socket.whenClosed(buffer::release);
             socket.handle().keepAlive();
-            socket.watch(Poller.READABLE, _ -> owner.guarded(() -> read(most, events)));
+            socket.watch(Poller.READABLE, _ -> owner.guarded(() -> read(maxBytes, events)));
         });
     }
 
@@ -124,16 +124,16 @@ public final class SetupSocket {
         }
     }
 
-    /** Reports nothing more. */
+    /** Stops reading, so that no further events are reported. */
     public void stopReading() throws WireException {
         WireException.run(socket::unwatch);
     }
 
-    private void read(int most, Events events) {
+    private void read(int maxBytes, Events events) {
         MemorySegment memory = Objects.requireNonNull(scratch).memory();
         int count;
         try {
-            count = socket.handle().read(memory, 0, most);
+            count = socket.handle().read(memory, 0, maxBytes);
         } catch (FabricException e) {
             events.onEnded("its TCP socket failed: " + e.getMessage());
             return;

@@ -6,11 +6,11 @@ import dev.hawser.internal.text.PeerText;
 import dev.hawser.internal.text.Units;
 import java.net.InetSocketAddress;
 
-/** Reads and writes values as the rest of Hawser does. For any thread. */
+/** Parses and formats values as the rest of Hawser does. For any thread. */
 public final class Text {
     private Text() {}
 
-    /** Reads {@code host:port}. The result is unresolved if the host is a name; no host means the IPv6 wildcard. */
+    /** Parses {@code host:port}. The result is unresolved if the host is a name; no host means the IPv6 wildcard. */
     public static InetSocketAddress parseAddress(String text) {
         return Addresses.parse(text);
     }
@@ -32,12 +32,12 @@ public final class Text {
         return Units.time(nanos);
     }
 
-    /** Makes a peer's words safe to show. */
+    /** Makes text from a peer safe to show. */
     public static String printable(String text) {
         return PeerText.printable(text);
     }
 
-    /** Like {@code toString}, which in an application's exception may itself throw. */
+    /** Like {@code toString}, but safe for an application's exception whose {@code toString} throws. */
     public static String describe(Throwable error) {
         return ErrorLog.describe(error);
     }

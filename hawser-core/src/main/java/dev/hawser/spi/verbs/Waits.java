@@ -9,16 +9,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Has the application's threads wait for a loop, as Hawser's own API does. For any thread. */
+/** Lets the application's threads wait for a loop, as Hawser's own API does. For any thread. */
 public final class Waits {
     private Waits() {}
 
-    /** Converts a caller's timeout, which may be too long to count in nanoseconds. */
+    /** Converts a caller's timeout to nanoseconds, saturating instead of overflowing. */
     public static long nanos(Duration timeout) {
         return WaitQueue.nanos(timeout);
     }
 
-    /** Adds two timeouts, either of which may be too long to count. */
+    /** Adds two timeouts, saturating instead of overflowing. */
     public static long sum(long firstNs, long secondNs) {
         return Timer.deadline(firstNs, secondNs);
     }
@@ -28,18 +28,24 @@ public final class Waits {
         WaitQueue.refuseOnLoop(operation);
     }
 
-    /** Waits for a result whose deadline its loop keeps, and a while longer. {@code late} says why the loop may have missed it. */
+    /**
+     * Waits for a result whose timeout the loop enforces. If the loop has not completed it after the timeout and a
+     * grace period, throws a timeout with the explanation from {@code late}.
+     */
     public static <T> T await(String operation, CompletableFuture<T> result, long timeoutNs, Supplier<String> late)
             throws HawserException, InterruptedException {
         return Failures.await(operation, result, sum(Failures.LOOP_GRACE_NS, timeoutNs), late);
     }
 
-    /** Waits as long as {@link #await}, and returns false if the time passed, which cancels the future. */
+    /** Waits as long as {@link #await}. If that time passes, cancels the future and returns false. */
     public static boolean awaitOrCancel(CompletableFuture<?> result, long timeoutNs) throws InterruptedException {
         return Failures.awaitOrCancel(result, sum(Failures.LOOP_GRACE_NS, timeoutNs));
     }
 
-    /** Waits for a close, even if interrupted, and returns whether it is done. On a loop's thread it returns false at once. */
+    /**
+     * Waits for a close, even if interrupted, and returns whether it is done. On a loop's thread it returns false at
+     * once, without waiting.
+     */
     public static boolean awaitClose(String what, CompletableFuture<Void> closed, long timeoutNs) {
         return Failures.awaitClose(what, closed, timeoutNs);
     }
@@ -59,7 +65,7 @@ public final class Waits {
         return Failures.during(operation, failure);
     }
 
-    /** Returns the failure to report for what this end's own code threw while it served {@code what}. */
+    /** Returns the failure to report when this end's own code threw {@code error} while working on {@code what}. */
     public static HawserException internal(String what, Throwable error) {
         return Failures.internal(what, error);
     }

@@ -6,7 +6,7 @@ import java.lang.foreign.MemorySegment;
 
 /** Pinned memory for one SEND or receive at a time. */
 public final class WireBuffer {
-    /** The least size of {@link WireQueuePair#reserveBuffer}. */
+    /** The minimum capacity of a buffer from {@link WireQueuePair#reserveBuffer}. */
     public static final int RESERVED_BYTES = Pool.SMALL;
 
     final Chunk chunk;
@@ -23,7 +23,7 @@ public final class WireBuffer {
         return chunk.capacity();
     }
 
-    /** Gives back one from {@link WireQueuePair#takeBuffer}. It is reused only once the device has let go of it too. */
+    /** Releases a buffer from {@link WireQueuePair#takeBuffer}. It is not reused while the device still uses it. */
     public void release() {
         chunk.release();
     }

@@ -9,7 +9,7 @@ import dev.hawser.internal.report.Failures;
 public final class WireException extends Exception {
     private static final long serialVersionUID = 1;
 
-    /** The kinds that a wire's own errors tell apart. */
+    /** The kinds of failure that a wire needs to tell apart in its own errors. */
     public enum Kind {
         ADDRESS_IN_USE,
         /** No device has the local address. */
@@ -60,7 +60,7 @@ public final class WireException extends Exception {
         };
     }
 
-    /** Returns it as Hawser reports a failure to open something. {@code what} begins the message. */
+    /** Converts this to Hawser's exception for a failure to open something. {@code what} begins the message. */
     public HawserException whileOpening(String what) {
         return Failures.opening(what, failure);
     }

@@ -34,9 +34,9 @@ public final class WireHost {
     }
 
     /**
-     * Returns the node's first loop, with options that override the node's.
+     * Returns a host on the node's first loop, with options that override the node's.
      *
-     * @throws IllegalArgumentException if they ask for a secret or for TCP, which these wires have no means for
+     * @throws IllegalArgumentException if the options ask for a secret or for TCP, which wires do not support
      */
     public static WireHost of(Node node, Options overrides) {
         Hosting hosting = Hosting.of(node);
@@ -55,7 +55,7 @@ public final class WireHost {
         return new WireHost(node, resources, options.overriddenBy(overrides));
     }
 
-    /** Returns the same on the loop whose turn it is to take a new connection. */
+    /** Returns a copy of this host on the loop that takes the next connection, chosen round-robin. */
     public WireHost onNextLoop() {
         return new WireHost(node, node.nextLoop(), options);
     }
@@ -68,7 +68,7 @@ public final class WireHost {
         return options.get(option).toNanos();
     }
 
-    /** Returns when a timeout that starts now passes, on the loops' clock. */
+    /** Returns the deadline for a timeout that starts now, on the loops' clock. */
     public long deadlineNs(long timeoutNs) {
         return Timer.deadline(fabric().nanoTime(), timeoutNs);
     }
@@ -82,23 +82,26 @@ public final class WireHost {
         return resources.loop().execute(task);
     }
 
-    /** Completes, on any thread, with the name's first address or with a {@link HawserException}. It has no deadline. */
+    /** Completes, on any thread, with the name's first address or a {@link HawserException}. It has no deadline. */
     public CompletableFuture<InetSocketAddress> resolve(InetSocketAddress name) {
         return HostNames.resolve(fabric(), name);
     }
 
-    /** Waits for the address to listen on, within the handshake-timeout. */
+    /** Resolves a name to the address to listen on, blocking for at most the handshake-timeout. */
     public InetSocketAddress toListenOn(InetSocketAddress name) throws HawserException {
         return HostNames.toListenOn(fabric(), name, options);
     }
 
-    /** Returns the local address to dial from: that of the option {@code from}, or else the route's. */
+    /** Returns the local address to dial from: the option {@code from} if set, or else the route's source address. */
     public InetAddress sourceFor(InetAddress remote) throws WireException {
         Optional<InetAddress> chosen = Addresses.literal(options.get(Option.FROM));
         return chosen.isPresent() ? chosen.get() : WireException.get(() -> fabric().sourceFor(remote));
     }
 
-    /** Completes with those of the local addresses that an active RDMA port serves, or with {@code whenClosed}. */
+    /**
+     * Completes with those of the local addresses that an active RDMA port serves. Fails with {@code whenClosed} if the
+     * node is closing.
+     */
     public <T extends InetAddress> CompletableFuture<List<T>> served(List<T> addresses, IOException whenClosed) {
         CompletableFuture<List<T>> served = new CompletableFuture<>();
         execute(() -> {

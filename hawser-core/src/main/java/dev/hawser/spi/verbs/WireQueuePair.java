@@ -16,11 +16,11 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reliable connected queue pair, for SENDs and receives. Requests are staged, and then posted together. Completions are
- * still reported while it closes.
+ * A reliable connected queue pair, for SENDs and receives. Requests are staged, and then posted together. Completions
+ * are still reported while the queue pair closes.
  *
- * <p>The device retries a SEND that finds no receive for ever. So {@link Events#onStall} is told once no send has completed
- * for the peer-timeout.
+ * <p>If the peer has no receive posted, the device retries a SEND for ever. So {@link Events#onStall} is called when
+ * SENDs are outstanding and none has completed for the peer-timeout.
  */
 public final class WireQueuePair {
     /** What a queue pair tells its user. */
@@ -28,22 +28,27 @@ public final class WireQueuePair {
         /** The oldest receive has been filled. */
         void onReceive(int length);
 
-        /** The oldest SEND has completed. A {@link #post} must follow in this turn. */
+        /** The oldest SEND has completed. Call {@link #post} in this turn, which restarts the stall timer. */
         void onSent();
 
-        /** A request has failed. {@link #onFailure} follows, unless this closes the queue pair. */
+        /** A request has failed. {@link #onFailure} follows, unless this callback closes the queue pair. */
         void onRequestFailed(RequestFailure kind, String description);
 
-        /** It has begun to close because of a fault. {@code byPeer} if the peer may have closed its own. */
+        /**
+         * A fault is closing the queue pair. {@code byPeer} is true if the cause may be that the peer closed its own.
+         */
         void onFailure(String cause, boolean byPeer);
 
         void onStall(String why);
 
-        /** The device touches no memory for it any more. Told once, and last. */
+        /** The device no longer accesses any memory for this queue pair. Called once, after every other event. */
         default void onFenced() {}
     }
 
-    /** What RDMA-CM reports. Each is told before the engine acts on it, which it does not if the queue pair was closed. */
+    /**
+     * RDMA-CM's events. Each callback runs before the engine acts on the event. If the callback closes the queue pair,
+     * the engine does not act on it.
+     */
     public interface CmEvents {
         /** The server has accepted a dial, with this private data. */
         void onAccepted(byte[] data, InetSocketAddress local);
@@ -66,7 +71,7 @@ public final class WireQueuePair {
         OTHER
     }
 
-    /** What the peer needs to connect directly. A GID is held as the IP address with the same bytes. */
+    /** What the peer needs to connect without RDMA-CM. The GID is held as the IP address with the same bytes. */
     public record Address(int lid, int number, int psn, InetAddress gid) {}
 
     final ForeignQueuePair queuePair;
@@ -77,7 +82,9 @@ public final class WireQueuePair {
     private boolean dialling;
     private boolean sending;
 
-    /** The owner closes it at the latest with itself. {@link #open} must follow. */
+    /**
+     * Creates a child of {@code owner}, which closes it at the latest when it closes itself. Call {@link #open} next.
+     */
     public WireQueuePair(Entry owner, DevicePort port, int sendDepth, int receiveDepth, Events events) {
         WireHost host = owner.host();
         this.events = events;
@@ -88,12 +95,12 @@ public final class WireQueuePair {
                 port.port, sendDepth, receiveDepth, host.options(), (int) host.resources.random(), new EngineEvents()));
     }
 
-    /** Creates it on the device, where receives can then be posted. */
+    /** Creates the queue pair on the device. Receives can be posted from then on. */
     public void open() throws WireException {
         WireException.run(queuePair::open);
     }
 
-    /** Returns a small buffer that stays this queue pair's until it has been destroyed. */
+    /** Returns a small buffer that belongs to this queue pair until the queue pair has been destroyed. */
     public WireBuffer reserveBuffer() throws WireException {
         return new WireBuffer(WireException.get(queuePair::reserveBuffer));
     }
@@ -110,9 +117,9 @@ public final class WireQueuePair {
     }
 
     /**
-     * Connects directly, and runs {@code connected}, now or later, when it can send.
+     * Connects without RDMA-CM, and runs {@code connected}, now or later, when the queue pair can send.
      *
-     * @param justReached the peer's IP address, whose MAC address the kernel therefore knows
+     * @param justReached an IP address at which the peer was just reached, so that the kernel knows its MAC address
      */
     public void connect(Address peer, int mtu, InetAddress justReached, Runnable connected) throws WireException {
         Endpoint endpoint = new Endpoint(
@@ -143,7 +150,7 @@ public final class WireQueuePair {
         request.request.accept(queuePair, data);
     }
 
-    /** Tells a peer that was connected through RDMA-CM at once, rather than after the flush. */
+    /** Sends RDMA-CM's disconnect now, rather than after the close has flushed the queue pair. */
     public void disconnect() {
         queuePair.disconnect();
     }
@@ -174,7 +181,7 @@ public final class WireQueuePair {
         queuePair.stageEmpty();
     }
 
-    /** Posts the receives that are staged before it has been connected. */
+    /** Posts the staged receives, before the queue pair is connected. */
     public void postFirstReceives() throws WireException {
         WireException.run(queuePair::post);
     }

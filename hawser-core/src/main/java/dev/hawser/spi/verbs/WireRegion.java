@@ -11,7 +11,10 @@ import dev.hawser.internal.memory.RegionView;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link Region}, or a slice of one, whose bytes a wire sends or receives in place. Any thread may use it, except to pin it. */
+/**
+ * A {@link Region}, or a slice of one, whose bytes a wire sends or receives in place. Any thread may use it, but
+ * {@link #pin} must run on the entry's loop.
+ */
 public final class WireRegion {
     /** How far {@link #pin} has got. */
     public enum Pinning {
@@ -30,7 +33,7 @@ public final class WireRegion {
         this.view = view;
     }
 
-    /** Allocates one, which {@code owner} frees at the latest when it closes. */
+    /** Allocates a region, which {@code owner} frees at the latest when it closes. */
     public static WireRegion allocate(Entry owner, long bytes) throws HawserException {
         return of(owner, RegionState.allocate(owner.owner, bytes, owner.host().nanos(Option.CLOSE_TIMEOUT)));
     }
@@ -48,7 +51,10 @@ public final class WireRegion {
         return view.regionState().equals(other.view.regionState());
     }
 
-    /** Returns a range of it, for use between {@link #enter} and {@link #leave} of the whole region, once that is pinned. */
+    /**
+     * Returns a range as a buffer. Use it only once the region is pinned, and only between {@link #enter} and
+     * {@link #leave}, which hold the whole region.
+     */
     public WireBuffer buffer(long offset, long size) {
         return new WireBuffer(Chunk.in(view.slice(offset, size), () -> {}));
     }
@@ -66,7 +72,10 @@ public final class WireRegion {
         view.regionState().close();
     }
 
-    /** Has the whole region pinned for a queue pair. After {@code PENDING}, {@code retry} runs when it is worth asking again. */
+    /**
+     * Registers the whole region in the queue pair's protection domain. After {@code PENDING}, {@code retry} runs when
+     * the caller should call this again. The first call's queue pair and {@code retry} apply to later calls too.
+     */
     public Pinning pin(WireQueuePair queuePair, Runnable retry) {
         if (registration == null) {
             registration = view.regionState()
