@@ -34,7 +34,7 @@
         <include>LICENSE</include>
         <include>README.md</include>
         <include>docs/*</include>
-        <include>hawser-*/README.md</include>
+        <include>integrations/*/README.md</include>
       </includes>
       <fileMode>0644</fileMode>
     </fileSet>
