@@ -6,7 +6,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One buffer of a pool, or a range of a region that is being sent in place. It goes back when its last reference is released. Any thread may hold one.
+ * One buffer of a pool, or a range of a region that is being sent in place. It is reference counted, and returns to its
+ * {@link Source} when the last reference is released. Any thread may hold a reference.
  */
 public final class Chunk {
     /** What a chunk is part of. */
@@ -15,7 +16,10 @@ public final class Chunk {
         void takeBack(Chunk chunk);
     }
 
-    /** A chunk's stay in a region, which the caller has entered. */
+    /**
+     * The source of a chunk that lies in a region. The chunk's creator has called {@link RegionState#enter}, and
+     * {@code over} runs when the last reference is released.
+     */
     public record RegionUse(RegionState regionState, Runnable over) implements Source {
         @Override
         public void takeBack(Chunk chunk) {
@@ -36,7 +40,7 @@ public final class Chunk {
     private final AtomicInteger references = new AtomicInteger();
     private @Nullable Object attachment;
 
-    // The chunk's place in its free list, and that of the next free one.
+    // The chunk's index in its free list's table, and the index of the next free chunk.
     int index;
     int nextFree;
 
@@ -52,7 +56,10 @@ public final class Chunk {
         this.capacity = (int) memory.byteSize();
     }
 
-    /** Returns a chunk with one reference. {@code over} runs when the last is released, and must not reenter. */
+    /**
+     * Returns a chunk over {@code view}, with one reference. {@code over} runs inside the call that releases the last
+     * reference, so it must not call back into the code that releases.
+     */
     public static Chunk in(RegionView view, Runnable over) {
         Chunk chunk = new Chunk(new RegionUse(view.regionState(), over), view.segment(), view.offset(), false);
         chunk.references.set(1);
@@ -63,7 +70,10 @@ public final class Chunk {
         return memory;
     }
 
-    /** Reads a word. This and the next three may check nothing about the chunk: the caller holds a reference, and no peer chooses the offset. */
+    /**
+     * Reads eight bytes. This method, {@link #setWord}, {@link #copyIn} and {@link #copyShort} may skip the checks of
+     * the chunk's bounds and liveness. The caller must hold a reference, and must not let a peer choose the offset.
+     */
     public long word(int offset) {
         assert offset >= 0 && offset + Long.BYTES <= capacity;
         return base != 0 ? Unchecked.get(base + offset) : memory.get(Bytes.LONG, offset);
@@ -87,7 +97,10 @@ public final class Chunk {
         }
     }
 
-    /** Copies at most {@link #SHORT_COPY} bytes to a place with room for that many. The source must have 40 more. */
+    /**
+     * Copies {@code length} bytes, at most {@link #SHORT_COPY}, and possibly some beyond them. So the destination must
+     * have room for {@code SHORT_COPY} bytes, and this chunk must extend 40 bytes past the range.
+     */
     public void copyShort(int offset, Chunk to, int toOffset, int length) {
         assert offset >= 0
                 && length <= SHORT_COPY
@@ -100,7 +113,7 @@ public final class Chunk {
         }
     }
 
-    /** Returns its address for {@link Unchecked}, or 0 if it has to be reached through its segment. */
+    /** Returns the chunk's address for {@link Unchecked}, or 0 if it must be accessed through its segment. */
     public long base() {
         return base;
     }
@@ -113,17 +126,24 @@ public final class Chunk {
         return home;
     }
 
-    /** Returns whether the application is waiting to have this memory back. */
+    /**
+     * Returns whether the chunk lies in an application's region, so that the application is waiting for its release.
+     */
     public boolean isInRegion() {
         return inRegion;
     }
 
-    /** Returns the device's address of the byte at {@code offset}, given the mapping of this chunk's home there. */
+    /**
+     * Returns the device's address of the byte at {@code offset}. {@code mapping} is the registration of the chunk's
+     * slab or region on that device.
+     */
     public long address(Mapping mapping, int offset) {
         return mapping.address() + homeOffset + offset;
     }
 
-    /** Returns what a user of the pool keeps with this chunk, so as not to allocate it each time. */
+    /**
+     * Returns the object that a user of the pool has attached, to avoid allocating one each time it takes this chunk.
+     */
     public @Nullable Object attachment() {
         return attachment;
     }

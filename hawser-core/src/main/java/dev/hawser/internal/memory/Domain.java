@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A protection domain, and the owner of the registrations of regions in it. Its device owns it. */
 public final class Domain extends Owner {
-    /** After the kernel refused to pin something optional, it is not asked again for this long. */
+    /** How long optional pinning is paused after a refusal. */
     static final long PAUSE_NS = 1_000_000_000;
 
     private final String device;
@@ -38,7 +38,7 @@ public final class Domain extends Owner {
         this.budget = budget;
     }
 
-    /** {@code deferral} is the one that the device closes through. */
+    /** Allocates a domain as a child of {@code device}. {@code closer} is the one that closes the device's handles. */
     public static Domain open(
             Owner device, DeviceContext context, DeferredCloser closer, PinBudget budget, boolean relaxedOrdering)
             throws FabricException {
@@ -55,10 +55,10 @@ public final class Domain extends Owner {
         }
     }
 
-    /** Returns whether memory can be lent through windows on a device. */
+    /** Returns whether memory can be exposed through memory windows on a device. */
     public static boolean usesWindows(DeviceInfo device) {
-        // A bind is posted like a SEND, and on iWARP the listening side must not be the first to post. Soft-RoCE checks
-        // an access against the bounds of the window's region, not of the window.
+        // Not on iWARP: a bind is posted like a SEND, and the listening side must not be the first to post. Not on
+        // Soft-RoCE: it checks an access against the bounds of the window's region, not of the window.
         return device.windows() && !device.iwarp() && !device.software();
     }
 
@@ -80,7 +80,7 @@ public final class Domain extends Owner {
         return onDemand != null;
     }
 
-    /** Returns whether it is worth asking for memory that only adds speed. */
+    /** Returns whether optional pinning is worth trying: it is not paused, and the budget has room or is not needed. */
     public boolean mayPin(long bytes, PinBudget.Need need) {
         return loop().nowNs() >= pausedUntilNs && (pagesOnDemand() || budget.hasRoom(bytes, need));
     }
@@ -104,7 +104,10 @@ public final class Domain extends Owner {
         return registration.isOpen() ? registration : null;
     }
 
-    /** The kernel would not pin a region. Only a limit concerns the domain's other memory too. */
+    /**
+     * Called when the kernel has refused to pin a region. Pinning pauses for the whole domain only if the cause is the
+     * limit on pinned memory; any other cause concerns just that region.
+     */
     void regionRefused(FabricException refusal) {
         if (PinBudget.isOverLimit(refusal)) {
             pausedUntilNs = loop().nowNs() + PAUSE_NS;

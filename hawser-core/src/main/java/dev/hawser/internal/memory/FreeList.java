@@ -8,8 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The slabs of one chunk size, and a lock-free stack of their free chunks. The top of the stack is an index with a
- * version, so a thread that slept through a pop and a push of the same chunk cannot corrupt it. Growing and trimming
- * hold this object's lock.
+ * version, which prevents the ABA problem. Growing and trimming hold this object's lock.
  */
 final class FreeList {
     private static final int NONE = -1;
@@ -40,7 +39,7 @@ final class FreeList {
         } while (!top.compareAndSet(seen, replace(seen, chunk.index)));
     }
 
-    /** Adds a slab, and returns its first chunk instead of freeing that one. */
+    /** Adds a slab. Its first chunk is returned to the caller, and the others go on the stack. */
     synchronized Chunk add(Slab slab) {
         @Nullable Chunk[] grown = table;
         int index = 0;
@@ -61,8 +60,8 @@ final class FreeList {
     }
 
     /**
-     * Closes the slabs that are free and went unused since the last call. Returns whether another may follow. It runs
-     * every second under traffic, so it allocates nothing.
+     * Closes the slabs that are free and went unused since the last call. Returns whether the next call may close more.
+     * This runs every second under traffic, so it allocates nothing.
      */
     synchronized boolean trim() {
         for (Chunk chunk; (chunk = pop()) != null; ) {

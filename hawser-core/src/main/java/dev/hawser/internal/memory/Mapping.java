@@ -1,6 +1,6 @@
 package dev.hawser.internal.memory;
 
-/** Memory as one protection domain's work requests name it. */
+/** Registered memory: the address and local key that work requests in one protection domain use for it. */
 public interface Mapping {
     /** Returns the device's address of the first byte. */
     long address();

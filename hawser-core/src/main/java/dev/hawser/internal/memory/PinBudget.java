@@ -8,7 +8,10 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** A node's limit on pinned memory. Thread-safe. */
 public final class PinBudget {
-    /** Why memory is wanted. What only adds speed stops early, so that busy connections cannot lock new ones out. */
+    /**
+     * Why memory is to be pinned. Uses that only add speed are refused before the limit is reached, so that busy
+     * connections cannot lock new ones out.
+     */
     public enum Need {
         /** Without it there is no RDMA path. */
         ESSENTIAL(8),
@@ -43,7 +46,7 @@ public final class PinBudget {
             bytes = wanted;
         }
 
-        /** May be repeated. */
+        /** Returns the reserved bytes to the budget. Further calls do nothing. */
         public void giveBack() {
             used.addAndGet(-bytes);
             bytes = 0;
@@ -86,7 +89,10 @@ public final class PinBudget {
         return error.errno() == Errno.ENOMEM || error.errno() == Errno.EPERM;
     }
 
-    /** Adds the likely reason to a device's refusal to pin: the limit is shared with the rest of the process. */
+    /**
+     * Adds the likely reason to a device's refusal to pin. The memlock limit is shared with the rest of the process, so
+     * it can be used up while this budget still has room.
+     */
     public FabricException explain(FabricException error) {
         String message = String.valueOf(error.getMessage());
         if (!isOverLimit(error) || memlock == Long.MAX_VALUE || message.contains("limit of")) {

@@ -10,9 +10,9 @@ import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** Buffers in sizes that double from 4 KiB, each with some room over for headers. */
+/** Buffers in sizes that double from 4 KiB, each with extra room for headers. */
 public final class Pool extends Owner {
-    /** Decides on a new slab before its chunks are used. */
+    /** Prepares a new slab before its chunks are used, or refuses it by throwing. */
     public interface Preparer {
         void prepare(Slab slab) throws FabricException;
     }
@@ -54,14 +54,14 @@ public final class Pool extends Owner {
 
     /** Returns the size of the slab that growing for {@code bytes} would allocate. */
     public long slabBytes(int bytes) {
-        int size = sizeIndex(bytes);
+        int sizeClass = sizeIndex(bytes);
         if (huge) {
-            return Math.ceilDiv(capacity(size), (long) Fabric.HUGE_PAGE) * Fabric.HUGE_PAGE;
+            return Math.ceilDiv(capacity(sizeClass), (long) Fabric.HUGE_PAGE) * Fabric.HUGE_PAGE;
         }
-        return Math.ceilDiv((long) capacity(size) * chunksPerSlab(size), PAGE) * PAGE;
+        return Math.ceilDiv((long) capacity(sizeClass) * chunksPerSlab(sizeClass), PAGE) * PAGE;
     }
 
-    /** Has further slabs of huge pages lie on a NUMA node, or anywhere if it is negative. */
+    /** Sets the NUMA node for future slabs of huge pages. A negative number means any node. */
     public void placeOn(int node) {
         numaNode = node;
     }
@@ -96,12 +96,12 @@ public final class Pool extends Owner {
     }
 
     private Chunk grow(int bytes, Preparer preparer) throws FabricException {
-        int size = sizeIndex(bytes);
-        FreeList freeList = freeLists[size];
+        int sizeClass = sizeIndex(bytes);
+        FreeList freeList = freeLists[sizeClass];
         synchronized (freeList) {
             Chunk chunk = poll(bytes);
             if (chunk == null) {
-                chunk = freeList.add(newSlab(freeList, size, preparer));
+                chunk = freeList.add(newSlab(freeList, sizeClass, preparer));
                 chunk.taken();
                 onGrowth.run();
             }
@@ -109,8 +109,8 @@ public final class Pool extends Owner {
         }
     }
 
-    private Slab newSlab(FreeList freeList, int size, Preparer preparer) throws FabricException {
-        long bytes = slabBytes(capacity(size));
+    private Slab newSlab(FreeList freeList, int sizeClass, Preparer preparer) throws FabricException {
+        long bytes = slabBytes(capacity(sizeClass));
         Memory memory = huge
                 ? loop().fabric().allocateHuge(bytes, numaNode)
                 : loop().fabric().allocate(bytes);
@@ -120,8 +120,8 @@ public final class Pool extends Owner {
                     loop(),
                     freeList,
                     memory,
-                    capacity(size),
-                    huge ? (int) (bytes / capacity(size)) : chunksPerSlab(size));
+                    capacity(sizeClass),
+                    huge ? (int) (bytes / capacity(sizeClass)) : chunksPerSlab(sizeClass));
             if (!tryAdopt(slab)) {
                 throw new FabricException("allocate a buffer", Errno.EBUSY, "the node is closed");
             }
@@ -144,11 +144,11 @@ public final class Pool extends Owner {
         return bytes <= SMALL ? 0 : Integer.SIZE - Integer.numberOfLeadingZeros((bytes - HEADROOM - 1) / PAGE);
     }
 
-    private static int capacity(int size) {
-        return (PAGE << size) + HEADROOM;
+    private static int capacity(int sizeClass) {
+        return (PAGE << sizeClass) + HEADROOM;
     }
 
-    private static int chunksPerSlab(int size) {
-        return Math.clamp(SLAB_BYTES / (PAGE << size), 1, MAX_CHUNKS_PER_SLAB);
+    private static int chunksPerSlab(int sizeClass) {
+        return Math.clamp(SLAB_BYTES / (PAGE << sizeClass), 1, MAX_CHUNKS_PER_SLAB);
     }
 }

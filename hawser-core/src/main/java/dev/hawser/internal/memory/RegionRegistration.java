@@ -18,7 +18,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** An application's memory, pinned in one domain. A large one is made and released away from the loop. */
+/** An application's memory, pinned in one domain. A large one is registered and deregistered on another thread. */
 public final class RegionRegistration extends Owner implements Mapping {
     /** Pinning or unpinning more than this would hold up the loop. */
     public static final long ON_LOOP_BYTES = 4 * 1024 * 1024 + 4096;
@@ -42,7 +42,10 @@ public final class RegionRegistration extends Owner implements Mapping {
         this.share = domain.budget().newShare();
     }
 
-    /** Returns whether it can be used. If not, {@code ready} is raised once it can, or has been refused. */
+    /**
+     * Returns whether the registration can be used. If not, {@code ready} is raised once it can be used or has
+     * been refused.
+     */
     public boolean isReady(Signal ready) {
         if (!isReady()) {
             waiting.add(ready);
@@ -54,7 +57,7 @@ public final class RegionRegistration extends Owner implements Mapping {
         return region != null && isOpen();
     }
 
-    /** Returns whether the device would not let go of it, so that its keys may still be good. */
+    /** Returns whether deregistration failed, so that the keys may still be valid. */
     public boolean isStuck() {
         return stuck;
     }
@@ -135,7 +138,7 @@ public final class RegionRegistration extends Owner implements Mapping {
         return memory.byteSize() > ON_LOOP_BYTES;
     }
 
-    /** Makes the call on any thread, and returns what the loop does about its outcome. */
+    /** Registers the memory, on any thread. Returns the action that handles the outcome, which must run on the loop. */
     private Runnable pin(ProtectionDomain into) {
         try {
             MemoryRegion pinned = into.register(memory, access);

@@ -23,11 +23,14 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The whole of a {@link Region}, which any loop may use. Closing it ends its exposures, waits for its last use, and has
- * each device let go, in that order; only then is the memory freed, or its arena released.
+ * The state that a {@link Region} and its slices share, which any loop may use. Closing it ends its exposures, waits
+ * for its last use, and closes its registrations, in that order. Only then is the memory freed, or its arena released.
  */
 public final class RegionState extends Owner implements Evictable {
-    /** What the kernel will pin it for. It refuses to pin a file on ext4 or xfs for writing, and device memory at all. */
+    /**
+     * The most access for which the kernel pins this memory. It refuses to pin a file on ext4 or xfs for writing, and
+     * device memory at all.
+     */
     private enum Pinnable {
         WRITING,
         READING,
@@ -39,13 +42,16 @@ public final class RegionState extends Owner implements Evictable {
     private final MemorySegment memory;
     private final long closeTimeoutNs;
 
-    /** The transfers, sends and exposures that use it, and a bit that refuses further ones. */
+    /** Counts the transfers, sends and exposures that use the region. The {@link #SHUT} bit refuses further uses. */
     private final AtomicLong uses = new AtomicLong();
 
     private final Set<Owner> exposures = new LinkedHashSet<>();
     private volatile List<RegionRegistration> registrations = List.of();
 
-    /** Or else each frame of a region that is too large to pin would ask again. */
+    /**
+     * After a refusal, no registration of the whole region is tried until this time. Otherwise each frame of a region
+     * that is too large to pin would try again.
+     */
     private volatile long refusedUntilNs = Long.MIN_VALUE;
 
     private volatile Pinnable pinnable;
@@ -79,7 +85,8 @@ public final class RegionState extends Owner implements Evictable {
         if (!memory.scope().isAlive()) {
             throw new IllegalArgumentException("this segment's arena is closed");
         }
-        // Not a virtual thread: the first of those starts a platform thread, and if that fails none can ever be made.
+        // Not a virtual thread: creating the first one starts a platform thread, and if that fails, the JVM can never
+        // create a virtual thread.
         if (!memory.isAccessibleBy(new Thread(null, null, "never started", 0, false))) {
             throw new IllegalArgumentException("the loops cannot use a confined arena's memory: use Arena.ofShared()");
         }
@@ -92,7 +99,7 @@ public final class RegionState extends Owner implements Evictable {
         }
     }
 
-    /** Counts a use, from any thread. Each call that returns is paired with one of {@link #leave}. */
+    /** Counts a use, from any thread. Each call that does not throw must be paired with a call of {@link #leave}. */
     public void enter() throws HawserException {
         long seen;
         do {
@@ -109,7 +116,7 @@ public final class RegionState extends Owner implements Evictable {
         }
     }
 
-    /** Has an exposure closed with this region. Returns false if either is closing already. */
+    /** Records an exposure, to be closed when this region closes. Returns false if either is closing already. */
     public synchronized boolean remember(Owner exposure) {
         return uses.get() >= 0 && exposure.isOpen() && exposures.add(exposure);
     }
@@ -118,12 +125,18 @@ public final class RegionState extends Owner implements Evictable {
         exposures.remove(exposure);
     }
 
-    /** Returns false once it is known that no device can be given this memory, to write or just to read. */
+    /**
+     * Returns false once it is known that this memory cannot be pinned for writing or, if {@code forWriting} is false,
+     * not even for reading.
+     */
     public boolean canPin(boolean forWriting) {
         return forWriting ? pinnable == Pinnable.WRITING : pinnable != Pinnable.NOTHING;
     }
 
-    /** Returns whether windows can be bound to it: they need all of it pinned for writing, even to allow only reads. */
+    /**
+     * Returns whether memory windows can be bound to the region. They need all of it pinned for writing, even to allow
+     * only reads.
+     */
     public boolean suitsWindows(Domain domain) {
         return canPin(true)
                 && (find(domain) != null
@@ -132,7 +145,8 @@ public final class RegionState extends Owner implements Evictable {
 
     /**
      * Returns the registration of the whole region in a domain, which may not be ready yet, or null if it is refused.
-     * The device can read through it, and it allows no remote access. Call it on the domain's loop, during a use.
+     * The local device can read through the registration, which allows no remote access. Call this on the domain's
+     * loop, between {@link #enter} and {@link #leave}.
      */
     public @Nullable RegionRegistration registrationIn(Domain domain) {
         return registrationIn(domain, false);
@@ -157,24 +171,24 @@ public final class RegionState extends Owner implements Evictable {
         if (created == null) {
             return writable && !canPin(true) ? registrationIn(domain, forWriting) : null;
         }
-        change(all -> all.add(created));
+        updateRegistrations(all -> all.add(created));
         created.whenClosed(() -> {
-            change(all -> all.remove(created));
+            updateRegistrations(all -> all.remove(created));
             advance();
         });
         return created;
     }
 
     /**
-     * Starts to register a range of it, or returns null if that is refused. {@code access} is a sum of {@link
-     * AccessFlags}. The caller closes the registration before its use of the region ends.
+     * Starts to register a range of the region, or returns null if that is refused. {@code access} is a sum of
+     * {@link AccessFlags}. The caller closes the registration before its use of the region ends.
      */
     public @Nullable RegionRegistration registerRange(Domain domain, MemorySegment range, int access) {
         boolean writable = (access & AccessFlags.LOCAL_WRITE) != 0;
         return canPin(writable) ? domain.register(range, access, refusal -> learnFrom(refusal, writable)) : null;
     }
 
-    /** From any thread: refuses further uses. */
+    /** Refuses further uses. Any thread may call it. */
     void shut() {
         uses.getAndUpdate(seen -> seen | SHUT);
     }
@@ -186,11 +200,11 @@ public final class RegionState extends Owner implements Evictable {
     @Override
     protected void stop() {
         shut();
-        List<Owner> lent;
+        List<Owner> toClose;
         synchronized (this) {
-            lent = List.copyOf(exposures);
+            toClose = List.copyOf(exposures);
         }
-        lent.forEach(Owner::close);
+        toClose.forEach(Owner::close);
     }
 
     @Override
@@ -198,7 +212,7 @@ public final class RegionState extends Owner implements Evictable {
         if (uses.get() != SHUT) {
             return false;
         }
-        // Through each loop's queue, so that none of them closes, and comes back here, in the middle of this.
+        // Queue each close on its loop. A direct close could re-enter this method through advance().
         registrations.forEach(registration -> registration.loop().execute(registration::close));
         return registrations.isEmpty();
     }
@@ -208,7 +222,7 @@ public final class RegionState extends Owner implements Evictable {
         return Units.size(memory.byteSize()) + ", " + (uses.get() & ~SHUT) + " uses";
     }
 
-    @SuppressWarnings("ReferenceEquality") // A domain is its identity.
+    @SuppressWarnings("ReferenceEquality") // Domains are compared by identity.
     private @Nullable RegionRegistration find(Domain domain) {
         List<RegionRegistration> known = registrations;
         for (int i = 0; i < known.size(); i++) {
@@ -219,7 +233,10 @@ public final class RegionState extends Owner implements Evictable {
         return null;
     }
 
-    /** Remembers a refusal that lies in the kind of memory, and returns whether this was one. Any other may pass. */
+    /**
+     * Returns whether a refusal is due to the kind of memory, and if so lowers {@link #pinnable}. Any other refusal may
+     * be temporary.
+     */
     private synchronized boolean learnFrom(FabricException refusal, boolean forWriting) {
         boolean lasting = refusal.errno() == Errno.EFAULT;
         if (lasting && canPin(forWriting)) {
@@ -228,16 +245,16 @@ public final class RegionState extends Owner implements Evictable {
         return lasting;
     }
 
-    private synchronized void change(Consumer<List<RegionRegistration>> edit) {
+    private synchronized void updateRegistrations(Consumer<List<RegionRegistration>> edit) {
         List<RegionRegistration> all = new ArrayList<>(registrations);
         edit.accept(all);
         registrations = all;
     }
 
-    private static Region over(Owner parent, Owner keeper, MemorySegment memory, long closeTimeoutNs)
+    private static Region over(Owner parent, Owner memoryOwner, MemorySegment memory, long closeTimeoutNs)
             throws HawserException {
         RegionState regionState = new RegionState(parent.loop(), memory, closeTimeoutNs);
-        if (!parent.tryAdopt(regionState) || !keeper.moveTo(regionState)) {
+        if (!parent.tryAdopt(regionState) || !memoryOwner.moveTo(regionState)) {
             throw new HawserException.Closed("the node is closed", null);
         }
         return new RegionView(regionState, memory, 0);

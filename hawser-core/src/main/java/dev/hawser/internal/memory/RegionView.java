@@ -24,7 +24,7 @@ public final class RegionView implements Region {
         this.offset = offset;
     }
 
-    /** Checks that a region is of the same node as {@code user}. */
+    /** Returns {@code region} as a view, after checking that it belongs to the same node as {@code user}. */
     public static RegionView of(Region region, Owner user) {
         if (Objects.requireNonNull(region, "region") instanceof RegionView view
                 && view.regionState.sharesTreeWith(user)) {
@@ -55,7 +55,7 @@ public final class RegionView implements Region {
         return regionState;
     }
 
-    /** Returns where it begins in the whole region. */
+    /** Returns where this view begins in the whole region. */
     public long offset() {
         return offset;
     }

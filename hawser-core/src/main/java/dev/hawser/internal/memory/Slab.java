@@ -22,7 +22,7 @@ public final class Slab extends Owner implements Chunk.Source {
     private @Nullable SlabRegistration lastFound;
     private Handle freeing;
 
-    /** A hint, so it needs no fence. */
+    /** Whether a chunk was taken since the last trim. It is only a hint, so it need not be volatile. */
     private boolean touched = true;
 
     Slab(Loop loop, FreeList freeList, Memory memory, int chunkBytes, int count) {
@@ -44,7 +44,7 @@ public final class Slab extends Owner implements Chunk.Source {
     }
 
     /** Returns this slab's registration in a protection domain, if it has one. */
-    @SuppressWarnings("ReferenceEquality") // A domain is its identity.
+    @SuppressWarnings("ReferenceEquality") // Domains are compared by identity.
     public @Nullable SlabRegistration pinIn(Domain domain) {
         SlabRegistration last = lastFound;
         if (last != null && last.domain() == domain) {
@@ -81,7 +81,10 @@ public final class Slab extends Owner implements Chunk.Source {
         lastFound = null;
     }
 
-    /** Keeps the memory for as long as {@code deferral} is held. */
+    /**
+     * Makes the slab free its memory through {@code closer}, so that the memory stays while a blocked thread has a hold
+     * on that closer.
+     */
     void closeThrough(DeferredCloser closer) {
         Handle before = freeing;
         freeing = () -> closer.close(before);

@@ -68,7 +68,7 @@ public final class SlabRegistration extends Owner implements Mapping {
         if (region != null && device.isOpen()) {
             region.close();
         } else if (region != null) {
-            // A queue pair that was left to a blocked thread may still have requests in this memory.
+            // The device is closing. A queue pair that a blocked thread has yet to destroy may still use this memory.
             slab.closeThrough(domain.closer());
             domain.closer().close(region);
         }

@@ -4,14 +4,17 @@ import dev.hawser.internal.wire.Bytes;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Reads and writes at native addresses with no check, which takes 2 instructions where a segment takes 17. Only for a
- * {@link Chunk} that cannot be freed meanwhile, within bounds that the caller has checked.
+ * Reads and writes at native addresses with no check, which takes 2 instructions where a segment takes 17. Use it only
+ * on a {@link Chunk} that cannot be freed meanwhile, within bounds that the caller has checked.
  */
 public final class Unchecked {
     @SuppressWarnings("restricted")
     private static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
-    /** No address of a process has higher bits. Saying so lets the compiler drop the check against {@link #ALL}'s size. */
+    /**
+     * No address in a process has higher bits set. Masking with this lets the JIT compiler drop the bounds check
+     * against the size of {@link #ALL}.
+     */
     private static final long ADDRESS_BITS = (1L << 60) - 1;
 
     private Unchecked() {}
@@ -24,26 +27,29 @@ public final class Unchecked {
         ALL.set(Bytes.LONG, address & ADDRESS_BITS, value);
     }
 
-    /** Checks the source as usual. */
+    /** Only the destination is unchecked. The source segment is checked as usual. */
     static void copy(MemorySegment from, long offset, long to, int length) {
         MemorySegment.copy(from, offset, ALL, to & ADDRESS_BITS, length);
     }
 
-    /** Copies {@link Chunk#SHORT_COPY} bytes at most, and up to 39 more than {@code length}. A loop would take twice as long. */
+    /**
+     * Copies {@code length} bytes, at most {@link Chunk#SHORT_COPY}, in fixed blocks, so up to 40 further bytes are
+     * copied too. A loop over the exact length would take twice as long.
+     */
     static void copyShort(long from, long to, int length) {
         long source = from & ADDRESS_BITS;
         long target = to & ADDRESS_BITS;
-        copyFour(source, target);
+        copyFourWords(source, target);
         ALL.set(Bytes.LONG, target + 32, ALL.get(Bytes.LONG, source + 32));
         if (length > 40) {
-            copyFour(source + 40, target + 40);
+            copyFourWords(source + 40, target + 40);
         }
         if (length > 72) {
-            copyFour(source + 72, target + 72);
+            copyFourWords(source + 72, target + 72);
         }
     }
 
-    private static void copyFour(long source, long target) {
+    private static void copyFourWords(long source, long target) {
         for (int at = 0; at < 32; at += Long.BYTES) {
             ALL.set(Bytes.LONG, target + at, ALL.get(Bytes.LONG, source + at));
         }

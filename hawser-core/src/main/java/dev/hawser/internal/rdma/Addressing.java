@@ -13,7 +13,7 @@ import dev.hawser.internal.wire.Endpoint;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Both ends' addresses and numbers for one queue pair, and what follows from them. */
+/** Both ends' addresses and numbers for one queue pair, and the transition attributes that are derived from them. */
 final class Addressing {
     private final LocalPort local;
     private final Options options;
@@ -24,7 +24,10 @@ final class Addressing {
     private @Nullable Endpoint remote;
     private int number = -1;
 
-    /** {@code limits} is the most one-sided work that this end could do, or null for a queue pair that only sends and receives. */
+    /**
+     * {@code limits} is the most one-sided work that this end supports, or null for a queue pair that only sends
+     * and receives.
+     */
     Addressing(LocalPort local, Options options, int psn, int receiveDepth, @Nullable OneSided limits, int rnrRetries) {
         this.local = local;
         this.limits = limits;
@@ -76,7 +79,9 @@ final class Addressing {
         remote = peer;
     }
 
-    /** The read depths count only once it has {@linkplain #meet met} its peer. */
+    /**
+     * Returns the access flags and READ depths. The depths are 0 until {@link #meet} has supplied the peer's endpoint.
+     */
     OneSided oneSided() {
         int peerReads = remote == null ? 0 : remote.reads();
         return limits == null
@@ -87,7 +92,7 @@ final class Addressing {
                         Math.min(limits.readsIssued(), peerReads));
     }
 
-    /** The first packet's number is random, so it serves as a random label too. */
+    /** Returns the configured flow label, or else one derived from the initial PSN, which is random. */
     int flowLabel() {
         int label = options.get(Option.FLOW_LABEL);
         return label >= 0 ? label : 1 + psn % 0xfffff;
@@ -127,7 +132,10 @@ final class Addressing {
                 oneSided().readsIssued());
     }
 
-    /** A peer that has not been met takes the route's MTU, so this end must too. */
+    /**
+     * Returns the attributes for RDMA-CM. If no endpoint came from the peer through {@link #meet}, the peer uses the
+     * route's MTU, so this end must not lower its own.
+     */
     CmTuning forCm() {
         return new CmTuning(
                 options.get(Option.TRAFFIC_CLASS),

@@ -7,11 +7,11 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A call that is made away from the loop. Closing waits for a call that has begun, so the parent's handles outlive it.
- * A call that is still waiting for a thread is called off instead.
+ * A blocking call that runs on another thread, so that it does not stall the loop. Closing waits for a call that has
+ * begun, so the parent's handles outlive the call. A call that is still waiting for a thread is cancelled instead.
  */
 abstract class BlockingCall extends Owner {
-    /** Set by the thread that begins the call, or by the loop that calls it off, whichever comes first. */
+    /** Set by the thread that begins the call, or by the loop that cancels it, whichever comes first. */
     private final AtomicBoolean claimed = new AtomicBoolean();
 
     private boolean outstanding;
@@ -23,13 +23,16 @@ abstract class BlockingCall extends Owner {
     /** Runs on another thread. */
     abstract void call() throws FabricException, RdmaUnavailableException;
 
-    /** Runs on the loop, with whatever the call threw, once this has left the tree. Not if it was closed before. */
+    /**
+     * Runs on the loop after the call has ended and this owner has been closed. {@code failure} is what the call threw,
+     * if anything. Does not run if this owner was closed before the call ended.
+     */
     abstract void returned(@Nullable Throwable failure);
 
     /** Frees what the call has acquired and {@link #returned} has not taken. Any thread may run it. */
     void discard() {}
 
-    /** To be called once it has been adopted. */
+    /** Hands the call to another thread. A parent must have adopted this owner first. */
     final void start() {
         outstanding = true;
         try {
@@ -45,7 +48,7 @@ abstract class BlockingCall extends Owner {
         return claimed.get();
     }
 
-    /** Lets the close go on without the call, for one that uses nothing of its parent's. */
+    /** Lets closing finish while the call is still running. Only safe if the call uses none of the parent's handles. */
     final void stopWaiting() {
         outstanding = false;
         advance();

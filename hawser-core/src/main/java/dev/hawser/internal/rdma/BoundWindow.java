@@ -8,8 +8,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A memory window, which serves one key after another. Allocating or freeing one is a slow firmware command on mlx5,
- * whereas binding and invalidating are requests of the send queue. Its queue pair owns it, and so is destroyed after it.
+ * A memory window that is reused for one key after another. Allocating or freeing a window is a slow firmware command
+ * on mlx5, whereas binding and invalidating are work requests on the send queue. The queue pair owns its windows, so
+ * they are freed before the queue pair is destroyed.
  */
 public final class BoundWindow extends Owner {
     private final QueuePair queuePair;
@@ -32,13 +33,13 @@ public final class BoundWindow extends Owner {
         }
     }
 
-    /** Stages a bind, on a queue pair that can send. The key is good once that request has completed. */
-    public void stageBind(RegionRegistration in, long address, long length, int access) {
+    /** Stages a bind. The queue pair must be able to send. The remote key is valid once the bind has completed. */
+    public void stageBind(RegionRegistration registration, long address, long length, int access) {
         binds++;
-        queuePair.handle().stageBind(queuePair.claimSlot(), handle(), in.region(), address, length, access);
+        queuePair.handle().stageBind(queuePair.claimSlot(), handle(), registration.region(), address, length, access);
     }
 
-    /** Stages the end of its key, on a queue pair that can send. */
+    /** Stages the invalidation of the current key. The queue pair must be able to send. */
     public void stageInvalidate() {
         queuePair.handle().stageInvalidate(queuePair.claimSlot(), handle());
     }
@@ -47,7 +48,10 @@ public final class BoundWindow extends Owner {
         return handle().remoteKey();
     }
 
-    /** Returns whether a further bind would get a key that no late request of the peer can carry. */
+    /**
+     * Returns whether another bind would get a key that this window has not had before. A repeated key could admit a
+     * late request of the peer.
+     */
     public boolean hasFreshKeys() {
         return binds < MemoryWindow.KEYS;
     }
@@ -63,7 +67,7 @@ public final class BoundWindow extends Owner {
         }
     }
 
-    /** Its region cannot be deregistered any more, so the whole context has to go. */
+    /** A window that cannot be freed keeps its region from being deregistered, so the whole device is closed. */
     @Override
     protected void releaseFailed(Throwable error) {
 

@@ -9,8 +9,9 @@ import java.net.InetAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The server's steps: a queue pair's hold on a listener, until the request with its token comes. The queue pair owns
- * it, so no way of ending can skip its release.
+ * The server's side of RDMA-CM set-up for one queue pair. It keeps the shared {@link CmListener} open until the connect
+ * request with the matching token arrives. The queue pair owns this object, so the listener is released however the
+ * queue pair ends.
  */
 final class CmAccept extends Owner {
     private final QueuePair queuePair;
@@ -27,7 +28,7 @@ final class CmAccept extends Owner {
         this.tuning = tuning;
     }
 
-    /** Returns the port. */
+    /** Starts to wait for the connect request on {@code address}, and returns the listener's port. */
     int listen(InetAddress address) throws FabricException {
         listener = events.listener(address, tuning.trafficClass());
         listener.hold(token, this);
@@ -36,13 +37,16 @@ final class CmAccept extends Owner {
         return listener.id().localAddress().getPort();
     }
 
-    /** Takes over the request's id and returns true, unless it is too late. Either way the token is spent. */
+    /**
+     * Takes over the request's id, starts to accept, and returns true; or returns false if the queue pair is closing.
+     * In both cases the token cannot be used again.
+     */
     boolean take(CmId request) {
         boolean wanted = queuePair.isOpen();
         if (wanted) {
-            CmConnection end = queuePair.adopt(new CmConnection(queuePair, events, this::onEvent));
-            end.own(request);
-            end.attempt(() -> end.accept(tuning, new byte[0]));
+            CmConnection connection = queuePair.adopt(new CmConnection(queuePair, events, this::onEvent));
+            connection.own(request);
+            connection.attempt(() -> connection.accept(tuning, new byte[0]));
         }
         close();
         return wanted;
@@ -59,10 +63,13 @@ final class CmAccept extends Owner {
         }
     }
 
-    /** UNREACHABLE says only that the client's confirmation was lost. The probes tell whether the path works. */
-    private void onEvent(CmConnection end, CmEvent event) {
+    /**
+     * UNREACHABLE is ignored: it means only that the client's confirmation was lost, and the path's probes will show
+     * whether the queue pair works.
+     */
+    private void onEvent(CmConnection connection, CmEvent event) {
         if (event.kind() != CmEvent.Kind.ESTABLISHED && event.kind() != CmEvent.Kind.UNREACHABLE) {
-            end.onUnexpected(event);
+            connection.onUnexpected(event);
         }
     }
 }

@@ -16,15 +16,15 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The id of one queue pair, which owns it and so goes after it.
+ * The RDMA-CM id of one queue pair. The queue pair owns this object, so the id is destroyed before the queue pair.
  *
- * <p>On iWARP, connecting blocks, and so does closing the id or the queue pair before the connect has ended, for
- * minutes if the network drops packets. Both are then left to another thread, and the loop waits only briefly.
+ * <p>On iWARP, the connect call blocks. Closing the id or the queue pair while a connect is unanswered blocks too, for
+ * minutes if the network drops packets. Another thread makes these calls, and a close waits for it only briefly.
  */
 final class CmConnection extends Owner implements CmEvents.User {
-    /** The client's or the server's steps. What they throw fails the queue pair. */
+    /** Handles the id's events for the client or for the server. An exception from it fails the queue pair. */
     interface Steps {
-        void onEvent(CmConnection end, CmEvent event) throws FabricException;
+        void onEvent(CmConnection connection, CmEvent event) throws FabricException;
     }
 
     interface Step {
@@ -33,19 +33,22 @@ final class CmConnection extends Owner implements CmEvents.User {
 
     private static final long BLOCKED_CLOSE_NS = 250_000_000;
 
-    /** DISCONNECTED can overtake the last frames, which wait in the completion queue. */
+    /**
+     * How long the failure is delayed after DISCONNECTED, which can arrive while the peer's last frames are still in
+     * the completion queue.
+     */
     private static final long LAST_FRAMES_NS = 100_000_000;
 
     private final QueuePair queuePair;
     private final CmEvents events;
     private final Steps steps;
-    private final Timer patience = timer(this::stopWaiting);
+    private final Timer blockedCloseDeadline = timer(this::stopWaiting);
     private final Timer disconnected;
-    private CompletableFuture<?> call = CompletableFuture.completedFuture(null);
+    private CompletableFuture<?> connectCall = CompletableFuture.completedFuture(null);
     private @Nullable CmId id;
     private Runnable idClosed = () -> {};
-    private boolean pending;
-    private boolean waiting;
+    private boolean connectPending;
+    private boolean waitingForClose;
 
     CmConnection(QueuePair queuePair, CmEvents events, Steps steps) {
         super(queuePair.loop(), "cm-id");
@@ -65,7 +68,10 @@ final class CmConnection extends Owner implements CmEvents.User {
         return "RDMA-CM reported " + event.kind() + status;
     }
 
-    /** RDMA-CM picks the device by itself, and a queue pair's number means nothing on another. */
+    /**
+     * Checks that the id is on the queue pair's device. RDMA-CM picks the device by itself, and a queue pair number is
+     * valid only on its own device.
+     */
     static void checkDevice(CmId id, QueuePair queuePair) throws FabricException {
         String own = queuePair.local().device().name();
         if (!id.deviceName().equals(own)) {
@@ -87,7 +93,7 @@ final class CmConnection extends Owner implements CmEvents.User {
 
     /** Returns whether closing the id or the queue pair might block. */
     boolean mayBlock() {
-        return pending || !call.isDone();
+        return connectPending || !connectCall.isDone();
     }
 
     /** Runs a step, and fails the queue pair if it throws. */
@@ -100,7 +106,10 @@ final class CmConnection extends Owner implements CmEvents.User {
         }
     }
 
-    /** Starts to connect. {@code failed} runs later, on the loop, if the call throws on iWARP. */
+    /**
+     * Starts to connect. On iWARP another thread makes the call, and if that throws, {@code failed} runs later on
+     * the loop.
+     */
     void connect(byte[] data, Consumer<FabricException> failed) throws FabricException {
         CmId own = id();
         int number = queuePair.number();
@@ -125,12 +134,12 @@ final class CmConnection extends Owner implements CmEvents.User {
                 returned.complete(null);
             }
         });
-        call = returned;
-        pending = true;
+        connectCall = returned;
+        connectPending = true;
     }
 
     void ready(CmTuning tuning) throws FabricException {
-        // A failure may leave it in RTR, where the device already writes into its buffers.
+        // Record RTR first: a failure may leave the queue pair in RTR, where the device can write into its buffers.
         queuePair.movedByCm(QueuePairState.RTR);
         id().ready(queuePair.handle(), tuning);
     }
@@ -139,14 +148,14 @@ final class CmConnection extends Owner implements CmEvents.User {
         checkDevice(id(), queuePair);
         ready(tuning);
         id().accept(queuePair.number(), data, tuning.oneSided());
-        pending = queuePair.isIwarp();
+        connectPending = queuePair.isIwarp();
         queuePair.movedByCm(QueuePairState.RTS);
     }
 
     @Override
     public void onEvent(CmEvent event) {
-        // These two are about the device, and leave a connect as unanswered as it was.
-        pending &= event.kind() == CmEvent.Kind.ADDR_CHANGE || event.kind() == CmEvent.Kind.DEVICE_REMOVAL;
+        // Any event ends a pending connect or accept, except these two, which concern the device.
+        connectPending &= event.kind() == CmEvent.Kind.ADDR_CHANGE || event.kind() == CmEvent.Kind.DEVICE_REMOVAL;
         if (queuePair.isOpen()) {
             attempt(() -> queuePair.onCmEvent(event));
         }
@@ -175,7 +184,7 @@ final class CmConnection extends Owner implements CmEvents.User {
         if (own != null) {
             events.forget(own);
             if (mayBlock()) {
-                closeElsewhere(own);
+                closeOnOtherThread(own);
             } else {
                 whenClosed(idClosed);
             }
@@ -184,7 +193,7 @@ final class CmConnection extends Owner implements CmEvents.User {
 
     @Override
     protected boolean settled() {
-        return !waiting;
+        return !waitingForClose;
     }
 
     @Override
@@ -200,19 +209,19 @@ final class CmConnection extends Owner implements CmEvents.User {
     }
 
     private void onConnectFailed(Runnable report) {
-        pending = false;
+        connectPending = false;
         if (isOpen() && queuePair.isOpen()) {
             guarded(report);
         }
     }
 
-    private void closeElsewhere(CmId own) {
+    private void closeOnOtherThread(CmId own) {
         Handle surrendered = queuePair.surrender();
         DeferredCloser device = queuePair.local().device().closer();
         device.hold();
         id = null;
-        waiting = true;
-        patience.after(BLOCKED_CLOSE_NS);
+        waitingForClose = true;
+        blockedCloseDeadline.after(BLOCKED_CLOSE_NS);
         Runnable closeBoth = () -> {
             try {
                 DeferredCloser.closeOrReport(own);
@@ -223,11 +232,11 @@ final class CmConnection extends Owner implements CmEvents.User {
                 loop().execute(this::stopWaiting);
             }
         };
-        var _ = call.thenRunAsync(closeBoth, loop().fabric()::offload);
+        var _ = connectCall.thenRunAsync(closeBoth, loop().fabric()::offload);
     }
 
     private void stopWaiting() {
-        waiting = false;
+        waitingForClose = false;
         advance();
     }
 }

@@ -9,12 +9,17 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** The client's steps: address, route, connect. */
+/** The client's side of RDMA-CM set-up: resolves the address, resolves the route, and connects. */
 final class CmDial {
-    /** The kernel's own limit on each look-up. Hawser's deadline usually comes first, and never relies on this one. */
+    /**
+     * The kernel's timeout for each resolution. Hawser's own deadline usually expires first, and does not depend on it.
+     */
     private static final int RESOLVE_MS = 30_000;
 
-    /** The server still has a connection with a former queue pair of this number, and drops that as it says so. */
+    /**
+     * The reject reason when the server still has a connection to an earlier queue pair with the same number. The
+     * server drops that connection as it rejects, so another attempt can succeed.
+     */
     static final int STALE_CONNECTION = 10;
 
     private final QueuePair queuePair;
@@ -44,53 +49,53 @@ final class CmDial {
     void start() throws FabricException {
         attempts++;
         CmEvents events = queuePair.local().device().devices().cmEvents();
-        CmConnection end = queuePair.adopt(new CmConnection(queuePair, events, this::onEvent));
-        end.own(events.channel().createId(tuning.trafficClass()));
+        CmConnection connection = queuePair.adopt(new CmConnection(queuePair, events, this::onEvent));
+        connection.own(events.channel().createId(tuning.trafficClass()));
         await(CmEvent.Kind.ADDR_RESOLVED, "the address of ");
-        end.id().resolveAddress(from, to, RESOLVE_MS);
+        connection.id().resolveAddress(from, to, RESOLVE_MS);
     }
 
-    private void onEvent(CmConnection end, CmEvent event) throws FabricException {
+    private void onEvent(CmConnection connection, CmEvent event) throws FabricException {
         if (event.kind() == CmEvent.Kind.REJECTED
                 && event.status() == STALE_CONNECTION
                 && awaited == CmEvent.Kind.CONNECT_RESPONSE
                 && attempts < CmSetup.PORT_ATTEMPTS) {
-            end.close();
+            connection.close();
             start();
             return;
         }
         if (event.kind() != awaited) {
             if (awaited != null || event.kind() != CmEvent.Kind.UNREACHABLE) {
-                end.onUnexpected(event);
+                connection.onUnexpected(event);
             }
             return;
         }
         switch (event.kind()) {
             case ADDR_RESOLVED -> {
-                CmConnection.checkDevice(end.id(), queuePair);
+                CmConnection.checkDevice(connection.id(), queuePair);
                 await(CmEvent.Kind.ROUTE_RESOLVED, "a route to ");
-                end.id().resolveRoute(RESOLVE_MS);
+                connection.id().resolveRoute(RESOLVE_MS);
             }
             case ROUTE_RESOLVED -> {
                 await(
                         queuePair.isIwarp() ? CmEvent.Kind.ESTABLISHED : CmEvent.Kind.CONNECT_RESPONSE,
                         "an answer from ");
-                end.connect(data, error -> onConnectFailed(end, error));
+                connection.connect(data, error -> onConnectFailed(connection, error));
             }
             case CONNECT_RESPONSE -> {
-                end.ready(tuning);
-                end.id().establish();
+                connection.ready(tuning);
+                connection.id().establish();
                 finish();
             }
             default -> finish();
         }
     }
 
-    private void onConnectFailed(CmConnection end, FabricException error) {
+    private void onConnectFailed(CmConnection connection, FabricException error) {
         boolean portTaken = error.errno() == Errno.EADDRINUSE || error.errno() == Errno.EADDRNOTAVAIL;
         if (portTaken && attempts < CmSetup.PORT_ATTEMPTS) {
-            end.close();
-            end.attempt(this::start);
+            connection.close();
+            connection.attempt(this::start);
         } else {
             queuePair.failByPeer(error.getMessage() + ", dialling " + Addresses.format(to));
         }

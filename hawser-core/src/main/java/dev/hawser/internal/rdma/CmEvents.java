@@ -31,15 +31,17 @@ final class CmEvents extends Owner {
     private final Devices devices;
     private final Map<CmId, User> users = new LinkedHashMap<>();
 
-    /** Every open id holds it, so the channel outlives an id whose closing has blocked. */
-    private final DeferredCloser ids = new DeferredCloser();
+    /**
+     * Every open id has a hold on this closer, so the channel outlives an id whose close is blocked on another thread.
+     */
+    private final DeferredCloser channelCloser = new DeferredCloser();
 
     private final CmChannel channel;
     private Poller.@Nullable Watch watch;
     private String failure = "the RDMA-CM channel was closed";
     private boolean touched = true;
 
-    /** Takes over the channel. */
+    /** Takes ownership of {@code channel}. */
     CmEvents(Devices devices, CmChannel channel) {
         super(devices.loop(), "cm-channel");
         this.devices = devices;
@@ -54,11 +56,14 @@ final class CmEvents extends Owner {
         return channel;
     }
 
-    /** Starts to pass on an id's events. Returns what its owner runs, on any thread, once it has closed the id. */
+    /**
+     * Starts to pass an id's events to {@code user}. Returns an action that the user must run, on any thread, after
+     * closing the id.
+     */
     Runnable enrol(CmId id, User user) {
         users.put(id, user);
-        ids.hold();
-        return ids::letGo;
+        channelCloser.hold();
+        return channelCloser::letGo;
     }
 
     void forget(CmId id) {
@@ -67,7 +72,10 @@ final class CmEvents extends Owner {
         devices.changed();
     }
 
-    /** Returns the listener for an address, which the caller must hold at once. */
+    /**
+     * Returns the shared listener for an address and traffic class, opening one if needed. The caller must call
+     * {@link CmListener#hold} at once, because the listener closes only when its last hold is released.
+     */
     CmListener listener(InetAddress address, int trafficClass) throws FabricException {
         for (CmListener listener : children(CmListener.class)) {
             if (listener.serves(address, trafficClass)) {
@@ -91,7 +99,10 @@ final class CmEvents extends Owner {
         }
     }
 
-    /** Refuses a connect request that nobody waits for. Closing its id refuses it too, only less clearly. */
+    /**
+     * Rejects a connect request that nobody waits for, and closes its id. If the reject fails, closing the id still
+     * refuses the request, with a less clear reason.
+     */
     void refuse(CmId request) {
         try {
             request.reject(new byte[0]);
@@ -102,7 +113,7 @@ final class CmEvents extends Owner {
         }
     }
 
-    /** Closes the channel if it went unused since the last call. Returns whether the next call may. */
+    /** Closes the channel if it went unused since the last call. Returns whether the next call may close it. */
     boolean trim() {
         if (users.isEmpty() && !touched) {
             close();
@@ -121,7 +132,7 @@ final class CmEvents extends Owner {
         if (watch != null) {
             watch.close();
         }
-        ids.close(channel);
+        channelCloser.close(channel);
     }
 
     private void read() {

@@ -7,7 +7,7 @@ import dev.hawser.internal.owner.Owner;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The owner of an id on which no call blocks: a listener, or a request that has no queue pair yet. */
+/** The owner of an RDMA-CM id whose calls never block: a listener, or a connect request with no queue pair yet. */
 public abstract class CmIdOwner extends Owner implements CmEvents.User {
     private @Nullable CmEvents events;
     private @Nullable CmId id;
@@ -17,14 +17,14 @@ public abstract class CmIdOwner extends Owner implements CmEvents.User {
         super(loop, kind);
     }
 
-    /** Takes over an id, whose events come here from now on. */
+    /** Takes ownership of an id, and receives its events from now on. */
     final void own(CmEvents from, CmId opened) {
         events = from;
         id = opened;
         idClosed = from.enrol(opened, this);
     }
 
-    /** Gives the id up, once something else has become its owner. */
+    /** Forgets the id without closing it, after another owner has taken it over. */
     final void disown() {
         id = null;
     }

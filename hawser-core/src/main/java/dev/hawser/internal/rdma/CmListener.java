@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The listening id that a loop's queue pairs on one address share. It closes with its last hold. The traffic class is
- * part of its identity, because on iWARP an accepted connection inherits the listener's.
+ * The listening id that a loop's queue pairs on one address share. It closes when no {@link CmAccept} holds it any
+ * more. Each traffic class has its own listener, because on iWARP an accepted connection inherits the listener's class.
  */
 final class CmListener extends CmIdOwner {
     private static final int BACKLOG = 1024;

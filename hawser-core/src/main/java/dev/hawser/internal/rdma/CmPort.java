@@ -16,7 +16,10 @@ public final class CmPort extends CmIdOwner {
 
     private volatile String bound = "";
 
-    /** A request waits until it is answered or closed, or its peer gives up. {@code onFailure} is told when the port fails. */
+    /**
+     * Each request given to {@code onRequest} stays open until it is answered or closed, or its peer gives up.
+     * {@code onFailure} is called if the port fails.
+     */
     public CmPort(Devices devices, Consumer<CmRequest> onRequest, Consumer<String> onFailure) {
         super(devices.loop(), "cm-listener");
         this.devices = devices;
@@ -24,7 +27,7 @@ public final class CmPort extends CmIdOwner {
         this.onFailure = onFailure;
     }
 
-    /** Returns the bound address. */
+    /** Starts to listen, and returns the bound address. */
     public InetSocketAddress open(InetSocketAddress local, int trafficClass) throws FabricException {
         CmEvents events = devices.cmEvents();
         own(events, events.channel().listen(local, BACKLOG, trafficClass));

@@ -8,7 +8,7 @@ import dev.hawser.internal.text.Addresses;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 
-/** A connect request from another program, which has yet to be answered. Closing it refuses it. */
+/** An unanswered connect request from another program. Closing it refuses the request. */
 public final class CmRequest extends CmIdOwner {
     private final byte[] data;
     private final InetSocketAddress local;
@@ -33,7 +33,7 @@ public final class CmRequest extends CmIdOwner {
         return remote;
     }
 
-    /** Refuses it with private data, and closes. */
+    /** Rejects the request with {@code answer} as private data, and closes this object. */
     public void reject(byte[] answer) {
         try {
             id().reject(answer);
@@ -43,17 +43,20 @@ public final class CmRequest extends CmIdOwner {
         close();
     }
 
-    /** Hands the id to a queue pair in INIT, whose events then hear of ESTABLISHED or of a failure, and closes. */
+    /**
+     * Accepts the request on a queue pair in INIT, which takes over the id, and closes this object. ESTABLISHED or a
+     * failure is then reported to the queue pair's {@code Events}.
+     */
     public void accept(QueuePair queuePair, byte[] answer) {
-        CmConnection end = queuePair.adopt(new CmConnection(queuePair, events(), (own, event) -> {
+        CmConnection connection = queuePair.adopt(new CmConnection(queuePair, events(), (own, event) -> {
             if (event.kind() != CmEvent.Kind.ESTABLISHED) {
                 own.onUnexpected(event);
             }
         }));
-        end.own(id());
+        connection.own(id());
         disown();
         close();
-        end.attempt(() -> end.accept(queuePair.addressing().forCm(), answer));
+        connection.attempt(() -> connection.accept(queuePair.addressing().forCm(), answer));
     }
 
     /** Any event means that the peer or the device has gone. */

@@ -15,7 +15,9 @@ import java.util.function.Consumer;
 
 /** Connects a queue pair through RDMA-CM, from a local IP address. The caller's deadline covers every step. */
 record CmSetup(InetAddress address) implements Setup {
-    /** On iWARP, a port that RDMA-CM picks as free may be taken by a TCP socket, so it gets to pick several times. */
+    /**
+     * How many times to let RDMA-CM pick a port. On iWARP, a port that it picks as free may be in use by a TCP socket.
+     */
     static final int PORT_ATTEMPTS = 8;
 
     @Override
@@ -33,7 +35,7 @@ record CmSetup(InetAddress address) implements Setup {
         CmTuning tuning = meet(queuePair, answer.endpoint());
         InetSocketAddress server = answer.cm()
                 .orElseThrow(() -> new FabricException("RDMA-CM", Errno.EINVAL, "the server named no address"));
-        new CmDial(queuePair, address, onThisLink(server), CmEvent.dataOf(answer.token()), tuning, connected).start();
+        new CmDial(queuePair, address, withLocalScope(server), CmEvent.dataOf(answer.token()), tuning, connected).start();
     }
 
     private static CmTuning meet(QueuePair queuePair, Endpoint peer) throws FabricException {
@@ -41,8 +43,10 @@ record CmSetup(InetAddress address) implements Setup {
         return queuePair.addressing().forCm();
     }
 
-    /** A link-local address crosses the wire without its scope, which only this end can know. */
-    private InetSocketAddress onThisLink(InetSocketAddress server) {
+    /**
+     * Adds the local scope id to a link-local server address. The scope is not sent, since only this end can know it.
+     */
+    private InetSocketAddress withLocalScope(InetSocketAddress server) {
         if (address instanceof Inet6Address own
                 && server.getAddress() instanceof Inet6Address ip
                 && ip.isLinkLocalAddress()) {

@@ -25,7 +25,7 @@ final class CompletionQueues {
         return all;
     }
 
-    /** Returns a queue with room for so many more entries. */
+    /** Returns a completion queue with room for {@code entries} more entries, creating one if needed. */
     Completions withRoom(int entries) throws FabricException {
         for (Completions queue : all) {
             if (queue.hasRoom(entries)) {
@@ -35,13 +35,16 @@ final class CompletionQueues {
         return add(entries);
     }
 
-    /** Has the loop poll them no more. */
+    /** Stops the loop from polling these queues. */
     void retire() {
         all = List.of();
         device.devices().queuesChanged();
     }
 
-    /** Each queue is four times the last, so that a thousand connections need only a handful to be polled. */
+    /**
+     * Creates a queue. Each is four times the size of the previous one, up to a cap and as far as the pin budget
+     * allows, so that the loop polls only a handful for a thousand connections.
+     */
     private Completions add(int needed) throws FabricException {
         CompletionChannel wakeUps = channel();
         int wanted = ((FIRST_ENTRIES + 1) << Math.min(2 * all.size(), 6)) - 1;

@@ -11,10 +11,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A completion queue that several queue pairs share, and the routing of its completions.
+ * A completion queue that several queue pairs share, and the routing of each completion to its queue pair.
  *
- * <p>A work id is {@code generation (32) | slot (16) | the queue pair's own 16 bits}. Queue pair numbers are no guide:
- * some devices leave a destroyed queue pair's completions in the queue and reuse its number at once.
+ * <p>Routing uses the work id, which is {@code generation (32) | slot (16) | the queue pair's own 16 bits}. It cannot
+ * use the queue pair number: some devices leave a destroyed queue pair's completions in the queue and reuse its number
+ * at once.
  */
 final class Completions extends Owner implements Loop.Source {
     private static final int ENTRY_BYTES = 64;
@@ -27,7 +28,7 @@ final class Completions extends Owner implements Loop.Source {
     private int generation;
     private int reserved;
 
-    /** Entries of destroyed queue pairs, which may sit in the queue until it has been seen empty. */
+    /** Entries reserved by destroyed queue pairs. Their completions may be in the queue until a poll finds it empty. */
     private int lingering;
 
     private boolean armed;
@@ -82,7 +83,10 @@ final class Completions extends Owner implements Loop.Source {
         lingering += entries;
     }
 
-    /** A completion may close any queue of the loop, this one too, while the loop is walking them. */
+    /**
+     * Checks {@code isOpen} throughout, because handling a completion may close any of the loop's queues, including
+     * this one, while the loop is iterating over them.
+     */
     @Override
     public int poll() {
         if (!isOpen()) {
@@ -109,7 +113,7 @@ final class Completions extends Owner implements Loop.Source {
         return count;
     }
 
-    /** Returns true if it was not armed before. */
+    /** Requests a notification for the next completion. Returns true if the queue was not armed before. */
     @Override
     public boolean arm() {
         if (armed || !isOpen()) {

@@ -30,8 +30,9 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An open device, with the protection domain that messages share, its completion queues and its receive buffers. Queue pairs belong to
- * their connections; the device fails them when it closes, and waits for them, which their own deadline bounds.
+ * An open device, with its completion queues, its receive buffers, and the protection domain that message queue pairs
+ * share. Queue pairs are owned by their connections, not by the device. When the device closes, it fails them and waits
+ * until they are gone; their drain deadline bounds that wait.
  */
 public final class Device extends Owner implements Evictable {
     private static final int EVENTS_PER_TURN = 16;
@@ -54,7 +55,7 @@ public final class Device extends Owner implements Evictable {
 
     private int inlineCeiling = Integer.MAX_VALUE;
 
-    /** Takes over the context. */
+    /** Takes ownership of {@code context}. */
     Device(Devices devices, DeviceContext context, Pool buffers) {
         super(devices.loop(), "device");
         this.devices = devices;
@@ -73,7 +74,7 @@ public final class Device extends Owner implements Evictable {
         return buffers.take(bytes, slab -> SlabRegistration.open(this, into, slab, need));
     }
 
-    /** Returns a pinned buffer that only adds speed, or null if there is none to spare. */
+    /** Returns a pinned buffer for a use that only adds speed, or null if none is free and no more may be pinned. */
     public @Nullable Chunk spareBuffer(int bytes) {
         Chunk free = buffers.poll(bytes);
         if (free != null || !mayPin(buffers.slabBytes(bytes), PinBudget.Need.THROUGHPUT)) {
@@ -110,7 +111,10 @@ public final class Device extends Owner implements Evictable {
         return devices;
     }
 
-    /** Returns what closes everything that a queue pair depends on, since one may be left to a blocked thread. */
+    /**
+     * Returns the closer for every handle that a queue pair depends on. It defers closing them while a blocked thread
+     * has yet to destroy one of the device's queue pairs.
+     */
     DeferredCloser closer() {
         return closer;
     }
@@ -123,12 +127,12 @@ public final class Device extends Owner implements Evictable {
         return Objects.requireNonNull(domain);
     }
 
-    /** Opens a further domain, which the caller closes unless the device does so first. */
+    /** Opens another protection domain. The caller closes it, unless the device closes first. */
     Domain openDomain() throws FabricException {
         return Domain.open(this, context(), closer, budget(), devices.options().get(Option.RELAXED_ORDERING));
     }
 
-    /** Any thread may ask. */
+    /** Returns whether the shared domain uses on-demand paging. Any thread may call it. */
     boolean pagesOnDemand() {
         Domain shared = domain;
         return shared != null && shared.pagesOnDemand();
@@ -150,7 +154,10 @@ public final class Device extends Owner implements Evictable {
         touched = true;
     }
 
-    /** Takes on a queue pair, and returns a completion queue that has room for all its requests to flush at once. */
+    /**
+     * Adds a queue pair to the device's users, and returns a completion queue that has room for all of the queue pair's
+     * requests to be flushed at once.
+     */
     Completions admit(QueuePair queuePair, int entries) throws FabricException {
         if (!usable()) {
             throw new FabricException("use " + name, Errno.ENODEV, String.valueOf(failure));
@@ -162,14 +169,17 @@ public final class Device extends Owner implements Evictable {
         return queues.withRoom(entries);
     }
 
-    /** No query gives a device's inline limit, so ask for less until it agrees, and remember what it refused. */
-    QueuePairHandle createQueuePair(Domain in, Completions queue, int sendDepth, int receiveDepth)
+    /**
+     * Creates a queue pair. No query gives a device's inline limit, so this tries smaller inline sizes until one is
+     * accepted, and later calls skip the sizes that were refused as invalid.
+     */
+    QueuePairHandle createQueuePair(Domain queuePairDomain, Completions queue, int sendDepth, int receiveDepth)
             throws FabricException {
         FabricException refusal = null;
         for (int inline : INLINE_SIZES) {
             if (inline <= inlineCeiling) {
                 try {
-                    QueuePairHandle created = in.handle()
+                    QueuePairHandle created = queuePairDomain.handle()
                             .createQueuePair(queue.handle(), new QueuePairShape(sendDepth, receiveDepth, 2, inline));
                     if (refusal != null && refusal.errno() == Errno.EINVAL) {
                         inlineCeiling = inline;
@@ -192,7 +202,10 @@ public final class Device extends Owner implements Evictable {
         }
     }
 
-    /** Ends the device's use. It closes at the end of the turn, since its queues may be in the middle of a poll. */
+    /**
+     * Marks the device as failed. It closes at the end of the turn, since one of its queues may be in the middle of
+     * a poll.
+     */
     void fail(String cause) {
         if (failure == null) {
             failure = cause;
@@ -278,7 +291,10 @@ public final class Device extends Owner implements Evictable {
         return domain().mayPin(bytes, need) && usable();
     }
 
-    /** A slab that would hold up the loop is left unpinned, and its buffers are copied. */
+    /**
+     * Registers a slab, or returns null. A slab so large that pinning it would stall the loop is left unpinned, and its
+     * buffers are sent by copying.
+     */
     private @Nullable SlabRegistration pin(Slab slab) {
         boolean quick = slab.bytes() <= RegionRegistration.ON_LOOP_BYTES || pagesOnDemand();
         try {

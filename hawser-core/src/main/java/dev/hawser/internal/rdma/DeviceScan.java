@@ -13,9 +13,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One search of the host's devices for the port of an address. It loads the libraries, opens devices and queries their
- * firmware, all of which can take seconds. It uses nothing of the loop's, so any thread can run it. Of what it opens, it
- * keeps only what the loop lacks.
+ * One search of the host's devices for the port that serves an address. It loads the libraries, opens devices and
+ * queries their firmware, all of which can take seconds. It uses none of the loop's state, so any thread can run it. It
+ * keeps the chosen device and an RDMA-CM channel open only if the loop needs them and does not have them yet.
  */
 final class DeviceScan {
     private final Fabric fabric;
@@ -35,7 +35,7 @@ final class DeviceScan {
         this.loopHasCm = loopHasCm;
     }
 
-    /** However it ends, {@link #discard} must follow. */
+    /** Runs the search. The caller must call {@link #discard} afterwards, even if this throws. */
     void run() throws RdmaUnavailableException, FabricException {
         Verbs verbs = loadVerbs();
         List<String> candidates = listDevices(verbs);
@@ -58,7 +58,7 @@ final class DeviceScan {
         }
     }
 
-    /** Returns the devices that were present, if it got that far. */
+    /** Returns the names of the host's devices, or null if the scan failed before it listed them. */
     @Nullable
     List<String> names() {
         return names;
@@ -68,7 +68,7 @@ final class DeviceScan {
         return Objects.requireNonNull(choice);
     }
 
-    /** Hands over the chosen device, unless the loop had it open already. */
+    /** Passes ownership of the chosen device's context to the caller. Returns null if the loop had that device open. */
     @Nullable
     DeviceContext takeContext() {
         DeviceContext taken = context;
@@ -83,7 +83,7 @@ final class DeviceScan {
         return taken;
     }
 
-    /** Closes what nobody has taken. */
+    /** Closes the context and the RDMA-CM channel, unless they have been taken. */
     void discard() {
         CmChannel channel = takeCmChannel();
         if (channel != null) {
@@ -126,7 +126,7 @@ final class DeviceScan {
         return wanted.isEmpty() ? present : List.of(wanted);
     }
 
-    /** Keeps the device open if it is the best so far. */
+    /** Opens a device and shows it to {@code chooser}. Only the device with the best port so far stays open. */
     private void consider(Verbs verbs, String name, PortChooser chooser) {
         DeviceContext spare;
         try {

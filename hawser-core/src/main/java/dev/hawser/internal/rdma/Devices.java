@@ -24,11 +24,15 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A loop's open devices, and which of their ports serves which address. A device is opened when an address is looked up,
- * by a {@link DeviceScan} on another thread, and closed when unused or gone. One scan runs at a time.
+ * A loop's open devices, and a cache of which port serves which address. A {@link DeviceScan} on another thread
+ * opens a device when an address is looked up. The device is closed when it is unused or has been removed. One scan
+ * runs at a time.
  */
 public final class Devices extends Owner implements Loop.Source {
-    /** One search for a port. Its callbacks run on the loop, guarded by its owner, unless that has closed. */
+    /**
+     * One request for a port. Its callbacks run on the loop. After a scan they run guarded by {@code owner}, and not at
+     * all if that owner has closed.
+     */
     public final class Lookup {
         private final Owner owner;
         private final PortQuery query;
@@ -49,9 +53,9 @@ public final class Devices extends Owner implements Loop.Source {
             this.failed = failed;
         }
 
-        /** Answers at once if the answer is known, and otherwise after a scan. */
+        /** Answers at once from the cache if possible, and otherwise after a scan. */
         public void start() {
-            Answer known = recall(query);
+            Answer known = cachedAnswer(query);
             if (!isOpen()) {
                 failed.accept(new RdmaUnavailableException("the node is closing", true));
             } else if (known instanceof Found
@@ -68,7 +72,7 @@ public final class Devices extends Owner implements Loop.Source {
             waiting.remove(this);
         }
 
-        /** Returns false while the scan that it waits for has not been given a thread. */
+        /** Returns false while the loop's current scan is still waiting for a thread to run on. */
         public boolean hasThread() {
             return children(BlockingCall.class).stream().allMatch(BlockingCall::hasBegun);
         }
@@ -89,12 +93,12 @@ public final class Devices extends Owner implements Loop.Source {
 
     private record Missing(RdmaUnavailableException why, long untilNs) implements Answer {}
 
-    /** Runs a scan away from the loop, and answers all who wait for it. */
+    /** Runs a scan on another thread, and then answers every waiting lookup that has the same query. */
     private final class Scanning extends BlockingCall {
         private final PortQuery query;
         private final DeviceScan scan;
-        private final int changesBefore = portChanges;
-        private final Timer patience = timer(this::stopWaiting);
+        private final int portChangesAtStart = portChanges;
+        private final Timer closeDeadline = timer(this::stopWaiting);
 
         Scanning(PortQuery query) {
             super(Devices.this.loop(), "device-scan");
@@ -113,7 +117,7 @@ public final class Devices extends Owner implements Loop.Source {
                 return;
             }
             Answer answer = accept(query, scan, failure);
-            if (changesBefore != portChanges) {
+            if (portChangesAtStart != portChanges) {
                 answers.remove(query);
             }
             for (Lookup lookup : List.copyOf(waiting)) {
@@ -132,20 +136,23 @@ public final class Devices extends Owner implements Loop.Source {
         @Override
         protected void stop() {
             super.stop();
-            patience.after(SCAN_PATIENCE_NS);
+            closeDeadline.after(SCAN_CLOSE_WAIT_NS);
         }
     }
 
     private static final long LIST_EVERY_NS = 3_000_000_000L;
 
-    /** An open device reports changes to its ports, but not a new MTU, and a software device not its own removal. */
+    /**
+     * How long a port that was found stays cached. Device events do not cover every change: there is none for a new
+     * MTU, or for the removal of a software device.
+     */
     private static final long KEEP_FOUND_NS = 3_000_000_000L;
 
     private static final long KEEP_MISSING_NS = 1_000_000_000;
     private static final int MAX_ANSWERS = 64;
 
-    /** How long closing waits for a scan. After that, its thread closes what it has opened. */
-    private static final long SCAN_PATIENCE_NS = 1_000_000_000;
+    /** How long closing waits for a scan. A scan that ends later closes what it opened on its own thread. */
+    private static final long SCAN_CLOSE_WAIT_NS = 1_000_000_000;
 
     private final Options options;
     private final int vector;
@@ -163,9 +170,9 @@ public final class Devices extends Owner implements Loop.Source {
     private int portChanges;
 
     /**
-     * @param index the loop's place among the node's
-     * @param sendBuffers the loop's pool, which follows the device that was opened last
-     * @param onChange told when there may soon be something to trim
+     * @param index the loop's index within its node
+     * @param sendBuffers the loop's send pool, which is placed on the NUMA node of the device that was opened last
+     * @param onChange called when there may soon be something to trim
      */
     public Devices(Loop loop, int index, Options options, Pool sendBuffers, PinBudget budget, Runnable onChange) {
         super(loop, "devices");
@@ -178,10 +185,11 @@ public final class Devices extends Owner implements Loop.Source {
     }
 
     /**
-     * Prepares to find where a queue pair for a local address should attach, without holding up the loop.
+     * Prepares a lookup of the port that a queue pair for a local address should use. The lookup never blocks the loop.
      *
-     * @param cmAsked whether RDMA-CM will connect it, so that its library is loaded too
-     * @param retry whether the caller will try again, so that a passing failure of a moment ago is answer enough
+     * @param cmAsked whether RDMA-CM will connect the queue pair, in which case the scan also loads that library
+     * @param retry whether the caller will try again later, in which case a cached transient failure is reported
+     *     without a new scan
      */
     public Lookup lookup(
             Owner owner,
@@ -194,10 +202,13 @@ public final class Devices extends Owner implements Loop.Source {
         return new Lookup(owner, PortQuery.of(address, options, cmAsked), retry, found, failed);
     }
 
-    /** Like {@link #lookup}, for a caller that cannot wait: unless the answer is known, it scans on the loop. */
+    /**
+     * Like {@link #lookup}, for a caller that needs the answer now. Unless a port is cached, this blocks the loop while
+     * it scans.
+     */
     public LocalPort choose(InetAddress address, Options options) throws RdmaUnavailableException {
         PortQuery query = PortQuery.of(address, options, false);
-        Answer answer = recall(query);
+        Answer answer = cachedAnswer(query);
         if (!(answer instanceof Found)) {
             DeviceScan scan = newScan(query);
             try {
@@ -231,7 +242,7 @@ public final class Devices extends Owner implements Loop.Source {
 
     /** Closes what went unused since the last call. Returns whether the next call may close more. */
     public boolean trim() {
-        // With only a scan under way the library may still be loading, and asking it for the list would wait for that.
+        // If the only child is a scan, the library may still be loading, and listing the devices would block on that.
         if (children().stream().allMatch(BlockingCall.class::isInstance)) {
             return false;
         }
@@ -283,13 +294,13 @@ public final class Devices extends Owner implements Loop.Source {
         return children(Device.class).isEmpty();
     }
 
-    /** Returns the loop's RDMA-CM channel, which is opened when needed. */
+    /** Returns the loop's RDMA-CM channel, opening it if needed. */
     CmEvents cmEvents() throws FabricException {
         CmEvents events = openCmEvents();
         return events != null ? events : adoptCm(loop().fabric().verbs().openCmChannel());
     }
 
-    /** A device has reported that a port, or one of its tables, has changed. */
+    /** Clears the cache, because a device has reported that a port or one of its tables has changed. */
     void forgetPorts() {
         portChanges++;
         answers.clear();
@@ -319,8 +330,11 @@ public final class Devices extends Owner implements Loop.Source {
         loop().setSource(polled.length == 0 ? null : polled.length == 1 ? polled[0] : this);
     }
 
-    /** Returns a recent answer that needs nothing to be opened, or null. */
-    private @Nullable Answer recall(PortQuery query) {
+    /**
+     * Returns the cached answer, or null if there is none, it has expired, or the device or RDMA-CM channel that it
+     * needs is not open.
+     */
+    private @Nullable Answer cachedAnswer(PortQuery query) {
         Answer answer = answers.get(query);
         if (answer == null || loop().nowNs() >= answer.untilNs()) {
             return null;
@@ -350,7 +364,10 @@ public final class Devices extends Owner implements Loop.Source {
         return new DeviceScan(loop().fabric(), query, open, openCmEvents() != null);
     }
 
-    /** Takes over what a scan has opened. Returns null if it relied on a device that has closed since. */
+    /**
+     * Takes ownership of what a scan has opened, and caches the answer. Returns null if the scan chose a device that
+     * the loop had open, and that device has closed or failed since.
+     */
     private @Nullable Answer accept(PortQuery query, DeviceScan scan, @Nullable Throwable failure) {
         List<String> names = scan.names();
         if (names != null) {
@@ -405,7 +422,8 @@ public final class Devices extends Owner implements Loop.Source {
     }
 
     private Device adoptDevice(DeviceContext context) throws FabricException {
-        // Beside the device, not under it: a queue pair that cannot be destroyed uses them until the context has gone.
+        // The pool is the device's sibling, not its child, so that it is freed after the device: a queue pair that
+        // cannot be destroyed may use the buffers until the context is closed.
         Pool buffers = adopt(new Pool(loop(), options.get(Option.HUGE_PAGES), onChange));
         Device device = adopt(new Device(this, context, buffers));
         device.whenClosed(buffers::close);

@@ -10,9 +10,10 @@ import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
- * Moves a queue pair through RTR to RTS from the two endpoints alone.
+ * Connects a queue pair without RDMA-CM: moves it through RTR to RTS using only the two endpoints.
  *
- * @param justReached a peer whose MAC address the kernel knows, so that RTR will not block
+ * @param justReached the GID of a peer that has just answered. The kernel knows its MAC address, so the transition to
+ *     RTR will not block and can run on the loop.
  */
 public record DirectSetup(Optional<Gid> justReached) implements Setup {
     @Override

@@ -11,23 +11,33 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
 /**
- * A queue pair on another program's wire, where nothing is ever sent again. So its completions are still reported while
- * it drains: only they tell what arrived, and why the rest did not. Every send is signalled.
+ * A queue pair that speaks another program's protocol, in which nothing is sent again after a failure. Its completions
+ * are therefore still reported while it drains: they are the only record of what arrived, and of why the rest did not.
+ * Every send is signalled.
  */
 public final class ForeignQueuePair extends TwoSidedQueuePair {
-    /** What its user is told. */
+    /** The callbacks to the queue pair's user. */
     public interface Events extends QueuePair.Events {
         /** The oldest receive has been filled. */
         void onReceive(int length);
 
-        /** A request has failed with a {@link WorkStatus}. {@link #onFailure} follows, unless this closes the queue pair. */
+        /**
+         * A request has failed with a {@link WorkStatus}. {@link #onFailure} follows, unless this callback closes the
+         * queue pair.
+         */
         void onBadStatus(int status);
 
-        /** Told before the set-up acts on the event, which it does not if this closes the queue pair. */
+        /**
+         * Called before the set-up handles the event. If this callback closes the queue pair, the set-up skips
+         * the event.
+         */
         void onCmEvent(CmEvent event);
     }
 
-    /** These wires have no credits, or none that rule out receiver-not-ready. So the user needs a deadline for its sends. */
+    /**
+     * Foreign protocols have no credits that rule out receiver-not-ready, so the device retries without limit. The user
+     * needs its own deadline for sends.
+     */
     private static final int RNR_RETRY_FOR_EVER = 7;
 
     private final Events events;
@@ -37,7 +47,7 @@ public final class ForeignQueuePair extends TwoSidedQueuePair {
         this.events = events;
     }
 
-    /** Returns whether a reject is one that {@link #dial} gets over by itself. */
+    /** Returns whether a reject is for a stale connection, which {@link #dial} retries by itself. */
     public static boolean isStale(CmEvent reject) {
         return reject.status() == CmDial.STALE_CONNECTION;
     }
@@ -46,17 +56,23 @@ public final class ForeignQueuePair extends TwoSidedQueuePair {
         return CmConnection.describe(event);
     }
 
-    /** Connects through RDMA-CM, and runs {@code connected} when it can send. Its events see the peer's answer. */
+    /**
+     * Connects through RDMA-CM, and runs {@code connected} when the queue pair can send. {@link Events#onCmEvent}
+     * receives the peer's answer.
+     */
     public void dial(InetAddress from, InetSocketAddress to, byte[] data, Runnable connected) throws FabricException {
         new CmDial(this, from, to, data, addressing().forCm(), connected).start();
     }
 
-    /** Tells an established peer at once, or answers it, rather than after the flush. On iWARP the close does that. */
+    /**
+     * Sends the RDMA-CM disconnect, or the reply to the peer's, now rather than after the drain. Does nothing on iWARP,
+     * where closing the queue pair disconnects.
+     */
     public void disconnect() {
         try {
-            for (CmConnection end : children(CmConnection.class)) {
-                if (end.isOpen() && !isIwarp()) {
-                    end.id().disconnect();
+            for (CmConnection connection : children(CmConnection.class)) {
+                if (connection.isOpen() && !isIwarp()) {
+                    connection.id().disconnect();
                 }
             }
         } catch (FabricException | RuntimeException | Error e) {
@@ -64,7 +80,10 @@ public final class ForeignQueuePair extends TwoSidedQueuePair {
         }
     }
 
-    /** The failure is reported after the drain, since a completion that has yet to be polled may name the cause better. */
+    /**
+     * Reports the failure only after the drain, since a completion that has not been polled yet may give a
+     * better cause.
+     */
     @Override
     public void fail(String cause) {
         if (isOpen()) {

@@ -6,7 +6,7 @@ import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.OneSided;
 import dev.hawser.internal.fabric.QueuePairHandle;
 
-/** Issues READs and WRITEs. It is the end that dials, so on iWARP it may send first. */
+/** Issues READs and WRITEs. The initiator is the end that connects, so iWARP allows it to send first. */
 public final class InitiatorQueuePair extends QueuePair {
     public InitiatorQueuePair(LocalPort local, Options options, int psn, Events events) {
         super(
@@ -23,7 +23,8 @@ public final class InitiatorQueuePair extends QueuePair {
     }
 
     /**
-     * Stages a signalled READ or WRITE. The caller keeps the local memory until it has completed, or until {@link Events#onFenced}. A READ of no bytes names no memory.
+     * Stages a signalled READ or WRITE. The caller keeps the local memory valid until the request has completed, or
+     * until {@link Events#onFenced}. A zero-length READ refers to no memory.
      */
     public void stageTransfer(boolean write, long address, int length, int key, long remoteAddress, int remoteKey) {
         if (write) {
@@ -36,7 +37,10 @@ public final class InitiatorQueuePair extends QueuePair {
         }
     }
 
-    /** On iWARP the peer writes a READ's response, so its destination needs a remote key. */
+    /**
+     * On iWARP a READ's response arrives as a remote write, so its destination needs a remote key. A separate domain
+     * keeps other peers from using that key.
+     */
     @Override
     boolean needsOwnDomain() {
         return isIwarp();

@@ -6,8 +6,8 @@ import dev.hawser.internal.fabric.PortInfo;
 /**
  * Where a queue pair attaches: a device's port, a GID and a partition.
  *
- * @param exact whether the port is known to have the address
- * @param mtuCeiling the largest MTU that the way to the peer is thought to carry
+ * @param exact whether the port is known to have the local IP address, as opposed to being a guess
+ * @param mtuCeiling the largest MTU that the network path to the peer is thought to carry
  */
 public record LocalPort(Device device, PortInfo port, GidEntry gid, int partitionIndex, boolean exact, int mtuCeiling) {
     static final int MAX_MTU = 4096;
@@ -16,7 +16,7 @@ public record LocalPort(Device device, PortInfo port, GidEntry gid, int partitio
         return new LocalPort(device, port, gid, partitionIndex, exact, bytes);
     }
 
-    /** Says what to look at when nothing crosses from this port. */
+    /** Returns what the operator should check when no traffic from this port reaches the peer. */
     public String advice() {
         if (port.infiniband()) {
             return "check that both InfiniBand ports are in one subnet and one partition, and that one is a full member of it";

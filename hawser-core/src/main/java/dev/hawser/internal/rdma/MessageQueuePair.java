@@ -11,25 +11,29 @@ import dev.hawser.internal.memory.Mapping;
 import java.util.Objects;
 
 /**
- * The queue pair of an RDMA path. Each send has a slot of pinned memory for its envelope or a short frame. Each receive
- * keeps its buffer, and is posted again as it is.
+ * The queue pair of an RDMA path. Each send has a slot of pinned memory for its frame's envelope, or for the whole of a
+ * short frame. A completed receive keeps its buffer, and is posted again unchanged.
  */
 public final class MessageQueuePair extends TwoSidedQueuePair {
-    /** What its path is told. */
+    /** The callbacks to the path that owns the queue pair. */
     public interface Events extends QueuePair.Events {
         /** A SEND arrived. The buffer is valid during the call, which must not throw. */
         void onReceive(Chunk buffer, int length);
     }
 
-    /** The part of a reserved buffer that each send slot has for a short frame of its own. */
+    /** The size of each send's slot in the buffer from {@link #reserveSlots}. */
     public static final int SLOT_BYTES = 128;
 
-    /** Some devices free a slot only when a later completion is polled, so every so many sends is signalled. */
+    /**
+     * At least one in this many sends is signalled, because some devices free the send queue entry of an unsignalled
+     * send only when a later completion is polled.
+     */
     private static final int SIGNAL_EVERY = SEND_DEPTH / 2;
 
     /**
-     * siw hands an unsignalled send of this size to TCP by reference, and a later completion does not mean that TCP has
-     * read it. A buffer that was reused then would change on the wire. It copies a signalled one.
+     * On iWARP, sends of at least this size are signalled. siw copies a signalled send, but hands a large unsignalled
+     * one to TCP by reference, and a later completion does not mean that TCP has read it. Reusing the buffer would then
+     * change the bytes on the wire.
      */
     private static final int SIW_ZERO_COPY_BYTES = 4096;
 
@@ -63,27 +67,27 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
         return slots;
     }
 
-    /** Stages the receives that completed longest ago, as they were. */
+    /** Stages the {@code count} receives that completed longest ago, with the same buffers as before. */
     public void stageReceivesAgain(int count) {
         handle().stageReceivesAgain(count);
         receives.addAgain(count);
         noteReceivesStaged();
     }
 
-    /** Returns the size of the receive that {@link #stageReceivesAgain} would stage. */
+    /** Returns the buffer size of the next receive that {@link #stageReceivesAgain} would stage. */
     public int nextReceiveBytes() {
         return receives.next().capacity();
     }
 
-    /** Returns the offset of the slot that the next send will have, and no request in flight has. */
+    /** Returns the byte offset of the next send's slot. No request in flight uses that slot. */
     public int nextSlot() {
         return sends.nextSlot() * SLOT_BYTES;
     }
 
     /**
-     * Stages a SEND of the first bytes of the next slot.
+     * Stages a SEND of the first {@code length} bytes of the next slot.
      *
-     * @param signalled whether its completion is needed promptly, to get a buffer back
+     * @param signalled whether the completion is needed promptly, to get a buffer back
      */
     public void stageSlot(int length, boolean signalled) {
         long address = slotsAddress + nextSlot();
@@ -92,7 +96,10 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
         queue.stageEntry(address, length, slotsKey);
     }
 
-    /** Like {@link #stageSlot(int, boolean)}, with a range of a pinned buffer after them. It is never inline, since older irdma drivers would drop that range. */
+    /**
+     * Like {@link #stageSlot(int, boolean)}, with a range of a pinned buffer after the slot's bytes. The send is never
+     * inline, since older irdma drivers would drop that range.
+     */
     public void stageSlot(int length, Chunk body, Mapping pin, int offset, int bodyLength, boolean signalled) {
         long address = slotsAddress + nextSlot();
         handle().stageSend(
@@ -103,7 +110,7 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
         sends.hold(body);
     }
 
-    /** Like {@link #stageSlot(int, boolean)} and then {@link #postOrFail}, when no other send is staged. */
+    /** Like {@link #stageSlot(int, boolean)} followed by {@link #postOrFail}. No other send may be staged. */
     public void postSlot(int length) {
         long address = slotsAddress + nextSlot();
         int flags = signalFlag(false) | inlineFlag(length);
@@ -115,7 +122,7 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
         }
     }
 
-    /** A frame that has arrived takes the shortest way to its path. */
+    /** Passes a successful receive straight to the path. Every other completion takes the general route. */
     @Override
     void completed(CompletionQueue queue, int index, long workId) {
         if (workId == receiveId
@@ -128,7 +135,7 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
         }
     }
 
-    /** Only one that failed or came too late gets here. */
+    /** Called only for a receive that failed, or that completed after the queue pair began to close. */
     @Override
     void receiveCompleted(int length, boolean report) {
         if (receives.outstanding() > 0) {

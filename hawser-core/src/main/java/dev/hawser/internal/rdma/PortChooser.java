@@ -19,7 +19,7 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses the device, port and GID for a local IP address, from the tables as they are now. */
+/** Chooses the device, port and GID for a local IP address, from the devices' current port and GID tables. */
 final class PortChooser {
     private static final int IPOIB_ADDRESS_DIGITS = 40;
     private static final int FULL_MEMBER = 0x8000;
@@ -32,7 +32,7 @@ final class PortChooser {
         NONE
     }
 
-    /** The port that was chosen. It is {@code exact} if that is known to have the address. */
+    /** The chosen port. {@code exact} says that the port is known to have the address, as opposed to being a guess. */
     record Choice(String device, PortInfo port, GidEntry gid, int partitionIndex, boolean exact) {}
 
     private record Candidate(PortInfo port, GidEntry gid, Fit fit) {}
@@ -45,8 +45,8 @@ final class PortChooser {
     private final InetAddress address;
     private final Optional<NetInterface> nic;
 
-    /** Why devices and ports are out of use, in case no other fits. */
-    private final List<String> trouble = new ArrayList<>();
+    /** Why devices and ports could not be used, for the error message if no port fits. */
+    private final List<String> problems = new ArrayList<>();
 
     private @Nullable Candidate best;
     private boolean mayChange;
@@ -56,23 +56,26 @@ final class PortChooser {
         this.query = query;
         this.address = query.address();
         this.nic = nic;
-        // The interface may be yet to come, or could not be read.
+        // A missing interface may appear later, or may only have been unreadable this time.
         this.mayChange = nic.isEmpty();
     }
 
-    /** Notes a device or port that could not be read. A container sees devices that it will never be allowed to open. */
+    /**
+     * Records a device or port that could not be read. A denied or missing device counts as a lasting failure, since a
+     * container sees devices that it will never be allowed to open.
+     */
     void noteFailure(String what, FabricException error) {
-        trouble.add(what + ": " + error.getMessage());
+        problems.add(what + ": " + error.getMessage());
         mayChange |= error.errno() != Errno.EACCES && error.errno() != Errno.EPERM && error.errno() != Errno.ENOENT;
         shortage |= RdmaUnavailableException.isShortage(error);
     }
 
-    /** Returns whether the device has the best port so far. */
+    /** Examines a device's ports, and returns whether one of them is the best so far. */
     @SuppressWarnings("ReferenceEquality")
     boolean consider(DeviceContext context) {
         DeviceInfo device = context.info();
         if (query.pagingRequired() && !device.onDemandPaging()) {
-            trouble.add(device.name() + " lacks implicit on-demand paging, which the option on-demand-paging requires");
+            problems.add(device.name() + " lacks implicit on-demand paging, which the option on-demand-paging requires");
             return false;
         }
         Candidate before = best;
@@ -95,7 +98,7 @@ final class PortChooser {
                 && (best.port().infiniband() || best.gid().type() == GidEntry.Type.ROCE_V2);
     }
 
-    /** Completes the choice, on the last device of which {@link #consider} said that it was the best. */
+    /** Completes the choice. {@code context} must be the last device for which {@link #consider} returned true. */
     Choice choose(DeviceContext context) throws RdmaUnavailableException, FabricException {
         Candidate chosen = Objects.requireNonNull(best);
         String name = context.info().name();
@@ -117,8 +120,8 @@ final class PortChooser {
         if (query.gidIndex() >= 0) {
             reason.append(" with ").append(Option.GID_INDEX).append(' ').append(query.gidIndex());
         }
-        if (!trouble.isEmpty()) {
-            reason.append(": ").append(String.join("; ", trouble));
+        if (!problems.isEmpty()) {
+            reason.append(": ").append(String.join("; ", problems));
         }
         if (!shortage) {
             reason.append("; use the address of an RDMA interface, or set rdma-address");
@@ -129,7 +132,7 @@ final class PortChooser {
     private void consider(DeviceContext context, PortInfo port) throws FabricException {
         String name = context.info().name() + " port " + port.number();
         if (!port.reliable()) {
-            trouble.add(name + " " + PortInfo.UNRELIABLE);
+            problems.add(name + " " + PortInfo.UNRELIABLE);
             return;
         }
         boolean couldServe = false;
@@ -142,8 +145,8 @@ final class PortChooser {
                 best = candidate;
             }
         }
-        if (!port.active() && (couldServe || isNamed())) {
-            trouble.add(name + " is down");
+        if (!port.active() && (couldServe || isDeviceOrGidConfigured())) {
+            problems.add(name + " is down");
             mayChange = true;
         }
     }
@@ -152,7 +155,7 @@ final class PortChooser {
         return nic.isPresent() && nic.get().index() == entry.interfaceIndex();
     }
 
-    private boolean isNamed() {
+    private boolean isDeviceOrGidConfigured() {
         return !query.device().isEmpty() || query.gidIndex() >= 0;
     }
 
@@ -179,10 +182,13 @@ final class PortChooser {
             // RoCE lists the addresses of VLANs and bonds above a port as well as its own.
             return sameInterface ? Fit.EXACT : Fit.OTHER_INTERFACE;
         }
-        return isNamed() ? Fit.GUESS : Fit.NONE;
+        return isDeviceOrGidConfigured() ? Fit.GUESS : Fit.NONE;
     }
 
-    /** Without the option, the partition is that of the IPoIB interface, as it is for RDMA-CM. */
+    /**
+     * Returns the index of the partition key. If the option names no partition, this uses that of the IPoIB interface,
+     * as RDMA-CM does.
+     */
     private int partitionIndex(DeviceContext context, Candidate chosen)
             throws RdmaUnavailableException, FabricException {
         int key = query.partitionKey();

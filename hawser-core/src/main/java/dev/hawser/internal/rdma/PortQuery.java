@@ -7,7 +7,7 @@ import dev.hawser.SetupMode;
 import dev.hawser.internal.fabric.DeviceInfo;
 import java.net.InetAddress;
 
-/** All that decides which port serves a local address. Equal queries share one answer. */
+/** Everything that decides which port serves a local address. Equal queries share one cached answer. */
 record PortQuery(
         InetAddress address,
         String device,

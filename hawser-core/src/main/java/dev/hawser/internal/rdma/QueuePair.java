@@ -20,12 +20,12 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reliable connected queue pair: its state machine, its send queue's accounts, and its teardown. Each subclass stages
- * the requests of one role. One-sided work has queue pairs of its own, one for each direction, because an access that is
- * refused or revoked ends the queue pair that it came through.
+ * A reliable connected queue pair: its state machine, the accounting of its send queue, and its teardown. Each subclass
+ * stages the requests of one role. One-sided work has queue pairs of its own, one for each direction, because an access
+ * that is refused or revoked puts its queue pair into ERROR.
  *
- * <p>Teardown is one path, whatever caused it: stop posting, force ERROR, account for every request or reach the
- * deadline, destroy, and only then give the buffers back.
+ * <p>Teardown has the same steps whatever caused it: stop posting, force ERROR, wait until every request has completed
+ * or the drain deadline has passed, destroy the queue pair, and only then release the buffers.
  */
 public abstract sealed class QueuePair extends Owner implements Evictable
         permits TwoSidedQueuePair, InitiatorQueuePair, TargetQueuePair {
@@ -34,10 +34,13 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         /** Requests of the send queue have completed. */
         void onSendsDone();
 
-        /** The queue pair has begun to close because of a fault. {@code byPeer} if the peer may have closed its own. */
+        /**
+         * The queue pair has begun to close because of a fault. {@code byPeer} is true if the cause may be that the
+         * peer closed its own queue pair.
+         */
         void onFailure(String cause, boolean byPeer);
 
-        /** The device has let go: it touches no memory for this queue pair any more. Told once, and last. */
+        /** The device no longer accesses any memory for this queue pair. Called once, after every other callback. */
         default void onFenced() {}
     }
 
@@ -46,14 +49,15 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     /** How long flushed requests are awaited. Some devices never complete them all. */
     private static final long DRAIN_NS = 500_000_000;
 
-    // What a slot of each ring pins on mlx5, whose send slots are the largest, and on irdma, whose receive slots are.
+    // The bytes that one queue entry pins in the worst case: mlx5 has the largest send entries, and irdma the largest
+    // receive entries.
     private static final int SEND_SLOT_BYTES = 512;
     private static final int RECEIVE_SLOT_BYTES = 32;
 
     /** The receive queue's depth for a role that posts no receives. */
     static final int UNUSED_RECEIVES = 4;
 
-    /** Credits rule out receiver-not-ready, so it is a peer's fault, and is not retried for ever. */
+    /** Credits rule out receiver-not-ready, so only a faulty peer causes it, and the retries are limited. */
     static final int RNR_RETRIES = 6;
 
     final Device device;
@@ -77,7 +81,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     private boolean sendsStaged;
     private boolean draining;
     private boolean wasConnected;
-    private boolean destroyedElsewhere;
+    private boolean destroyedByOtherThread;
     private boolean fenced;
 
     QueuePair(LocalPort local, int sendDepth, Addressing addressing, Events events) {
@@ -112,7 +116,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
                 addressing.oneSided().access()));
     }
 
-    /** Returns where the memory of its requests has to be registered, once it is open. */
+    /** Returns the protection domain in which its requests' memory must be registered. Valid after {@link #open}. */
     public Domain domain() {
         return ownDomain != null ? ownDomain : device.domain();
     }
@@ -126,12 +130,12 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         return addressing.own();
     }
 
-    /** Returns what RDMA-CM has yet to deliver, or nothing. */
+    /** Describes what the set-up still awaits from RDMA-CM, for error messages. Empty if it awaits nothing. */
     public String awaited() {
         return state == QueuePairState.RTS ? "" : awaited;
     }
 
-    /** Returns whether a send can be staged. One slot is kept back for the marker that teardown posts. */
+    /** Returns whether a send can be staged. One send queue entry is kept free for {@link #postDrainMarker}. */
     public boolean canSend() {
         return state == QueuePairState.RTS && sends.outstanding() < sendDepth - 1;
     }
@@ -146,7 +150,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         handle().stageSend(claimSlot(), QueuePairHandle.SIGNALLED);
     }
 
-    /** Posts what is staged. Receives go first, because the sends may grant them as credits. */
+    /** Posts what is staged. Receives go first, because the staged sends may announce them to the peer as credits. */
     public void post() throws FabricException {
         if (isOpen()) {
             postReceives();
@@ -162,7 +166,10 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         fail(cause, false);
     }
 
-    /** Posts, or else fails. On iWARP a post fails once the peer has closed its queue pair. */
+    /**
+     * Posts what is staged, and fails the queue pair if that throws. On iWARP a post fails once the peer has closed its
+     * queue pair.
+     */
     public void postOrFail() {
         try {
             post();
@@ -207,13 +214,16 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         state = reached;
     }
 
-    /** Gives up the handle, once closing, to a thread that can afford to block while it destroys it. */
+    /**
+     * Gives up the handle during teardown, so that another thread can make the destroy call, which may block. Closing
+     * the returned handle destroys the queue pair and notifies the loop.
+     */
     Handle surrender() {
         Handle surrendered = handle();
         handle = null;
         return () -> {
             surrendered.close();
-            loop().execute(() -> guarded(this::onDestroyedElsewhere));
+            loop().execute(() -> guarded(this::onDestroyedByOtherThread));
         };
     }
 
@@ -221,7 +231,10 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         return addressing.number();
     }
 
-    /** Takes a completion from its slot of the completion queue, which may be an earlier queue pair's. */
+    /**
+     * Handles a completion whose work id has this queue pair's slot. One with another generation belongs to an earlier
+     * queue pair in that slot, and is ignored.
+     */
     void completed(CompletionQueue queue, int index, long workId) {
         if ((workId ^ workIdBase) >>> 16 != 0) {
             return;
@@ -248,9 +261,12 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         }
     }
 
-    // ---- What a role may change
+    // ---- Hooks for subclasses
 
-    /** A region's remote key is good on every queue pair of its domain, so a role that hands one out gets a domain to itself. */
+    /**
+     * Returns whether the queue pair needs a protection domain to itself. A region's remote key is valid on every queue
+     * pair of its domain, so a role that hands out such keys does.
+     */
     boolean needsOwnDomain() {
         return false;
     }
@@ -261,7 +277,9 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         return 0;
     }
 
-    /** {@code report} is false if it failed, or came too late for the user. */
+    /**
+     * {@code report} is false if the user must not be told: the receive failed, or completed too late during closing.
+     */
     void receiveCompleted(int length, boolean report) {}
 
     boolean reportsCompletions() {
@@ -274,26 +292,33 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         }
     }
 
-    /** Told before the set-up acts on the event, which it does not if this closes the queue pair. */
+    /** Called before the set-up handles the event. If this method closes the queue pair, the set-up skips the event. */
     void onCmEvent(CmEvent event) {}
 
-    /** siw flushes nothing that is posted after ERROR, so on iWARP destroying is the fence, unless that has to wait. */
+    /**
+     * Returns whether teardown waits for flush completions. siw flushes nothing that is posted after ERROR, so on iWARP
+     * the queue pair is destroyed at once, which also stops its memory accesses. It drains there only if destroying it
+     * may block.
+     */
     boolean drainsBeforeDestroying() {
         return !iwarp || children(CmConnection.class).stream().anyMatch(CmConnection::mayBlock);
     }
 
-    /** An unsignalled send that succeeded never completes by itself, so a signalled marker behind it accounts for it. */
+    /**
+     * Posts a signalled empty send. An unsignalled send that succeeded has no completion of its own, so the marker's
+     * completion is what shows that all earlier sends are done.
+     */
     void postDrainMarker() throws FabricException {
         stageEmpty();
         handle().postSends();
     }
 
-    /** Returns whether the device may still touch memory for it. */
+    /** Returns whether the device may still access memory for this queue pair. */
     boolean mayUseMemory() {
         return sends.outstanding() + outstandingReceives() > 0;
     }
 
-    /** The device has let go of them. */
+    /** Releases the subclass's buffers. Called once the device no longer accesses them. */
     void releaseBuffers() {}
 
     // ---- Teardown
@@ -327,7 +352,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
             draining = true;
             drainDeadline.after(DRAIN_NS);
         } catch (FabricException e) {
-            // With no flush to wait for, destroying it at once is the fence.
+            // There is no flush to wait for, so the queue pair is destroyed at once, which stops its memory accesses.
             ErrorLog.LOG.log(Level.DEBUG, () -> "could not flush " + detail() + ": " + e.getMessage());
         }
     }
@@ -342,8 +367,8 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         if (handle != null) {
             handle.close();
         }
-        if (handle == null && mayUseMemory() && !destroyedElsewhere) {
-            // Surrendered, and not seen to be done with its memory.
+        if (handle == null && mayUseMemory() && !destroyedByOtherThread) {
+            // Another thread has the handle and has not destroyed it yet, so the device may still use the buffers.
             device.whenClosed(this::reclaim);
         } else {
             reclaim();
@@ -351,7 +376,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         leaveDevice();
     }
 
-    /** The device may still be using the buffers, so they wait until its whole context has gone. */
+    /** The device may still be using the buffers, so they are released only after the device has closed. */
     @Override
     protected void releaseFailed(Throwable error) {
         device.fail("a queue pair could not be destroyed: " + error.getMessage());
@@ -413,7 +438,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         moved(transition, failure);
     }
 
-    /** Takes the outcome of a legal transition. */
+    /** Records the outcome of a legal transition: enters the new state, or throws {@code failure} with more detail. */
     void moved(Transition transition, @Nullable FabricException failure) throws FabricException {
         QueuePairState next = Objects.requireNonNull(state.after(transition));
         if (failure != null) {
@@ -430,8 +455,8 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         advance();
     }
 
-    private void onDestroyedElsewhere() {
-        destroyedElsewhere = true;
+    private void onDestroyedByOtherThread() {
+        destroyedByOtherThread = true;
         if (isClosed()) {
             reclaim();
         }

@@ -3,7 +3,7 @@ package dev.hawser.internal.rdma;
 import dev.hawser.internal.fabric.Transition;
 import org.jspecify.annotations.Nullable;
 
-/** The life of a queue pair. */
+/** The verbs states that a queue pair goes through. */
 enum QueuePairState {
     RESET,
     INIT,

@@ -15,14 +15,17 @@ public final class RdmaUnavailableException extends Exception {
         this(reason, lasting, false);
     }
 
-    /** Nothing that was learnt during a shortage is lasting. */
+    /** A failure during a shortage never counts as lasting, whatever {@code lasting} says. */
     RdmaUnavailableException(String reason, boolean lasting, boolean shortage) {
         super(reason, null, false, false);
         this.lasting = lasting && !shortage;
         this.shortage = shortage;
     }
 
-    /** Describes whatever a call into the fabric threw as a passing failure, and logs it if it is a bug. */
+    /**
+     * Converts whatever a call into the fabric threw to a transient failure, and logs it if it is a bug. An
+     * {@code RdmaUnavailableException} is returned unchanged.
+     */
     public static RdmaUnavailableException from(Throwable error, Loop loop) {
         return switch (error) {
             case RdmaUnavailableException known -> known;
@@ -36,13 +39,16 @@ public final class RdmaUnavailableException extends Exception {
         };
     }
 
-    /** A limit on pinning leaves the process all its memory, so it only makes RDMA unavailable. */
+    /**
+     * Returns whether an error means that the process is short of resources. Reaching a limit on pinned memory does not
+     * count: the process can still allocate, and only RDMA is unavailable.
+     */
     static boolean isShortage(FabricException error) {
         return Errno.isShortage(error.errno())
                 && !String.valueOf(error.getMessage()).contains("limit of");
     }
 
-    /** Returns whether it is how the host is built or configured, so that trying again is of no use. */
+    /** Returns whether the cause is the host's hardware or configuration, so that trying again is of no use. */
     public boolean lasting() {
         return lasting;
     }

@@ -4,7 +4,10 @@ import dev.hawser.internal.memory.Chunk;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The buffers of a queue pair's receives, in the order in which they complete. It moves in step with the handle's ring of requests. */
+/**
+ * The buffers of a queue pair's receives, in the order in which they complete. This ring advances in step with the ring
+ * of receive requests in the {@code QueuePairHandle}.
+ */
 final class ReceiveRing {
     private final @Nullable Chunk[] buffers;
     private int oldest;
@@ -18,29 +21,29 @@ final class ReceiveRing {
         return outstanding;
     }
 
-    /** Returns the buffer that is still in the place which is posted next. */
+    /** Returns the buffer that an earlier receive left in the slot that is posted next. */
     Chunk next() {
-        return Objects.requireNonNull(buffers[nextPlace()]);
+        return Objects.requireNonNull(buffers[nextSlot()]);
     }
 
-    /** Counts a receive into another buffer than its place had. */
+    /** Records a receive into {@code buffer}, which replaces and releases the buffer that the slot had. */
     void add(Chunk buffer) {
-        Chunk old = buffers[nextPlace()];
+        Chunk old = buffers[nextSlot()];
         buffer.retain();
-        buffers[nextPlace()] = buffer;
+        buffers[nextSlot()] = buffer;
         outstanding++;
         if (old != null) {
             old.release();
         }
     }
 
-    /** Counts receives into the buffers that their places still have. */
+    /** Records {@code count} receives that reuse the buffers already in their slots. */
     void addAgain(int count) {
         outstanding += count;
         assert outstanding <= buffers.length;
     }
 
-    /** Returns the buffer of the receive that has completed, which stays in its place. */
+    /** Completes the oldest receive and returns its buffer, which stays in its slot. */
     Chunk completed() {
         Chunk done = buffers[oldest];
         oldest = oldest + 1 < buffers.length ? oldest + 1 : 0;
@@ -48,15 +51,15 @@ final class ReceiveRing {
         return Objects.requireNonNull(done);
     }
 
-    /** Like {@link #completed}, but hands the place's reference to the caller. */
+    /** Like {@link #completed}, but empties the slot and passes its reference to the caller. */
     Chunk takeCompleted() {
-        int place = oldest;
+        int slot = oldest;
         Chunk done = completed();
-        buffers[place] = null;
+        buffers[slot] = null;
         return done;
     }
 
-    /** The device has let go of every buffer. */
+    /** Releases every buffer. The device must no longer access them. */
     void clear() {
         for (int i = 0; i < buffers.length; i++) {
             Chunk buffer = buffers[i];
@@ -68,7 +71,7 @@ final class ReceiveRing {
         outstanding = 0;
     }
 
-    private int nextPlace() {
+    private int nextSlot() {
         return (oldest + outstanding) % buffers.length;
     }
 }

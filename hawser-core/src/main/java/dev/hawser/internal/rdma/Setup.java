@@ -8,11 +8,11 @@ import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** A way to connect a queue pair that is in INIT. What fails after a method has returned fails the queue pair. */
+/** A way to connect a queue pair that is in INIT. An error after a method has returned fails the queue pair. */
 public sealed interface Setup permits DirectSetup, CmSetup {
     /**
-     * Returns the way for a port and its IP address. {@code cmAsked} says that one of the ends wants RDMA-CM.
-     * {@code justReached} is an address that has answered a moment ago, if there is one.
+     * Chooses the set-up for a port and its IP address. {@code cmAsked} says that one of the ends wants RDMA-CM.
+     * {@code justReached} is the peer's address if it has just answered, so that the kernel knows its MAC address.
      */
     static Setup choose(LocalPort port, InetAddress address, boolean cmAsked, Optional<InetAddress> justReached) {
         return cmAsked || port.device().info().iwarp()
@@ -21,8 +21,8 @@ public sealed interface Setup permits DirectSetup, CmSetup {
     }
 
     /**
-     * Does the server's part, and tells {@code ready}, now or later, where the client must present {@code token} through
-     * RDMA-CM, if it must.
+     * Does the server's part, and calls {@code ready} now or later. Its argument is the RDMA-CM address at which the
+     * client must present {@code token}, or empty for a direct set-up.
      */
     void answer(QueuePair queuePair, Control.Offer offer, long token, Consumer<Optional<InetSocketAddress>> ready)
             throws FabricException;

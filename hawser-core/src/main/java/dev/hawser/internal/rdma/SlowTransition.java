@@ -6,9 +6,9 @@ import dev.hawser.internal.fabric.Transition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A transition made away from the loop. On RoCE the step to RTR looks up the peer's MAC address, and if the peer is
- * unreachable the kernel blocks in that until its own deadline of 1 s. This is the queue pair's child, so the queue pair
- * is not destroyed before the call has returned; in INIT nothing else touches it.
+ * A queue pair transition that runs on another thread. On RoCE the transition to RTR looks up the peer's MAC address,
+ * and if the peer is unreachable the call blocks until the kernel's deadline of 1 s. The queue pair owns this object,
+ * so it is not destroyed before the call has returned. Nothing else uses a queue pair while it is in INIT.
  */
 final class SlowTransition extends BlockingCall {
     /** What follows the transition, on the loop. */

@@ -5,7 +5,10 @@ import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.DeviceInfo;
 import dev.hawser.internal.fabric.OneSided;
 
-/** Serves the peer's READs and WRITEs: through windows in the shared domain, or through regions in a domain of its own. */
+/**
+ * Serves the peer's READs and WRITEs, either through memory windows in the shared protection domain, or through
+ * registrations in a domain of its own.
+ */
 public final class TargetQueuePair extends QueuePair {
     private final boolean windows;
 
@@ -29,7 +32,7 @@ public final class TargetQueuePair extends QueuePair {
         return !windows;
     }
 
-    /** The peer's requests use memory without any request of this end's. */
+    /** Once connected, the peer's READs and WRITEs can access memory even when this end has no request outstanding. */
     @Override
     boolean mayUseMemory() {
         return super.mayUseMemory() || wasConnected();

@@ -28,7 +28,7 @@ public abstract sealed class TwoSidedQueuePair extends QueuePair permits Message
         inlineLimit = handle().inlineLimit();
     }
 
-    /** Returns a small pinned buffer that stays this queue pair's until it has been destroyed. */
+    /** Returns a small pinned buffer, which the queue pair releases after it has been destroyed. */
     public Chunk reserveBuffer() throws FabricException {
         Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
         reserved.add(buffer);

@@ -26,8 +26,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Has the JVM load rdma-core and link the calls of a path's set-up when a process first listens, so that its first client
- * does not wait for that. It makes one queue pair on another thread, and keeps nothing.
+ * Makes the JVM load rdma-core and link the native calls of a path's set-up when a process first listens, so that the
+ * first client does not wait for that. It creates one queue pair on another thread, and then closes all that it opened.
  */
 public final class WarmUp {
     private static final AtomicBoolean BEGUN = new AtomicBoolean();
@@ -37,7 +37,10 @@ public final class WarmUp {
 
     private WarmUp() {}
 
-    /** Waits for it within the handshake-timeout, unless the caller is a loop. A simulated host has nothing to link. */
+    /**
+     * Starts the warm-up, once per process, and waits for it for at most the handshake-timeout. A loop thread does not
+     * wait. A simulated fabric has no native calls, and is skipped.
+     */
     public static void once(Fabric fabric, InetAddress local, Options options) {
         if (options.get(Option.TRANSPORT) == TransportMode.TCP
                 || !(fabric instanceof JvmFabric)
@@ -68,7 +71,7 @@ public final class WarmUp {
                 makeQueuePair(fabric, device);
             }
         } catch (FabricException | ClassNotFoundException | RuntimeException | Error e) {
-            // A connection meets the same failure, if it lasts, and gives it as its reason.
+            // If the failure persists, a connection will run into it too and report it.
             ErrorLog.LOG.log(Level.DEBUG, () -> "RDMA was not warmed up: " + e);
         } finally {
             opened.forEach(DeferredCloser::closeOrReport);

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The requests posted to a send queue, in order, and the buffers that the device may read until they complete. */
 final class WorkRing {
-    /** A request's index in its work id; far more than any ring holds. */
+    /** Masks a request's index in its work id. The range is far larger than any ring. */
     static final int INDEX_MASK = 0x7fff;
 
     /** The bit that marks a receive's work id. */
@@ -35,7 +35,7 @@ final class WorkRing {
         return posted - finished;
     }
 
-    /** Returns the place of the next request, below {@link #slots}. */
+    /** Returns the slot of the next request, which is less than {@link #slots}. */
     int nextSlot() {
         return posted & mask;
     }
@@ -53,7 +53,7 @@ final class WorkRing {
         held++;
     }
 
-    /** Finishes every request up to the one with this index: those before it were not signalled. */
+    /** Finishes every request up to and including the one with this index. The earlier ones were unsignalled. */
     void finishThrough(int index) {
         int count = ((index - finished) & INDEX_MASK) + 1;
         if (count <= outstanding()) {

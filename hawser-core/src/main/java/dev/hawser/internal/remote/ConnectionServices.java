@@ -8,19 +8,21 @@ import java.util.List;
 
 /** What remote memory needs of its connection. */
 public interface ConnectionServices {
-    /** Where a further queue pair can go beside an RDMA path, and how it is connected. */
+    /** The local port and set-up of a rail whose RDMA path is up, for connecting another queue pair on that rail. */
     record RailEndpoint(int rail, LocalPort port, Setup setup) {}
 
-    /** Returns one for each RDMA path that is up. */
+    /** Returns an endpoint for each RDMA path that is up. */
     List<RailEndpoint> railEndpoints();
 
-    /** Returns a number that a peer cannot predict. Any thread may ask. */
+    /** Returns a number that a peer cannot predict. Any thread may call it. */
     long random();
 
-    /** Keeps one of this node's leases alive, and returns its time to live in nanoseconds, or 0. */
+    /**
+     * Renews one of this node's leases. Returns its time to live in nanoseconds, or 0 if there is no such live lease.
+     */
     long renew(long lease);
 
-    /** Returns why the connection has ended, once it is closing its children. */
+    /** Returns why the connection has ended. Valid once the connection is closing its children. */
     HawserException endReason();
 
     void onViolation(Violation violation);

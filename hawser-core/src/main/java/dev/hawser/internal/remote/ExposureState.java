@@ -15,7 +15,10 @@ import dev.hawser.internal.text.Units;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** An exposure: the lease owns it, and it also ends with its region and its connection. It lives on the latter's loop. */
+/**
+ * The engine's side of an {@link Exposure}. Its lease owns it, and it also ends when its region or its connection does.
+ * It runs on the connection's loop.
+ */
 final class ExposureState extends Owner implements Evictable {
     final RegionView view;
     final RemoteKey key;
@@ -23,7 +26,9 @@ final class ExposureState extends Owner implements Evictable {
     private final Target target;
     private final Exposure handle = new Handle();
 
-    /** The queue pair through which the peer may be able to reach the memory. */
+    /**
+     * The channel through whose queue pair the peer may be able to reach the memory. Closing waits until this is null.
+     */
     private @Nullable TargetChannel boundOn;
 
     private ExposureState(Target target, RegionView view, RemoteKey key) {
@@ -33,7 +38,7 @@ final class ExposureState extends Owner implements Evictable {
         this.key = key;
     }
 
-    /** From any thread. */
+    /** Exposes {@code view} under {@code lease}. Any thread may call it. */
     static Exposure open(Target target, Owner lease, RegionView view, long id, Access access) throws HawserException {
         ExposureState exposed = new ExposureState(target, view, new RemoteKey(id, view.size(), access));
         if (access != Access.READ && view.segment().isReadOnly()) {
@@ -60,7 +65,7 @@ final class ExposureState extends Owner implements Evictable {
         boundOn = channel;
     }
 
-    /** No access gets through that queue pair any more. */
+    /** Called by the channel once the peer can no longer reach the memory through its queue pair. */
     void unbound() {
         boundOn = null;
         advance();

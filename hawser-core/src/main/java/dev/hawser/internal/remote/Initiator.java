@@ -16,22 +16,23 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes this end's reads and writes. They go through a queue pair where one can be had, and as messages otherwise: on
- * TCP, for a while after a queue pair has failed, and for whatever the device cannot do. So the peer's loop has the last
- * word on each access, and a queue pair's failure never has to be blamed on one.
+ * Performs this end's remote reads and writes. They go through a queue pair where possible, and as messages otherwise:
+ * on TCP, for a while after a queue pair has failed, and for whatever the device cannot do. When a queue pair fails,
+ * its unfinished pieces are retried, and there is no need to know which one caused it: an access that is not allowed
+ * ends up as a message, which the peer's {@link Target} refuses with the reason.
  */
 final class Initiator {
     private static final int MAX_TRANSFERS = 65_536;
-    private static final int MAX_SPARE_JOBS = 256;
+    private static final int MAX_SPARE_BATCHES = 256;
     private static final long FIRST_PAUSE_NS = 250_000_000;
-    private static final long LAST_PAUSE_NS = 4_000_000_000L;
+    private static final long MAX_PAUSE_NS = 4_000_000_000L;
 
     private final RemoteMemory remote;
     private final TransfersByMessage byMessage;
     private final Signal pump;
     private final AtomicInteger transfers = new AtomicInteger();
-    private final List<TransferBatch> jobs = new ArrayList<>();
-    private final List<TransferBatch> spareJobs = new ArrayList<>();
+    private final List<TransferBatch> batches = new ArrayList<>();
+    private final List<TransferBatch> spareBatches = new ArrayList<>();
     private final Deque<TransferPiece> ready = new ArrayDeque<>();
     private @Nullable InitiatorChannel channel;
     private volatile @Nullable HawserException ended;
@@ -48,10 +49,10 @@ final class Initiator {
         return remote.loop();
     }
 
-    /** From any thread. */
+    /** Checks a list of transfers and starts them as one batch. Any thread may call it. */
     TransferBatch submit(List<Transfer> list, long timeoutNs, TransferHandler handler) throws HawserException {
         boolean onLoop = loop().inLoop();
-        TransferBatch batch = onLoop && !spareJobs.isEmpty() ? spareJobs.removeLast() : new TransferBatch(this, remote);
+        TransferBatch batch = onLoop && !spareBatches.isEmpty() ? spareBatches.removeLast() : new TransferBatch(this, remote);
         batch.prepare(list, timeoutNs, handler);
         boolean tooMany = transfers.addAndGet(batch.transfers()) > MAX_TRANSFERS;
         if (onLoop && !tooMany && ended == null) {
@@ -65,19 +66,19 @@ final class Initiator {
     void forget(TransferBatch batch) {
         transfers.addAndGet(-batch.transfers());
         if (batch.place >= 0) {
-            TransferBatch last = jobs.removeLast();
-            if (batch.place < jobs.size()) {
-                jobs.set(batch.place, last);
+            TransferBatch last = batches.removeLast();
+            if (batch.place < batches.size()) {
+                batches.set(batch.place, last);
                 last.place = batch.place;
             }
             batch.place = -1;
         }
-        if (!batch.hasFailed() && spareJobs.size() < MAX_SPARE_JOBS) {
-            spareJobs.add(batch);
+        if (!batch.hasFailed() && spareBatches.size() < MAX_SPARE_BATCHES) {
+            spareBatches.add(batch);
         }
     }
 
-    /** Returns the channel that the peer is talking about. */
+    /** Returns the current channel, for a message from the peer that refers to it. */
     InitiatorChannel channel() throws Violation {
         if (channel == null) {
             throw new Violation("it spoke of a queue pair for remote memory that was never offered");
@@ -93,7 +94,7 @@ final class Initiator {
 
     void end(HawserException reason) {
         ended = reason;
-        List.copyOf(jobs).forEach(batch -> batch.fail(reason));
+        List.copyOf(batches).forEach(batch -> batch.fail(reason));
         ready.clear();
         if (channel != null) {
             channel.stopWaitingForPeer();
@@ -101,7 +102,7 @@ final class Initiator {
     }
 
     private void startSoon(TransferBatch batch, long deadlineNs, boolean tooMany) throws HawserException {
-        // Its regions keep the node open, so the loop is running unless the batch is empty.
+        // A batch's regions keep the node open, so the loop can have stopped only if the batch is empty.
         if (!loop().execute(() -> remote.guarded(() -> start(batch, deadlineNs, tooMany)))) {
             throw Objects.requireNonNull(ended);
         }
@@ -114,8 +115,8 @@ final class Initiator {
             batch.fail(new HawserException.Limit(
                     "more than " + MAX_TRANSFERS + " transfers with " + remote.peer() + " would be under way", null));
         } else {
-            batch.place = jobs.size();
-            jobs.add(batch);
+            batch.place = batches.size();
+            batches.add(batch);
             batch.start(ready, deadlineNs);
             pump.raiseOnLoop();
         }
@@ -123,9 +124,9 @@ final class Initiator {
 
     private void pump() {
         if (TransferPiece.firstOf(ready) != null && channel == null && loop().nowNs() >= nextOpenNs) {
-            List<ConnectionServices.RailEndpoint> berths = remote.connection().railEndpoints();
-            if (!berths.isEmpty()) {
-                open(berths.getFirst());
+            List<ConnectionServices.RailEndpoint> endpoints = remote.connection().railEndpoints();
+            if (!endpoints.isEmpty()) {
+                open(endpoints.getFirst());
             }
         }
         if (channel == null) {
@@ -133,7 +134,7 @@ final class Initiator {
                 byMessage.add(ready.removeFirst());
             }
         } else if (!channel.isOpen()) {
-            // A write of the old queue pair could still land, on top of anything that is begun now.
+            // Wait for the channel to close: a WRITE on its queue pair could still overwrite what is written now.
             return;
         } else if (!byMessage.hasAbandonedWrite()) {
             channel.issue();
@@ -151,7 +152,7 @@ final class Initiator {
                 pauseNs = FIRST_PAUSE_NS;
             } else if (ended == null) {
                 nextOpenNs = loop().nowNs() + pauseNs;
-                pauseNs = Math.min(2 * pauseNs, LAST_PAUSE_NS);
+                pauseNs = Math.min(2 * pauseNs, MAX_PAUSE_NS);
                 loop().errors()
                         .warn(
                                 "remote memory",

@@ -17,16 +17,17 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 
 /**
- * The queue pair that issues this end's READs and WRITEs. When it ends, its unfinished pieces go back to the borrower.
- * It closes only once both ends' queue pairs are gone, so that nothing of it can land after they have been repeated.
+ * The queue pair that issues this end's READs and WRITEs. When it ends, its unfinished pieces go back to the
+ * {@link Initiator} to be retried. The channel finishes closing only when both ends' queue pairs are gone, so that no
+ * old request can take effect after its retry.
  */
 final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
-    /** Longer transfers are cut, so that a failure repeats little and no registration holds up the loop. */
+    /** Longer transfers are split, so that little is repeated after a failure and no registration stalls the loop. */
     private static final int MAX_PIECE = 1 << 20;
 
     private static final long MAX_BYTES_POSTED = 8 << 20;
 
-    /** A piece under which this many queue pairs have ended goes as messages. */
+    /** A piece is sent as messages after this many queue pairs have ended while it was in flight. */
     private static final int MAX_REPEATS = 3;
 
     private final ConnectionServices.RailEndpoint endpoint;
@@ -36,18 +37,21 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
     private final PeerKeys keys;
     private final boolean iwarp;
 
-    /** One for each request in the send queue. */
+    /** The piece of each request in the send queue, in order. */
     private final Deque<TransferPiece> posted = new ArrayDeque<>();
 
-    /** Stands for a READ of nothing, which confirms the WRITEs before it. */
+    /** The entry in {@link #posted} for a zero-length READ, whose completion confirms the WRITEs before it. */
     private final TransferPiece marker;
 
-    /** Pieces that have completed, and of which the peer's device has yet to be heard. Only iWARP has these. */
-    private final Deque<TransferPiece> sent = new ArrayDeque<>();
+    /**
+     * Pieces that have completed locally and are not yet known to have reached the peer's memory. Only WRITEs on iWARP
+     * wait here, until a later READ completes.
+     */
+    private final Deque<TransferPiece> unconfirmed = new ArrayDeque<>();
 
     private long bytesPosted;
     private boolean answered;
-    private boolean peerHasEnd;
+    private boolean peerHasQueuePair;
     private boolean healthy;
 
     InitiatorChannel(
@@ -71,14 +75,17 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
         try {
             Endpoint own = open(new InitiatorQueuePair(endpoint.port(), remote.options(), randomPsn(), this))
                     .endpoint();
-            peerHasEnd = true;
+            peerHasQueuePair = true;
             remote.service().send(new Service.Open(new Control.Offer(endpoint.rail(), 0, 0, own)));
         } catch (FabricException e) {
             fail(e.getMessage());
         }
     }
 
-    /** Returns whether it carried data or ended for a revocation, so that the next one is worth trying at once. */
+    /**
+     * Returns whether the channel carried data or ended because of a revocation. If so, the next one can be opened
+     * without a pause.
+     */
     boolean wasHealthy() {
         return healthy;
     }
@@ -99,13 +106,13 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
 
     void onDropped(Service.Dropped dropped) {
         healthy |= dropped.revocation();
-        peerHasEnd = false;
+        peerHasQueuePair = false;
         fail("at the lender, " + dropped.reason());
         advance();
     }
 
     void stopWaitingForPeer() {
-        peerHasEnd = false;
+        peerHasQueuePair = false;
         advance();
     }
 
@@ -121,7 +128,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
         keys.forget(key);
     }
 
-    /** Posts the pieces that are ready, as far as the queue pair takes them. */
+    /** Posts the pieces that are ready, as far as the send queue has room. */
     void issue() {
         if (!canSend()) {
             return;
@@ -145,10 +152,10 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
         while (posted.size() > queuePair().outstanding() && isOpen()) {
             TransferPiece piece = posted.removeFirst();
             if (!piece.equals(marker)) {
-                sent.add(piece);
+                unconfirmed.add(piece);
             }
             if (!iwarp || !piece.write) {
-                confirmSent();
+                confirmPieces();
             }
         }
         pump.raiseOnLoop();
@@ -157,11 +164,11 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
     @Override
     void afterFence() {
         posted.removeIf(marker::equals);
-        sent.addAll(posted);
+        unconfirmed.addAll(posted);
         posted.clear();
-        while (!sent.isEmpty()) {
-            TransferPiece piece = sent.removeLast();
-            takeOff(piece);
+        while (!unconfirmed.isEmpty()) {
+            TransferPiece piece = unconfirmed.removeLast();
+            releaseFromDevice(piece);
             piece.repeats++;
             ready.addFirst(piece);
             remote.counters().add(Counter.REMOTE_REPEATS, piece.batch.hasFailed() ? 0 : 1);
@@ -172,19 +179,25 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
     @Override
     protected void stop() {
         ready.addAll(keys.abandon());
-        if (peerHasEnd) {
+        if (peerHasQueuePair) {
             remote.service().send(new Service.Drop());
         }
         super.stop();
     }
 
-    /** The peer's word is awaited for as long as the connection lives; each job has a deadline of its own meanwhile. */
+    /**
+     * Waits for the peer's {@link Service.Dropped} for as long as the connection lives. Meanwhile each batch still has
+     * its own deadline.
+     */
     @Override
     protected boolean settled() {
-        return super.settled() && !peerHasEnd;
+        return super.settled() && !peerHasQueuePair;
     }
 
-    /** Returns false if the first piece has to wait. */
+    /**
+     * Posts the first ready piece, diverts it to messages, or sets it aside until its key is bound. Returns false if
+     * the piece has to stay in the queue.
+     */
     private boolean issueFirst() {
         TransferPiece first = ready.getFirst();
         Service.Bound bound = keys.find(first.key);
@@ -197,7 +210,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
         } else if (bound == null) {
             return keys.await(first) && ready.remove(first);
         } else if (iwarp && !first.write) {
-            // The peer writes a READ's response, so it gets to write that range, for that long, and nothing else.
+            // On iWARP a READ's response is a remote write. Let the peer write only this range, and only for this READ.
             return issueFromRange(bound, AccessFlags.LOCAL_WRITE | AccessFlags.REMOTE_WRITE);
         } else {
             RegionRegistration whole =
@@ -214,7 +227,11 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
         return true;
     }
 
-    /** Registers the first piece's memory for as long as it is posted. Returns false if it has to wait for room. */
+    /**
+     * Posts the first ready piece with a registration of just its memory, which lasts while the piece is posted. If the
+     * registration is refused, the piece goes as messages, unless posted pieces may yet free enough pinned memory; then
+     * it stays in the queue and this returns false.
+     */
     private boolean issueFromRange(Service.Bound bound, int access) {
         RegionState regionState = ready.getFirst().local().regionState();
         TransferPiece piece = TransferPiece.takeFrom(ready, MAX_PIECE);
@@ -246,9 +263,9 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
                         bound.remoteKey());
     }
 
-    private void confirmSent() {
-        while (!sent.isEmpty() && isOpen()) {
-            TransferPiece piece = sent.getFirst();
+    private void confirmPieces() {
+        while (!unconfirmed.isEmpty() && isOpen()) {
+            TransferPiece piece = unconfirmed.getFirst();
             if (piece.range != null) {
                 piece.range.close();
                 if (piece.range.isStuck()) {
@@ -257,13 +274,13 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
                 }
             }
             healthy = true;
-            takeOff(sent.removeFirst());
+            releaseFromDevice(unconfirmed.removeFirst());
             remote.counters().add(piece.write ? Counter.RDMA_BYTES_WRITTEN : Counter.RDMA_BYTES_READ, piece.length);
             piece.batch.finished(piece);
         }
     }
 
-    private void takeOff(TransferPiece piece) {
+    private void releaseFromDevice(TransferPiece piece) {
         if (piece.range != null) {
             piece.range.close();
             piece.range = null;

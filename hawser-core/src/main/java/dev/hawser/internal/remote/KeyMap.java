@@ -5,7 +5,10 @@ import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Values by remote key, whose look-up allocates nothing. Keys are random, so their low bits serve as the hash. */
+/**
+ * A hash map with {@code long} keys, whose look-up allocates nothing. Remote keys are random, so they need no mixing
+ * beyond {@link Long#hashCode(long)}.
+ */
 final class KeyMap<V> {
     private static final class Node<V> {
         final long key;
@@ -30,7 +33,7 @@ final class KeyMap<V> {
 
     @Nullable
     V get(long key) {
-        for (Node<V> node = buckets.get(place(key)); node != null; node = node.next) {
+        for (Node<V> node = buckets.get(bucketIndex(key)); node != null; node = node.next) {
             if (node.key == key) {
                 return node.value;
             }
@@ -40,7 +43,7 @@ final class KeyMap<V> {
 
     void put(long key, V value) {
         remove(key);
-        buckets.set(place(key), new Node<>(key, value, buckets.get(place(key))));
+        buckets.set(bucketIndex(key), new Node<>(key, value, buckets.get(bucketIndex(key))));
         if (++size > buckets.size()) {
             rehash(2 * buckets.size());
         }
@@ -48,10 +51,10 @@ final class KeyMap<V> {
 
     void remove(long key) {
         Node<V> before = null;
-        for (Node<V> node = buckets.get(place(key)); node != null; before = node, node = node.next) {
+        for (Node<V> node = buckets.get(bucketIndex(key)); node != null; before = node, node = node.next) {
             if (node.key == key) {
                 if (before == null) {
-                    buckets.set(place(key), node.next);
+                    buckets.set(bucketIndex(key), node.next);
                 } else {
                     before.next = node.next;
                 }
@@ -67,7 +70,7 @@ final class KeyMap<V> {
         return nodes().stream().map(node -> node.value).toList();
     }
 
-    private int place(long key) {
+    private int bucketIndex(long key) {
         return Long.hashCode(key) & (buckets.size() - 1);
     }
 
@@ -85,7 +88,7 @@ final class KeyMap<V> {
         List<Node<V>> all = nodes();
         buckets = bucketsOf(count);
         for (Node<V> node : all) {
-            node.next = buckets.set(place(node.key), node);
+            node.next = buckets.set(bucketIndex(node.key), node);
         }
     }
 

@@ -8,14 +8,17 @@ import dev.hawser.internal.rdma.QueuePair;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One end of a queue pair for one-sided work. It closes only once the device has let go of all memory. */
+/**
+ * One end of a queue pair for one-sided work. It finishes closing only when the device no longer accesses any memory
+ * for that queue pair.
+ */
 abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements QueuePair.Events {
     final RemoteMemory remote;
     final Timer deadline = timer(this::onDeadline);
 
     private final int rail;
     private @Nullable Q queuePair;
-    private boolean inUse;
+    private boolean awaitingFence;
     private String cause = "its connection ended";
 
     OneSidedChannel(RemoteMemory remote, String kind, int rail) {
@@ -24,7 +27,7 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
         this.rail = rail;
     }
 
-    /** The device has let go of all memory. */
+    /** Called once the device no longer accesses any memory for the queue pair. */
     abstract void afterFence();
 
     @Override
@@ -34,19 +37,19 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
 
     @Override
     public final void onFenced() {
-        // Later, since a queue pair may close in the middle of a call to it.
-        loop().execute(() -> guarded(this::letGo));
+        // Deferred, because the queue pair may close in the middle of a call that this channel makes to it.
+        loop().execute(() -> guarded(this::finishFence));
     }
 
     final int randomPsn() {
         return (int) remote.connection().random();
     }
 
-    /** Adopts and creates the queue pair, which has the upgrade timeout to get connected. */
+    /** Adopts and opens the queue pair, which must get connected within the upgrade-timeout. */
     final Q open(Q created) throws FabricException {
         adopt(created);
         queuePair = created;
-        inUse = true;
+        awaitingFence = true;
         deadline.after(remote.options().get(Option.UPGRADE_TIMEOUT).toNanos());
         created.open();
         return created;
@@ -65,7 +68,7 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
         queuePair().postOrFail();
     }
 
-    /** Closes it. The first cause counts. */
+    /** Closes the channel. Only the first cause is kept. */
     final void fail(@Nullable String why) {
         if (isOpen()) {
             cause = String.valueOf(why);
@@ -92,7 +95,7 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
 
     @Override
     protected boolean settled() {
-        return !inUse;
+        return !awaitingFence;
     }
 
     @Override
@@ -100,8 +103,8 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
         remote.connection().crashed(error);
     }
 
-    private void letGo() {
-        inUse = false;
+    private void finishFence() {
+        awaitingFence = false;
         afterFence();
         advance();
     }

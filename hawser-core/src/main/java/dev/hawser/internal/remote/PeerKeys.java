@@ -9,9 +9,9 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What the peer has said about its keys on one queue pair, and the pieces that wait to hear. */
+/** The target's answers about which keys are bound on one queue pair, and the pieces that are waiting for an answer. */
 final class PeerKeys {
-    /** A key that is forgotten is only asked for again. */
+    /** The cache is emptied at this size. That is safe, because a forgotten key is simply requested again. */
     private static final int MAX_KNOWN = 65_536;
 
     private final ServiceStream service;
@@ -26,7 +26,10 @@ final class PeerKeys {
         return known.get(key);
     }
 
-    /** Keeps a piece until its key has been answered for. Returns false if too many keys are waiting. */
+    /**
+     * Keeps a piece until the target has answered for its key, and sends a {@link Service.Bind} if none is outstanding
+     * for that key. Returns false if too many binds are outstanding.
+     */
     boolean await(TransferPiece piece) {
         Deque<TransferPiece> waiting = asked.get(piece.key);
         if (waiting == null) {
@@ -42,7 +45,7 @@ final class PeerKeys {
         return true;
     }
 
-    /** Returns the pieces that were waiting. */
+    /** Records the target's answer, and returns the pieces that were waiting for it. */
     Deque<TransferPiece> answered(Service.Bound bound) throws Violation {
         Deque<TransferPiece> waiting = asked.remove(bound.key());
         if (waiting == null) {
@@ -51,7 +54,8 @@ final class PeerKeys {
         if (known.size() == MAX_KNOWN) {
             known = new KeyMap<>();
         }
-        // A refusal has no size, and may pass. A key with a size and no access is always served by copying.
+        // Size 0 is a refusal, which may be temporary and is not cached. A size with no access means that the target
+        // always serves this key through messages.
         if (bound.size() != 0) {
             known.put(bound.key(), bound);
         }
@@ -62,7 +66,7 @@ final class PeerKeys {
         known.remove(key);
     }
 
-    /** Returns all pieces that are waiting, since no answer will come. */
+    /** Removes and returns all waiting pieces, when no more answers will come. */
     List<TransferPiece> abandon() {
         List<TransferPiece> waiting =
                 asked.values().stream().flatMap(Deque::stream).toList();

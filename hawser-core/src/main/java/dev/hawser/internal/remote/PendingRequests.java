@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The requests on the service stream that await their replies, which come in the same order. */
 final class PendingRequests {
-    /** Whoever asked. */
+    /** Receives the reply to one request. */
     interface ReplyListener {
         void onReply(Message reply) throws Violation;
     }
@@ -37,28 +37,28 @@ final class PendingRequests {
         this.peer = context.peer();
     }
 
-    /** If it throws, as {@link ServiceStream#ask} does, no reply is awaited. */
-    void ask(TransferPiece piece, ReplyListener asker) throws HawserException.Limit {
+    /** Sends a piece's read or write request. If {@link ServiceStream#ask} throws, no reply is awaited. */
+    void ask(TransferPiece piece, ReplyListener listener) throws HawserException.Limit {
         service.ask(piece);
-        listeners.add(asker);
+        listeners.add(listener);
     }
 
     void onReply(Message reply) throws Violation {
-        ReplyListener asker = listeners.poll();
-        if (asker == null) {
+        ReplyListener listener = listeners.poll();
+        if (listener == null) {
             throw new Violation("it replied to nothing on the service stream");
         }
-        asker.onReply(reply);
+        listener.onReply(reply);
     }
 
-    /** From any thread. */
+    /** Asks the peer to renew one of its leases. The future gives the time to live. Any thread may call it. */
     CompletableFuture<Duration> renew(long lease, long timeoutNs) {
-        CompletableFuture<Duration> life = new CompletableFuture<>();
+        CompletableFuture<Duration> timeToLive = new CompletableFuture<>();
         long deadlineNs = Timer.deadline(loop.fabric().nanoTime(), timeoutNs);
-        if (!loop.execute(() -> renew(lease, life, deadlineNs, timeoutNs))) {
-            life.completeExceptionally(Objects.requireNonNull(ended));
+        if (!loop.execute(() -> renew(lease, timeToLive, deadlineNs, timeoutNs))) {
+            timeToLive.completeExceptionally(Objects.requireNonNull(ended));
         }
-        return life;
+        return timeToLive;
     }
 
     void end(HawserException reason) {
@@ -69,9 +69,9 @@ final class PendingRequests {
         }
     }
 
-    private void renew(long lease, CompletableFuture<Duration> life, long deadlineNs, long timeoutNs) {
+    private void renew(long lease, CompletableFuture<Duration> timeToLive, long deadlineNs, long timeoutNs) {
         if (ended != null || renewals.size() == MAX_RENEWALS) {
-            life.completeExceptionally(
+            timeToLive.completeExceptionally(
                     ended != null
                             ? ended
                             : new HawserException.Limit(
@@ -81,23 +81,23 @@ final class PendingRequests {
         try {
             service.renew(lease);
         } catch (HawserException.Limit e) {
-            life.completeExceptionally(e);
+            timeToLive.completeExceptionally(e);
             return;
         }
         Timer timer = new Timer(
                 loop,
-                () -> life.completeExceptionally(
+                () -> timeToLive.completeExceptionally(
                         new HawserException.Timeout(peer + " did not answer within " + Units.time(timeoutNs), null)));
         timer.at(deadlineNs);
-        var _ = life.whenComplete((_, _) -> loop.execute(timer::cancel));
-        renewals.add(life);
+        var _ = timeToLive.whenComplete((_, _) -> loop.execute(timer::cancel));
+        renewals.add(timeToLive);
         listeners.add(reply -> {
             boolean live = ServiceRequests.verdict(reply) == ServiceRequests.Verdict.DONE;
             renewals.remove();
             if (live) {
-                life.complete(Duration.ofNanos(ServiceRequests.timeToLiveNs(reply)));
+                timeToLive.complete(Duration.ofNanos(ServiceRequests.timeToLiveNs(reply)));
             } else {
-                life.completeExceptionally(new HawserException.Denied(
+                timeToLive.completeExceptionally(new HawserException.Denied(
                         peer + " has no live lease " + Long.toHexString(lease) + "; it has expired or was revoked",
                         null));
             }

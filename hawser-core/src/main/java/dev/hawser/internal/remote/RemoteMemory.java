@@ -21,7 +21,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** One connection's remote memory in both directions, which comes into being when either end first uses it. */
+/** One connection's remote memory in both directions. It is created when either end first uses remote memory. */
 public final class RemoteMemory extends Owner {
     private final ConnectionServices connection;
     private final StreamContext context;
@@ -30,7 +30,10 @@ public final class RemoteMemory extends Owner {
     private final Initiator initiator;
     private final Target target;
 
-    /** {@code context} is that of the application's streams. It does nothing until it is adopted and started. */
+    /**
+     * {@code context} is the context of the application's streams. The new object does nothing until it is adopted
+     * and started.
+     */
     public RemoteMemory(ConnectionServices connection, StreamContext context, Stream serviceStream) {
         super(context.owner().loop(), "remote-memory");
         this.connection = connection;
@@ -45,28 +48,33 @@ public final class RemoteMemory extends Owner {
         service.listen(this::onMessage);
     }
 
-    /** From any thread. */
+    /** Exposes a region to the peer under {@code lease}. Any thread may call it. */
     public Exposure expose(Owner lease, Region region, Access access) throws HawserException {
         return ExposureState.open(target, lease, RegionView.of(region, this), connection.random(), access);
     }
 
-    /** From any thread. What {@code handler} throws aborts the connection. */
+    /** Starts a batch of transfers. Any thread may call it. An exception from {@code handler} aborts the connection. */
     public void transfer(List<Transfer> batch, long timeoutNs, TransferHandler handler) throws HawserException {
         var _ = initiator.submit(batch, timeoutNs, handler);
     }
 
-    /** From any thread. {@code after} runs on the loop once all bytes are in place. */
+    /**
+     * Starts a batch of transfers. Any thread may call it. {@code after} runs on the loop once all bytes are in place.
+     */
     public TransferFuture transfer(List<Transfer> batch, long timeoutNs, TransferFuture.AfterSuccess after)
             throws HawserException {
         return new TransferFuture(initiator, batch, timeoutNs, after);
     }
 
-    /** From any thread. */
+    /** Asks the peer to renew one of its leases. Any thread may call it. */
     public CompletableFuture<Duration> renew(long lease, long timeoutNs) {
         return requests.renew(lease, timeoutNs);
     }
 
-    /** An RDMA path has gone. On iWARP nothing else would tell the queue pairs beside it. */
+    /**
+     * Fails the one-sided queue pairs on a rail whose RDMA path has gone down. On iWARP they would not notice
+     * by themselves.
+     */
     public void onRailDown(int rail) {
         for (Owner child : children()) {
             if (child instanceof OneSidedChannel<?> channel) {
@@ -95,7 +103,7 @@ public final class RemoteMemory extends Owner {
         return context.peer();
     }
 
-    /** Aborts the connection for what the application's handler threw. */
+    /** Aborts the connection because the application's handler threw {@code error}. */
     void handlerFailed(Throwable error) {
         var _ = context.handlerFailed(error);
     }
@@ -124,8 +132,8 @@ public final class RemoteMemory extends Owner {
             case ServiceRequests.WRITE -> target.write(message);
             case ServiceRequests.REPLY -> requests.onReply(message);
             case ServiceRequests.RENEW -> {
-                long lifeNs = connection.renew(ServiceRequests.subject(message));
-                service.reply(lifeNs == 0 ? ServiceRequests.Verdict.UNKNOWN : ServiceRequests.Verdict.DONE, lifeNs);
+                long timeToLiveNs = connection.renew(ServiceRequests.subject(message));
+                service.reply(timeToLiveNs == 0 ? ServiceRequests.Verdict.UNKNOWN : ServiceRequests.Verdict.DONE, timeToLiveNs);
             }
             default -> onSetUp(ServiceCodec.decode(message.toByteArray()));
         }

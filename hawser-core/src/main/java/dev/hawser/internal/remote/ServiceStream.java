@@ -17,19 +17,23 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The stream that carries {@link Service} messages. Like any stream it delivers once and in order across a failover,
- * which is what lets the exchanges on it do without sequence numbers.
+ * The stream that carries {@link Service} messages. Like any stream it delivers once and in order across a failover, so
+ * the exchanges on it need no sequence numbers. Messages are sent on the loop.
  *
- * <p>When no buffer can be had, a request fails by itself, and a read is answered without its data. The other messages
- * are short and cannot be left out, so they wait in order until there is one.
+ * <p>When no send buffer is available, an outgoing request fails without harming the connection, and the peer's
+ * read is answered with {@code NO_MEMORY}. The other messages are short and cannot be dropped, so they wait in
+ * order for a buffer.
  */
 final class ServiceStream {
-    /** Takes a message, which is valid during the call. */
+    /** Receives a message, which is valid only during the call. */
     interface Listener {
         void onMessage(Message message) throws Violation;
     }
 
-    /** More than an honest peer can have this end owe. A peer that goes on asking loses its connection. */
+    /**
+     * More messages than a peer that follows the protocol can cause to be postponed. A peer that exceeds this loses
+     * its connection.
+     */
     private static final int MAX_POSTPONED = 4096;
 
     private static final long RETRY_NS = 10_000_000;
@@ -67,12 +71,12 @@ final class ServiceStream {
         });
     }
 
-    /** The rest runs on the loop. A message that is not sent is one of a connection that is ending. */
+    /** Sends a message, or postpones it until a buffer is available. It is dropped only if the connection is ending. */
     void send(Service message) {
         byte[] bytes = ServiceCodec.encode(message);
         Attempt attempt = () -> send(acquire(bytes.length), 0, MemorySegment.ofArray(bytes), 0, bytes.length);
         try {
-            checkNothingWaits();
+            checkNothingPostponed();
             attempt.run();
         } catch (HawserException.Limit e) {
             postpone(attempt, e);
@@ -80,12 +84,12 @@ final class ServiceStream {
     }
 
     /**
-     * Sends a read, or a write with its data. If it throws, nothing was sent.
+     * Sends a read request, or a write request with its data. If this throws, nothing was sent.
      *
      * @throws InternalError if a write's source could not be read
      */
     void ask(TransferPiece piece) throws HawserException.Limit {
-        checkNothingWaits();
+        checkNothingPostponed();
         int length = (int) piece.length;
         SendBuffer out = acquire(piece.write ? ServiceRequests.WRITE_HEADER + length : ServiceRequests.READ_BYTES);
         if (out != null && piece.write) {
@@ -98,7 +102,7 @@ final class ServiceStream {
     }
 
     void renew(long lease) throws HawserException.Limit {
-        checkNothingWaits();
+        checkNothingPostponed();
         SendBuffer out = acquire(ServiceRequests.RENEW_BYTES);
         if (out != null) {
             ServiceRequests.putRenew(out, lease);
@@ -108,17 +112,17 @@ final class ServiceStream {
 
     void reply(ServiceRequests.Verdict verdict, long timeToLiveNs) {
         try {
-            checkNothingWaits();
+            checkNothingPostponed();
             sendReply(verdict, timeToLiveNs, MemorySegment.NULL, 0, 0);
         } catch (HawserException.Limit e) {
             postpone(() -> sendReply(verdict, timeToLiveNs, MemorySegment.NULL, 0, 0), e);
         }
     }
 
-    /** Answers a read with its data, or else with the reason why that could not be copied. */
+    /** Answers a read with its data, or with {@code NO_MEMORY} or {@code FAULT} if the data could not be copied. */
     void replyWith(MemorySegment data, long offset, int length) {
         try {
-            checkNothingWaits();
+            checkNothingPostponed();
             sendReply(ServiceRequests.Verdict.DONE, 0, data, offset, length);
         } catch (HawserException.Limit _) {
             reply(ServiceRequests.Verdict.NO_MEMORY, 0);
@@ -137,7 +141,7 @@ final class ServiceStream {
         }
     }
 
-    private void checkNothingWaits() throws HawserException.Limit {
+    private void checkNothingPostponed() throws HawserException.Limit {
         if (shortage != null) {
             throw shortage;
         }
@@ -182,7 +186,10 @@ final class ServiceStream {
         }
     }
 
-    /** {@code put} raises the fault of a truncated file before anything is sent. */
+    /**
+     * Copies the data in after the header, and sends. If the data is in a mapped file that was truncated, {@code put}
+     * throws {@link InternalError} before anything is sent.
+     */
     private void send(@Nullable SendBuffer out, int header, MemorySegment data, long offset, int length)
             throws HawserException.Limit {
         if (out == null) {

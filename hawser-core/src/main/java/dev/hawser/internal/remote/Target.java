@@ -9,19 +9,22 @@ import dev.hawser.internal.wire.Violation;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Serves the peer's reads and writes of what has been exposed to it. Keys mean nothing outside this connection. */
+/** Serves the peer's reads and writes of the memory that is exposed to it. Keys are valid only on this connection. */
 final class Target {
-    /** The rate at which a peer can make this end create queue pairs. It has at most one at a time. */
+    /** Limits the rate at which a peer can make this end create queue pairs. The peer has at most one at a time. */
     private static final long OPEN_INTERVAL_NS = 2_000_000;
 
     private final RemoteMemory remote;
     private @Nullable TargetChannel channel;
     private long nextOpenNs;
 
-    /** Whether the last queue pair was given up for memory that its windows could not cover. */
+    /**
+     * Whether the last queue pair was closed because windows could not cover some memory. If so, the next one registers
+     * ranges instead.
+     */
     private boolean needsRanges;
 
-    // Guarded by this, since any thread exposes.
+    // Guarded by this object's lock, since any thread can expose memory.
     private final KeyMap<ExposureState> exposures = new KeyMap<>();
     private boolean ended;
 
@@ -82,7 +85,10 @@ final class Target {
         opened.answerAt(atNs);
     }
 
-    /** This and the next may have crossed the word that the queue pair is gone. */
+    /**
+     * There may be no channel, here or in {@link #onBind}: the peer may have sent its message before it received this
+     * end's {@code Dropped}.
+     */
     void onDrop() {
         if (channel != null) {
             channel.fail("the other end gave it up");

@@ -25,13 +25,15 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The queue pair through which the peer's device reaches this end's memory, and the keys that are good on it. A key is
- * bound when the peer first asks: as a window on this queue pair, or as a registration of just that range in this queue
- * pair's own domain. One queue pair cannot have both kinds, because windows need the shared domain, where a range's key
- * would be good for every peer. So at the first memory that suits no window, it gives way to one that lends ranges.
+ * The queue pair through which the peer's device reaches this end's memory, and the keys that are valid on it. A key is
+ * bound when the peer first asks for it: either as a memory window on this queue pair, or as a registration of just the
+ * exposed range in this queue pair's own protection domain. One queue pair cannot have both kinds, because windows need
+ * the shared domain, where a range's key would be valid for every peer. So when a window cannot cover some memory, this
+ * channel closes, and the next one registers ranges.
  *
- * <p>On hardware, invalidating a window or closing a range is a fence, so a revocation disturbs nothing else. A software
- * device may still be copying then, and a bind may be half done: in those cases the queue pair is destroyed.
+ * <p>On hardware, no access gets through once a window is invalidated or a range is deregistered, so a revocation
+ * disturbs nothing else. A software device may still be copying at that point, and on any device a bind may be half
+ * done. In those two cases a revocation destroys the queue pair.
  */
 final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     /** The unanswered {@link Service.Bind}s that a peer may have. */
@@ -39,13 +41,20 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
 
     private static final int MAX_SPARE_WINDOWS = 64;
 
-    /** Invalidations leave room in the send queue for a bind. */
+    /**
+     * Invalidations are posted only up to this many outstanding requests, so that the send queue has room for a bind.
+     */
     private static final int MAX_POSTED = QueuePair.SEND_DEPTH / 2;
 
-    /** An invalidation needs nothing of the peer. If it takes this long, destroying the queue pair is the fence. */
+    /**
+     * How long an invalidation may take; it does not depend on the peer. After that, the queue pair is destroyed to cut
+     * off access.
+     */
     private static final long INVALIDATION_NS = 200_000_000;
 
-    /** {@code key} is the window or the range's registration, or null if the loop serves every access by copying. */
+    /**
+     * {@code key} is the window or the range's registration, or null if the loop serves every access through messages.
+     */
     private record Binding(@Nullable Owner key, Service.Bound answer) {}
 
     private record Invalidation(ExposureState exposed, BoundWindow window) {}
@@ -54,24 +63,27 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     private final Control.Offer offer;
     private final Signal progress = signal(this::progress);
     private final Timer invalidationDeadline = timer(this::onInvalidationDeadline);
-    private final Queue<Long> wanted = new ArrayDeque<>();
+    private final Queue<Long> requestedKeys = new ArrayDeque<>();
     private final Queue<Invalidation> invalidations = new ArrayDeque<>();
     private final Queue<BoundWindow> spareWindows = new ArrayDeque<>();
 
-    /** What follows each request in the send queue. */
+    /** The action to run when each request in the send queue completes, in order. */
     private final Queue<Runnable> posted = new ArrayDeque<>();
 
-    /** The exposures that wait for this to let go of them. One without a binding is the one that is being bound. */
+    /**
+     * The exposures that cannot finish closing until this channel unbinds them. The value is empty for the exposure
+     * that is being bound.
+     */
     private final Map<ExposureState, Optional<Binding>> bound = new LinkedHashMap<>();
 
-    private @Nullable RegionRegistration ownRange;
-    private int ownRangeAccess;
+    private @Nullable RegionRegistration pendingRange;
+    private int pendingRangeAccess;
     private boolean windows;
     private boolean bindingWindow;
     private boolean neededRanges;
     private boolean revocation;
 
-    /** {@code windows} says whether to use them if the device can. */
+    /** {@code windows} says whether to use memory windows if the device supports them. */
     TargetChannel(RemoteMemory remote, Target target, Control.Offer offer, boolean windows) {
         super(remote, "lending", offer.rail());
         this.target = target;
@@ -92,14 +104,14 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     }
 
     void onBind(long key) throws Violation {
-        if (wanted.size() == MAX_BINDS) {
+        if (requestedKeys.size() == MAX_BINDS) {
             throw new Violation("it asked for more than " + MAX_BINDS + " keys at once");
         }
-        wanted.add(key);
+        requestedKeys.add(key);
         progress.raiseOnLoop();
     }
 
-    /** Takes an exposure's memory back, and tells the exposure when that is done. */
+    /** Cuts off the peer's access to an exposure, and calls {@link ExposureState#unbound} when that is done. */
     void revoke(ExposureState exposed) {
         Binding binding = bound.getOrDefault(exposed, Optional.empty()).orElse(null);
         if (binding != null && binding.key() == null) {
@@ -197,7 +209,10 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
         }
     }
 
-    /** Once this is closing, {@link #afterFence} tells the exposure instead. */
+    /**
+     * Tells the peer and the exposure that the key is gone. If the channel is closing, this does nothing, and
+     * {@link #afterFence} tells the exposure.
+     */
     private void unbind(ExposureState exposed) {
         if (isOpen()) {
             bound.remove(exposed);
@@ -206,11 +221,11 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
         }
     }
 
-    /** Keys are bound one at a time, and the oldest wanted one stays in the queue until it is answered. */
+    /** Binds the requested keys one at a time. The oldest request stays in the queue until it has been answered. */
     private void bindNext() {
         try {
-            for (Service.Bound answer; isOpen() && !wanted.isEmpty() && (answer = bind(wanted.element())) != null; ) {
-                wanted.remove();
+            for (Service.Bound answer; isOpen() && !requestedKeys.isEmpty() && (answer = bind(requestedKeys.element())) != null; ) {
+                requestedKeys.remove();
                 remote.service().send(answer);
             }
         } catch (FabricException e) {
@@ -218,7 +233,7 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
         }
     }
 
-    /** Takes the next step for a key. Returns the answer, or null while a step is under way. */
+    /** Takes the next step in binding a key. Returns the answer for the peer, or null while a step is under way. */
     private Service.@Nullable Bound bind(long key) throws FabricException {
         ExposureState exposed = target.find(key);
         if (exposed == null || exposed.key.size() == 0 || !canSend()) {
@@ -241,20 +256,20 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
         Domain domain = queuePair().domain();
         RegionState regionState = exposed.view.regionState();
         boolean suits = exposed.key.size() <= MemoryWindow.MAX_BYTES && regionState.suitsWindows(domain);
-        RegionRegistration in = suits ? regionState.registrationIn(domain, true) : null;
+        RegionRegistration registration = suits ? regionState.registrationIn(domain, true) : null;
         if (!suits || !regionState.canPin(true)) {
             neededRanges = true;
             fail("it makes way for a queue pair that lends ranges");
-        } else if (in == null) {
+        } else if (registration == null) {
             return refuseForNow(exposed);
-        } else if (in.isReady(progress)) {
+        } else if (registration.isReady(progress)) {
             BoundWindow window = spareWindows.isEmpty() ? BoundWindow.allocate(queuePair()) : spareWindows.remove();
-            long address = in.address() + exposed.view.offset();
-            window.stageBind(in, address, exposed.view.size(), exposed.flags());
+            long address = registration.address() + exposed.view.offset();
+            window.stageBind(registration, address, exposed.view.size(), exposed.flags());
             bindingWindow = true;
             posted.add(() -> {
                 bindingWindow = false;
-                var _ = keep(exposed, window, exposed.flags(), address, window.remoteKey());
+                var _ = recordBinding(exposed, window, exposed.flags(), address, window.remoteKey());
             });
             post();
         }
@@ -262,45 +277,47 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     }
 
     private Service.@Nullable Bound bindRange(ExposureState exposed) {
-        if (ownRange == null) {
-            ownRangeAccess = accessByDevice(exposed);
-            if (ownRangeAccess == 0) {
-                return keep(exposed, null, 0, 0, 0);
+        if (pendingRange == null) {
+            pendingRangeAccess = accessByDevice(exposed);
+            if (pendingRangeAccess == 0) {
+                return recordBinding(exposed, null, 0, 0, 0);
             }
-            int local = (ownRangeAccess & AccessFlags.REMOTE_WRITE) != 0 ? AccessFlags.LOCAL_WRITE : 0;
-            ownRange = exposed.view
+            int local = (pendingRangeAccess & AccessFlags.REMOTE_WRITE) != 0 ? AccessFlags.LOCAL_WRITE : 0;
+            pendingRange = exposed.view
                     .regionState()
-                    .registerRange(queuePair().domain(), exposed.view.segment(), ownRangeAccess | local);
+                    .registerRange(queuePair().domain(), exposed.view.segment(), pendingRangeAccess | local);
         }
-        RegionRegistration range = ownRange;
+        RegionRegistration range = pendingRange;
         if (range != null && range.isOpen() && !range.isReady(progress)) {
             return null;
         }
-        ownRange = null;
+        pendingRange = null;
         if (range != null && range.isOpen()) {
-            return keep(
+            return recordBinding(
                     exposed,
                     range,
-                    ownRangeAccess,
+                    pendingRangeAccess,
                     range.address(),
                     range.region().remoteKey());
         }
-        // The refusal may have shown that the kernel pins this memory only for reading.
-        return accessByDevice(exposed) != ownRangeAccess ? bindRange(exposed) : refuseForNow(exposed);
+        // The refusal may have shown that the kernel pins this memory only for reading. If so, retry with less access.
+        return accessByDevice(exposed) != pendingRangeAccess ? bindRange(exposed) : refuseForNow(exposed);
     }
 
-    /** Returns what the device may do of all that an exposure allows. The peer asks for the rest in messages. */
+    /**
+     * Returns the part of an exposure's access flags that the device may serve. The peer uses messages for the rest.
+     */
     private int accessByDevice(ExposureState exposed) {
         DeviceInfo device = queuePair().local().device().info();
         RegionState regionState = exposed.view.regionState();
-        // Soft-iWARP hands TCP the very pages of a READ's response, and no call takes them back. The response could
-        // then show what the application writes there after the revocation.
+        // Soft-iWARP passes the pages of a READ's response to TCP by reference, and no call withdraws them. The
+        // response could then show what the application writes there after the revocation.
         boolean reads = regionState.canPin(false) && !(device.iwarp() && device.software());
         return exposed.flags()
                 & ((reads ? AccessFlags.REMOTE_READ : 0) | (regionState.canPin(true) ? AccessFlags.REMOTE_WRITE : 0));
     }
 
-    private Service.Bound keep(ExposureState exposed, @Nullable Owner key, int access, long address, int remoteKey) {
+    private Service.Bound recordBinding(ExposureState exposed, @Nullable Owner key, int access, long address, int remoteKey) {
         Service.Bound answer = new Service.Bound(exposed.key.id(), access, exposed.key.size(), address, remoteKey);
         bound.put(exposed, Optional.of(new Binding(key, answer)));
         return answer;

@@ -15,11 +15,12 @@ import java.util.RandomAccess;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One batch of transfers. It ends when all bytes are in place or it has failed, and the device has let go. One that
- * went well is reused. One that failed is not, since its pieces may still lie in queues.
+ * One batch of transfers. It ends when all bytes are in place or it has failed, and in either case only once the device
+ * no longer accesses its memory. A batch that succeeded is reused. One that failed is not, since its pieces may still
+ * be in queues.
  */
 final class TransferBatch {
-    /** Its place among the borrower's jobs, or -1. */
+    /** The index in the initiator's list of active batches, or -1. */
     int place = -1;
 
     private final Initiator initiator;
@@ -41,7 +42,7 @@ final class TransferBatch {
         this.deadline = new Timer(remote.loop(), () -> remote.guarded(this::expire));
     }
 
-    /** Checks a batch against its keys, and enters its regions. The job must then be started or failed. */
+    /** Checks the transfers against their keys, and enters their regions. The batch must then be started or failed. */
     void prepare(List<Transfer> batch, long timeout, TransferHandler onDone) throws HawserException {
         List<Transfer> indexed = batch instanceof RandomAccess ? batch : List.copyOf(batch);
         for (int i = 0; i < indexed.size(); i++) {
@@ -54,7 +55,7 @@ final class TransferBatch {
     }
 
     void start(Deque<TransferPiece> ready, long deadlineNs) {
-        // An empty batch ends at once, but not inside the call that made it.
+        // An empty batch ends at once, but from the timer, so that its handler does not run inside the submitting call.
         deadline.at(bytesLeft == 0 ? 0 : deadlineNs);
         for (int i = 0; i < firstPieces.size(); i++) {
             ready.add(firstPieces.get(i));
@@ -74,11 +75,14 @@ final class TransferBatch {
         return failure != null;
     }
 
-    boolean isFor(TransferHandler some) {
-        return some.equals(handler);
+    boolean isFor(TransferHandler candidate) {
+        return candidate.equals(handler);
     }
 
-    /** A piece has left this end, by either way. */
+    /**
+     * Records that a piece was posted or sent as a message. Once a write has been, a failure may have an
+     * unknown outcome.
+     */
     void begun(TransferPiece piece) {
         wrote |= piece.write;
     }
@@ -93,7 +97,7 @@ final class TransferBatch {
         endIfSettled();
     }
 
-    /** The first failure counts. */
+    /** Fails the batch. Only the first failure is kept. */
     void fail(HawserException error) {
         if (failure == null && handler != null) {
             failure = wrote && !(error instanceof HawserException.Denied)
@@ -104,7 +108,10 @@ final class TransferBatch {
         }
     }
 
-    /** A request cannot be withdrawn from a queue pair, so its destination is safe only once that has gone. */
+    /**
+     * Fails the batch, and closes the queue pair if pieces are posted on it. A posted request cannot be withdrawn, so
+     * its memory is safe to reuse only once the queue pair is gone.
+     */
     void abandon(HawserException reason) {
         fail(reason);
         if (piecesOnDevice > 0) {

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A batch of transfers whose outcome is a future, which a thread may wait for. */
 public final class TransferFuture implements TransferHandler {
-    /** What follows a batch that went well, on the loop. */
+    /** Runs on the loop after a batch has succeeded, before the future completes. */
     public interface AfterSuccess {
         AfterSuccess NONE = () -> {};
 
@@ -26,14 +26,14 @@ public final class TransferFuture implements TransferHandler {
     private final CompletableFuture<Void> done = new CompletableFuture<>();
     private final Loop loop;
     private final long timeoutNs;
-    private final AfterSuccess sequel;
+    private final AfterSuccess afterSuccess;
     private final TransferBatch batch;
 
-    TransferFuture(Initiator initiator, List<Transfer> batch, long timeoutNs, AfterSuccess sequel)
+    TransferFuture(Initiator initiator, List<Transfer> batch, long timeoutNs, AfterSuccess afterSuccess)
             throws HawserException {
         this.loop = initiator.loop();
         this.timeoutNs = timeoutNs;
-        this.sequel = sequel;
+        this.afterSuccess = afterSuccess;
         this.batch = initiator.submit(batch, timeoutNs, this);
     }
 
@@ -41,7 +41,10 @@ public final class TransferFuture implements TransferHandler {
         return done;
     }
 
-    /** Waits for it to end. An interrupt ends it early, but is not answered before the device has let go either. */
+    /**
+     * Waits for the batch to end. An interrupt abandons the batch, but {@link InterruptedException} is thrown only once
+     * the device no longer accesses the batch's memory.
+     */
     public void await() throws HawserException, InterruptedException {
         try {
             done.get(Timer.deadline(Failures.LOOP_GRACE_NS, timeoutNs), TimeUnit.NANOSECONDS);
@@ -66,7 +69,7 @@ public final class TransferFuture implements TransferHandler {
     public void onDone(@Nullable HawserException failure) throws InterruptedException {
         try {
             if (failure == null) {
-                sequel.run();
+                afterSuccess.run();
             }
             Failures.settle(done, failure);
         } catch (HawserException e) {

@@ -11,22 +11,22 @@ import java.util.Deque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A range of one transfer that goes as one request. Its job reuses it once it has finished. */
+/** A range of one transfer that is sent as one request. Its batch reuses the object once the piece has finished. */
 final class TransferPiece {
     final TransferBatch batch;
     boolean write;
     long key;
 
-    /** Where it begins in the key's range, and in {@link #local}. */
+    /** Where the piece begins in the key's range. {@link #localOffset} is where it begins in {@link #local}. */
     long remoteOffset;
 
     long localOffset;
     long length;
 
-    /** How many queue pairs have ended under it. */
+    /** How many queue pairs have ended while this piece was in flight on them. */
     int repeats;
 
-    /** The registration of just this range, while it is posted and the whole region's cannot serve. */
+    /** The registration of just this piece's memory while it is posted, if the whole region's cannot be used. */
     @Nullable
     RegionRegistration range;
 
@@ -69,7 +69,10 @@ final class TransferPiece {
                 : ServiceRequests.Verdict.OUT_OF_RANGE;
     }
 
-    /** Returns the oldest piece of a queue that still matters, and leaves it there. */
+    /**
+     * Drops the pieces of failed batches from the head of a queue. Returns the first remaining piece without removing
+     * it, or null.
+     */
     static @Nullable TransferPiece firstOf(Deque<TransferPiece> queue) {
         while (!queue.isEmpty() && queue.getFirst().batch.hasFailed()) {
             queue.removeFirst();
@@ -77,18 +80,21 @@ final class TransferPiece {
         return queue.peekFirst();
     }
 
-    /** Takes the first piece out of a queue, or just the start of it if it is longer than {@code most}. */
-    static TransferPiece takeFrom(Deque<TransferPiece> queue, int most) {
+    /**
+     * Removes and returns the first piece of a queue. If that is longer than {@code maxBytes}, returns a new piece for
+     * its start, and leaves the rest in the queue.
+     */
+    static TransferPiece takeFrom(Deque<TransferPiece> queue, int maxBytes) {
         TransferPiece rest = queue.getFirst();
-        if (rest.length <= most) {
+        if (rest.length <= maxBytes) {
             return queue.removeFirst();
         }
         TransferPiece start = rest.batch
                 .newPiece()
-                .cover(rest.write, rest.key, rest.local(), rest.remoteOffset, rest.localOffset, most);
-        rest.remoteOffset += most;
-        rest.localOffset += most;
-        rest.length -= most;
+                .cover(rest.write, rest.key, rest.local(), rest.remoteOffset, rest.localOffset, maxBytes);
+        rest.remoteOffset += maxBytes;
+        rest.localOffset += maxBytes;
+        rest.length -= maxBytes;
         return start;
     }
 

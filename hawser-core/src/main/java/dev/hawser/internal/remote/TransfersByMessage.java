@@ -12,15 +12,17 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 
-/** Does pieces without the device: the peer's loop copies their bytes to and from messages. */
+/** Transfers pieces as messages on the service stream, without one-sided RDMA. The peer's loop copies their bytes. */
 final class TransfersByMessage {
-    /** With {@link ServiceRequests#MAX_DATA} each, this bounds what the service stream has to hold. */
+    /**
+     * A request carries at most {@link ServiceRequests#MAX_DATA}, so this bounds what the service stream has to hold.
+     */
     private static final int MAX_UNANSWERED = 16;
 
     private final RemoteMemory remote;
     private final PendingRequests requests;
     private final Signal onRoom;
-    private final PendingRequests.ReplyListener asker = this::onReply;
+    private final PendingRequests.ReplyListener replyListener = this::onReply;
     private final Deque<TransferPiece> waiting = new ArrayDeque<>();
     private final List<TransferPiece> unanswered = new ArrayList<>();
 
@@ -34,7 +36,10 @@ final class TransfersByMessage {
         waiting.add(piece);
     }
 
-    /** Returns whether a write that was given up may still land, so that the device must not overtake it. */
+    /**
+     * Returns whether a write of a failed batch is still unanswered. The peer may yet apply it, so transfers through
+     * the queue pair must wait, or it could overwrite them.
+     */
     boolean hasAbandonedWrite() {
         for (int i = 0; i < unanswered.size(); i++) {
             if (unanswered.get(i).write && unanswered.get(i).batch.hasFailed()) {
@@ -48,7 +53,7 @@ final class TransfersByMessage {
         while (TransferPiece.firstOf(waiting) != null && unanswered.size() < MAX_UNANSWERED) {
             TransferPiece piece = TransferPiece.takeFrom(waiting, ServiceRequests.MAX_DATA);
             try {
-                requests.ask(piece, asker);
+                requests.ask(piece, replyListener);
                 piece.batch.begun(piece);
                 unanswered.add(piece);
             } catch (HawserException.Limit e) {
