@@ -1,4 +1,4 @@
-/** The wires of Ceph's RDMA messenger and of NI easyRDMA, on Hawser's engine. */
+/** The wire protocols of Ceph's RDMA messenger and of NI easyRDMA, on Hawser's engine. */
 module dev.hawser.interop {
     requires transitive dev.hawser;
 

@@ -20,7 +20,7 @@ final class Cat implements Command {
         EASYRDMA
     }
 
-    /** The options that only some wires have. */
+    /** The options that apply to only some values of {@code --wire}. */
     private static final Map<String, Set<Wire>> ONLY_FOR = Map.of(
             "--direction",
             Set.of(Wire.EASYRDMA),
@@ -99,7 +99,10 @@ final class Cat implements Command {
         }
     }
 
-    /** Each wait here lasts only while the peer is alive, or while this process's own reader is taking data. */
+    /**
+     * Copies both directions. No wait needs a timeout: each lasts only while the peer is alive, or while the reader of
+     * standard output is taking data.
+     */
     private static void copy(Connection connection) throws IOException, InterruptedException {
         CompletableFuture<Void> input = Futures.start("stdin", () -> StandardStreams.sendInput(connection));
         CompletableFuture<Void> output = Futures.start("stdout", () -> StandardStreams.writeOutput(connection));
@@ -112,15 +115,16 @@ final class Cat implements Command {
             Futures.await(input);
         } catch (IOException e) {
             if (Futures.endsWithin(closed, e instanceof HawserException ? GRACE : Duration.ZERO)) {
-                // What arrived is good data. After an orderly close it is complete too, so none of it is dropped.
+                // Let standard output finish, since the bytes that arrived are valid. After an orderly close they are
+                // also complete, so wait until all of them are written.
                 var _ = Futures.endsWithin(output, closed.isCompletedExceptionally() ? GRACE : Parsers.LONGEST);
             }
             throw e;
         }
         connection.shutdownOutput();
         awaitUnlessFailed(output, closed);
-        // A close has a deadline and a slow reader has none, so wait for the confirmation first. The close gives the
-        // verdict.
+        // A close has a deadline, which a slow reader at the peer could exceed. So first wait, without a deadline,
+        // until the peer has confirmed everything. A failure is ignored here, because the close reports it.
         Futures.await(connection.flushAsync().exceptionally(_ -> null));
     }
 

@@ -16,7 +16,10 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 
-/** {@code hawser cat --wire ceph}. That wire has no half-close, so the end of input closes both directions, once the peer is quiet. */
+/**
+ * {@code hawser cat --wire ceph}. Ceph's protocol has no half-close, so the end of input closes both directions, once
+ * the peer is quiet.
+ */
 final class CephCat {
     private final Supplier<Optional<Integer>> bufferSize;
     private final Supplier<Duration> linger;
@@ -44,7 +47,8 @@ final class CephCat {
                 report.copied(stream::count, startNs);
                 report.carried(stream::count);
             } finally {
-                // The node alone would close gracefully, and the peer would take a cut-off stream for a whole one.
+                // Closing the node would close the stream gracefully, and after a failure the peer would take a
+                // truncated stream for a complete one.
                 stream.abort();
             }
             Ledger.closeAndReport(node, report);
@@ -76,7 +80,7 @@ final class CephCat {
             if (input.isCompletedExceptionally() && !(input.exceptionNow() instanceof HawserException)) {
                 Futures.await(input);
             }
-            // A listener with nothing to say is there to receive, and leaves the close to its peer.
+            // A listener that has sent nothing is only receiving, and leaves the close to its peer.
             if (count > 0 || input.state() != Future.State.SUCCESS || (listening && !wrote.get())) {
                 quietSinceNs = System.nanoTime();
             } else if (System.nanoTime() - quietSinceNs >= linger.get().toNanos()) {

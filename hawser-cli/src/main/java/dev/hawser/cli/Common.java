@@ -31,7 +31,7 @@ final class Common {
         return verbose.getAsBoolean();
     }
 
-    /** Returns the library's options that were given, as {@code NAME=VALUE}. The last of a name counts. */
+    /** Returns the library's options that were given, as {@code NAME=VALUE}. If a name repeats, the last value wins. */
     List<String> settings() {
         List<String> settings = new ArrayList<>(named.get());
         shorthands.forEach((name, value) -> value.get().ifPresent(text -> settings.add(name + "=" + text)));

@@ -14,7 +14,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a client asks of {@code serve}. These go as calls, so no plain message, whatever its bytes, is taken for one.
+ * What a client asks of {@code serve}. Requests are sent as calls, so no plain message, whatever its bytes, is mistaken
+ * for one.
  *
  * <pre>
  * request   operation (4)  argument (4)                                            little-endian
@@ -24,13 +25,13 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class Control {
-    /** Asks for the tally. */
+    /** Asks for the server's {@link Tally}. */
     static final int TALLY = 1;
 
     /** From now on, check plain messages as a sampled {@link Payload} of the argument's size, and do not echo them. */
     static final int SINK = 2;
 
-    /** Asks for memory of the argument's size, to read and write. It is granted once on a connection. */
+    /** Asks the server to expose memory of the argument's size for reads and writes. Allowed once on a connection. */
     static final int BORROW = 3;
 
     static final int REQUEST_BYTES = 8;
@@ -40,7 +41,7 @@ final class Control {
 
     private static final String NOT_A_SERVER = "the peer's answer is not that of 'hawser serve'";
 
-    /** What the server has taken on this connection, and what its loop thread has allocated in all. */
+    /** What the server has received on this connection, and what its loop thread has allocated in all. */
     record Tally(long messages, long bytes, long allocatedBytes) {
         Tally since(Tally earlier) {
             return new Tally(

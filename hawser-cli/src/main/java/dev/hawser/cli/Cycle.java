@@ -26,7 +26,8 @@ final class Cycle {
         HALF_CLOSE
     }
 
-    // Together well under the default window and send queue, since all is sent before anything is read.
+    // These two limits keep a cycle's traffic well under the default window and send queue. That is needed because all
+    // messages are sent before any echo is read.
     private static final int MOST_MESSAGES = 8;
     private static final int LARGEST_SIZE_BITS = 17;
 
@@ -35,7 +36,7 @@ final class Cycle {
     private final Duration timeout;
     private final SplittableRandom random;
 
-    /** The last handshake's length, so that the random moments suit this machine's speed. */
+    /** How long the last handshake took. It scales the random pauses to this machine's speed. */
     private long handshakeNs;
 
     Cycle(Node node, String address, Duration timeout, SplittableRandom random) {

@@ -13,23 +13,23 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * The demo's second process: {@code serve} on loopback. It stops when its standard input ends, and only this process
- * holds that pipe, so it goes even if this one is killed.
+ * holds that pipe, so the server exits even if this process is killed.
  */
 final class DemoServer implements AutoCloseable {
     private final Process process;
     private final CompletableFuture<String> address = new CompletableFuture<>();
-    private final CompletableFuture<Void> lastWordsRead;
-    private volatile String lastWords = "it printed nothing";
+    private final CompletableFuture<Void> logEnded;
+    private volatile String lastLine = "it printed nothing";
 
     private DemoServer(Process process, boolean verbose) {
         this.process = process;
-        lastWordsRead = Futures.start("server-log", () -> readLog(verbose));
+        logEnded = Futures.start("server-log", () -> readLog(verbose));
     }
 
     static DemoServer start(List<String> settings, boolean verbose) throws IOException {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        // Tuning carries over. An agent or a recording would clash with this process's own.
+        // Pass on the JVM's tuning flags, but no agent or recording, which would clash with this process's own.
         ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
                 .filter(flag -> flag.matches("(-XX:|-Xm|-Xs|-Xlog).*") && !flag.contains("Recording"))
                 .forEach(command::add);
@@ -47,21 +47,21 @@ final class DemoServer implements AutoCloseable {
     }
 
     String awaitAddress(Duration timeout) throws IOException, InterruptedException {
-        var _ = Futures.endsWithin(CompletableFuture.anyOf(address, lastWordsRead), timeout);
+        var _ = Futures.endsWithin(CompletableFuture.anyOf(address, logEnded), timeout);
         if (!address.isDone()) {
-            throw new IOException("the second process did not start: " + lastWords);
+            throw new IOException("the second process did not start: " + lastLine);
         }
         return address.join();
     }
 
-    /** Stops it in good order. It fails if it has anything open at its end. */
+    /** Stops the server in good order. Throws if the server fails, as it does when it still has resources open. */
     void stop(Duration timeout) throws IOException, InterruptedException {
         process.getOutputStream().close();
-        if (!Futures.endsWithin(lastWordsRead, timeout) || !process.waitFor(timeout)) {
+        if (!Futures.endsWithin(logEnded, timeout) || !process.waitFor(timeout)) {
             throw new IOException("the second process did not stop within " + Units.time(timeout.toNanos()));
         }
         if (process.exitValue() != 0) {
-            throw new IOException("the second process ended with status " + process.exitValue() + ": " + lastWords);
+            throw new IOException("the second process ended with status " + process.exitValue() + ": " + lastLine);
         }
     }
 
@@ -71,7 +71,7 @@ final class DemoServer implements AutoCloseable {
                 if (line.startsWith(Terminal.LISTENING)) {
                     address.complete(line.substring(Terminal.LISTENING.length()));
                 } else {
-                    lastWords = line;
+                    lastLine = line;
                 }
                 if (verbose) {
                     Terminal.say("server: " + line);

@@ -62,7 +62,9 @@ final class Doctor implements Command {
         }
     }
 
-    /** Sends no message, since the server may be any application. The handshake's probes cross the RDMA path both ways. */
+    /**
+     * Sends no message, since the server may be any application. The handshake's probes cross the RDMA path both ways.
+     */
     private static void checkPath(String address, Options options, Findings findings, Report report)
             throws InterruptedException {
         InetSocketAddress given = Addresses.parsePeer(address);

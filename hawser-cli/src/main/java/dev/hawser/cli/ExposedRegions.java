@@ -11,7 +11,9 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The memory that {@code serve} lends to clients of {@code perf}, each under a lease that ends with its connection. */
+/**
+ * The memory that {@code serve} exposes to clients of {@code perf}, each under a lease that ends with its connection.
+ */
 final class ExposedRegions {
     /** What one client may ask for, and all of them together. */
     static final int MAX_EACH = 128 << 20;
@@ -19,7 +21,7 @@ final class ExposedRegions {
     private static final long MAX_TOTAL = 512 << 20;
 
     private final Node node;
-    private final AtomicLong lent = new AtomicLong();
+    private final AtomicLong exposedBytes = new AtomicLong();
 
     ExposedRegions(Node node) {
         this.node = node;
@@ -32,9 +34,9 @@ final class ExposedRegions {
         }
         Lease lease = node.grant(Duration.ofDays(7));
         lease.tieTo(connection);
-        Futures.whenEnded(lease.ended(), _ -> lent.addAndGet(-bytes));
+        Futures.whenEnded(lease.ended(), _ -> exposedBytes.addAndGet(-bytes));
         try {
-            if (lent.addAndGet(bytes) > MAX_TOTAL) {
+            if (exposedBytes.addAndGet(bytes) > MAX_TOTAL) {
                 throw new IOException("it has lent its limit of " + Units.size(MAX_TOTAL) + " already");
             }
             Region region = node.allocate(bytes);

@@ -11,7 +11,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Waits for futures, and throws their failures as they were. */
+/** Waits for futures, and rethrows an {@link IOException} from one without wrapping it. */
 final class Futures {
     /** Work that may block. */
     interface Job {

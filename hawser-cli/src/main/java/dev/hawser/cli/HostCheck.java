@@ -46,7 +46,10 @@ record HostCheck(Options options, Findings findings) {
         checkMemlock(fabric.memlockLimit());
     }
 
-    /** libibverbs leaves out a device that it cannot use, without a word. Returns how many the kernel has. */
+    /**
+     * Checks the kernel's devices, because libibverbs silently omits any that it cannot use. Returns how many the
+     * kernel has.
+     */
     private int checkKernelDevices(List<String> usable) throws IOException {
         if (!Files.isDirectory(KERNEL_DEVICES)) {
             return 0;

@@ -16,7 +16,8 @@ abstract sealed class Load implements WritableHandler permits EchoLoad, StreamLo
 
     final Connection connection;
 
-    // The loop's alone. The length is published to it by onWritable.
+    // Only the loop uses the non-atomic fields below, except that run writes lengthNs before connection.onWritable
+    // publishes it to the loop.
     long sent;
     long endNs;
     private long lengthNs;

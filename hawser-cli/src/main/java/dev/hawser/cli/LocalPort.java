@@ -20,12 +20,14 @@ import java.util.List;
 
 /** Finds an RDMA port for two processes that meet on loopback, an address that no device has. */
 final class LocalPort {
-    /** Cold JVMs may share an emulated CPU, and no network lies between them that could be worth giving up on. */
+    /**
+     * Long timeouts: two cold JVMs may share an emulated CPU, and on loopback there is no network failure to detect.
+     */
     private static final List<String> PATIENT = List.of("handshake-timeout=60s", "upgrade-timeout=30s");
 
     private LocalPort() {}
 
-    /** Returns the command's options, with what two ends on loopback need besides. */
+    /** Returns the command's options, plus those that two ends on loopback need. */
     static List<String> loopbackSettings(Common common) {
         List<String> settings = new ArrayList<>(PATIENT);
         settings.addAll(common.settings());
@@ -74,7 +76,10 @@ final class LocalPort {
         return List.of();
     }
 
-    /** An iWARP GID is no IP address: it begins with the MAC address of the interface that has one. */
+    /**
+     * An iWARP GID is not an IP address. It begins with a MAC address, which identifies the interface whose IP address
+     * to use.
+     */
     private static List<String> iwarpSettings(List<GidEntry> gids) {
         try {
             for (NetworkInterface nic : Collections.list(NetworkInterface.getNetworkInterfaces())) {
@@ -98,7 +103,7 @@ final class LocalPort {
     }
 
     private static List<String> settings(String device, PortInfo port, List<GidEntry> gids) {
-        // InfiniBand's GIDs are no IP addresses, and a link-local one does not name its interface.
+        // An InfiniBand GID is not an IP address, and a link-local GID does not identify its interface.
         return gids.stream()
                 .filter(entry -> !port.infiniband() && !entry.gid().toAddress().isLinkLocalAddress())
                 .min(Comparator.comparing(entry -> !entry.gid().isIpv4()))

@@ -8,7 +8,10 @@ import java.util.Locale;
 import java.util.ResourceBundle;
 import org.jspecify.annotations.Nullable;
 
-/** Prints the library's log as single lines. By default it shows only errors, since a command reports its own end. */
+/**
+ * Prints the library's log as single lines. By default it shows only errors, since each command reports its
+ * own outcome.
+ */
 public final class LogLines extends System.LoggerFinder {
     private static volatile Level threshold = Level.ERROR;
 

@@ -8,7 +8,7 @@ import java.util.Locale;
 
 /** Reads arguments' values. Each method throws {@link IllegalArgumentException} with what it expected. */
 final class Parsers {
-    /** The most that any peer can be set to accept. */
+    /** The largest max-message-size that a peer can have. */
     private static final long LARGEST_MESSAGE = 512L << 20;
 
     static final Duration LONGEST = Duration.ofDays(365);

@@ -9,10 +9,11 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * Messages whose content follows from their size and sequence number, so that either end can check them without
- * allocating. Each is stamped at both ends; every {@code interval}th has all its bytes made and checked.
+ * allocating. Each message has a stamp in its first and last 8 bytes. In every {@code interval}th message, all bytes
+ * are generated and checked.
  */
 final class Payload {
-    /** Prime, so that the whole checks do not fall in step with a ring of buffers. */
+    /** A prime, so that the fully checked messages do not always land in the same buffers of a ring. */
     static final int SAMPLED = 61;
 
     static final int EVERY = 1;
@@ -43,7 +44,7 @@ final class Payload {
 
     /** Writes every byte, since the buffer holds earlier traffic. */
     void write(SendBuffer buffer, long sequence) {
-        if (whole(sequence)) {
+        if (isFullyChecked(sequence)) {
             int at = 0;
             for (; at <= size - Long.BYTES; at += Long.BYTES) {
                 buffer.putLong(at, word(sequence, at));
@@ -64,7 +65,7 @@ final class Payload {
         if (message.size() != size) {
             throw new IOException("message " + sequence + " has " + message.size() + " bytes instead of " + size);
         }
-        if (!(whole(sequence) ? allMatches(message, sequence) : stampsMatch(message, sequence))) {
+        if (!(isFullyChecked(sequence) ? allMatches(message, sequence) : stampsMatch(message, sequence))) {
             throw new IOException("message " + sequence + " is damaged or out of order");
         }
     }
@@ -85,7 +86,7 @@ final class Payload {
         return message.getLong(0) == word(sequence, 0) && message.getLong(size - Long.BYTES) == word(sequence, size);
     }
 
-    private boolean whole(long sequence) {
+    private boolean isFullyChecked(long sequence) {
         return size < 2 * Long.BYTES || sequence % interval == 0;
     }
 

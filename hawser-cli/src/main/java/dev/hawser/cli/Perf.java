@@ -20,7 +20,10 @@ final class Perf implements Command {
         WRITE
     }
 
-    /** A warm-up in one piece would leave a burst's end unseen by the JIT, which would then recompile in the test. */
+    /**
+     * The warm-up runs as many bursts, so that the JIT sees the code that ends a burst. Otherwise it would recompile
+     * during the measurement.
+     */
     private static final int WARMUP_BURSTS = 20;
 
     private final Supplier<String> peer;
@@ -90,7 +93,10 @@ final class Perf implements Command {
         }
     }
 
-    /** The server takes no part, so each transfer's own completion is what confirms it. */
+    /**
+     * Measures remote reads or writes. The server's application takes no part, so each transfer is confirmed by its
+     * own completion.
+     */
     private void transfer(Session session, int bytes, Report report) throws IOException, InterruptedException {
         Connection connection = session.connection();
         TransferLoad load = new TransferLoad(session, kind.get() == Kind.WRITE, bytes, timeout.get());

@@ -100,7 +100,7 @@ final class Report {
         }
     }
 
-    /** Adds what should have been released and was not. Anything is a failure. */
+    /** Adds the resources that should have been released and were not. If there are any, the command fails. */
     void stillOpen(long count, String what) {
         key("open_resources", count).line("still open", count == 0 ? "nothing" : what);
         if (count > 0) {

@@ -32,7 +32,7 @@ final class Serve implements Command {
         try (Node node = Node.open(options)) {
             Listener listener = node.listen(address.get());
             Service.serve(node, listener, options);
-            // A signal is a server's usual end. Only halt can set the status from a hook.
+            // A signal is the usual way to stop a server. In a shutdown hook, only halt can set the exit status.
             Thread onSignal = new Thread(() -> {
                 stop(node, report);
                 Runtime.getRuntime().halt(Main.finish("hawser serve", report, common.json(), false));

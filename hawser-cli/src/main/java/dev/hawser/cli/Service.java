@@ -27,7 +27,7 @@ final class Service implements MessageHandler {
     private long sequence;
     private long messages;
     private long bytes;
-    private boolean hasLent;
+    private boolean hasExposed;
 
     private Service(Connection connection, int maxMessageSize, ExposedRegions regions) {
         this.regions = regions;
@@ -49,7 +49,7 @@ final class Service implements MessageHandler {
                 return;
             }
             connection.shutdownOutput();
-            // A close has a deadline and a slow reader has none, so the echoes are delivered first.
+            // A close has a deadline, which a slow client could exceed, so deliver the echoes before closing.
             Futures.whenEnded(connection.flushAsync(), _ -> {
                 var _ = connection.closeAsync();
             });
@@ -79,7 +79,7 @@ final class Service implements MessageHandler {
         int operation = request.getInt(0);
         int argument = request.getInt(4);
         if (operation == Control.BORROW) {
-            lend(request, argument);
+            expose(request, argument);
             return;
         }
         if (operation == Control.SINK) {
@@ -97,8 +97,8 @@ final class Service implements MessageHandler {
         request.reply(tallySegment);
     }
 
-    private void lend(Message request, int size) throws HawserException, InterruptedException {
-        if (hasLent) {
+    private void expose(Message request, int size) throws HawserException, InterruptedException {
+        if (hasExposed) {
             refuse(request, "it lends memory once on a connection");
             return;
         }
@@ -109,7 +109,7 @@ final class Service implements MessageHandler {
             refuse(request, String.valueOf(e.getMessage()));
             return;
         }
-        hasLent = true;
+        hasExposed = true;
         request.reply(ByteBuffer.allocate(Long.BYTES + RemoteKey.BYTES)
                 .putLong(Control.OK)
                 .put(key.toBytes())

@@ -67,7 +67,8 @@ final class Session implements AutoCloseable {
 
     @Override
     public void close() {
-        // The node alone would close gracefully, and the peer would take a cut-off stream for a whole one.
+        // Closing the node would close the connection gracefully, and after a failure the peer would take a truncated
+        // stream for a complete one.
         connection.abort();
         node.close();
     }

@@ -18,7 +18,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
-/** {@code hawser soak}: runs many {@link Cycle}s on one node, which must then be as it was before. */
+/** {@code hawser soak}: runs many {@link Cycle}s on one node, and checks that they leave nothing open. */
 final class Soak implements Command {
     /** How many cycles at the start and at the end are compared for speed. */
     private static final int SAMPLE = 100;
@@ -44,7 +44,7 @@ final class Soak implements Command {
         try (Node node = Node.open(options)) {
             Set<Long> own = Ledger.entries(node).stream().map(Resource::id).collect(Collectors.toSet());
             Cycle cycle = new Cycle(node, peer.get(), timeout.get(), new SplittableRandom(chosenSeed));
-            // A first connection makes the JVM and the libraries open what they keep for good.
+            // A first connection makes the JVM and the libraries open what they keep permanently.
             cycle.run(Cycle.Ending.HALF_CLOSE).ifPresent(report::transport);
             var _ = settle(node, own, patience);
             int descriptorsBefore = descriptors();
@@ -109,7 +109,7 @@ final class Soak implements Command {
         }
     }
 
-    /** Returns the kernel's count, which owes nothing to the ledger, or 0 where there is no /proc. */
+    /** Counts the open descriptors in /proc, independently of the owner tree. Returns 0 where there is no /proc. */
     private static int descriptors() {
         String[] open = new File("/proc/self/fd").list();
         return open == null ? 0 : open.length;

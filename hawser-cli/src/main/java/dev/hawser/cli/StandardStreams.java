@@ -51,7 +51,7 @@ final class StandardStreams {
                 }
             }
         }
-        // The reader may be waiting for this end before it ends our input.
+        // The process that reads standard output may wait for end-of-file there before it closes this process's input.
         OUTPUT.close();
     }
 

@@ -59,7 +59,7 @@ final class Syntax {
         return () -> Optional.ofNullable(option.getValue());
     }
 
-    /** Returns whether the command line has an option, as against its default. */
+    /** Returns whether the command line gives an option explicitly. */
     boolean isGiven(String name) {
         return spec.commandLine().getParseResult().hasMatchedOption(name);
     }

@@ -4,9 +4,10 @@ import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.text.PeerText;
 import java.net.InetSocketAddress;
 
-/** Standard error, where whole lines and a progress line take turns. */
+/** Writes to standard error, and erases the progress line before printing any other line. */
 final class Terminal {
-    // Java can only tell whether input and output are both terminals, so the launcher tests each and says.
+    // Java can only tell whether input and output are both terminals, so the launcher script tests each stream and sets
+    // these properties.
     static final boolean ON_ERROR = Boolean.getBoolean("hawser.terminal.stderr");
     static final boolean ON_OUTPUT = Boolean.getBoolean("hawser.terminal.stdout");
 

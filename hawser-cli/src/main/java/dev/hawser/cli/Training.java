@@ -6,7 +6,9 @@ import dev.hawser.Node;
 import dev.hawser.Options;
 import dev.hawser.internal.text.Addresses;
 
-/** Runs the clients against a server in one JVM, on loopback, so that the build can record what start-up loads. */
+/**
+ * Runs the clients against a server in one JVM, on loopback, so that the build can record which classes start-up loads.
+ */
 public final class Training {
     private Training() {}
 

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Remote reads or writes, a few at a time, each between a slot here and the same slot at the server. The slots start
- * out with the same random bytes at both ends. A write stamps its slot first, and a read wipes the places that it then
- * checks.
+ * out with the same random bytes at both ends. Before a write, the local slot's first and last bytes are stamped.
+ * Before a read they are set to wrong values, and afterwards they are checked.
  */
 final class TransferLoad extends Load {
     private static final int BYTES_AT_ONCE = 4 << 20;

@@ -10,7 +10,7 @@ final class UsageException extends RuntimeException {
         super(message);
     }
 
-    /** Calls the library with what the user gave, so that what it refuses is wrong usage. */
+    /** Calls the library with the user's input, and turns an {@link IllegalArgumentException} into a usage error. */
     static <T> T check(Supplier<T> call) {
         try {
             return call.get();

@@ -9,11 +9,11 @@ import org.junit.jupiter.api.extension.ExtensionContext;
  * opened, and closes them. It follows the nodes of {@link dev.hawser.Node#open} and of a {@link TestNetwork} alike.
  *
  * <p>What is opened from {@code @BeforeEach} on must be closed by the end of that test, and what is opened earlier by
- * the end of the class. Closing a node closes all that it owns. It counts what any thread opens, so its tests must not
- * run in parallel with others that use Hawser.
+ * the end of the class. Closing a node closes all that it owns. The extension counts what any thread opens, so its
+ * tests must not run in parallel with others that use Hawser.
  *
- * <p>It allows 2 s for what is already closing, waits up to 15 s for the leaks to close, and then throws an
- * {@link AssertionError}.
+ * <p>It allows 2 s for what is already closing, waits up to 15 s for the leaks to close, and then
+ * throws an {@link AssertionError}.
  */
 public final class LeakCheck implements BeforeAllCallback, BeforeEachCallback {
     /** Creates the extension, as {@code @ExtendWith(LeakCheck.class)} does. */
@@ -29,7 +29,10 @@ public final class LeakCheck implements BeforeAllCallback, BeforeEachCallback {
         begin(context);
     }
 
-    /** The store closes after every callback, so what other extensions and {@code @AutoClose} close is no leak. */
+    /**
+     * Ends the scope through JUnit's store, which closes after all callbacks. So what other extensions and
+     * {@code @AutoClose} close does not count as a leak.
+     */
     private static void begin(ExtensionContext context) {
         Trail.followRealNodes();
         context.getStore(ExtensionContext.Namespace.create(LeakCheck.class)).put(new Object(), new End(Scope.begin()));

@@ -19,7 +19,7 @@ final class LiveNode {
         this.node = trail.follow(engine);
     }
 
-    /** Kills the processes, all before any notices, and waits for the nodes' threads to end. */
+    /** Kills the processes in one step, so that none sees another die, and waits for the nodes' threads to end. */
     static void kill(List<LiveNode> nodes) {
         if (!nodes.isEmpty()) {
             nodes.getFirst().process.world().run(() -> nodes.forEach(node -> node.process.kill()));

@@ -91,7 +91,7 @@ final class LivePoller implements Poller {
         return List.copyOf(ready);
     }
 
-    /** Stands in for a handler while the lock is held. */
+    /** Records a handler's events while the lock is held, so that the handler can be called after it is released. */
     private final class Recorder implements Handler {
         private final Handler handler;
         private @Nullable SimHandle watch;

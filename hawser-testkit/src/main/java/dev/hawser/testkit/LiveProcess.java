@@ -57,7 +57,10 @@ final class LiveProcess {
         return world;
     }
 
-    /** Needs the world's lock. A handle always gets the same proxy, also where an event names it. */
+    /**
+     * Wraps a simulated object for use by real threads. A handle always gets the same proxy, even as part of an event.
+     * The caller must hold the world's lock.
+     */
     Object wrap(Object simulated) {
         if (simulated instanceof SimPoller poller) {
             return LivePoller.over(this, poller);
@@ -85,7 +88,7 @@ final class LiveProcess {
                 : object;
     }
 
-    /** The rest needs the world's lock. */
+    /** The caller of this and the next four methods must hold the world's lock. */
     void freeze(boolean nowFrozen) {
         frozen = nowFrozen;
         thawed.signalAll();
@@ -104,7 +107,7 @@ final class LiveProcess {
         return fabric.process().counts().isEmpty();
     }
 
-    /** Holds a loop back while the process is frozen. The test's own threads go on, or nobody could thaw it. */
+    /** Blocks a loop thread while the process is frozen. The test's own threads continue, so that they can thaw it. */
     void awaitThaw() {
         while (frozen && Loop.current() != null) {
             world.await(thawed, Long.MAX_VALUE);
@@ -142,7 +145,8 @@ final class LiveProcess {
                 awaitThaw();
             }
             if (isDead()) {
-                // The kernel has closed every handle: only what merely reads a field may still reach one.
+                // The kernel has closed every handle. Calls that can fail do so, void calls and close do nothing, and
+                // only getters reach the simulated object.
                 if (method.getExceptionTypes().length > 0 && !method.getName().equals("close")) {
                     throw killed(method.getName());
                 }

@@ -6,8 +6,8 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets real threads share a simulated world, one at a time, and keeps its time up with the wall clock. A thread of its
- * own runs the events that come due while nobody else is there.
+ * Lets real threads share a simulated world, one at a time, and keeps its time in step with the wall clock. A thread of
+ * its own runs the events that come due while no other thread is in the world.
  */
 final class LiveWorld {
     interface Action<T extends @Nullable Object, E extends Throwable> {
@@ -66,7 +66,7 @@ final class LiveWorld {
         });
     }
 
-    /** Like {@link #run}, for what only an open network allows. */
+    /** Like {@link #run}, but throws {@link IllegalStateException} if the network is closed. */
     void change(Runnable action) {
         run(() -> {
             checkRunning();
@@ -78,7 +78,7 @@ final class LiveWorld {
         return lock.newCondition();
     }
 
-    /** The rest needs the lock. */
+    /** The caller of this and the next two methods must hold the lock. */
     void checkRunning() {
         if (stopped) {
             throw new IllegalStateException("the network is closed");

@@ -8,7 +8,7 @@ import java.util.Objects;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** What the proxies share. */
+/** Helpers for the test kit's dynamic proxies. */
 final class Reflection {
     private Reflection() {}
 
@@ -21,7 +21,9 @@ final class Reflection {
         }
     }
 
-    /** Returns a record in which each component of a type has been replaced; the same one if it has none. */
+    /**
+     * Returns a copy of a record with each component of the given type replaced, or the record itself if it has none.
+     */
     static Object replaceComponents(Record record, Class<?> type, UnaryOperator<Object> replace) {
         RecordComponent[] components = record.getClass().getRecordComponents();
         Class<?>[] types =

@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 
 /** What was opened during one test, or one test class. Scopes nest, and the innermost gets what any thread opens. */
 final class Scope {
-    /** Its stack is where the thing was opened. */
+    /** Its stack trace shows where a resource was opened. */
     static final class Origin extends Exception {
         private static final long serialVersionUID = 1;
 
@@ -23,7 +23,11 @@ final class Scope {
         }
     }
 
-    /** @param close starts to close it, without waiting for a peer where that can be avoided */
+    /**
+     * A node, listener or connection that was opened in a scope.
+     *
+     * @param close starts to close the resource, without waiting for a peer where that can be avoided
+     */
     record Opened(String what, Origin origin, BooleanSupplier isOpen, Supplier<CompletableFuture<Void>> close) {}
 
     /** A connection that the other end has just closed takes a moment to end. */
@@ -53,7 +57,7 @@ final class Scope {
         }
     }
 
-    /** Closes what is still open, and fails if there was any. */
+    /** Closes what is still open, and fails if anything was. */
     void end() {
         ACTIVE.remove(this);
         await(GRACE, () -> opened.stream().noneMatch(thing -> thing.isOpen.getAsBoolean()));

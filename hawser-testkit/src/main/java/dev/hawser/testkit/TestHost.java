@@ -27,7 +27,7 @@ public final class TestHost {
         this.rdma = rdma;
     }
 
-    /** Returns its IP address, as a peer's routes need it. */
+    /** Returns the host's IP address, as a peer's routes need it. */
     public String address() {
         return world.call(() -> host.address().getHostAddress());
     }
@@ -84,7 +84,7 @@ public final class TestHost {
         });
     }
 
-    /** Puts in a new device, with its port up, for the one that was removed. */
+    /** Adds a new device, with its port up, in place of the one that was removed. */
     public void restoreDevice() {
         world.change(() -> {
             if (device().isRemoved()) {
@@ -94,8 +94,9 @@ public final class TestHost {
     }
 
     /**
-     * Kills the nodes on this host, as SIGKILL does: they say no goodbye, and the kernel closes their sockets. They
-     * count as closed, and new nodes can be opened. For a loss of power, {@link TestNetwork#partition} first.
+     * Kills the nodes on this host, as SIGKILL does: they send their peers no CLOSE, and the kernel closes their
+     * sockets. They count as closed, and new nodes can be opened. For a loss of power,
+     * {@link TestNetwork#partition} first.
      */
     public void crash() {
         List<LiveNode> killed = world.call(() -> {

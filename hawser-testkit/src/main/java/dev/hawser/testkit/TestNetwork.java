@@ -13,9 +13,9 @@ import java.util.regex.Pattern;
  * An in-memory network of hosts, with faults to inject. Its nodes are the real engine, with real threads and in real
  * time, over simulated sockets and RDMA devices. Nothing leaves the JVM.
  *
- * <p>Thread-safe. It owns its hosts and one daemon thread, and whoever creates it must close it. Adding a host or a
- * fault then throws {@link IllegalStateException}. A host's name that is malformed or taken, or a host of another
- * network, throws {@link IllegalArgumentException}.
+ * <p>Thread-safe. It owns its hosts and one daemon thread, and whoever creates it must close it. After the close,
+ * adding a host or a fault throws {@link IllegalStateException}. A host's name that is malformed or taken, or a host of
+ * another network, throws {@link IllegalArgumentException}.
  */
 public final class TestNetwork implements AutoCloseable {
     private static final Pattern NAME = Pattern.compile("(?!localhost$)[A-Za-z][A-Za-z0-9.-]*");

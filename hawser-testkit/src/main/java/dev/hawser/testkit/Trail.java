@@ -19,7 +19,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows one node, and tells the current {@link Scope} of it and of each listener and connection that it gives out.
+ * Follows one node, and records in the current {@link Scope} the node and each listener and connection that it returns.
  * Connections are not wrapped, so the data path is the same with and without the check.
  */
 final class Trail {
@@ -49,12 +49,12 @@ final class Trail {
         return proxy(Node.class, new Follower(node, this::markClosed), Hosting.class);
     }
 
-    /** A node closes all that it owns. */
+    /** Marks the node as closed, and with it all of its listeners and connections. */
     void markClosed() {
         closed = true;
     }
 
-    /** Keeps what is open now on record, though it is about to be closed behind the application's back. */
+    /** Keeps what is open now recorded as a leak, even though the test network is about to close it. */
     void seal() {
         sealed = true;
     }
@@ -63,7 +63,7 @@ final class Trail {
         AtomicBoolean open = new AtomicBoolean(true);
         String what = "a listener on " + Addresses.format(listener.address());
         Scope.record(new Scope.Opened(what, here(), () -> open.get() && !closed, listener::closeAsync));
-        // A lease closes it without passing through the proxy.
+        // A lease closes a listener without going through the proxy, so watch the listener's owner too.
         ((Owned) listener).owner().whenClosed(() -> open.compareAndSet(true, sealed));
         return proxy(Listener.class, new Follower(listener, () -> open.set(false)), Owned.class);
     }

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Sends what the engine logs during a simulation to that run's trace. The engine survives its own bugs by catching and
- * logging them, so a logged error that is no failure of the fabric is a violation. Other threads log as before.
+ * logging them, so a logged error is a violation, unless it is a failure of the fabric or the test injected it. Other
+ * threads log as before.
  */
 final class EngineLog implements Filter {
     private static final int FRAMES_SHOWN = 8;

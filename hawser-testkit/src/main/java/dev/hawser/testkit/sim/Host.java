@@ -55,7 +55,7 @@ public final class Host {
         return devices.getFirst();
     }
 
-    /** Puts in a new device for the first one, which was removed, behind the host's first address. */
+    /** Replaces the first device, which has been removed, with a new one that has the host's first address. */
     public Device replaceDevice() {
         Device device = addDevice(device().profile());
         devices.addFirst(devices.removeLast());
@@ -63,7 +63,7 @@ public final class Host {
         return device;
     }
 
-    /** Adds an address on an Ethernet interface that no RDMA device is behind. */
+    /** Adds an address on an Ethernet interface that has no RDMA device. */
     public NetInterface addAddress(String literal) {
         return addInterface(InetAddress.ofLiteral(literal), "020000000001", 0);
     }

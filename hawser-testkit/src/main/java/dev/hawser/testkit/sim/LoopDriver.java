@@ -83,7 +83,10 @@ final class LoopDriver {
         }
     }
 
-    /** An alarm that is set for an earlier time stays, finds nothing due, and sets the next. */
+    /**
+     * Schedules a wake-up for the loop's next deadline. If an earlier alarm is pending, it is kept: when it fires, it
+     * finds nothing due and sets the next one.
+     */
     private void setAlarm() {
         if (dueNs < alarmNs) {
             long setForNs = dueNs;

@@ -73,7 +73,7 @@ public final class SimFabric implements Fabric {
         return 1;
     }
 
-    /** Simulated threads have no CPUs. */
+    /** Only traces the call, since simulated threads have no CPUs. */
     @Override
     public void bindThread(int cpu) {
         world.log(process, "binds a thread to CPU", cpu);
@@ -81,7 +81,8 @@ public final class SimFabric implements Fabric {
 
     @Override
     public void offload(Runnable blockingCall) {
-        // Few devices' calls ever wait here, and a thread costs more than the rest of a short run.
+        // Start a real thread only if a device's call can block. Few can, and a thread costs more than the rest of a
+        // short run.
         boolean mayBlock = devices.stream().anyMatch(Device::mayBlock);
         process.runAfter(world.latencyNs(OFFLOAD_NS), mayBlock ? () -> startThread(blockingCall) : blockingCall);
     }

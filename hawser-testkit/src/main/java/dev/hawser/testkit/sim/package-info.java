@@ -1,6 +1,6 @@
 /**
- * A deterministic simulator under the real engine. One thread runs every host, device and loop in virtual time, makes no
- * system call, and draws all chance from one seed, so a seed gives the same run every time.
+ * A deterministic simulator under the real engine. One thread runs every host, device and loop in virtual time, makes
+ * no system call, and draws all randomness from one seed, so a seed gives the same run every time.
  */
 @NullMarked
 package dev.hawser.testkit.sim;

@@ -5,13 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.etcd.jetcd.ByteSequence;
 import io.etcd.jetcd.KeyValue;
 
-/** What etcd says of one name. It is small, however large the key and the value were. */
+/** The state of one member name in etcd. An entry is small, however large the key and the value were. */
 sealed interface Entry {
     String name();
 
     record Valid(String name, MemberValue memberValue) implements Entry {}
 
-    /** The revision tells a new bad value from one that has been reported. */
+    /** A key that is not a valid member's. The revision distinguishes a new bad value from one already reported. */
     record Invalid(String name, long revision, String reason) implements Entry {}
 
     record Absent(String name) implements Entry {}

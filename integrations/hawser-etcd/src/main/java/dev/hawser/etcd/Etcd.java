@@ -35,20 +35,23 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 /**
- * One jetcd client, for one server, with a deadline on every call. After a failure it is closed and another is made.
- * That cancels the call, and escapes gRPC's back-off, which grows to two minutes: far longer than a lease outlives a
- * restart of etcd.
+ * One jetcd client, for one server, with a deadline on every call. After a failure the {@link Keeper} closes the client
+ * and creates another. That cancels the call, and avoids gRPC's reconnect back-off, which grows to two minutes: far
+ * longer than a lease survives after etcd restarts.
  */
 final class Etcd implements AutoCloseable {
     /** All the entries under the prefix, as they were at one revision. */
     record Listing(List<Entry> entries, long revision) {}
 
-    /** etcd takes values of 1.5 MiB by default. A page of those must fit, or they would hide the real members. */
+    /**
+     * Keys per page of a listing. etcd accepts values of 1.5 MiB by default, and a page of those must fit in a reply.
+     * Otherwise such values would make every listing fail, and hide the real members.
+     */
     private static final int PAGE = 32;
 
     private static final int MAX_REPLY_BYTES = 64 << 20;
 
-    /** Twice as many as Vert.x opens. */
+    /** How many selectors must be available before Vert.x starts: twice as many as it opens. */
     private static final int SPARE_SELECTORS = 4;
 
     private final Settings settings;
@@ -104,7 +107,9 @@ final class Etcd implements AutoCloseable {
         callOnLease("revoke a lease", () -> client.getLeaseClient().revoke(lease));
     }
 
-    /** Writes this node's key if it was last changed at {@code revision}, 0 for absent. Otherwise returns what is there. */
+    /**
+     * Writes this node's key if it was last changed at {@code revision}, 0 for absent. Otherwise returns what is there.
+     */
     Optional<KeyValue> putOwnIf(long revision, byte[] value, long lease) throws HawserException, InterruptedException {
         PutOption leased = PutOption.builder().withLeaseId(lease).build();
         var reply = call(
@@ -164,7 +169,10 @@ final class Etcd implements AutoCloseable {
         }
     }
 
-    /** If Vert.x runs out of descriptors while it starts, it keeps those that it got, so retries would prolong a shortage. */
+    /**
+     * Throws unless this many selectors can be open at once. If Vert.x runs out of descriptors while it starts, it
+     * leaks those that it has opened, so retries would prolong the shortage.
+     */
     private static void checkRoomFor(int selectors) throws IOException {
         if (selectors > 0) {
             try (var _ = Selector.open()) {

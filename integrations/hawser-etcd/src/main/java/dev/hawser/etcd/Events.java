@@ -61,7 +61,7 @@ final class Events {
         executor.shutdown();
     }
 
-    /** Waits for that, unless the caller is the handler. One that takes too long is interrupted. */
+    /** Waits for the thread to end, unless the caller is the handler. A handler that takes too long is interrupted. */
     void awaitFinish(Duration timeout) throws InterruptedException {
         Thread delivering = thread;
         if (delivering != null && !delivering.equals(Thread.currentThread()) && !delivering.join(timeout)) {
@@ -78,7 +78,8 @@ final class Events {
 
     private void deliver(Event event) {
         try {
-            // Waiting here also frees an old incarnation's ports and names before its successor is announced.
+            // revoke waits for the release, so an old incarnation's ports and names are also free before its successor
+            // is announced.
             if (event instanceof Membership.Left left) {
                 left.member().lease().revoke();
             }

@@ -5,13 +5,13 @@ import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 
-/** Types what jetcd, the libraries below it and the application's interceptors throw. */
+/** Converts exceptions from jetcd, its libraries and the application's interceptors to {@link HawserException}s. */
 final class Failures {
     private static final int MOST_CAUSES = 16;
 
     private Failures() {}
 
-    /** gRPC's own message is often only a status, so the first cause's is added. */
+    /** Appends the root cause's message, because gRPC's own message is often only a status. */
     static HawserException of(String what, Throwable error) {
         List<Throwable> chain = Stream.iterate(error, Objects::nonNull, Throwable::getCause)
                 .limit(MOST_CAUSES)
@@ -24,7 +24,9 @@ final class Failures {
                 : new HawserException.Lost(message, error);
     }
 
-    /** The JDK tells a lack of threads as one of memory, and a lack of descriptors only in words. */
+    /**
+     * The JDK reports a lack of threads as an {@link OutOfMemoryError}, and a lack of descriptors only in the message.
+     */
     private static boolean isShortage(Throwable error) {
         return error instanceof OutOfMemoryError || words(error).contains("Too many open files");
     }

@@ -10,11 +10,14 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps this node's entry in etcd, and the roster in step with etcd. Every failure has the same cure: a new client for
- * the next server, a fresh listing, and a watch from there. One thread runs it at a time.
+ * Keeps this node's entry in etcd, and the roster in step with etcd. Every failure is handled in the same way: a new
+ * client for the next server, a fresh listing, and a watch from that listing's revision. One thread runs it at a time.
  */
 final class Keeper {
-    /** Enough to pass the three of seven servers that a quorum can do without. */
+    /**
+     * How many servers {@link #leave} tries. A cluster of seven keeps its quorum with three down, so four reach a
+     * live one.
+     */
     private static final int MOST_SERVERS_AT_LEAVE = 4;
 
     private final Settings settings;
@@ -104,7 +107,7 @@ final class Keeper {
         }
     }
 
-    /** Returns whether more changes may be waiting. */
+    /** Renews the lease if that is due, and applies at most one change. Returns whether more changes may be waiting. */
     private boolean step() throws HawserException, InterruptedException {
         Etcd client = connect();
         if (presence.dueInNs() <= 0) {

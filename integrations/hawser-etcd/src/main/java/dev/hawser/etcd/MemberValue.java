@@ -10,7 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * What a member stores in etcd. Whatever is wrong with one throws {@link IllegalArgumentException}.
+ * What a member stores in etcd. An invalid value throws {@link IllegalArgumentException}.
  *
  * <pre>
  * hawser-member 1
@@ -28,7 +28,7 @@ record MemberValue(long incarnation, List<String> addresses) {
     private static final Pattern ADDRESS =
             Pattern.compile("(?:[\\w.-]{1,253}|\\[[\\p{XDigit}:.]{2,45}(?:%[\\w.-]{1,15})?]):([0-9]{1,5})");
 
-    /** U+FFFD is what bytes that are not UTF-8 decode to, so two different keys could share it. */
+    /** Includes U+FFFD, because invalid UTF-8 decodes to it, so two different keys could give the same name. */
     private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{C}\\p{Zl}\\p{Zp}\\x{FFFD}]");
 
     MemberValue {
@@ -58,7 +58,7 @@ record MemberValue(long incarnation, List<String> addresses) {
         return name;
     }
 
-    /** Makes text from etcd fit for a log. What it changes is never a valid name, since the mark has a slash. */
+    /** Makes text from etcd safe to log. Every replacement contains a slash, so altered text is never a valid name. */
     static String printable(String text) {
         String start = text.length() > MAX_NAME_BYTES ? text.substring(0, MAX_NAME_BYTES) + "/..." : text;
         return UNPRINTABLE.matcher(start).replaceAll("/?");

@@ -14,11 +14,11 @@ import javax.net.ssl.SSLException;
 
 /**
  * A node's place in a cluster: it publishes the node under an etcd lease, and watches the others. When a member's etcd
- * lease ends, its {@linkplain Member#lease Hawser lease} is revoked. While etcd cannot be asked, nobody leaves.
+ * lease ends, its {@linkplain Member#lease Hawser lease} is revoked. While etcd is unreachable, no member leaves.
  *
- * <p>The node owns it, and closes it with itself. It holds an etcd client and two daemon threads. Thread-safe. Only
- * {@link Builder#join} and {@link #close} wait for etcd, each request for half the time to live and at most 5 s. After
- * the join, a failure of etcd is an event, not an exception.
+ * <p>The node owns the membership, and closes it when the node closes. A membership holds an etcd client and two daemon
+ * threads. Thread-safe. Only {@link Builder#join} and {@link #close} wait for etcd, each request for half the time to
+ * live and at most 5 s. After the join, a failure of etcd is an event, not an exception.
  */
 public interface Membership extends AutoCloseable {
     /**
@@ -36,7 +36,7 @@ public interface Membership extends AutoCloseable {
     /** An entry under the prefix is not a member's, and is ignored. */
     record Rejected(String name, String reason) implements Event {}
 
-    /** No server of etcd answers. It is asked again until it does, which is {@link Reachable}. */
+    /** No server of etcd answers. The membership keeps trying, and reports {@link Reachable} once one does. */
     record Unreachable(HawserException cause) implements Event {}
 
     /** etcd answers again. */
@@ -45,7 +45,10 @@ public interface Membership extends AutoCloseable {
     /** This node's entry had gone, and is back. The members that saw it go have released what they granted to it. */
     record Republished() implements Event {}
 
-    /** This node's entry had gone, and another has its name now. It is {@link Republished} once the name is free. */
+    /**
+     * This node's entry had gone, and another entry has its name now. {@link Republished} follows once the name
+     * is free.
+     */
     record NameTaken(HawserException cause) implements Event {}
 
     /**
@@ -65,9 +68,9 @@ public interface Membership extends AutoCloseable {
     Optional<Member> member(String name);
 
     /**
-     * Revokes this node's etcd lease, releases what was granted to every member, and ends its threads. If etcd does not
-     * answer, that lease is left to expire. It waits, so it is not for a loop thread: up to 60 s for etcd, then for the
-     * members' leases, and 10 s for the handler, which is then interrupted.
+     * Revokes this node's etcd lease, releases what was granted to every member, and ends the membership's threads. If
+     * etcd does not answer, the etcd lease is left to expire. It waits, so it is not for a loop thread: up to 60 s for
+     * etcd, then for the members' leases, and 10 s for the handler, which is then interrupted.
      */
     @Override
     void close();
@@ -132,7 +135,7 @@ public interface Membership extends AutoCloseable {
             return this;
         }
 
-        /** Sets who is told of each change, beginning with the members that are there already. */
+        /** Sets the handler that is told of each change, beginning with the members that are there already. */
         public Builder onEvent(Consumer<Event> handler) {
             this.handler = Objects.requireNonNull(handler, "handler");
             return this;
@@ -152,7 +155,9 @@ public interface Membership extends AutoCloseable {
                     node, new Settings(name, addresses, prefix, timeToLive, finalClient()), handler, timeout);
         }
 
-        /** jetcd ignores an endpoint's scheme, and would send a password to an https endpoint in the clear. */
+        /**
+         * Turns on TLS for https endpoints. jetcd ignores the scheme, and would send a password to them in the clear.
+         */
         private ClientBuilder finalClient() throws HawserException {
             try {
                 return https && client.sslContext() == null ? client.copy().sslContext(_ -> {}) : client.copy();

@@ -8,9 +8,9 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This node's own etcd lease and entry, and what their fate says about the others'. If this node could not renew in
- * time, the fault may be etcd's, and then every member's lease has run out. So a missing entry proves nothing until
- * the others have had one time to live to publish themselves again.
+ * Maintains this node's own etcd lease and entry, and decides whether another member's missing entry can be trusted. If
+ * this node could not renew in time, the fault may be etcd's, and then every member's lease has run out. So a missing
+ * entry proves nothing until the others have had one time to live to publish themselves again.
  */
 final class Presence {
     private final Settings settings;
@@ -25,7 +25,7 @@ final class Presence {
     /** Whether the entry was seen to go, and etcd has not been asked since whether the lease went with it. */
     private boolean suspect;
 
-    /** Whether the last write failed, and so may have been made. */
+    /** Whether the last write ended in an error. etcd may have applied it all the same. */
     private boolean unanswered;
 
     private @Nullable HawserException conflict;
@@ -46,12 +46,12 @@ final class Presence {
         return !suspect && !isLate(nowNs) && nowNs - doubtEndsNs >= 0;
     }
 
-    /** Returns why the node has no entry, if another has its name. */
+    /** Returns the failure to report if another entry has this node's name. */
     Optional<HawserException> conflict() {
         return Optional.ofNullable(conflict);
     }
 
-    /** Takes what a listing or the watch says of this node's name. */
+    /** Records what a listing or the watch reports for this node's name. */
     void observe(Entry own) {
         if (!(own instanceof Entry.Valid valid && valid.memberValue().equals(memberValue))) {
             suspect |= published || own instanceof Entry.Absent;
@@ -87,7 +87,10 @@ final class Presence {
         lease = 0;
     }
 
-    /** Two beats. An outage that ends a punctual member's lease lasts three. */
+    /**
+     * Returns whether the last renewal is more than two renewal intervals old. An outage that expires the lease of a
+     * member that renews on time lasts at least three.
+     */
     private boolean isLate(long nowNs) {
         return nowNs - renewedNs > 2 * settings.beatNs();
     }
@@ -100,7 +103,7 @@ final class Presence {
         boolean ownLease = other.filter(found -> found.getLease() == lease).isPresent();
         boolean ownValue = other.filter(found -> Arrays.equals(found.getValue().getBytes(), value))
                 .isPresent();
-        // The watch can report a deletion that has been made good already.
+        // The watch can report a deletion after the entry has already been written again.
         boolean intact = ownLease && ownValue;
         if (ownLease != ownValue) {
             other = etcd.putOwnIf(other.orElseThrow().getModRevision(), value, lease);

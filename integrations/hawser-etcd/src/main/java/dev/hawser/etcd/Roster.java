@@ -58,7 +58,7 @@ final class Roster {
         }
     }
 
-    /** Takes a whole listing, in which a name that does not appear is absent. */
+    /** Applies a complete listing. A member that does not appear in it is marked as missing. */
     void replaceWith(List<Entry> entries) throws HawserException {
         Set<String> listed = new HashSet<>();
         entries.forEach(entry -> listed.add(entry.name()));
@@ -73,7 +73,7 @@ final class Roster {
         List.copyOf(missing).forEach(this::release);
     }
 
-    /** Returns who was a member. */
+    /** Releases every member, and returns those members. */
     List<Member> releaseAll() {
         List<Member> all = members();
         all.forEach(member -> release(member.name()));

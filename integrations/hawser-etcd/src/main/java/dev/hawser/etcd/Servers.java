@@ -4,12 +4,12 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * etcd's servers, of which one is asked at a time, and the run of failures that tells whether all are gone. Left to itself,
- * jetcd spreads calls over all of them, so that one which is cut off from the others fails a share of the calls for as long
- * as that lasts.
+ * Chooses the one etcd server to use, and counts consecutive failures to tell when all servers are unreachable. By
+ * default jetcd spreads calls over all servers, so one that is cut off from the others would fail a share of the calls
+ * for as long as the partition lasts.
  */
 final class Servers {
-    /** What jetcd makes of its endpoints: {@code ip://authority/host:port,host:port}. */
+    /** The start of the target that jetcd builds from its endpoints: {@code ip://authority/host:port,host:port}. */
     private static final String LISTED = "ip://";
 
     private final Settings settings;
@@ -34,7 +34,10 @@ final class Servers {
         return targets.size();
     }
 
-    /** While another server is still to be tried, a call gets one beat, so that two may hang within a time to live. */
+    /**
+     * Returns the timeout of a call. While another server is still to be tried, it is at most one renewal interval, so
+     * that two servers may hang without the lease expiring.
+     */
     long callNs() {
         return failuresInARow < count() - 1 ? Math.min(settings.beatNs(), settings.callNs()) : settings.callNs();
     }
@@ -52,8 +55,9 @@ final class Servers {
     }
 
     /**
-     * One failure is no outage: it may be a compaction or an expired token. Nor is a failure of each of several servers,
-     * unless it lasts, since they all refuse calls while they elect a leader.
+     * Returns whether the failures amount to an outage. One failure does not: it may be a compaction or an expired
+     * token. With several servers the failures must also last a while, since all servers refuse calls while they elect
+     * a leader.
      */
     boolean areUnreachable() {
         return failuresInARow > count() && (count() == 1 || System.nanoTime() - firstFailureNs >= settings.callNs());

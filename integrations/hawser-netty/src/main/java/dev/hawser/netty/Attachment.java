@@ -10,7 +10,10 @@ import io.netty.channel.IoRegistration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A channel's registration with an event loop, through which the engine has it run after the turn. On that loop. */
+/**
+ * A channel's registration with an event loop. The engine's callbacks call {@link #wake}, and the loop then runs the
+ * channel's work once the engine's turn is over. Used only on that event loop.
+ */
 final class Attachment implements IoHandle, Runnable {
     private static final IoEvent READY = new IoEvent() {};
 
@@ -29,7 +32,12 @@ final class Attachment implements IoHandle, Runnable {
         return loop instanceof IoEventLoop io && io.isCompatible(Attachment.class);
     }
 
-    /** Registers with the channel's event loop. {@code inUse} says that the channel has something of its last loop's engine. */
+    /**
+     * Registers with the channel's event loop.
+     *
+     * @param inUse whether the channel has a listener or a connection in the engine of its previous loop, and so cannot
+     *     move to another
+     */
     @SuppressWarnings("ReferenceEquality")
     void attach(boolean inUse) {
         IoRegistration added = ((IoEventLoop) channel.eventLoop())
@@ -63,7 +71,7 @@ final class Attachment implements IoHandle, Runnable {
         return engine().host;
     }
 
-    /** Has the channel run soon. */
+    /** Queues the channel's work to run after the engine's turn, unless it is queued already. */
     void wake() {
         if (!queued && registration != null) {
             queued = true;
@@ -84,7 +92,7 @@ final class Attachment implements IoHandle, Runnable {
         try {
             onReady.run();
         } catch (Throwable e) {
-            // Left to the event loop, it would end every channel there.
+            // If this reached the event loop, it would end every channel on that loop.
             channel.pipeline().fireExceptionCaught(Errors.ofThrown(e));
             close();
         }

@@ -10,7 +10,10 @@ import java.time.Duration;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Connects a channel. A server that turns out not to speak Hawser has heard a hello, so it is dialled again. */
+/**
+ * Connects a channel. If plain TCP is allowed and the server turns out not to speak Hawser, the first socket is
+ * useless, because the server has received Hawser's hello on it. The server is then dialled again, without a hello.
+ */
 final class ChannelDial implements Pipe.Attempt {
     private static final long LONGEST_PROBE_NS = 15_000_000_000L;
     private static final long SHORTEST_DIAL_NS = 10_000_000;
@@ -24,7 +27,7 @@ final class ChannelDial implements Pipe.Attempt {
     private final long deadlineNs;
     private Pipe.Attempt current = () -> {};
 
-    /** The settings must have been fixed. */
+    /** {@link Settings#fix} must have been called on {@code settings}. */
     ChannelDial(
             EngineHandler engine,
             InetSocketAddress target,
@@ -45,10 +48,10 @@ final class ChannelDial implements Pipe.Attempt {
         if (plainPatienceNs == 0 || (plainPatienceNs > 0 && engine.plainServers.has(target, engine.host.tick()))) {
             dial(0, this::openPlain);
         } else {
-            // A second dial needs its share of the time.
+            // Wait at most half of the remaining time for a hello, to leave time for a second dial.
             dial(Math.min(plainPatienceNs, leftNs() / 2), this::onNoHello);
         }
-        // As with a socket, the system is connecting by the time this returns.
+        // Run a turn now, so that the TCP connect has started when this returns, as on a socket channel.
         engine.host.turn(0);
     }
 
@@ -69,22 +72,23 @@ final class ChannelDial implements Pipe.Attempt {
     }
 
     private void onNoHello(PlainSocket server) {
-        // The local port may be a fixed one, which the next dial needs.
+        // A reset frees the local port at once. If the channel is bound, the next dial needs the same port.
         server.resetOnClose();
         if (server.wasSilent()) {
             current = server::close;
             new SilenceProbe(server)
                     .start(Math.min(leftNs() / 2, LONGEST_PROBE_NS), finding -> onProbed(server, finding));
         } else {
-            // A hang-up is not remembered: a Hawser server that is stopping hangs up too, and finding out again is
-            // quick.
+            // A server that hung up is not remembered as plain: a Hawser server that is stopping also hangs up, and
+            // detecting a hang-up again is quick.
             dialPlain(!server.hasHungUp());
         }
     }
 
     private void onProbed(PlainSocket server, SilenceProbe.Finding finding) {
         switch (finding) {
-            // Silence no longer counts, but the magic may have been a slow echo of this end's own.
+            // The patience exceeds the deadline, so silence cannot trigger another probe. onNoHello is still needed:
+            // the magic that the probe saw may have been a slow server's echo of this end's hello.
             case HAWSER -> dial(2 * leftNs(), this::onNoHello);
             case ORDINARY -> dialPlain(true);
             case NONE ->

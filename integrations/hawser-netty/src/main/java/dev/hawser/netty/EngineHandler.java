@@ -17,11 +17,11 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Runs Hawser's engine on a Netty event loop, which owns it. Netty calls {@link #wakeup} and {@link #isCompatible} from any
- * thread, and the rest on that loop.
+ * Runs Hawser's engine on a Netty event loop, which owns the engine. Netty calls {@link #wakeup} and
+ * {@link #isCompatible} from any thread, and the rest on that loop.
  */
 final class EngineHandler implements IoHandler {
-    /** Netty asks for the time spent on I/O from 4.2.5 on. */
+    /** Whether Netty has the methods for reporting the time spent on I/O, which came in 4.2.5. */
     private static final boolean CAN_REPORT_TIME = Stream.of(IoHandlerContext.class.getMethods())
             .anyMatch(method -> method.getName().equals("shouldReportActiveIoTime"));
 
@@ -63,7 +63,10 @@ final class EngineHandler implements IoHandler {
         return count;
     }
 
-    /** Netty runs its tasks once more after this, but not after {@link #destroy}, so closes have to finish here. */
+    /**
+     * Finishes the channels' closes. That must happen here, because Netty runs its queued tasks once more after this
+     * method, but not after {@link #destroy}.
+     */
     @Override
     public void prepareToDestroy() {
         host.beginShutdown();
@@ -115,7 +118,10 @@ final class EngineHandler implements IoHandler {
         ready.add(work);
     }
 
-    /** One that becomes ready again meanwhile waits until the tasks and the engine have had their turns. */
+    /**
+     * Runs the work that is queued now. Work that is queued meanwhile waits until Netty's tasks and the engine have had
+     * their turns.
+     */
     private int runReady() {
         int count = ready.size();
         for (int i = 0; i < count; i++) {
@@ -124,7 +130,11 @@ final class EngineHandler implements IoHandler {
         return count;
     }
 
-    /** With no task due, Netty allows a second from now. Keeping to one deadline saves setting a timer each time. */
+    /**
+     * Returns how long the engine may sleep. With no task scheduled, Netty always allows one second from now, which
+     * is a new deadline in every turn. Keeping the previous deadline while it is still allowed saves setting a
+     * timer each time.
+     */
     private long longestSleepNs(long nowNs, long allowedNs) {
         long leftNs = wakeByNs - nowNs;
         if (leftNs > 0 && leftNs <= allowedNs) {

@@ -27,7 +27,10 @@ final class Errors {
         return caused(new BindException(failure.getMessage()), failure);
     }
 
-    /** Handlers, Netty's own among them, know a lost peer by these words. */
+    /**
+     * The message begins with "Connection reset", because handlers, including Netty's own, recognise a lost peer by
+     * that text.
+     */
     static IOException ofRead(HawserException failure) {
         return caused(new SocketException("Connection reset: " + failure.getMessage()), failure);
     }
@@ -42,7 +45,10 @@ final class Errors {
                 failure);
     }
 
-    /** Returns what was thrown, but a shortage of memory as a failure that is caused by a limit. */
+    /**
+     * Turns an {@link OutOfMemoryError} into a {@link SocketException} whose cause is a {@link HawserException.Limit}.
+     * Returns anything else unchanged.
+     */
     static Throwable ofThrown(Throwable thrown) {
         if (thrown instanceof OutOfMemoryError) {
             String message = "out of memory: " + thrown.getMessage();

@@ -36,13 +36,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * A connection over RDMA or TCP, as a Netty socket channel. It becomes active once its transport is agreed, and its
  * pipeline sees nothing of a fallback or a failover. It stays on the event loop on which it connected. Any thread may
- * use it, as with Netty's own channels. It holds its connection until it is closed, which its event loop does at the
- * latest when it shuts down.
+ * use it, as with Netty's own channels. It holds its connection until it is closed. At the latest, its event loop
+ * closes it when that loop shuts down.
  *
- * <p>{@code CONNECT_TIMEOUT_MILLIS} is the deadline of the whole handshake; 0 means an hour, which is the most. A write
- * succeeds once the peer's node has room for it. A close completes once that node has confirmed every such write, and
- * fails if it never does; with an {@code SO_LINGER} of 0 it drops them and completes at once.
- * A failure is a {@link java.net.SocketException}, caused by a {@link HawserException}.
+ * <p>{@code CONNECT_TIMEOUT_MILLIS} is the deadline of the whole handshake; 0 means an hour, which is the maximum. A
+ * write succeeds once the peer's node has room for it. A close completes once the peer's node has confirmed every
+ * successful write, and fails if it never does. With an {@code SO_LINGER} of 0, a close drops the unconfirmed writes
+ * and completes at once. A failure is a {@link java.net.SocketException}, caused by a {@link HawserException}.
  */
 public final class HawserChannel extends AbstractChannel implements SocketChannel {
     private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
@@ -56,7 +56,9 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
     private @Nullable Arrival arrival;
     private Pipe.@Nullable Attempt attempt;
 
-    /** The connect, or a child's registration, that waits for the attempt. */
+    /**
+     * The promise that completes when {@link #attempt} ends: that of a client's connect, or of a child's registration.
+     */
     private @Nullable ChannelPromise opening;
 
     private @Nullable HawserException openingFailure;
@@ -82,13 +84,13 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         config.settings.inherit(settings);
     }
 
-    /** Returns what carries the data now, or carried it last. Any thread may ask. */
+    /** Returns the transport that carries the data now, or carried it last. Any thread may call this. */
     public Transport transport() {
         Pipe carrying = pipe;
         return carrying == null ? NONE : carrying.transport();
     }
 
-    /** Returns a counter's value for this channel. Any thread may ask. */
+    /** Returns a counter's value for this channel. Any thread may call this. */
     public long count(Counter counter) {
         Pipe carrying = pipe;
         return carrying == null ? 0 : carrying.count(counter);
@@ -209,8 +211,8 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
     }
 
     /**
-     * A child counts as registered only once its transport is agreed, so that its pipeline finds it active, as a
-     * socket's does.
+     * A child's registration completes only once its transport is agreed, so that its pipeline finds the channel
+     * active, as it would find an accepted socket channel.
      */
     @Override
     protected void doRegister(ChannelPromise promise) {
@@ -237,7 +239,7 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         attachment.detach();
     }
 
-    /** The address is bound when the channel connects. */
+    /** Only records the address. The socket is bound to it when the channel connects. */
     @Override
     protected void doBind(SocketAddress address) {
         if (local != null) {
@@ -387,7 +389,8 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         opening = null;
         connected = openingFailure == null;
         if (!isRegistered()) {
-            // Even after a failure, which the listener has counted: Netty would log a warning for each.
+            // A child's registration succeeds even if its set-up failed, because Netty would log a warning for each
+            // failed registration. The listener has counted the failure, and the child is closed below.
             promise.trySuccess();
         } else if (openingFailure != null) {
             promise.tryFailure(Errors.ofConnect(openingFailure));
@@ -420,7 +423,10 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
             });
         }
 
-        /** Netty would let every close but the first succeed, whatever became of the bytes. */
+        /**
+         * Fails the promise if written bytes were lost. Netty alone would let every close after the first succeed,
+         * whether or not the bytes arrived.
+         */
         @Override
         public void close(ChannelPromise promise) {
             if (promise.isVoid()) {

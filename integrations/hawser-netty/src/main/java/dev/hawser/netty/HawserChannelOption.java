@@ -7,8 +7,9 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /**
- * Hawser's settings as channel options. Set them before a channel binds or connects. A server's go to
- * {@code ServerBootstrap.option}, not {@code childOption}, since it greets a client before there is a child.
+ * Hawser's settings as channel options. Set them before a channel binds or connects. Give a server's options to
+ * {@code ServerBootstrap.option}, not {@code childOption}, since the server's handshake with a client begins before the
+ * child channel exists.
  *
  * <p>Setting one later, or on a child, throws {@link IllegalStateException}. A value out of range, or a change to an
  * option of the whole node, throws {@link IllegalArgumentException}.
@@ -22,8 +23,9 @@ public final class HawserChannelOption {
             ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP");
 
     /**
-     * Under {@link PlainTcp#WHEN_NEEDED}, how long a peer may stay silent: from 10 ms to 5 s, and 1 s by default. A
-     * server then serves its client as an ordinary one. A client then shuts its output, to make the server show what it is.
+     * Under {@link PlainTcp#WHEN_NEEDED}, how long a peer may stay silent: from 10 ms to 5 s, and 1 s by default. After
+     * that time, a server treats a silent client as a plain TCP client. A client shuts down its output, to make a
+     * silent server show whether it speaks Hawser.
      */
     public static final ChannelOption<Duration> PLAIN_TCP_WAIT =
             ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP_WAIT");
@@ -31,8 +33,8 @@ public final class HawserChannelOption {
     private HawserChannelOption() {}
 
     /**
-     * Returns the channel option for any of Hawser's. Those of a whole node go to
-     * {@link HawserIoHandler#newFactory(Options)}.
+     * Returns the channel option that stands for one of Hawser's options. Give options that apply to a whole node to
+     * {@link HawserIoHandler#newFactory(Options)} instead.
      */
     public static <T> ChannelOption<T> of(Option<T> option) {
         return ChannelOption.valueOf(HawserChannelOption.class, option.name());

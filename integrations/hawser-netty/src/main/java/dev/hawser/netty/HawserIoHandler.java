@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Puts Hawser's engine on Netty's event loops. Such a loop takes only Hawser's channels. When it shuts down it closes
- * them, and waits up to {@link Option#CLOSE_TIMEOUT} for peers to confirm what was written to them. What is left then is
- * aborted.
+ * them, and waits up to {@link Option#CLOSE_TIMEOUT} for peers to confirm what was written to them. Connections that
+ * are still open after that are aborted.
  *
  * <p>This class also loads on Netty 4.1, so that a program can ask {@link #isAvailable} there. Thread-safe.
  */
@@ -22,7 +22,7 @@ public final class HawserIoHandler {
 
     /**
      * Returns whether Netty is 4.2.0 or later. Nothing else is needed: without an RDMA device the channels use TCP, and
-     * off Linux, NIO.
+     * on systems other than Linux they use NIO.
      */
     public static boolean isAvailable() {
         return UNAVAILABILITY == null;
@@ -36,7 +36,10 @@ public final class HawserIoHandler {
         return UNAVAILABILITY;
     }
 
-    /** Returns whether a group or an event loop was made with one of these factories, and so needs Hawser's channels. */
+    /**
+     * Returns whether a group or an event loop was made with a factory from {@link #newFactory}, and so needs
+     * Hawser's channels.
+     */
     public static boolean isUsedBy(EventLoopGroup group) {
         return isAvailable() && EngineHandler.isUsedBy(group);
     }

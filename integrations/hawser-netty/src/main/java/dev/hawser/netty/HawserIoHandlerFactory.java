@@ -13,22 +13,22 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
- * Makes the handlers of an event loop group, which share one memory-limit and one pinned-limit, and shows what they hold.
- * Thread-safe, and waits for no loop. Each handler belongs to its event loop, so there is nothing to close here. One
- * that cannot be made is a {@link ChannelException}.
+ * Creates the I/O handlers of an event loop group, and reports their resources and counters. The handlers share one
+ * memory-limit and one pinned-limit. Thread-safe, and no method waits for a loop. Each handler belongs to its event
+ * loop, so there is nothing to close here. A failure to create a handler is thrown as a {@link ChannelException}.
  */
 public final class HawserIoHandlerFactory implements IoHandlerFactory {
-    private final EmbeddedNode.Factory hosts;
+    private final EmbeddedNode.Factory nodeFactory;
     private final List<Node> nodes = new CopyOnWriteArrayList<>();
 
-    HawserIoHandlerFactory(EmbeddedNode.Factory hosts) {
-        this.hosts = hosts;
+    HawserIoHandlerFactory(EmbeddedNode.Factory nodeFactory) {
+        this.nodeFactory = nodeFactory;
     }
 
     @Override
     public IoHandler newHandler(ThreadAwareExecutor executor) {
         try {
-            EmbeddedNode host = hosts.open();
+            EmbeddedNode host = nodeFactory.open();
             nodes.add(host.node());
             return new EngineHandler(executor, host);
         } catch (HawserException e) {
@@ -36,7 +36,10 @@ public final class HawserIoHandlerFactory implements IoHandlerFactory {
         }
     }
 
-    /** Returns the ledger: a tree for each event loop. It is empty once they have all terminated. */
+    /**
+     * Returns the open resources, as one tree for each event loop. The list is empty once all the loops
+     * have terminated.
+     */
     public List<Resource> resources() {
         return nodes.stream().flatMap(node -> node.resources().stream()).toList();
     }

@@ -19,21 +19,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A listening port, whose children are {@link HawserChannel}s. Its event loop exchanges the hellos and checks any
- * secret. Each child's own loop then sets up RDMA. The children outlive it, but a child whose TCP socket breaks can get
- * a new one only while it listens.
+ * secret. Each child's own loop then sets up RDMA. The children outlive this channel, but a child whose TCP socket
+ * breaks can get a new socket only while this channel listens.
  *
- * <p>Any thread may use it, as with Netty's own channels. It holds the port until it is closed, which its event loop
- * does at the latest when it shuts down. A port that cannot be had is a {@link java.net.BindException}. A client's
- * handshake is bounded by {@link dev.hawser.Option#HANDSHAKE_TIMEOUT}, and one that fails is counted, not thrown.
+ * <p>Any thread may use it, as with Netty's own channels. It holds the port until it is closed. At the latest,
+ * its event loop closes it when that loop shuts down. A failure to bind the port is a
+ * {@link java.net.BindException}. A client's handshake is bounded by
+ * {@link dev.hawser.Option#HANDSHAKE_TIMEOUT}, and one that fails is counted, not thrown.
  */
 public final class HawserServerChannel extends AbstractServerChannel implements ServerSocketChannel {
     private final Attachment attachment = new Attachment(this, this::accept);
     private final ServerConfig config = new ServerConfig(this, this::stopAccepting);
     private volatile @Nullable PipeListener listener;
     private volatile boolean open = true;
-    private boolean wanted;
+    private boolean readRequested;
 
-    /** Creates one, which holds nothing until it is bound. */
+    /** Creates a server channel, which holds nothing until it is bound. */
     public HawserServerChannel() {}
 
     @Override
@@ -115,7 +116,7 @@ public final class HawserServerChannel extends AbstractServerChannel implements 
 
     @Override
     protected void doBeginRead() {
-        wanted = true;
+        readRequested = true;
         PipeListener bound = listener;
         if (bound != null && bound.hasArrivals()) {
             attachment.wake();
@@ -124,7 +125,7 @@ public final class HawserServerChannel extends AbstractServerChannel implements 
 
     private void stopAccepting() {
         if (!isRegistered() || eventLoop().inEventLoop()) {
-            wanted = false;
+            readRequested = false;
         } else {
             eventLoop().execute(this::stopAccepting);
         }
@@ -138,13 +139,13 @@ public final class HawserServerChannel extends AbstractServerChannel implements 
                             new SocketException("the listener on " + bound.address() + " was released by an operator"));
             attachment.close();
         }
-        if (!wanted || bound == null || !bound.hasArrivals()) {
+        if (!readRequested || bound == null || !bound.hasArrivals()) {
             return;
         }
         var sizes = unsafe().recvBufAllocHandle();
         sizes.reset(config);
         do {
-            wanted = false;
+            readRequested = false;
             sizes.incMessagesRead(1);
             announce(bound.take());
         } while (bound.hasArrivals() && sizes.continueReading());
@@ -152,7 +153,7 @@ public final class HawserServerChannel extends AbstractServerChannel implements 
         pipeline().fireChannelReadComplete();
     }
 
-    /** A child that cannot be made costs its client the connection, and the port stays open. */
+    /** Passes a new child to the pipeline. If the child cannot be created, only that client's connection is closed. */
     private void announce(Arrival arrival) {
         HawserChannel child;
         try {

@@ -16,15 +16,16 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A channel's input. While a read is wanted, bytes are copied out of the engine as they arrive, into the buffers that the
- * pipeline will get, so a handler that keeps those holds nothing of the connection's. Otherwise the pipe is paused. What
- * waits here counts against the pipe's window and the node's budget.
+ * A channel's input. While the pipeline wants to read, bytes are copied out of the engine as they arrive, into the
+ * buffers that the pipeline will get. A handler that keeps those buffers therefore holds none of the connection's
+ * memory. While no read is wanted, the pipe is paused. Bytes that wait here count against the pipe's window and the
+ * node's memory budget.
  */
 final class Inbound {
-    private static final int MOST_SPARE = 64 * 1024;
+    private static final int MAX_SPARE_BYTES = 64 * 1024;
 
-    /** With {@code autoRead}, about what one round of reads gives to the pipeline. */
-    private static final int MOST_READ_AHEAD = 1024 * 1024;
+    /** The limit on waiting bytes with {@code autoRead}: about what one round of reads gives to the pipeline. */
+    private static final int MAX_READ_AHEAD = 1024 * 1024;
 
     private record ReadBuffer(ByteBuf buffer, MemorySegment memory) {}
 
@@ -40,14 +41,17 @@ final class Inbound {
     private @Nullable Pipe pipe;
     private int waitingBytes;
     private boolean paused = true;
-    private boolean wanted;
+    private boolean readRequested;
     private boolean reading;
 
-    /** As on epoll, what a peer sent before it hung up is read without being asked for, so that the end is seen. */
+    /**
+     * Whether the peer has hung up. Its remaining bytes then go to the pipeline without a read request, as on Netty's
+     * epoll transport, so that the pipeline sees the end of input.
+     */
     private boolean hungUp;
 
     private boolean ended;
-    private boolean endTold;
+    private boolean endReported;
     private volatile boolean shut;
 
     Inbound(HawserChannel channel, Attachment attachment) {
@@ -60,7 +64,7 @@ final class Inbound {
         update();
     }
 
-    /** From within the engine. */
+    /** Called during the engine's turn, so it must not run the pipeline. */
     void add(MemorySegment from, long at, int length) {
         if (shut || allocationFailure != null) {
             pipe().consumed(length);
@@ -79,10 +83,10 @@ final class Inbound {
         update();
     }
 
-    /** From within the engine too. Returns the size of the pipeline's next read. */
+    /** Returns the size of the pipeline's next read. Called during the engine's turn. */
     int readSize() {
         try {
-            return shut ? MOST_SPARE : Math.max(1, sizes().guess());
+            return shut ? MAX_SPARE_BYTES : Math.max(1, sizes().guess());
         } catch (Throwable e) {
             failWith(e);
             return 1;
@@ -94,7 +98,10 @@ final class Inbound {
         attachment.wake();
     }
 
-    /** From within the engine: returns a buffer for it to read a socket into, unless such buffers are dear. */
+    /**
+     * Returns a buffer for the engine to read a socket into. Returns null if no input is wanted, or if direct buffers
+     * are not pooled and so are expensive. Called during the engine's turn.
+     */
     @Nullable
     MemorySegment allocate(int bytes) {
         ByteBuf buffer = null;
@@ -106,7 +113,7 @@ final class Inbound {
             readBuffer = new ReadBuffer(buffer, MemorySegment.ofBuffer(buffer.nioBuffer()));
             return readBuffer.memory;
         } catch (Throwable _) {
-            // The bytes are copied instead, into smaller buffers. If those cannot be had either, the channel fails.
+            // The bytes are copied into smaller buffers instead. If allocating those fails too, the channel fails.
             ReferenceCountUtil.release(buffer);
             return null;
         }
@@ -117,7 +124,10 @@ final class Inbound {
         readBuffer = null;
     }
 
-    /** Bounding this keeps a peer from having a large buffer held for each byte of its window. */
+    /**
+     * Returns how much buffer space would be wasted by keeping a slice of the read buffer instead of copying. The
+     * caller bounds this, so that a peer cannot make the channel hold a large buffer for each byte of its window.
+     */
     private int unusedIfKept(ReadBuffer in, int length) {
         ByteBuf last = waiting.peekLast();
         return in.buffer.capacity() - length + (last == null ? 0 : last.writableBytes());
@@ -127,7 +137,7 @@ final class Inbound {
         for (int done = 0; done < length; ) {
             ByteBuf last = waiting.peekLast();
             if (last == null || !last.isWritable()) {
-                last = channel.alloc().ioBuffer(Math.max(length - done, Math.min(sizes().guess(), MOST_SPARE)));
+                last = channel.alloc().ioBuffer(Math.max(length - done, Math.min(sizes().guess(), MAX_SPARE_BYTES)));
                 waiting.add(last);
             }
             int count = Math.min(length - done, last.writableBytes());
@@ -142,13 +152,13 @@ final class Inbound {
         }
     }
 
-    /** From within the engine. */
+    /** Called during the engine's turn, so it must not run the pipeline. */
     void onHangUp() {
         hungUp = true;
         update();
     }
 
-    /** From within the engine. */
+    /** Called during the engine's turn, so it must not run the pipeline. */
     void end(@Nullable HawserException error) {
         ended = true;
         failure = error;
@@ -156,16 +166,16 @@ final class Inbound {
     }
 
     void want(boolean more) {
-        wanted = more;
+        readRequested = more;
         update();
     }
 
-    /** Any thread may ask. */
+    /** Any thread may call this. */
     boolean isShut() {
         return shut;
     }
 
-    /** Drops what waits and all that is still to come. */
+    /** Discards the waiting bytes, and all that arrive later. */
     void shut() {
         int bytes = waitingBytes;
         close();
@@ -173,7 +183,10 @@ final class Inbound {
         update();
     }
 
-    /** Like {@link #shut}, where the pipe is about to close, which gives back what was not consumed. */
+    /**
+     * Like {@link #shut}, for when the pipe is about to close. The bytes are not reported as consumed, because closing
+     * the pipe releases them.
+     */
     void close() {
         shut = true;
         waitingBytes = 0;
@@ -182,7 +195,10 @@ final class Inbound {
         }
     }
 
-    /** Gives the pipeline what it has asked for. The end needs no asking, once all before it has been read. */
+    /**
+     * Gives the pipeline the bytes that it has asked for. Once all bytes have been read, reports the end of input
+     * without waiting for a read request.
+     */
     void deliver() {
         if (readIsDue()) {
             read();
@@ -193,7 +209,7 @@ final class Inbound {
             channel.pipeline().fireExceptionCaught(Errors.ofThrown(allocationFailure));
             attachment.close();
         } else if (endIsDue() && channel.isOpen()) {
-            tellEnd();
+            reportEnd();
         }
         update();
     }
@@ -203,24 +219,25 @@ final class Inbound {
     }
 
     private boolean readIsDue() {
-        return (wanted || hungUp) && !waiting.isEmpty();
+        return (readRequested || hungUp) && !waiting.isEmpty();
     }
 
     private boolean wantsBytes() {
         if (shut) {
             return true;
         }
-        // The pipeline asks again only after a round of reads, and the engine may have a turn in the middle of one.
+        // The pipeline requests the next read only after a round of reads, and the engine may run a turn during that
+        // round. So a round in progress counts as a request.
         return (hungUp || channel.config().isAutoRead())
-                ? (wanted || reading || hungUp) && waitingBytes < MOST_READ_AHEAD
-                : wanted && waitingBytes < readSize();
+                ? (readRequested || reading || hungUp) && waitingBytes < MAX_READ_AHEAD
+                : readRequested && waitingBytes < readSize();
     }
 
     private boolean endIsDue() {
-        return ended && !endTold && waiting.isEmpty();
+        return ended && !endReported && waiting.isEmpty();
     }
 
-    /** Pauses or resumes the pipe, and has the channel run if there is something to tell the pipeline. */
+    /** Pauses or resumes the pipe, and wakes the channel if there are bytes or an end of input to deliver. */
     private void update() {
         if (pipe != null && paused == wantsBytes()) {
             paused = !paused;
@@ -249,26 +266,29 @@ final class Inbound {
             sizes.incMessagesRead(1);
             waitingBytes -= next.readableBytes();
             pipe().consumed(next.readableBytes());
-            wanted = false;
+            readRequested = false;
             channel.pipeline().fireChannelRead(next);
-        } while (!waiting.isEmpty() && mayReadOn(sizes));
+        } while (!waiting.isEmpty() && mayContinueReading(sizes));
         sizes.readComplete();
         channel.pipeline().fireChannelReadComplete();
         reading = false;
     }
 
-    /** On a socket a short read means that no more waits. Here that is known. */
+    /**
+     * Returns whether the round of reads may continue. Netty takes a short read to mean that a socket is drained. That
+     * guess is overridden, because the caller knows that more bytes are waiting.
+     */
     @SuppressWarnings("deprecation")
-    private static boolean mayReadOn(RecvByteBufAllocator.Handle sizes) {
+    private static boolean mayContinueReading(RecvByteBufAllocator.Handle sizes) {
         return sizes instanceof RecvByteBufAllocator.ExtendedHandle extended
                 ? extended.continueReading(UncheckedBooleanSupplier.TRUE_SUPPLIER)
                 : sizes.continueReading();
     }
 
-    private void tellEnd() {
+    private void reportEnd() {
         ChannelPipeline pipeline = channel.pipeline();
         boolean wasShut = shut;
-        endTold = true;
+        endReported = true;
         if (failure != null) {
             pipeline.fireExceptionCaught(Errors.ofRead(failure));
         }

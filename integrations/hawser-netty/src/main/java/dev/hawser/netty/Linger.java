@@ -10,14 +10,16 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A channel's close, until the peer has confirmed what was written. A socket leaves that to the system, which outlives the
- * process. Here Netty hands over the rest of its close, which completes the futures, as it does for {@code SO_LINGER}.
- * On the channel's event loop.
+ * Keeps a channel's close pending until the peer has confirmed what was written. With a socket, the kernel delivers the
+ * remaining bytes, even after the process exits; here the process must do so itself. Netty passes the rest of its
+ * close, which completes the futures, to this executor, as it does for {@code SO_LINGER}. Used only on the channel's
+ * event loop.
  */
 final class Linger implements Executor {
     /**
-     * A socket's buffer takes a write that is flushed just before a close. Here that write may first need a grant from the
-     * peer, so it gets this long from when it was refused.
+     * How long the flushed writes may wait, counted from when the pipe began to refuse them. A socket's send
+     * buffer would accept a write that is flushed just before a close, but here that write may first need a
+     * grant from the peer.
      */
     private static final long LAST_WRITES_NS = 1_000_000_000;
 
@@ -46,7 +48,7 @@ final class Linger implements Executor {
             closePipe();
             return;
         }
-        // Not at once, since the close may have come from a listener in the middle of a write.
+        // Deferred, because a promise's listener may have called close in the middle of a write.
         engine.enqueue(this::advance);
         try {
             timer = channel.eventLoop()
@@ -56,13 +58,16 @@ final class Linger implements Executor {
         }
     }
 
-    /** Takes the next step that is due: going on with the flushed writes, closing the pipe, or finishing Netty's close. */
+    /**
+     * Takes the next step that is due: going on with the flushed writes, closing the pipe, or finishing Netty's close.
+     */
     void advance() {
         if (writing && (engine.host.tick() - writesEndNs >= 0 || !outbound.writeBacklog())) {
             closePipe();
         } else if (!writing && !pipe.needsLinger() && engine.lingering.remove(this)) {
             Objects.requireNonNull(restOfClose).run();
-            // Netty leaves these two to a task, which a loop refuses once it has shut down.
+            // Netty fails the remaining writes and fires channelInactive in a task, and a loop that has shut down
+            // rejects tasks.
             if (channel.eventLoop().isShutdown()) {
                 outbound.failBacklog();
                 channel.pipeline().fireChannelInactive();

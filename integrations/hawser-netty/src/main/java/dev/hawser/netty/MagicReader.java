@@ -6,7 +6,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 
-/** Reads a plain socket's first bytes, no further than Hawser's magic would reach, to see whether they are that magic. */
+/**
+ * Reads a plain socket's first bytes to see whether they are Hawser's magic. It never reads past the magic's length.
+ */
 final class MagicReader {
     private static final byte[] MAGIC = PlainSocket.magic();
 
@@ -18,7 +20,10 @@ final class MagicReader {
         this.bytes = socket.firstBytes();
     }
 
-    /** Reads once, and returns false at the end of the input. Only while the magic is possible, and not yet whole. */
+    /**
+     * Reads once, and returns false at the end of the input. Call it only while {@link #isPossible} is true and
+     * {@link #isWhole} is false.
+     */
     boolean read() throws HawserException {
         socket.buffer().copyFrom(MemorySegment.ofArray(bytes));
         int count = socket.read(bytes.length, MAGIC.length - bytes.length);

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class Outbound implements WritableByteChannel {
     private static final int MAX_PARTS = 1024;
 
-    /** Some times what a pipe takes at once, so that its messages are full whatever the buffers' sizes. */
+    /** Several times what a pipe accepts in one write, so that its messages are full whatever the buffers' sizes. */
     private static final int MAX_BYTES = 256 * 1024;
 
     private final Channel channel;
@@ -29,7 +29,10 @@ final class Outbound implements WritableByteChannel {
     private boolean stalled;
     private long refusedAtNs;
 
-    /** Netty takes this from the channel when a close begins, but fails what is in it only when the close ends. */
+    /**
+     * The channel's outbound buffer, kept for use during a close. Netty detaches it from the channel when the close
+     * begins, but fails its writes only when the close ends.
+     */
     private @Nullable ChannelOutboundBuffer backlog;
 
     Outbound(Channel channel, Attachment attachment, Pipe pipe) {
@@ -38,7 +41,7 @@ final class Outbound implements WritableByteChannel {
         this.pipe = pipe;
     }
 
-    /** From within the engine. */
+    /** Called during the engine's turn, so it must not run the pipeline. */
     void onWritable() {
         if (refused) {
             refused = false;
@@ -46,7 +49,7 @@ final class Outbound implements WritableByteChannel {
         }
     }
 
-    /** Returns, once, whether a write that stopped early can go on. */
+    /** Returns whether a write that stopped early can now continue, and clears that flag. */
     boolean takeDue() {
         boolean was = due;
         due = false;
@@ -57,12 +60,12 @@ final class Outbound implements WritableByteChannel {
         return backlog != null && !backlog.isEmpty();
     }
 
-    /** Returns since when the pipe has taken nothing that it was offered, or else the present time. */
+    /** Returns the time at which the pipe began to refuse writes, or the present time if it is not refusing them. */
     long waitingSinceNs() {
         return stalled ? refusedAtNs : attachment.host().tick();
     }
 
-    /** For a channel that is closing. Returns whether there is more to write, and hope of writing it. */
+    /** Continues the flushed writes of a closing channel. Returns true if some remain and none has just failed. */
     boolean writeBacklog() {
         try {
             write(Objects.requireNonNull(backlog));
@@ -73,7 +76,7 @@ final class Outbound implements WritableByteChannel {
         }
     }
 
-    /** Fails the writes that a closed channel has left. */
+    /** Fails the writes that remain after the channel has closed. */
     void failBacklog() {
         if (backlog != null) {
             backlog.addFlush();
@@ -83,7 +86,9 @@ final class Outbound implements WritableByteChannel {
         }
     }
 
-    /** The pipe is closing, perhaps for a listener in the middle of {@link #write}. */
+    /**
+     * Stops writing, because the pipe is closing. A promise's listener may cause this in the middle of {@link #write}.
+     */
     void stop() {
         stopped = true;
     }
@@ -106,7 +111,7 @@ final class Outbound implements WritableByteChannel {
         }
     }
 
-    /** For file regions. */
+    /** Called by {@link FileRegion#transferTo}. */
     @Override
     public int write(ByteBuffer source) throws IOException {
         single[0] = source;
@@ -126,7 +131,10 @@ final class Outbound implements WritableByteChannel {
         attachment.wake();
     }
 
-    /** The bytes go out before their promises complete, as they do on a socket: a listener may take its time. */
+    /**
+     * Writes to the pipe and flushes the engine. As on a socket, the bytes go out before their promises complete, so
+     * that a slow listener cannot delay them.
+     */
     private int send(ByteBuffer[] parts, int count, long bytes) throws IOException {
         try {
             int written = pipe.write(parts, count, bytes);
@@ -141,7 +149,10 @@ final class Outbound implements WritableByteChannel {
         }
     }
 
-    /** Netty keeps these views of its buffers, and offers one that was written in part again as it is. */
+    /**
+     * Moves the parts' positions past the written bytes. Netty caches these views of its buffers, and offers a partly
+     * written one again without moving its position.
+     */
     private static void advance(ByteBuffer[] parts, int bytes) {
         for (int i = 0, left = bytes; left > 0; i++) {
             int length = Math.min(left, parts[i].remaining());
@@ -154,7 +165,7 @@ final class Outbound implements WritableByteChannel {
         if (region.transferred() < region.count()) {
             flushed.progress(region.transferTo(this, region.transferred()));
         }
-        // A listener of the progress may have closed the channel, which empties the buffer.
+        // A progress listener may have closed the channel, which empties the outbound buffer.
         if (!flushed.isEmpty() && region.transferred() >= region.count()) {
             flushed.remove();
         }

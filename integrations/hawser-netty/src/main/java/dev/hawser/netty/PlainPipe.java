@@ -12,16 +12,17 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A plain TCP connection to a peer that does not speak Hawser. It reads only when its user has consumed the last read and
- * wants another, so everything else waits in the socket.
+ * A plain TCP connection to a peer that does not speak Hawser. It reads only when its user has consumed the last read
+ * and wants another, so all further input waits in the socket.
  */
 final class PlainPipe implements Pipe, PlainSocket.Events {
-    /** Told when the peer turns out to speak Hawser after all. The magic has been read, and nothing after it. */
+    /** Called when the peer turns out to speak Hawser after all. The magic has been read, and nothing after it. */
     interface LateHello {
         /**
-         * Returns true if the connection goes on elsewhere, so that the pipe ends cleanly, and false to have it fail.
+         * Returns true if the socket has been handed over to Hawser's handshake, and the pipe then ends cleanly.
+         * Returns false to make the pipe fail.
          *
-         * @param untouched whether the peer has heard nothing from this end
+         * @param untouched whether this end has neither written to the socket nor shut down its output
          */
         boolean take(boolean untouched) throws HawserException;
     }
@@ -37,10 +38,13 @@ final class PlainPipe implements Pipe, PlainSocket.Events {
     private boolean paused = true;
     private boolean hungUp;
 
-    /** The socket was readable when no read was wanted. Only then is the poller told, which saves system calls. */
+    /**
+     * Whether input is no longer polled. It is set only once the socket is readable while no read is wanted, and not at
+     * every pause, which saves system calls.
+     */
     private boolean ignoringInput;
 
-    /** The peer's first bytes, which were read to tell what it speaks, until the user wants them. */
+    /** The bytes that were read to identify the peer's protocol, held until the user resumes the pipe. */
     private byte @Nullable [] firstBytes;
 
     /** Null once the peer's first bytes are known not to be the magic. */
@@ -57,7 +61,10 @@ final class PlainPipe implements Pipe, PlainSocket.Events {
         this.transport = new Transport(false, socket.describe(), Optional.of("the connection is plain TCP"));
     }
 
-    /** With a {@code lateHello}, Hawser's hello is kept from the user, however late it comes and however it is cut. */
+    /**
+     * Opens a pipe on the socket. If {@code lateHello} is given, a Hawser hello never reaches the pipe's user, however
+     * late it arrives and however it is split across reads.
+     */
     static Pipe.Attempt open(PlainSocket socket, Pipe.Events events, @Nullable LateHello lateHello) {
         PlainPipe pipe = new PlainPipe(socket, events, lateHello);
         try {
@@ -74,7 +81,10 @@ final class PlainPipe implements Pipe, PlainSocket.Events {
         return pipe::abort;
     }
 
-    /** Like {@link #open}, for a listener's client. One that was only slow to say hello goes back to the listener. */
+    /**
+     * Like {@link #open}, for a listener's client. A Hawser client that was only slow to send its hello is returned to
+     * the listener, unless this end has already written to it or shut down its output.
+     */
     static Pipe.Attempt accept(PlainSocket client, Pipe.Events events, boolean mayBeHawser) {
         LateHello giveBack = untouched -> {
             if (untouched) {
@@ -105,7 +115,7 @@ final class PlainPipe implements Pipe, PlainSocket.Events {
         return socket.count(counter);
     }
 
-    /** A failed write leaves the pipe open, so that what the peer sent before it went can still be read. */
+    /** A failed write leaves the pipe open, so that what the peer sent before it closed can still be read. */
     @Override
     public int write(ByteBuffer[] parts, int count, long bytes) throws HawserException {
         checkOpen();
@@ -231,7 +241,10 @@ final class PlainPipe implements Pipe, PlainSocket.Events {
         }
     }
 
-    /** Returns true once the input is known to be an ordinary peer's. */
+    /**
+     * Reads the peer's first bytes. Returns true once they are known not to be Hawser's magic, if the socket is
+     * still open.
+     */
     private boolean readStart(LateHello policy) throws HawserException {
         boolean ended = !magic.read();
         if (ended && magic.bytes().length > 0) {

@@ -3,7 +3,7 @@ package dev.hawser.netty;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashMap;
 
-/** The servers that have lately been found not to speak Hawser, so that not every connection troubles them with a hello. */
+/** The servers that were recently found not to speak Hawser, so that further connections to them skip the hello. */
 final class PlainServers {
     private static final long KEPT_NS = 60_000_000_000L;
     private static final int MAX_SERVERS = 4096;

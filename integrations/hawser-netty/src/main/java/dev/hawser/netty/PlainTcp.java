@@ -8,11 +8,11 @@ public enum PlainTcp {
     /** A peer that does not speak Hawser is refused. */
     NEVER,
     /**
-     * A server tells its clients apart by their first bytes. A client says Hawser's hello, and if that is not answered
-     * in kind, dials again; it then remembers the server for a minute. Neither hands a hello to its pipeline, however
-     * late it comes. See {@link HawserChannelOption#PLAIN_TCP_WAIT}.
+     * A server tells its clients apart by their first bytes. A client sends Hawser's hello. If the server does not
+     * answer with a hello, the client dials again with plain TCP, and remembers the server for a minute. Neither end
+     * passes a hello to its pipeline, however late the hello arrives. See {@link HawserChannelOption#PLAIN_TCP_WAIT}.
      */
     WHEN_NEEDED,
-    /** The peer is known not to speak Hawser, and hears nothing of it. */
+    /** The peer is known not to speak Hawser, and is sent nothing of Hawser's protocol. */
     ALWAYS
 }

@@ -9,9 +9,12 @@ import java.time.Duration;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Hawser's options on one channel, until it binds or connects. Thread-safe. */
+/** Hawser's options for one channel. They can be changed until the channel binds or connects. Thread-safe. */
 final class Settings {
-    /** A closed socket outlasts a pause of its peer, so a close gives up only on a peer that counts as lost. */
+    /**
+     * The default close-timeout of a channel. A closed TCP socket still delivers its bytes after its peer has paused,
+     * so this is long enough that a close gives up only on a peer that counts as lost.
+     */
     private static final Duration LINGER = Duration.ofMinutes(1);
 
     private Options chosen = Options.defaults();
@@ -56,7 +59,10 @@ final class Settings {
         return true;
     }
 
-    /** Settles them, on top of the event loop's and then of {@code implied}, which Netty's own options ask for. */
+    /**
+     * Computes the final options, and refuses later changes. The channel's own override {@code implied}, which are
+     * derived from Netty's options, and those override the node's.
+     */
     synchronized void fix(Options node, Options implied) {
         Options base = node.isSet(Option.CLOSE_TIMEOUT)
                 ? node
@@ -74,7 +80,10 @@ final class Settings {
         return chosen;
     }
 
-    /** Returns how long a silent peer is given to show that it speaks Hawser: 0 if none does, and -1 if all must. */
+    /**
+     * Returns how long a silent peer is given to show that it speaks Hawser: 0 if plain TCP is always used, and -1 if
+     * it never is.
+     */
     synchronized long plainPatienceNs() {
         return switch (rulesOutPlain(chosen) ? PlainTcp.NEVER : plain) {
             case NEVER -> -1;
@@ -83,7 +92,7 @@ final class Settings {
         };
     }
 
-    /** Takes a server's, for one of its children. */
+    /** Copies a server channel's settings to this child of it, and refuses later changes. */
     synchronized void inherit(Settings server) {
         synchronized (server) {
             chosen = server.chosen;

@@ -5,15 +5,15 @@ import dev.hawser.spi.eventloop.PlainSocket;
 import java.util.function.Consumer;
 
 /**
- * Finds out what a server is that has not answered a hello in time. Silence does not tell, since a Hawser server may only
- * be paused. So this shuts the socket's output: an ordinary server then hangs up, whereas a Hawser server first answers
- * the hello. Only a server that does neither by the deadline is judged by its silence.
+ * Finds out whether a server that has not answered a hello in time speaks Hawser. Silence proves nothing, since a
+ * Hawser server may only be paused. So the probe shuts down the socket's output: an ordinary server then hangs up,
+ * whereas a Hawser server first answers the hello. A server that does neither by the deadline is taken to be ordinary.
  */
 final class SilenceProbe implements PlainSocket.Events {
     enum Finding {
         HAWSER,
         ORDINARY,
-        /** The probe was closed before it knew. */
+        /** The socket was closed before the probe had a result. */
         NONE
     }
 
@@ -26,14 +26,15 @@ final class SilenceProbe implements PlainSocket.Events {
         this.magic = new MagicReader(server);
     }
 
-    /** {@code next} is told once the socket is closed. */
+    /** Starts the probe. {@code next} receives the finding once the socket is closed. */
     void start(long timeoutNs, Consumer<Finding> next) {
         try {
             server.openAsProbe(this);
             server.after(timeoutNs, this::onDeadline);
             prompt();
         } catch (HawserException _) {
-            // A new dial meets the same shortage, and reports it.
+            // The probe could not start, for lack of resources. This finding causes a new dial, which meets the same
+            // shortage and reports it.
             finding = Finding.HAWSER;
         }
         server.whenClosed(() -> next.accept(finding));

@@ -7,7 +7,7 @@ import java.nio.channels.UnresolvedAddressException;
 import java.nio.channels.UnsupportedAddressTypeException;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the addresses that Netty's users give as a socket would. */
+/** Interprets the addresses that Netty's users give, in the same way as a socket does. */
 final class SocketAddresses {
     private static final InetAddress ANY_IPV4 = InetAddress.ofLiteral("0.0.0.0");
     private static final InetAddress ANY_IPV6 = InetAddress.ofLiteral("::");
@@ -24,13 +24,13 @@ final class SocketAddresses {
         return inet;
     }
 
-    /** Either wildcard means both IP versions. */
+    /** Maps the IPv4 and the IPv6 wildcard to {@code ::}, which listens on both IP versions. */
     static InetSocketAddress toListenOn(SocketAddress address) {
         InetSocketAddress local = resolved(address);
         return local.getAddress().isAnyLocalAddress() ? new InetSocketAddress(ANY_IPV6, local.getPort()) : local;
     }
 
-    /** A wildcard means this host. */
+    /** Maps a wildcard to the loopback address. */
     static InetSocketAddress toDial(SocketAddress address) {
         InetSocketAddress remote = resolved(address);
         return remote.getAddress().isAnyLocalAddress()
@@ -38,7 +38,7 @@ final class SocketAddresses {
                 : remote;
     }
 
-    /** Returns null if the choice is left to the system. */
+    /** Returns the local address to bind before dialling, or null to let the system choose. */
     static @Nullable InetSocketAddress toDialFrom(@Nullable InetSocketAddress local, InetSocketAddress remote) {
         if (local == null || !local.getAddress().isAnyLocalAddress()) {
             return local;

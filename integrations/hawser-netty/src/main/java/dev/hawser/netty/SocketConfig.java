@@ -11,9 +11,11 @@ import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.socket.SocketChannelConfig;
 import java.util.Map;
 
-/** A connection's configuration. Of the socket options, only ALLOW_HALF_CLOSURE and an SO_LINGER of 0 have an effect. */
+/**
+ * A connection's configuration. Of the socket options, only ALLOW_HALF_CLOSURE and an SO_LINGER of 0 have an effect.
+ */
 final class SocketConfig extends SocketOptionsConfig implements SocketChannelConfig {
-    /** Netty's default of 64 KiB would cut the end off a full frame. */
+    /** Netty's default maximum of 64 KiB would split a full frame into two reads. */
     private static final int LARGEST_READ = 128 * 1024;
 
     private static final Map<ChannelOption<?>, Object> DEFAULTS = Map.of(

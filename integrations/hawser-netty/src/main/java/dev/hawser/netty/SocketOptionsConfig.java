@@ -8,8 +8,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * What both kinds of channel configure: Hawser's settings, and the socket options that bootstraps commonly set. Those are
- * kept and can be read back, so that an existing service needs no change.
+ * The configuration that client and server channels share: Hawser's settings, and the socket options that bootstraps
+ * commonly set. The socket options are stored and can be read back, so that an existing service needs no change.
  */
 abstract class SocketOptionsConfig extends DefaultChannelConfig {
     final Settings settings = new Settings();

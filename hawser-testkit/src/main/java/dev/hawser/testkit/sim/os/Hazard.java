@@ -1,6 +1,9 @@
 package dev.hawser.testkit.sim.os;
 
-/** Mischief that strikes at a rate. None of it breaks a promise of the fabric, so none of it excuses a lost message. */
+/**
+ * A disturbance that occurs at random, at a set rate. Each stays within the fabric's contract, so the engine must lose
+ * no message because of one.
+ */
 public enum Hazard {
     /** A packet, a completion or a wake-up takes up to 5 ms longer, so that events change order. */
     DELAY,
@@ -14,7 +17,10 @@ public enum Hazard {
     SHORT_COUNT,
     /** A flushed request gives no completion. */
     LOST_FLUSH,
-    /** RDMA-CM on InfiniBand or RoCE leaves out ESTABLISHED or DISCONNECTED, or says UNREACHABLE for the former. */
+    /**
+     * RDMA-CM on InfiniBand or RoCE leaves out ESTABLISHED or DISCONNECTED, or reports UNREACHABLE in place
+     * of ESTABLISHED.
+     */
     LOST_CM_EVENT,
     /** An asynchronous event, a connect request or a final event of RDMA-CM comes a second time. */
     REPEATED_EVENT

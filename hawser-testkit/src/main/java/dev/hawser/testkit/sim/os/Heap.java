@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The arrays behind a world's memory. An array cannot refuse access once freed, so it is wiped and set aside: a late
- * read finds no message in it, and a late write is found before it is used again.
+ * The arrays behind a world's memory. An array cannot refuse access once freed, so it is zeroed and set aside: a read
+ * after free finds no message, and a write after free is detected before the array is reused.
  */
 final class Heap {
     private static final long MAX_KEPT_WORDS = 8 << 20;
@@ -92,7 +92,10 @@ final class Heap {
         }
     }
 
-    /** Returns whether there was anything to wipe. Most of a slab is never touched, and reading is the cheaper. */
+    /**
+     * Zeroes an array, and returns whether any of it was non-zero. It compares first, because most of a slab is never
+     * touched and reading is cheaper than writing.
+     */
     private static boolean wipe(long[] array) {
         boolean written = false;
         for (int from = 0; from < array.length; from += ZEROS.length) {

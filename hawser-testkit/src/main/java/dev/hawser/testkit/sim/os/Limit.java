@@ -1,6 +1,6 @@
 package dev.hawser.testkit.sim.os;
 
-/** How much of something a process uses, and may use. */
+/** A process's use of one resource, and its limit. */
 public final class Limit {
     private long maximum = Long.MAX_VALUE;
     private long used;

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A simulated computer's name and network interfaces, and which other machines its packets fail to reach. */
 public final class Machine {
-    /** What a partition can stop. */
+    /** The kinds of traffic that a network partition can block. */
     public enum Traffic {
         TCP,
         RDMA
@@ -65,7 +65,9 @@ public final class Machine {
         return address.isLoopbackAddress() ? Optional.of(LOOPBACK) : Optional.ofNullable(addresses.get(address));
     }
 
-    /** Returns the local address that shares the longest prefix with the remote one, or null if none is of its family. */
+    /**
+     * Returns the local address that shares the longest prefix with the remote one, or null if none is of its family.
+     */
     public @Nullable InetAddress sourceFor(InetAddress remote) {
         if (has(remote)) {
             return remote;

@@ -3,7 +3,10 @@ package dev.hawser.testkit.sim.os;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** Memory that is sure to stay, and so can be registered: the fabric's own, or an application's while it is held. */
+/**
+ * Memory that cannot be freed unexpectedly, and so can be registered: the fabric's own, or an application's while a
+ * {@link SimHold} holds it.
+ */
 public abstract class Pages extends SimHandle {
     private int requests;
 
@@ -16,10 +19,13 @@ public abstract class Pages extends SimHandle {
         requests += change;
     }
 
-    /** {@code base} is the part's array, or null if it shows none. */
+    /**
+     * Returns whether a segment lies in this memory. {@code base} is the segment's backing array, or null if it
+     * exposes none.
+     */
     abstract boolean holds(MemorySegment part, @Nullable Object base);
 
-    /** Nothing stops a process from freeing memory that it could not deregister. */
+    /** Returns true, since a process can free memory even if it failed to deregister that memory. */
     @Override
     protected final boolean takesDependentsAlong() {
         return true;

@@ -6,7 +6,7 @@ import dev.hawser.internal.fabric.Handle;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Something that a process holds. It enforces the order of destruction, and that nothing is used once closed. */
+/** A resource that a process holds. It enforces the order of destruction, and that nothing is used once closed. */
 public abstract class SimHandle implements Handle {
     protected final SimProcess process;
     protected final World world;
@@ -52,7 +52,7 @@ public abstract class SimHandle implements Handle {
         process.enter(call);
     }
 
-    /** Records a violation, and returns for throwing what the most forgiving device would report. */
+    /** Records a violation, and returns for the caller to throw the error that the most lenient device would report. */
     public final FabricException misuse(Call call, int errno, String rule) {
         world.violation(this, call.function() + ": " + rule);
         return new FabricException(call.function(), errno);
@@ -78,7 +78,7 @@ public abstract class SimHandle implements Handle {
         reclaim();
     }
 
-    /** Releases the handle and all that depends on it, as the kernel does, which cannot fail. */
+    /** Releases the handle and all that depends on it, as the kernel does when a process exits. This cannot fail. */
     protected final void reclaim() {
         if (closed) {
             return;

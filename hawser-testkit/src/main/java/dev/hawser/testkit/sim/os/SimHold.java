@@ -7,11 +7,11 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An application's arena, for as long as any claim on it is open. It cannot make the arena refuse to close, as Linux's
- * does, so it reports one that was closed.
+ * A hold on an application's arena, which lasts while any claim on it is open. The Linux fabric's hold makes closing
+ * the arena throw. This one cannot do that, so it reports a violation if the arena was closed.
  */
 public final class SimHold extends Pages {
-    private static final Thread STRANGER = Thread.ofPlatform().unstarted(() -> {});
+    private static final Thread OTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
 
     private final MemorySegment.Scope scope;
     private int claims;
@@ -40,7 +40,7 @@ public final class SimHold extends Pages {
     /** A heap segment counts as an arena of its own, together with its slices. */
     public static Handle claim(SimProcess process, MemorySegment memory) throws FabricException {
         process.enter(Call.HOLD);
-        if (!memory.scope().isAlive() || !memory.isAccessibleBy(STRANGER)) {
+        if (!memory.scope().isAlive() || !memory.isAccessibleBy(OTHER_THREAD)) {
             throw process.failure(Call.HOLD, Errno.EFAULT);
         }
         SimHold hold = process.blocks().stream()

@@ -27,7 +27,7 @@ public final class SimPoller extends SimHandle implements Poller {
         return new SimPoller(process);
     }
 
-    /** Names who is told whenever a thread that slept here would wake. */
+    /** Sets the callback that runs whenever a thread sleeping in this poller would wake. */
     public void onSignal(Runnable listener) {
         onSignal = listener;
     }

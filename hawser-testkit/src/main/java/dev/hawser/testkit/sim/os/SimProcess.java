@@ -88,7 +88,9 @@ public final class SimProcess {
         }
     }
 
-    /** Returns, for throwing, a failure that the caller could not have avoided. */
+    /**
+     * Returns, for the caller to throw, a failure that is not a violation: the calling code could not have avoided it.
+     */
     public FabricException failure(Call call, int errno) {
         FabricException failure = new FabricException(call.function(), errno);
         world.log(this, "fails", failure.getMessage());

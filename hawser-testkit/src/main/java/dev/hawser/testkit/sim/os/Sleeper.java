@@ -4,7 +4,7 @@ import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A thread of a process that may block in a call. It is a real thread, but it runs only while the world's own waits
+ * A thread of a process that may block in a call. It is a real thread, but it runs only while the world's thread waits
  * for it, so a run stays deterministic.
  */
 public final class Sleeper {
@@ -31,12 +31,12 @@ public final class Sleeper {
         sleeper.hasStopped.acquireUninterruptibly();
     }
 
-    /** Returns the caller's, or null if the caller must not block. */
+    /** Returns the calling thread's sleeper, or null if that thread must not block. */
     public static @Nullable Sleeper current() {
         return CURRENT.get();
     }
 
-    /** Blocks the caller, which is this thread, until {@link #wake}. */
+    /** Blocks until {@link #wake}. Only this sleeper's own thread may call it. */
     public void sleep() {
         process.world().sleepers().add(this);
         hasStopped.release();

@@ -12,10 +12,11 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Virtual time, chance, and the record of what happened.
+ * Virtual time, the seeded random source, and the trace of a run.
  *
- * <p>Hardware events move packets and completions, and never call the engine. Software events run its threads. A fabric
- * call takes time, in which hardware events go on, so a completion can land between any two calls of one turn.
+ * <p>Hardware events move packets and completions, and never call the engine. Software events run the engine's threads.
+ * A fabric call takes time, during which hardware events continue, so a completion can arrive between any two calls of
+ * one turn.
  */
 public final class World {
     private static final long MAX_DELAY_NS = 5_000_000;
@@ -50,7 +51,10 @@ public final class World {
         return trace;
     }
 
-    /** Returns whether an offloaded call is blocked. The kernel ends that in time, and nothing else can. */
+    /**
+     * Returns whether an offloaded call is blocked. Such a call returns only when the simulated kernel completes it or
+     * times out.
+     */
     public boolean hasBlockedThreads() {
         return !sleepers.isEmpty();
     }
@@ -68,7 +72,10 @@ public final class World {
         heap.guard();
     }
 
-    /** Allows what other programs' wires do, and Hawser's must not: empty SENDs, and SENDs that do not wait their turn. */
+    /**
+     * Permits what the Ceph and easyRDMA protocols may do and Hawser's must not: an empty SEND, a SEND that finds no
+     * receive or too small a one, and on iWARP a first SEND from the accepting side.
+     */
     public void allowForeignWires() {
         foreignWires = true;
     }
@@ -145,7 +152,9 @@ public final class World {
         trace.add(nowNs, subject, event, null, first, second);
     }
 
-    /** Returns an error that a test is about to throw into the engine, which may therefore log it. */
+    /**
+     * Marks and returns an error that a test is about to throw into the engine, so that logging it is not a violation.
+     */
     public <T extends Throwable> T inject(T error) {
         log("test", "INJECTS", error.getClass().getSimpleName());
         injected.add(error);
@@ -156,7 +165,7 @@ public final class World {
         return injected.contains(error);
     }
 
-    /** Records a broken rule. It fails the run whether or not the culprit notices. */
+    /** Records a broken rule. It fails the run whether or not the code that broke the rule notices. */
     public void violation(Object subject, String rule) {
         log(subject, "VIOLATION:", rule);
         if (violations.size() < MAX_VIOLATIONS) {

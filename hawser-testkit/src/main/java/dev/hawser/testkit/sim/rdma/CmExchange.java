@@ -45,7 +45,7 @@ final class CmExchange {
 
         this.world = dialer.port.device().machine().world();
         this.iwarp = dialer.port.isIwarp();
-        // The port is known once the request has arrived.
+        // The dialer's port is a placeholder. onRequest sets the acceptor's real port when the request arrives.
         this.acceptor = new CmSide(dialer.port, target.getAddress());
     }
 
@@ -107,7 +107,7 @@ final class CmExchange {
         }
     }
 
-    /** Returns a second request with the same private data, whose answer nobody hears. */
+    /** Returns a second request with the same private data, whose answer reaches no dialer. */
     private CmExchange repeated() {
         CmExchange copy = new CmExchange(network, new CmSide(dialer.port, dialer.address), target);
         copy.dialer.data = dialer.data;
@@ -120,7 +120,7 @@ final class CmExchange {
     private void connectReturns(int errno) {
         if (connecting != null) {
             connectErrno = errno;
-            // So late that the id's events can come first.
+            // The delay can be long enough for the id's events to arrive before the connect call returns.
             connecting.wake(world.random().nextLong(8 * LATENCY_NS));
             connecting = null;
             if (errno != 0) {
@@ -181,7 +181,7 @@ final class CmExchange {
         }
     }
 
-    /** One side has rejected or closed. */
+    /** Ends one side, which has rejected, disconnected or closed, and notifies the other. */
     void leave(CmSide side) {
         if (!side.end()) {
             return;
@@ -212,7 +212,7 @@ final class CmExchange {
         if (side == dialer && connecting != null) {
             connectReturns(Errno.ETIMEDOUT);
         } else if (!side.isOver()) {
-            // Soft-RoCE may never say so.
+            // Soft-RoCE may never report the timeout.
             if (iwarp || !side.port.device().profile().software()) {
                 side.raise(iwarp ? CmEvent.Kind.CONNECT_ERROR : CmEvent.Kind.UNREACHABLE, -Errno.ETIMEDOUT);
             }
@@ -236,7 +236,7 @@ final class CmExchange {
         } else if (resends < RESENDS && !from.port.device().isRemoved()) {
             world.hardwareAfter(RESEND_NS, () -> deliver(from, resends + 1));
         } else {
-            // What stays in the outbox keeps anything further from being sent.
+            // The undelivered messages stay in the outbox, which stops send from starting another delivery.
             giveUp(from);
         }
     }

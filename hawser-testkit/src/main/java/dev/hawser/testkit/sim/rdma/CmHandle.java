@@ -18,7 +18,10 @@ import java.util.EnumSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What listening and connecting ids share: their events, and that each call is out of turn unless they take it. */
+/**
+ * The base of listening and connecting ids. It delivers their events, and treats each call as out of turn unless a
+ * subclass overrides it.
+ */
 abstract class CmHandle extends SimHandle implements CmId {
     private static final long REPEAT_NS = 30_000;
     private static final Set<CmEvent.Kind> TERMINAL = EnumSet.of(
@@ -26,7 +29,7 @@ abstract class CmHandle extends SimHandle implements CmId {
 
     final SimCmChannel channel;
     final int trafficClass;
-    private boolean deaf;
+    private boolean eventsStopped;
 
     CmHandle(SimProcess process, Kind kind, SimCmChannel channel, int trafficClass) {
         super(process, kind, channel);
@@ -37,7 +40,7 @@ abstract class CmHandle extends SimHandle implements CmId {
     /** Returns the port that it is bound to, if any. */
     abstract @Nullable Port boundTo();
 
-    /** The application has seen an event. */
+    /** Called when the application has fetched an event of this id. */
     void fetched(CmEvent.Kind kind) {}
 
     final void raise(CmEvent.Kind kind, int status) {
@@ -51,15 +54,15 @@ abstract class CmHandle extends SimHandle implements CmId {
         }
     }
 
-    /** Its close has begun. */
+    /** Drops this id's pending and future events, because its close has begun. */
     final void stopEvents() {
-        deaf = true;
+        eventsStopped = true;
         channel.withdraw(this);
     }
 
     private void add(CmEvent.Kind kind, int status, byte[] data) {
         Port port = boundTo();
-        if (!deaf && (port == null || !port.device().losesCmEvent(kind))) {
+        if (!eventsStopped && (port == null || !port.device().losesCmEvent(kind))) {
             channel.add(this, kind, status, data, null);
         }
     }

@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What the kernels' connection managers know between them: who listens where, and which ids are open. */
+/** The state that all machines' connection managers share: who listens where, and which ids are open. */
 final class CmNetwork {
     private static final int FIRST_FREE_PORT = 61_000;
 
@@ -29,7 +29,10 @@ final class CmNetwork {
         return null;
     }
 
-    /** Gives out the lowest free port, so that a late request meets the next listener. */
+    /**
+     * Returns the lowest free port number. Numbers are thus reused at once, and a late request can reach a
+     * newer listener.
+     */
     int freePort(Port port, InetAddress address) {
         int number = FIRST_FREE_PORT;
         while (listenerAt(port, new InetSocketAddress(address, number)) != null) {

@@ -16,7 +16,9 @@ import java.util.Queue;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One kernel's half of a connection through RDMA-CM. It exists before its id is fetched, and after that is closed. */
+/**
+ * One kernel's half of a connection through RDMA-CM. It exists before its id is fetched, and after the id is closed.
+ */
 final class CmSide {
     private static final long WAKE_UP_NS = 5_000;
     private static final int PADDED_BYTES = 56;
@@ -24,7 +26,7 @@ final class CmSide {
     final InetAddress address;
     final int psn;
     Port port;
-    /** What its connect or its accept said. An iWARP driver takes the read depths from there. */
+    /** The one-sided settings of this side's connect or accept. An iWARP driver takes the read depths from them. */
     OneSided announced = OneSided.NONE;
 
     /** The private data of its connect, accept or reject. */
@@ -33,7 +35,7 @@ final class CmSide {
     @Nullable
     SimQueuePair queuePair;
 
-    /** The messages that it has yet to get across, in order. */
+    /** The messages that this side has yet to deliver, in order. */
     final Queue<Runnable> outbox = new ArrayDeque<>();
 
     private final List<Consumer<SimCmId>> early = new ArrayList<>(0);
@@ -65,9 +67,9 @@ final class CmSide {
         return over;
     }
 
-    /** Only iWARP carries the length of private data. */
-    void say(byte[] words) {
-        data = Arrays.copyOf(words, port.isIwarp() ? words.length : PADDED_BYTES);
+    /** Sets the private data. Only iWARP carries its length; InfiniBand and RoCE pad it to a fixed size. */
+    void say(byte[] privateData) {
+        data = Arrays.copyOf(privateData, port.isIwarp() ? privateData.length : PADDED_BYTES);
     }
 
     void raise(CmEvent.Kind kind, int status) {
@@ -87,7 +89,7 @@ final class CmSide {
         wakeCloser();
     }
 
-    /** Returns false if it was over already. On iWARP the queue pair goes with the connection. */
+    /** Ends this side, and returns false if it had ended already. On iWARP its queue pair also goes to ERROR. */
     boolean end() {
         if (over) {
             return false;
@@ -120,13 +122,13 @@ final class CmSide {
         }
     }
 
-    /** Has the application's thread move a queue pair to RTS, on InfiniBand and RoCE. */
+    /** Moves a queue pair to RTS through calls on the application's thread, as on InfiniBand and RoCE. */
     void connect(SimQueuePair own, CmSide peer, int trafficClass, CmTuning tuning) throws FabricException {
         own.modify(readyToReceive(peer, tuning.trafficClass() == 0 ? trafficClass : tuning.trafficClass(), tuning));
         own.modify(readyToSend(tuning));
     }
 
-    /** Does the same as an iWARP driver does, which cannot fail. */
+    /** Moves the queue pair to RTS as an iWARP driver does. This cannot fail. */
     void connectByDriver(CmSide peer, boolean sendsFirst) {
         // As TCP does, iWARP resends for far longer than anyone waits.
         CmTuning tuning = new CmTuning(0, 0, 64, 1024, 0, 16, 7, 0, announced);

@@ -1,4 +1,8 @@
 package dev.hawser.testkit.sim.rdma;
 
-/** @param slots how many slots of its work queue are free once it is polled: its own, and earlier unsignalled ones */
+/**
+ * An entry of a completion queue.
+ *
+ * @param slots how many slots of its work queue become free when it is polled: its own, and earlier unsignalled ones
+ */
 record Completion(WorkQueue queue, long workId, int status, int byteLength, int slots) {}

@@ -68,7 +68,7 @@ public final class Device {
         return Collections.unmodifiableList(transitions);
     }
 
-    /** Pulls the device out. Its open contexts stay, and are of no more use. */
+    /** Pulls the device out. Its contexts stay open, but cannot create anything more. */
     public void remove() {
         world.log(this, "REMOVED");
         removed = true;
@@ -88,7 +88,7 @@ public final class Device {
         }
     }
 
-    /** Keeps events of RDMA-CM from the application. It is asked once for each. */
+    /** Drops the RDMA-CM events that match the predicate, which is tested once for each event. */
     public void loseCmEvents(Predicate<CmEvent.Kind> which) {
         lostCmEvents = which;
     }
@@ -117,7 +117,10 @@ public final class Device {
         return openNs > 0 || profile.link() == Profile.Link.IWARP;
     }
 
-    /** Lets the time of an open pass. A loop cannot sleep, so on a loop it holds up the whole world. */
+    /**
+     * Blocks the caller for the time that opening takes. A simulated loop cannot sleep, so on a loop this stalls the
+     * threads of every process.
+     */
     void awaitOpen() {
         Sleeper caller = Sleeper.current();
         if (openNs > 0 && caller != null) {

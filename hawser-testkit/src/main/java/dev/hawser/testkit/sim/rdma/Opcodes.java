@@ -4,7 +4,7 @@ import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.QueuePairHandle;
 import org.jspecify.annotations.Nullable;
 
-/** What a READ and a bind must keep to when they are posted. */
+/** The rules that a READ or a window bind must obey when it is posted. */
 final class Opcodes {
     private Opcodes() {}
 

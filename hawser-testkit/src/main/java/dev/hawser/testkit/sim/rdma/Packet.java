@@ -19,10 +19,13 @@ sealed interface Packet {
     @SuppressWarnings("ArrayRecordComponent")
     record Write(int psn, int mtu, long address, int key, byte[] bytes) implements Message {}
 
-    /** Its {@code depth} is how many READs its sender may have on the wire. */
+    /** An RDMA READ request. {@code depth} is how many READs its sender may have outstanding. */
     record Read(int psn, int mtu, long address, int key, int length, int depth) implements Message {}
 
-    /** Answers the READ at {@code psn}, and confirms what came before it. Its bytes are taken when it arrives. */
+    /**
+     * Answers the READ at {@code psn}, and confirms what came before it. The requester fetches the bytes only
+     * on arrival.
+     */
     record Response(int psn, Supplier<byte[]> bytes) implements Packet {}
 
     /** Confirms the message that starts at {@code psn}, and all before it except a READ. */

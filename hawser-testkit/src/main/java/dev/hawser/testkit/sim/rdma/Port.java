@@ -104,7 +104,7 @@ public final class Port {
         gids.put(entry.index(), new Slot(entry, vlan));
     }
 
-    /** Empties slots, or makes them unreadable, which looks the same. */
+    /** Removes GID table entries. This also simulates unreadable entries, which look the same to the engine. */
     public void removeGids(Predicate<GidEntry> which) {
         gids.values().removeIf(slot -> which.test(slot.entry));
         device.raise(new DeviceEvent(DeviceEvent.Kind.OTHER, number, "IBV_EVENT_GID_CHANGE"));
@@ -199,7 +199,10 @@ public final class Port {
         return addresses.contains(address);
     }
 
-    /** Returns the entry that RDMA-CM picks for one of the port's addresses. If it is gone, no slot has that index. */
+    /**
+     * Returns the entry that RDMA-CM picks for one of the port's addresses. If the entry has been removed, the result
+     * has the index of an empty slot.
+     */
     GidEntry gidFor(InetAddress address) {
         boolean roce = device.profile().link() == Profile.Link.ROCE;
         return gids().stream()

@@ -3,7 +3,7 @@ package dev.hawser.testkit.sim.rdma;
 import java.util.List;
 
 /**
- * What sets one model of device apart.
+ * The limits and features of one model of device.
  *
  * @param software whether it is a kernel module: it leaves a destroyed queue pair's completions in the queue, does not
  *     pin its rings, takes time between the check of a remote key and the copy, and is removed without an event

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A work request, from staging until the device has let go of its memory. */
+/** A work request, from staging until the device no longer accesses its memory. */
 final class Request {
     /** A scatter entry. Its region is null if the key or the bounds are wrong. */
     record Entry(@Nullable SimRegion region, long offset, int length) {}
@@ -33,7 +33,7 @@ final class Request {
 
     @Nullable
     SimWindow invalidated;
-    /** The device needs no more of its memory. It completes once those before it have. */
+    /** Whether the device has finished with the request's memory. The request completes once all earlier ones have. */
     boolean done;
     /** The bytes of a SEND or a WRITE as they were when it was posted. */
     byte[] bytes = NOTHING;
@@ -73,7 +73,7 @@ final class Request {
         return true;
     }
 
-    /** Counts this request in or out of its regions. */
+    /** Adds {@code change} to the count of outstanding requests in each region that this request uses. */
     void countInRegions(int change) {
         if (binding != null) {
             binding.region().countRequests(change);
@@ -107,7 +107,10 @@ final class Request {
         return false;
     }
 
-    /** Spoils the destination of a mapped receive or READ, which is the device's from the moment it is posted. */
+    /**
+     * Overwrites the destination of a mapped receive or READ with a pattern, since the device owns that memory from the
+     * moment of posting.
+     */
     void scribble() {
         target().fill(SCRIBBLE);
     }

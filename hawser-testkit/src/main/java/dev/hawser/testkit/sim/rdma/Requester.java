@@ -11,8 +11,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sending half of a reliable connection: transmission, go-back-N, and the two retry counters. A send's memory has to
- * stay as it was until the peer's device has acknowledged it, since any retransmission reads it again.
+ * The sending half of a reliable connection: transmission, go-back-N, and the two retry counters. A send's memory has
+ * to stay as it was until the peer's device has acknowledged it, since any retransmission reads it again.
  */
 final class Requester {
     private static final long FETCH_NS = 1_000;
@@ -25,7 +25,10 @@ final class Requester {
     private final World world;
     private final Transition.ReadyToSend attributes;
     private final Port port;
-    /** What the peer has not answered, oldest first. Unlike the queue, it keeps an iWARP WRITE that has completed. */
+    /**
+     * The requests that the peer has not acknowledged, oldest first. Unlike the work queue, this keeps an iWARP WRITE
+     * that has already completed locally.
+     */
     private final List<Request> unconfirmed = new ArrayList<>();
 
     private final int mtu;
@@ -85,7 +88,10 @@ final class Requester {
         }
     }
 
-    /** Returns false if the request has to wait, or has failed. A failure waits until it is the oldest. */
+    /**
+     * Returns false if the request has to wait, or has failed. A failure is reported only once the request is
+     * the oldest.
+     */
     private boolean transmit(Request request) {
         if (request.isLocal()) {
             request.done = request.done
@@ -165,7 +171,10 @@ final class Requester {
         return null;
     }
 
-    /** Returns false if it meets a READ, whose response must then have been lost. */
+    /**
+     * Confirms the requests before {@code subject}. Returns false if one is a READ, whose response must then have
+     * been lost.
+     */
     private boolean confirmBefore(Request subject) {
         while (unconfirmed.getFirst() != subject) {
             if (unconfirmed.getFirst().opcode == Opcode.READ) {
@@ -182,7 +191,7 @@ final class Requester {
 
     private void place(byte[] bytes, Request read) {
         if (read.opcode != Opcode.READ || bytes.length != read.length) {
-            return; // It was meant for an earlier queue pair with this number.
+            return; // The response is for an earlier queue pair with this number.
         }
         if (!read.isMapped()) {
             fail(WorkStatus.LOCAL_PROTECTION);
@@ -271,7 +280,8 @@ final class Requester {
     }
 
     private void fail(int status) {
-        // An iWARP WRITE has completed by now, and siw does not say why a READ was refused. The rest is flushed.
+        // Report no error status for an iWARP WRITE, which has completed already, or for a READ refused on siw, which
+        // gives no reason. The remaining requests are flushed.
         boolean siw = port.isIwarp() && port.device().profile().software();
         if (!unconfirmed.getFirst().done && !(siw && status == WorkStatus.REMOTE_ACCESS)) {
             queue.fail(status);

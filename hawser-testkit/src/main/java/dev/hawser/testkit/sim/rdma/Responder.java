@@ -19,14 +19,14 @@ final class Responder {
     private final WorkQueue queue;
     private final World world;
     private final Path path;
-    /** The messages that wait behind a copy. */
+    /** The messages that wait for a software device's copy to finish. */
     private final ArrayDeque<Packet.Message> backlog = new ArrayDeque<>();
     /** The PSNs of the READs that it can still serve again. */
     private final ArrayDeque<Integer> recentReads = new ArrayDeque<>();
 
     private int expectedPsn;
-    private boolean complained;
-    /** Where a software device has passed a key and has yet to copy. */
+    private boolean nakSent;
+    /** The memory for which a software device has checked the remote key but not yet done the copy. */
     private @Nullable Pages copyingIn;
 
     Responder(SimQueuePair queuePair, WorkQueue queue, World world, Path path) {
@@ -42,7 +42,7 @@ final class Responder {
         drain();
     }
 
-    /** Gives up the copy that is under way, as only the queue pair's destruction does. */
+    /** Ends the copy that is under way. Only destroying the queue pair ends one before it has run. */
     void endCopy() {
         if (copyingIn != null) {
             copyingIn.countRequests(-1);
@@ -61,8 +61,8 @@ final class Responder {
         if (ahead == 0) {
             execute(message);
         } else if (ahead < HALF_PSN_RANGE) {
-            if (!complained) {
-                complained = true;
+            if (!nakSent) {
+                nakSent = true;
                 queuePair.emit(new Packet.Gap(expectedPsn));
             }
         } else if (!(message instanceof Packet.Read read)) {
@@ -86,7 +86,7 @@ final class Responder {
 
     private void advance(Packet.Message message, int length) {
         expectedPsn = Packet.psnAfter(expectedPsn, length, message.mtu());
-        complained = false;
+        nakSent = false;
     }
 
     private void receive(Packet.Send send) {
@@ -94,7 +94,7 @@ final class Responder {
             if (!world.allowsForeignWires()) {
                 world.violation(queue, "receiver not ready: a SEND arrived with no receive posted");
             }
-            complained = true;
+            nakSent = true;
             queuePair.emit(new Packet.NotReady(send.psn(), path.attributes().rnrTimer()));
             return;
         }
@@ -154,7 +154,8 @@ final class Responder {
         access(read, AccessFlags.REMOTE_READ, read.key(), read.address(), read.length(), memory -> {
             path.port().countOneSided(first ? read.length() : 0);
             byte[] now = memory.toArray(ValueLayout.JAVA_BYTE);
-            // siw hands TCP the pages themselves, and nothing that its process does can take them back.
+            // siw gives TCP the pages by reference, so the response carries whatever they hold when it arrives. The
+            // process cannot take them back.
             boolean byReference = path.port().isIwarp()
                     && path.port().device().profile().software()
                     && read.length() >= SIW_ZERO_COPY_BYTES;
@@ -187,7 +188,7 @@ final class Responder {
         copyingIn = pages;
         pages.countRequests(1);
         world.hardwareAfter(world.latencyNs(path.port().device().copyNs()), () -> {
-            // Memory that is gone has been reported by whatever freed it.
+            // If the memory was freed meanwhile, the violation was reported at that point.
             if (copyingIn != null && memory.scope().isAlive()) {
                 copy.accept(memory);
             }

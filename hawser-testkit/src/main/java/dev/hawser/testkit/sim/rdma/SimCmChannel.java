@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** An RDMA-CM event channel. A connect request becomes an id only when it is fetched. */
 final class SimCmChannel extends SimPollable implements CmChannel {
-    /** {@code id} is the listener's for a request. */
-    @SuppressWarnings("ArrayRecordComponent") // Two events are the same only if they are one.
+    /** An event that has not been fetched. For a connect request, {@code id} is the listener's. */
+    @SuppressWarnings("ArrayRecordComponent") // The arrays are meant to be compared by identity.
     private record Waiting(
             CmHandle id,
             CmEvent.Kind kind,

@@ -16,8 +16,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One side's id for a connection. A call that the events seen so far do not allow is a violation. One that the peer or
- * the device has overtaken merely fails.
+ * One side's id for a connection. A call that the events seen so far do not allow is a violation. A call that is
+ * invalid only because of something that the peer or the device has done since merely fails.
  */
 final class SimCmId extends CmHandle {
     private enum Step {
@@ -81,7 +81,8 @@ final class SimCmId extends CmHandle {
             case ADDR_RESOLVED -> Step.ADDRESS_KNOWN;
             case ROUTE_RESOLVED -> Step.ROUTE_KNOWN;
             case CONNECT_RESPONSE -> Step.ANSWERED;
-            // On iWARP another thread may be about to connect, and cannot know of it.
+            // On iWARP another thread may be about to connect, and cannot know of the removal, so connect
+            // stays allowed.
             case DEVICE_REMOVAL ->
                 step == Step.ROUTE_KNOWN && Objects.requireNonNull(port).isIwarp() ? step : Step.DONE;
             default -> Step.DONE;

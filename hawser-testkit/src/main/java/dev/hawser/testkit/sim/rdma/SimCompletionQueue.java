@@ -20,7 +20,7 @@ final class SimCompletionQueue extends SimHandle implements CompletionQueue {
     private final long pinnedBytes;
     private final ArrayDeque<Completion> entries = new ArrayDeque<>();
     private final List<Completion> polled = new ArrayList<>();
-    /** The entries, and the requests that would each add one if their queue pair failed now. */
+    /** The number of entries, plus the posted requests that would each add one if their queue pair failed now. */
     private int owed;
 
     private boolean armed;

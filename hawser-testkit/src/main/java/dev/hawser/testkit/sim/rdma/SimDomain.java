@@ -104,7 +104,7 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
         if (writing && memory.isReadOnly()) {
             throw misuse(call, Errno.EFAULT, "the memory is read-only");
         }
-        // Since 6.5 it does not pin a file on ext4 or xfs for writing. A program cannot know that beforehand.
+        // Since 6.5, Linux does not pin a file on ext4 or xfs for writing. A program cannot know that beforehand.
         if (writing && memory.isMapped()) {
             context.device.countRefusedFilePin();
             throw process.failure(call, Errno.EFAULT);

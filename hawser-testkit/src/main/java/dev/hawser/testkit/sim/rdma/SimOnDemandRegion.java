@@ -35,7 +35,7 @@ final class SimOnDemandRegion extends SimHandle implements OnDemandRegion {
         domain.context.needHardware(call);
     }
 
-    /** On Linux a view is nothing that could keep this open. */
+    /** Returns true, because on Linux a view is not a kernel object and cannot keep the registration open. */
     @Override
     protected boolean takesDependentsAlong() {
         return true;

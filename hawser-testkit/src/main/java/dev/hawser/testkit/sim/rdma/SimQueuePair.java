@@ -109,13 +109,16 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         }
     }
 
-    /** On iWARP, ties it to an id, which must be closed first and is told when this fails. */
+    /**
+     * On iWARP, ties this queue pair to an RDMA-CM id. The id must be closed first, and is told when the queue
+     * pair fails.
+     */
     void tieTo(BooleanSupplier open, Runnable failed) {
         idIsOpen = open;
         onError = failed;
     }
 
-    /** Goes from INIT to RTS as an iWARP driver has it do. */
+    /** Moves from INIT straight to RTS, as an iWARP driver does when it connects. */
     void connectByDriver(Transition.ReadyToReceive rtr, Transition.ReadyToSend rts, boolean sendsFirst) {
         if (state != State.INIT) {
             world.violation(this, "was connected in " + state);
@@ -150,7 +153,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         enter(call);
         context.needDevice(call);
         if (state == State.ERROR) {
-            // The device may have got there by itself, a moment ago.
+            // Not a violation: the device may have entered ERROR by itself a moment ago.
             throw process.failure(call, Errno.EINVAL);
         }
         String rule = state == from
@@ -297,7 +300,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         if (request.binding != null && request.binding.length() > MemoryWindow.MAX_BYTES) {
             throw misuse(Call.POST_SENDS, Errno.EOPNOTSUPP, "mlx5 binds no more than 2 GiB");
         }
-        int readsIssued = requester == null ? 1 : requester.readsIssued(); // With none, it has failed and only flushes.
+        int readsIssued = requester == null ? 1 : requester.readsIssued(); // No requester: failed, only flushes.
         String rule = Opcodes.brokenRule(request, isIwarp(), readsIssued);
         if (rule != null) {
             throw misuse(Call.POST_SENDS, Errno.EINVAL, rule);
@@ -360,7 +363,7 @@ final class SimQueuePair extends SimHandle implements QueuePairHandle {
         onError.run();
     }
 
-    /** Fails for a reason of the device's own. */
+    /** Enters ERROR because of a fault in the device. */
     void breakDown() {
         breakDown("IBV_EVENT_QP_FATAL");
     }

@@ -10,7 +10,7 @@ import dev.hawser.testkit.sim.os.SimHandle;
 import dev.hawser.testkit.sim.os.SimProcess;
 import java.lang.foreign.MemorySegment;
 
-/** Registered memory, at an address of its own, which counts the requests that name it. */
+/** Registered memory, with a simulated address of its own. It counts the outstanding requests that use it. */
 final class SimRegion extends SimHandle implements MemoryRegion {
     final MemorySegment memory;
     final SimDomain domain;
@@ -77,7 +77,7 @@ final class SimRegion extends SimHandle implements MemoryRegion {
         if (domain.boundWindows().anyMatch(binding -> binding.region() == this)) {
             throw process.failure(call, Errno.EBUSY);
         }
-        // Against a queue pair that cannot be destroyed, deregistering is the only fence left.
+        // If a queue pair cannot be destroyed, deregistering is the only way left to stop its access, so it is allowed.
         if (requests > 0 && !domain.hasStuck(Kind.QUEUE_PAIR)) {
             world.violation(this, "deregistered while the device works on " + requests + " requests in it");
         }

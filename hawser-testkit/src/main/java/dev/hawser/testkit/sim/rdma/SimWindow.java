@@ -41,7 +41,7 @@ final class SimWindow extends SimHandle implements MemoryWindow {
         return binding;
     }
 
-    /** Carries out a bind, or returns false. That the window was closed meanwhile breaks no rule. */
+    /** Carries out a bind, or returns false. A window that was closed meanwhile fails the bind, but is no violation. */
     boolean bind(Binding asked) {
         String rule = brokenRule(asked);
         if (rule != null) {
@@ -54,7 +54,7 @@ final class SimWindow extends SimHandle implements MemoryWindow {
         return false;
     }
 
-    /** An invalidation is staged, so the next bind has another key. */
+    /** Called when an invalidation is staged, so that the next bind has a new key. */
     void nextKey() {
         if (++invalidations > KEYS) {
             world.violation(this, "a key of it has come round again, so a late request could use it");

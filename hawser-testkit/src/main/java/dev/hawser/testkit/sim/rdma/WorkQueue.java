@@ -13,7 +13,7 @@ import java.util.List;
 
 /**
  * A send or a receive queue. As on mlx5, a slot is free only once its completion, or a later one, has been polled.
- * Completions keep their order within the queue, and take their time independently of the other queue's.
+ * Completions keep their order within the queue, and their latency is independent of the queue pair's other queue.
  */
 final class WorkQueue {
     private static final long COMPLETION_LATENCY_NS = 500;

@@ -1,8 +1,9 @@
 /**
  * Simulated RDMA devices, the switch between them, and RDMA-CM. The world's thread runs them.
  *
- * <p>Every device takes the strict side wherever real ones differ, and records a violation for what even one of them
- * would punish. A {@link dev.hawser.testkit.sim.rdma.Profile} holds only limits and the habits that exclude each other.
+ * <p>Wherever real devices differ, every simulated device follows the strictest, and records a violation for anything
+ * that would fail on even one of them. A {@link dev.hawser.testkit.sim.rdma.Profile} holds only limits and behaviours
+ * that are mutually exclusive.
  */
 @NullMarked
 package dev.hawser.testkit.sim.rdma;

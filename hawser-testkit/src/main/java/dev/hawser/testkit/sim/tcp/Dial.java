@@ -26,10 +26,10 @@ final class Dial {
     }
 
     void start() {
-        world.hardwareAfter(world.latencyNs(Wire.LATENCY_NS), this::knock);
+        world.hardwareAfter(world.latencyNs(Wire.LATENCY_NS), this::sendSyn);
     }
 
-    private void knock() {
+    private void sendSyn() {
         if (dialer.isClosed()) {
             return;
         }
@@ -41,7 +41,7 @@ final class Dial {
                 || dialer.machine.obstacle(dialer.local.getAddress(), target, dialer.remote.getAddress()) != null
                 || !target.reaches(dialer.machine, Machine.Traffic.TCP)
                 || !answeredBy(target)) {
-            world.hardwareAfter(FIRST_RETRY_NS << attempts++, this::knock);
+            world.hardwareAfter(FIRST_RETRY_NS << attempts++, this::sendSyn);
         }
     }
 

@@ -6,7 +6,7 @@ import java.util.List;
 @FunctionalInterface
 public interface Tamper {
     /**
-     * Returns the pieces to deliver, each late enough to be read by itself.
+     * Returns the pieces to deliver, each delayed enough to be read separately.
      *
      * @param fromDialer whether the end that connected wrote the bytes
      * @param offset how many bytes that end wrote before

@@ -36,7 +36,7 @@ public final class TcpNetwork {
         bufferBytes = bytes;
     }
 
-    /** Sets what stands in the middle of the connections made from now on, or null for nothing. */
+    /** Sets the {@link Tamper} for the connections made from now on, or null for none. */
     public void tamper(@Nullable Tamper middle) {
         tamper = middle;
     }
@@ -51,7 +51,7 @@ public final class TcpNetwork {
                                         && machine.has(held.getAddress())));
     }
 
-    /** Takes a port for an iWARP listener, and returns what gives it back. */
+    /** Takes a port for an iWARP listener, and returns an action that frees the port. */
     public Runnable reserve(InetSocketAddress address) {
         reserved.add(address);
         return () -> reserved.remove(address);

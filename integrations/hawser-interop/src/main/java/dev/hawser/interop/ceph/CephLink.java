@@ -17,22 +17,31 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A stream's life. Whatever ends it calls {@link #end}, and the verdict is given once its queue pair has drained. */
+/**
+ * A stream's state machine. Every way of ending calls {@link #end}, and the outcome is reported once the queue pair
+ * has drained.
+ */
 final class CephLink extends Entry {
     private enum State {
         HANDSHAKE,
         OPEN,
-        /** This end is closing, and sends what is left. */
+        /** This end is closing, and is sending the bytes that remain. */
         DRAINING,
-        /** One end has closed or gone, and what is on the way gets a moment to arrive. */
+        /** One end has closed or gone. SENDs and acknowledgements in flight get a short time to arrive. */
         PARTING,
         ENDED
     }
 
-    /** Ceph takes the end of the socket for a fault, so it gets this long to see the empty SEND first. */
+    /**
+     * How long the TCP socket stays open after this end's empty SEND, which signals the close. Ceph treats the end of
+     * the socket as a fault, so it must see that SEND first.
+     */
     private static final long OWN_PARTING_NS = 1_000_000_000;
 
-    /** The end of the socket can overtake the peer's last SENDs, and those can overtake its acknowledgements. */
+    /**
+     * How long to wait after the peer has closed or gone. The end of its TCP socket can overtake its last SENDs, and
+     * those can overtake its acknowledgements of this end's SENDs.
+     */
     private static final long PEER_PARTING_NS = 250_000_000;
 
     final Input input;
@@ -41,7 +50,7 @@ final class CephLink extends Entry {
     final int bufferBytes;
     final CompletableFuture<Void> closed = new CompletableFuture<>();
 
-    /** Completes on this loop, or fails once all is released. */
+    /** Completes on this stream's loop when the handshake succeeds. Otherwise it fails once everything is released. */
     final CompletableFuture<CephLink> opened = new CompletableFuture<>();
 
     private final Runnable review = signal(this::review);
@@ -63,7 +72,12 @@ final class CephLink extends Entry {
         this.reason = closedHere();
     }
 
-    /** Takes over the socket, on the socket's loop, if it has {@code joined} the ledger. {@link #opened} hears the outcome in any case. */
+    /**
+     * Takes over the socket and starts the handshake. Call it on the socket's loop. {@link #opened} gets the outcome in
+     * every case.
+     *
+     * @param joined whether this stream was added to the owner tree; if not, it fails at once
+     */
     void start(boolean joined, boolean client, long deadlineNs) {
         if (!joined) {
             opened.completeExceptionally(reason);
@@ -97,13 +111,13 @@ final class CephLink extends Entry {
         return lostData;
     }
 
-    /** From any thread: this end writes and reads no more. */
+    /** Refuses further reads and writes. Any thread may call this. */
     void shut() {
         output.shut(closedHere());
         input.shut(closedHere());
     }
 
-    /** From any thread. */
+    /** Ends the stream without sending what remains. Any thread may call this. */
     void abort() {
         abortWanted = true;
         shut();
@@ -157,7 +171,7 @@ final class CephLink extends Entry {
         end(lost(why));
     }
 
-    /** The first cause wins. */
+    /** Ends the stream. If it is already parting or has ended, the earlier cause is kept. */
     void end(HawserException cause) {
         if (state == State.ENDED) {
             return;
@@ -166,7 +180,7 @@ final class CephLink extends Entry {
         state = State.ENDED;
         deadline.cancel();
         output.shut(reason);
-        // Later, since this may be in the middle of a call to the queue pair.
+        // Deferred, because the caller may be in the middle of a call to the queue pair.
         host().execute(() -> {
             close();
             if (transfers != null) {

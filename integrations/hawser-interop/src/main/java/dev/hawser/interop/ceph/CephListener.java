@@ -6,8 +6,8 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * A listening port, which the node owns. It runs handshakes by itself, and owns each stream until that is accepted. A
- * client whose handshake fails is logged and counted, and harms no other.
+ * A listening port, which the node owns. It runs handshakes by itself, and owns each stream until the stream is
+ * accepted. A client whose handshake fails is logged and counted, and harms no other.
  *
  * <p>Thread-safe. A handshake ends within {@link dev.hawser.Option#HANDSHAKE_TIMEOUT}. Accepted streams belong to the
  * node, and outlive the listener.

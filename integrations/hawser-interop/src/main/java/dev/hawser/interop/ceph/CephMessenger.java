@@ -44,17 +44,18 @@ public final class CephMessenger {
     /**
      * Uses options that override the node's.
      *
-     * @throws IllegalArgumentException if they have a secret, or {@code transport} is {@code tcp}: this wire has
-     *     neither
+     * @throws IllegalArgumentException if the options have a secret, or {@code transport} is {@code tcp}: this protocol
+     *     supports neither
      */
     public static CephMessenger on(Node node, Options overrides) {
         return new CephMessenger(WireHost.of(node, overrides).overriddenBy(WIRE), DEFAULT_BUFFER_SIZE);
     }
 
     /**
-     * Returns a messenger whose SENDs and receives have this size. It is not negotiated, so give it the peer's.
+     * Returns a messenger whose SENDs and receives have this size. The size is not negotiated, so pass the one that the
+     * peer uses.
      *
-     * @throws IllegalArgumentException unless it is from 1 KiB to 4 MiB
+     * @throws IllegalArgumentException unless the size is from 1 KiB to 4 MiB
      */
     public CephMessenger withBufferSize(int bytes) {
         if (bytes < MIN_BUFFER_SIZE || bytes > MAX_BUFFER_SIZE) {

@@ -63,7 +63,7 @@ final class CephPort extends Entry {
     private void match() {
         for (CompletableFuture<CephStream> call; !established.isEmpty() && (call = waiters.take()) != null; ) {
             CephLink link = established.removeFirst();
-            // One that has ended meanwhile cannot move, and needs no owner; its bytes can still be read.
+            // A stream that has ended meanwhile is not moved, and needs no owner. Its bytes can still be read.
             link.moveToNode();
             if (!call.complete(new CephHandle(link))) {
                 link.moveTo(this);

@@ -16,17 +16,18 @@ import java.util.concurrent.CompletableFuture;
  * Bytes to and from one peer, over a queue pair. Thread-safe, and owned by the node. When it ends, for any reason, all
  * that it holds is released, and what had arrived can still be read until this end closes it.
  *
- * <p>The wire has no half-close: either end's close ends both directions. A peer that takes nothing for
- * {@link Option#PEER_TIMEOUT} while there is something to send is lost. Failures are {@link HawserException}s, but a
- * read or write that begins after this end's close or abort throws {@link java.nio.channels.ClosedChannelException}. An interrupt of a read or a write is an {@link InterruptedIOException} that harms nothing; the
- * buffer's position shows how far a write got.
+ * <p>Ceph's protocol has no half-close: either end's close ends both directions. A peer that accepts no bytes for
+ * {@link Option#PEER_TIMEOUT} while there is something to send counts as lost. Failures are {@link HawserException}s,
+ * but a read or write that begins after this end's close or abort throws
+ * {@link java.nio.channels.ClosedChannelException}. An interrupt of a read or a write is an
+ * {@link InterruptedIOException} that harms nothing; the buffer's position shows how far a write got.
  */
 public interface CephStream extends ByteChannel {
     InetSocketAddress localAddress();
 
     InetSocketAddress remoteAddress();
 
-    /** Returns the device, port and GID. It is always RDMA. */
+    /** Returns the device, port and GID. The transport is always RDMA. */
     Transport transport();
 
     /** Returns a counter's value for this stream. Bytes count as sent once the peer's device has them. */
@@ -40,8 +41,8 @@ public interface CephStream extends ByteChannel {
     int read(ByteBuffer into) throws IOException;
 
     /**
-     * Like {@link #read(ByteBuffer)}, but returns 0 once the time has passed. With a time of zero, any thread may call
-     * it.
+     * Like {@link #read(ByteBuffer)}, but returns 0 once the timeout has passed. With a timeout of zero, any thread may
+     * call it.
      */
     int read(ByteBuffer into, Duration timeout) throws IOException;
 
@@ -52,7 +53,8 @@ public interface CephStream extends ByteChannel {
     int write(ByteBuffer from) throws IOException;
 
     /**
-     * Like {@link #write(ByteBuffer)}, but stops once the time has passed. With a time of zero, any thread may call it.
+     * Like {@link #write(ByteBuffer)}, but stops once the timeout has passed. With a timeout of zero, any thread may
+     * call it.
      */
     int write(ByteBuffer from, Duration timeout) throws IOException;
 
@@ -68,7 +70,7 @@ public interface CephStream extends ByteChannel {
     /** Starts {@link #close}, and returns {@link #closed}. */
     CompletableFuture<Void> closeAsync();
 
-    /** Ends it now, dropping what is unsent. The peer sees an error. Does not wait. */
+    /** Ends the stream now, dropping what is unsent. The peer sees an error. Does not wait. */
     void abort();
 
     /**

@@ -12,7 +12,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * What one end says of its queue pair, in hex, with the GID's bytes in their natural order.
+ * The text record in which one end describes its queue pair. The fields are hexadecimal, and the GID's bytes are in
+ * their natural order. The numbers are queue pair numbers.
  *
  * <pre>
  *  lid (4) : number (8) : psn (8) : peer's number (8) : gid (32) NUL
@@ -21,7 +22,7 @@ import java.util.regex.Pattern;
 record HandshakeRecord(WireQueuePair.Address address, int peerNumber) {
     static final int BYTES = 65;
 
-    /** The wire fixes it. */
+    /** The path MTU, which Ceph's protocol fixes. */
     static final int MTU = 1024;
 
     private static final String IPV4_PREFIX = "00000000000000000000ffff";
@@ -29,7 +30,9 @@ record HandshakeRecord(WireQueuePair.Address address, int peerNumber) {
     private static final Pattern SHAPE = Pattern.compile(
             "(\\p{XDigit}{4}):00(\\p{XDigit}{6}):00(\\p{XDigit}{6}):00(\\p{XDigit}{6}):(\\p{XDigit}{32})\0");
 
-    /** Ceph writes a record in one piece and reads it in one, and so does this. */
+    /**
+     * Parses the bytes of one read, which must be exactly one record. Ceph also writes and reads a record in one piece.
+     */
     static HandshakeRecord parse(byte[] read) throws ProtocolException {
         String text = new String(read, US_ASCII);
         Matcher fields = SHAPE.matcher(text);

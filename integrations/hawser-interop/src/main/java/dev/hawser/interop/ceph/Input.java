@@ -9,9 +9,12 @@ import java.util.ArrayDeque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes that have arrived and are not yet read. They are copied to the heap, so they outlive the queue pair. Thread-safe. */
+/**
+ * The bytes that have arrived and are not yet read. They are copied to the heap, so they outlive the queue
+ * pair. Thread-safe.
+ */
 final class Input {
-    /** What a SEND costs beyond its bytes, so that the window also bounds tiny ones. */
+    /** Charged to the window for each received SEND, on top of its length, so that tiny SENDs are bounded too. */
     private static final int OVERHEAD = 64;
 
     private final Queue<ByteBuffer> unread = new ArrayDeque<>();
@@ -49,7 +52,7 @@ final class Input {
         return cost < window;
     }
 
-    /** No more will come. {@code error} is null after the peer's close. */
+    /** Marks the end of input. {@code error} is null if the peer closed in good order. */
     synchronized void end(@Nullable HawserException error) {
         if (!ended) {
             ended = true;
@@ -58,7 +61,7 @@ final class Input {
         }
     }
 
-    /** This end reads no more. */
+    /** Discards the unread bytes, and makes further reads fail with the reason. */
     synchronized void shut(HawserException reason) {
         ended = true;
         failure = reason;

@@ -12,7 +12,10 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The pinned buffers that writers fill and the device sends. Writes share one until the loop takes it. Thread-safe. */
+/**
+ * The pinned buffers that writers fill and the device sends. Successive writes append to the same buffer until it is
+ * full or the loop posts it. Thread-safe.
+ */
 final class Output {
     private static final class Buffer {
         final WireBuffer chunk;
@@ -50,7 +53,10 @@ final class Output {
         notifyAll();
     }
 
-    /** The rest runs on the loop. This takes over the caller's reference. */
+    /**
+     * Adds a free buffer, and takes over the caller's reference to it. This and the methods below, except
+     * {@link #fill}, run on the loop.
+     */
     synchronized void add(WireBuffer chunk) {
         free.add(new Buffer(chunk));
     }
@@ -62,7 +68,10 @@ final class Output {
         }
     }
 
-    /** The oldest SEND has arrived. Returns its length, which is 0 if it was none of these. */
+    /**
+     * Frees the buffer of the oldest SEND, which has completed, and returns its length. Returns 0 if no buffer is
+     * posted, as for the empty SEND that signals a close.
+     */
     synchronized int confirm() {
         Buffer done = posted.poll();
         if (done == null) {
@@ -79,7 +88,10 @@ final class Output {
         return filled.isEmpty() && posted.isEmpty();
     }
 
-    /** After {@link #shut}. The queue pair has references of its own to what it may still read. */
+    /**
+     * Releases the buffers, after {@link #shut}. The queue pair holds its own references to those that the device may
+     * still read.
+     */
     synchronized void release() {
         for (Deque<Buffer> buffers : List.of(free, filled, posted)) {
             buffers.forEach(buffer -> buffer.chunk.release());
@@ -92,17 +104,18 @@ final class Output {
             throw Waits.during("write", refusal);
         }
         while (from.hasRemaining()) {
-            boolean shares = !filled.isEmpty() && filled.getLast().length < bufferBytes;
-            Buffer buffer = shares ? filled.getLast() : free.peek();
+            boolean appending = !filled.isEmpty() && filled.getLast().length < bufferBytes;
+            Buffer buffer = appending ? filled.getLast() : free.peek();
             if (buffer == null) {
                 return;
             }
             int count = Math.min(from.remaining(), bufferBytes - buffer.length);
-            // Copied first: a buffer that was queued empty would be sent as the close.
+            // Copy before queueing the buffer. If the copy threw, an empty buffer would be left in the queue, and an
+            // empty SEND signals a close.
             MemorySegment.copy(MemorySegment.ofBuffer(from), 0, buffer.chunk.memory(), buffer.length, count);
             from.position(from.position() + count);
             buffer.length += count;
-            if (!shares) {
+            if (!appending) {
                 filled.add(free.remove());
             }
             onFilled.run();

@@ -9,7 +9,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stream's TCP socket: three records, and silence from then on.
+ * Ceph's handshake on a stream's TCP socket. Three records are exchanged, and the socket carries nothing after them.
  *
  * <pre>{@code
  *  client                          server
@@ -45,7 +45,7 @@ final class RecordExchange implements SetupSocket.Events {
 
     void start() {
         attempt(() -> {
-            // One byte more than a record, to see a peer that sends too much.
+            // Read one byte more than a record, to detect a peer that sends too much.
             socket.startReading(link, HandshakeRecord.BYTES + 1, this);
             if (client) {
                 queuePair = link.openQueuePair();
@@ -83,12 +83,12 @@ final class RecordExchange implements SetupSocket.Events {
         }
     }
 
-    private void onRecord(HandshakeRecord heard) throws WireException, HawserException, ProtocolException {
+    private void onRecord(HandshakeRecord received) throws WireException, HawserException, ProtocolException {
         int expected = queuePair == null ? 0 : queuePair.address().number();
         if (step == Step.CONNECTING
                 || step == Step.DONE
-                || heard.peerNumber() != expected
-                || (step == Step.LAST_RECORD && heard.address().number() != peerNumber)) {
+                || received.peerNumber() != expected
+                || (step == Step.LAST_RECORD && received.address().number() != peerNumber)) {
             throw new ProtocolException("it sent a handshake record out of turn, or for another queue pair");
         }
         if (step == Step.LAST_RECORD) {
@@ -96,10 +96,10 @@ final class RecordExchange implements SetupSocket.Events {
             return;
         }
         step = Step.CONNECTING;
-        peerNumber = heard.address().number();
+        peerNumber = received.address().number();
         queuePair = queuePair == null ? link.openQueuePair() : queuePair;
         queuePair.connect(
-                heard.address(),
+                received.address(),
                 HandshakeRecord.MTU,
                 socket.remoteAddress().getAddress(),
                 () -> link.guarded(() -> attempt(this::onConnected)));
@@ -118,7 +118,7 @@ final class RecordExchange implements SetupSocket.Events {
         link.open();
     }
 
-    /** A socket that has carried at most one record always has room for another. */
+    /** Writes this end's record. The socket has carried at most one earlier record, so its buffer always has room. */
     private void send() throws WireException {
         socket.write(new HandshakeRecord(Objects.requireNonNull(queuePair).address(), peerNumber).toBytes());
     }

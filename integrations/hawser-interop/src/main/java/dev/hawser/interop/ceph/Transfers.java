@@ -12,7 +12,10 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
 
-/** A stream's SENDs and receives. While the window is full it posts no receive, and the peer's device retries. */
+/**
+ * A stream's SENDs and receives. While unread input fills the window, no further receive is posted, so the peer's
+ * device retries its SEND after an RNR NAK.
+ */
 final class Transfers implements WireQueuePair.Events {
     private static final int SEND_DEPTH = 32;
     private static final int SEND_BUFFERS = 4;
@@ -47,7 +50,10 @@ final class Transfers implements WireQueuePair.Events {
         queuePair.postFirstReceives();
     }
 
-    /** Posts what can be posted. If {@code closing}, the empty SEND follows once all else has arrived. */
+    /**
+     * Posts the receives and SENDs that are ready. If {@code closing}, also posts the empty SEND that signals the
+     * close, once all data SENDs have completed.
+     */
     void pump(boolean closing) {
         stageReceives();
         link.output.stage(queuePair);

@@ -25,9 +25,12 @@ public final class Waiters<T> {
         this.listener = listener;
     }
 
-    /** From any thread. {@code added} runs on the loop once the call has its place, and before its time can pass. */
+    /**
+     * Queues a call. Any thread may call this. {@code added} runs on the loop once the call is in the queue, and before
+     * the call can time out.
+     */
     public void add(
-            T request, CompletableFuture<?> result, long timeoutNs, Supplier<IOException> late, Runnable added) {
+            T request, CompletableFuture<?> result, long timeoutNs, Supplier<IOException> timeoutError, Runnable added) {
         long deadlineNs = listener.host().deadlineNs(timeoutNs);
         Waiter<T> waiter = new Waiter<>(request, result);
         boolean running = listener.host().execute(() -> {
@@ -38,7 +41,7 @@ public final class Waiters<T> {
             waiting.add(waiter);
             Runnable cancelTimer = listener.schedule(deadlineNs, () -> {
                 if (waiting.contains(waiter)) {
-                    result.completeExceptionally(late.get());
+                    result.completeExceptionally(timeoutError.get());
                 }
             });
             var _ = result.whenComplete((_, _) -> listener.host().execute(() -> {

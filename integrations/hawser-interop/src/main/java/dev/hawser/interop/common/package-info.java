@@ -1,4 +1,4 @@
-/** What both wires need on top of the engine. It runs on their loops. */
+/** Code that the Ceph and easyRDMA packages share. It runs on the node's loops. */
 @NullMarked
 package dev.hawser.interop.common;
 

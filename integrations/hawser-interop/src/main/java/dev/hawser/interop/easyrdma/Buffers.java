@@ -15,20 +15,22 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where each of a session's slots is, between the application's threads and the loop. Thread-safe.
+ * Tracks the state of each of a session's slots as it passes between the application's threads and the loop. "Held"
+ * means that the application has the slot. Thread-safe.
  *
  * <pre>
  *  sending     idle, held, waiting for a credit, ready, posted, idle
  *  receiving   ready, posted, filled, held, ready
  * </pre>
  *
- * Slices of the caller's memory are never filled or held for long: they go back to idle.
+ * A slot for a slice of the caller's memory is held only while it is being queued. On completion it goes straight back
+ * to idle, and never to filled.
  */
 final class Buffers {
-    /** More than any device has receives. */
+    /** The limit on unused credits. It is more than the number of receives that any device can post. */
     static final int MAX_CREDITS = 65_536;
 
-    /** What a thread waits for. It returns null while there is nothing. */
+    /** Polls for the value that a thread waits for, and returns null while there is none. */
     interface Wanted<T> {
         @Nullable
         T poll() throws EasyRdmaException;
@@ -42,22 +44,22 @@ final class Buffers {
     private final Deque<Slot> posted = new ArrayDeque<>();
     private final Deque<Slot> filled = new ArrayDeque<>();
     private final Deque<Integer> credits = new ArrayDeque<>();
-    private final Set<Thread> sleepers = new HashSet<>();
+    private final Set<Thread> waitingThreads = new HashSet<>();
     private int held;
     private boolean configured;
     private boolean own;
     private boolean inputOver;
-    private boolean jammed;
+    private boolean oversized;
     private int dropped;
     private @Nullable EasyRdmaException refusal;
 
-    /** {@code changed} is raised when the loop has something to do. */
+    /** {@code changed} is run to tell the loop that it has work to do. */
     Buffers(Direction direction, Runnable changed) {
         this.sending = direction == Direction.SEND;
         this.changed = changed;
     }
 
-    /** Returns what is wanted, once there is such a thing. */
+    /** Polls {@code wanted} until it returns a value or the timeout passes. Between polls the thread parks or spins. */
     <T> T await(String operation, Duration timeout, boolean spin, Wanted<T> wanted)
             throws EasyRdmaException, InterruptedException {
         long timeoutNs = Waits.nanos(timeout);
@@ -83,12 +85,16 @@ final class Buffers {
             }
         } finally {
             synchronized (this) {
-                sleepers.remove(Thread.currentThread());
+                waitingThreads.remove(Thread.currentThread());
             }
         }
     }
 
-    /** This and the next three are for {@link #await}. {@code ownBuffer} says which kind the caller takes it for. */
+    /**
+     * Takes an idle slot, or returns null. This and the next three methods are polled by {@link #await}.
+     *
+     * @param ownBuffer whether the caller expects a session with its own buffers, rather than the caller's memory
+     */
     synchronized @Nullable Slot takeIdle(boolean ownBuffer) throws EasyRdmaException {
         checkConfigured(ownBuffer);
         checkOpen();
@@ -115,7 +121,7 @@ final class Buffers {
         return queued() == 0 ? true : null;
     }
 
-    /** Takes a held slot, whose fields are set, unless it throws. */
+    /** Queues a held slot, whose fields must have been set. If this throws, the caller still holds the slot. */
     synchronized void queue(Slot slot) throws EasyRdmaException {
         checkOpen();
         changed.run();
@@ -126,7 +132,9 @@ final class Buffers {
         (sending && credits.poll() == null ? waiting : ready).add(slot);
     }
 
-    /** Takes back a held slot. A receiver's own is posted again. */
+    /**
+     * Takes back a held slot. If it is one of a receiver's own buffers, it is posted again while the session is open.
+     */
     synchronized void release(Slot slot) {
         held--;
         slot.length = slot.chunk().capacity();
@@ -153,20 +161,23 @@ final class Buffers {
         return refusal;
     }
 
-    /** Refuses further regions, with the first reason that was given. Only this end's own doing wakes a receiver at once. */
+    /**
+     * Refuses further regions, with the first reason that was given. A waiting receiver fails at once only if this end
+     * cancelled the session. Otherwise it waits for {@link #end}, since messages may still complete.
+     */
     synchronized void shut(EasyRdmaException reason) {
         refusal = Objects.requireNonNullElse(refusal, reason);
         inputOver |= reason.reason() == Reason.CANCELLED;
         wake();
     }
 
-    /** After {@link #shut}: the buffers are about to be freed. */
+    /** Discards the received messages, because their buffers are about to be freed. Call it after {@link #shut}. */
     synchronized void dropFilled() {
         inputOver = true;
         filled.clear();
     }
 
-    /** The rest runs on the loop. */
+    /** Installs the session's slots. This and the methods below, up to {@link #end}, run on the loop. */
     synchronized void configure(List<Slot> slots, boolean ownBuffers) {
         configured = true;
         own = ownBuffers;
@@ -174,12 +185,12 @@ final class Buffers {
         changed.run();
     }
 
-    /** Returns false if the peer has granted too many. */
+    /** Records a credit for a receive buffer of this size. Returns false if too many credits are unused. */
     synchronized boolean grant(int bytes) {
         if (waiting.isEmpty()) {
             credits.add(bytes);
             wake();
-        } else if (!jammed && fits(waiting.getFirst(), bytes)) {
+        } else if (!oversized && fits(waiting.getFirst(), bytes)) {
             ready.add(waiting.removeFirst());
         }
         return credits.size() <= MAX_CREDITS;
@@ -202,7 +213,7 @@ final class Buffers {
         return posted.getFirst().length;
     }
 
-    /** The oldest posted slot has been sent or filled. Returns whom to tell. */
+    /** Retires the oldest posted slot, which has been sent or filled. Returns the completion to call. */
     synchronized Completion complete(int bytes) {
         Slot done = posted.removeFirst();
         done.length = bytes;
@@ -211,7 +222,10 @@ final class Buffers {
         return done.takeCompletion();
     }
 
-    /** After {@link #shut}, once the device has let go. Returns whom to tell, in order. */
+    /**
+     * Drops the queued slots, and returns their completions in order. Call it after {@link #shut}, once the device no
+     * longer accesses the buffers.
+     */
     synchronized List<Completion> end() {
         List<Completion> unfinished = new ArrayList<>();
         for (Deque<Slot> slots : List.of(posted, ready, waiting)) {
@@ -230,7 +244,7 @@ final class Buffers {
     }
 
     private synchronized <T> @Nullable T pollOrEnlist(String operation, Wanted<T> wanted) throws EasyRdmaException {
-        sleepers.add(Thread.currentThread());
+        waitingThreads.add(Thread.currentThread());
         try {
             return wanted.poll();
         } catch (EasyRdmaException e) {
@@ -239,7 +253,7 @@ final class Buffers {
     }
 
     private void wake() {
-        sleepers.forEach(LockSupport::unpark);
+        waitingThreads.forEach(LockSupport::unpark);
     }
 
     private @Nullable Slot hold(@Nullable Slot slot) {
@@ -247,15 +261,15 @@ final class Buffers {
         return slot;
     }
 
-    /** A message that does not fit ends the session, since the credits can only be used in order. */
+    /** Returns whether a message fits its credit. If not, the session ends, since credits can only be used in order. */
     private boolean fits(Slot slot, int credit) {
         if (slot.length > credit) {
-            jammed = true;
+            oversized = true;
             shut(new EasyRdmaException(
                     Reason.TOO_LARGE,
                     "a message of " + slot.length + " bytes is larger than the receiver's buffer of " + credit));
         }
-        return !jammed;
+        return !oversized;
     }
 
     private void checkConfigured(boolean ownBuffer) throws EasyRdmaException {

@@ -3,11 +3,15 @@ package dev.hawser.interop.easyrdma;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes the outcome of one queued region, once, on the loop. It must not block. A session's are called in the order
- * queued, and none hears of a success after one has heard of a failure. Whatever is thrown from it aborts the session.
+ * Receives the outcome of one queued region, once, on the loop. It must not block. A session's completions are called
+ * in the order queued, and none reports a success after one has reported a failure. Whatever a completion throws aborts
+ * the session.
  */
 @FunctionalInterface
 public interface Completion {
-    /** The device has let go of the region. {@code failure} is null if its {@code bytes} were sent or received. */
+    /**
+     * Called once the device no longer accesses the region. {@code failure} is null if its {@code bytes} were sent
+     * or received.
+     */
     void onDone(@Nullable EasyRdmaException failure, int bytes) throws Exception;
 }

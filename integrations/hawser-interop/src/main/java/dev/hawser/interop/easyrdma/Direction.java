@@ -6,7 +6,7 @@ import java.util.HexFormat;
 import java.util.Optional;
 
 /**
- * Which way a session's messages go, and the private data that says so.
+ * Which way a session's messages go, and the RDMA-CM private data that announces it.
  *
  * <pre>
  *  | 'R' 'D' 'M' 'A' | version | oldest compatible version | 0 sends, 1 receives | ignored ...
@@ -50,7 +50,10 @@ enum Direction {
         return data[BYTES - 1] == 1 - code ? Optional.empty() : Optional.of(clash(peer));
     }
 
-    /** A listener echoes a request that it finds fault with, and any listener finds none with this end's magic and version. */
+    /**
+     * Returns whether a reject's private data is this end's own. A listener echoes a request that it finds
+     * incompatible. Every listener accepts this end's magic and version, so an echo means that the direction is wrong.
+     */
     boolean isEchoedBy(byte[] reject) {
         return reject.length >= BYTES && Arrays.equals(reject, 0, BYTES, privateData(), 0, BYTES);
     }

@@ -38,8 +38,8 @@ public final class EasyRdma {
     /**
      * Uses options that override the node's.
      *
-     * @throws IllegalArgumentException if they have a secret, or {@code transport} is {@code tcp}: this wire has
-     *     neither
+     * @throws IllegalArgumentException if the options have a secret, or {@code transport} is {@code tcp}: this protocol
+     *     supports neither
      */
     public static EasyRdma on(Node node, Options overrides) {
         return new EasyRdma(WireHost.of(node, overrides));
@@ -50,7 +50,10 @@ public final class EasyRdma {
         return addresses(InetAddress.class);
     }
 
-    /** Returns those of one family: {@link java.net.Inet4Address} or {@link java.net.Inet6Address}. */
+    /**
+     * Like {@link #addresses()}, for one address family: {@link java.net.Inet4Address} or
+     * {@link java.net.Inet6Address}.
+     */
     public <T extends InetAddress> List<T> addresses(Class<T> family) throws EasyRdmaException, InterruptedException {
         List<T> all;
         try {

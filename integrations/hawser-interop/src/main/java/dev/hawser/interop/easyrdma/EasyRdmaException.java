@@ -10,7 +10,7 @@ public final class EasyRdmaException extends IOException {
 
     /** The kinds of failure. Later releases may add some. */
     public enum Reason {
-        /** The time passed. A listener and a connected session are unharmed. */
+        /** The timeout passed. A listener and a connected session are unharmed. */
         TIMEOUT,
         /** This end aborted or closed the session, the listener or the node. */
         CANCELLED,
@@ -28,13 +28,13 @@ public final class EasyRdmaException extends IOException {
         INCOMPATIBLE_VERSION,
         NOT_CONFIGURED,
         ALREADY_CONFIGURED,
-        /** The peer ended the session. The wire does not say whether it closed or died. */
+        /** The peer ended the session. The protocol does not say whether it closed or died. */
         DISCONNECTED,
         /** A message is larger than the receiver's buffer, which ends the session. */
         TOO_LARGE,
         /** The receiver's credits break the protocol, which ends the session. */
         MALFORMED_CREDITS,
-        /** Memory, descriptors or threads could not be had, or memory not pinned. */
+        /** Memory, descriptors or threads could not be obtained, or memory could not be pinned. */
         LIMIT,
         /**
          * The device, the network or the system failed, or the peer's device took nothing for

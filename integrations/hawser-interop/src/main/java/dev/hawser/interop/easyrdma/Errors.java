@@ -28,7 +28,7 @@ final class Errors {
         return new EasyRdmaException(reason, what + ": " + error.getMessage());
     }
 
-    /** For looking up a name, and for memory. */
+    /** Converts a failure to look up a name or to obtain memory. */
     static EasyRdmaException of(HawserException error) {
         Reason reason = switch (error) {
             case HawserException.Timeout _ -> Reason.TIMEOUT;
@@ -39,7 +39,7 @@ final class Errors {
         return new EasyRdmaException(reason, String.valueOf(error.getMessage()));
     }
 
-    /** Types what this end's own code threw while it served {@code what}. */
+    /** Converts an unexpected exception from this end's own code. {@code what} names the session or operation. */
     static EasyRdmaException internal(String what, Throwable error) {
         HawserException typed = Waits.internal(what, error);
         return new EasyRdmaException(
@@ -51,7 +51,10 @@ final class Errors {
         return new EasyRdmaException(Reason.CANCELLED, "the node is closed");
     }
 
-    /** Starts something whose loop keeps the deadline, and waits for it. */
+    /**
+     * Starts an operation and waits for its result. The loop enforces the timeout, so the wait here expires only if the
+     * loop is blocked.
+     */
     static <T extends @Nullable Object> T await(String operation, long timeoutNs, Supplier<CompletableFuture<T>> start)
             throws EasyRdmaException, InterruptedException {
         Waits.refuseOnLoop(operation);

@@ -9,15 +9,16 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * What one direction does on the queue pair. Messages go one way, and credits the other: SENDs of 1 to 100 big-endian 64-bit sizes,
- * one for each posted receive, which are used in order.
+ * The sender's or the receiver's work on the queue pair. Messages go one way, and credits the other. A credit is the
+ * size of one posted receive, as a big-endian 64-bit number. A credit message is a SEND of 1 to 100 credits, and the
+ * sender uses credits in order.
  */
 abstract sealed class Flow permits SendFlow, ReceiveFlow {
     static final int SEND_DEPTH = 128;
     static final int CREDITS_PER_MESSAGE = 100;
     static final int CREDIT_MESSAGE_BYTES = CREDITS_PER_MESSAGE * Long.BYTES;
 
-    /** The receives that every sender has for credits. */
+    /** How many receives every sender posts for credit messages, at least. */
     static final int CREDIT_RECEIVES = 100;
 
     static final ValueLayout.OfLong CREDIT = ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
@@ -33,20 +34,20 @@ abstract sealed class Flow permits SendFlow, ReceiveFlow {
 
     abstract int receiveDepth();
 
-    /** The queue pair is in INIT. */
+    /** Reserves memory for credit messages, and posts any first receives. The queue pair is in INIT. */
     abstract void prepare(WireQueuePair queuePair) throws WireException;
 
-    /** Stages what can go now. */
+    /** Stages the work requests that can be posted now. */
     abstract void stage(WireQueuePair queuePair);
 
     abstract void onReceive(WireQueuePair queuePair, int length);
 
     abstract void onSent();
 
-    /** Returns what it means that a SEND of the peer's did not fit its receive. */
+    /** Returns the failure to report when a SEND from the peer did not fit its receive. */
     abstract EasyRdmaException overrun();
 
-    /** Sets aside places for credit messages, which the queue pair gives back when it has gone. */
+    /** Reserves memory for this many credit messages. The queue pair releases that memory once it is destroyed. */
     final void reserve(WireQueuePair queuePair, int places) throws WireException {
         while (creditMemory.size() * PER_CHUNK < places) {
             creditMemory.add(queuePair.reserveBuffer());

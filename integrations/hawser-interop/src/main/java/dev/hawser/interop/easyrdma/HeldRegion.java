@@ -2,7 +2,10 @@ package dev.hawser.interop.easyrdma;
 
 import org.jspecify.annotations.Nullable;
 
-/** One lending of one of a session's own buffers. A stale one can do nothing to the next. */
+/**
+ * The application's hold on one of a session's own buffers. Each acquire or receive creates a new object, so a stale
+ * reference cannot affect the buffer's next holder.
+ */
 abstract class HeldRegion implements AutoCloseable {
     final Buffers buffers;
     private @Nullable Slot slot;

@@ -11,7 +11,7 @@ import dev.hawser.spi.verbs.WireQueuePair;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
-/** A session's way through RDMA-CM, from either side, under one deadline. */
+/** Connects a session through RDMA-CM, as client or as server, under one deadline. */
 final class Opening implements WireQueuePair.CmEvents {
     private interface Step {
         void run() throws WireException, HawserException;
@@ -27,7 +27,7 @@ final class Opening implements WireQueuePair.CmEvents {
         this.deadline = link.alarm(() -> fail(Reason.TIMEOUT, "it did not answer within " + Text.time(timeoutNs)));
     }
 
-    /** From any thread. */
+    /** Resolves the peer's name and connects. Any thread may call this. */
     void dial(long withinNs) {
         long deadlineNs = link.host().deadlineNs(withinNs);
         link.later(() -> {

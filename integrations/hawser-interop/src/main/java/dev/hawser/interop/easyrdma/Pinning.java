@@ -14,7 +14,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Configures a session, once: pins its memory, and keeps that in use until the device has let go. On the loop. */
+/**
+ * Configures a session, once: pins its memory, and keeps the memory from being freed until the device no longer
+ * accesses it. Runs on the loop, unless a method says otherwise.
+ */
 final class Pinning {
     static final int MAX_COUNT = 1024;
     static final int MAX_SIZE = 1 << 30;
@@ -32,7 +35,7 @@ final class Pinning {
         this.link = link;
     }
 
-    /** This and the next two are for any thread. */
+    /** Configures the session with buffers of its own. Any thread may call this, {@link #use} and {@link #check}. */
     CompletableFuture<Void> allocate(int size, int count) {
         checkCount(count);
         if (size < 1 || size > MAX_SIZE) {
@@ -61,7 +64,10 @@ final class Pinning {
                 new CompletableFuture<>()));
     }
 
-    /** Checks that a slice can be queued, unless there is no memory yet for it to be part of. */
+    /**
+     * Checks that a slice can be queued, and returns it as a buffer. Whether it belongs to the configured region is
+     * checked only if the session has such a region already.
+     */
     WireBuffer check(Region region) {
         WireRegion slice = WireRegion.of(link, region);
         long size = region.size();
@@ -77,14 +83,14 @@ final class Pinning {
         return slice.buffer(0, size);
     }
 
-    /** The device has let go. */
+    /** Stops using the memory. Call it once the device no longer accesses the memory. */
     void end(EasyRdmaException reason) {
         if (request != null) {
             giveUp(request, reason);
         }
     }
 
-    private interface Maker {
+    private interface RequestFactory {
         Request make() throws HawserException;
     }
 
@@ -95,13 +101,13 @@ final class Pinning {
         }
     }
 
-    private CompletableFuture<Void> claim(Maker maker) {
+    private CompletableFuture<Void> claim(RequestFactory factory) {
         if (!claimed.compareAndSet(false, true)) {
             return CompletableFuture.failedFuture(
                     new EasyRdmaException(Reason.ALREADY_CONFIGURED, "the session is configured already"));
         }
         try {
-            Request made = maker.make();
+            Request made = factory.make();
             made.memory.enter();
             // The region keeps the node open, so the loop is running.
             link.host().execute(() -> {

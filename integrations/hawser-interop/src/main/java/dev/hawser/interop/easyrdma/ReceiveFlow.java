@@ -7,14 +7,15 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 
 /**
- * Posts receives, and grants them. Only a message that uses a credit proves that the sender has read it, so further credits wait and
- * share a SEND before the sender's receives for them could run out.
+ * Posts receives, and sends a credit for each. The sender has a fixed number of receives for credit messages, and the
+ * only proof that it has read such a message is a data message that uses one of its credits. So when too many credit
+ * messages are unproven, further credits wait, and later share one SEND.
  */
 final class ReceiveFlow extends Flow {
-    /** The sender posts a receive again a moment after it has begun to use what was in it. */
+    /** Leaves a margin, because the sender reposts a receive slightly after it has begun to use the credits in it. */
     private static final int MAX_UNPROVEN = CREDIT_RECEIVES - 4;
 
-    private final Deque<Integer> owed = new ArrayDeque<>();
+    private final Deque<Integer> unsentCredits = new ArrayDeque<>();
 
     /** For each credit message that is not known to have been read, the number of its first credit. */
     private final Deque<Long> unproven = new ArrayDeque<>();
@@ -41,14 +42,14 @@ final class ReceiveFlow extends Flow {
     void stage(WireQueuePair queuePair) {
         for (Slot slot; (slot = link.buffers.takeReady()) != null; ) {
             queuePair.stageReceive(slot.chunk(), 0, slot.length);
-            owed.add(slot.length);
+            unsentCredits.add(slot.length);
         }
-        while (!owed.isEmpty()
+        while (!unsentCredits.isEmpty()
                 && Math.max(unproven.size(), queuePair.outstanding()) < MAX_UNPROVEN
                 && queuePair.canSend()) {
-            int count = Math.min(owed.size(), CREDITS_PER_MESSAGE);
+            int count = Math.min(unsentCredits.size(), CREDITS_PER_MESSAGE);
             for (int i = 0; i < count; i++) {
-                chunkOf(next).memory().set(CREDIT, offsetOf(next) + (long) i * Long.BYTES, owed.removeFirst());
+                chunkOf(next).memory().set(CREDIT, offsetOf(next) + (long) i * Long.BYTES, unsentCredits.removeFirst());
             }
             queuePair.stageSend(chunkOf(next), offsetOf(next), count * Long.BYTES);
             next = (next + 1) % MAX_UNPROVEN;

@@ -5,12 +5,15 @@ import dev.hawser.interop.easyrdma.EasyRdmaException.Reason;
 import dev.hawser.spi.verbs.WireException;
 import dev.hawser.spi.verbs.WireQueuePair;
 
-/** Takes credits, and sends the messages that they cover. */
+/** Receives credits, and sends the messages that they cover. */
 final class SendFlow extends Flow {
     private final int places;
     private int oldest;
 
-    /** iWARP has no retry for a SEND that finds no receive, so there every credit gets one, however long this end pauses. */
+    /**
+     * iWARP does not retry a SEND that finds no receive. So on iWARP a receive is posted for every credit that can be
+     * outstanding, which is enough however long this end pauses.
+     */
     SendFlow(SessionLink link, boolean iwarp) {
         super(link);
         this.places = iwarp ? Pinning.MAX_COUNT : CREDIT_RECEIVES;

@@ -3,14 +3,17 @@ package dev.hawser.interop.easyrdma;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A buffer that is lent until it is queued or released. Doing either a second time throws
+ * An acquired send buffer, which the caller holds until it queues or releases it. Doing either a second time throws
  * {@link IllegalStateException}. The session owns the buffer. Any thread may queue or release it, and no method waits.
  */
 public interface SendRegion extends AutoCloseable {
-    /** Returns the whole buffer, which holds earlier traffic. It must not be used once the loan has ended. */
+    /**
+     * Returns the whole buffer, which still contains earlier traffic. It must not be used once the region is queued
+     * or released.
+     */
     MemorySegment segment();
 
-    /** Like {@link #queue(int, Completion)}, with nobody to tell. */
+    /** Like {@link #queue(int, Completion)}, without a completion. */
     default void queue(int size) throws EasyRdmaException {
         queue(size, (_, _) -> {});
     }
@@ -24,10 +27,10 @@ public interface SendRegion extends AutoCloseable {
      */
     void queue(int size, Completion completion) throws EasyRdmaException;
 
-    /** Gives it back unsent. */
+    /** Returns the buffer to the session without sending it. */
     void release();
 
-    /** Releases it, unless it has been queued or released. */
+    /** Releases the region, unless it has been queued or released. */
     @Override
     void close();
 }

@@ -8,7 +8,7 @@ import java.time.Duration;
  */
 public non-sealed interface SendSession extends Session {
     /**
-     * Waits for one of the session's own buffers to be free, and lends it. The caller must queue or release it.
+     * Waits for one of the session's own buffers to be free, and returns it. The caller must queue or release it.
      *
      * @throws IllegalStateException if the session was configured with the caller's memory
      */

@@ -11,8 +11,8 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * One end of a one-way flow of messages, which the node owns. It must be configured once, with buffers of its own or
- * with the caller's memory. When the peer disconnects, it answers at once and releases its queue pair; its buffers stay
- * until it is closed.
+ * with the caller's memory. When the peer disconnects, the session answers at once and releases its queue pair. Its
+ * buffers stay until the session is closed.
  *
  * <p>Thread-safe. A call whose timeout passes fails with {@link EasyRdmaException.Reason#TIMEOUT}, and harms nothing.
  * Once the session has ended, calls that need its peer throw an {@link EasyRdmaException} with the reason.
@@ -22,7 +22,7 @@ public sealed interface Session extends Closeable permits SendSession, ReceiveSe
 
     InetSocketAddress remoteAddress();
 
-    /** Returns the device, port and GID. It is always RDMA. */
+    /** Returns the device, port and GID. The transport is always RDMA. */
     Transport transport();
 
     /** Returns a counter's value for this session. */
@@ -30,8 +30,8 @@ public sealed interface Session extends Closeable permits SendSession, ReceiveSe
 
     /**
      * Allocates and pins {@code count} buffers, from 1 to 1,024, of {@code size} bytes each, from 1 B to 1 GiB. A
-     * receiver offers them all to its peer. It waits for no peer, gives the kernel about a minute, and may be repeated
-     * if it failed.
+     * receiver offers them all to its peer. It waits for no peer, gives the kernel about a minute to pin the memory,
+     * and may be repeated if it failed.
      */
     void configure(int size, int count) throws EasyRdmaException, InterruptedException;
 
@@ -48,8 +48,9 @@ public sealed interface Session extends Closeable permits SendSession, ReceiveSe
     CompletableFuture<Void> configureAsync(Region memory, int count);
 
     /**
-     * Queues a slice of the caller's memory, to be sent as one message or to receive one. It waits while {@code count}
-     * are queued. The slice must be left alone until {@code completion} is called, which it is not if this throws.
+     * Queues a slice of the caller's memory, to be sent as one message or to receive one. It waits while the configured
+     * {@code count} of slices are queued. The slice must be left alone until {@code completion} is called. If this
+     * method throws, {@code completion} is not called.
      */
     void queue(Region slice, Completion completion, Duration timeout) throws EasyRdmaException, InterruptedException;
 

@@ -12,9 +12,12 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** What both directions have of a session, as the application holds it. */
+/** The part of a session's API that {@link Sender} and {@link Receiver} share. */
 abstract class SessionHandle {
-    /** How long pinning is waited for. The kernel gives it no deadline, and it takes seconds for the largest regions. */
+    /**
+     * How long {@code configure} waits for pinning, which has no deadline in the kernel and takes seconds for the
+     * largest regions.
+     */
     private static final long PINNING_NS = 60_000_000_000L;
 
     final SessionLink link;

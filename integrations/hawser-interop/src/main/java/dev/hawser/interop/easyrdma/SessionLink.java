@@ -23,14 +23,15 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A session's life. Whatever ends its connection calls {@link #end}, and what was queued is settled once the device has let go. Its
- * buffers are its children, so they last until the application or the node closes it.
+ * A session's state machine. Every way of ending the connection calls {@link #end}. The completions of queued regions
+ * are called once the device no longer accesses their memory. The buffers are the session's children in the owner tree,
+ * so they last until the application or the node closes the session.
  */
 final class SessionLink extends Entry implements WireQueuePair.Events {
     private enum State {
         CONNECTING,
         CONNECTED,
-        /** It takes no further message, and sends those that have a credit. */
+        /** The sender accepts no further message, and sends the queued ones that have a credit. */
         FINISHING,
         /** The queue pair is draining. */
         ENDING,
@@ -38,12 +39,16 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
     }
 
     /**
-     * On iWARP a send can complete while TCP still has its bytes, which are dropped if a credit then meets the closed socket. Nothing
-     * confirms their arrival, so the disconnect waits until the session has been quiet for this long.
+     * On iWARP a send can complete while its bytes are still in TCP's send buffer. They are dropped if a credit then
+     * arrives at the closed socket. Nothing confirms their arrival, so the disconnect waits until the session has been
+     * quiet for this long.
      */
     private static final long IWARP_LINGER_NS = 500_000_000;
 
-    /** A receiver's disconnect can overtake its device's last acknowledgement, and a message that arrived would count as lost. */
+    /**
+     * How long a sender waits for outstanding SENDs after the receiver has disconnected. The disconnect can overtake
+     * the receiving device's last acknowledgement, and a message that arrived would then count as lost.
+     */
     private static final long LAST_ACK_NS = 50_000_000;
 
     final Direction direction;
@@ -74,7 +79,7 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
         this.pinning = new Pinning(this);
     }
 
-    /** Any thread may call this and the next six. */
+    /** Any thread may call this and the next six methods. */
     String peer() {
         return Text.address(remote);
     }
@@ -87,12 +92,12 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
         return state == State.CONNECTED && buffers.refusal() == null;
     }
 
-    /** Returns why it has ended or is ending. */
+    /** Returns why the session has ended or is ending. */
     EasyRdmaException reason() {
         return Objects.requireNonNull(buffers.refusal());
     }
 
-    /** Refuses further regions and wakes every waiter. The loop then finishes. */
+    /** Refuses further regions and wakes every waiter. The loop then ends the session. */
     void cancel(String how) {
         buffers.shut(new EasyRdmaException(Reason.CANCELLED, "the session with " + peer() + " was " + how));
         review.run();
@@ -120,7 +125,10 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
         return Objects.requireNonNull(queuePair);
     }
 
-    /** RDMA-CM chooses the device by the address, so no option may choose another. */
+    /**
+     * Creates the queue pair. RDMA-CM chooses the device by the address, so the options that select a device
+     * are ignored.
+     */
     WireQueuePair openQueuePair(InetAddress address) throws WireException, HawserException {
         DevicePort chosen = DevicePort.find(this, address, Options.defaults());
         port = chosen.toString();
@@ -138,7 +146,7 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
         Waits.settle(connected, null);
     }
 
-    /** The first cause wins. */
+    /** Ends the connection. If the session already has a reason for ending, that reason is kept. */
     void end(EasyRdmaException cause) {
         if (isOver()) {
             return;
@@ -152,7 +160,8 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
         if (connected.isDone()) {
             queuePair.disconnect();
         } else {
-            // A connect that blocks can keep the device for minutes, but no memory of the application's is posted yet.
+            // A blocked connect can keep the queue pair on the device for minutes. None of the application's memory is
+            // posted yet, so the session need not wait for that.
             queuePair.whenClosed(this::onFenced);
         }
         queuePair.close();
@@ -209,7 +218,7 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
         lose(Reason.FAILED, why);
     }
 
-    /** Later, since a queue pair may close in the middle of a call to it. */
+    /** Defers the work, because a queue pair may close in the middle of a call to it. */
     @Override
     public void onFenced() {
         host().execute(() -> guarded(this::settle));

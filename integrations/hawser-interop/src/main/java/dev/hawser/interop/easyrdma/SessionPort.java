@@ -16,7 +16,10 @@ import java.util.Optional;
 import java.util.SequencedSet;
 import java.util.concurrent.CompletableFuture;
 
-/** A listener, which matches requests with calls of {@code accept}. Its sessions stay on its loop, where their ids are. */
+/**
+ * A listener, which matches connect requests with calls of {@code accept}. Accepted sessions stay on the listener's
+ * loop, because their RDMA-CM ids belong to that loop.
+ */
 final class SessionPort extends Entry {
     private final Waiters<SessionRequest<?>> waiters = new Waiters<>(this);
     private final SequencedSet<ConnectRequest> requests = new LinkedHashSet<>();

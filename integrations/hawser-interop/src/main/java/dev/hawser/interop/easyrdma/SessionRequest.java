@@ -6,7 +6,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** A call that wants a session of one direction. */
+/** A pending {@code connect} or {@code accept}, for a session of one direction. */
 record SessionRequest<T extends Session>(
         Direction direction, Function<SessionLink, T> handle, CompletableFuture<T> result) {
     static SessionRequest<SendSession> toSend() {
@@ -17,7 +17,10 @@ record SessionRequest<T extends Session>(
         return new SessionRequest<>(Direction.RECEIVE, Receiver::new, new CompletableFuture<>());
     }
 
-    /** Returns a session for the caller to connect, whose outcome becomes the result; or nothing if the node is closed. */
+    /**
+     * Creates a session for the caller to connect, and arranges for its outcome to complete {@code result}. Returns
+     * empty if the node is closed.
+     */
     Optional<SessionLink> open(WireHost host, InetSocketAddress remote) {
         SessionLink link = new SessionLink(host, direction, remote);
         if (!link.joinNode()) {

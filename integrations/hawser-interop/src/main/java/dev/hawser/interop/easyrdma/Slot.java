@@ -6,14 +6,14 @@ import org.jspecify.annotations.Nullable;
 
 /** One buffer of a session, or one place for a slice of the caller's memory. Whoever holds it may use its fields. */
 final class Slot {
-    private static final Completion NOBODY = (_, _) -> {};
+    private static final Completion NO_COMPLETION = (_, _) -> {};
 
     private @Nullable WireBuffer chunk;
 
-    /** What is to be sent, or may be received; and then what was. */
+    /** The bytes to send, or the room to receive in. After completion, the bytes that were sent or received. */
     int length;
 
-    Completion completion = NOBODY;
+    Completion completion = NO_COMPLETION;
 
     Slot cover(WireBuffer memory) {
         chunk = memory;
@@ -27,7 +27,7 @@ final class Slot {
 
     Completion takeCompletion() {
         Completion taken = completion;
-        completion = NOBODY;
+        completion = NO_COMPLETION;
         return taken;
     }
 }
