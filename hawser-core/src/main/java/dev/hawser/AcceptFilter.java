@@ -3,8 +3,9 @@ package dev.hawser;
 import java.net.InetSocketAddress;
 
 /**
- * Decides on each client of a listener, after it has proved any secret and before any RDMA resource is spent on it. A
- * listener calls it on its own loop, for one client at a time.
+ * Decides whether to admit each client of a listener, after the client has proved that it has any required secret
+ * and before any RDMA resource is spent on it. A listener calls the filter on the listener's loop, for one client at
+ * a time.
  */
 @FunctionalInterface
 public interface AcceptFilter {

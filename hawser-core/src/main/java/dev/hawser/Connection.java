@@ -9,17 +9,17 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /**
- * A reliable, ordered link to one peer, over RDMA or TCP. It is also its own default {@link Stream}.
+ * A reliable, ordered connection to one peer, over RDMA or TCP. It is also its own default {@link Stream}.
  *
  * <p>The node owns it. When it ends, for any reason, its sockets, queue pairs and buffers are released without the
- * application's help. Messages that had arrived can still be read, until this end calls {@link #close} or {@link
- * #abort}.
+ * application's help. Messages that had arrived can still be read, until this end calls {@link #close} or
+ * {@link #abort}.
  *
  * <p>Thread-safe. A peer that is silent for {@link Option#PEER_TIMEOUT} ends it with {@link HawserException.Lost},
  * which every waiting call then throws.
  */
 public interface Connection extends Stream, Closeable {
-    /** Returns what carries the data now, or carried it last. */
+    /** Returns the transport that carries the data now, or that carried it last. */
     Transport transport();
 
     /**
@@ -40,13 +40,13 @@ public interface Connection extends Stream, Closeable {
     /** Returns the size of the largest message that the peer accepts. */
     int maxMessageSize();
 
-    /** Fills {@code into} from the peer's memory, as a {@link #transfer} of one. */
+    /** Fills {@code into} from the peer's memory, as a {@link #transfer} of a single read. */
     default void read(RemoteKey key, long offset, Region into, Duration timeout)
             throws HawserException, InterruptedException {
         transfer(List.of(Transfer.read(key, offset, into)), timeout);
     }
 
-    /** Writes all of {@code from} to the peer's memory, as a {@link #transfer} of one. */
+    /** Writes all of {@code from} to the peer's memory, as a {@link #transfer} of a single write. */
     default void write(RemoteKey key, long offset, Region from, Duration timeout)
             throws HawserException, InterruptedException {
         transfer(List.of(Transfer.write(key, offset, from)), timeout);
@@ -54,13 +54,14 @@ public interface Connection extends Stream, Closeable {
 
     /**
      * Reads and writes memory that the peer has {@linkplain Lease#expose exposed}, and returns when all bytes are in
-     * place. On RDMA the peer's device serves it alone; on TCP its loop does. Transfers that are under way together,
-     * even in one batch, have no order. Those that a failover or a revocation interrupts are repeated.
+     * place. On RDMA the peer's device serves the transfers by itself; on TCP the peer's loop serves them. Transfers
+     * that are under way together, even in one batch, have no order. Those that a failover or a revocation interrupts
+     * are repeated.
      *
-     * <p>However it ends, even by a timeout or an interrupt, it returns only once the device has let go of the local
-     * regions, which can take another 500 ms.
+     * <p>However the call ends, even by a timeout or an interrupt, it returns only once the device has stopped using
+     * the local regions, which can take another 500 ms.
      *
-     * @throws HawserException.Denied if the peer does not allow one of them
+     * @throws HawserException.Denied if the peer does not allow one of the transfers
      * @throws HawserException.Timeout if the time passed, and nothing was written; the connection is unharmed
      * @throws HawserException.OutcomeUnknown if the time passed or the connection ended after a write had begun
      * @throws HawserException.Limit if 65,536 transfers are under way already
@@ -77,8 +78,9 @@ public interface Connection extends Stream, Closeable {
     CompletableFuture<Void> transferAsync(List<Transfer> batch, byte[] notice, Duration timeout);
 
     /**
-     * Like {@code transferAsync}, with a handler. On the connection's loop it allocates nothing, except for a read on iWARP. The list can be used
-     * again as soon as it returns. If it throws, the handler is not called.
+     * Like {@code transferAsync}, but reports the outcome to a handler. On the connection's loop it allocates nothing,
+     * except for a read on iWARP. The list can be used again as soon as this method returns. If this method throws, the
+     * handler is not called.
      */
     void startTransfer(List<Transfer> batch, Duration timeout, TransferHandler handler) throws HawserException;
 
@@ -87,7 +89,7 @@ public interface Connection extends Stream, Closeable {
      *
      * @throws HawserException.Denied if the peer has no such live lease
      * @throws HawserException.Timeout if the time passed; the connection is unharmed
-     * @throws HawserException.Limit if 1,024 of these are unanswered already
+     * @throws HawserException.Limit if 1,024 keep-alives are unanswered already
      */
     Duration keepAlive(long leaseId, Duration timeout) throws HawserException, InterruptedException;
 
@@ -95,8 +97,9 @@ public interface Connection extends Stream, Closeable {
     CompletableFuture<Duration> keepAliveAsync(long leaseId, Duration timeout);
 
     /**
-     * Returns an executor that runs tasks in order on this connection's loop, where its handlers run. A task must not block, and
-     * what it throws is logged. Once the node has closed, tasks are {@linkplain java.util.concurrent.RejectedExecutionException rejected}.
+     * Returns an executor that runs tasks in order on this connection's loop, where its handlers run. A task must not
+     * block, and what it throws is logged. Once the node has closed, tasks are
+     * {@linkplain java.util.concurrent.RejectedExecutionException rejected}.
      */
     Executor executor();
 
@@ -104,9 +107,9 @@ public interface Connection extends Stream, Closeable {
     long count(Counter counter);
 
     /**
-     * Delivers what was sent, tells the peer, and releases everything. Unread messages are dropped. It waits for as long as the peer keeps taking
-     * data, and gives up when that has stood still for {@link Option#CLOSE_TIMEOUT}. On a loop thread
-     * it only starts the close. A second call does nothing.
+     * Delivers what was sent, tells the peer, and releases everything. Unread messages are dropped. It waits for as
+     * long as the peer keeps taking data, and gives up when there has been no progress for
+     * {@link Option#CLOSE_TIMEOUT}. On a loop thread it only starts the close. A second call does nothing.
      *
      * @throws HawserException if the peer did not confirm everything that was sent; the connection is closed anyway
      * @throws java.io.InterruptedIOException if interrupted, which aborts the connection

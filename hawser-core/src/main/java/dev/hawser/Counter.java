@@ -1,8 +1,8 @@
 package dev.hawser;
 
 /**
- * What a connection and a node count. Values only grow, and may trail the traffic by one turn of the loop. Any thread
- * may read them, without waiting, even after a close.
+ * What a connection and a node count. Values only grow, and may lag behind the traffic by one turn of the loop. Any
+ * thread may read them, without waiting, even after a close.
  */
 public enum Counter {
     /** Messages, requests and replies handed to a transport. */
@@ -35,19 +35,28 @@ public enum Counter {
     HANDSHAKE_ERRORS,
     /** Connections that wanted RDMA and started on TCP. */
     FALLBACKS,
-    /** Paths that died under a connection which carried on. */
+    /** Paths that failed while their connection carried on. */
     FAILOVERS,
     /** Bytes of the peer's memory that this end's device has fetched with RDMA READ. */
     RDMA_BYTES_READ,
     /** Bytes that this end's device has placed in the peer's memory with RDMA WRITE. */
     RDMA_BYTES_WRITTEN,
-    /** Bytes of this end's remote reads and writes that the peer's loop served through messages instead. */
+    /**
+     * Bytes of this end's remote reads and writes that the peer's loop served through messages instead of RDMA READ
+     * or WRITE.
+     */
     REMOTE_BYTES_COPIED,
     /** Pieces of remote reads and writes that were begun again because their queue pair ended. */
     REMOTE_REPEATS,
-    /** Nanoseconds that {@link #CONNECTIONS_CLOSED} took, each from the start of its close until all was released. */
+    /**
+     * The total nanoseconds that the {@link #CONNECTIONS_CLOSED} took to close, each from the start of its close until
+     * everything was released.
+     */
     CLOSE_NANOS,
-    /** Times that the peer had to wait because this end's application had a window unread or not closed. */
+    /**
+     * Times that the peer had to wait because this end's application had left a whole window of messages unread or
+     * not closed.
+     */
     READER_STALLS,
     /** Times that sending or receiving had to wait because this node was at its {@link Option#MEMORY_LIMIT}. */
     MEMORY_STALLS

@@ -4,7 +4,7 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A failure. Its type tells the kind, and its message the operation, the peer, the cause and any remedy. Several
+ * A failure. Its type tells the kind, and its message gives the operation, the peer, the cause and any remedy. Several
  * futures and handlers may be given the same instance. Later releases may add kinds.
  */
 public abstract class HawserException extends IOException {
@@ -24,7 +24,7 @@ public abstract class HawserException extends IOException {
         }
     }
 
-    /** This end closed or aborted what was used, or the peer closed it in good order. */
+    /** This end closed or aborted the resource that was used, or the peer closed it gracefully. */
     public static final class Closed extends HawserException {
         private static final long serialVersionUID = 1;
 
@@ -34,7 +34,7 @@ public abstract class HawserException extends IOException {
         }
     }
 
-    /** The peer died, went silent or aborted, or no way to it is left. */
+    /** The peer died, went silent or aborted, or no path to it is left. */
     public static final class Lost extends HawserException {
         private static final long serialVersionUID = 1;
 
@@ -100,7 +100,7 @@ public abstract class HawserException extends IOException {
 
     /**
      * A remote write had begun when its time ran out or its connection ended, so any part of it may have happened, or
-     * may be about to. It never lands after a later transfer on the same connection.
+     * may be about to. The write never reaches the peer's memory after a later transfer on the same connection.
      */
     public static final class OutcomeUnknown extends HawserException {
         private static final long serialVersionUID = 1;

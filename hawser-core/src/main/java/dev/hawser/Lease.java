@@ -5,12 +5,12 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * A time limit on other things. When it is revoked or expires, all that is attached to it is closed, and the peers lose
- * the memory that it exposed. The node owns it, and it owns its items.
+ * A time limit on other resources, called its items. When the lease is revoked or expires, all attached items are
+ * closed, and peers lose access to the memory that it exposed. The node owns the lease, and the lease owns its items.
  *
  * <p>Once a lease has begun to end it is never seen as live, and nothing brings it back.
  *
- * <p>Thread-safe. Exposing memory under one that has ended fails with {@link HawserException.Closed}. Only
+ * <p>Thread-safe. Exposing memory under a lease that has ended fails with {@link HawserException.Closed}. Only
  * {@link #revoke} and {@link #close} wait: up to {@link Option#CLOSE_TIMEOUT} for connections, and as long again for
  * the application's items.
  */
@@ -20,11 +20,14 @@ public interface Lease extends AutoCloseable {
         /** By {@link #revoke}, or because its node closed. */
         REVOKED,
         EXPIRED,
-        /** With the connection that it was {@linkplain #tieTo tied to}. */
+        /** The connection that it was {@linkplain #tieTo tied to} ended. */
         DISCONNECTED
     }
 
-    /** Returns a random number other than 0. Any connected peer that is told it can {@link Connection#keepAlive}. */
+    /**
+     * Returns a random number other than 0. Any connected peer that knows this id can pass it to
+     * {@link Connection#keepAlive}.
+     */
     long id();
 
     Duration timeToLive();
@@ -42,10 +45,10 @@ public interface Lease extends AutoCloseable {
     void keepAlive() throws HawserException;
 
     /**
-     * Makes this the item's owner, and returns the item. A {@link Listener}, {@link Connection}, {@link Peer} or
-     * {@link Exposure} has one owner, so it leaves any other lease, and it leaves this one when it closes. Anything
-     * else is closed after those, away from the loops, and is waited for until {@link Option#CLOSE_TIMEOUT}. What its
-     * {@code close} throws is logged.
+     * Makes this lease the item's owner, and returns the item. A {@link Listener}, {@link Connection}, {@link Peer} or
+     * {@link Exposure} has one owner, so attaching takes it from any other lease, and it leaves this lease when it
+     * closes. Any other item is closed after those, not on a loop thread, and the lease waits for that close until
+     * {@link Option#CLOSE_TIMEOUT}. What the item's {@code close} throws is logged.
      *
      * @throws HawserException.Closed if the lease is not live or the item has closed; the item stays with the caller
      * @throws IllegalArgumentException for an item of another node, and for a connection that a {@link Peer} owns
@@ -61,7 +64,7 @@ public interface Lease extends AutoCloseable {
     boolean detach(AutoCloseable item);
 
     /**
-     * Hands an item to another lease, with no moment at which it has neither.
+     * Hands an item to another lease, with no moment at which it belongs to neither.
      *
      * @throws HawserException.Closed if either lease is not live; the item stays where it was
      * @throws IllegalArgumentException if the item is not attached to this lease
@@ -71,7 +74,10 @@ public interface Lease extends AutoCloseable {
     /** Returns what is attached now, oldest first. */
     List<AutoCloseable> items();
 
-    /** Has the lease end when the connection does, or at once if it has. The time to live still applies. */
+    /**
+     * Makes the lease end when the connection ends, or at once if the connection has already ended. The time to live
+     * still applies.
+     */
     void tieTo(Connection connection);
 
     /**
@@ -79,7 +85,8 @@ public interface Lease extends AutoCloseable {
      * ends. It does not wait. Send the peer the exposure's {@linkplain Exposure#key key}.
      *
      * @throws HawserException.Closed if the lease, the region or the connection has ended
-     * @throws IllegalArgumentException if one of them belongs to another node, or a read-only region is to be written
+     * @throws IllegalArgumentException if the connection or the region belongs to another node, or a read-only region
+     *     is to be written
      */
     Exposure expose(Connection connection, Region region, Access access) throws HawserException;
 

@@ -5,10 +5,10 @@ import java.lang.foreign.MemorySegment;
 /**
  * A received message, for one thread at a time.
  *
- * <p>One that {@code receive}, {@code call} or {@link #keep} returned belongs to the caller, outlives its connection,
- * and throws {@link IllegalStateException} once closed. One that a {@link MessageHandler} is given is a reused view of
- * the receive buffer: kept past the handler's return it may show other data, which {@link Option#CHECKED} detects. On
- * any thread but the handler's it throws {@link IllegalStateException}.
+ * <p>A message that {@code receive}, {@code call} or {@link #keep} returned belongs to the caller, outlives its
+ * connection, and throws {@link IllegalStateException} once closed. A message passed to a {@link MessageHandler} is a
+ * reused view of the receive buffer. If it is used after the handler has returned it may show other data, which
+ * {@link Option#CHECKED} detects. On any thread but the handler's, the view throws {@link IllegalStateException}.
  *
  * <p>The getters are little-endian, allocate nothing, and throw {@link IndexOutOfBoundsException} outside the message.
  * Only {@code reply} waits.
@@ -56,12 +56,15 @@ public interface Message extends AutoCloseable {
     boolean tryReply(MemorySegment reply) throws HawserException;
 
     /**
-     * Returns a message that the caller owns and must close, and which takes over the reply and the share of the
-     * window. A handler's view is copied; an owned message returns itself.
+     * Returns a message that the caller owns and must close. It takes over this message's right to reply and its share
+     * of the receive window. A handler's view is copied; an owned message returns itself.
      */
     Message keep();
 
-    /** Reopens the window, and gives the message's memory back to the node's budget. Does nothing the second time, or on a handler's view. */
+    /**
+     * Frees the message's share of the receive window, and gives the message's memory back to the node's budget. Does
+     * nothing the second time, or on a handler's view.
+     */
     @Override
     void close();
 }

@@ -6,6 +6,6 @@ package dev.hawser;
  */
 @FunctionalInterface
 public interface MessageHandler {
-    /** Handles one message, which is valid only until this returns; {@link Message#keep} makes one that lasts. */
+    /** Handles one message, which is valid only until this returns; {@link Message#keep} returns a copy that lasts. */
     void onMessage(Message message) throws Exception;
 }

@@ -15,9 +15,9 @@ import java.util.function.Consumer;
  * <p>Addresses are written {@code host:port} or {@code [::1]:port}. A listener's {@code :port} means every interface. A
  * malformed address throws {@link IllegalArgumentException}.
  *
- * <p>Thread-safe. Whoever opens it must close it. That waits for peers for at most the longest
- * {@link Option#CLOSE_TIMEOUT} in use, after which leases close the application's items. Opening anything then fails
- * with {@link HawserException.Closed}.
+ * <p>Thread-safe. Whoever opens it must close it. Closing waits for peers for at most the longest
+ * {@link Option#CLOSE_TIMEOUT} in use, after which leases close the application's items. After the close, opening
+ * anything fails with {@link HawserException.Closed}.
  */
 public interface Node extends AutoCloseable {
     /** Opens a node with the default options. */
@@ -26,8 +26,8 @@ public interface Node extends AutoCloseable {
     }
 
     /**
-     * Opens a node. The options, on top of those in the {@linkplain Options system properties and the environment}, are also the
-     * defaults of its listeners and connections.
+     * Opens a node. The options, on top of those in the {@linkplain Options system properties and the environment}, are
+     * also the defaults of its listeners and connections.
      *
      * @throws IllegalArgumentException if a system property or an environment variable of Hawser's is wrong
      */
@@ -70,7 +70,7 @@ public interface Node extends AutoCloseable {
     /**
      * Starts a named link, with options that override the node's.
      *
-     * @param routes one to four; each is a way to dial, and a rail for RDMA
+     * @param routes one to four; each is a pair of addresses to dial over, and also a rail for RDMA
      * @param handler told of each change, on a loop thread; an exception from it is logged
      * @throws IllegalArgumentException if the name is not 1 to 255 bytes of printable text, or a route is malformed
      */
@@ -78,7 +78,7 @@ public interface Node extends AutoCloseable {
             throws HawserException;
 
     /**
-     * Connects and settles the transport.
+     * Connects, and agrees on the transport with the peer.
      *
      * @throws HawserException.Timeout if that takes longer than {@link Option#HANDSHAKE_TIMEOUT}
      */
@@ -121,9 +121,9 @@ public interface Node extends AutoCloseable {
 
     /**
      * Makes a region of the caller's own native memory, such as a shared arena's, a mapped file or a direct buffer.
-     * Until the region has closed, closing the segment's arena throws {@link IllegalStateException}. That takes one
-     * parked thread for each arena. Without native access it is not prevented, and ends the connections that use the
-     * region.
+     * Until the region has closed, closing the segment's arena throws {@link IllegalStateException}. Keeping arenas
+     * open takes one parked thread for each. Without native access, closing the arena is not prevented, and doing so
+     * ends the connections that use the region.
      *
      * @throws IllegalArgumentException if the segment is empty, on the heap, or of a confined arena
      */
@@ -136,9 +136,9 @@ public interface Node extends AutoCloseable {
     List<Resource> resources();
 
     /**
-     * Revokes all leases, closes all listeners, closes all connections gracefully and at once, and releases
-     * everything. It stops waiting for peers after {@link Option#CLOSE_TIMEOUT}; each connection's outcome is in {@link
-     * Connection#closed}. On a loop thread it only starts the close.
+     * Revokes all leases, closes all listeners, closes all connections gracefully and in parallel, and releases
+     * everything. It stops waiting for peers after {@link Option#CLOSE_TIMEOUT}; each connection's outcome is in
+     * {@link Connection#closed}. On a loop thread it only starts the close.
      */
     @Override
     void close();

@@ -7,8 +7,8 @@ import java.util.List;
 import java.util.Objects;
 
 /**
- * A setting, with its name, default and valid range. Immutable. One marked "whole node" cannot be overridden for a
- * listener or a connection. The manual's options page gives the reason for each default.
+ * A setting, with its name, default and valid range. Immutable. An option marked "whole node" cannot be overridden for
+ * a listener or a connection. The manual's options page gives the reason for each default.
  *
  * @param <T> the type of its value
  */
@@ -25,15 +25,15 @@ public final class Option<T> {
     public static final Option<Integer> LOOPS = node("loops", Values.count(1, 256), 1);
 
     /**
-     * The CPUs that the loops run on, one each and in turn, with commas between them; empty lets the system choose.
-     * Whole node.
+     * The CPUs that the loops run on, separated by commas. Each loop is bound to one of them, round-robin; empty lets
+     * the system choose. Whole node.
      */
     public static final Option<String> LOOP_CPUS = node("loop-cpus", Values.numbers(1023), "");
 
     /** The first loop's completion vector, and so its interrupt. Each further loop takes the next. Whole node. */
     public static final Option<Integer> COMPLETION_VECTOR = node("completion-vector", Values.count(0, 1023), 0);
 
-    /** Whether the pools lie in huge pages, on the device's NUMA node. Whole node. */
+    /** Whether the buffer pools are allocated in huge pages, on the device's NUMA node. Whole node. */
     public static final Option<Boolean> HUGE_PAGES = node("huge-pages", Values.flag(), false);
 
     /** Whether the device may reorder its writes to memory on the PCIe bus, up to each completion. Whole node. */
@@ -46,7 +46,10 @@ public final class Option<T> {
     public static final Option<Duration> SPIN_TIME =
             node("spin-time", Values.time("0s", "1s"), Duration.ofNanos(50_000));
 
-    /** The bound on unread, open and queued messages, on the heap and off it. It follows the JVM's heap limit. Whole node. */
+    /**
+     * The bound on unread, open and queued messages, on the heap and off it. The default follows the JVM's heap limit.
+     * Whole node.
+     */
     public static final Option<Long> MEMORY_LIMIT = node(
             "memory-limit",
             Values.longSize(64 * KIB, 1024L * GIB),
@@ -64,7 +67,10 @@ public final class Option<T> {
     public static final Option<Duration> IDLE_TRIM =
             node("idle-trim", Values.time("10ms", "1h"), Duration.ofSeconds(1));
 
-    /** Makes a lent view throw when it is used too late, at the cost of allocations and a copy. Whole node. */
+    /**
+     * Makes a handler's {@link Message} or a {@link SendBuffer} throw when it is used too late, at the cost of
+     * allocations and a copy. Whole node.
+     */
     public static final Option<Boolean> CHECKED = node("checked", Values.flag(), false);
 
     /** Whether native code may be called. If not, the node runs on NIO, over TCP. Whole node. */
@@ -83,18 +89,22 @@ public final class Option<T> {
     /** How queue pairs are connected. */
     public static final Option<SetupMode> SETUP = link("setup", Values.choice(SetupMode.class), SetupMode.AUTO);
 
-    /** Whether a connection carries on when a path dies, and takes it up again when it can. Both ends must allow it. */
+    /** Whether a connection carries on when a path dies, and restores the path when it can. Both ends must allow it. */
     public static final Option<Boolean> FAILOVER = link("failover", Values.flag(), true);
 
-    /** What both ends must prove to have before anything else is spent on them. As text, the path of a file. */
+    /**
+     * The secret that both ends must prove they have before any other resource is spent on them. As text, the path of
+     * a file.
+     */
     public static final Option<Secret> SECRET = link("secret-file", Values.secretFile(), Secret.NONE);
 
     /** The local IP address to dial from; empty lets the system choose. */
     public static final Option<String> FROM = link("from", Values.address(), "");
 
     /**
-     * The local IP address that selects the device, port and GID; empty uses that of the TCP socket. Up to four, with
-     * commas between them, give as many rails, each paired with the one at the same place in the peer's list.
+     * The local IP address that selects the device, port and GID; empty uses that of the TCP socket. A comma-separated
+     * list of up to four addresses gives one rail for each. Each address is paired with the one at the same position in
+     * the peer's list.
      */
     public static final Option<String> RDMA_ADDRESS = link("rdma-address", Values.addresses(4), "");
 
@@ -114,8 +124,8 @@ public final class Option<T> {
     public static final Option<Integer> TRAFFIC_CLASS = link("traffic-class", Values.count(0, 255), 0);
 
     /**
-     * The flow label, which switches hash to choose a route; 0 leaves it to the device, and -1 draws one for each queue
-     * pair.
+     * The flow label, which switches hash to choose a route; 0 leaves it to the device, and -1 picks a random one for
+     * each queue pair.
      */
     public static final Option<Integer> FLOW_LABEL = link("flow-label", Values.count(-1, 0xfffff), 0);
 
@@ -125,7 +135,10 @@ public final class Option<T> {
     /** The partition key, whose membership bit is ignored; 0 uses the IPoIB interface's, or else the port's first. */
     public static final Option<Integer> PARTITION_KEY = link("partition-key", Values.count(0, 0xffff), 0);
 
-    /** The largest path MTU. The smallest of both ends' options and active MTUs is used, or less if that does not cross. */
+    /**
+     * The largest path MTU. The smallest of both ends' options and active MTUs is used, or less if packets of that size
+     * do not reach the peer.
+     */
     public static final Option<Integer> MTU = link("mtu", Values.powerOfTwo(256, 4096), 4096);
 
     /** The device resends after 4.096 µs times two to this power. */
@@ -160,7 +173,10 @@ public final class Option<T> {
     public static final Option<Duration> HANDSHAKE_TIMEOUT =
             link("handshake-timeout", Values.time("10ms", "1h"), Duration.ofSeconds(10));
 
-    /** How long a new RDMA path may stay silent while the peer is running, up to half of the remaining handshake. */
+    /**
+     * How long a new RDMA path may stay silent while the peer is running. At most half of the handshake's remaining
+     * time is used.
+     */
     public static final Option<Duration> UPGRADE_TIMEOUT =
             link("upgrade-timeout", Values.time("10ms", "1h"), Duration.ofSeconds(3));
 
@@ -176,22 +192,25 @@ public final class Option<T> {
     public static final Option<Duration> PEER_TIMEOUT =
             link("peer-timeout", Values.time("30ms", "24h"), Duration.ofSeconds(20));
 
-    /** How long a connection's close waits without progress, and a node's or a lease's in all. */
+    /**
+     * How long a connection's close waits without progress, and how long a node's or a lease's close waits in total.
+     */
     public static final Option<Duration> CLOSE_TIMEOUT =
             link("close-timeout", Values.time("0s", "1h"), Duration.ofSeconds(5));
 
     /**
-     * Handshakes that a listener runs at once. Further clients wait, and one that has been silent for 1 s makes way.
+     * Handshakes that a listener runs at once. Further clients wait, and a handshake whose client has been silent for 1
+     * s is dropped to make room.
      */
     public static final Option<Integer> MAX_HANDSHAKES = link("max-handshakes", Values.count(1, 65_536), 256);
 
     /** Established connections that may wait for {@code accept}. Further ones are refused. */
     public static final Option<Integer> ACCEPT_QUEUE = link("accept-queue", Values.count(1, 65_536), 1024);
 
-    /** Live connections that came through one listener. Further clients are refused. */
+    /** The most live connections that one listener may have admitted. Further clients are refused. */
     public static final Option<Integer> MAX_CONNECTIONS = link("max-connections", Values.count(1, 1 << 24), 16_384);
 
-    /** Live connections that came through one listener from one IP address. */
+    /** The most live connections that one listener may have admitted from one IP address. */
     public static final Option<Integer> MAX_PER_ADDRESS = link("max-per-address", Values.count(1, 1 << 24), 2048);
 
     private final String name;

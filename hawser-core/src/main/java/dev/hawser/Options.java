@@ -44,7 +44,7 @@ public final class Options {
     /**
      * Returns these options with all that is set in {@code overrides} on top, as a listener or a connection gets them.
      *
-     * @throws IllegalArgumentException if that would change an option of the whole node
+     * @throws IllegalArgumentException if an override would change an option that applies to the whole node
      */
     public Options overriddenBy(Options overrides) {
         Map<Option<?>, Object> merged = new LinkedHashMap<>(values);

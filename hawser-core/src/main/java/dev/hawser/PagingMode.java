@@ -5,9 +5,12 @@ package dev.hawser;
  * {@link Option#ON_DEMAND_PAGING}.
  */
 public enum PagingMode {
-    /** They are pinned, which is faster. */
+    /** The buffers are pinned, which is faster. */
     OFF,
-    /** On devices that have implicit on-demand paging. On any other they are pinned, and a warning says so. */
+    /**
+     * The buffers are paged in on devices that have implicit on-demand paging. On any other device they are pinned, and
+     * a warning says so.
+     */
     PREFERRED,
     /** A device without implicit on-demand paging is not used. */
     REQUIRED

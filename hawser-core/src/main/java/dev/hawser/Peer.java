@@ -8,10 +8,11 @@ import java.util.concurrent.CompletableFuture;
  * A named link to another node, which comes up whichever end starts first and comes back after any loss. Both ends
  * listen and both dial, and exactly one connection results. It never gives up by itself.
  *
- * <p>The node owns it, and it owns its connection. Closing that connection makes the peer set up another.
+ * <p>The node owns the {@code Peer}, and the {@code Peer} owns its connection. Closing that connection makes the
+ * {@code Peer} set up another.
  *
- * <p>Thread-safe. Each attempt ends within {@link Option#HANDSHAKE_TIMEOUT}, and its failure is an event, not an
- * exception.
+ * <p>Thread-safe. Each attempt ends within {@link Option#HANDSHAKE_TIMEOUT}, and its failure is an event, not
+ * an exception.
  */
 public interface Peer extends AutoCloseable {
     /**

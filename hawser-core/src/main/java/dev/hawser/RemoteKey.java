@@ -8,9 +8,9 @@ import java.util.List;
 import java.util.Objects;
 
 /**
- * Names memory that a peer has exposed. It is good on the one connection that it was made for, over any transport and
- * across a failover. The owner decides what it allows: changing a field gains nothing. Immutable; keeping one does not
- * keep its exposure alive.
+ * Names memory that a peer has exposed. It is valid on the one connection that it was made for, over any transport and
+ * across a failover. The peer that exposed the memory decides what the key allows: changing a field gains nothing.
+ * Immutable; keeping one does not keep its exposure alive.
  *
  * @param size the length of the range, whose offsets count from 0
  */

@@ -1,8 +1,8 @@
 package dev.hawser;
 
 /**
- * Takes the outcome of a {@link Stream#tryCall}, once, on the loop, at the latest when that call's time has passed. It
- * must not block. An exception from it aborts the connection.
+ * Takes the outcome of a {@link Stream#tryCall}, once, on the loop, at the latest when that call's timeout has passed.
+ * It must not block. An exception from it aborts the connection.
  */
 public interface ReplyHandler {
     /** The reply is valid only until this returns, as a {@link MessageHandler}'s message is. */

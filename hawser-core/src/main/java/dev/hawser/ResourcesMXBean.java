@@ -22,7 +22,8 @@ public interface ResourcesMXBean {
     List<Entry> getResources();
 
     /**
-     * Ends an entry and all that it owns, without waiting for peers, and returns what it was. Its holders get an error.
+     * Ends an entry and all that it owns, without waiting for peers, and returns a description of the entry. Code that
+     * is using it gets an error.
      *
      * @throws IllegalArgumentException if there is no such entry, or it can only end with its owner
      * @throws IllegalStateException if it is still closing after 30 s

@@ -43,8 +43,7 @@ public final class Secret {
     }
 
     /**
-     * Reads a file. What editors add does not count: a byte order mark, white space at either end, and the CR of a
-     * CRLF.
+     * Reads a file. What editors add is ignored: a byte order mark, white space at either end, and the CR of a CRLF.
      *
      * @throws IOException if it cannot be read, or what is left is too short or too long
      */
@@ -88,7 +87,7 @@ public final class Secret {
         return other instanceof Secret secret && MessageDigest.isEqual(key, secret.key);
     }
 
-    /** Says nothing about the key. */
+    /** The hash code reveals nothing about the key. */
     @Override
     public int hashCode() {
         return Boolean.hashCode(key.length == 0);

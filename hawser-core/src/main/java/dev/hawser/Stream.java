@@ -10,15 +10,17 @@ import org.jspecify.annotations.Nullable;
 /**
  * An ordered flow of messages in both directions. Messages arrive once, whole and in order.
  *
- * <p>Thread-safe. It is part of its {@link Connection} and has nothing to close. Once that has ended, sending throws
- * the {@link HawserException} that ended it; after {@link #shutdownOutput}, {@link HawserException.Closed}.
+ * <p>Thread-safe. It is part of its {@link Connection} and has nothing to close. Once the connection has ended, sending
+ * throws the {@link HawserException} that ended it; after {@link #shutdownOutput}, sending throws
+ * {@link HawserException.Closed}.
  *
- * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds {@link
- * Option#SEND_QUEUE} bytes, or the node is at its {@link Option#MEMORY_LIMIT}, {@code send} and {@code acquire} wait, for
- * at most {@link Option#SEND_TIMEOUT} before they throw {@link HawserException.Timeout}, and their {@code try} forms
- * refuse. A loop thread cannot wait, so there they go through. A message handler that sent is then given no further message
- * until there is room; any other code on a loop gets {@link HawserException.Limit} at the node's limit. A message over the
- * peer's limit throws {@link IllegalArgumentException}.
+ * <p><b>Sending</b> copies the message into the send queue and returns. While that queue holds
+ * {@link Option#SEND_QUEUE} bytes, or the node is at its {@link Option#MEMORY_LIMIT}, {@code send} and {@code acquire}
+ * wait, for at most {@link Option#SEND_TIMEOUT} before they throw {@link HawserException.Timeout}, and their
+ * {@code try} forms refuse. A loop thread cannot wait, so there {@code send} and {@code acquire} proceed without
+ * waiting. A message handler that sent in this way is then given no further message until there is room; any other code
+ * on a loop gets {@link HawserException.Limit} at the node's limit. A message over the peer's limit throws
+ * {@link IllegalArgumentException}.
  *
  * <p><b>Receiving</b> is by {@link #receive} or by {@link #onMessage}. The peer stops sending while
  * {@link Option#WINDOW} bytes are unread or not yet closed, and sooner at the node's limit.
@@ -45,11 +47,11 @@ public interface Stream {
     void send(Message message) throws HawserException, InterruptedException;
 
     /**
-     * Sends the parts as one message, which the device gathers from where they lie. It waits for room as {@code send}
-     * does, and keeps its place among the other messages.
+     * Sends the parts as one message, which the device reads directly from the regions. It waits for room as
+     * {@code send} does, and keeps its place among the other messages.
      *
      * @return a future that completes when the peer's node has confirmed the message, or fails with the connection.
-     *     Until then the parts must not change; cancelling it shortens nothing.
+     *     Until then the parts must not change; cancelling the future does not end the use of the parts any sooner.
      */
     CompletableFuture<Void> sendInPlace(Region... parts) throws HawserException, InterruptedException;
 
@@ -73,7 +75,10 @@ public interface Stream {
         return sent;
     }
 
-    /** Lends a buffer of {@code size} bytes to fill and send in place. Messages go in the order sent, not acquired. */
+    /**
+     * Acquires a buffer of {@code size} bytes to fill and send in place. Messages go out in the order in which they are
+     * sent, not acquired.
+     */
     SendBuffer acquire(int size) throws HawserException, InterruptedException;
 
     /** Like {@link #acquire}, but returns null if the queue is full. */
@@ -81,9 +86,9 @@ public interface Stream {
     SendBuffer tryAcquire(int size) throws HawserException;
 
     /**
-     * Runs {@code handler} on the loop, in place of any earlier one: soon after each call of this method, and again
-     * whenever the queue has room after a {@code try} form refused. Sending from there involves no hand-over. An
-     * exception from it aborts the connection.
+     * Sets a handler, replacing any earlier one. It runs on the loop soon after each call of this method, and again
+     * whenever the queue has room after a {@code try} form refused. Sending from the handler involves no hand-over
+     * between threads. An exception from it aborts the connection.
      */
     void onWritable(WritableHandler handler);
 
@@ -144,8 +149,9 @@ public interface Stream {
     CompletableFuture<Void> inputEnded();
 
     /**
-     * Sends a request and waits for the peer's {@link Message#reply}. The reply is the caller's, and holds up nothing even if it stays open. The timeout also
-     * covers any wait for room to send. A reply never waits behind messages or requests, so it may overtake them.
+     * Sends a request and waits for the peer's {@link Message#reply}. The caller owns the reply, which holds up no
+     * other traffic even if it stays open. The timeout also covers any wait for room to send. A reply never waits
+     * behind messages or requests, so it may overtake them.
      *
      * @throws HawserException.Timeout if the time passed; the request may still be served, and its reply is dropped
      */
@@ -156,8 +162,10 @@ public interface Stream {
         return call(MemorySegment.ofArray(request), timeout);
     }
 
-    /** Like {@code call}, without waiting. It queues even when the send queue is full, and fails with {@link
-     * HawserException.Limit} only at the node's {@link Option#MEMORY_LIMIT}. */
+    /**
+     * Like {@code call}, without waiting. It queues even when the send queue is full, and fails with {@link
+     * HawserException.Limit} only at the node's {@link Option#MEMORY_LIMIT}.
+     */
     CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout);
 
     /** Like {@link #callAsync(MemorySegment, Duration)}. */
@@ -167,14 +175,14 @@ public interface Stream {
 
     /**
      * Sends a request if the queue has room, and returns whether it did; only then is {@code handler} told the outcome.
-     * On the connection's loop it allocates nothing, and the reply is seen in place.
+     * On the connection's loop it allocates nothing, and the handler sees the reply in place.
      */
     boolean tryCall(MemorySegment request, Duration timeout, ReplyHandler handler) throws HawserException;
 
     /**
-     * Returns this stream as blocking bytes, without message boundaries. As with any NIO channel, an interrupt closes
-     * it. Closing it closes the connection. One thread reads at a time, and one writes; on a loop thread both throw
-     * {@link IllegalStateException}.
+     * Returns this stream as a blocking byte channel, without message boundaries. As with any NIO channel, an interrupt
+     * closes it. Closing it closes the connection. One thread reads at a time, and one writes; on a loop thread both
+     * throw {@link IllegalStateException}.
      */
     ByteChannel asChannel();
 }

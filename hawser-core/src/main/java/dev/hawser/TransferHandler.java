@@ -8,6 +8,6 @@ import org.jspecify.annotations.Nullable;
  */
 @FunctionalInterface
 public interface TransferHandler {
-    /** The device has let go of the regions. {@code failure} is null if all bytes are in place. */
+    /** Called once the device has stopped using the regions. {@code failure} is null if all bytes are in place. */
     void onDone(@Nullable HawserException failure) throws Exception;
 }

@@ -5,6 +5,6 @@ package dev.hawser;
  */
 @FunctionalInterface
 public interface WritableHandler {
-    /** Sends with the {@code try} forms, until one refuses or nothing is left. */
+    /** Should send with the stream's {@code try} methods, until one refuses or nothing is left to send. */
     void onWritable() throws Exception;
 }

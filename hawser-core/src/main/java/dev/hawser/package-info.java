@@ -9,9 +9,10 @@
  * <p><b>Ownership.</b> A node owns all that is opened through it, so closing it releases everything. Records, enums,
  * options and secrets are immutable values, and own nothing. Nothing relies on the garbage collector.
  *
- * <p><b>Deadlines.</b> A call that waits for a peer takes a timeout, or names the {@link dev.hawser.Option} that bounds
- * it. One that waits for the peer's application ends at the latest when the peer has been silent for the peer-timeout.
- * If a handler blocks the loop that keeps a deadline, the caller gives up at most 10 s after that deadline.
+ * <p><b>Deadlines.</b> A call that waits for a peer takes a timeout, or names the {@link dev.hawser.Option} that
+ * bounds it. A call that waits for the peer's application ends at the latest when the peer has been silent for
+ * the peer-timeout. If a handler blocks the loop that enforces a deadline, the caller gives up at most 10 s after
+ * that deadline.
  *
  * <p><b>Errors.</b> A failure is a {@link dev.hawser.HawserException}. Misuse throws {@link IllegalArgumentException}
  * or {@link IllegalStateException}, and harms nothing.

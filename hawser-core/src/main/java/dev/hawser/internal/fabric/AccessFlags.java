@@ -7,7 +7,7 @@ public final class AccessFlags {
     public static final int REMOTE_READ = 4;
     public static final int WINDOW_BIND = 16;
 
-    /** A wish, which a device that cannot grant it ignores. */
+    /** Optional: a device without relaxed ordering ignores it. */
     public static final int RELAXED_ORDERING = 1 << 20;
 
     private AccessFlags() {}

@@ -9,8 +9,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param id the same object that the channel gave out; for a connect request, a new id that the caller must close
  * @param listener the listening id of a connect request, otherwise null
- * @param status 0, a negated errno, or InfiniBand's reason for a reject: 8 for no listener, 28 by the application
- * @param data the private data of the peer's connect, accept or reject. Only iWARP does not pad it with zeros.
+ * @param status 0, a negated errno, or InfiniBand's reason for a reject: 8 for no listener, 28 for a reject by the
+ *     peer's application
+ * @param data the private data of the peer's connect, accept or reject. It is padded with zeros, except on iWARP.
  */
 @SuppressWarnings("ArrayRecordComponent") // Events are never compared.
 public record CmEvent(Kind kind, CmId id, @Nullable CmId listener, int status, byte[] data) {

@@ -20,7 +20,7 @@ import java.net.InetSocketAddress;
  *     ESTABLISHED <-----------------------  ESTABLISHED
  * }</pre>
  *
- * A connect ends in REJECTED, UNREACHABLE or CONNECT_ERROR instead if it fails. A call out of turn fails with EINVAL.
+ * A connect ends in REJECTED, UNREACHABLE or CONNECT_ERROR instead if it fails. A call out of order fails with EINVAL.
  *
  * <p><b>On iWARP</b> the connecting side must send first, and a SEND that finds no receive ends the connection. When
  * an id is closed or a queue pair fails, both ends' queue pairs go to ERROR and flush. Elsewhere a queue pair is not
@@ -30,8 +30,8 @@ import java.net.InetSocketAddress;
  * An id is <i>pending</i> from a connect or accept that did not throw until ESTABLISHED or an event of failure has been
  * fetched, and {@link #close} blocks while it is pending. Closing the queue pair blocks until its id has been closed,
  * so the order is always the id, then the queue pair. Both may be closed by the offloaded call, while the loop goes on
- * using the channel, the completion queue and the domain; that call may then close those too, if the loop has left
- * them. Calls on one id never overlap, but its events can be fetched before its connect has returned.
+ * using the channel, the completion queue and the domain; that call may then close those too, if the loop no longer
+ * uses them. Calls on one id never overlap, but its events can be fetched before its connect has returned.
  */
 public interface CmId extends Handle {
     /** Binds to the device of {@code from}, and starts to look for {@code to}. Ends in ADDR_RESOLVED or ADDR_ERROR. */
@@ -49,7 +49,10 @@ public interface CmId extends Handle {
     /** Returns the peer of a connect request or a resolved id. */
     InetSocketAddress remoteAddress();
 
-    /** Asks for a connection for a queue pair in INIT, with at most 56 bytes of private data. Blocks on iWARP, where the queue pair keeps the access flags that it was given for INIT. */
+    /**
+     * Asks for a connection for a queue pair in INIT, with at most 56 bytes of private data. Blocks on iWARP, where the
+     * queue pair keeps the access flags that it was given for INIT.
+     */
     void connect(int queuePairNumber, byte[] data, OneSided oneSided) throws FabricException;
 
     /**
@@ -69,7 +72,10 @@ public interface CmId extends Handle {
     /** Confirms a CONNECT_RESPONSE. No further event follows on this side. */
     void establish() throws FabricException;
 
-    /** Destroys the id in any state. The peer sees DISCONNECTED if it was connected, and REJECTED if on the way. */
+    /**
+     * Destroys the id in any state. The peer sees DISCONNECTED if it was connected, and REJECTED if it was
+     * still connecting.
+     */
     @Override
     void close() throws FabricException;
 }

@@ -10,12 +10,12 @@ import java.lang.invoke.MethodType;
  *
  * <p>The JVM abandons such a copy and raises an {@link InternalError}. In compiled code it does so only when the thread
  * next returns from a method that was not inlined, which can be after the half-copied bytes were published. These
- * methods make such a call themselves, so the error comes from them or not at all.
+ * methods call a method that cannot be inlined, so the error is thrown before they return or not at all.
  */
 public final class Copies {
     /** Not final, so that the compiler cannot inline the call. */
     @SuppressWarnings("FieldCanBeFinal")
-    private static MethodHandle nothing = MethodHandles.empty(MethodType.methodType(void.class));
+    private static MethodHandle noOp = MethodHandles.empty(MethodType.methodType(void.class));
 
     private Copies() {}
 
@@ -27,7 +27,7 @@ public final class Copies {
     /** Throws the {@link InternalError} of any access that has faulted on this thread. */
     public static void raiseFault() {
         try {
-            nothing.invokeExact();
+            noOp.invokeExact();
         } catch (RuntimeException | Error e) {
             throw e;
         } catch (Throwable e) {

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An open device, readable while a {@link DeviceEvent} waits. Close what was created from it first; the kernel frees
- * whatever could not be closed when the context goes.
+ * whatever could not be closed when the context closes.
  */
 public interface DeviceContext extends Pollable {
     DeviceInfo info();

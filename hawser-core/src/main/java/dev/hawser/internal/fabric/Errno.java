@@ -35,7 +35,10 @@ public final class Errno {
 
     private Errno() {}
 
-    /** Returns whether the process or the host has run out of descriptors, threads or memory, which passes. */
+    /**
+     * Returns whether the process or the host has run out of descriptors, threads or memory. Such a failure
+     * is temporary.
+     */
     public static boolean isShortage(int errno) {
         return errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EAGAIN || errno == ENOBUFS;
     }

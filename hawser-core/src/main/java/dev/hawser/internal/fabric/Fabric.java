@@ -28,13 +28,19 @@ public interface Fabric {
     /** Returns how many CPUs this process may use. */
     int processors();
 
-    /** Keeps the calling thread on one CPU. The calls that it offloads may still run on any. */
+    /** Binds the calling thread to one CPU. The calls that it offloads may still run on any. */
     void bindThread(int cpu) throws FabricException;
 
-    /** Runs a call that blocks away from the caller's thread. While no thread can start, such calls share a spare one. */
+    /**
+     * Runs a blocking call on another thread. While no new thread can be started, such calls share the
+     * {@link StandbyThread}.
+     */
     void offload(Runnable blockingCall);
 
-    /** Like {@link #offload}, for a call that may block for long, as {@link #resolve} does. Fails with EAGAIN rather than share. */
+    /**
+     * Like {@link #offload}, for a call that may block for long, as {@link #resolve} does. If no thread can be started,
+     * it fails with EAGAIN rather than share one.
+     */
     void offloadAlone(Runnable blockingCall) throws FabricException;
 
     /** Looks up a host name, and returns at least one address. Blocks: call it through {@link #offloadAlone}. */
@@ -50,8 +56,8 @@ public interface Fabric {
     Memory allocate(long bytes) throws FabricException;
 
     /**
-     * Like {@link #allocate}, for a multiple of {@link #HUGE_PAGE}. It asks for huge pages, on a NUMA node unless that is
-     * negative. The system may give neither.
+     * Like {@link #allocate}, for a multiple of {@link #HUGE_PAGE}. It asks for huge pages, on {@code numaNode} unless
+     * that is negative. The system may give neither.
      */
     Memory allocateHuge(long bytes, int numaNode) throws FabricException;
 
@@ -74,10 +80,14 @@ public interface Fabric {
 
     /**
      * Starts a TCP connection with Nagle's algorithm off. The socket becomes writable when the attempt has ended, and
-     * {@link StreamSocket#finishConnect} then tells how. The local port may be 0. */
+     * {@link StreamSocket#finishConnect} then tells how. The local port may be 0.
+     */
     StreamSocket connect(InetSocketAddress remote, @Nullable InetSocketAddress from) throws FabricException;
 
-    /** Listens, with SO_REUSEADDR. The IPv6 wildcard also takes IPv4, and stands for IPv4's where IPv6 is absent. */
+    /**
+     * Listens, with SO_REUSEADDR. The IPv6 wildcard also takes IPv4, and falls back to the IPv4 wildcard where IPv6
+     * is absent.
+     */
     ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException;
 
     /** Loads the RDMA library on first use. The exception says why this host has none. */

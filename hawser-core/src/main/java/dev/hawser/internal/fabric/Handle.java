@@ -2,6 +2,9 @@ package dev.hawser.internal.fabric;
 
 /** Something that the fabric opened. */
 public interface Handle {
-    /** Releases it. After success a further call does nothing; after a failure it still exists, and a call retries. */
+    /**
+     * Releases the resource. After a successful close, further calls do nothing. After a failed one the resource still
+     * exists, and another call tries again.
+     */
     void close() throws FabricException;
 }

@@ -7,9 +7,12 @@ import java.net.UnknownHostException;
 import java.nio.channels.DatagramChannel;
 import java.util.List;
 
-/** What the fabrics of a real host both take from the JDK. */
+/** The parts that the Linux and the NIO fabric both take from the JDK. */
 public abstract class JvmFabric implements Fabric {
-    /** Linux's clock starts at boot. Other systems promise nothing. */
+    /**
+     * Subtracted to keep {@link #nanoTime} from being negative. Linux's clock starts at boot, but other systems
+     * promise nothing.
+     */
     private static final long ORIGIN_NS = Math.min(0, System.nanoTime());
 
     protected JvmFabric() {}
@@ -35,7 +38,7 @@ public abstract class JvmFabric implements Fabric {
         }
     }
 
-    /** A thread for each call: these are rare, and a pool's idle threads would outlive the node. */
+    /** Starts a thread for each call: the calls are rare, and a pool's idle threads would outlive the node. */
     @Override
     public void offloadAlone(Runnable blockingCall) throws FabricException {
         try {
@@ -73,7 +76,7 @@ public abstract class JvmFabric implements Fabric {
         }
     }
 
-    /** The JDK's exceptions carry no error number, so this tells a lack of descriptors by asking for one. */
+    /** The JDK's exceptions carry no error number, so this detects a lack of descriptors by trying to open one. */
     private static void checkDescriptors(String call) throws FabricException {
         try {
             DatagramChannel.open().close();

@@ -6,7 +6,10 @@ import java.lang.foreign.MemorySegment;
 public interface Memory extends Handle {
     MemorySegment segment();
 
-    /** Returns whether the engine may touch it by its address, with no checks. Only then may it use restricted methods. */
+    /**
+     * Returns whether the engine may access this memory by its raw address, with no checks. Only then may the engine
+     * call the JDK's restricted methods.
+     */
     default boolean allowsUnchecked() {
         return false;
     }

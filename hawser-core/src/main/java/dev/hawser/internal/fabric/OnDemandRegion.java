@@ -4,6 +4,9 @@ import java.lang.foreign.MemorySegment;
 
 /** An implicit on-demand registration of the whole address space, for SENDs and receives. It pins nothing. */
 public interface OnDemandRegion extends Handle {
-    /** Returns how work requests name some of the fabric's {@link Memory}. Close the result before this. */
+    /**
+     * Returns a region, with the address and local key for work requests, for part of the fabric's {@link Memory}.
+     * Close the result before this registration.
+     */
     MemoryRegion cover(MemorySegment memory) throws FabricException;
 }

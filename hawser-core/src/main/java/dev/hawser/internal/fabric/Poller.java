@@ -5,10 +5,13 @@ public interface Poller extends Handle {
     int READABLE = 1;
     int WRITABLE = 2;
 
-    /** A socket's peer has ended its output, even if bytes are still unread. Only epoll can tell; others never report it. */
+    /**
+     * A socket's peer has ended its output, even if bytes are still unread. Only epoll can tell; other pollers never
+     * report it.
+     */
     int HUNG_UP = 4;
 
-    /** Told which of its interests are ready. An error or a hang-up counts as all of them. */
+    /** Is called with the watched events that are ready. An error or a hang-up counts as all of them. */
     interface Handler {
         void ready(int events);
     }

@@ -22,7 +22,9 @@ public final class StandbyThread {
 
     private StandbyThread() {}
 
-    /** Runs {@code check} once a tick until it is removed. Throws {@link OutOfMemoryError} if the thread cannot start. */
+    /**
+     * Runs {@code check} once a tick until it is removed. Throws {@link OutOfMemoryError} if the thread cannot start.
+     */
     public static synchronized void add(Runnable check) {
         if (!running) {
             thread = Thread.ofPlatform()
@@ -53,7 +55,7 @@ public final class StandbyThread {
         }
     }
 
-    /** Returns false if no node is open, so that there is no thread. */
+    /** Queues a call for the thread. Returns false if the thread is not running, because no node is open. */
     static synchronized boolean offer(Runnable blockingCall) {
         if (running) {
             CALLS.add(blockingCall);
@@ -81,7 +83,8 @@ public final class StandbyThread {
                     LockSupport.parkNanos(nextTickNs - System.nanoTime());
                 }
             } catch (Throwable _) {
-                // Calls and checks report their own failures. What is left is a lack of heap, which must not end this.
+                // Calls and checks report their own failures. Only a lack of heap gets here, and that must not end
+                // the thread.
             }
         }
     }

@@ -20,19 +20,19 @@ public interface StreamSocket extends Pollable {
     /** Returns the bytes written, which may be 0. Never raises SIGPIPE. */
     int write(MemorySegment from, long offset, int length) throws FabricException;
 
-    /** Writes two ranges as one. */
+    /** Writes two ranges in one gathering write. */
     int write(MemorySegment head, long headOffset, int headLength, MemorySegment body, long bodyOffset, int bodyLength)
             throws FabricException;
 
-    /** Writes native ranges as one. Unlike the others, this may allocate. */
+    /** Writes native segments in one gathering write. Unlike the other writes, this may allocate. */
     int write(List<MemorySegment> parts) throws FabricException;
 
     /** Ends this direction after what has been written. */
     void shutdownOutput() throws FabricException;
 
-    /** Has the close reset the connection, dropping what is unsent. */
+    /** Makes the close reset the connection, dropping what is unsent. */
     void resetOnClose() throws FabricException;
 
-    /** Has the system probe the peer when the connection has long been idle. */
+    /** Turns on TCP keep-alive, so that the system probes the peer when the connection has long been idle. */
     void keepAlive() throws FabricException;
 }

@@ -21,7 +21,7 @@ public final class WorkStatus {
         return status == LOCAL_LENGTH || status == LOCAL_OPERATION;
     }
 
-    /** The same event, as its sender sees it. */
+    /** Whether a SEND was too large for the peer's receive: {@link #isOverrun}, as the sender sees it. */
     public static boolean isOverrunAtPeer(int status) {
         return status == REMOTE_INVALID_REQUEST || status == REMOTE_OPERATION;
     }

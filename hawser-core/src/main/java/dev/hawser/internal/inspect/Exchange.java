@@ -12,7 +12,10 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 
-/** One request and its answer, as lines of tab-separated fields. Each ends with an empty line, and all ends by a deadline. */
+/**
+ * One request and its answer, as lines of tab-separated fields. Both end with an empty line. Reading and writing fail
+ * once the deadline has passed.
+ */
 final class Exchange {
     static final String RESOURCES = "resources";
     static final String RELEASE = "release";

@@ -13,7 +13,10 @@ import javax.management.ObjectName;
 import javax.management.StandardMBean;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the socket and the MXBean for as long as a node wants them. Neither can keep a node from opening. Thread-safe. */
+/**
+ * Keeps the inspection socket and the MXBean available while any open node has them enabled. A failure of either never
+ * keeps a node from opening. Thread-safe.
+ */
 public final class Inspection {
     private static final Ledgers BY_SOCKET = new Ledgers();
     private static final Ledgers BY_JMX = new Ledgers();
@@ -24,7 +27,7 @@ public final class Inspection {
 
     private Inspection() {}
 
-    /** Shows a node until it has closed. It is {@code embedded} if another library drives it. */
+    /** Makes a node visible to operators until it has closed. It is {@code embedded} if another library drives it. */
     public static void watch(Owner root, Options options, boolean embedded) {
         Ledgers.Watched node = add(root, options, embedded);
         root.whenClosed(() -> remove(node));
@@ -46,7 +49,7 @@ public final class Inspection {
         if (options.get(Option.INSPECT)
                 && BY_SOCKET.nodes.add(node)
                 && (BY_SOCKET.nodes.size() == 1 || server == null)) {
-            // A shortage may have kept an earlier node from starting it.
+            // Also reached if a shortage of resources kept an earlier node from starting the server.
             server = null;
             try {
                 server = InspectionServer.start(BY_SOCKET);
@@ -84,7 +87,7 @@ public final class Inspection {
         }
     }
 
-    /** Apart, so that JMX is loaded only when it is wanted. */
+    /** A separate class, so that JMX is loaded only when a node enables it. */
     private static final class Bean {
         private static @Nullable ObjectName name;
 

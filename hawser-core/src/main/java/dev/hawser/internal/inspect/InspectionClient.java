@@ -53,7 +53,7 @@ public record InspectionClient(long pid) {
         return new IOException("process " + pid + " has no open Hawser node, or has the option inspect=false");
     }
 
-    /** Returns nothing if the process has no such copy. */
+    /** Returns an empty list if the process has no such copy of Hawser. */
     private List<List<String>> ask(int copy, String... request) throws IOException {
         if (ProcessHandle.of(pid).isEmpty()) {
             throw new IOException("there is no process " + pid);

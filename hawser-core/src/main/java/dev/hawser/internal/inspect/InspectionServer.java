@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Answers operators, one at a time. It has a thread of its own, so that it answers when the loops are stuck. */
 final class InspectionServer {
-    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final Duration IO_TIMEOUT = Duration.ofSeconds(10);
     private static final int MAX_REQUEST = 256;
 
     private final Ledgers ledgers;
@@ -36,12 +36,12 @@ final class InspectionServer {
     }
 
     static InspectionServer start(Ledgers ledgers) throws IOException {
-        SocketFolder place = SocketFolder.ofThisProcess();
-        place.create();
-        place.sweep();
+        SocketFolder folder = SocketFolder.ofThisProcess();
+        folder.create();
+        folder.sweep();
         InspectionServer server = new InspectionServer(ledgers);
         try {
-            server.socket = place.bind(server.listener);
+            server.socket = folder.bind(server.listener);
             server.thread.start();
             return server;
         } catch (IOException | RuntimeException | Error e) {
@@ -50,7 +50,7 @@ final class InspectionServer {
         }
     }
 
-    /** An answer that is under way is finished. */
+    /** Stops accepting and removes the socket file. An answer that is under way is still finished. */
     void close() throws IOException {
         try (listener) {
             if (socket != null) {
@@ -66,8 +66,8 @@ final class InspectionServer {
     private void serve() {
         while (listener.isOpen()) {
             try (SocketChannel operator = listener.accept()) {
-                List<List<String>> answer = answer(new Exchange(operator, PATIENCE).read(MAX_REQUEST));
-                new Exchange(operator, PATIENCE).write(answer);
+                List<List<String>> answer = answer(new Exchange(operator, IO_TIMEOUT).read(MAX_REQUEST));
+                new Exchange(operator, IO_TIMEOUT).write(answer);
             } catch (ClosedChannelException _) {
                 return;
             } catch (IOException | RuntimeException | OutOfMemoryError e) {

@@ -18,12 +18,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Some of this process's nodes, as an operator sees them. Thread-safe. */
+/** The nodes of this process that one channel, the socket or JMX, shows to an operator. Thread-safe. */
 final class Ledgers implements ResourcesMXBean {
     static final Duration RELEASE_TIMEOUT = Duration.ofSeconds(30);
     private static final Pattern ID = Pattern.compile("(?:([0-9]{1,9})\\.)?([0-9]{1,18})");
 
-    /** {@code embedded} says that another library drives the node, which therefore alone may close it. */
+    /** {@code embedded} says that another library drives the node, and only that library may close it. */
     record Watched(int number, Owner root, boolean embedded) {}
 
     final List<Watched> nodes = new CopyOnWriteArrayList<>();
@@ -38,17 +38,17 @@ final class Ledgers implements ResourcesMXBean {
     @Override
     public String release(String id) {
         Matcher parts = ID.matcher(id.strip());
-        List<Watched> meant = !parts.matches()
+        List<Watched> candidates = !parts.matches()
                 ? List.of()
                 : nodes.stream()
                         .filter(node -> parts.group(1) == null || node.number() == Integer.parseInt(parts.group(1)))
                         .toList();
-        Owner target = meant.size() == 1 ? find(meant.getFirst().root(), Long.parseLong(parts.group(2))) : null;
+        Owner target = candidates.size() == 1 ? find(candidates.getFirst().root(), Long.parseLong(parts.group(2))) : null;
         if (target == null) {
             throw new IllegalArgumentException(
                     "there is no entry " + id + "; give an id as the listing has it, such as 1.14");
         }
-        Watched node = meant.getFirst();
+        Watched node = candidates.getFirst();
         String name = name(node, target);
         if (!(target instanceof Evictable evictable) || (node.embedded() && target.equals(node.root()))) {
             throw new IllegalArgumentException(name + " cannot end by itself" + ownerToRelease(node, target));

@@ -23,7 +23,8 @@ import java.util.Objects;
 import java.util.Set;
 
 /**
- * Where a process's socket lies: in a folder of its user's that nobody else may enter.
+ * The location of a process's inspection socket, in a folder that belongs to the process's user and that no other user
+ * may enter.
  *
  * @param uid the user's number, or -1 on a system without {@code /proc}
  */
@@ -38,7 +39,10 @@ record SocketFolder(Path socket, int uid) {
                 : elsewhere(ProcessHandle.current().pid());
     }
 
-    /** Goes through the process's own root, which finds it in a container and under systemd's PrivateTmp too. */
+    /**
+     * Resolves the path through {@code /proc/PID/root}, so that the socket is also found in a container and under
+     * systemd's PrivateTmp.
+     */
     static SocketFolder of(long pid) throws IOException {
         return Files.isDirectory(Path.of("/proc/self/root"))
                 ? onLinux("" + pid, Path.of("/proc/" + pid + "/root/tmp"))
@@ -50,7 +54,9 @@ record SocketFolder(Path socket, int uid) {
         return copy == 1 ? socket : socket.resolveSibling(socket.getFileName() + "-" + copy);
     }
 
-    /** Binds the socket of the first copy that no other class loader in this process has taken, and returns its path. */
+    /**
+     * Binds the socket of the first copy that no other class loader in this process has taken, and returns its path.
+     */
     Path bind(ServerSocketChannel listener) throws IOException {
         for (int copy = 1; ; copy++) {
             Path free = socket(copy);
@@ -80,7 +86,7 @@ record SocketFolder(Path socket, int uid) {
                 Files.createDirectory(folder());
             }
         } catch (FileAlreadyExistsException _) {
-            // Anyone may have made it, so it is checked.
+            // Another user may have created the folder, so its owner and mode are checked below.
         }
         check();
     }
@@ -100,7 +106,10 @@ record SocketFolder(Path socket, int uid) {
         }
     }
 
-    /** Removes the sockets of processes that were killed. One that answers belongs to another container. */
+    /**
+     * Removes the sockets of processes that were killed. A socket that still accepts connections belongs to
+     * another container.
+     */
     void sweep() throws IOException {
         try (DirectoryStream<Path> sockets = Files.newDirectoryStream(folder(), "[0-9]*")) {
             for (Path other : sockets) {

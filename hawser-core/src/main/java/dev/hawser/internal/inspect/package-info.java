@@ -1,4 +1,6 @@
-/** What an operator can see of this process's nodes from outside, and end. */
+/**
+ * Lets an operator list and release the resources of this process's nodes from outside, through a Unix socket or JMX.
+ */
 @NullMarked
 package dev.hawser.internal.inspect;
 

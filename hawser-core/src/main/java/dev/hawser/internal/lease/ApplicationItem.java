@@ -8,7 +8,10 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The tree's entry for an item of the application's, whose {@code close} may throw, block or call back. */
+/**
+ * The tree's entry for an application's own {@link AutoCloseable}, whose {@code close} may throw, block or call back
+ * into Hawser.
+ */
 final class ApplicationItem extends Owner {
     private static final ScopedValue<Owner> CLOSING_FOR = ScopedValue.newInstance();
 
@@ -29,7 +32,10 @@ final class ApplicationItem extends Owner {
         return CLOSING_FOR.isBound() && CLOSING_FOR.get().equals(lease);
     }
 
-    /** Attaching does not search, so an item that was attached twice has two entries. Only the first closes it. */
+    /**
+     * Attaching does not check for duplicates, so an item that was attached twice has two entries. This marks all but
+     * the first in the list as having nothing to close.
+     */
     static void excuseRepeats(List<ApplicationItem> entries) {
         if (entries.size() > 1) {
             Set<AutoCloseable> seen = Collections.newSetFromMap(new IdentityHashMap<>(entries.size()));
@@ -46,7 +52,7 @@ final class ApplicationItem extends Owner {
         return begun;
     }
 
-    /** Runs the application's code, away from the loop. */
+    /** Calls the item's {@code close}. Never called on the loop. */
     void closeItem() {
         begun = true;
         ScopedValue.where(CLOSING_FOR, Objects.requireNonNull(lease)).run(() -> {
@@ -77,7 +83,7 @@ final class ApplicationItem extends Owner {
         return excused;
     }
 
-    /** Not the item's {@code toString}, which might block or throw as well. */
+    /** Uses the class name, because the item's {@code toString} might block or throw. */
     @Override
     protected String detail() {
         return item.getClass().getName();

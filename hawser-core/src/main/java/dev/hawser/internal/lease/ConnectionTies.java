@@ -10,22 +10,24 @@ import java.util.SequencedSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which leases end with which connection. A connection is asked only once to report its end, since that request cannot
- * be taken back, and one that outlives a million leases must not remember them. Thread-safe.
+ * Records which leases are tied to which connection. Each connection gets a single {@code whenClosed} callback, not
+ * one per lease: a callback cannot be removed, and a connection that outlives a million leases must not keep them
+ * all. Thread-safe.
  */
 final class ConnectionTies {
     private final Map<Owner, SequencedSet<LeaseState>> byConnection = new HashMap<>();
     private final Queue<Owner> ended = new ArrayDeque<>();
-    private final Runnable onBroken;
+    private final Runnable onConnectionEnded;
 
-    ConnectionTies(Runnable onBroken) {
-        this.onBroken = onBroken;
+    ConnectionTies(Runnable onConnectionEnded) {
+        this.onConnectionEnded = onConnectionEnded;
     }
 
     void add(LeaseState lease, Owner connection) {
         boolean first;
         synchronized (this) {
-            // A lease ceases to be live before it is removed, so no tie can come after that.
+            // A lease ceases to be live before remove() is called for it, so this check keeps a tie from being
+            // added afterwards.
             if (!lease.isLive()) {
                 return;
             }
@@ -50,7 +52,10 @@ final class ConnectionTies {
         }
     }
 
-    /** Returns a lease whose connection has ended, the same one until it is removed. */
+    /**
+     * Returns a lease whose connection has ended, or null. It returns the same lease until that is
+     * {@linkplain #remove removed}.
+     */
     synchronized @Nullable LeaseState firstBroken() {
         for (Owner connection; (connection = ended.peek()) != null; ended.remove()) {
             SequencedSet<LeaseState> tied = byConnection.get(connection);
@@ -66,6 +71,6 @@ final class ConnectionTies {
         synchronized (this) {
             ended.add(connection);
         }
-        onBroken.run();
+        onConnectionEnded.run();
     }
 }

@@ -14,30 +14,40 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Closes the application's items away from the loop. One thread serves while they are quick, and it ends when none is
- * left. While items wait and the threads are stuck in others, the number of threads doubles at each tick.
+ * Closes the application's items on other threads than the loop. One thread is enough while the closes are quick, and
+ * it ends when no item is left. While items are queued and the threads are blocked in other items' closes, the number
+ * of threads doubles at each tick.
  */
 final class ItemClosers {
     private static final long TICK_NS = 10_000_000;
 
-    /** However short the close-timeout, an item has this long to get a thread, since the ticks end with the node. */
-    private static final long START_NS = 1_000_000_000;
+    /**
+     * However short the close-timeout, an item is given this long to get a thread. After the node has closed, no tick
+     * would start a thread for it.
+     */
+    private static final long START_GRACE_NS = 1_000_000_000;
 
-    /** Further threads are virtual. Only items that really block lead to those, so a simulation stays deterministic. */
+    /**
+     * Threads beyond this number are virtual. Only items that really block cause that many, so a simulation
+     * stays deterministic.
+     */
     private static final int PLATFORM_THREADS = 16;
 
     private final Loop loop;
     private final long timeoutNs;
     private final Signal review;
     private final Timer tick;
-    private final Queue<ApplicationItem> unbegun = new ConcurrentLinkedQueue<>();
+    private final Queue<ApplicationItem> queued = new ConcurrentLinkedQueue<>();
     private final Queue<ApplicationItem> finished = new ConcurrentLinkedQueue<>();
-    private final AtomicInteger unbegunCount = new AtomicInteger();
+    private final AtomicInteger queuedCount = new AtomicInteger();
     private final AtomicInteger threads = new AtomicInteger();
     private final AtomicInteger platformThreads = new AtomicInteger();
-    private final AtomicInteger insideItems = new AtomicInteger();
+    private final AtomicInteger threadsInClose = new AtomicInteger();
 
-    /** When each was submitted. All have the same timeout, so the first is the next to be overdue. */
+    /**
+     * The items still waited for, with the time of their submission. All have the same timeout, so the first is the
+     * next to be overdue.
+     */
     private SequencedMap<ApplicationItem, Long> awaited = new LinkedHashMap<>();
 
     private int threadsWanted;
@@ -50,18 +60,18 @@ final class ItemClosers {
     }
 
     long longestWaitNs() {
-        return Math.max(timeoutNs, START_NS);
+        return Math.max(timeoutNs, START_GRACE_NS);
     }
 
     void submit(ApplicationItem item) {
         awaited.put(item, loop.nowNs());
-        unbegunCount.incrementAndGet();
-        unbegun.add(item);
+        queuedCount.incrementAndGet();
+        queued.add(item);
         review.raiseOnLoop();
     }
 
     private void onTick() {
-        threadsWanted = Math.min(unbegunCount.get(), 2 * insideItems.get() - threads.get());
+        threadsWanted = Math.min(queuedCount.get(), 2 * threadsInClose.get() - threads.get());
         review.raiseOnLoop();
     }
 
@@ -73,11 +83,11 @@ final class ItemClosers {
         if (steps == Leases.STEPS_PER_TURN) {
             review.raiseOnLoop();
         }
-        if (!awaited.isEmpty() || !unbegun.isEmpty()) {
+        if (!awaited.isEmpty() || !queued.isEmpty()) {
             tick.noLaterThan(loop.nowNs() + TICK_NS);
         } else {
             tick.cancel();
-            // A hash table never shrinks.
+            // Replace the empty map, because a hash table never shrinks.
             awaited = new LinkedHashMap<>();
         }
     }
@@ -108,7 +118,7 @@ final class ItemClosers {
     }
 
     private boolean addThread() {
-        if (unbegun.isEmpty() || (threadsWanted <= 0 && threads.get() > 0)) {
+        if (queued.isEmpty() || (threadsWanted <= 0 && threads.get() > 0)) {
             threadsWanted = 0;
             return false;
         }
@@ -135,11 +145,11 @@ final class ItemClosers {
 
     private void drain(boolean platform) {
         try {
-            for (ApplicationItem item; (item = unbegun.poll()) != null; ) {
-                unbegunCount.decrementAndGet();
-                insideItems.incrementAndGet();
+            for (ApplicationItem item; (item = queued.poll()) != null; ) {
+                queuedCount.decrementAndGet();
+                threadsInClose.incrementAndGet();
                 item.closeItem();
-                insideItems.decrementAndGet();
+                threadsInClose.decrementAndGet();
                 // An interrupt that one item leaves behind would spoil the next one's close.
                 var _ = Thread.interrupted();
                 finished.add(item);
@@ -147,8 +157,8 @@ final class ItemClosers {
             }
         } finally {
             count(platform, -1);
-            // An item that came after the last poll saw this thread as still at work.
-            if (!unbegun.isEmpty()) {
+            // An item submitted after the last poll got no new thread, because this thread was still counted.
+            if (!queued.isEmpty()) {
                 review.raise();
             }
         }

@@ -103,7 +103,8 @@ final class LeaseHandle implements Lease {
     public void revoke() {
         WaitQueue.refuseOnLoop("revoke");
         lease.revoke();
-        // An item cannot wait for its own close, and the engine's items were gone before that began.
+        // When an item's close calls revoke, it cannot wait for itself. The engine's items had closed before that
+        // close began.
         if (lease.isClosed() || ApplicationItem.isClosingFor(lease)) {
             return;
         }

@@ -16,8 +16,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds and moves a lease's items in the tree, from any thread. Each change is one step under the tree's lock, which is
- * also where a lease that is not live refuses it. So the lease closes exactly the items whose change came first.
+ * Finds and moves a lease's items in the tree, from any thread. Each change is one step under the tree's lock, and a
+ * lease that is not live refuses the change under that same lock. So a lease closes exactly the items that it had when
+ * it ended.
  */
 final class LeaseItems {
     private LeaseItems() {}
@@ -99,14 +100,17 @@ final class LeaseItems {
         return movable && item instanceof Owned owned ? owned.owner() : null;
     }
 
-    /** Leaves an item that was attached more than once with a single entry, unless the lease is not live. */
+    /**
+     * Returns the item's entry in the lease, or null. If an application's item was attached more than once, its other
+     * entries are removed. Such an item is not found once the lease is no longer live.
+     */
     @SuppressWarnings("ReferenceEquality") // Two items that are equal must still both be closed.
     private static @Nullable Owner entryIn(LeaseState lease, AutoCloseable item) {
         Owner engine = engineEntry(Objects.requireNonNull(item, "item"));
         if (engine != null) {
             return engine.sharesTreeWith(lease) && lease.equals(engine.parent()) ? engine : null;
         }
-        // The items of a large lease that all detach themselves as they close must not each search it.
+        // Skip the search: if every item of a large lease detached itself as it closed, that would take quadratic time.
         if (!lease.isLive()) {
             return null;
         }

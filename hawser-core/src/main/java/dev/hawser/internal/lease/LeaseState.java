@@ -15,13 +15,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A lease's life, and the owner of its items.
+ * The engine's side of a lease, and the owner of its items.
  *
- * <p>One word holds either the deadline or why the lease ended. Whoever finds that it should have ended writes that
- * there before saying so. So a keep-alive that read the clock in time, and was then delayed, cannot bring back a lease
- * that another thread has seen dead.
+ * <p>One atomic value holds either the deadline or the reason why the lease ended. A thread that finds that the lease
+ * should have ended stores the reason there before it reports the end. So a keep-alive that read the clock in time, and
+ * was then delayed, cannot revive a lease that another thread has seen as ended.
  *
- * <p>The engine's items close first, because an item of the application's may be the very memory that is exposed.
+ * <p>The engine's items (exposures, listeners, connections and peers) close before the application's, because an
+ * application's item may be the very memory that is exposed.
  */
 final class LeaseState extends Owner implements Evictable {
     private static final List<End> ENDS = List.of(End.values());
@@ -31,12 +32,15 @@ final class LeaseState extends Owner implements Evictable {
     private final long timeToLiveNs;
     private final LeaseHandle handle;
 
-    /** The deadline; or, once negative and for good, the complement of an {@link End}'s place in {@link #ENDS}. */
-    private final AtomicLong life;
+    /**
+     * The deadline while the lease is live. Once it has ended, a negative value that never changes: the bitwise
+     * complement of the {@link End}'s index in {@link #ENDS}.
+     */
+    private final AtomicLong deadlineOrEnd;
 
     private volatile List<Owner> ties = List.of();
-    private List<Owner> enginesLeft = List.of();
-    private List<ApplicationItem> foreignLeft = List.of();
+    private List<Owner> engineItemsLeft = List.of();
+    private List<ApplicationItem> applicationItemsLeft = List.of();
 
     final NextCheck nextCheck = new NextCheck();
 
@@ -52,7 +56,7 @@ final class LeaseState extends Owner implements Evictable {
         this.leases = leases;
         this.id = id;
         this.timeToLiveNs = WaitQueue.nanos(timeToLive);
-        this.life = new AtomicLong(deadlineFrom(nowNs()));
+        this.deadlineOrEnd = new AtomicLong(deadlineFrom(nowNs()));
         this.handle = new LeaseHandle(this, timeToLive);
     }
 
@@ -73,34 +77,34 @@ final class LeaseState extends Owner implements Evictable {
     }
 
     boolean isLive() {
-        return lifeAt(nowNs()) >= 0;
+        return deadlineOrEndAt(nowNs()) >= 0;
     }
 
     long timeLeftNs() {
         long nowNs = nowNs();
-        long deadlineNs = lifeAt(nowNs);
+        long deadlineNs = deadlineOrEndAt(nowNs);
         return deadlineNs < 0 ? 0 : Math.min(deadlineNs - nowNs, timeToLiveNs);
     }
 
     /** Returns the deadline without asking whether it has passed, or a negative number if the end is recorded. */
     long lastDeadlineNs() {
-        return life.get();
+        return deadlineOrEnd.get();
     }
 
     boolean renew() {
         while (true) {
             long nowNs = nowNs();
-            long deadlineNs = lifeAt(nowNs);
+            long deadlineNs = deadlineOrEndAt(nowNs);
             if (deadlineNs < 0) {
                 return false;
             }
-            if (life.compareAndSet(deadlineNs, Math.max(deadlineNs, deadlineFrom(nowNs)))) {
+            if (deadlineOrEnd.compareAndSet(deadlineNs, Math.max(deadlineNs, deadlineFrom(nowNs)))) {
                 return true;
             }
         }
     }
 
-    /** Begins the end, from any thread. An earlier cause stands. */
+    /** Starts to end the lease, from any thread. If it has already ended, the earlier reason is kept. */
     void revoke() {
         markRevoked();
         leases.hurry(this);
@@ -108,10 +112,10 @@ final class LeaseState extends Owner implements Evictable {
 
     /** Returns why a lease that is not live ended. */
     End end() {
-        return ENDS.get((int) ~life.get());
+        return ENDS.get((int) ~deadlineOrEnd.get());
     }
 
-    /** Called by {@link ConnectionTies}, under its lock, as is the next. */
+    /** Called by {@link ConnectionTies}, under its lock, as is {@link #takeTies}. */
     void noteTie(Owner connection) {
         List<Owner> before = ties;
         ties = Stream.concat(before.stream(), Stream.of(connection)).toList();
@@ -141,31 +145,34 @@ final class LeaseState extends Owner implements Evictable {
         if (!hasChildren()) {
             return;
         }
-        enginesLeft = new ArrayList<>();
-        foreignLeft = new ArrayList<>();
+        engineItemsLeft = new ArrayList<>();
+        applicationItemsLeft = new ArrayList<>();
         for (Owner item : children().reversed()) {
-            if (item instanceof ApplicationItem foreign) {
-                foreignLeft.add(foreign);
+            if (item instanceof ApplicationItem applicationItem) {
+                applicationItemsLeft.add(applicationItem);
             } else {
-                enginesLeft.add(item);
+                engineItemsLeft.add(item);
             }
         }
-        ApplicationItem.excuseRepeats(foreignLeft);
-        leases.closeSoon(enginesLeft);
+        ApplicationItem.excuseRepeats(applicationItemsLeft);
+        leases.closeSoon(engineItemsLeft);
     }
 
-    /** Every item's close has a deadline of its own, and each one that leaves has this asked again. */
+    /**
+     * Needs no deadline of its own: every item's close has one, and this is called again whenever an item leaves
+     * the tree.
+     */
     @Override
     protected boolean settled() {
-        while (!enginesLeft.isEmpty() && enginesLeft.getLast().isClosed()) {
-            enginesLeft.removeLast();
+        while (!engineItemsLeft.isEmpty() && engineItemsLeft.getLast().isClosed()) {
+            engineItemsLeft.removeLast();
         }
-        if (enginesLeft.isEmpty()) {
-            leases.closeSoon(foreignLeft);
-            enginesLeft = List.of();
-            foreignLeft = List.of();
+        if (engineItemsLeft.isEmpty()) {
+            leases.closeSoon(applicationItemsLeft);
+            engineItemsLeft = List.of();
+            applicationItemsLeft = List.of();
         }
-        return enginesLeft.isEmpty() && !hasChildren();
+        return engineItemsLeft.isEmpty() && !hasChildren();
     }
 
     @Override
@@ -182,18 +189,18 @@ final class LeaseState extends Owner implements Evictable {
     private void markRevoked() {
         long deadlineNs;
         do {
-            deadlineNs = lifeAt(nowNs());
-        } while (deadlineNs >= 0 && !life.compareAndSet(deadlineNs, code(End.REVOKED)));
+            deadlineNs = deadlineOrEndAt(nowNs());
+        } while (deadlineNs >= 0 && !deadlineOrEnd.compareAndSet(deadlineNs, code(End.REVOKED)));
     }
 
-    private long lifeAt(long nowNs) {
+    private long deadlineOrEndAt(long nowNs) {
         while (true) {
-            long seen = life.get();
+            long seen = deadlineOrEnd.get();
             End end = seen < 0 ? null : reasonToEnd(seen, nowNs);
             if (end == null) {
-                return life.get();
+                return deadlineOrEnd.get();
             }
-            life.compareAndSet(seen, code(end));
+            deadlineOrEnd.compareAndSet(seen, code(end));
         }
     }
 
@@ -207,7 +214,7 @@ final class LeaseState extends Owner implements Evictable {
         return hasBrokenTie() ? End.DISCONNECTED : null;
     }
 
-    /** An index, because a keep-alive must not allocate an iterator. */
+    /** Loops by index, because a keep-alive must not allocate an iterator. */
     private boolean hasBrokenTie() {
         List<Owner> connections = ties;
         for (int i = 0; i < connections.size(); i++) {

@@ -19,7 +19,7 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The owner of a node's leases. They share one timer and one allowance of work per turn, so that however many end at
+ * The owner of a node's leases. They share one timer and one limit on the work per turn, so that however many end at
  * once, the loop's other timers and tasks never queue behind them.
  */
 public final class Leases extends Owner {
@@ -31,7 +31,10 @@ public final class Leases extends Owner {
     /** A lease may last for ever, but a poller's timeout must not overflow. */
     private static final long LONGEST_SLEEP_NS = Duration.ofDays(1).toNanos();
 
-    /** Allowed for each lease, several times what it takes, so that a node with millions is not taken for stuck. */
+    /**
+     * The time allowed for ending each lease. It is several times the real cost, so that a node with millions of leases
+     * is not mistaken for stuck.
+     */
     private static final long SLOWEST_END_NS = 20_000;
 
     private final Owner links;
@@ -41,12 +44,15 @@ public final class Leases extends Owner {
     private final Map<Long, LeaseState> byId = new ConcurrentHashMap<>();
 
     /**
-     * When the loop must next look at each lease. A keep-alive does not touch it: the loop finds the later deadline when
-     * the earlier one comes. It guards itself and {@link #nextUrgentNs}.
+     * When the loop must next check each lease. A keep-alive does not update this heap: when the old deadline comes,
+     * the loop finds the new one and reschedules. The heap's monitor guards the heap and {@link #nextUrgentNs}.
      */
     private final DeadlineHeap<LeaseState.NextCheck> checks = new DeadlineHeap<>();
 
-    /** Real times are never negative, so revoked leases come before all others, in the order of their revocation. */
+    /**
+     * The heap key for the next revoked lease. Real times are never negative, so revoked leases come before all others,
+     * in the order of their revocation.
+     */
     private long nextUrgentNs = Long.MIN_VALUE;
 
     private final ConnectionTies ties = new ConnectionTies(work::raise);
@@ -58,7 +64,7 @@ public final class Leases extends Owner {
     private volatile boolean shut;
 
     /**
-     * @param links takes back the listeners, connections and peers that are detached
+     * @param links the new parent of the listeners, connections and peers that are detached
      * @param closeTimeoutNs how long an item of the application's is waited for
      * @param longestCloseNs the longest close-timeout of anything that the node has opened
      */
@@ -149,7 +155,10 @@ public final class Leases extends Owner {
         return closers;
     }
 
-    /** Has a lease that is no longer live closed before those that merely expire. Any thread may call it. */
+    /**
+     * Moves a revoked lease ahead of those that merely expire, so that the loop closes it first. Any thread may
+     * call it.
+     */
     void hurry(LeaseState lease) {
         synchronized (checks) {
             if (!lease.nextCheck.isScheduled() || lease.nextCheck.deadlineNs() < 0) {
@@ -175,7 +184,10 @@ public final class Leases extends Owner {
         ties.remove(lease);
     }
 
-    /** In one step, so that nobody finds a lease in the tree and revokes it before it has a place in the queue. */
+    /**
+     * Adopts and schedules the lease in one step, so that no thread can find it in the tree and revoke it before it is
+     * in {@link #checks}.
+     */
     private boolean admit(LeaseState lease) {
         return atomically(() -> {
             boolean adopted = tryAdopt(lease);
@@ -186,7 +198,7 @@ public final class Leases extends Owner {
         });
     }
 
-    /** Returns whether it has become the earliest. */
+    /** Returns whether the lease's check is now the earliest. */
     private boolean scheduleFirstCheck(LeaseState lease) {
         long deadlineNs = Math.max(0, lease.lastDeadlineNs());
         synchronized (checks) {
@@ -222,7 +234,7 @@ public final class Leases extends Owner {
             item.close();
             return true;
         }
-        LeaseState lease = nextInDoubt();
+        LeaseState lease = nextToCheck();
         if (lease == null) {
             return false;
         }
@@ -234,14 +246,14 @@ public final class Leases extends Owner {
         return true;
     }
 
-    private @Nullable LeaseState nextInDoubt() {
+    private @Nullable LeaseState nextToCheck() {
         LeaseState.NextCheck due;
-        boolean all = shut;
+        boolean shuttingDown = shut;
         synchronized (checks) {
             due = checks.firstDueBy(loop().nowNs());
-            due = due == null && all ? checks.last() : due;
+            due = due == null && shuttingDown ? checks.last() : due;
         }
-        return due != null ? due.lease() : all ? null : ties.firstBroken();
+        return due != null ? due.lease() : shuttingDown ? null : ties.firstBroken();
     }
 
     private void setAlarm() {

@@ -1,7 +1,7 @@
 /**
  * Leases. Each is an owner in the tree, and its items are its children. Any thread may grant, renew, attach and begin
- * to revoke; the closing runs on the first loop, a bounded share in each turn, and the application's own items close
- * away from it.
+ * to revoke. The closing runs on the node's first loop, a bounded amount in each turn, except that the application's
+ * own items are closed on other threads.
  */
 @NullMarked
 package dev.hawser.internal.lease;

@@ -4,13 +4,14 @@ import java.util.ArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A binary heap, earliest deadline first, and in the order of scheduling among equals. Unlike in a {@code PriorityQueue},
- * each entry knows its place, so moving or removing one needs no search and allocates nothing. Not thread-safe.
+ * A binary heap, earliest deadline first, and in the order of scheduling among equals. Unlike in a
+ * {@code PriorityQueue}, each entry stores its index, so moving or removing one needs no search and allocates nothing.
+ * Not thread-safe.
  *
  * @param <T> the kind of entry
  */
 public final class DeadlineHeap<T extends DeadlineHeap.Entry> {
-    /** Something that is in at most one heap. */
+    /** An element of a heap. It can be in at most one heap at a time. */
     public abstract static class Entry {
         long deadlineNs;
         long order;
@@ -25,14 +26,14 @@ public final class DeadlineHeap<T extends DeadlineHeap.Entry> {
         }
     }
 
-    private static final int NEVER_TRIMMED = 1024;
+    private static final int TRIM_THRESHOLD = 1024;
 
     private final ArrayList<T> heap = new ArrayList<>();
-    private long scheduled;
+    private long nextOrder;
     private long firstDeadlineNs = Long.MAX_VALUE;
-    private int mostSinceTrim;
+    private int peakSizeSinceTrim;
 
-    /** Returns {@link Long#MAX_VALUE} if it is empty. */
+    /** Returns {@link Long#MAX_VALUE} if the heap is empty. */
     public long firstDeadlineNs() {
         return firstDeadlineNs;
     }
@@ -46,15 +47,15 @@ public final class DeadlineHeap<T extends DeadlineHeap.Entry> {
         return heap.isEmpty() ? null : heap.getLast();
     }
 
-    /** Adds an entry, or moves it. */
+    /** Adds an entry, or changes the deadline of one that is already scheduled. */
     public void schedule(T entry, long deadlineNs) {
         if (!entry.isScheduled()) {
             heap.add(entry);
             entry.index = heap.size() - 1;
-            mostSinceTrim = Math.max(mostSinceTrim, heap.size());
+            peakSizeSinceTrim = Math.max(peakSizeSinceTrim, heap.size());
         }
         entry.deadlineNs = deadlineNs;
-        entry.order = scheduled++;
+        entry.order = nextOrder++;
         sift(entry, entry.index);
     }
 
@@ -72,11 +73,11 @@ public final class DeadlineHeap<T extends DeadlineHeap.Entry> {
         entry.index = -1;
     }
 
-    /** Frees most of the array once few entries are left of many. It may allocate. */
+    /** Shrinks the array once the heap has fallen below a quarter of its peak size. It may allocate. */
     public void trim() {
-        if (mostSinceTrim > NEVER_TRIMMED && heap.size() < mostSinceTrim / 4) {
+        if (peakSizeSinceTrim > TRIM_THRESHOLD && heap.size() < peakSizeSinceTrim / 4) {
             heap.trimToSize();
-            mostSinceTrim = heap.size();
+            peakSizeSinceTrim = heap.size();
         }
     }
 

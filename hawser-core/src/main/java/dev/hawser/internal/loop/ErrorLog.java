@@ -9,7 +9,10 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Logs an error the first time, and after that only when its count reaches a power of ten. It never throws. Thread-safe. */
+/**
+ * Logs each kind of error the first time, and after that only when its count reaches a power of ten; the other repeats
+ * are logged at DEBUG. It never throws. Thread-safe.
+ */
 public final class ErrorLog {
     public static final System.Logger LOG = new SafeLogger(System.getLogger("dev.hawser"));
 
@@ -18,14 +21,14 @@ public final class ErrorLog {
     private final Map<String, Long> counts = new HashMap<>();
 
     /**
-     * Loads what the JDK's logging would load at its first record. Without a free descriptor that fails, and then stays
-     * broken for the whole JVM.
+     * Loads the time-zone data that the JDK's logging would otherwise load for its first record. If no file descriptor
+     * is free at that moment, the load fails and stays broken for the whole JVM.
      */
     public static void prepare() {
         var _ = ZoneId.systemDefault().getRules();
     }
 
-    /** Like {@code toString}, which in an application's exception may itself throw. */
+    /** Returns the error's {@code toString}, or its class name if that throws, as an application's exception may. */
     public static String describe(Throwable error) {
         try {
             return error.toString();
@@ -43,7 +46,10 @@ public final class ErrorLog {
         }
     }
 
-    /** Reports what a call into the fabric threw instead of failing, and returns it as the failure that callers handle. */
+    /**
+     * Reports an unchecked exception or error from a call into the fabric, and converts it to the
+     * {@link FabricException} that callers handle.
+     */
     public FabricException asFailure(String call, Throwable error) {
         report("a call into the fabric threw", error);
         return new FabricException(call, error instanceof OutOfMemoryError ? Errno.ENOMEM : Errno.EIO, describe(error));

@@ -14,12 +14,13 @@ public final class IdleStrategy {
         this.lastWorkNs = loop.lastReadNs();
     }
 
-    /** Returns the work done. */
+    /** Runs one turn, and returns the amount of work done. */
     public int turn(long longestSleepNs) {
         int done = loop.turn(maySleep ? longestSleepNs : 0);
         if (done > 0) {
             lastWorkNs = loop.lastReadNs();
-            // A completion queue has to be seen empty first. For sockets, that would cost a system call.
+            // Before sleeping, spend one more turn to see the completion queues empty. With only sockets, that extra
+            // turn would cost a system call.
             maySleep = spinNs == 0 && !loop.hasSource();
         } else {
             maySleep = loop.lastReadNs() - lastWorkNs >= spinNs;

@@ -9,7 +9,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** Runs one share of the engine, a turn at a time. Only the driving thread may call it, unless a method says more. */
+/**
+ * An event loop: runs one thread's share of a node, a turn at a time. Only the thread that drives it may call it,
+ * unless a method says otherwise.
+ */
 public final class Loop {
     /** Something that is polled, like a completion queue, and has to be armed before the loop may sleep. */
     public interface Source {
@@ -20,26 +23,31 @@ public final class Loop {
         boolean arm();
     }
 
-    /** A running message handler, which can be given no further work while something that it feeds is full. */
+    /** A running message handler, whose deliveries can be paused while a queue that it sends to is full. */
     public interface PausableHandler {
         void hold();
 
-        /** Something that it has sent has brought its node to the memory limit. */
+        /** Called when a message that the handler sent has brought the node to its memory limit. */
         void onOverdraft();
 
-        /** Returns whether that has happened since it was last allowed to run. */
+        /**
+         * Returns whether {@link #onOverdraft} was called since the handler was last allowed to run, or the handler
+         * cannot be paused at the memory limit.
+         */
         boolean hasOverdrawn();
 
         /** Undoes one {@link #hold}. Any thread may call it. */
         void letGo();
     }
 
-    /** The loop's node, which is told on the loop of what no single owner can deal with. */
+    /** The loop's node. It is called on the loop with the failures that no single owner can deal with. */
     public interface Supervisor {
-        /** The loop can no longer wait for input. It goes on running tasks and timers, so that everything can be closed. */
+        /**
+         * The loop can no longer wait for input. It goes on running tasks and timers, so that everything can be closed.
+         */
         void loopDied(Throwable cause);
 
-        /** The heap ran out a moment ago, perhaps in the middle of a close: carry on with whatever was cut short. */
+        /** Called shortly after an {@link OutOfMemoryError}, to resume any close that the error interrupted. */
         void resumeAfterShortage();
     }
 
@@ -50,7 +58,10 @@ public final class Loop {
     /** While RDMA keeps the loop busy and the sockets are quiet, the poller's system call is made only this often. */
     private static final long QUIET_POLLER_NS = 250_000;
 
-    /** A spinning loop reads the clock after this many turns and pieces of work, as long as they take less than {@link #QUICK_NS}. */
+    /**
+     * A spinning loop reads the clock only once in this many steps, as long as they take less than {@link #QUICK_NS}
+     * together. Each turn is a step, and so is each piece of work in it.
+     */
     private static final int STEPS_PER_CLOCK = 48;
 
     private static final long QUICK_NS = 200_000;
@@ -60,7 +71,7 @@ public final class Loop {
     /** A poller that fails this often in a row will never work again, as when something has closed its descriptor. */
     private static final int POLL_ATTEMPTS = 100;
 
-    private static final long BLIND_TURN_NS = 1_000_000;
+    private static final long DEAD_POLLER_PARK_NS = 1_000_000;
     private static final long RECOVERY_DELAY_NS = 100_000_000;
 
     private final Fabric fabric;
@@ -75,23 +86,32 @@ public final class Loop {
     private @Nullable Supervisor supervisor;
     private @Nullable Source source;
 
-    /** The handler that runs, or ran last. Keeping it spares most frames the collector's write barrier. */
+    /**
+     * The handler that is running, or that ran last. It is kept after the handler returns, so that most frames need not
+     * store it again and pay for the garbage collector's write barrier.
+     */
     private @Nullable PausableHandler throttle;
 
     private boolean inHandler;
 
-    /** Read by any thread without a fence: a thread sees itself here only if it wrote that itself. */
+    /**
+     * The driving thread. Not volatile: {@link #inLoop} is still right, since a thread can find itself here only if it
+     * wrote the field itself.
+     */
     private @Nullable Thread thread;
 
-    /** The loops that one thread has entered form a chain, which begins at the {@link #current} one. */
-    private @Nullable Loop enteredBefore;
+    /** The next link in the list of loops that one thread has entered. The list begins at the {@link #current} loop. */
+    private @Nullable Loop previouslyEntered;
 
     private volatile boolean stopped;
-    /** Set whenever a task, another thread's signal or a timer may be due, so that a turn with none reads only this. */
-    private volatile boolean attention;
+    /**
+     * Set whenever a task, another thread's signal or a timer may be due, so that a turn with none of them checks only
+     * this flag.
+     */
+    private volatile boolean mayHavePending;
 
     private long nowNs;
-    private boolean timeIsOld;
+    private boolean timeIsStale;
     private boolean resting;
     private int stepsUntilClock;
     private long clockedNs;
@@ -128,12 +148,12 @@ public final class Loop {
         return errors;
     }
 
-    /** Returns a time in this turn. */
+    /** Returns a clock reading taken during this turn. */
     public long nowNs() {
-        return timeIsOld ? tick() : nowNs;
+        return timeIsStale ? tick() : nowNs;
     }
 
-    /** Returns the time when it was last read, which may be some quick turns ago. */
+    /** Returns the last clock reading, which may be several short turns old. */
     public long lastReadNs() {
         return nowNs;
     }
@@ -147,7 +167,7 @@ public final class Loop {
         return pollFailures >= POLL_ATTEMPTS;
     }
 
-    /** Reports what an action threw that nothing else has dealt with. It never throws. */
+    /** Reports an error that an action threw and nothing else handled. This method never throws. */
     public void uncaught(Throwable error) {
         try {
             if (error instanceof OutOfMemoryError) {
@@ -155,7 +175,7 @@ public final class Loop {
             }
             errors.report("an action on the loop failed", error);
         } catch (Throwable _) {
-            // Even a string constant takes heap when it is first used.
+            // Reporting can fail too: even a string constant needs heap when it is first used.
         }
     }
 
@@ -179,7 +199,7 @@ public final class Loop {
         inHandler = false;
     }
 
-    /** Notes that a socket carries data, so that the poller is asked on every turn for a while. */
+    /** Notes that a socket carries data, so that the poller is polled on every turn for a while. */
     public void socketsBusy() {
         socketsHotUntilNs = nowNs + SOCKETS_HOT_NS;
         stepsUntilClock = 0;
@@ -223,7 +243,7 @@ public final class Loop {
         }
     }
 
-    /** Makes the calling thread this loop's. */
+    /** Makes the calling thread this loop's driving thread. */
     public void enter() {
         thread = Thread.currentThread();
         enterAgain();
@@ -234,33 +254,36 @@ public final class Loop {
     public void enterAgain() {
         if (CURRENT.get() != this) {
             unlink();
-            enteredBefore = CURRENT.get();
+            previouslyEntered = CURRENT.get();
             CURRENT.set(this);
         }
     }
 
-    /** The thread stays that of any other loop that it has entered. */
+    /** Undoes {@link #enter}. The thread remains the driver of any other loop that it has entered. */
     public void leave() {
         unlink();
         thread = null;
     }
 
-    /** Takes this loop out of the calling thread's chain. */
+    /** Takes this loop out of the list of loops that the calling thread has entered. */
     @SuppressWarnings("ReferenceEquality")
     private void unlink() {
         Loop later = CURRENT.get();
         if (later == this) {
-            CURRENT.set(enteredBefore);
+            CURRENT.set(previouslyEntered);
         }
-        for (; later != null; later = later.enteredBefore) {
-            if (later.enteredBefore == this) {
-                later.enteredBefore = enteredBefore;
+        for (; later != null; later = later.previouslyEntered) {
+            if (later.previouslyEntered == this) {
+                later.previouslyEntered = previouslyEntered;
             }
         }
-        enteredBefore = null;
+        previouslyEntered = null;
     }
 
-    /** Says whether the driver has gone back to the application, where any amount of time may pass. */
+    /**
+     * Sets whether the driving thread has returned to the application. Any amount of time may pass there, so
+     * {@link #nowNs} then reads the clock on every call.
+     */
     public void setResting(boolean value) {
         resting = value;
     }
@@ -271,16 +294,16 @@ public final class Loop {
         if (longestSleepNs > 0 && readyToSleep()) {
             handled = pollHandles(Math.clamp(timers.firstDeadlineNs() - nowNs, 0, longestSleepNs));
         } else if (stepsUntilClock <= 0) {
-            handled = lookAround();
+            handled = readClockAndPoll();
         }
         int done = handled + work();
         stepsUntilClock -= 1 + done;
-        timeIsOld = true;
+        timeIsStale = true;
         return done;
     }
 
-    /** Reads the clock, and asks the poller if that is due. */
-    private int lookAround() {
+    /** Reads the clock, and polls the poller if a poll is due. */
+    private int readClockAndPoll() {
         boolean pollsAlways = source == null || nowNs < socketsHotUntilNs;
         if (pollsAlways || tick() >= nextPollNs) {
             stepsUntilClock = 0;
@@ -293,20 +316,26 @@ public final class Loop {
 
     /** Reads the clock, for a driver that does work of its own between turns. */
     public long tick() {
-        timeIsOld = resting;
+        timeIsStale = resting;
         nowNs = fabric.nanoTime();
         if (timers.firstDeadlineNs() <= nowNs) {
-            attention = true;
+            mayHavePending = true;
         }
         return nowNs;
     }
 
-    /** Between turns: does at once what would be done at the end of one, which sends what is waiting. */
+    /**
+     * Runs the signals raised on the loop now, without waiting for the end of a turn. This sends the waiting messages.
+     * Call it between turns.
+     */
     public void flush() {
         signals.runLocal();
     }
 
-    /** Returns the driving thread, unless that is asleep. Any thread may ask, and may get an answer that is a little old. */
+    /**
+     * Returns the driving thread, or null if the loop is asleep. Any thread may ask, and may get an answer that is a
+     * little old.
+     */
     @Nullable
     Thread busyThread() {
         return asleep.get() ? null : thread;
@@ -338,7 +367,7 @@ public final class Loop {
     }
 
     void wake() {
-        attention = true;
+        mayHavePending = true;
         if (asleep.get() && asleep.compareAndSet(true, false)) {
             poller.wakeUp();
         }
@@ -357,7 +386,8 @@ public final class Loop {
             uncaught(e);
             return false;
         }
-        // Producers publish and then read this flag; the loop sets it and then looks. One of the two sees the other.
+        // Producers publish their work and then read this flag; the loop sets the flag and then checks for work. So
+        // either the producer sees the flag and wakes the loop, or the loop sees the work.
         asleep.set(true);
         return !hasWork();
     }
@@ -372,7 +402,7 @@ public final class Loop {
     }
 
     private int pollHandles(long timeoutNs) {
-        // Neither may keep a closed connection's messages on the heap.
+        // Drop the cached handler and signal, which could keep a closed connection's messages on the heap.
         throttle = null;
         signals.forgetLast();
         // The poll that follows arming may have finished the node's close.
@@ -380,7 +410,7 @@ public final class Loop {
             return 0;
         }
         if (isDead()) {
-            LockSupport.parkNanos(Math.min(timeoutNs, BLIND_TURN_NS));
+            LockSupport.parkNanos(Math.min(timeoutNs, DEAD_POLLER_PARK_NS));
             awake();
             return 0;
         }
@@ -415,8 +445,8 @@ public final class Loop {
     private int work() {
         turns++;
         int done = pollSource();
-        if (attention) {
-            done += attend();
+        if (mayHavePending) {
+            done += runPending();
         }
         done += signals.runLocal();
         if (stopped) {
@@ -425,12 +455,12 @@ public final class Loop {
         return done;
     }
 
-    private int attend() {
+    private int runPending() {
         // Cleared first, so that whatever is handed over meanwhile sets it again.
-        attention = false;
+        mayHavePending = false;
         int done = runTasks(TASKS_PER_TURN) + signals.runRemote() + runTimers();
         if (!tasks.isEmpty() || timers.firstDeadlineNs() <= nowNs) {
-            attention = true;
+            mayHavePending = true;
         }
         return done;
     }

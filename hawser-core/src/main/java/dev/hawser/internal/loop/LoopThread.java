@@ -4,7 +4,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Drives a loop with a thread of its own. */
 public final class LoopThread {
-    /** Keeps a failure that lasts from taking a whole CPU. */
+    /** The pause after a failed turn, so that a persistent failure does not take a whole CPU. */
     private static final long PAUSE_NS = 1_000_000;
 
     private LoopThread() {}
@@ -20,12 +20,13 @@ public final class LoopThread {
 
     private static void run(Loop loop, long spinNs) {
         loop.enter();
-        IdleStrategy pacer = new IdleStrategy(loop, spinNs);
+        IdleStrategy idleStrategy = new IdleStrategy(loop, spinNs);
         while (!loop.isStopped()) {
             try {
-                pacer.turn(Long.MAX_VALUE);
+                idleStrategy.turn(Long.MAX_VALUE);
             } catch (Throwable e) {
-                // With no heap, the JVM can fail between a turn's guards: to link a call, or to leave compiled code.
+                // With no heap left, the JVM can throw outside a turn's try blocks, when it links a call or deoptimises
+                // compiled code.
                 loop.uncaught(e);
                 LockSupport.parkNanos(PAUSE_NS);
             }

@@ -4,7 +4,10 @@ import java.util.ResourceBundle;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A logger that never throws. The application's logging backend may, and so may a message that needs heap. */
+/**
+ * A logger that never throws. The application's logging backend may throw, and so may building a message when the heap
+ * is exhausted.
+ */
 record SafeLogger(System.Logger target) implements System.Logger {
     @Override
     public String getName() {

@@ -7,8 +7,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has the loop run an action soon, from any thread, with no allocation and no lock. Raising it again before it has run
- * adds nothing. Raised on the loop, it runs at the end of the turn, which is how waiting messages come to share a SEND.
+ * Asks the loop to run an action soon. Any thread may raise it, with no allocation and no lock. Raising it again before
+ * it has run has no further effect. When it is raised on the loop, it runs at the end of the turn, which lets the
+ * messages of one turn share a SEND.
  */
 public class Signal {
     private static final VarHandle RAISED = ConstantBootstraps.fieldVarHandle(
@@ -52,7 +53,7 @@ public class Signal {
         this.action = null;
     }
 
-    /** Does its work at once. Only on the loop, and between handlers. */
+    /** Runs the action now. Call it only on the loop, and not from inside a handler. */
     public void run() {
         Objects.requireNonNull(action).run();
     }

@@ -9,10 +9,13 @@ final class Signals {
     private final Loop loop;
     private final AtomicReference<@Nullable Signal> remote = new AtomicReference<>();
 
-    /** It stays here after it has run. Most turns raise the same signal again, and so skip the collector's write barrier. */
+    /**
+     * The head of the local queue. The field keeps the signal after it has run: most turns raise the same signal again,
+     * and so need no store and no write barrier of the garbage collector.
+     */
     private @Nullable Signal firstLocal;
 
-    /** Null while there are fewer than two. */
+    /** The tail of the local queue, or null while the queue has fewer than two signals. */
     private @Nullable Signal lastLocal;
 
     private boolean anyLocal;
@@ -44,7 +47,7 @@ final class Signals {
         anyLocal = true;
     }
 
-    /** Lets go of the signal that ran last, which may be all that keeps a closed connection on the heap. */
+    /** Drops the reference to the signal that ran last, which may be all that keeps a closed connection on the heap. */
     void forgetLast() {
         firstLocal = anyLocal ? firstLocal : null;
     }

@@ -10,7 +10,7 @@ public final class Timer extends DeadlineHeap.Entry {
         this.action = action;
     }
 
-    /** Adds a caller's timeout, which may be too long to count, to a time. */
+    /** Returns {@code nowNs + timeoutNs}, capped so that a very long timeout does not overflow. */
     public static long deadline(long nowNs, long timeoutNs) {
         return nowNs + Math.min(timeoutNs, Long.MAX_VALUE - 1 - nowNs);
     }

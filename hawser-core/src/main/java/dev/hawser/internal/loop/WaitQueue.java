@@ -8,18 +8,18 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A line of application threads that wait for something. Only the first in line is woken and looks, so they go in
- * order, at constant cost each. A lone waiter allocates nothing.
+ * A FIFO queue of application threads that wait for a condition. Only the first thread is woken to check the condition,
+ * so threads proceed in order, at constant cost each. A lone waiter allocates nothing.
  */
 public final class WaitQueue {
     /** A timeout that never passes. */
     public static final long FOREVER = Long.MAX_VALUE;
 
-    private final ReentrantLock line = new ReentrantLock(true);
+    private final ReentrantLock headLock = new ReentrantLock(true);
     private volatile @Nullable Thread first;
     private volatile boolean signalled;
 
-    /** Converts a caller's timeout, which may be too long to count in nanoseconds. */
+    /** Converts a caller's timeout to nanoseconds, clamped to the range from 0 to {@link #FOREVER}. */
     public static long nanos(Duration timeout) {
         return Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
     }
@@ -37,12 +37,15 @@ public final class WaitQueue {
     }
 
     public boolean hasWaiters() {
-        return first != null || line.hasQueuedThreads();
+        return first != null || headLock.hasQueuedThreads();
     }
 
-    /** Waits to be first in line, and returns false if the deadline passed. Otherwise {@link #leave} must follow. */
+    /**
+     * Waits until the caller is first in the queue, and returns false if the deadline passed. After it returns true,
+     * the caller must call {@link #leave}.
+     */
     public boolean enter(long deadlineNs) throws InterruptedException {
-        if (!line.tryLock(deadlineNs - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+        if (!headLock.tryLock(deadlineNs - System.nanoTime(), TimeUnit.NANOSECONDS)) {
             return false;
         }
         first = Thread.currentThread();
@@ -51,8 +54,9 @@ public final class WaitQueue {
     }
 
     /**
-     * For the first in line: waits for a {@link #signal} since it entered or last woke, and returns false if the deadline
-     * passed. So it must look after entering, and after each wait.
+     * For the first thread in the queue: waits for a {@link #signal} made since that thread entered or last woke, and
+     * returns false if the deadline passed. Earlier signals are not seen, so the caller must check its condition after
+     * entering and after each wait.
      */
     public boolean awaitSignal(long deadlineNs) throws InterruptedException {
         while (true) {
@@ -71,10 +75,12 @@ public final class WaitQueue {
 
     public void leave() {
         first = null;
-        line.unlock();
+        headLock.unlock();
     }
 
-    /** Waits in line until {@code condition} holds, and returns the time left, or -1 if the timeout passed first. */
+    /**
+     * Waits in the queue until {@code condition} holds, and returns the time left, or -1 if the timeout passed first.
+     */
     public long await(String operation, long timeoutNs, BooleanSupplier condition) throws InterruptedException {
         refuseOnLoop(operation);
         long deadlineNs = deadline(timeoutNs);
@@ -93,7 +99,7 @@ public final class WaitQueue {
         }
     }
 
-    /** Has the first in line look again. What it looks at must have been published before. */
+    /** Wakes the first waiter to check its condition again. Publish the change to the condition before calling this. */
     public void signal() {
         Thread waiter = first;
         if (waiter != null) {

@@ -3,9 +3,15 @@ package dev.hawser.internal.loop;
 import dev.hawser.internal.fabric.StandbyThread;
 import java.lang.System.Logger.Level;
 
-/** Logs, once each time, a loop that has spent a second in one turn, with the stack that shows why. */
+/**
+ * Logs a warning with the loop thread's stack when a loop has spent a second in one turn. Each such turn is
+ * logged once.
+ */
 public final class Watchdog implements Runnable {
-    /** It counts its own ticks, not the clock, so that a pause of the whole JVM is not blamed on a handler. */
+    /**
+     * The ticks in a second. The watchdog counts ticks rather than reading the clock, so that a pause of the whole JVM
+     * is not blamed on a handler.
+     */
     private static final long TICKS = 1_000_000_000 / StandbyThread.TICK_NS;
 
     private final Loop loop;

@@ -7,7 +7,10 @@ import java.util.concurrent.CompletableFuture;
 public final class Closing {
     private Closing() {}
 
-    /** Goes through the loop's queue even on the loop, since the caller may be a handler in the middle of a frame. */
+    /**
+     * Starts the close, and returns a future for its end. The close is queued as a task even when called on the loop,
+     * since the caller may be a handler in the middle of a frame.
+     */
     public static CompletableFuture<Void> start(Owner owner) {
         owner.loop().execute(owner::close);
         CompletableFuture<Void> closed = new CompletableFuture<>();

@@ -8,14 +8,15 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Closes handles that a blocked call on another thread may still depend on. While such a call holds it, handles are
- * kept in order, and whoever lets go last closes them, even after the node has gone. Any thread may use it.
+ * Closes handles that a blocked call on another thread may still depend on. Such a call brackets itself with
+ * {@link #hold} and {@link #letGo}. While there is a hold, handles are queued instead of closed, and the last
+ * {@code letGo} closes them in order, even after the node has closed. Thread-safe.
  */
 public final class DeferredCloser {
     private final List<Handle> waiting = new ArrayList<>();
     private int holds;
 
-    /** Closes a handle that no owner is left to try again for. */
+    /** Closes a handle that has no owner left to retry a failed close. Retries here, and logs the last failure. */
     public static void closeOrReport(Handle handle) {
         for (int attempt = 1; attempt <= Owner.RELEASE_ATTEMPTS; attempt++) {
             try {

@@ -1,14 +1,22 @@
 package dev.hawser.internal.owner;
 
-/** An {@link Owner} that an operator can end by itself. Any other would leave its owner broken. */
+/**
+ * An {@link Owner} that an operator may end on its own. Ending any other kind of owner would leave its parent broken.
+ */
 public interface Evictable {
-    /** On its loop: ends without waiting for a peer, and gives its holders the reason where it can. One that has no peer of its own only needs closing. */
+    /**
+     * Ends this owner without waiting for a peer, and reports {@code why} to its users where it can. Call it on the
+     * owner's loop. The default suits an owner with no peer of its own: it evicts the descendants, and closes.
+     */
     default void evict(String why) {
         below((Owner) this, why);
         ((Owner) this).close();
     }
 
-    /** Evicts the nearest owners below {@code owner} that can be, so that they are not closed gracefully with it. */
+    /**
+     * Evicts the nearest evictable descendants of {@code owner}, so that closing {@code owner} does not close
+     * them gracefully.
+     */
     static void below(Owner owner, String why) {
         for (Owner child : owner.children()) {
             if (!(child instanceof Evictable evictable)) {

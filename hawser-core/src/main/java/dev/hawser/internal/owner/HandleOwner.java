@@ -9,8 +9,8 @@ import dev.hawser.internal.loop.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The owner of one fabric handle, and of its registration with the poller. Whatever the poller throws reaches the caller
- * as a {@link FabricException}, so that one handler cleans up after both.
+ * The owner of one fabric handle, and of its registration with the poller. Whatever the poller throws reaches the
+ * caller as a {@link FabricException}, so that one catch block covers both checked and unchecked failures.
  *
  * @param <T> the kind of handle
  */
@@ -41,12 +41,12 @@ public final class HandleOwner<T extends Handle> extends Owner {
     /** Takes over a handle, which is closed if {@code parent} can no longer own it. */
     public static <T extends Handle> HandleOwner<T> own(Owner parent, String kind, String detail, T handle)
             throws FabricException {
-        HandleOwner<T> held = new HandleOwner<>(parent.loop(), kind, detail, handle);
-        if (!parent.tryAdopt(held)) {
+        HandleOwner<T> handleOwner = new HandleOwner<>(parent.loop(), kind, detail, handle);
+        if (!parent.tryAdopt(handleOwner)) {
             handle.close();
             throw new FabricException("open a " + kind, Errno.EBUSY, "its owner is closing");
         }
-        return held;
+        return handleOwner;
     }
 
     /** Returns the failure for a socket that could not be handed over, because one of the two owners was closing. */
@@ -58,9 +58,9 @@ public final class HandleOwner<T extends Handle> extends Owner {
         return handle;
     }
 
-    /** Has the handle closed through {@code through}. */
-    public HandleOwner<T> closedThrough(DeferredCloser through) {
-        closer = through;
+    /** Makes the release close the handle through {@code deferredCloser} rather than directly. */
+    public HandleOwner<T> closedThrough(DeferredCloser deferredCloser) {
+        closer = deferredCloser;
         return this;
     }
 
@@ -98,10 +98,11 @@ public final class HandleOwner<T extends Handle> extends Owner {
     }
 
     /**
-     * Hands the handle, no longer watched, to an owner on any loop of any node. Call it on the present loop, unless the
-     * handle is not watched.
+     * Stops watching the handle, and transfers it to an owner on any loop of any node. Call it on this owner's current
+     * loop, unless the handle is not watched.
      *
-     * @return what holds it from now on, or null if either side is closing, which then closes the handle too
+     * @return the handle's owner from now on, or null if the old or the new parent is closing; the handle is then
+     *     closed now, or with the old parent
      */
     public @Nullable HandleOwner<T> passTo(Owner target) throws FabricException {
         unwatch();
@@ -125,7 +126,7 @@ public final class HandleOwner<T extends Handle> extends Owner {
         try {
             unwatch();
         } catch (FabricException e) {
-            // A dead poller cannot be told, and reports nothing any more.
+            // A dead poller cannot remove the watch, but it delivers no more events either.
             if (!loop().isDead()) {
                 throw e;
             }

@@ -1,6 +1,9 @@
 package dev.hawser.internal.owner;
 
-/** What the application holds for an entry of the tree, so that a lease can become that entry's owner. */
+/**
+ * An object that the application holds and that has an entry in the owner tree. A lease uses it to find the entry and
+ * become its parent.
+ */
 public interface Owned {
     Owner owner();
 }

@@ -13,7 +13,7 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Something that is open, and the owner of its children.
+ * An entry of the owner tree: an open resource, which owns its children.
  *
  * <p>A constructor acquires nothing: an owner is first {@linkplain #adopt adopted}, and then acquires into its fields,
  * so a failure at any line leaves nothing that closing it would miss. Closing is always the same walk: {@link #stop},
@@ -24,7 +24,7 @@ public abstract class Owner {
     private enum Phase {
         OPEN,
         STOPPING,
-        EMPTYING,
+        CLOSING_CHILDREN,
         RELEASING,
         CLOSED
     }
@@ -33,7 +33,7 @@ public abstract class Owner {
     static final int RELEASE_ATTEMPTS = 3;
 
     private final String kind;
-    private final long bornNs;
+    private final long createdNs;
     private volatile Loop loop;
     private volatile Phase phase = Phase.OPEN;
     private @Nullable List<Timer> timers;
@@ -53,23 +53,26 @@ public abstract class Owner {
     protected Owner(Loop loop, String kind) {
         this.loop = loop;
         this.kind = kind;
-        this.bornNs = loop.fabric().nanoTime();
+        this.createdNs = loop.fabric().nanoTime();
     }
 
-    /** Begins to close: stop taking work, and start whatever must finish before the children go. */
+    /** Begins to close: stop taking work, and start whatever must finish before the children close. */
     protected void stop() {}
 
-    /** It has been told to close while it waits to be {@link #settled}. */
+    /** Called when {@link #close} is called again while this owner waits to be {@link #settled}. */
     protected void closedAgain() {}
 
-    /** Returns whether the children may go. An owner that says no has a deadline, and calls {@link #advance} later. */
+    /**
+     * Returns whether the children may now be closed. An owner that returns false must have a deadline, and call
+     * {@link #advance} later.
+     */
     protected boolean settled() {
         return true;
     }
 
     /**
-     * Returns whether children can no longer come or move away, though this owner's loop has yet to close them. It is
-     * asked by any thread under the tree's lock, and once it has said yes it must never say no.
+     * Returns whether children may no longer be added or moved away, even though this owner's loop has not yet begun to
+     * close them. Any thread may call it, under the tree's lock. Once it has returned true it must never return false.
      */
     protected boolean sealed() {
         return false;
@@ -89,7 +92,10 @@ public abstract class Owner {
         close();
     }
 
-    /** Describes this entry in the ledger. Any thread may call it and the next two, so they only read. */
+    /**
+     * Describes this entry in the ledger. Any thread may call this method, {@link #state} and {@link #pinnedBytes}, so
+     * they must only read.
+     */
     protected String detail() {
         return "";
     }
@@ -112,7 +118,7 @@ public abstract class Owner {
         return id;
     }
 
-    /** Tells the flight recorder of a step in this entry's life. */
+    /** Records a step of this entry's lifecycle in the flight recorder. */
     public final void note(String step, String reason) {
         if (Lifecycle.isRecorded()) {
             Lifecycle.record(step, id, kind, this::detail, reason);
@@ -145,7 +151,10 @@ public abstract class Owner {
         tree = new Tree();
     }
 
-    /** Takes a new child, on this owner's loop, where the caller knows that it is not yet emptying. */
+    /**
+     * Takes a new child, on this owner's loop. The caller must know that this owner has not begun to close
+     * its children.
+     */
     public final <T extends Owner> T adopt(T child) {
         if (!tryAdopt(child)) {
             throw new IllegalStateException("this " + kind + " is closed");
@@ -167,7 +176,11 @@ public abstract class Owner {
         return true;
     }
 
-    /** Changes owner, from any thread. Refuses if this is closing, either owner is emptying, or a cycle would form. */
+    /**
+     * Makes {@code target} this owner's parent, from any thread. Returns false if this owner is closing, if the old or
+     * the new parent is sealed or has begun to close its children, if {@code target} is of another node, or if a cycle
+     * would form.
+     */
     public final boolean moveTo(Owner target) {
         synchronized (tree) {
             if (!isOpen()
@@ -189,9 +202,9 @@ public abstract class Owner {
     }
 
     /**
-     * Leaves the tree without closing, from any thread, for an owner that holds nothing, or is passing it on, and that
-     * nobody waits for.
-     * Refuses as {@link #moveTo} does.
+     * Leaves the tree without closing, from any thread. It is for an owner that holds no resource or is passing its
+     * resource on, and that nobody waits for: neither {@link #release} nor the {@link #whenClosed} actions run. Returns
+     * false if this owner or its parent is closing, or the parent is sealed.
      */
     public final boolean withdraw() {
         synchronized (tree) {
@@ -217,12 +230,12 @@ public abstract class Owner {
         }
     }
 
-    /** Returns whether both are, or were, of one node. */
+    /** Returns whether both owners belong, or belonged, to the same node. */
     public final boolean sharesTreeWith(Owner other) {
         return tree.equals(other.tree);
     }
 
-    /** Hands an owner without timers or children to another loop. Call it on the present one. */
+    /** Hands an owner without timers or children to another loop. Call it on the owner's current loop. */
     protected final void rehome(Loop target) {
         loop = target;
     }
@@ -249,7 +262,7 @@ public abstract class Owner {
         }
     }
 
-    /** Runs {@code action} once this has left the tree: at once if it has, and otherwise on its loop. */
+    /** Runs {@code action} once this owner has left the tree: at once if it already has, and otherwise on its loop. */
     public final void whenClosed(Runnable action) {
         synchronized (tree) {
             if (!isClosed()) {
@@ -263,20 +276,20 @@ public abstract class Owner {
         action.run();
     }
 
-    /** Carries on closing, as far as possible now. */
+    /** Advances the close through as many phases as is possible now. */
     protected final void advance() {
         if (!loop.inLoop()) {
             loop.execute(this::advance);
             return;
         }
         if (phase == Phase.STOPPING && !inStop && settled()) {
-            setPhase(Phase.EMPTYING);
+            setPhase(Phase.CLOSING_CHILDREN);
             if (timers != null) {
                 timers.forEach(Timer::cancel);
             }
             children().reversed().forEach(Owner::close);
         }
-        if (phase == Phase.EMPTYING && !hasChildren()) {
+        if (phase == Phase.CLOSING_CHILDREN && !hasChildren()) {
             setPhase(Phase.RELEASING);
             releaseWithRetries();
             note("closed", "");
@@ -308,7 +321,7 @@ public abstract class Owner {
         }
     }
 
-    /** Hands {@link #crashed} an error. If there is no heap even for that, it is tried again once there may be. */
+    /** Passes an error to {@link #crashed}. If that runs out of heap, {@link #resumeClosing} repeats the call later. */
     public final void crash(Throwable error) {
         try {
             crashed(error);
@@ -322,7 +335,10 @@ public abstract class Owner {
         }
     }
 
-    /** Carries on, from here down, with the failures and closes on the caller's loop that a lack of heap cut short. */
+    /**
+     * Resumes the failure handling and the closes that an {@link OutOfMemoryError} interrupted, for the owners in this
+     * subtree that live on the caller's loop.
+     */
     public final void resumeClosing() {
         children().forEach(Owner::resumeClosing);
         if (!loop.inLoop()) {
@@ -333,7 +349,7 @@ public abstract class Owner {
         if (error != null) {
             crash(error);
         }
-        if (phase == Phase.EMPTYING) {
+        if (phase == Phase.CLOSING_CHILDREN) {
             children().reversed().forEach(Owner::close);
         }
         advance();
@@ -360,9 +376,11 @@ public abstract class Owner {
         }
     }
 
-    /** Reads the ledger from here down. The lock is held for one owner at a time, so that a big tree stalls no loop. */
+    /**
+     * Returns the ledger of this subtree. The lock is held for one owner at a time, so that a big tree stalls no loop.
+     */
     public final Resource snapshot() {
-        Duration age = Duration.ofNanos(loop.fabric().nanoTime() - bornNs);
+        Duration age = Duration.ofNanos(loop.fabric().nanoTime() - createdNs);
         return new Resource(
                 id,
                 kind,
@@ -412,13 +430,13 @@ public abstract class Owner {
 
     private void leave() {
         assert loop.inLoop() && phase == Phase.RELEASING && !hasChildren();
-        Owner from;
+        Owner formerParent;
         List<Runnable> actions;
         synchronized (tree) {
             phase = Phase.CLOSED;
-            from = parent;
-            if (from != null) {
-                from.unlink(this);
+            formerParent = parent;
+            if (formerParent != null) {
+                formerParent.unlink(this);
             }
             actions = afterClose;
             afterClose = null;
@@ -426,8 +444,8 @@ public abstract class Owner {
         for (int i = 0; actions != null && i < actions.size(); i++) {
             guarded(actions.get(i));
         }
-        if (from != null && !from.isOpen()) {
-            from.advance();
+        if (formerParent != null && !formerParent.isOpen()) {
+            formerParent.advance();
         }
     }
 

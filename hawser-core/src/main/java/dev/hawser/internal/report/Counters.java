@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The counters of a connection, or of all the connections of a loop. The loop writes them, and any thread reads them.
  *
- * <p>The data path counts only in fields of its own connection. The loop's total adds those up when it is read, and takes
- * them over when the connection ends.
+ * <p>The data path updates only the fields of its own connection's counters. The loop's total adds the open
+ * connections' fields when it is read, and absorbs a connection's fields when that connection ends.
  */
 public final class Counters {
     private static final Counter[] KINDS = Counter.values();
@@ -87,7 +87,9 @@ public final class Counters {
         }
     }
 
-    /** Counts a connection's end: as a close that took so long, or as a handshake error if it never opened. */
+    /**
+     * Counts a connection's end: as a close that took {@code closingNs}, or as a handshake error if it never opened.
+     */
     public void addEnd(boolean opened, long closingNs) {
         add(opened ? Counter.CONNECTIONS_CLOSED : Counter.HANDSHAKE_ERRORS, 1);
         add(Counter.CLOSE_NANOS, opened ? closingNs : 0);

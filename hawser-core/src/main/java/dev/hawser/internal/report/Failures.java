@@ -15,7 +15,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Carries failures from the loop to the threads that have to see them. */
 public final class Failures {
-    /** How long past its own deadline the loop is waited for. Only a handler that blocks it makes it that late. */
+    /**
+     * How long a caller keeps waiting after the deadline that the loop should enforce. The loop is that late only if a
+     * handler blocks it.
+     */
     public static final long LOOP_GRACE_NS = 10_000_000_000L;
 
     private Failures() {}
@@ -38,7 +41,7 @@ public final class Failures {
         };
     }
 
-    /** Types a failed call that was meant to open something. */
+    /** Converts the failure of a call that should have opened something to the matching {@link HawserException}. */
     public static HawserException opening(String what, FabricException error) {
         String message = what + ": " + error.getMessage();
         if (Errno.isShortage(error.errno())) {
@@ -49,7 +52,10 @@ public final class Failures {
                 : new HawserException.Refused(message, null);
     }
 
-    /** Types what the engine's own code threw while it served {@code what}. It is never the peer's fault. */
+    /**
+     * Converts an error that the engine's own code threw while it served {@code what} to a {@link HawserException}.
+     * Such an error is never the peer's fault.
+     */
     public static HawserException internal(String what, Throwable error) {
         return error instanceof OutOfMemoryError
                 ? new HawserException.Limit(what + " ran out of memory: " + error.getMessage(), error)
@@ -73,8 +79,8 @@ public final class Failures {
     }
 
     /**
-     * Waits for a future that is the caller's alone, and returns false if the time passed. That or an interrupt cancels it,
-     * unless the outcome came first, which is therefore never lost.
+     * Waits for a future that only the caller uses, and returns false if the time passed. A timeout or an interrupt
+     * cancels the future, unless it completed first, so an outcome is never lost.
      */
     public static boolean awaitOrCancel(CompletableFuture<?> future, long timeoutNs) throws InterruptedException {
         try {
@@ -102,7 +108,10 @@ public final class Failures {
         return done;
     }
 
-    /** Returns whether a future has ended, in any way, within the time. An interrupt is kept for later. */
+    /**
+     * Returns whether a future has ended, in any way, within the time. An interrupt does not end the wait, and the
+     * thread's interrupt status is restored.
+     */
     public static boolean awaitUninterruptibly(CompletableFuture<?> future, long timeoutNs) {
         long startNs = System.nanoTime();
         boolean interrupted = false;

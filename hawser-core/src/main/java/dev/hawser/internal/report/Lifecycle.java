@@ -9,7 +9,7 @@ import jdk.jfr.StackTrace;
 
 /** Reports the steps of a resource's life to the flight recorder, if that is running. */
 public final class Lifecycle {
-    /** A trimmed runtime may lack it. */
+    /** Whether the flight recorder's module is present. A trimmed runtime may lack it. */
     private static final boolean PRESENT =
             ModuleLayer.boot().findModule("jdk.jfr").isPresent();
 

@@ -1,6 +1,9 @@
 package dev.hawser.internal.text;
 
-/** Makes a peer's words safe to show: they can neither forge a log line nor drive a terminal. */
+/**
+ * Makes text from a peer safe to show, so that it can neither forge a log line nor send control sequences to
+ * a terminal.
+ */
 public final class PeerText {
     private PeerText() {}
 

@@ -1,4 +1,4 @@
-/** Sizes, times, addresses and peers' words, to and from text. Stateless. */
+/** Parses and formats sizes, times and addresses, and sanitises text from peers. Stateless. */
 @NullMarked
 package dev.hawser.internal.text;
 

@@ -90,7 +90,7 @@ final class Abi {
     static final int IBV_ODP_SUPPORT_SEND = 1;
     static final int IBV_ODP_SUPPORT_RECV = 2;
 
-    // Both have all 64 bits set, as these do once widened.
+    // In C both have all 64 bits set, as these ints do once they are widened to long.
     static final int __VERBS_ABI_IS_EXTENDED = -1;
     static final int SIZE_MAX = -1;
 
@@ -204,7 +204,10 @@ final class Abi {
         I64 ABI_COMPAT = new I64("abi_compat", byArchitecture(320, 328));
     }
 
-    /** It grows at its start, so only the distances from {@code context} hold for every version of the library. */
+    /**
+     * New members are added at the start of this struct, so only the distances from {@code context} hold for every
+     * version of the library.
+     */
     interface VerbsContext {
         String TYPE = "struct verbs_context";
         I64 QUERY_DEVICE_EX = new I64("query_device_ex", 216);

@@ -5,31 +5,34 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import org.jspecify.annotations.Nullable;
 
-/** Which CPUs threads run on. A new thread inherits its maker's, so those of a bound loop are set free again. */
+/**
+ * Sets threads' CPU affinity. A new thread inherits the affinity of the thread that started it, so threads started by a
+ * bound loop have the original mask restored.
+ */
 final class Affinity {
     private static final int MASK_BYTES = 128;
 
-    private volatile byte @Nullable [] unbound;
+    private volatile byte @Nullable [] originalMask;
 
     void bind(int cpu) throws FabricException {
         try (Scratch mask = new Scratch(MASK_BYTES)) {
             mask.checked(LibC.SCHED_GETAFFINITY, 0, MASK_BYTES, mask.address);
-            unbound = Raw.bytes(mask.address, MASK_BYTES);
+            originalMask = Raw.bytes(mask.address, MASK_BYTES);
         }
         byte[] one = new byte[MASK_BYTES];
         one[cpu / Byte.SIZE] = (byte) (1 << cpu % Byte.SIZE);
         set(one);
     }
 
-    /** For a thread that a bound one may have started. */
+    /** Restores the original mask on the calling thread, which a bound thread may have started. */
     void release() {
-        byte[] all = unbound;
+        byte[] all = originalMask;
         try {
             if (all != null) {
                 set(all);
             }
         } catch (FabricException _) {
-            // The process has lost those CPUs since. The thread works where it is.
+            // The process may no longer use those CPUs. The thread keeps the affinity that it inherited.
         }
     }
 

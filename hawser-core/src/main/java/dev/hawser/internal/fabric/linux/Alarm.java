@@ -3,8 +3,8 @@ package dev.hawser.internal.fabric.linux;
 import dev.hawser.internal.fabric.FabricException;
 
 /**
- * A timerfd that ends a poller's wait. A timeout on the wait itself makes the kernel start and cancel a timer each time,
- * whereas a busy loop's next deadline hardly ever changes.
+ * A timerfd that ends a poller's wait. A timeout on {@code epoll_wait} itself would make the kernel start and cancel a
+ * timer for each wait. The timerfd is set only when the next deadline changes, which on a busy loop is rare.
  */
 final class Alarm {
     /** The poller may round a wait up by this much. */
@@ -28,12 +28,13 @@ final class Alarm {
         }
     }
 
-    /** Has it ring after that time, or up to a millisecond later. */
+    /** Makes the timerfd fire after {@code delayNs}, or up to a millisecond later. */
     void ringAfter(long delayNs) throws FabricException {
         long nowNs = System.nanoTime();
         long earliestNs = nowNs + Math.min(delayNs, LONGEST_NS);
         if (dueNs < earliestNs || dueNs > earliestNs + SLACK_NS) {
-            // Halfway, so that the same deadline, worked out again from a later time, needs no new setting.
+            // Aim at the middle of the slack, so that the same deadline, computed again from a later time, needs no
+            // new timerfd_settime.
             dueNs = earliestNs + SLACK_NS / 2;
             Abi.Itimerspec.SECONDS.set(setting.address, (dueNs - nowNs) / NANOS_PER_SECOND);
             Abi.Itimerspec.NANOSECONDS.set(setting.address, (dueNs - nowNs) % NANOS_PER_SECOND);

@@ -8,14 +8,20 @@ import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.Map;
 
-/** One claim on an application's arena. The claims on an arena share a {@link HoldThread}, across the process. */
+/**
+ * One claim that keeps an application's arena open. All claims on an arena in this process share one
+ * {@link HoldThread}.
+ */
 final class ArenaHold implements Handle {
-    /** Its lock is kept while a thread starts or ends, so that no close returns while an older thread lingers. */
+    /**
+     * The claims by arena. The map's lock is held while a thread starts or ends, so that no close returns while an
+     * older thread still holds the arena.
+     */
     private static final Map<MemorySegment.Scope, Claims> HELD = new HashMap<>();
 
     private final MemorySegment.Scope scope;
     private final Claims claims;
-    private boolean givenUp;
+    private boolean released;
 
     private static final class Claims {
         final HoldThread thread;
@@ -53,8 +59,8 @@ final class ArenaHold implements Handle {
     @Override
     public void close() throws FabricException {
         synchronized (HELD) {
-            if (!givenUp) {
-                givenUp = true;
+            if (!released) {
+                released = true;
                 claims.count--;
             }
             if (claims.count == 0) {

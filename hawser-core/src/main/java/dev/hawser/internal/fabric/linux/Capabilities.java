@@ -12,7 +12,10 @@ import java.util.Set;
 
 /** Finds out what an open {@code ibv_context} can do. */
 final class Capabilities {
-    /** rxe's, before and after it was given one, and siw's. They are the kernel's, and in no header of user space. */
+    /**
+     * The vendor ids of software devices: rxe's in older kernels (0) and newer ones, and siw's. The kernel defines
+     * them, and no user-space header has them.
+     */
     private static final Set<Integer> SOFTWARE_VENDORS = Set.of(0, 0xff_ffff, 0x62_6d74);
 
     private Capabilities() {}
@@ -38,7 +41,10 @@ final class Capabilities {
         }
     }
 
-    /** libibverbs may fill a provider's gaps with calls that always fail, so only a window that was made is proof. */
+    /**
+     * libibverbs may fill in calls that a provider lacks with stubs that always fail, so only allocating a window
+     * proves that the device has them.
+     */
     private static boolean hasWindows(LibIbverbs lib, long context, int flags) {
         if ((flags & (Abi.IBV_DEVICE_MEM_WINDOW_TYPE_2A | Abi.IBV_DEVICE_MEM_WINDOW_TYPE_2B)) == 0
                 || IbvContext.ALLOC_MW.get(context) == 0
@@ -86,7 +92,7 @@ final class Capabilities {
                     Files.readString(java.nio.file.Path.of("/sys/class/infiniband", device, "device/numa_node"))
                             .strip());
         } catch (IOException | NumberFormatException _) {
-            return -1; // It is on no bus, as a software device is not.
+            return -1; // The device is on no bus, as with a software device.
         }
     }
 

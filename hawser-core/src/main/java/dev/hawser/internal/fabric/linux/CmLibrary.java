@@ -11,9 +11,10 @@ import org.jspecify.annotations.Nullable;
  * The process's use of librdmacm, which opens a context on each device and has no call to close one. Left alone, those
  * contexts outlive every node, and deleting a software device waits for them for ever.
  *
- * <p>So a change in the devices makes the library look again, upon which it drops the contexts of those that went. And
- * with the last channel it is unloaded, which leaves its contexts to be closed here. The library's list of contexts is
- * held throughout, since that keeps it from freeing one unnoticed.
+ * <p>So when the device list changes, this class makes the library scan again, which drops the contexts of removed
+ * devices. When the last channel closes, this class unloads the library and closes the remaining contexts itself.
+ * It holds the list from {@code rdma_get_devices} throughout, because that keeps the library from freeing a
+ * context unnoticed.
  */
 final class CmLibrary {
     static final CmLibrary PROCESS = new CmLibrary();
@@ -25,7 +26,7 @@ final class CmLibrary {
 
     private CmLibrary() {}
 
-    /** Each call that returns is paired with one of {@link #release}. */
+    /** Loads the library if necessary. Each successful call must be paired with a {@link #release}. */
     synchronized LibRdmacm acquire() throws FabricException {
         if (loaded == null) {
             loaded = LibRdmacm.load();
@@ -50,7 +51,7 @@ final class CmLibrary {
         }
     }
 
-    /** To be told each reading of the device list. */
+    /** Call this with every reading of the device list. It makes the library scan again if the list has changed. */
     synchronized void notice(List<String> present) {
         if (loaded != null && !present.equals(devices)) {
             rescan(loaded);
@@ -58,7 +59,7 @@ final class CmLibrary {
         devices = present;
     }
 
-    /** With no device left the library gives no list and drops nothing, so the old list stays true. */
+    /** With no device left the library returns no list and drops no context, so the old list stays valid. */
     private void rescan(LibRdmacm lib) {
         long fresh = lib.getDevices.call(0);
         if (fresh != 0) {
@@ -69,7 +70,7 @@ final class CmLibrary {
         }
     }
 
-    /** The library never closes its socket to that daemon, so each unloading would leak one. */
+    /** The library never closes its socket to the ibacm daemon, so each unloading would leak one. */
     private static boolean mayTalkToIbacm() {
         return Stream.of("/run/ibacm-unix.sock", "/run/ibacm.port")
                 .map(Path::of)

@@ -13,9 +13,9 @@ import java.lang.invoke.MethodHandle;
  * the first six integers and pointers in registers, variadic or not, and a function ignores arguments that it does not
  * declare. The upper half of an {@code int} result is garbage, so callers cast.
  *
- * <p>Both end in two held segments, which the function never reads. The linker checks that they are native and alive,
- * and keeps their arenas from closing until the call returns. That makes a raw address inside one safe, without the
- * allocation of a slice.
+ * <p>The last two parameters of both handles are "held" segments, which the function never reads. The linker checks
+ * that they are native and alive, and keeps their arenas from closing until the call returns. That makes it safe to
+ * pass a raw address inside a held segment, without allocating a slice.
  *
  * <p>Neither is {@code critical}. Whether a verb enters the kernel is up to the provider, as rxe's post_send does, and
  * a critical call that blocked would hold up every safepoint.
@@ -52,7 +52,10 @@ final class Downcalls {
         return lean(function, a, b, c, 0, MemorySegment.NULL, MemorySegment.NULL);
     }
 
-    /** Captures errno with the call. JDK 25 slices the errno segment every time, which allocates until C2 steps in. */
+    /**
+     * Captures errno with the call. JDK 25 slices the errno segment every time, which allocates until C2 has compiled
+     * the call.
+     */
     static long capturing(
             MemorySegment function,
             MemorySegment errno,

@@ -11,7 +11,10 @@ final class EpollPoller implements Poller {
 
     private static final long WAKE_UP_TOKEN = -1;
 
-    /** One epoll_event for epoll_ctl, which handlers call, then those that epoll_wait fills. */
+    /**
+     * One epoll_event for epoll_ctl, followed by the array that epoll_wait fills. They are separate because handlers
+     * call epoll_ctl while the array is being read.
+     */
     private final Scratch scratch;
 
     private final WakeUpEvent wakeUp;

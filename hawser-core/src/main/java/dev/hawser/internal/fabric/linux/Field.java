@@ -8,8 +8,8 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A member of a C struct, given the struct's address. The JIT compiler trusts a record's fields, so an access through a
- * constant becomes a plain load or store.
+ * A member of a C struct, accessed through the struct's address. The JIT compiler treats a record's fields as
+ * constants, so an access through a constant {@code Field} becomes a plain load or store.
  */
 sealed interface Field {
     /** Returns the member as C's {@code offsetof} takes it. */

@@ -3,14 +3,14 @@ package dev.hawser.internal.fabric.linux;
 import dev.hawser.internal.fabric.FabricException;
 
 /**
- * Tells a shortage from an absence. Without descriptors, the dynamic loader says that a library is missing, and
- * libibverbs leaves out devices without a word and never looks for their providers again.
+ * Distinguishes a shortage of resources from a missing library or device. With no free descriptors, the dynamic loader
+ * reports a library as missing, and libibverbs silently omits devices and never looks for their providers again.
  */
 final class Headroom {
     /** As many as libibverbs holds at once while it lists devices and loads providers. */
     private static final int DESCRIPTORS = 4;
 
-    /** More than the libraries map. */
+    /** More memory than the RDMA libraries map when they load. */
     private static final long BYTES = 16 << 20;
 
     private Headroom() {}
@@ -30,7 +30,7 @@ final class Headroom {
         }
     }
 
-    /** Fails with the shortage, if one may be why a library did not load. */
+    /** Fails if descriptors or memory are so short that this may be why a library did not load. */
     static void needRoomForLibrary() throws FabricException {
         needDescriptors();
         new Scratch(BYTES).close();

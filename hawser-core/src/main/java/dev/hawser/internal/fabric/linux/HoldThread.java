@@ -15,17 +15,17 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Keeps an arena open. The JDK has no call for that, but its linker does it while a segment is the argument of a
- * downcall. So this thread calls an upcall stub with the segment, and sleeps inside.
+ * Keeps an arena open. The JDK has no call for that, but its linker keeps an arena open while a segment is the argument
+ * of a downcall. So this thread calls an upcall stub with the segment, and sleeps inside.
  */
 final class HoldThread extends Thread {
     static final String CALL = "hold an arena";
 
     private static final long STACK_BYTES = 256 << 10;
-    private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(10);
+    private static final long TIMEOUT_NS = TimeUnit.SECONDS.toNanos(10);
 
     private final MemorySegment memory;
-    /** Opens once the arena is held, or cannot be. */
+    /** Counted down once the arena is held, or holding it has failed. */
     private final CountDownLatch settled = new CountDownLatch(1);
 
     private final Semaphore released = new Semaphore(0);
@@ -70,12 +70,12 @@ final class HoldThread extends Thread {
 
     @Override
     public void run() {
-        // The stub is a root for the garbage collector. One that outlived the hold would keep Hawser's class loader
-        // alive.
+        // The stub is a root for the garbage collector. One that outlived the hold would keep Hawser's class
+        // loader alive.
         try (Arena stubs = Arena.ofConfined()) {
             Downcalls.lean(stub(stubs), 0, 0, 0, 0, memory, MemorySegment.NULL);
         } catch (IllegalStateException | WrongThreadException _) {
-            // The linker has refused the segment, which the starter sees from "held".
+            // The linker has refused the segment, which holding() detects because "held" stays false.
         } finally {
             settled.countDown();
         }
@@ -102,9 +102,9 @@ final class HoldThread extends Thread {
         }
     }
 
-    /** An interrupt is kept for the caller, who could do nothing with a half-made hold. */
+    /** Waits uninterruptibly, and restores the interrupt status: the caller could do nothing with a half-made hold. */
     private static boolean await(Wait wait) {
-        long deadlineNs = System.nanoTime() + PATIENCE_NS;
+        long deadlineNs = System.nanoTime() + TIMEOUT_NS;
         boolean interrupted = false;
         try {
             while (true) {

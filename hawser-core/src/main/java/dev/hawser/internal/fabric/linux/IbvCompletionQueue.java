@@ -11,7 +11,7 @@ final class IbvCompletionQueue extends IbvObject implements CompletionQueue {
     private final IbvChannel channel;
     private final int slot;
     private int polled;
-    /** Events that the library has yet to be told of. It wraps around, as the library's own count does. */
+    /** The events fetched but not yet acknowledged. It wraps around, as the library's own count does. */
     private int fetched;
 
     IbvCompletionQueue(IbvChannel channel, int slot, int entries, int vector) throws FabricException {
@@ -79,8 +79,8 @@ final class IbvCompletionQueue extends IbvObject implements CompletionQueue {
     }
 
     /**
-     * Acknowledges all events at once. That takes a mutex, and only ibv_destroy_cq reads the count: it waits, without a
-     * timeout, until that equals the events fetched.
+     * Acknowledges all events here, in one call, because each acknowledgement takes a mutex and only ibv_destroy_cq
+     * needs them: it waits, without a timeout, until every fetched event has been acknowledged.
      */
     @Override
     public void close() throws FabricException {

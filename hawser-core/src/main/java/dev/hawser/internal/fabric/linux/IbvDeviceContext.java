@@ -32,7 +32,7 @@ final class IbvDeviceContext implements DeviceContext, Descriptor {
     private final DeviceInfo info;
     private final int eventFd;
     private final Scratch event;
-    /** In order of creation. Locked, because a large registration may be made away from the loop. */
+    /** In order of creation. Locked, because a large registration may be made on another thread than the loop. */
     private final SequencedSet<IbvObject> children = new LinkedHashSet<>();
 
     private @Nullable SiwSpacer spacer;
@@ -155,8 +155,8 @@ final class IbvDeviceContext implements DeviceContext, Descriptor {
             return;
         }
         // Children remain when destroying them failed, as it does after a hardware removal. Their handles must not
-        // outlive the context that they point into. Each depends only on older ones, except a window, which can be
-        // bound to newer ones.
+        // outlive the context that they point into. Close them newest first, since each depends only on older ones.
+        // Windows go before all others, since they can be bound to newer objects.
         List<IbvObject> left = new ArrayList<>(children.reversed());
         left.sort(Comparator.comparing(child -> !(child instanceof IbvWindow)));
         for (IbvObject child : left) {

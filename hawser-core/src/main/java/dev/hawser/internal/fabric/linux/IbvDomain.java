@@ -24,7 +24,8 @@ final class IbvDomain extends IbvObject implements ProtectionDomain {
     @Override
     public MemoryRegion register(MemorySegment memory, int access) throws FabricException {
         if (memory.isReadOnly() && (access & (AccessFlags.LOCAL_WRITE | AccessFlags.WINDOW_BIND)) != 0) {
-            // The kernel sees only the pages, which may well be writable.
+            // The kernel cannot refuse this: it sees only the pages, which may be writable even though the segment
+            // is read-only.
             throw new FabricException("ibv_reg_mr", Errno.EFAULT, "the memory is read-only");
         }
         return new IbvRegion(this, memory, access);

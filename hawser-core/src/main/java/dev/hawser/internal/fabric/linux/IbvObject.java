@@ -3,7 +3,10 @@ package dev.hawser.internal.fabric.linux;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 
-/** Something made from a device context: a pointer that one call destroys, and the memory for its calls. */
+/**
+ * A verbs object created from a device context: its pointer, the function that destroys it, and scratch memory for
+ * its calls.
+ */
 abstract class IbvObject implements Handle {
     final IbvDeviceContext context;
     final Scratch scratch;
@@ -47,7 +50,9 @@ abstract class IbvObject implements Handle {
         return pointer;
     }
 
-    /** Returns the pointer for a work request of {@code user}, where a closed or a foreign object is the caller's bug. */
+    /**
+     * Returns the pointer for a work request of {@code user}, where a closed or a foreign object is the caller's bug.
+     */
     final long pointerFor(IbvObject user) {
         if (pointer == 0 || !context.equals(user.context)) {
             throw new IllegalArgumentException("a work request names something closed, or of another context");
@@ -63,7 +68,7 @@ abstract class IbvObject implements Handle {
         }
     }
 
-    /** Lets go of an object that could not be destroyed. The kernel frees its part when the context closes. */
+    /** Forgets an object that could not be destroyed. The kernel frees its part when the context closes. */
     void abandon() {
         forget();
     }

@@ -10,7 +10,7 @@ import java.lang.foreign.MemorySegment;
 final class IbvOnDemandRegion extends IbvObject implements OnDemandRegion {
     private final int localKey;
 
-    /** It owns nothing, and gives a peer no access. */
+    /** A range of the on-demand registration. It owns nothing, and gives a peer no access. */
     private record View(long address, int localKey) implements MemoryRegion {
         @Override
         public int remoteKey() {

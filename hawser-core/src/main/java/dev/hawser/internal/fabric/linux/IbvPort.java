@@ -10,7 +10,7 @@ import dev.hawser.internal.fabric.linux.Abi.IbvPortAttr;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A port as it was just now, and the queries of its tables. */
+/** A snapshot of a port's attributes, and the queries of its GID and partition key tables. */
 record IbvPort(IbvDeviceContext context, PortInfo info, int gidSlots, int partitionSlots) {
     static IbvPort query(IbvDeviceContext context, int port) throws FabricException {
         NativeFunction query = context.lib.queryPort;

@@ -15,8 +15,8 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * An {@code ibv_qp}. Its scratch holds the creation attributes, the {@code bad_wr} pointer, and then the staged sends
- * and the ring of receives, each followed by its scatter entries. Each request points at the next place, and a post cuts
- * the chain.
+ * and the ring of receives, each followed by its scatter entries. Each request's {@code next} points at the following
+ * slot, and a post ends the chain by clearing the last request's {@code next}.
  */
 final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     private static final int BAD_REQUEST = IbvQpInitAttr.SIZE;
@@ -30,7 +30,10 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     private final long sends;
     private final long receives;
     private final long receivesEnd;
-    /** siw takes a READ's length from the first entry of its slot in the ring, even if that is an older request's. */
+    /**
+     * siw takes a READ's length from the first scatter entry of its slot in the send ring, even if an older request
+     * left that entry there. So an empty READ needs an entry of length 0.
+     */
     private final boolean readsNeedAnEntry;
 
     // These two are set to 0 on close, so that one comparison refuses both a full and a closed queue.
@@ -101,8 +104,8 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
         NativeFunction modify = context.lib.modifyQp;
         long queuePair = pointer(modify.name());
         boolean failing = transition instanceof Transition.Fail;
-        // Linux has no step from RESET to ERROR. Nothing can be posted in RESET, so it is enough to stay there for
-        // good.
+        // Linux has no step from RESET to ERROR. Nothing can be posted in RESET, so it is enough to leave the queue
+        // pair in RESET and refuse further transitions.
         if (failing && inReset) {
             failed = true;
             return;
@@ -164,7 +167,7 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
         }
     }
 
-    /** Returns the request that lies so many places after the first staged one. */
+    /** Returns the request that lies {@code places} slots after the first staged one. */
     private long receiveAt(int places) {
         long request = firstReceive + (long) places * RECEIVE_STRIDE;
         return request < receivesEnd ? request : request - (receivesEnd - receives);
@@ -178,13 +181,13 @@ final class IbvQueuePair extends IbvObject implements QueuePairHandle {
     @Override
     public void stageRead(long workId, int flags, long remoteAddress, int remoteKey) {
         long request = stageRemote(workId, Abi.IBV_WR_RDMA_READ, flags, remoteAddress, remoteKey);
-        // erdma reads the first entry even of a READ that has none, so an older request's must not be left there.
+        // erdma reads the first entry even of a READ that has none, so an older request's entry must not be left there.
         long entry = request + IbvSendWr.SIZE;
         IbvSge.ADDR.set(entry, 0);
         IbvSge.LENGTH.set(entry, 0);
         IbvSge.LKEY.set(entry, 0);
         if (readsNeedAnEntry) {
-            IbvSendWr.NUM_SGE.set(request, 1); // A real entry takes its place.
+            IbvSendWr.NUM_SGE.set(request, 1); // stageEntry overwrites this empty entry.
         }
     }
 

@@ -18,7 +18,7 @@ final class IbvWindow extends IbvObject implements MemoryWindow {
         remoteKey = keyAfter(Abi.IbvMw.RKEY.get(window));
     }
 
-    /** Returns the key that it is bound under, for an invalidation through {@code user}, and moves on to the next. */
+    /** Returns the window's current key, for an invalidation posted on {@code user}, and advances to the next key. */
     int retireKey(IbvQueuePair user) {
         int retired = remoteKey;
         // Providers name a window to the device by this field, and leave it to the caller to keep it up to date.

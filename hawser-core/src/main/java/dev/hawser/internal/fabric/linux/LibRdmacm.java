@@ -75,7 +75,7 @@ final class LibRdmacm {
         }
     }
 
-    /** Returns true if the library has left the process. If something else keeps it there, this stays usable. */
+    /** Returns true if the library has left the process. If other code keeps it loaded, this object stays usable. */
     boolean unload() {
         LibC.DLCLOSE.call(handle);
         return open(Abi.RTLD_NOW | Abi.RTLD_NOLOAD) == 0;

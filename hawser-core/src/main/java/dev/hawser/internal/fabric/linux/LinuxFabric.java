@@ -29,7 +29,7 @@ public final class LinuxFabric extends JvmFabric {
 
     private LinuxFabric() {}
 
-    /** Fails, and says why, off Linux on x86-64 or aarch64 and where the JVM denies native access. */
+    /** Fails, with the reason, unless this is Linux on x86-64 or aarch64 and the JVM allows native access. */
     @SuppressWarnings("restricted")
     public static Fabric open() throws FabricException {
         String system = System.getProperty("os.name", "");
@@ -39,7 +39,8 @@ public final class LinuxFabric extends JvmFabric {
                     OPEN, Errno.ENOSYS, "RDMA needs Linux on x86-64 or aarch64, not " + system + " on " + architecture);
         }
         try {
-            // Asked here, because a refusal inside a class initialiser would lose its reason on the second try.
+            // Test for native access here. A refusal inside a class initialiser would become a NoClassDefFoundError
+            // without the reason on the second try.
             var _ = MemorySegment.NULL.reinterpret(0);
         } catch (IllegalCallerException e) {
             Module module = LinuxFabric.class.getModule();

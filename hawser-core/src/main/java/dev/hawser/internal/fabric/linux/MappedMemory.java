@@ -7,7 +7,7 @@ import dev.hawser.internal.fabric.Memory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** An anonymous mapping, so that closing it returns the pages to the system, which free does not promise. */
+/** An anonymous mapping, so that closing it returns the pages to the system, which {@code free} does not promise. */
 final class MappedMemory implements Memory {
     private static final long MAP_FAILED = -1;
     private static final int NODE_MASK_BYTES = 128;
@@ -35,7 +35,8 @@ final class MappedMemory implements Memory {
             LibC.MADVISE.call(address, bytes, Abi.MADV_HUGEPAGE);
             if (numaNode >= 0 && numaNode < NODE_MASK_BYTES * Byte.SIZE) {
                 Raw.LONG.set(nodes.address + (long) (numaNode / Long.SIZE) * Long.BYTES, 1L << numaNode);
-                // Its seventh argument, the flags, is the null pointer that every call ends in.
+                // syscall's seventh argument, mbind's flags, is 0: it is the null "held" segment that
+                // Scratch.call appends.
                 nodes.call(
                         LibC.SYSCALL,
                         Abi.SYS_mbind,

@@ -41,7 +41,7 @@ final class MemlockLimit {
             }
             return false;
         } catch (IOException e) {
-            return false; // Without /proc, assume that the limit binds.
+            return false; // Without /proc, assume that the limit applies.
         }
     }
 

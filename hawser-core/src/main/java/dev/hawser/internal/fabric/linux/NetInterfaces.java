@@ -23,11 +23,14 @@ final class NetInterfaces {
             NetworkInterface link = found.getParent() == null ? found : found.getParent();
             return Optional.of(describe(link));
         } catch (IOException e) {
-            return Optional.empty(); // It went away while it was being read.
+            return Optional.empty(); // The interface was removed while it was being read.
         }
     }
 
-    /** The JDK gives only six bytes and IPoIB has twenty, so sysfs comes first, unless it shows another namespace. */
+    /**
+     * The JDK gives only six bytes of a hardware address and IPoIB's has twenty, so sysfs is preferred, unless it shows
+     * another network namespace.
+     */
     private static NetInterface describe(NetworkInterface link) throws IOException {
         Path folder = Path.of("/sys/class/net", link.getName());
         Path index = folder.resolve("ifindex");

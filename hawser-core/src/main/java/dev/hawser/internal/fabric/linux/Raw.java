@@ -5,12 +5,12 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 
-/** The address space, unchecked. */
+/** Unchecked access to the whole address space. */
 final class Raw {
     @SuppressWarnings("restricted")
     static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
-    // What a pointer to a scalar points at.
+    // For reading and writing a scalar through a pointer to it.
     static final Field.U16 SHORT = new Field.U16("*", 0);
     static final Field.I32 INT = new Field.I32("*", 0);
     static final Field.I64 LONG = new Field.I64("*", 0);

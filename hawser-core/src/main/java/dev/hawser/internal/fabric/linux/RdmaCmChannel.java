@@ -19,7 +19,10 @@ final class RdmaCmChannel implements CmChannel, Descriptor {
     final LibIbverbs verbs;
     final LibRdmacm lib;
 
-    /** By pointer. An id leaves before it is destroyed, perhaps on another thread, so no entry is ever stale. */
+    /**
+     * The channel's ids, by native pointer. An id is removed before it is destroyed, perhaps on another thread, so no
+     * entry is ever stale.
+     */
     final Map<Long, RdmaCmId> ids = new ConcurrentHashMap<>();
 
     private final int fd;

@@ -15,7 +15,7 @@ import java.net.InetSocketAddress;
 
 /** An {@code rdma_cm_id}. Its calls are rare, so each takes scratch memory of its own. */
 final class RdmaCmId implements CmId {
-    // What the peer's queue pair uses if it takes its retry counts from RDMA-CM, as other programs' do.
+    // The retry counts for the peer's queue pair, if the peer takes them from RDMA-CM, as other programs do.
     private static final int RETRIES = 6;
     private static final int ENDLESS_RNR_RETRIES = 7;
 
@@ -32,7 +32,7 @@ final class RdmaCmId implements CmId {
     void setTrafficClass(int trafficClass) throws FabricException {
         if (trafficClass != 0) {
             try (Scratch value = new Scratch(Integer.BYTES)) {
-                Raw.INT.set(value.address, trafficClass); // Its first byte, on a little-endian machine.
+                Raw.INT.set(value.address, trafficClass); // The option reads one byte, the lowest on little-endian.
                 value.checked(
                         lib.setOption,
                         pointer(lib.setOption),
@@ -68,7 +68,7 @@ final class RdmaCmId implements CmId {
 
     @Override
     public void resolveRoute(int timeoutMs) throws FabricException {
-        if (device() == 0) { // The library would follow the null pointer.
+        if (device() == 0) { // The library would dereference a null pointer.
             throw new FabricException(lib.resolveRoute.name(), Errno.EINVAL);
         }
         call(lib.resolveRoute, timeoutMs);
@@ -96,7 +96,7 @@ final class RdmaCmId implements CmId {
 
     @Override
     public void ready(QueuePairHandle queuePair, CmTuning tuning) throws FabricException {
-        // INIT again, because only the route knows the port and the partition.
+        // Apply INIT again, because the port and the partition are known only once the route is resolved.
         for (int state = Abi.IBV_QPS_INIT; state <= Abi.IBV_QPS_RTS; state++) {
             try (Scratch attributes = new Scratch(IbvQpAttr.SIZE + Integer.BYTES)) {
                 long mask = attributes.address + IbvQpAttr.SIZE;
@@ -174,7 +174,10 @@ final class RdmaCmId implements CmId {
         return pointer == 0 ? new InetSocketAddress(0) : SocketAddresses.read(pointer + member.offset());
     }
 
-    /** The library reads 255 as "the most that the device has", and the struct would cut anything larger. */
+    /**
+     * The library reads 255 as "the most that the device has", and the struct's 8-bit field would truncate
+     * anything larger.
+     */
     private static int readDepth(NativeFunction function, int reads) throws FabricException {
         if (reads < 0 || reads >= Abi.RDMA_MAX_RESP_RES) {
             throw new FabricException(function.name(), Errno.EINVAL, "a read depth of " + reads);

@@ -46,10 +46,11 @@ final class Scratch implements AutoCloseable {
      * Calls a non-blocking I/O function of the data path, which returns a count, or -1 and errno. Allocates nothing
      * unless it fails in an unusual way.
      *
-     * <p>Capturing errno would allocate, so it is read just after the call. The JVM may overwrite it in between, as at a
-     * safepoint, and only values that stay safe then are believed. "Try again" is: the poller is level-triggered, so a
-     * real failure is met again. A connection's error is: the JVM's own calls do not raise these, and the kernel
-     * reports each only once. Anything else is settled by repeating the call and capturing errno.
+     * <p>Capturing errno would allocate, so this method reads errno just after the call. The JVM may overwrite errno in
+     * between, as at a safepoint, so only two kinds of value are trusted. EAGAIN and EINTR are harmless if wrong: the
+     * poller is level-triggered, so a real failure occurs again. A connection error must be genuine, since the JVM's
+     * own calls do not raise one, and it must be kept, since the kernel reports it only once. For any other value, the
+     * call is repeated with errno captured.
      */
     int io(NativeFunction function, long a, long b, long c, long d, MemorySegment held, MemorySegment alsoHeld) {
         int result = (int) Downcalls.lean(function.address(), a, b, c, d, held, alsoHeld);

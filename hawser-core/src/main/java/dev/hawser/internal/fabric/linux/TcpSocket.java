@@ -154,7 +154,7 @@ final class TcpSocket implements StreamSocket, Descriptor {
         scratch.checked(LibC.SHUTDOWN, openFd("shutdown"), Abi.SHUT_WR, 0);
     }
 
-    /** A struct linger is two ints: on, and for no time. */
+    /** A {@code struct linger} is two ints: {@code l_onoff} is set to 1, and {@code l_linger} stays 0. */
     @Override
     public void resetOnClose() throws FabricException {
         try (Scratch linger = new Scratch(2L * Integer.BYTES)) {

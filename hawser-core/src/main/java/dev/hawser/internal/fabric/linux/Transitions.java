@@ -25,7 +25,9 @@ final class Transitions {
                 };
     }
 
-    /** Overrides what RDMA-CM has filled in. Its mask says which of these a step reads. */
+    /**
+     * Overrides what RDMA-CM has filled in. The mask from RDMA-CM decides which of these attributes a transition uses.
+     */
     static void tune(CmTuning tuning, long attributes) throws FabricException {
         IbvQpAttr.PATH_MTU.set(attributes, Math.min(IbvQpAttr.PATH_MTU.get(attributes), mtuCode(tuning.mtu())));
         if (tuning.trafficClass() != 0) {
@@ -112,7 +114,7 @@ final class Transitions {
         throw invalid("an MTU of " + bytes + " is not 256, 512, 1024, 2048 or 4096");
     }
 
-    /** Refuses a value that the struct or the device would silently cut to a different one. */
+    /** Refuses a value that the struct or the device would silently truncate to a different one. */
     private static int bits(int width, String name, int value) throws FabricException {
         if (value >>> width != 0) {
             throw invalid(name + " " + value + " does not fit in " + width + " bits");

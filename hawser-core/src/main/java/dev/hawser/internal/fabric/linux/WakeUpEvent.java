@@ -7,8 +7,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * An eventfd that any thread may signal while another closes it. Each signaller holds a count for the length of its
- * write, and the close waits for those to leave, so no write can reach a number that was reused.
+ * An eventfd that any thread may signal while another closes it. Signallers are counted for the duration of their
+ * write, and the close waits for the count to reach zero, so no write can reach a descriptor number that was reused.
  */
 final class WakeUpEvent {
     private static final int CLOSING = Integer.MIN_VALUE;
@@ -17,7 +17,7 @@ final class WakeUpEvent {
 
     final int fd;
 
-    /** The number of signallers inside, plus {@link #CLOSING}. */
+    /** The number of threads inside {@link #signal}, plus {@link #CLOSING} once the close has begun. */
     private final AtomicInteger state = new AtomicInteger();
 
     WakeUpEvent(Scratch scratch) throws FabricException {

@@ -10,9 +10,12 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** What the two kinds of socket share: being watched, closing, and failing in Linux's terms. */
+/**
+ * The base of connected and listening sockets: registration with the poller, closing, and translating exceptions to
+ * Linux error numbers.
+ */
 abstract class NioChannel<C extends SelectableChannel> implements Pollable {
-    /** The JDK gives no error number, only the system's words. */
+    /** The JDK gives no error number, only the system's message text. */
     private static final Map<String, Integer> ERRNOS = Map.of(
             "connection refused",
             Errno.ECONNREFUSED,
@@ -45,13 +48,13 @@ abstract class NioChannel<C extends SelectableChannel> implements Pollable {
     abstract int operations(int events);
 
     static FabricException failure(String call, Exception error) {
-        String words =
+        String message =
                 Objects.requireNonNullElse(error.getMessage(), error.getClass().getSimpleName());
         return ERRNOS.entrySet().stream()
-                .filter(known -> words.toLowerCase(Locale.ROOT).contains(known.getKey()))
+                .filter(known -> message.toLowerCase(Locale.ROOT).contains(known.getKey()))
                 .findFirst()
                 .map(known -> new FabricException(call, known.getValue()))
-                .orElseGet(() -> new FabricException(call, Errno.EIO, words));
+                .orElseGet(() -> new FabricException(call, Errno.EIO, message));
     }
 
     /** Closes a channel that could not be set up, and returns the failure. */

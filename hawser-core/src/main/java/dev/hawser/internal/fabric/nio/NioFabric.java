@@ -18,14 +18,17 @@ import java.security.SecureRandom;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A host that the Linux fabric cannot serve. It has no devices, and its reads and writes allocate a little. */
+/**
+ * The fabric for hosts where the Linux fabric cannot run. It has no RDMA devices, and its reads and writes allocate
+ * a little.
+ */
 public final class NioFabric extends JvmFabric {
     private static final int PAGE = 4096;
 
     private final SecureRandom random = new SecureRandom();
     private final String reason;
 
-    /** {@code reason} says why there is no RDMA, and becomes each connection's reason for TCP. */
+    /** {@code reason} says why there is no RDMA, and becomes each connection's reason for falling back to TCP. */
     public NioFabric(String reason) {
         this.reason = reason;
     }
@@ -61,7 +64,10 @@ public final class NioFabric extends JvmFabric {
         return allocate(bytes);
     }
 
-    /** Holds nothing, which takes native access. With no device, every access is checked, so an early close only throws. */
+    /**
+     * Does not hold the arena, since that needs native access. With no device, the JDK checks every access, so closing
+     * the arena early only makes accesses throw.
+     */
     @Override
     public Handle hold(MemorySegment memory) {
         return () -> {};

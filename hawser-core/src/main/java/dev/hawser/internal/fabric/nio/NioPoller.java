@@ -17,9 +17,12 @@ final class NioPoller implements Poller {
     private static final int BATCH = 64;
 
     private final Selector selector;
-    /** What was found ready and has yet to be told. Handlers run outside a selection, since they may start one. */
+    /**
+     * The watches that were found ready and whose handlers have not run yet. Handlers run outside a selection, since
+     * closing a watch starts another selection.
+     */
     private final Queue<NioWatch> ready = new ArrayDeque<>();
-    /** The selector's own wake-up is cleared by any selection. */
+    /** Remembers a wake-up, because any selection clears the selector's own, even the one that closes a watch. */
     private final AtomicBoolean woken = new AtomicBoolean();
 
     private NioPoller(Selector selector) {
