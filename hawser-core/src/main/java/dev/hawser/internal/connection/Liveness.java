@@ -122,7 +122,9 @@ final class Liveness {
             if (pathState.up) {
                 traffic |= pathState.stampData();
                 heardNs = Math.max(heardNs, pathState.heardNs);
-                oldestPingNs = pathState.pingedNs == PathState.NEVER ? oldestPingNs : Math.min(oldestPingNs, pathState.pingedNs);
+                oldestPingNs = pathState.pingedNs == PathState.NEVER
+                        ? oldestPingNs
+                        : Math.min(oldestPingNs, pathState.pingedNs);
                 long intervalNs = busy && paths.carriesData(pathState) ? busyHeartbeatNs : heartbeatNs;
                 quiet |= pathState.path().shrink()
                         || (pathState.pingedNs == PathState.NEVER && now - pathState.heardNs >= intervalNs);

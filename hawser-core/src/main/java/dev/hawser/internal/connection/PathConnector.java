@@ -404,7 +404,8 @@ final class PathConnector {
             blamePeer();
         } else {
             if (answered || !paths.up().contains(pingedPath)) {
-                pingedPath = paths.tcp().or(() -> paths.up().stream().findFirst()).orElse(null);
+                pingedPath =
+                        paths.tcp().or(() -> paths.up().stream().findFirst()).orElse(null);
                 pingToken = pingedPath == null ? 0 : pingedPath.challenge();
             }
             timer.at(Math.min(now + tickNs(), deadlineNs));

@@ -147,7 +147,8 @@ abstract class Handshake extends Owner implements Evictable {
         if (plainPeers == null) {
             return false;
         }
-        byte[] firstBytes = in == null ? new byte[0] : in.memory().asSlice(0, filled).toArray(ValueLayout.JAVA_BYTE);
+        byte[] firstBytes =
+                in == null ? new byte[0] : in.memory().asSlice(0, filled).toArray(ValueLayout.JAVA_BYTE);
         handedOver = true;
         plainPeers.taker().accept(new PlainPeerPolicy.PlainPeer(Objects.requireNonNull(socket), firstBytes, evidence));
         close();

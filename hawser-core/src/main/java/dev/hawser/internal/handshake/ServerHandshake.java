@@ -114,7 +114,8 @@ final class ServerHandshake extends Handshake {
         }
         PortHandler requested = port.tenant(agreed.peer().link());
         Optional<String> ruledOut = agreed.rdmaRuledOut();
-        if (requested == null || requested.identity().incarnation() != agreed.own().incarnation()) {
+        if (requested == null
+                || requested.identity().incarnation() != agreed.own().incarnation()) {
             reject("the link was deleted during the handshake");
         } else if (agreed.rdmaRequired() && ruledOut.isPresent()) {
             refuse(Control.Cause.RDMA_UNAVAILABLE, ruledOut.get(), CloseReasons.noRdma(peer, ruledOut.get()));

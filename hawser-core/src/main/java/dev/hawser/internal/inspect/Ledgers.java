@@ -43,7 +43,8 @@ final class Ledgers implements ResourcesMXBean {
                 : nodes.stream()
                         .filter(node -> parts.group(1) == null || node.number() == Integer.parseInt(parts.group(1)))
                         .toList();
-        Owner target = candidates.size() == 1 ? find(candidates.getFirst().root(), Long.parseLong(parts.group(2))) : null;
+        Owner target =
+                candidates.size() == 1 ? find(candidates.getFirst().root(), Long.parseLong(parts.group(2))) : null;
         if (target == null) {
             throw new IllegalArgumentException(
                     "there is no entry " + id + "; give an id as the listing has it, such as 1.14");

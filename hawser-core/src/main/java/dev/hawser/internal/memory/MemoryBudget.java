@@ -15,19 +15,25 @@ import org.jspecify.annotations.Nullable;
 /**
  * The bound on the memory that a node's messages take, on the heap and off it. Thread-safe.
  *
- * <p>Memory comes from the budget while that has room. Beyond it there are three reserves, for what is certain to make
- * progress: a message whose reader is waiting, a reply, and a send for which the peer has room. Logs take a reserve in
- * turn, for whole messages. The reserve for sending is an overdraft on the budget itself. Sends on a loop use it too,
- * because they cannot wait, and in return handlers are paused until it has been paid back.
+ * <p>Memory comes from the budget while that has room. Beyond the limit there are three reserves, each for messages
+ * that are certain to make progress: a message whose reader is waiting, a reply that is arriving, and a send for which
+ * the peer has granted room. Logs wait in line for a reserve, and take it for whole messages.
  *
- * <p>Other messages can use up the room that the peer had for a send. It then waits for the peer's application, which may
- * be paused in the same way. So its overdraft is {@linkplain Account#excuse excused}, and pauses no handlers.
- * The same holds for a buffer that has been acquired and not yet sent.
+ * <p>The reserve for sending is an overdraft: it lets {@code used} exceed the limit. Sends made on a loop overdraw the
+ * budget too, because they cannot wait. In return, message handlers are paused until the overdraft has been paid back.
+ *
+ * <p>Other messages can use up the room that the peer had granted for a send. That send then waits for the peer's
+ * application, whose handlers may be paused in the same way. To avoid a deadlock, its overdraft is
+ * {@linkplain Account#excuse excused}, which means that it pauses no handlers. The same holds for a send buffer that
+ * has been acquired and not yet sent.
  */
 public final class MemoryBudget {
-    /** What memory is wanted for. Each stops at a share of the budget, to leave room for the more urgent ones. */
+    /**
+     * What memory is wanted for. Each use may fill the budget only up to its number of eighths, which leaves room for
+     * the more urgent uses.
+     */
     public enum Use {
-        /** Room that nobody has asked for yet. */
+        /** Room that nobody has asked for yet: a grant ahead of the peer, or a larger send segment than needed. */
         AHEAD(4),
         /** Messages that a peer has ready. */
         RECEIVING(6),
@@ -49,30 +55,41 @@ public final class MemoryBudget {
         RECEIVING_REPLIES,
         SENDING_MESSAGES,
         SENDING_REPLIES,
-        /** One message that cannot wait and is larger than the whole budget. It may wait for an application, so it must not pause handlers. */
+        /**
+         * One message that cannot wait, and that needs more than half of the budget. If it exceeds the whole budget, it
+         * is counted apart from the overdraft, because it may wait for an application and so must not pause handlers.
+         */
         OVERSIZED
     }
 
-    /** The owner of an account. Both methods are called by any thread under the budget's lock, so they only signal. */
+    /**
+     * The owner of an account. Any thread may call these methods, with the budget's lock held, so they must do no more
+     * than schedule work.
+     */
     public interface Holder {
-        /** Its turn at the reserve has come. */
+        /** The account's turn at the reserve has come, so the holder should ask again. */
         void onTurn();
 
-        /** It has held a reserve without progress while others waited, and has to end. */
+        /** The account has held a reserve without progress while others waited, so its connection must end. */
         void onStalled();
     }
 
-    /** Who waits for one reserve, and who holds some of it. */
+    /** One reserve: the accounts that wait in line for it, and those that hold some of it. */
     private static final class Line {
         final SequencedSet<Account> waiting = new LinkedHashSet<>();
         final Set<Account> holders = new LinkedHashSet<>();
         long held;
-        long movedNs;
 
-        /** Until then an account that has left without its turn counts as waiting, because a try form will be back. */
+        /** When an account last left the line after getting its turn, or else when the waiting began. */
+        long advancedNs;
+
+        /**
+         * Until this time, an account that left the line before its turn still counts as waiting, because a
+         * non-blocking writer is expected to try again.
+         */
         long expectedUntilNs = Long.MIN_VALUE;
 
-        /** A holder that waits for more of its own reserve holds up only itself. */
+        /** A holder that waits for more of the same reserve delays only itself, so it does not count. */
         boolean keepsNobodyWaiting(long nowNs) {
             return nowNs >= expectedUntilNs
                     && (waiting.isEmpty() || (waiting.size() == 1 && holders.contains(waiting.getFirst())));
@@ -105,15 +122,15 @@ public final class MemoryBudget {
     private long used;
     private long usedByReplies;
 
-    /** The places in line of the loops' paused handlers. */
+    /** For each loop, the account that waits in line on behalf of the loop's paused handlers. */
     private final Set<Account> handlerTurns = new LinkedHashSet<>();
 
-    /** Whose message has taken the reserve for sending in its turn, and what that cost. */
+    /** The account whose message took the reserve for sending in its turn. {@link #turnBytes} is what it took. */
     private volatile @Nullable Account turnTaker;
 
     private long turnBytes;
 
-    /** The part of {@link #used} that is not held against handlers and replies. */
+    /** The part of {@link #used} that neither pauses handlers nor counts towards the ceiling on the overdraft. */
     private long excused;
 
     private volatile long overdrawnSinceNs = Long.MAX_VALUE;
@@ -128,7 +145,10 @@ public final class MemoryBudget {
         this.overdraftLimit = largestMessage;
     }
 
-    /** Counts a loop that joins, or with -1 leaves. Each can be in a handler when the budget runs out. */
+    /**
+     * Counts a loop that starts (1) or ends (-1). Each loop may be running a handler when the budget runs out, so each
+     * is allowed an overdraft.
+     */
     public synchronized void countLoop(int change) {
         loops += change;
     }
@@ -161,12 +181,12 @@ public final class MemoryBudget {
         return used + receiving.held + replies.held + oversized.held;
     }
 
-    /** Returns whether a handler that ran now could find no memory for what it sends. */
+    /** Returns whether handlers must pause, because there may be no memory for what they would send. */
     public boolean pausesHandlers() {
         return pausesHandlers;
     }
 
-    /** Returns whether the reserve for sending has been in use without a break for so long. */
+    /** Returns whether the reserve for sending has been in use without a break for at least {@code durationNs}. */
     public boolean isOverdrawnFor(long durationNs) {
         long sinceNs = overdrawnSinceNs;
         return sinceNs != Long.MAX_VALUE && clock.nanoTime() - sinceNs >= durationNs;
@@ -179,6 +199,7 @@ public final class MemoryBudget {
                 + (waiting == 0 ? "" : ", and " + waiting + " waiting for more");
     }
 
+    /** Returns the bytes free below {@code ceiling}. If they are too few, first closes the collected orphans. */
     private long room(long ceiling, long wanted) {
         if (used + wanted > ceiling) {
             for (Reference<?> gone; (gone = unreachable.poll()) != null; ) {
@@ -193,11 +214,12 @@ public final class MemoryBudget {
         return line == sending ? used <= limit : line.held == 0 || line.held + bytes <= sharedReserve;
     }
 
-    /** A buffer's room for headers is not held against a largest message. */
+    /** Allows each loop to overdraw by one largest message, plus the room that its buffer has for headers. */
     private long overdraftCeiling() {
         return limit + (overdraftLimit + Pool.SMALL) * loops;
     }
 
+    /** After any change: decides whether handlers must pause, and notifies the accounts whose turn has come. */
     private void changed() {
         assert Thread.holdsLock(this) && used >= 0 && receiving.held >= 0 && replies.held >= 0 && oversized.held >= 0;
         if (used <= limit && overdrawnSinceNs != Long.MAX_VALUE) {
@@ -206,36 +228,38 @@ public final class MemoryBudget {
             excused = 0;
             overdrawnSinceNs = Long.MAX_VALUE;
         }
-        // Handlers also make way for a sender whose turn it is, or they could take each turn first.
+        // Handlers also pause while a sender is first in line. Otherwise they could overdraw the budget ahead of that
+        // sender every time.
         pausesHandlers = used - excused > limit
                 || (excused == 0 && !sending.waiting.isEmpty() && sending.waiting.getFirst().wanted > 0);
-        if (handlersPassLine()) {
-            handlerTurns.forEach(MemoryBudget::call);
+        if (handlersBypassLine()) {
+            handlerTurns.forEach(MemoryBudget::notifyTurn);
         }
-        callNext(receiving);
-        callNext(replies);
-        callNext(sending);
+        notifyFirstInLine(receiving);
+        notifyFirstInLine(replies);
+        notifyFirstInLine(sending);
     }
 
-    private void callNext(Line line) {
+    private void notifyFirstInLine(Line line) {
         Account first = line.waiting.isEmpty() ? null : line.waiting.getFirst();
         if (first != null && fits(line, first.wanted)) {
-            call(first);
+            notifyTurn(first);
         }
     }
 
-    private static void call(Account account) {
-        if (account.waiting && !account.called && account.holder != null) {
-            account.called = true;
+    private static void notifyTurn(Account account) {
+        if (account.waiting && !account.notified && account.holder != null) {
+            account.notified = true;
             account.holder.onTurn();
         }
     }
 
-    private boolean handlersPassLine() {
+    /** An excused overdraft blocks the line for as long as an application likes, so handlers do not wait in it. */
+    private boolean handlersBypassLine() {
         return excused > 0 && !pausesHandlers;
     }
 
-    /** One log's part of the budget. Once it is closed it counts nothing, and refuses nothing. */
+    /** One log's part of the budget. A closed account counts nothing, and allows every request for memory. */
     public final class Account {
         private final Line line;
         private @Nullable Holder holder;
@@ -246,7 +270,7 @@ public final class MemoryBudget {
         private volatile boolean waiting;
         private volatile long progressNs;
         private long wanted;
-        private boolean called;
+        private boolean notified;
         private boolean closed;
 
         private Account(Line line, boolean sendsReplies, @Nullable Holder holder) {
@@ -267,7 +291,7 @@ public final class MemoryBudget {
             return fromReserve > 0;
         }
 
-        /** Notes that its messages have moved, or that it is not its own fault that they have not. */
+        /** Keeps the account from counting as stalled: its messages have moved, or the node itself delays them. */
         public void progressed(long nowNs) {
             progressNs = nowNs;
         }
@@ -318,8 +342,8 @@ public final class MemoryBudget {
         }
 
         /**
-         * For a holder of a reserve for receiving: takes more at once, as long as all that is held there stays within
-         * {@code largest}. In line it would wait for itself.
+         * Takes more of a reserve for receiving, out of turn, if this account already holds some of it and the total
+         * held by all accounts stays within {@code largest}. If the account joined the line, it would wait for itself.
          */
         public boolean topUp(long bytes, long largest) {
             synchronized (MemoryBudget.this) {
@@ -332,14 +356,17 @@ public final class MemoryBudget {
             }
         }
 
-        /** Like {@link #takeInTurn} for no memory, except that the turn lasts until {@link #leaveLine}. */
+        /** Like {@link #takeInTurn}, but takes no memory, and keeps its place in line until {@link #leaveLine}. */
         public boolean awaitTurn() {
             synchronized (MemoryBudget.this) {
-                return (handlersPassLine() && handlerTurns.contains(this)) || isTurn(0, true);
+                return (handlersBypassLine() && handlerTurns.contains(this)) || isTurn(0, true);
             }
         }
 
-        /** Says whether its message waits for an application, at either end. It matters only if it took the reserve for sending in turn. */
+        /**
+         * Sets whether this account's message is waiting for an application, at either end. While it is, its overdraft
+         * pauses no handlers. Has no effect unless this account took the reserve for sending in its turn.
+         */
         public void excuse(boolean waitsForApplication) {
             if (equals(turnTaker)) {
                 synchronized (MemoryBudget.this) {
@@ -363,7 +390,7 @@ public final class MemoryBudget {
             }
         }
 
-        /** Takes memory for a message that has been promised its place. */
+        /** Takes memory whatever the limit, for a send that must not be refused. */
         public void force(long bytes) {
             synchronized (MemoryBudget.this) {
                 charge(bytes);
@@ -379,7 +406,10 @@ public final class MemoryBudget {
             }
         }
 
-        /** Gives memory back, to the reserve first. What is left there moves to the budget if that has room again. */
+        /**
+         * Gives memory back, to the reserve first. Whatever the account still holds of the reserve is then charged to
+         * the budget instead, as far as the budget has room.
+         */
         public void give(long bytes) {
             synchronized (MemoryBudget.this) {
                 if (closed) {
@@ -400,10 +430,13 @@ public final class MemoryBudget {
             }
         }
 
-        /** For an account in line: if that has stood still for so long, ends the other holders that have too. */
+        /**
+         * If this account is waiting in a line that has not advanced for {@code timeoutNs}, ends the other holders of
+         * the reserve that have made no progress for as long.
+         */
         public void endStalledHolders(long nowNs, long timeoutNs) {
             synchronized (MemoryBudget.this) {
-                if (!waiting || nowNs - line.movedNs < timeoutNs) {
+                if (!waiting || nowNs - line.advancedNs < timeoutNs) {
                     return;
                 }
                 for (Account other : List.copyOf(line.holders)) {
@@ -418,7 +451,10 @@ public final class MemoryBudget {
             }
         }
 
-        /** Its connection has ended. It stays open until it is closed, or {@code messages} has been collected. */
+        /**
+         * Detaches the account from its connection, which has ended. The account stays open until it is closed, or
+         * until {@code messages} has been garbage-collected.
+         */
         public void outliveHolder(Object messages) {
             synchronized (MemoryBudget.this) {
                 holder = null;
@@ -455,11 +491,11 @@ public final class MemoryBudget {
             }
             if (wait) {
                 if (!waiting && line.keepsNobodyWaiting(clock.nanoTime())) {
-                    line.movedNs = clock.nanoTime();
+                    line.advancedNs = clock.nanoTime();
                 }
                 line.waiting.add(this);
                 waiting = true;
-                called = false;
+                notified = false;
                 wanted = bytes;
                 changed();
             }
@@ -468,14 +504,14 @@ public final class MemoryBudget {
 
         private void dequeue() {
             if (waiting) {
-                if (called) {
-                    line.movedNs = clock.nanoTime();
+                if (notified) {
+                    line.advancedNs = clock.nanoTime();
                 } else if (!line.holders.contains(this)) {
                     line.expectedUntilNs = clock.nanoTime() + RETRY_GAP_NS;
                 }
                 line.waiting.remove(this);
                 waiting = false;
-                called = false;
+                notified = false;
             }
         }
 

@@ -3,8 +3,9 @@ package dev.hawser.internal.path;
 import dev.hawser.internal.memory.Pool;
 
 /**
- * A queue of credits, each for one small or large receive, in the order in which the receives were posted. It is kept,
- * and sent, as bits under a leading 1: the lowest bit is the oldest credit, and is set if that receive is large.
+ * A queue of credits, each for one small or large receive, in the order in which the receives were posted. The
+ * queue is stored and sent as the bits below a leading 1. The lowest bit is the oldest credit, and is set if
+ * that receive is large.
  */
 final class Credits {
     static final long NONE = 1;
@@ -19,7 +20,7 @@ final class Credits {
         return credits >= 0b100;
     }
 
-    /** Adds those of a frame's header, which are newer. */
+    /** Appends the credits from a frame's header to the queue. */
     static long add(long credits, int grant) {
         int count = count(credits);
         return (credits ^ 1L << count) | Integer.toUnsignedLong(grant) << count;

@@ -3,12 +3,15 @@ package dev.hawser.internal.path;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** Lends a socket's reader the memory for one large frame at a time, and can then keep the payload where it lies. */
+/**
+ * Supplies the memory into which a socket's large frames are read, one at a time, so that the supplier can keep the
+ * payload without a copy.
+ */
 public interface FrameAllocator {
-    /** Returns native memory of this size, or null to have the frame read as usual. */
+    /** Returns native memory of this size, or null to have the frame read into the loop's shared buffer. */
     @Nullable
     MemorySegment allocate(int bytes);
 
-    /** The frame in the lent memory has been delivered, or never will be. */
+    /** Ends the use of the memory from {@link #allocate}: its frame has been delivered, or never will be. */
     void free();
 }

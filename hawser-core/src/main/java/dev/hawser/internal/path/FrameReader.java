@@ -27,7 +27,9 @@ final class FrameReader {
         }
     }
 
-    /** Like {@link #feed}, but leaves a last frame that only begins here. Returns how many bytes that has. */
+    /**
+     * Like {@link #feed}, but leaves an incomplete frame that begins in these bytes. Returns how many bytes it left.
+     */
     int feedWhole(MemorySegment bytes, long from, int length) throws Violation, FabricException {
         long at = from;
         long end = from + length;

@@ -12,7 +12,10 @@ import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One way to the peer. Frames are handed over one at a time. After it has refused one, it says when to try again. */
+/**
+ * One way to the peer: a TCP socket or a queue pair. It takes frames one at a time. After refusing a frame, it calls
+ * {@link Events#onFlushNeeded} when it is worth trying again.
+ */
 public abstract class Path extends Owner implements Evictable {
     /** What a path tells its connection. */
     public interface Events {
@@ -27,7 +30,7 @@ public abstract class Path extends Owner implements Evictable {
         /** This end's own code threw, which is not the peer's fault. */
         void onCrash(Throwable error);
 
-        /** The path is dead. Told once, at the end of a turn, so never in the middle of a send. */
+        /** The path is dead. Called once, at the end of a turn, and so never in the middle of a send. */
         void onDown(String cause);
     }
 
@@ -47,8 +50,8 @@ public abstract class Path extends Owner implements Evictable {
     }
 
     /**
-     * Returns how many of a log's next bytes, which lie in {@code chunk}, it takes in one frame now: all, none, or a multiple
-     * of 8. Unless that is none, {@link #sendData} must follow.
+     * Returns how many of the {@code wanted} bytes of a log, which lie in {@code chunk}, the path can take in one frame
+     * now: all, none, or a multiple of 8. Unless the result is 0, {@link #sendData} must follow.
      */
     public abstract int room(Chunk chunk, int wanted);
 
@@ -61,23 +64,23 @@ public abstract class Path extends Owner implements Evictable {
      */
     public abstract void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length);
 
-    /** Sends a frame of as many of these words as {@code lead} says, and returns false if it has no room now. */
+    /** Sends {@code lead} and as many of the four words as its length covers. Returns false if there is no room now. */
     public abstract boolean sendWords(long lead, long first, long second, long third, long fourth);
 
     /** Sends a copy of a control frame, and returns false if it has no room now. */
     public abstract boolean sendControl(MemorySegment frame);
 
-    /** Gives back what an idle path does not need. Returns true if a frame from the peer would let it give back more. */
+    /** Frees buffers that an idle path does not need. Returns true if a frame from the peer would let it free more. */
     public boolean shrink() {
         return false;
     }
 
-    /** Passes a peer's fault on to the connection, as if a frame had shown it. */
+    /** Reports a protocol violation to the connection, as if it had been found in one of this path's frames. */
     public final void reportViolation(Violation violation) {
         events.onViolation(violation);
     }
 
-    /** Describes the path for people. */
+    /** Describes the path, for logs and error messages. */
     public final String describe() {
         return detail();
     }
@@ -102,7 +105,7 @@ public abstract class Path extends Owner implements Evictable {
         }
     }
 
-    /** Dies at once, but says so only after {@code delayNs}, unless it has been closed by then. */
+    /** Marks the path as dead now, and tells the connection after {@code delayNs}, unless it is closed by then. */
     final void failLater(String why, long delayNs) {
         if (alive()) {
             cause = why;
@@ -110,12 +113,15 @@ public abstract class Path extends Owner implements Evictable {
         }
     }
 
-    /** Returns why the path has died, even if it has yet to say so. */
+    /** Returns why the path has died, even if the connection has not been told yet. */
     public final Optional<String> failure() {
         return Optional.ofNullable(cause);
     }
 
-    /** Writes all of a DATA frame that comes before its chunk's bytes, except the first word, and returns its length. */
+    /**
+     * Writes the words of a DATA frame that lie between its first word and the chunk's bytes. Returns the length of
+     * this envelope, including the first word.
+     */
     static int writeEnvelope(MemorySegment to, long at, long lead, long position, long ack, long header) {
         int words = 1;
         Frames.setWord(to, at, words++, position);
@@ -135,7 +141,7 @@ public abstract class Path extends Owner implements Evictable {
         Frames.setWord(to, at, 4, fourth);
     }
 
-    /** The application's own memory may be a mapped file that has lost its pages. */
+    /** Copies from a chunk. A region may be a mapped file that has lost its pages, so any fault is raised here. */
     static void copyOut(Chunk from, int offset, MemorySegment to, long at, int length) {
         MemorySegment.copy(from.memory(), offset, to, at, length);
         if (from.isInRegion()) {

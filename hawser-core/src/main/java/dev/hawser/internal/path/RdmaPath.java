@@ -27,28 +27,33 @@ import org.jspecify.annotations.Nullable;
 /**
  * Frames over a queue pair, one to a SEND, under credits that rule out receiver-not-ready.
  *
- * <p>A frame's envelope is written to the slot of its work request. A few bytes of a log are copied there too, and go
- * inline; more are read by the device where they lie.
+ * <p>Each send work request has a slot of pinned memory, to which the frame's envelope is written. A short range of a
+ * log is copied there too, and goes inline. The device reads a longer range from the log itself.
  *
- * <p>A receive is free again as soon as its frame has been handled, without the application's help. Free ones are posted
- * in batches, just before the frame that grants them. They start small, and turn large while large frames arrive. The
- * last credit is spent only on returning credits, so the two ends cannot deadlock.
+ * <p>A receive is free again as soon as its frame has been handled, without the application's help. Free
+ * receives are posted in batches, just before the frame that carries their credits. Their buffers start small,
+ * and are swapped for large ones while large frames arrive. The last credit is spent only on returning credits,
+ * so the two ends cannot deadlock.
  */
 public final class RdmaPath extends Path implements MessageQueuePair.Events {
     /**
-     * A peer's teardown reaches the queue pair on iWARP, and RDMA-CM anywhere, before the CLOSE or PATH_DOWN that explains it
-     * comes over TCP. That frame is given this long before the path counts as failed.
+     * How long to wait for the CLOSE or PATH_DOWN that explains a peer's teardown, before the path counts as failed.
+     * That frame comes over TCP, and the teardown can show earlier: on the queue pair with iWARP, and as an RDMA-CM
+     * event on any network.
      */
     private static final long EXPLANATION_NS = 1_000_000_000;
 
-    /** What a slot holds beside the longest envelope. */
+    /** How many bytes of a log fit in a slot after the longest envelope. */
     private static final int SLOT_DATA = Chunk.SHORT_COPY;
 
-    /** A DATA frame of stream 0, whole, with no credits. */
-    private static final long USUAL_MASK =
+    /**
+     * A first word equals {@link Frames#DATA} under this mask if its frame is DATA for stream 0, without the CUT flag
+     * and without credits.
+     */
+    private static final long SHORTCUT_MASK =
             ~Frames.lead(0, Frames.ACK_NOW | Frames.ACKS_MESSAGES | Frames.ACKS_REPLIES, 1, 0);
 
-    /** Takes such frames in place of {@link Events#onFrame}. */
+    /** Takes the DATA frames of stream 0 in place of {@link Events#onFrame}. */
     public interface Shortcut {
         void onData(Chunk frame, long lead, int length) throws Violation;
     }
@@ -69,11 +74,10 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
 
     private @Nullable Chunk slots;
 
-    /** Reserved for the path's life, so that it makes progress even when nothing more can be pinned. */
+    /** A buffer to copy sends to, reserved for the path's life, so that it can send when no more can be pinned. */
     private @Nullable Chunk bounce;
 
-    // What room() has found for the bytes that it was asked about: their registration, or else a buffer to copy them
-    // to.
+    // Set by room() for the sendData() that follows: the bytes' registration, or else a buffer to copy them to.
     private @Nullable Mapping mapping;
     private @Nullable Chunk copy;
 
@@ -88,7 +92,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
 
     private @Nullable Shortcut shortcut;
 
-    /** How many used receives make a CREDIT frame worth sending. Large frames need them back sooner. */
+    /** How many used receives make a CREDIT frame worth sending. Lower while large frames arrive. */
     private int owedLimit;
 
     public RdmaPath(LocalPort local, Options options, int psn, Events events) {
@@ -127,7 +131,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
 
     /** See {@link Setup#connect}. */
     public void connect(Setup setup, Control.Answer answer, Runnable connected) throws FabricException {
-        // A path that has yet to announce its death has no queue pair left to connect.
+        // The path may have died without telling the connection yet. It then has no queue pair to connect.
         if (alive()) {
             grantFirstCredits(answer.endpoint());
             setup.connect(queuePair, answer, connected);
@@ -147,7 +151,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         shortcut = value;
     }
 
-    /** Returns whether {@link #postShort} may be called for so many bytes. */
+    /** Returns whether {@link #postShort} may be called now for {@code length} bytes. */
     public boolean takesShort(int length) {
         return length <= SLOT_DATA && Credits.hasTwo(credits) && queuePair.canSend() && !hasFailed();
     }
@@ -190,7 +194,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
             copyOut(chunk, offset, slots().memory(), at + envelope, bytes);
             sendSlot(at, lead, envelope + bytes, false);
         } else if (mapping != null) {
-            // The completion is what frees the buffer, and an application or the budget may be waiting for that.
+            // Only a completion frees the buffer, so request one if an application or the budget may be waiting.
             boolean signalled = chunk.isInRegion() || chunk.capacity() > Pool.LARGE;
             slots().setWord(at, spendCredit(lead));
             queuePair.stageSlot(envelope, chunk, mapping, offset, bytes, signalled);
@@ -214,7 +218,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         }
         int at = queuePair.nextSlot();
         writeWords(slots().memory(), at, first, second, third, fourth);
-        // On an idle path the heartbeat's completion is what returns the buffers of the unsignalled sends before it.
+        // Heartbeats are signalled: on an idle path, their completions free the buffers of earlier unsignalled sends.
         int type = Frames.type(lead);
         sendSlot(at, lead, Frames.length(lead), type == Frames.PING || type == Frames.PONG);
         return true;
@@ -244,7 +248,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         return buffer != null;
     }
 
-    /** Posts the frames that it has been given. */
+    /** Posts the staged frames, with a CREDIT frame added if enough credits are owed. */
     public void flush() {
         if (owed >= owedLimit && credits != Credits.NONE && queuePair.canSend() && alive()) {
             sendSlot(queuePair.nextSlot(), Frames.CREDIT, Frames.HEADER, false);
@@ -252,7 +256,10 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         queuePair.postOrFail();
     }
 
-    /** A posted receive cannot be withdrawn: a large one is swapped for a small one when a frame has used it. */
+    /**
+     * A posted receive cannot be withdrawn, so a large buffer is swapped for a small one only after a frame has
+     * used it.
+     */
     @Override
     public boolean shrink() {
         lastLargeNs = sawLarge ? loop().nowNs() : lastLargeNs;
@@ -266,7 +273,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         try {
             long lead = buffer.word(0);
             Shortcut direct = shortcut;
-            if ((lead & USUAL_MASK) == Frames.DATA
+            if ((lead & SHORTCUT_MASK) == Frames.DATA
                     && direct != null
                     && length <= Pool.SMALL
                     && owed < depth
@@ -381,7 +388,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         queuePair.stageWhole(buffer, 0, length);
     }
 
-    /** Returns a frame's first word, with the credits that go back in it. */
+    /** Spends a credit, and returns the frame's first word with any credits that it returns to the peer. */
     private long spendCredit(long lead) {
         assert credits != Credits.NONE : "a SEND would find no receive";
         credits = Credits.spend(credits);
@@ -394,7 +401,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         try {
             return stageFreeReceives();
         } catch (Throwable e) {
-            // Some are staged and the peer will never hear of them, so no later frame may use this path.
+            // Some receives may be staged whose credits the peer will never get, so no later frame may use this path.
             fail("its receives could not be posted again");
             throw e;
         }

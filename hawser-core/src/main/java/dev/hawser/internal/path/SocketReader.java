@@ -10,21 +10,22 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a socket into the loop's shared buffer, except that the rest of a large frame goes straight to a {@link FrameAllocator}.
- * That read also takes the next frame's header, so a run of large frames costs a system call each and no copy.
+ * Reads a socket into the loop's shared buffer, except that the rest of a large frame is read straight into memory from
+ * a {@link FrameAllocator}. That read also takes the next frame's header, so each of a series of large frames costs one
+ * system call and no copy.
  */
 final class SocketReader {
-    private static final int LEAST_FRAME = 16 * 1024;
+    private static final int MIN_LARGE_FRAME = 16 * 1024;
 
-    /** After a frame has landed, the next is probably large too: one read takes no more than this. */
-    private static final int GLANCE = 1024;
+    /** The limit on a read into the shared buffer after a large frame, since the next is probably large too. */
+    private static final int SHORT_READ_BYTES = 1024;
 
     private final Path path;
     private final FrameReader reader;
     private @Nullable FrameAllocator allocator;
     private @Nullable MemorySegment largeFrame;
     private int filled;
-    private boolean glance;
+    private boolean afterLargeFrame;
     private boolean behind;
 
     SocketReader(Pool pool, Path path) {
@@ -36,20 +37,23 @@ final class SocketReader {
         allocator = target;
     }
 
-    /** Reads once and delivers the frames that are whole. Returns what {@link StreamSocket#read} did. */
+    /** Reads once and delivers the frames that are whole. Returns the result of {@link StreamSocket#read}. */
     int read(StreamSocket socket, MemorySegment shared) throws FabricException, Violation {
         MemorySegment frame = largeFrame;
-        int room = (int) (frame != null ? frame.byteSize() - filled : glance ? GLANCE : shared.byteSize() - Pool.SMALL);
+        int room = (int)
+                (frame != null
+                        ? frame.byteSize() - filled
+                        : afterLargeFrame ? SHORT_READ_BYTES : shared.byteSize() - Pool.SMALL);
         int count = frame != null ? socket.read(frame, filled, room) : socket.read(shared, Pool.SMALL, room);
-        behind = count == room && (frame != null || glance);
+        behind = count == room && (frame != null || afterLargeFrame);
         if (count > 0) {
-            glance = frame != null;
+            afterLargeFrame = frame != null;
             feed(shared, frame != null ? continueLargeFrame(frame, count, shared) : count);
         }
         return count;
     }
 
-    /** Returns whether the last read was cut short on purpose, so that more is likely to be waiting. */
+    /** Returns whether the last read was limited on purpose and reached its limit, so that more is probably waiting. */
     boolean isBehind() {
         return behind;
     }
@@ -87,7 +91,7 @@ final class SocketReader {
         long at = (long) Pool.SMALL + count - left;
         int length = allocator != null && left >= Frames.HEADER ? Frames.length(Frames.word(shared, at, 0)) : 0;
         MemorySegment frame =
-                length >= LEAST_FRAME ? Objects.requireNonNull(allocator).allocate(length + Frames.HEADER) : null;
+                length >= MIN_LARGE_FRAME ? Objects.requireNonNull(allocator).allocate(length + Frames.HEADER) : null;
         if (frame != null) {
             largeFrame = frame;
             MemorySegment.copy(shared, at, frame, 0, left);

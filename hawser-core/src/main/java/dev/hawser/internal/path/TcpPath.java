@@ -16,13 +16,16 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Frames over a TCP socket. What the socket does not take at once is copied, so no sender's buffer is ever held. */
+/**
+ * Frames over a TCP socket. Whatever the socket does not take at once is copied, so the path never holds a
+ * sender's buffer.
+ */
 public final class TcpPath extends Path {
-    /** More than a socket holds: 16 MiB, if each read takes one frame of 16 KiB. */
-    private static final int LAST_READS = 1024;
+    /** Enough reads to drain a socket: they take 16 MiB even if each returns only one frame of 16 KiB. */
+    private static final int MAX_DRAIN_READS = 1024;
 
-    /** Of a frame each, these take about as much in a turn as one read into the shared buffer. */
-    private static final int SHORT_READS = 4;
+    /** This many reads of one large frame each take about as much data as one read into the shared buffer. */
+    private static final int MAX_READS_PER_EVENT = 4;
 
     /** Up to this many bytes, copying them behind their envelope is cheaper than a gathering write. */
     private static final int WORTH_COPYING = 1024;
@@ -62,22 +65,22 @@ public final class TcpPath extends Path {
         socket.watch(Poller.READABLE, this::onReady);
     }
 
-    /** Has large frames read into {@code landing} from now on. At most once. */
+    /** Has large frames read into memory from {@code allocator} from now on. Call it at most once. */
     public void readLargeFramesInto(FrameAllocator allocator) {
         input.readLargeFramesInto(allocator);
     }
 
-    /** Reads what has arrived. A peer's last words may explain a failure that was noticed elsewhere first. */
+    /** Reads all that has arrived. The peer's last frames may explain a failure that was noticed elsewhere first. */
     public void readWaiting() {
-        // Not from a frame's handler: the rest of that read still lies in the shared buffer.
-        for (int i = 0; i < LAST_READS && isOpen() && !feeding; i++) {
+        // Do not read while a frame is being handled: the rest of the previous read still lies in the shared buffer.
+        for (int i = 0; i < MAX_DRAIN_READS && isOpen() && !feeding; i++) {
             if (!read()) {
                 return;
             }
         }
     }
 
-    /** Returns whether it takes a frame now. */
+    /** Returns whether the path can take a frame now. */
     public boolean ready() {
         return unsent == null && alive();
     }
@@ -213,7 +216,7 @@ public final class TcpPath extends Path {
     private void onReady(int ready) {
         try {
             boolean more = (ready & Poller.READABLE) != 0;
-            for (int i = 0; more && i < SHORT_READS && alive(); i++) {
+            for (int i = 0; more && i < MAX_READS_PER_EVENT && alive(); i++) {
                 more = read() && input.isBehind();
             }
             if ((ready & Poller.WRITABLE) != 0 && alive()) {
@@ -224,7 +227,7 @@ public final class TcpPath extends Path {
         }
     }
 
-    /** Returns whether there may be more. */
+    /** Reads once, and returns whether more bytes may be waiting. */
     private boolean read() {
         try {
             feeding = true;

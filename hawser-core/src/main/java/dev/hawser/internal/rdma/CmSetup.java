@@ -35,7 +35,8 @@ record CmSetup(InetAddress address) implements Setup {
         CmTuning tuning = meet(queuePair, answer.endpoint());
         InetSocketAddress server = answer.cm()
                 .orElseThrow(() -> new FabricException("RDMA-CM", Errno.EINVAL, "the server named no address"));
-        new CmDial(queuePair, address, withLocalScope(server), CmEvent.dataOf(answer.token()), tuning, connected).start();
+        new CmDial(queuePair, address, withLocalScope(server), CmEvent.dataOf(answer.token()), tuning, connected)
+                .start();
     }
 
     private static CmTuning meet(QueuePair queuePair, Endpoint peer) throws FabricException {

@@ -179,7 +179,8 @@ public final class Device extends Owner implements Evictable {
         for (int inline : INLINE_SIZES) {
             if (inline <= inlineCeiling) {
                 try {
-                    QueuePairHandle created = queuePairDomain.handle()
+                    QueuePairHandle created = queuePairDomain
+                            .handle()
                             .createQueuePair(queue.handle(), new QueuePairShape(sendDepth, receiveDepth, 2, inline));
                     if (refusal != null && refusal.errno() == Errno.EINVAL) {
                         inlineCeiling = inline;

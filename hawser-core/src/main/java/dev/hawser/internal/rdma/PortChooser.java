@@ -75,7 +75,8 @@ final class PortChooser {
     boolean consider(DeviceContext context) {
         DeviceInfo device = context.info();
         if (query.pagingRequired() && !device.onDemandPaging()) {
-            problems.add(device.name() + " lacks implicit on-demand paging, which the option on-demand-paging requires");
+            problems.add(
+                    device.name() + " lacks implicit on-demand paging, which the option on-demand-paging requires");
             return false;
         }
         Candidate before = best;

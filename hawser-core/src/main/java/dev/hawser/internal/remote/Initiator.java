@@ -52,7 +52,8 @@ final class Initiator {
     /** Checks a list of transfers and starts them as one batch. Any thread may call it. */
     TransferBatch submit(List<Transfer> list, long timeoutNs, TransferHandler handler) throws HawserException {
         boolean onLoop = loop().inLoop();
-        TransferBatch batch = onLoop && !spareBatches.isEmpty() ? spareBatches.removeLast() : new TransferBatch(this, remote);
+        TransferBatch batch =
+                onLoop && !spareBatches.isEmpty() ? spareBatches.removeLast() : new TransferBatch(this, remote);
         batch.prepare(list, timeoutNs, handler);
         boolean tooMany = transfers.addAndGet(batch.transfers()) > MAX_TRANSFERS;
         if (onLoop && !tooMany && ended == null) {
@@ -124,7 +125,8 @@ final class Initiator {
 
     private void pump() {
         if (TransferPiece.firstOf(ready) != null && channel == null && loop().nowNs() >= nextOpenNs) {
-            List<ConnectionServices.RailEndpoint> endpoints = remote.connection().railEndpoints();
+            List<ConnectionServices.RailEndpoint> endpoints =
+                    remote.connection().railEndpoints();
             if (!endpoints.isEmpty()) {
                 open(endpoints.getFirst());
             }

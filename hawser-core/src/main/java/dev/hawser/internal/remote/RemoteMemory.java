@@ -133,7 +133,9 @@ public final class RemoteMemory extends Owner {
             case ServiceRequests.REPLY -> requests.onReply(message);
             case ServiceRequests.RENEW -> {
                 long timeToLiveNs = connection.renew(ServiceRequests.subject(message));
-                service.reply(timeToLiveNs == 0 ? ServiceRequests.Verdict.UNKNOWN : ServiceRequests.Verdict.DONE, timeToLiveNs);
+                service.reply(
+                        timeToLiveNs == 0 ? ServiceRequests.Verdict.UNKNOWN : ServiceRequests.Verdict.DONE,
+                        timeToLiveNs);
             }
             default -> onSetUp(ServiceCodec.decode(message.toByteArray()));
         }

@@ -224,7 +224,8 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     /** Binds the requested keys one at a time. The oldest request stays in the queue until it has been answered. */
     private void bindNext() {
         try {
-            for (Service.Bound answer; isOpen() && !requestedKeys.isEmpty() && (answer = bind(requestedKeys.element())) != null; ) {
+            for (Service.Bound answer;
+                    isOpen() && !requestedKeys.isEmpty() && (answer = bind(requestedKeys.element())) != null; ) {
                 requestedKeys.remove();
                 remote.service().send(answer);
             }
@@ -317,7 +318,8 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
                 & ((reads ? AccessFlags.REMOTE_READ : 0) | (regionState.canPin(true) ? AccessFlags.REMOTE_WRITE : 0));
     }
 
-    private Service.Bound recordBinding(ExposureState exposed, @Nullable Owner key, int access, long address, int remoteKey) {
+    private Service.Bound recordBinding(
+            ExposureState exposed, @Nullable Owner key, int access, long address, int remoteKey) {
         Service.Bound answer = new Service.Bound(exposed.key.id(), access, exposed.key.size(), address, remoteKey);
         bound.put(exposed, Optional.of(new Binding(key, answer)));
         return answer;

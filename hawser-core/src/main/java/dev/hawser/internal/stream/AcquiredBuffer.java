@@ -13,18 +13,24 @@ import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Room for one record's payload, lent to one thread to fill. Loans are reused, so lending allocates nothing. */
+/**
+ * Room for one record's payload, which one thread has acquired to fill. Instances are reused, so acquiring
+ * allocates nothing.
+ */
 final class AcquiredBuffer implements SendBuffer {
     private static final long NOBODY = 0;
 
-    /** A thread's id, since storing a reference would cost a write barrier. */
+    /** The id of the thread that acquired the buffer. Storing the Thread itself would cost a GC write barrier. */
     private long holder;
 
     private @Nullable SendLog log;
     private @Nullable LogSegment segment;
     private MemorySegment memory = MemorySegment.NULL;
 
-    /** Set if its log tells it on this loop when the buffer may be freed. Until then that loop can write with no check. */
+    /**
+     * Set only for a log's claim. The log calls {@link #checkFromNowOn} on this loop before the memory can be freed, so
+     * until then the loop's thread may write through {@link Unchecked}.
+     */
     private final @Nullable Loop loop;
 
     /** The address of {@link #memory} for {@link Unchecked}, or 0. */
@@ -32,19 +38,19 @@ final class AcquiredBuffer implements SendBuffer {
 
     private int offset;
     private int size;
-    private boolean exposed;
+    private boolean segmentHandedOut;
 
     AcquiredBuffer(@Nullable Loop loop) {
         this.loop = loop;
     }
 
-    /** Lends the payload of the record at {@code recordOffset} of a segment. */
+    /** Gives the calling thread the payload of the record at {@code recordOffset} in a segment. */
     @SuppressWarnings("ReferenceEquality")
-    AcquiredBuffer assign(SendLog of, LogSegment in, int recordOffset, int bytes) {
-        if (segment != in) {
-            log = of;
-            segment = in;
-            memory = in.memory;
+    AcquiredBuffer assign(SendLog sendLog, LogSegment target, int recordOffset, int bytes) {
+        if (segment != target) {
+            log = sendLog;
+            segment = target;
+            memory = target.memory;
             base = chunk().base();
         }
         holder = Thread.currentThread().threadId();
@@ -61,7 +67,7 @@ final class AcquiredBuffer implements SendBuffer {
         base = 0;
     }
 
-    /** On the loop: its log has ended, so the node may free the buffer at any time. */
+    /** On the loop: stops unchecked writes, because the log has ended and the node may free the memory at any time. */
     void checkFromNowOn() {
         base = 0;
     }
@@ -87,7 +93,7 @@ final class AcquiredBuffer implements SendBuffer {
     @Override
     public MemorySegment segment() {
         MemorySegment payload = memory.asSlice(index(0, 0), size);
-        exposed = true;
+        segmentHandedOut = true;
         return payload;
     }
 
@@ -122,10 +128,10 @@ final class AcquiredBuffer implements SendBuffer {
         if (Integer.compareUnsigned(count, size) > 0) {
             throw new IndexOutOfBoundsException("a buffer of " + size + " bytes cannot send " + count);
         }
-        if (exposed) {
-            // The application may have filled the buffer from a mapped file itself.
+        if (segmentHandedOut) {
+            // The application may have copied from a mapped file itself. Raise any fault before the record is sent.
             Copies.raiseFault();
-            exposed = false;
+            segmentHandedOut = false;
         }
         holder = NOBODY;
         Objects.requireNonNull(log).sendAcquired(this, count);

@@ -16,11 +16,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
 /**
- * A stream as bytes that never block, on its loop. It takes only bytes for which the peer's node has granted room, so
- * whatever it has taken arrives without the help of the peer's application.
+ * A stream as a non-blocking sequence of bytes. Runs on the stream's loop. A write accepts only bytes for which the
+ * peer's node has granted room, so whatever it accepts arrives without the help of the peer's application.
  *
- * <p>Received bytes are handed over at once, so that they are copied only to where they are wanted, and count in the window
- * and the node's budget until the reader says otherwise.
+ * <p>Received bytes go to the reader at once, so that they are copied only to their final place. They count in the
+ * window and the node's budget until the reader reports them as {@linkplain #consumed consumed}.
  */
 public final class ByteStream {
     /** Takes bytes, which are valid during the call. */
@@ -28,18 +28,21 @@ public final class ByteStream {
         void onBytes(MemorySegment from, long at, int length);
     }
 
-    /** Below these sizes, of a write and of its average part, copying is cheaper than writing to the socket in place. */
-    private static final int LEAST_PASSED = 16 * 1024;
+    /** If a write or its average part is smaller than these, copying is cheaper than writing to the socket directly. */
+    private static final int MIN_DIRECT_WRITE = 16 * 1024;
 
-    private static final int LEAST_PART = 2 * 1024;
+    private static final int MIN_AVERAGE_PART = 2 * 1024;
 
-    /** These bound what has to be copied after all if the socket is full, and the ranges in one system call. */
+    /**
+     * Limits on a direct write: its frames bound what must be copied if the socket is full, and its parts bound the
+     * ranges in one system call.
+     */
     private static final int MAX_FRAMES = 4;
 
     private static final int MAX_PARTS = 256;
     private static final int HEADERS = Frames.DATA_HEADER + Records.HEADER;
 
-    /** A writer holds out for a grant that fits a full record for this long, and then uses what there is. */
+    /** How long a writer waits for a grant that fits {@link #fullRecord}, before it uses whatever room there is. */
     private static final long HOLD_OUT_NS = 100_000_000;
 
     private static final long NEVER = Long.MAX_VALUE;
@@ -49,14 +52,14 @@ public final class ByteStream {
     private final int largest;
     private final Supplier<Optional<TcpPath>> onlyPath;
 
-    /** The size below which a record is not worth cutting from a longer write. */
+    /** The smallest record that is worth cutting from a longer write. */
     private final int fullRecord;
 
     private long refusedSinceNs = NEVER;
     private boolean stallCounted;
     private boolean paused;
 
-    /** What the reader has been given and not consumed. */
+    /** The bytes that the reader has been given and has not yet consumed. */
     private int held;
 
     ByteStream(StreamState stream, Reader reader, Supplier<Optional<TcpPath>> onlyPath) {
@@ -68,10 +71,10 @@ public final class ByteStream {
         this.fullRecord = Math.min(largest, Math.min(stream.context.peerWindow() / 4, sendQueue));
         stream.inbox.onMessage(
                 message -> {
-                    MessageView lent = (MessageView) message;
-                    stream.inbox.log.retain(lent.size);
-                    held += lent.size;
-                    reader.onBytes(lent.memory, lent.offset, lent.size);
+                    MessageView received = (MessageView) message;
+                    stream.inbox.log.retain(received.size);
+                    held += received.size;
+                    reader.onBytes(received.memory, received.offset, received.size);
                 },
                 false);
     }
@@ -88,17 +91,20 @@ public final class ByteStream {
         return at;
     }
 
-    /** Sends the first of the parts' {@code bytes}, and returns how many. After none, the writable handler will run. */
+    /**
+     * Sends as many as it can of the {@code bytes} in the first {@code count} parts, and returns how many. If it
+     * returns 0, the writable handler runs when it is worth trying again.
+     */
     public int write(ByteBuffer[] parts, int count, long bytes) throws HawserException {
         int allowed = allowance(bytes);
         if (allowed == 0) {
             return 0;
         }
-        TcpPath socket = suitsPassing(parts, count, allowed) && log.isClear()
+        TcpPath socket = suitsDirectWrite(parts, count, allowed) && log.isClear()
                 ? onlyPath.get().filter(TcpPath::ready).orElse(null)
                 : null;
         if (socket != null) {
-            return pass(socket, parts, allowed, bytes);
+            return writeDirectly(socket, parts, allowed, bytes);
         }
         try (AcquiredBuffer buffer = log.acquire(Math.min(allowed, largest), SendAdmission.Mode.TRY)) {
             int size = buffer == null ? 0 : gather(parts, count, buffer.segment());
@@ -109,13 +115,13 @@ public final class ByteStream {
         }
     }
 
-    /** Gives back bytes that the reader was given. */
+    /** Reports that the reader has finished with this many bytes, so that the peer can be granted more. */
     public void consumed(int bytes) {
         held -= bytes;
         stream.inbox.log.release(bytes);
     }
 
-    /** The reader wants no more, so all that it holds, and all that waits for it, goes back to the node's budget. */
+    /** Stops reading, and returns to the node's budget all that the reader holds and all that is queued for it. */
     public void dropInput() {
         stream.inbox.shut(
                 new HawserException.Closed("the connection to " + stream.context.peer() + " is closed", null));
@@ -132,12 +138,18 @@ public final class ByteStream {
         paused = value;
     }
 
-    /** Completes when no more bytes will arrive, even if some still wait for the reader; with the error, if there is one. */
+    /**
+     * Completes when no more bytes will arrive, even if some are still queued for the reader. Fails with the stream's
+     * error, if there is one.
+     */
     public CompletableFuture<Void> allArrived() {
         return Failures.view(stream.inbox.allArrived());
     }
 
-    /** Returns how many bytes to send now. Using up each grant to its last byte would cut a stream into odd records. */
+    /**
+     * Returns how many bytes to send now. It waits a while for room for a full record, because using each grant to its
+     * last byte would cut the stream into small, uneven records.
+     */
     private int allowance(long bytes) throws HawserException {
         boolean waitedEnough = refusedSinceNs != NEVER && stream.context.loop().nowNs() - refusedSinceNs >= HOLD_OUT_NS;
         int least = waitedEnough || log.peerLacksMemory() ? 1 : (int) Math.min(bytes, fullRecord);
@@ -154,8 +166,8 @@ public final class ByteStream {
         return allowed;
     }
 
-    private static boolean suitsPassing(ByteBuffer[] parts, int count, long bytes) {
-        boolean suits = bytes >= LEAST_PASSED && count <= MAX_PARTS && bytes / count >= LEAST_PART;
+    private static boolean suitsDirectWrite(ByteBuffer[] parts, int count, long bytes) {
+        boolean suits = bytes >= MIN_DIRECT_WRITE && count <= MAX_PARTS && bytes / count >= MIN_AVERAGE_PART;
         for (int i = 0; suits && i < count; i++) {
             suits = parts[i].isDirect();
         }
@@ -163,10 +175,10 @@ public final class ByteStream {
     }
 
     /**
-     * Writes large direct buffers to the socket where they lie, several frames to a system call. The log has no bytes of
-     * these to send again, so this is only for a socket that no other path will stand in for.
+     * Writes large direct buffers to the socket without a copy, several frames to a system call. The log cannot send
+     * these bytes again, so this is only for a socket from which no failover is possible.
      */
-    private int pass(TcpPath socket, ByteBuffer[] parts, int allowed, long bytes) throws HawserException {
+    private int writeDirectly(TcpPath socket, ByteBuffer[] parts, int allowed, long bytes) throws HawserException {
         Cutter payload = new Cutter(parts);
         List<MemorySegment> ranges = new ArrayList<>();
         int taken = 0;
@@ -200,7 +212,10 @@ public final class ByteStream {
             this.parts = parts;
         }
 
-        /** Stops at a buffer's end if that leaves a frame over half full, so the peer's decoder has less to join. */
+        /**
+         * Returns the next frame's payload size. It stops at a buffer's end if the frame is then over half full, so
+         * that the peer's decoder has less to join.
+         */
         int nextSize(int most) {
             int whole = 0;
             long end = -offset;

@@ -24,8 +24,8 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stream's calls that await their replies, and the sink of the log in which those come. A reply is its caller's as soon
- * as it has arrived, so nothing that an application does holds this log up. Thread-safe.
+ * A stream's calls that await their replies, and the sink of the log of replies. A reply belongs to its caller as soon
+ * as it has arrived, and no longer counts in the window, so the application cannot stall this log. Thread-safe.
  *
  * <p>Entries are reused, so a call with a handler allocates nothing on the loop.
  */
@@ -42,14 +42,17 @@ final class Calls implements ReceiveLog.Sink {
     // Guarded by this.
     private Deque<Call> spare = new ArrayDeque<>(0);
 
-    /** By the low bits of their numbers, and at most half full. Numbers count up, so a late reply meets no later call. */
+    /**
+     * The open calls, indexed by the low bits of their numbers. At most half full. Numbers count up, so a late reply is
+     * not mistaken for the reply to a later call.
+     */
     private @Nullable Call[] table = new Call[2];
 
     private int count;
     private int lastNumber;
     private @Nullable HawserException ended;
 
-    /** It has a handler or a future. Only the loop touches its timer. */
+    /** One open call, with either a handler or a future. Only the loop touches its timer. */
     private final class Call implements MessageHandler {
         final Timer deadline = new Timer(loop, () -> expire(this));
 
@@ -76,7 +79,7 @@ final class Calls implements ReceiveLog.Sink {
         this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Purpose.RECEIVING_REPLIES);
     }
 
-    /** Enters a call, and returns its number. {@link #sent} or {@link #withdraw} must follow. */
+    /** Registers a call, and returns its number. {@link #sent} or {@link #withdraw} must follow. */
     synchronized int open(@Nullable ReplyHandler handler, @Nullable CompletableFuture<Message> future)
             throws HawserException {
         if (ended != null) {
@@ -97,7 +100,7 @@ final class Calls implements ReceiveLog.Sink {
         return lastNumber;
     }
 
-    /** Starts the call's time. */
+    /** Starts the call's timeout. */
     void sent(int number, long timeoutNs) {
         if (loop.inLoop()) {
             startTimer(number, Timer.deadline(loop.nowNs(), timeoutNs), timeoutNs);
@@ -107,7 +110,7 @@ final class Calls implements ReceiveLog.Sink {
         }
     }
 
-    /** Forgets a call whose time has not been started. Returns false if it has been given its outcome already. */
+    /** Forgets a call whose timeout has not been started. Returns false if the call already has its outcome. */
     boolean withdraw(int number) {
         Call call = take(number);
         if (call != null) {
@@ -116,7 +119,7 @@ final class Calls implements ReceiveLog.Sink {
         return call != null;
     }
 
-    /** Forgets a call whose future its holder has completed. */
+    /** Forgets a call whose future has failed or been cancelled, and stops its timer. */
     void abandon(int number) {
         loop.execute(() -> {
             Call call = take(number);
@@ -172,7 +175,8 @@ final class Calls implements ReceiveLog.Sink {
         CompletableFuture<Message> future = call.future;
         try {
             if (future != null) {
-                // Its actions could use a view that was kept too long, whose bounds are not this frame's.
+                // The future's callbacks could use a view that the application kept from an earlier reply. Its offset
+                // and size do not belong to this frame, so detach it from the frame's memory.
                 view.forget();
                 future.complete(
                         new OwnedMessage(stream, whole != null ? whole : OwnedMessage.copyOf(memory, at, size), tag));

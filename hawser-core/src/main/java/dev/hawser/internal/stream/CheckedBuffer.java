@@ -9,7 +9,10 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 
-/** A send buffer for the checked mode: never reused, and over memory of its own that ends with the loan. */
+/**
+ * A send buffer for the checked mode. It is never reused, and has its own memory, which is freed when the buffer is
+ * sent or closed, so that any later use throws.
+ */
 final class CheckedBuffer implements SendBuffer {
     private final AcquiredBuffer buffer;
     private final Arena arena = Arena.ofConfined();

@@ -10,8 +10,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Bytes of a log that have overtaken others, on another rail or after a failover. Each is kept once: in the message that
- * is being joined if it belongs there, or else in an array. On the loop.
+ * Bytes of a log that arrived ahead of earlier ones, over another rail or after a failover. Each byte is stored once:
+ * in the {@link PartialMessage} if it belongs there, and otherwise in an array. Runs on the loop.
  */
 final class EarlyFrames {
     /** Bytes that follow each other in the log. {@code bytes} is null if they lie in the {@link PartialMessage}. */
@@ -22,10 +22,12 @@ final class EarlyFrames {
         }
     }
 
-    /** Neighbours are joined up to this length, so that what a run costs beside its bytes stays small. */
+    /** Adjacent runs are joined up to this length, to keep the overhead per run small compared with its bytes. */
     private static final int JOIN_UP_TO = 1024;
 
-    /** An honest peer leaves at most one gap for each receive on each rail. This allows for all of them. */
+    /**
+     * A correct peer leaves at most one gap for each posted receive on each rail. This limit allows for all of them.
+     */
     static final int MAX_GAPS = 2048;
 
     private final NavigableMap<Long, Run> runs = new TreeMap<>();
@@ -55,7 +57,7 @@ final class EarlyFrames {
         }
     }
 
-    /** The partial message has a larger buffer now, which takes over the runs that lie in it. */
+    /** Moves runs from their arrays into the partial message's buffer, after that buffer has grown. */
     void moveIntoPartial() {
         for (Map.Entry<Long, Run> entry : runs.headMap(partial.end()).entrySet()) {
             Run run = entry.getValue();
@@ -65,7 +67,12 @@ final class EarlyFrames {
         }
     }
 
-    /** Returns how many more runs it has than frames without gaps could make, when the grant has so much left. */
+    /**
+     * Returns by how many the runs exceed the number that {@code outstanding} contiguous bytes could need. Only gaps
+     * can cause such an excess.
+     *
+     * @param outstanding the bytes that are granted and have not yet arrived in order
+     */
     long gaps(long outstanding) {
         return Math.max(0, runs.size() - 2 * outstanding / JOIN_UP_TO);
     }
@@ -75,7 +82,7 @@ final class EarlyFrames {
         return Objects.requireNonNull(runs.lastEntry()).getValue().end();
     }
 
-    /** Removes and returns the first run if it starts by {@code position}. */
+    /** Removes and returns the first run if it starts at or before {@code position}. */
     @Nullable
     Run takeStartingBy(long position) {
         return runs.firstKey() > position ? null : runs.remove(runs.firstKey());

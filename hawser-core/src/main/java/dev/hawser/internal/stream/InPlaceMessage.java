@@ -12,11 +12,11 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A message that is sent from the application's regions. They are the application's again once the peer has confirmed it,
- * or the connection has ended, and no work request refers to them.
+ * A message that is sent from the application's regions, without a copy. The application may reuse them once no work
+ * request refers to them, and either the peer has confirmed the message or the connection has ended.
  */
 final class InPlaceMessage {
-    /** What each part is taken to cost on the heap. */
+    /** The estimated heap cost of each part, which is charged to the node's budget. */
     static final int CHARGE = 512;
 
     final CompletableFuture<Void> done = new CompletableFuture<>();
@@ -26,7 +26,10 @@ final class InPlaceMessage {
     private @Nullable HawserException failure;
     private int inUse;
 
-    /** The parts are not empty, and the caller has entered them. It leaves them itself unless the log takes the message. */
+    /**
+     * No part may be empty. The caller must {@linkplain RegionView#enterAll enter} the parts before it writes the
+     * message to the log, and leave them again if the log does not take it.
+     */
     InPlaceMessage(Loop loop, List<RegionView> parts, int size) {
         this.loop = loop;
         this.parts = parts;
@@ -53,7 +56,10 @@ final class InPlaceMessage {
         failure = reason;
     }
 
-    /** This comes in the middle of a frame or a completion, where the application's code may not run. */
+    /**
+     * Called while a frame or a completion is being handled. The application's code must not run there, so a separate
+     * task completes the future.
+     */
     private void onPartFree() {
         if (--inUse == 0) {
             loop.execute(() -> {

@@ -21,8 +21,9 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives a stream's messages and requests to the application: in place to a handler that is ready for them, and otherwise
- * as copies in a queue, so that no receive buffer ever waits for the application. The log's grant bounds that queue.
+ * Gives a stream's messages and requests to the application: in place to a handler that is ready for them, and
+ * otherwise as copies in a queue, so that no receive buffer ever waits for the application. The log's grant
+ * bounds that queue.
  */
 final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     private static final int QUEUED_PER_TURN = 1024;
@@ -47,12 +48,15 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     private volatile boolean readerWaits;
     private volatile @Nullable Runnable onShut;
 
-    /** Whether the handler may send what cannot wait, so that it has to pause at the node's limit. */
+    /** Whether the handler must pause at the node's memory limit, because it may make sends that cannot wait. */
     private volatile boolean pausable;
 
     // On the loop.
-    /** The handler, while nothing stands between it and the next message, and that needs no copy. */
-    private @Nullable MessageHandler ready;
+    /**
+     * The handler, if the next message can go straight to it: nothing is queued, the handler is not paused, and the
+     * checked mode is off. Otherwise null.
+     */
+    private @Nullable MessageHandler readyHandler;
 
     private boolean pausedByNode;
     private boolean overdrawn;
@@ -118,7 +122,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         return message;
     }
 
-    /** A handler that {@code sends} may send from the loop what it cannot hold back. */
+    /** Sets the handler. {@code sends} says that it may make sends that cannot wait, and so must be pausable. */
     void onMessage(MessageHandler messageHandler, boolean sends) {
         synchronized (this) {
             if (handler != null) {
@@ -129,7 +133,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         }
         waiters.signal();
         if (loop.inLoop() && unread.isEmpty()) {
-            reconsider();
+            updateReadyHandler();
         }
         drain.raise();
     }
@@ -138,18 +142,18 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         return Failures.view(inputEnded);
     }
 
-    /** Like {@link #inputEnded}, whether or not all has been read. */
+    /** Like {@link #inputEnded}, but completes without waiting for the application to read everything. */
     CompletableFuture<Void> allArrived() {
         return allArrived;
     }
 
-    /** This end reads no more, so drop what is here and what is still to come. */
+    /** Stops reading: drops the queued messages, and all that arrive later. */
     void shut(HawserException reason) {
         if (shut == null) {
             shut = reason;
         }
-        // This may race with the loop, which therefore also looks before each frame.
-        ready = null;
+        // The loop may overwrite this from its own thread, so beginFrame also checks shut before each frame.
+        readyHandler = null;
         dropUnread();
         waiters.signal();
         log.onReaderWaits();
@@ -196,13 +200,13 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     @Override
     public void hold() {
         holds.incrementAndGet();
-        ready = null;
+        readyHandler = null;
     }
 
     @Override
     public void onOverdraft() {
         overdrawn = true;
-        ready = null;
+        readyHandler = null;
     }
 
     @Override
@@ -210,8 +214,8 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         return overdrawn || !pausable;
     }
 
-    private void reconsider() {
-        ready = unread.isEmpty() && !view.isChecked() ? runnableHandler() : null;
+    private void updateReadyHandler() {
+        readyHandler = unread.isEmpty() && !view.isChecked() ? runnableHandler() : null;
     }
 
     @Override
@@ -219,13 +223,13 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         loop.beginHandler(this);
         view.begin(frame, base);
         if (budget.pausesHandlers() || shut != null) {
-            ready = null;
+            readyHandler = null;
         }
     }
 
     @Override
     public void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) throws Violation {
-        MessageHandler to = ready;
+        MessageHandler to = readyHandler;
         if (Records.kind(tag) > Records.REQUEST) {
             throw new Violation("it sent a record of kind " + Records.kind(tag) + " among its messages");
         } else if (to != null && whole == null) {
@@ -235,7 +239,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
                 shut(context.handlerFailed(e));
             }
         } else {
-            deliverOtherwise(memory, at, size, tag, whole);
+            deliverOrQueue(memory, at, size, tag, whole);
         }
     }
 
@@ -260,7 +264,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         return unread.isEmpty() && runnableHandler() != null;
     }
 
-    /** No more will come. {@code error} is null at a clean end. Only the first end counts. */
+    /** No more messages will arrive. {@code error} is null at a clean end. Only the first call counts. */
     void end(@Nullable HawserException error) {
         if (end == null) {
             end = new End(error);
@@ -272,7 +276,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
 
     @Override
     public void onOverfullChanged() {
-        ready = null;
+        readyHandler = null;
         waiters.signal();
         drain.raiseOnLoop();
     }
@@ -305,8 +309,8 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         return paused || shut != null ? null : handler;
     }
 
-    private void deliverOtherwise(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
-        reconsider();
+    private void deliverOrQueue(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
+        updateReadyHandler();
         MessageHandler to = unread.isEmpty() ? runnableHandler() : null;
         if (to != null) {
             run(to, memory, at, size, tag);
@@ -355,12 +359,12 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     }
 
     private void afterDraining() {
-        reconsider();
+        updateReadyHandler();
         if (unread.isEmpty()) {
             log.onReaderWaits();
             settleIfDrained();
         } else if (handler != null && !pausedByNode && holds.get() == 0 && !log.isOverfull() && shut == null) {
-            // If the node's pause has ended meanwhile, the line lets it through at once.
+            // If the node has memory again by now, PausedHandlers resumes this handler at once.
             pausedByNode = true;
             context.paused().add(this);
             context.flush().raiseOnLoop();

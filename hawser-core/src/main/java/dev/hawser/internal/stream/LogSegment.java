@@ -6,22 +6,23 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stretch of a {@link SendLog} that lies in one buffer. It reaches from its start to that of the next, or to the end of
- * the log. A writer fills in the fields before it links the segment, and from then on only the loop changes them.
+ * A range of a {@link SendLog} that lies in one buffer. It reaches from {@link #start} to the start of the next
+ * segment, or to the end of the log. A writer fills in the fields before it links the segment, and from then on only
+ * the loop changes them.
  */
 final class LogSegment {
-    /** Null if the log does not keep these bytes: there are none, or a socket has taken them for good. */
+    /** Null if the segment is empty, or if its bytes went straight to a socket and the log keeps no copy. */
     final @Nullable Chunk chunk;
 
     final MemorySegment memory;
 
-    /** The bytes of log that it can hold. 0 for the application's own memory, to which no record can be added. */
+    /** How many bytes of the log it can hold. 0 for the application's own memory, to which no record can be added. */
     final int capacity;
 
     volatile @Nullable LogSegment next;
     long start;
 
-    /** The messages that end before its start, and their payload. */
+    /** How many messages end before this segment. {@link #bytesBefore} is the size of their payloads. */
     long messagesBefore;
 
     long bytesBefore;
@@ -32,7 +33,7 @@ final class LogSegment {
     /** What it has taken from the node's budget. 0 for the one small buffer that each log has for free. */
     int charge;
 
-    /** Whether someone is waiting to have its memory back. */
+    /** Whether its memory is wanted back soon, so that the frame that ends it asks for an acknowledgement at once. */
     boolean urgent;
 
     @Nullable
@@ -46,7 +47,7 @@ final class LogSegment {
         this.capacity = chunk == null || chunk.isInRegion() ? 0 : chunk.capacity() - Frames.ENVELOPE_ROOM;
     }
 
-    /** Returns the segment for a buffer that was just taken from the pool. Each buffer keeps its own. */
+    /** Returns the segment for a buffer just taken from the pool. It stays attached to the buffer, for reuse. */
     static LogSegment in(Chunk pooled) {
         LogSegment segment = pooled.attachment() instanceof LogSegment kept ? kept : new LogSegment(pooled);
         pooled.attach(segment);

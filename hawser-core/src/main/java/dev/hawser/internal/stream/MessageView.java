@@ -8,18 +8,21 @@ import dev.hawser.internal.wire.Records;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** A view of a message where it arrived, lent to a handler for one call. */
+/** A view of a message in the buffer where it arrived. It is valid only during one call of a handler. */
 final class MessageView extends ReceivedMessage {
     private static final long NOBODY = 0;
 
     private final boolean checked;
 
-    /** A thread's id, since storing a reference would cost a write barrier. */
+    /** The id of the thread that may use the view. Storing the Thread itself would cost a GC write barrier. */
     private long holder;
 
     private boolean kept;
 
-    /** The address of {@link #memory} for {@link Unchecked}, or 0. The loop is in the middle of a frame, so it cannot be freed. */
+    /**
+     * The address of {@link #memory} for {@link Unchecked}, or 0. The view is usable only while the loop is handling
+     * the frame, so the memory cannot be freed meanwhile.
+     */
     private long base;
 
     MessageView(StreamState stream, boolean checked) {
@@ -27,7 +30,10 @@ final class MessageView extends ReceivedMessage {
         this.checked = checked;
     }
 
-    /** Makes it usable by the calling thread, which then runs nothing of the application's but the handler. */
+    /**
+     * Makes the view usable by the calling thread, which must run no application code but the handler
+     * until {@link #finish}.
+     */
     void begin(MemorySegment frame, long frameBase) {
         memory = frame;
         base = frameBase;
@@ -69,13 +75,13 @@ final class MessageView extends ReceivedMessage {
         handler.onMessage(this);
     }
 
-    /** The view and its memory end with the call, so that a later use of either throws. */
+    /** For the checked mode: delivers a new view of a copy. Both end with the call, so any later use throws. */
     private void deliverCopyTo(MessageHandler handler, MemorySegment in, long at, int length, int recordTag)
             throws Exception {
         MessageView once = new MessageView(stream, false);
         once.begin(MemorySegment.NULL, 0);
         try (Arena arena = Arena.ofConfined()) {
-            // Odd on purpose, since no alignment is promised.
+            // The copy starts at an odd address on purpose, since the API promises no alignment.
             MemorySegment copy = arena.allocate(length + 1L, Long.BYTES);
             MemorySegment.copy(in, at, copy, 1, length);
             once.deliverTo(handler, copy, 1, length, recordTag);

@@ -7,8 +7,8 @@ import java.lang.foreign.ValueLayout;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * A message on the heap, which can outlive its connection and node. Until it is closed it counts in its stream's window and
- * its node's budget, unless it is a reply.
+ * A message on the heap, which can outlive its connection and node. Until it is closed it counts in its stream's window
+ * and its node's budget, unless it is a reply.
  */
 final class OwnedMessage extends ReceivedMessage {
     private final AtomicBoolean closed = new AtomicBoolean();
@@ -42,7 +42,7 @@ final class OwnedMessage extends ReceivedMessage {
     @Override
     public void close() {
         if (closed.compareAndSet(false, true) && Records.kind(tag) != Records.REPLY) {
-            // An application may keep a closed message, whose bytes no longer count anywhere.
+            // Drop the bytes: they are no longer paid for, and the application may keep its reference to this object.
             memory = MemorySegment.NULL;
             stream.inbox.log.closed(Records.HEADER + size);
         }

@@ -8,7 +8,10 @@ import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** A message that is being joined from several frames. It takes no more memory than its log's grant covers. On the loop. */
+/**
+ * A message that is being joined from several frames. Its buffer is sized for the part that the log has granted, and
+ * grows with the grant. Runs on the loop.
+ */
 final class PartialMessage {
     private final Pool pool;
     private MemorySegment memory = MemorySegment.NULL;
@@ -49,7 +52,7 @@ final class PartialMessage {
         pooled = inPlace;
     }
 
-    /** Adds the next bytes of the log, which may end with padding, and returns whether its buffer has grown for them. */
+    /** Adds the next bytes of the log, which may end with padding. Returns whether the buffer grew for them. */
     @SuppressWarnings("ReferenceEquality")
     boolean add(MemorySegment source, long at, int length, long position, long granted) throws FabricException {
         long offset = offsetOf(position);
@@ -65,7 +68,7 @@ final class PartialMessage {
         return grows;
     }
 
-    /** Stores bytes that have come early, if they lie wholly in its buffer, and returns whether they do. */
+    /** Stores bytes that arrived out of order if they lie wholly within the buffer, and returns whether they do. */
     boolean place(MemorySegment bytes, long position) {
         long offset = offsetOf(position);
         if (!active || offset < 0 || offset + bytes.byteSize() > Math.min(size(), memory.byteSize())) {
@@ -79,7 +82,7 @@ final class PartialMessage {
         return memory;
     }
 
-    /** Returns where in its buffer the byte at a position of the log lies. */
+    /** Converts a position in the log to an offset in the buffer. */
     long offsetOf(long position) {
         return position - start - Records.HEADER;
     }

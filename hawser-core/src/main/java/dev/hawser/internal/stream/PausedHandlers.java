@@ -6,7 +6,10 @@ import dev.hawser.internal.memory.MemoryBudget;
 import java.util.ArrayDeque;
 import java.util.Queue;
 
-/** The handlers of one loop that wait, in order, until their node has memory for what they may send. On the loop. */
+/**
+ * The message handlers of one loop that wait, in order, until their node has memory for what they may send.
+ * Runs on the loop.
+ */
 public final class PausedHandlers implements MemoryBudget.Holder {
     private static final int PER_TURN = 64;
 

@@ -19,26 +19,27 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The receiving end of a log: puts frames in order, cuts them into messages, and grants the peer room for more. On the
- * loop, unless a method says otherwise.
+ * The receiving end of a log: puts frames in order, cuts them into messages, and grants the peer room for more. Runs on
+ * the loop, unless a method says otherwise.
  *
  * <pre>  consumed &lt;= received &lt;= granted</pre>
  *
- * Everything between {@code consumed} and {@code granted} is paid for from the node's budget, but for a small floor. So
- * whatever the peer may send, there is memory for it. A message that runs past the grant is admitted whole or not at all.
+ * Everything between {@code consumed} and {@code granted} is paid for from the node's budget, except for a small
+ * {@linkplain Frames#floor floor}. So there is memory for whatever the peer may send. If a message runs past the grant,
+ * the grant is extended to the message's end or not at all.
  */
 final class ReceiveLog implements MemoryBudget.Holder {
     /** Takes the messages. */
     interface Sink {
-        /** Comes before the messages of one frame. {@code base} is its address for {@link Unchecked}, or 0. */
+        /** Called before the messages of one frame. {@code base} is the frame's address for {@link Unchecked}, or 0. */
         void beginFrame(MemorySegment frame, long base);
 
-        /** {@code whole} is an array that holds just this message and may be kept, if there is one. */
+        /** Takes one message. {@code whole}, unless null, holds exactly this message, and the sink may keep it. */
         void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) throws Violation;
 
         void endFrame();
 
-        /** Returns whether it would take the next message at once, so that the message may use a reserve. */
+        /** Returns whether the sink would take the next message at once. Only then may that message use a reserve. */
         boolean isWaiting();
 
         /** Returns whether this message will be seen in place, and so needs no array of its own. */
@@ -48,10 +49,10 @@ final class ReceiveLog implements MemoryBudget.Holder {
         default void onOverfullChanged() {}
     }
 
-    /** What a message that the application holds takes on the heap, beyond its bytes. */
+    /** The heap bytes that an open message takes beyond its payload. */
     private static final int OPEN_OVERHEAD = 128;
 
-    private static final int OPEN_FOR_FREE = 64;
+    private static final int UNCHARGED_OPEN_MESSAGES = 64;
     private static final int LARGEST_STEP = 64 * 1024;
     private static final long RECALL_PERIOD_NS = 1_000_000_000;
     private static final long LOG_STALL_NS = 5_000_000_000L;
@@ -72,7 +73,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private long received;
     private long granted;
 
-    /** Until the log reaches this position, nothing has to be decided or said. */
+    /** When {@link #received} reaches this position, the grant and the acknowledgement are reviewed. */
     private long reviewAt;
 
     /** The message that is being joined from several frames, if its header has arrived. */
@@ -83,15 +84,20 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     private final AtomicLong released = new AtomicLong();
     private final AtomicInteger open = new AtomicInteger();
+
+    /** When {@link #released} reaches this value, the grant is reviewed. */
     private volatile long reviewAtReleased;
+
+    /** Whether the peer has more to send than it has been granted. */
     private volatile boolean starved;
+
     private volatile boolean overfull;
     private volatile boolean ended;
 
-    /** What the budget has given. */
+    /** The bytes that this log has taken from the budget, reserves included. */
     private long paid;
 
-    /** How far ahead of the peer it grants unasked. It doubles with use, and shrinks without. */
+    /** How far beyond {@link #received} the log grants without being asked. Doubles with use, and shrinks without. */
     private int lookahead;
 
     // What the peer has asked.
@@ -101,12 +107,15 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private long ackAt = NEVER;
     private long endAt = NEVER;
 
-    // What it has been told.
+    // What the peer has been told.
     private long acknowledged;
     private boolean grantDue;
     private volatile boolean lacksMemory;
 
-    /** While a recall is unanswered the peer may still use {@link #granted}, but is offered only this. */
+    /**
+     * The lower grant that an unanswered recall offers, or NEVER. Until it answers, the peer may still
+     * use {@link #granted}.
+     */
     private long recalledTo = NEVER;
 
     private int recall;
@@ -146,7 +155,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
             onDataOutOfOrder(frame, at, length, position);
         }
         if ((flags & Frames.ACK_NOW) != 0) {
-            askedThrough(end);
+            requestAckAt(end);
         }
         if (received >= reviewAt) {
             lookahead = received + lookahead / 2 >= granted ? (int) Math.min(window, 2L * lookahead) : lookahead;
@@ -191,10 +200,10 @@ final class ReceiveLog implements MemoryBudget.Holder {
             lookahead = (int) Math.min(window, 2 * Math.max(lookahead, Math.min(window, wanted - received)));
         }
         if (account.holdsReserve()) {
-            // The message for which it took the reserve may have been withdrawn.
+            // The peer may have withdrawn the message for which this log took the reserve.
             recallBeyond(floor);
         }
-        askedThrough(sent);
+        requestAckAt(sent);
         review(false);
     }
 
@@ -220,16 +229,16 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return Frames.holdsReplies(id) ? Frames.ACKS_REPLIES : Frames.ACKS_MESSAGES;
     }
 
-    /** Returns how far the log has arrived, for a DATA frame that goes the other way. */
+    /** Returns how far the log has arrived, for the ack of an outgoing DATA frame, and notes it as acknowledged. */
     long acknowledge() {
         acknowledged = received;
         return received;
     }
 
-    /** A path has died, perhaps with a GRANT in it. */
+    /** Sends the GRANT again, because a path has died and may have lost it. */
     void repeatGrant() {
         if (received > 0 || lastAsk != 0) {
-            grant();
+            scheduleGrant();
         }
     }
 
@@ -242,7 +251,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return !partial.isActive() && early == null;
     }
 
-    /** Returns whether the peer has ended it, and all of it has arrived. */
+    /** Returns whether the peer has ended this log, and all of it has arrived. */
     boolean isComplete() {
         return received == endAt && !partial.isActive();
     }
@@ -278,8 +287,8 @@ final class ReceiveLog implements MemoryBudget.Holder {
             return;
         }
         if (position + length <= received) {
-            // Sent again after a path died, so the acknowledgement may have died with it.
-            grant();
+            // A duplicate, resent after a path died. The acknowledgement may have been lost too, so repeat it.
+            scheduleGrant();
             return;
         }
         readFrom(position, frame, at, length);
@@ -346,7 +355,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
     }
 
-    /** Reads a record that is unpadded, or runs past its frame, or is wrong. Returns where it has got to. */
+    /** Reads a record that is unpadded, runs past its frame, or is invalid. Returns the offset after what it read. */
     private long readUnusual(MemorySegment frame, long at, long end) throws Violation, FabricException {
         if (end - at < Records.HEADER) {
             throw new Violation("a record's header is cut short");
@@ -363,7 +372,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         partial.begin(received, header, sink.takesInPlace(Records.tagOf(header)));
         received += Records.HEADER;
         if (partial.end() > granted) {
-            // Decided now, so that the buffer can have its full size from the start.
+            // Try to grant the rest of the message now, so that its buffer can have the full size from the start.
             review(false);
         }
         return continuePartial(frame, at + Records.HEADER, (int) (end - at - Records.HEADER));
@@ -382,10 +391,13 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return at + length;
     }
 
-    /** Of two requests the later one is kept, and the earlier is answered with what has arrived so far. */
-    private void askedThrough(long position) {
+    /**
+     * Notes that the peer wants an acknowledgement once the log has arrived up to {@code position}. If another request
+     * is pending, the higher position is kept, and what has arrived so far is acknowledged now.
+     */
+    private void requestAckAt(long position) {
         if (ackAt != NEVER && received > acknowledged) {
-            grant();
+            scheduleGrant();
         }
         ackAt = ackAt == NEVER ? position : Math.max(ackAt, position);
         reviewAt = Math.min(reviewAt, ackAt);
@@ -393,13 +405,13 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     // ---- What the application holds
 
-    /** A message, or with {@code bytes} alone a part of one, stays with the application or in its queue. */
+    /** Counts delivered bytes that stay with the application or in its queue, until they are released. */
     void retain(int bytes) {
         long before = retained;
         retained = before + bytes;
     }
 
-    /** Any thread may call this and the next four. */
+    /** Counts retained bytes that the application has finished with. Any thread may call it. */
     void release(int bytes) {
         long total = released.addAndGet(bytes);
         if (ended) {
@@ -409,31 +421,38 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
     }
 
-    /** Counts a message that has become an object of its own. Tiny ones would otherwise take many times their share. */
+    /**
+     * Counts an {@link OwnedMessage} that the application now holds. Its object overhead is charged to the budget,
+     * since tiny messages would otherwise take many times the memory that is paid for. Any thread may call it.
+     */
     void opened() {
-        if (open.incrementAndGet() % OPEN_FOR_FREE == 0) {
+        if (open.incrementAndGet() % UNCHARGED_OPEN_MESSAGES == 0) {
             review.raise();
         }
     }
 
+    /** Undoes {@link #opened}, and releases the message's bytes. Any thread may call it. */
     void closed(int bytes) {
         open.decrementAndGet();
         release(bytes);
     }
 
-    /** Returns whether the application has so many messages open that there is no memory to give it another. */
+    /**
+     * Returns whether the application has so many messages open that there is no memory to give it another. Any thread
+     * may call it.
+     */
     boolean isOverfull() {
         return overfull;
     }
 
-    /** The sink has begun to wait. */
+    /** The sink has begun to wait, so the next message may now use a reserve. Any thread may call it. */
     void onReaderWaits() {
         if (starved) {
             review.raise();
         }
     }
 
-    /** Says how this end holds its peer up, or nothing. Any thread may ask. */
+    /** Describes why this end keeps its peer from sending, or returns an empty string. Any thread may call it. */
     String stall() {
         if (!starved && !overfull) {
             return "";
@@ -457,7 +476,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
     // ---- Grants
 
     /** Gives back what has been consumed, and grants what the window and the budget allow. */
-    private void review(boolean evenALittle) {
+    private void review(boolean allowSmallGrant) {
         if (ended) {
             return;
         }
@@ -467,12 +486,13 @@ final class ReceiveLog implements MemoryBudget.Holder {
         boolean lacked = lacksMemory;
         settle(consumed);
         if (recalledTo == NEVER) {
-            // Set before the sink is asked. A reader that begins to wait sets its own flag first, and then reads this.
+            // Set starved before calling sink.isWaiting(). A reader that begins to wait sets its own flag first and
+            // then reads starved, so at least one of the two threads sees the other's write.
             starved = true;
             lacksMemory = false;
             granted = Math.max(granted, consumed + floor);
             if (admitNextMessage(consumed)) {
-                grantAhead(consumed, evenALittle || sink.isWaiting());
+                grantAhead(consumed, allowSmallGrant || sink.isWaiting());
             }
             starved = Math.max(wanted, partial.isActive() ? partial.end() : 0) > granted;
             lacksMemory &= starved;
@@ -482,7 +502,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
             grantDue |= received > acknowledged;
         }
         if (grantDue || granted > before || lacksMemory != lacked || (received == granted && received > acknowledged)) {
-            grant();
+            scheduleGrant();
         }
         assert consumed <= received && received <= granted && paid >= 0;
         noteStall();
@@ -492,8 +512,13 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
     }
 
+    /** Returns how much more must be paid for a grant up to {@code upTo}. A negative result is a surplus. */
     private long unpaid(long consumed, long upTo) {
-        return upTo - consumed - floor + (long) OPEN_OVERHEAD * Math.max(0, open.get() - OPEN_FOR_FREE) - paid;
+        return upTo
+                - consumed
+                - floor
+                + (long) OPEN_OVERHEAD * Math.max(0, open.get() - UNCHARGED_OPEN_MESSAGES)
+                - paid;
     }
 
     private void settle(long consumed) {
@@ -504,7 +529,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
             account.give(surplus);
         }
         long missing = unpaid > Records.HEADER ? unpaid - pay(1, unpaid, MemoryBudget.Use.SENDING) : 0;
-        boolean full = missing > Records.HEADER && open.get() > OPEN_FOR_FREE;
+        boolean full = missing > Records.HEADER && open.get() > UNCHARGED_OPEN_MESSAGES;
         if (full != overfull) {
             overfull = full;
             sink.onOverfullChanged();
@@ -517,7 +542,10 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return taken;
     }
 
-    /** Extends the grant to the end of a message that it cuts, and returns whether it cuts none now. */
+    /**
+     * If the grant ends inside the next message, tries to extend it to that message's end. Returns false if the grant
+     * still ends inside the message.
+     */
     private boolean admitNextMessage(long consumed) {
         long start = partial.isActive() ? partial.start() : received;
         long end = partial.isActive()
@@ -528,14 +556,15 @@ final class ReceiveLog implements MemoryBudget.Holder {
             return end <= granted;
         }
         long cost = unpaid(consumed, end);
-        // A header is free, so that no reserve is held before the size of its message is known.
+        // A record's header is granted free of charge, so that no reserve is held before the message's size is known.
         if (cost > Records.HEADER && pay(cost, cost, MemoryBudget.Use.RECEIVING) == 0) {
             if (!sink.isWaiting()) {
                 account.leaveLine();
                 lacksMemory = true;
                 return false;
             }
-            // Another message may have taken the room of the one that was announced, so that this one is partly paid.
+            // This message may have used room that was granted for an announced one, and so be partly paid for from the
+            // reserve. In that case take the rest out of turn, or the log would wait in line for itself.
             boolean toppedUp = granted - start > floor && account.topUp(cost, Records.length(maxMessage));
             if (!toppedUp && !account.takeInTurn(cost, true)) {
                 lacksMemory = true;
@@ -548,11 +577,11 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return true;
     }
 
-    private void grantAhead(long consumed, boolean evenALittle) {
+    private void grantAhead(long consumed, boolean allowSmallGrant) {
         long windowEnd = Math.min(consumed + window, endAt);
         long asked = announcedAt < 0 ? Math.min(wanted, windowEnd) : 0;
         long ahead = Math.min(received + lookahead, windowEnd);
-        if (evenALittle
+        if (allowSmallGrant
                 || Math.max(asked, ahead) - granted >= Math.min(lookahead / 4, LARGEST_STEP)
                 || asked == wanted) {
             lacksMemory = !extend(consumed, asked, MemoryBudget.Use.RECEIVING);
@@ -573,8 +602,8 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     private void planNextReview(long releasedSoFar) {
         long ahead = granted - received;
-        // At half of the lookahead. If that is past already, the grant could not grow, and is looked at when it is used
-        // up.
+        // Review when half of the lookahead is left. If less is left already, the grant could not grow, so review when
+        // it is nearly used up.
         long renewAt =
                 ahead > lookahead / 2 ? granted - lookahead / 2 : ahead > floor / 2 ? granted - floor / 2 : granted - 7;
         reviewAt = Math.min(Math.max(renewAt, received + 1), Math.min(ackAt, endAt));
@@ -587,7 +616,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
     }
 
-    private void grant() {
+    private void scheduleGrant() {
         grantDue = true;
         stream.statusDue();
     }
@@ -613,14 +642,14 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     // ---- Time, and the end
 
-    /** Returns whether it has an acknowledgement to send, memory to give back, or a stall to watch. */
+    /** Returns whether the log has an acknowledgement to send, memory to give back, or a stall to watch. */
     boolean needsTick() {
         return received > acknowledged || paid > 0 || starved || overfull;
     }
 
-    /** {@code blameless} says that the node, and not the application, keeps it from consuming. */
-    void tick(long nowNs, boolean blameless) {
-        if (received + released.get() != progress || blameless) {
+    /** While {@code pausedByNode}, the application is not at fault for consuming nothing, so it counts as progress. */
+    void tick(long nowNs, boolean pausedByNode) {
+        if (received + released.get() != progress || pausedByNode) {
             progress = received + released.get();
             account.progressed(nowNs);
         }
@@ -653,17 +682,20 @@ final class ReceiveLog implements MemoryBudget.Holder {
         recallBeyond(lookahead);
     }
 
-    /** Takes back room that the peer has not asked for, if that is well over {@code ahead}. */
+    /**
+     * Recalls the room that lies more than {@code ahead} bytes beyond {@link #received} and that the peer has not asked
+     * for, if there is enough of it to be worth a recall.
+     */
     private void recallBeyond(int ahead) {
         long needed = Math.max(Math.max(received + ahead, wanted), partial.isActive() ? partial.end() : 0);
         if (paid > 0 && recalledTo == NEVER && granted - needed > ahead - floor) {
             recalledTo = needed;
             recall++;
-            grant();
+            scheduleGrant();
         }
     }
 
-    /** The connection is over. What the application still holds stays paid for until it lets go. */
+    /** The connection is over. Messages that the application still holds stay paid for until it closes them. */
     void end() {
         partial.clear();
         early = null;

@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 
-/** What owned and lent messages have in common: reading, and replying. */
+/** What {@link OwnedMessage} and {@link MessageView} have in common: reading, and replying. */
 abstract sealed class ReceivedMessage implements Message permits OwnedMessage, MessageView {
     final StreamState stream;
     MemorySegment memory = MemorySegment.NULL;

@@ -21,37 +21,47 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides whether a {@link SendLog} may grow, finds the memory for it, and keeps those who have to wait. Thread-safe.
+ * Decides whether a {@link SendLog} may grow, finds the memory for it, and tracks the writers that have to
+ * wait. Thread-safe.
  *
- * <p>There are two limits: the stream's {@code send-queue}, and the node's budget. At the second, a writer first asks
- * the peer for room for its whole message, and then takes the reserve for sending. So that reserve is held only while
- * the bytes travel, and never waits for an application.
+ * <p>There are two limits: the stream's {@code send-queue}, and the node's memory budget. At the budget's limit, a
+ * writer first asks the peer to grant room for its whole message, and only then takes the reserve for sending. So that
+ * reserve is held only while the bytes travel, and its release does not depend on an application.
  */
 final class SendAdmission implements MemoryBudget.Holder {
-    /** What a writer does when there is no room. */
+    /** What happens to a write for which there is no room. */
     enum Mode {
-        /** It is refused, and the writable handler runs when it is worth trying again. */
+        /** The write is refused, and the writable handler runs when it is worth trying again. */
         TRY,
-        /** It is refused, and its thread is woken. Only for the first in the {@link WaitQueue}. */
+        /** The write is refused, and its thread is woken later. Only for the first thread in the {@link WaitQueue}. */
         WAIT,
-        /** It is refused, and nobody is told anything. */
+        /** The write is refused, and no request for room or wake-up is registered. */
         PEEK,
-        /** It passes the send queue's limit, and fails at the node's. */
+        /** The write may exceed the send queue. At the node's limit it throws, unless it gets the reserve at once. */
         QUEUE,
 
-        /** A loop cannot wait, so it goes through, and the handler that sent it is paused instead. */
+        /**
+         * A loop cannot wait, so the write goes through, and the handler that made it is paused instead. The write
+         * throws if it may not overdraw the budget.
+         */
         LOOP,
-        /** It was admitted before, and cannot be refused. */
+        /** The write was admitted when its buffer was acquired, and cannot be refused now. */
         PROMISED
     }
 
-    /** A paused handler goes on when a blocking send of its message would have returned. */
+    /**
+     * A paused handler. It resumes when less than a send queue's worth before {@code position} is unconfirmed, which is
+     * when a blocking send of its message would have returned.
+     */
     private record Paused(Loop.PausableHandler handler, long position) {}
 
-    /** How long a refused {@code try} keeps its turn at the reserve, and its room at the peer. */
+    /**
+     * How long a refused non-blocking writer keeps its place in line for the reserve. Also how long the budget must
+     * have been overdrawn before a waiting writer starts {@link #yielding}.
+     */
     private static final long TURN_NS = 250_000_000;
 
-    /** In place of a charge: the segment is paid for by an account of its own. */
+    /** A value of {@link LogSegment#charge}, which says that the segment is paid for by {@link #oversized}. */
     private static final int OVERSIZED = Integer.MAX_VALUE;
 
     private final SendLog log;
@@ -65,17 +75,20 @@ final class SendAdmission implements MemoryBudget.Holder {
     private final AtomicReference<MemoryBudget.@Nullable Account> oversized = new AtomicReference<>();
     private final Signal writable;
     private volatile @Nullable WritableHandler writableHandler;
-    private volatile boolean refusedOne;
+    private volatile boolean tryRefused;
 
-    /** The record that waits for memory, or for the peer's grant. 0 if none does. */
+    /** The length of the record that waits for memory or for the peer's grant, or 0 if none does. */
     private volatile int wantedLength;
 
+    /** Whether that record waits for memory and needs room for all of it, rather than just for a larger grant. */
     private volatile boolean wantsWhole;
+
     private volatile long refusedAtNs;
 
     /**
-     * The reserve for sending is stuck, perhaps behind a message that needs the very room which the peer keeps for this one.
-     * So this one gives that room up, and asks again when its turn has come.
+     * Set when the reserve for sending has been in use for too long. The message that holds the reserve may need the
+     * very room that the peer keeps for this log's announced message. So this log gives that room up, and announces its
+     * message again when its turn at the reserve has come.
      */
     private volatile boolean yielding;
 
@@ -92,7 +105,10 @@ final class SendAdmission implements MemoryBudget.Holder {
         this.writable = context.signal(this::runWritableHandler);
     }
 
-    /** Returns an unlinked segment with room for a record, or null. The caller links it or {@linkplain #free frees} it. */
+    /**
+     * Returns an unlinked segment with room for a record, or null if {@code mode} finds no room. The caller must link
+     * the segment or {@linkplain #free free} it.
+     */
     @Nullable
     LogSegment takeSegment(int length, Mode mode) throws HawserException {
         if (!passesQueue(mode)) {
@@ -100,7 +116,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         }
         int capacity = Pool.capacityFor(length + Frames.ENVELOPE_ROOM);
         int charge;
-        // While records are waiting anyway, a large segment puts many in one frame.
+        // If earlier records are still unsent, take a large segment, so that many records can share a frame.
         if (capacity < Pool.LARGE
                 && log.hasUnsent()
                 && account.take(Pool.LARGE, Pool.LARGE, MemoryBudget.Use.AHEAD) > 0) {
@@ -140,8 +156,9 @@ final class SendAdmission implements MemoryBudget.Holder {
     }
 
     /**
-     * For a writer that sends only what the peer has room for: returns how many of {@code bytes} fit the grant as one
-     * record. If fewer than {@code least} do, it returns 0, and it is as if a {@code try} had been refused.
+     * For a writer that sends only what the peer has room for: returns how many of {@code bytes} fit the grant
+     * as one record. If fewer than {@code least} do, or the send queue is full, returns 0 and refuses the write
+     * as in {@link Mode#TRY}.
      */
     int withinGrant(long bytes, int least) throws HawserException {
         if (!passesQueue(Mode.TRY)) {
@@ -176,7 +193,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         }
     }
 
-    /** For the first in line, after a refusal. */
+    /** Waits until another attempt is worthwhile. Only for the first writer in line, after it has been refused. */
     void awaitRoom(String operation, long deadlineNs, long timeoutNs) throws HawserException, InterruptedException {
         if (!waiters.awaitSignal(deadlineNs)) {
             throw timedOut(operation, timeoutNs);
@@ -199,7 +216,8 @@ final class SendAdmission implements MemoryBudget.Holder {
 
     /** Returns the length of the record for which the peer should make room, or 0. */
     int wantedLength() {
-        // A reply is not announced: it would hold the peer's reserve, which the reply that it waits for may need.
+        // A reply is never announced. The peer would hold its reserve for this reply, while the reply that this one is
+        // waiting behind may need that reserve.
         return yielding || replies ? 0 : wantedLength;
     }
 
@@ -211,7 +229,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         return wantedLength > 0;
     }
 
-    /** Says what holds this log up, or nothing. Any thread may ask. */
+    /** Describes why this log cannot send, or returns an empty string. Any thread may call it. */
     String stall() {
         long beyond = log.written() + wantedLength - log.granted();
         if (wantedLength > 0 && wantsWhole && (replies || yielding || beyond <= 0)) {
@@ -232,12 +250,12 @@ final class SendAdmission implements MemoryBudget.Holder {
         context.abortStalled("its peer took none of what was queued for it", log::shut);
     }
 
-    /** Has those who were refused try again. Any thread may call it. */
+    /** Has the writers that were refused try again, if the send queue has room. Any thread may call it. */
     void onRoom() {
         if (hasRoom()) {
             waiters.signal();
-            if (refusedOne) {
-                refusedOne = false;
+            if (tryRefused) {
+                tryRefused = false;
                 writable.raise();
             }
         }
@@ -256,18 +274,20 @@ final class SendAdmission implements MemoryBudget.Holder {
         }
     }
 
-    /** Nobody announces that the budget has room again, so those who wait for memory look once a tick. */
+    /** The budget sends no notice when it has room again, so writers that wait for memory retry once a tick. */
     void tick(long nowNs) {
         if (log.confirmed() != confirmedAtTick) {
             confirmedAtTick = log.confirmed();
             account.progressed(nowNs);
         }
-        // With everything confirmed, what it still holds is a buffer that the application has yet to send.
+        // The log waits for an application if it is written beyond its grant, or if everything is confirmed. In the
+        // second case, any memory that it still holds is an acquired buffer that has not been sent.
         account.excuse(log.written() > log.granted() || log.isConfirmed());
         if (wantedLength == 0) {
             stallCounted = false;
-            // Another thread may have withdrawn its own wish just as one of these was refused, and theirs with it.
-            if (waiters.hasWaiters() || refusedOne) {
+            // All writers share wantedLength. A thread that cleared it may have erased the request of a writer that was
+            // refused at the same moment, so wake any such writer.
+            if (waiters.hasWaiters() || tryRefused) {
                 onRoom();
             }
             return;
@@ -286,7 +306,7 @@ final class SendAdmission implements MemoryBudget.Holder {
             yielding = true;
             log.callLoop();
         }
-        if (waiters.hasWaiters() || refusedOne) {
+        if (waiters.hasWaiters() || tryRefused) {
             onRoom();
         } else if (nowNs - refusedAtNs >= MemoryBudget.RETRY_GAP_NS) {
             withdraw();
@@ -312,7 +332,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         }
         switch (mode) {
             case TRY -> {
-                refusedOne = true;
+                tryRefused = true;
                 // The loop may have made room before it could see the flag.
                 return hasRoom();
             }
@@ -336,7 +356,7 @@ final class SendAdmission implements MemoryBudget.Holder {
                 return false;
             }
             case TRY, WAIT -> {
-                // Noted first, so that a grant or a turn that comes meanwhile finds someone to wake.
+                // Record the refusal first, so that a grant or a turn that comes meanwhile wakes this writer.
                 refuse(length, true, mode);
                 if (replies || log.written() + length <= log.granted()) {
                     return account.takeInTurn(charge, mode == Mode.WAIT || writableHandler != null);
@@ -354,7 +374,8 @@ final class SendAdmission implements MemoryBudget.Holder {
             }
             case LOOP -> {
                 Loop.PausableHandler handler = callingHandler();
-                // A handler was run on the promise that it could send, even if another thread has overdrawn since.
+                // The handler was started while the node had memory, so its send must succeed even if another thread
+                // has overdrawn the budget since.
                 if (handler != null && !handler.hasOverdrawn()) {
                     account.force(charge);
                 } else if ((failsAtLimit(mode) && !peerHasRoom) || !account.overdraw(charge)) {
@@ -370,14 +391,18 @@ final class SendAdmission implements MemoryBudget.Holder {
     }
 
     /**
-     * Returns whether the writer can neither wait nor be paused. It may overdraw the budget only for what the peer has room
-     * for: an overdraft pauses handlers, and two nodes that each waited for the other's handlers would wait for ever.
+     * Returns whether the writer can neither wait nor be paused. Such a writer may overdraw the budget only for what
+     * the peer has room for. An overdraft pauses handlers, so two nodes whose overdrafts each waited for the other's
+     * handlers would deadlock.
      */
     private boolean failsAtLimit(Mode mode) {
         return mode == Mode.QUEUE || (mode == Mode.LOOP && !replies && callingHandler() == null);
     }
 
-    /** Half a budget or more is seldom free, but a message must not fail for its size alone. */
+    /**
+     * Charges a segment of more than half the budget to a separate account, and returns whether that succeeded. The
+     * share for sending seldom has that much free, but a message must not fail for its size alone.
+     */
     private boolean takeOversized(int capacity) {
         MemoryBudget.Account own = context.budget().open(MemoryBudget.Purpose.OVERSIZED, null);
         boolean taken = own.take(capacity, capacity, MemoryBudget.Use.ALONE) > 0
@@ -411,12 +436,12 @@ final class SendAdmission implements MemoryBudget.Holder {
         wantsWhole = whole;
         wantedLength = length;
         if (mode == Mode.TRY) {
-            refusedOne = true;
+            tryRefused = true;
         }
         log.callLoop();
     }
 
-    /** A writer that does not wait leaves the wish of one that does alone. */
+    /** Clears the request for room after a write was admitted. A blocking writer's request is left to that writer. */
     private void stopWaiting(Mode mode) {
         if (wantedLength > 0 && (mode == Mode.WAIT || (mode == Mode.TRY && !waiters.hasWaiters()))) {
             wantedLength = 0;
@@ -430,7 +455,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         yielding = false;
         account.leaveLine();
         log.callLoop();
-        if (refusedOne) {
+        if (tryRefused) {
             onRoom();
         }
     }

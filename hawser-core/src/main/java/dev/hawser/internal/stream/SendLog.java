@@ -31,9 +31,14 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>  confirmed &lt;= sent &lt;= written,  and  sent &lt;= granted</pre>
  *
- * Any thread may write. It locks the log by inverting {@link #written}, copies its record, and unlocks it
- * by storing the new position, which also publishes the record. Nothing that can wait is done under that lock. When
- * the last segment is full, the writer asks {@link SendAdmission} for another, fills it, and only then links it.
+ * Any thread may write. A writer locks the log by inverting the bits of {@link #written}, copies its record, and
+ * unlocks the log by storing the new position, which also publishes the record. Nothing that can wait is done under
+ * that lock. When the last segment (the tail) is full, the writer asks {@link SendAdmission} for another, fills it, and
+ * only then links it.
+ *
+ * <p>A <em>claim</em> is an acquired buffer that lies in the tail, where the next record will go, so sending it needs
+ * no copy. A log has at most one. If another writer adds a record first, the claim is <em>displaced</em>: it keeps its
+ * memory, and its message is copied when it is sent.
  *
  * <p>The loop reads the log without the lock, and hands ranges of it to paths. A failover moves {@link #sent} back.
  */
@@ -57,10 +62,13 @@ final class SendLog {
     private final Counters counters;
     private final Counters frameCounters;
     private final int queueLimit;
-    private final Signal attention;
-    private final Signal dirty;
+    private final Signal waitSignal;
+    private final Signal sendSignal;
     private final Streams streams;
+
+    /** An empty segment that starts the chain, and is the whole chain while the log has no buffer. */
     private final LogSegment anchor = new LogSegment(null);
+
     private final AcquiredBuffer claim;
 
     private volatile long written;
@@ -79,15 +87,16 @@ final class SendLog {
     /** A record that ends by this position can be written with no further check. */
     private long limit;
 
-    /** The same for a claim. */
+    /** Like {@link #limit}, for a claim. */
     private long claimLimit;
 
-    /** The place of the next record has been lent out. Whoever else writes takes it away, and moves on to a new segment. */
+    /** Whether the room for the next record is claimed. Other writers must then use a new segment. */
     private boolean claimed;
 
+    /** Whether the claim has been displaced, and its holder has not yet sent or closed it. */
     private boolean displaced;
 
-    /** Claims have met other writers lately, so buffers of their own are lent instead. */
+    /** Whether a claim was displaced recently. If so, {@link #acquire} hands out separate segments instead. */
     private boolean contended;
 
     // On the loop.
@@ -96,8 +105,8 @@ final class SendLog {
     private long sent;
     private long highestSent;
 
-    /** Up to here the cursor's segment can be sent with no flag and no further check. */
-    private long plainUntil;
+    /** Up to this position, {@link #sendSoon} may post the cursor's bytes without ACK_NOW or further checks. */
+    private long shortcutUntil;
 
     private long countedMessages;
     private long countedBytes;
@@ -106,9 +115,9 @@ final class SendLog {
     private long ackAsked;
     private long ackWanted;
     private long askedAtGrant = -1;
-    private int askedWhole;
+    private int askedLength;
 
-    /** Where the message that was announced would end. Any other that is written first moves it. */
+    /** Where the message that the last ASK announced would end. Writing another message first makes this stale. */
     private long askedEnd;
 
     private int asks;
@@ -133,13 +142,13 @@ final class SendLog {
         this.frameCounters = stream.frameCounters();
         this.queueLimit = context.options().get(Option.SEND_QUEUE);
         this.streams = stream.streams;
-        this.dirty = new Signal(loop) {
+        this.sendSignal = new Signal(loop) {
             @Override
             public void run() {
                 sendSoon();
             }
         };
-        this.attention = context.signal(this::attend);
+        this.waitSignal = context.signal(this::reviewWaits);
         this.granted = Frames.floor(id, context.peerWindow());
         this.admission = new SendAdmission(this, context, Frames.holdsReplies(id));
     }
@@ -175,7 +184,7 @@ final class SendLog {
         return writeInNewSegment(source, offset, size, tag, mode);
     }
 
-    /** Lends room for a message, or returns null if {@code mode} finds none. */
+    /** Returns a buffer in which to write a message, or null if {@code mode} finds no room for it. */
     @Nullable
     AcquiredBuffer acquire(int size, SendAdmission.Mode mode) throws HawserException {
         int length = Records.length(size);
@@ -191,7 +200,7 @@ final class SendLog {
         return segment == null ? null : segment.acquiredBuffer().assign(this, segment, 0, size);
     }
 
-    /** The loan is used up, even if this throws. */
+    /** Adds the message in an acquired buffer. The caller loses the buffer, even if this throws. */
     @SuppressWarnings("ReferenceEquality")
     void sendAcquired(AcquiredBuffer buffer, int size) throws HawserException {
         if (buffer != claim) {
@@ -242,7 +251,7 @@ final class SendLog {
             return false;
         }
         long position = lockIfOpen();
-        // By index: running out of heap for an iterator would leave the log locked.
+        // Loop by index, because running out of heap for an iterator would leave the log locked.
         for (int i = 0; i < parts.size(); i++) {
             LogSegment part = parts.get(i);
             link(part, position);
@@ -270,7 +279,7 @@ final class SendLog {
         if (refusal == null) {
             shut(reason);
             endWanted = true;
-            attention.raise();
+            waitSignal.raise();
         }
     }
 
@@ -302,19 +311,19 @@ final class SendLog {
         return confirmedMessages;
     }
 
-    /** A hint, away from the loop. */
+    /** On threads other than the loop, the result may be stale. */
     boolean hasUnsent() {
         return written() > sent;
     }
 
-    /** A hint, away from the loop. */
+    /** On threads other than the loop, the result may be stale. */
     boolean peerLacksMemory() {
         return peerLacksMemory;
     }
 
-    /** Has the loop look at what {@link SendAdmission} is waiting for. */
+    /** Has the loop run {@link #reviewWaits}, because what {@link SendAdmission} is waiting for has changed. */
     void callLoop() {
-        attention.raise();
+        waitSignal.raise();
     }
 
     private boolean writeInNewSegment(MemorySegment source, long offset, int size, int tag, SendAdmission.Mode mode)
@@ -335,7 +344,7 @@ final class SendLog {
         return true;
     }
 
-    /** Adds the record whose payload lies in a segment of its own, and takes that segment over, even if it throws. */
+    /** Adds a record whose payload lies in a separate segment. Takes ownership of the segment, even if it throws. */
     private void append(LogSegment segment, int size, int tag) throws HawserException {
         int length = Records.length(size);
         boolean linked = false;
@@ -373,7 +382,7 @@ final class SendLog {
         claimLimit = 0;
     }
 
-    /** The borrower keeps the buffer, and its message is copied when it is sent. */
+    /** The claim's holder keeps a reference to the buffer, and its message is copied when it is sent. */
     private void displaceClaim() {
         if (claimed) {
             claimed = false;
@@ -392,7 +401,10 @@ final class SendLog {
         return position + length <= tailEnd() && position - confirmed < queueLimit;
     }
 
-    /** Writes the header of a record whose payload is in place, and clears its padding. Under the lock of an open log, whose node still has its buffers. */
+    /**
+     * Writes the header of a record whose payload is in place, and clears its padding. The caller must hold the lock of
+     * an open log, which guarantees that the node has not freed the chunk.
+     */
     private static void seal(Chunk chunk, int at, int size, int tag) {
         chunk.setWord(at, Records.header(size, tag));
         int odd = size & 7;
@@ -402,7 +414,10 @@ final class SendLog {
         }
     }
 
-    /** Records that share a segment fit one frame, so that they arrive in place. */
+    /**
+     * Returns the position up to which the tail may be filled. Records that share a segment must fit one frame, so that
+     * the peer can deliver them in place.
+     */
     private long tailEnd() {
         return tailStart + Math.min(tail.capacity, Frames.MAX_DATA);
     }
@@ -414,7 +429,7 @@ final class SendLog {
                 : lockSlowly();
     }
 
-    @SuppressWarnings("ThreadPriorityCheck") // The holder only copies, so it needs nothing but a CPU.
+    @SuppressWarnings("ThreadPriorityCheck") // The lock's holder only copies, so yielding to it is enough.
     private long lockSlowly() {
         for (int spins = 0; ; spins++) {
             long position = written;
@@ -449,11 +464,11 @@ final class SendLog {
         bytes += size;
         if (loop.inLoop()) {
             unlock(end);
-            dirty.raiseOnLoop();
+            sendSignal.raiseOnLoop();
         } else {
             // A full fence: either the loop sees the record, or this thread sees that it has to raise the signal.
             written = end;
-            dirty.raiseElsewhere();
+            sendSignal.raiseElsewhere();
         }
     }
 
@@ -463,15 +478,18 @@ final class SendLog {
         return stream.priority();
     }
 
-    /** Sends what has just been written: by the shortest way if it is a few bytes and nothing else is waiting. */
+    /**
+     * Sends what has just been written. A few bytes are posted straight to the queue pair if nothing else is waiting.
+     * Anything else goes through the connection's flush.
+     */
     private void sendSoon() {
         RdmaPath path = streams.shortcut();
         LogSegment segment = cursor;
         long position = sent;
         long end = written();
-        // The link is read after the end, so the bytes up to that end are all in this segment.
+        // segment.next is read after written. So if it is null, all bytes up to end lie in this segment.
         if (path == null
-                || end > plainUntil
+                || end > shortcutUntil
                 || end <= position
                 || segment.next != null
                 || !path.takesShort((int) (end - position))) {
@@ -479,12 +497,12 @@ final class SendLog {
             return;
         }
         try {
-            ReceiveLog back = stream.logOwingAck();
-            long lead = Frames.lead(Frames.DATA, back == null ? 0 : back.ackFlag(), id, 0);
+            ReceiveLog reverseLog = stream.logOwingAck();
+            long lead = Frames.lead(Frames.DATA, reverseLog == null ? 0 : reverseLog.ackFlag(), id, 0);
             int length = path.postShort(
                     lead,
                     position,
-                    back == null ? 0 : back.acknowledge(),
+                    reverseLog == null ? 0 : reverseLog.acknowledge(),
                     Objects.requireNonNull(segment.chunk),
                     (int) (position - segment.start),
                     (int) (end - position));
@@ -498,7 +516,7 @@ final class SendLog {
         }
     }
 
-    /** Returns how many bytes could go in the next frame, if that is positive, and moves the cursor to them. */
+    /** Moves the cursor to the next unsent bytes, and returns how many could go in one frame: 0 or less if none. */
     int sendable() {
         assert loop.inLoop();
         long end = written();
@@ -512,7 +530,7 @@ final class SendLog {
                 break;
             }
             sent = Math.max(sent, next.start);
-            plainUntil = 0;
+            shortcutUntil = 0;
         }
         if (cursor.chunk == null) {
             sent = Math.max(sent, end);
@@ -520,7 +538,7 @@ final class SendLog {
         if (blocked) {
             end = cutAtGrant(end);
         }
-        // Not even one large message puts more than a queue's worth in flight, where other logs would wait behind it.
+        // Keep about one send-queue in flight at most, even within a large message, as other logs wait behind it.
         return sent - confirmed >= queueLimit ? 0 : (int) Math.min(end - sent, Frames.MAX_DATA);
     }
 
@@ -535,18 +553,19 @@ final class SendLog {
         long position = sent;
         long end = position + length;
         int flags = length < most ? Frames.CUT : 0;
-        // Asking after each quarter of the queue keeps it draining, with few frames going back.
+        // Ask for an acknowledgement after each quarter of the send queue. That keeps the queue draining, and needs few
+        // GRANT frames.
         if (end - ackAsked >= queueLimit >> 2 || ackWanted > ackAsked || segment.urgent) {
             flags |= askForAck(end);
         }
         int offset = (int) (position - segment.start);
         long header = offset == 0 ? segment.header : 0;
         offset -= segment.header != header ? Records.HEADER : 0;
-        ReceiveLog back = stream.logOwingAck();
-        flags |= back == null ? 0 : back.ackFlag();
-        long ack = back == null ? 0 : back.acknowledge();
+        ReceiveLog reverseLog = stream.logOwingAck();
+        flags |= reverseLog == null ? 0 : reverseLog.ackFlag();
+        long ack = reverseLog == null ? 0 : reverseLog.acknowledge();
         path.sendData(Frames.lead(Frames.DATA, flags, id, 0), position, ack, header, chunk, offset, length);
-        frameCounters.addFrameSent(path.isRdma(), Frames.DATA_HEADER + (back == null ? 0 : Long.BYTES) + length);
+        frameCounters.addFrameSent(path.isRdma(), Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + length);
         sent = end;
         if (end > highestSent) {
             highestSent = end;
@@ -554,7 +573,8 @@ final class SendLog {
         }
         assert positionsAreInOrder() && end <= granted;
         boolean plain = end == highestSent && segment.capacity > 0 && !segment.urgent && ackWanted <= ackAsked;
-        plainUntil = plain ? Math.min(granted, Math.min(ackAsked + (queueLimit >> 2) - 1, confirmed + queueLimit)) : 0;
+        shortcutUntil =
+                plain ? Math.min(granted, Math.min(ackAsked + (queueLimit >> 2) - 1, confirmed + queueLimit)) : 0;
         return true;
     }
 
@@ -567,14 +587,14 @@ final class SendLog {
         int whole = end == sent && !endWanted ? admission.wantedLength() : 0;
         int flags = endWanted ? Frames.END : whole > 0 && admission.wantsWhole() ? Frames.WHOLE : 0;
         long numbers = Integer.toUnsignedLong(recall) | (asks + 1L) << 32;
-        // The end is read again, because only after the flag is it final.
+        // For END, read written again: it is final only after endWanted has been seen.
         long wanted = (flags == Frames.END ? written() : end) + whole;
         if (!path.sendWords(Frames.lead(Frames.ASK, flags, id, Frames.ASK_LENGTH), sent, wanted, granted, numbers)) {
             return false;
         }
         asks++;
         askDue = false;
-        askedWhole = whole;
+        askedLength = whole;
         askedEnd = wanted;
         askedAtGrant = wanted > granted ? granted : -1;
         return true;
@@ -583,18 +603,20 @@ final class SendLog {
     void onGrant(long received, long offered, int recallNumber, int flags) throws Violation {
         long before = granted;
         if (recallNumber - recall > 0) {
-            // What has been written, or is about to be, keeps its room. The answer tells the peer how much that is.
+            // A recall. Keep the room for what has been written or announced, and answer with an ASK that tells the
+            // peer how much was kept.
             recall = recallNumber;
-            plainUntil = 0;
+            shortcutUntil = 0;
             granted = Math.max(offered, Math.min(before, written() + admission.wantedLength()));
-            ask();
+            scheduleAsk();
         } else if (recallNumber == recall && offered > before) {
             granted = offered;
         }
         boolean lacked = peerLacksMemory;
         peerLacksMemory = (flags & Frames.NO_MEMORY) != 0;
         endSeen |= (flags & Frames.END) != 0;
-        // A writer that is holding out for a larger grant has to hear that none will come.
+        // Wake waiting writers if the grant grew, or if the peer lacks memory, so that no larger grant will come. If
+        // confirm returns true, it has woken them already.
         if (!confirm(received) && (granted > before || (peerLacksMemory && !lacked))) {
             admission.onRoom();
         }
@@ -605,11 +627,11 @@ final class SendLog {
         if (hasUnsent()) {
             flush.raiseOnLoop();
         } else if (admission.isWaiting()) {
-            attend();
+            reviewWaits();
         }
     }
 
-    /** Takes an acknowledgement that rode on data. */
+    /** Handles an acknowledgement that came in a DATA frame. */
     void onAck(long received) throws Violation {
         if (confirm(received)) {
             resume();
@@ -621,15 +643,15 @@ final class SendLog {
         var _ = confirm(confirmed + (received - (int) confirmed));
     }
 
-    /** A path has died, perhaps with frames of this log in it. */
+    /** Prepares to send everything unconfirmed again, because a path has died and may have lost frames. */
     void rewind() {
         if (highestSent > confirmed || isBusy() || recall != 0) {
             cursor = head;
-            plainUntil = 0;
+            shortcutUntil = 0;
             sent = confirmed;
             ackAsked = confirmed;
             ackWanted = written();
-            ask();
+            scheduleAsk();
         }
     }
 
@@ -638,9 +660,9 @@ final class SendLog {
         long end = written();
         if (end > ackWanted && end > confirmed) {
             ackWanted = end;
-            plainUntil = 0;
+            shortcutUntil = 0;
             if (sent >= end) {
-                ask();
+                scheduleAsk();
             }
         }
     }
@@ -664,7 +686,7 @@ final class SendLog {
         return confirmed == written();
     }
 
-    /** Returns whether it is waiting for the peer. */
+    /** Returns whether the log is waiting for an acknowledgement, for room, or for the peer to see its end. */
     boolean isBusy() {
         return !isConfirmed() || admission.isWaiting() || (endWanted && !endSeen);
     }
@@ -673,14 +695,15 @@ final class SendLog {
         return messages - confirmedMessages;
     }
 
-    /** Returns whether a record that is written now would be the next to go, and could go at once. */
+    /** Returns whether everything written has been sent, and less than a send queue's worth is unconfirmed. */
     boolean isClear() {
         return !hasUnsent() && sent - confirmed < queueLimit;
     }
 
     /**
-     * Adds a message that the caller writes to a socket itself, and returns the first word of its frame, which begins at
-     * {@link #written}. The log must be {@linkplain #isClear clear}, and have no other writer.
+     * Accounts for a message that the caller writes to a socket itself, and of which the log keeps no copy. Returns the
+     * first word of its frame. The frame's position is what {@link #written()} returned before this call. The log must
+     * be {@linkplain #isClear clear}, and have no other writer.
      */
     long addUnretained(int size) throws HawserException {
         LogSegment segment = tail.chunk == null ? tail : new LogSegment(null);
@@ -704,12 +727,12 @@ final class SendLog {
         }
         admission.tick(nowNs);
         // The peer keeps room for an announced message until it hears that this was never written.
-        if (askedWhole > 0 && admission.wantedLength() == 0 && written() < askedEnd) {
-            ask();
+        if (askedLength > 0 && admission.wantedLength() == 0 && written() < askedEnd) {
+            scheduleAsk();
         }
     }
 
-    /** Drops what is unconfirmed, and returns whether nothing was. */
+    /** Ends the log and drops what is unconfirmed. Returns whether everything had been confirmed. */
     boolean end(HawserException reason) {
         shut(reason);
         ended = true;
@@ -730,31 +753,32 @@ final class SendLog {
         return head.start <= confirmed && confirmed <= sent && sent <= highestSent && highestSent <= written();
     }
 
-    private void attend() {
+    /** Schedules an ASK if the peer needs one, and requests an acknowledgement if a writer is waiting for room. */
+    private void reviewWaits() {
         int whole = admission.wantedLength();
         boolean needsGrant = whole > 0 && !hasUnsent() && written() + whole > granted;
         if (needsGrant
-                ? whole != askedWhole || written() + whole != askedEnd || askedAtGrant != granted
-                : (endWanted && !endSeen) || (whole == 0 && askedWhole > 0)) {
-            ask();
+                ? whole != askedLength || written() + whole != askedEnd || askedAtGrant != granted
+                : (endWanted && !endSeen) || (whole == 0 && askedLength > 0)) {
+            scheduleAsk();
         }
         if (admission.isWaiting()) {
             requestAck();
-            // The flush makes the connection tick, which retries and ends the wait.
+            // The flush starts the connection's ticks, in which SendAdmission retries the wait or ends it.
             flush.raiseOnLoop();
         }
     }
 
-    private void ask() {
+    private void scheduleAsk() {
         askDue = true;
         stream.statusDue();
     }
 
     private long cutAtGrant(long end) {
         if (askedAtGrant != granted && !askDue) {
-            ask();
+            scheduleAsk();
         }
-        // At a multiple of 8 from the segment's start, which is never inside a header.
+        // Cut at a multiple of 8 from the segment's start, so that the frame never ends inside a record's header.
         long cut = end <= granted ? end : sent + ((granted - sent) & ~7);
         if (cut <= sent && !stalled) {
             counters.add(Counter.WINDOW_STALLS, 1);
@@ -775,7 +799,7 @@ final class SendLog {
         return Frames.ACK_NOW;
     }
 
-    /** Messages count as sent by whole segments, or when the log has caught up with its writers. */
+    /** Updates the counters of sent messages at the end of a segment, or when everything written has been sent. */
     private void countSent(LogSegment segment, long end) {
         LogSegment next = segment.next;
         if (next != null
@@ -788,14 +812,14 @@ final class SendLog {
         }
     }
 
-    /** Another thread may be adding a message meanwhile, which is then counted a moment early. */
+    /** If another thread is adding a message at this moment, that message is counted slightly early. */
     private void countSent(long allMessages, long allBytes) {
         counters.addSent(allMessages - countedMessages, allBytes - countedBytes);
         countedMessages = allMessages;
         countedBytes = allBytes;
     }
 
-    /** Frees what lies before a position, and returns whether that is news. */
+    /** Frees what the peer has confirmed up to {@code position}, and returns whether {@link #confirmed} advanced. */
     private boolean confirm(long position) throws Violation {
         if (Frames.checkPosition(position) > highestSent) {
             throw new Violation("it acknowledged " + (position - highestSent) + " bytes that were never sent");
@@ -804,18 +828,18 @@ final class SendLog {
             return false;
         }
         confirmed = position;
-        // The free segment stays until the next tick, so that a call and its reply take no buffer.
+        // An uncharged tail is kept until the next tick, so that the next call or reply needs no new buffer.
         if (isConfirmed() && (tail.charge > 0 || tail.capacity == 0)) {
             dropTail();
         }
         for (LogSegment next; (next = head.next) != null && next.start <= position; head = next) {
             if (cursor.equals(head)) {
                 cursor = next;
-                plainUntil = 0;
+                shortcutUntil = 0;
             }
             free(head);
         }
-        // Sending may go on from here, so any other place could cut a header.
+        // A failover resends from this position. If it were unaligned, a frame could end inside a record's header.
         if (((position - head.start) & 7) != 0 && position != highestSent && head.chunk != null) {
             throw new Violation("it acknowledged the position " + position + ", where no frame has ended");
         }
@@ -829,7 +853,7 @@ final class SendLog {
         return true;
     }
 
-    /** Only the segment that is partly confirmed has to be walked. */
+    /** Counts the confirmed messages. Only the records of the head segment have to be walked. */
     private void countConfirmed(long position) {
         if (walked <= head.start) {
             walked = head.start;
@@ -846,7 +870,7 @@ final class SendLog {
         confirmedMessages = Math.max(confirmedMessages, walkedMessages);
     }
 
-    /** Gives back every buffer, if the peer still has confirmed everything. */
+    /** Frees every segment, unless a writer has added an unconfirmed record meanwhile or holds a claim. */
     private void dropTail() {
         long position = lock();
         LogSegment last = null;
@@ -890,7 +914,7 @@ final class SendLog {
         }
         head = anchor;
         cursor = anchor;
-        plainUntil = 0;
+        shortcutUntil = 0;
         sent = anchor.start;
     }
 

@@ -15,7 +15,7 @@ import java.nio.channels.ClosedChannelException;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** A stream as blocking bytes. One thread reads at a time, and one writes. */
+/** A stream as a blocking channel of bytes. At any time, one thread may be reading and one writing. */
 final class StreamChannel implements ByteChannel {
     private static final int WRITE_BYTES = 64 * 1024;
 
@@ -109,7 +109,10 @@ final class StreamChannel implements ByteChannel {
         }
     }
 
-    /** Nobody can read the rest of the message now. A reader that holds the lock comes here when it lets go. */
+    /**
+     * Closes the partly read message once the channel is closed. If a reader holds the lock, that reader calls this
+     * method again after unlocking.
+     */
     private void dropCurrentIfClosed() {
         if (!isOpen() && reading.tryLock()) {
             try {

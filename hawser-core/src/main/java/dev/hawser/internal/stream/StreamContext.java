@@ -20,7 +20,7 @@ import java.util.function.Consumer;
  *
  * @param flush raised when there is something to send
  * @param abort ends the connection with an error, on the loop
- * @param peer the peer's address, for messages
+ * @param peer the peer's address, for error messages
  */
 public record StreamContext(
         Owner owner,
@@ -38,12 +38,15 @@ public record StreamContext(
     private static final int SERVICE_MAX_MESSAGE = ServiceRequests.MAX_DATA + 32;
 
     /**
-     * More than two correct ends can have unanswered in both directions, so they never hold each other up. A peer that
-     * sends requests without reading the replies fills it, and its requests are then no longer read.
+     * Larger than all that two correct ends can have unanswered in both directions, so they never block each other. A
+     * peer that sends requests without reading the replies fills the queue, and its requests are then no longer read.
      */
     private static final int SERVICE_SEND_QUEUE = 8 << 20;
 
-    /** The service stream has the same limits at both ends, whatever the options, and its messages are not counted. */
+    /**
+     * Returns the context of the service stream, which has the same limits at both ends whatever the options. Its
+     * messages do not show in the connection's counters.
+     */
     StreamContext forServiceStream() {
         Options fixed = Options.builder()
                 .set(Option.WINDOW, SERVICE_WINDOW)
@@ -66,7 +69,7 @@ public record StreamContext(
         return options.get(Option.PEER_TIMEOUT).toNanos();
     }
 
-    /** Returns a signal that outlives the connection, because unread messages and lent buffers do. */
+    /** Returns a signal that outlives the connection, because unread messages and acquired buffers do. */
     Signal signal(Runnable action) {
         return new Signal(loop(), () -> owner.guarded(action));
     }
@@ -75,7 +78,7 @@ public record StreamContext(
         return new HawserException.Limit("no buffer for the connection to " + peer + ": " + error.getMessage(), null);
     }
 
-    /** Ends a connection that keeps a reserve from others. Any thread may call it. */
+    /** Aborts this connection for holding a reserve that others are waiting for. Any thread may call it. */
     void abortStalled(String why, Consumer<HawserException> dropHeld) {
         loop().execute(() -> {
             String message = "the connection to " + peer + " was aborted, because " + why + " for "

@@ -236,12 +236,15 @@ public class StreamHandle implements Stream {
         return channel;
     }
 
-    /** On the loop: turns this stream into bytes, in place of {@link #onMessage}. */
+    /** On the loop: returns this stream as a {@link ByteStream}. Use it instead of {@link #onMessage}. */
     public final ByteStream asBytes(ByteStream.Reader reader, Supplier<Optional<TcpPath>> onlyPath) {
         return new ByteStream(stream, reader, onlyPath);
     }
 
-    /** Returns true exactly if the call gets an outcome. A stream that ends meanwhile may give it one, though it was not sent. */
+    /**
+     * Returns true if and only if the call's handler or future gets an outcome. If the stream ends meanwhile, the call
+     * may get that failure as its outcome although the request was never sent.
+     */
     private boolean sendRequest(int number, MemorySegment request, int size, long timeoutNs, SendAdmission.Mode mode)
             throws HawserException {
         try {
@@ -265,7 +268,7 @@ public class StreamHandle implements Stream {
         return stream.checkSize(size);
     }
 
-    /** Returns the loan that it has used up, or null if there was no room. */
+    /** Sends the parts as one message. Returns null if there was no room, and otherwise the buffer, already sent. */
     private @Nullable AcquiredBuffer gather(MemorySegment[] parts, int size, SendAdmission.Mode mode)
             throws HawserException {
         try (AcquiredBuffer buffer = log.acquire(size, mode)) {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * that a reply never waits behind either. Thread-safe, unless a method says that it runs on the loop.
  */
 public final class StreamState {
-    /** One try at a send, which returns null if {@code mode} finds no room. */
+    /** One attempt at a send, which returns null if {@code mode} finds no room. */
     interface Attempt<T> {
         @Nullable
         T run(SendAdmission.Mode mode) throws HawserException;
@@ -66,7 +66,7 @@ public final class StreamState {
         }
     }
 
-    /** Unlike {@link #whenRoom}, this allocates nothing. */
+    /** Waits in line for room, and sends a copy. Unlike {@link #whenRoom}, it allocates nothing. */
     void sendWhenRoom(
             String operation, SendLog log, MemorySegment source, long offset, int size, int tag, long timeoutNs)
             throws HawserException, InterruptedException {
@@ -85,7 +85,7 @@ public final class StreamState {
         }
     }
 
-    /** Makes an attempt on the log of messages until it succeeds, waiting as {@link #send} does. */
+    /** Repeats an attempt to write to the log of messages until it succeeds, waiting as {@link #send} does. */
     <T> T whenRoom(Attempt<T> attempt) throws HawserException, InterruptedException {
         if (Loop.current() != null) {
             return Objects.requireNonNull(attempt.run(SendAdmission.Mode.LOOP));
@@ -164,7 +164,7 @@ public final class StreamState {
         context.abortStalled("its application read and closed nothing", inbox::shut);
     }
 
-    /** Says why data does not move, in either direction, or nothing. */
+    /** Describes why data does not move, in either direction, or returns an empty string. */
     String stall() {
         String in = inbox.stall();
         String out = messages.admission.stall();
@@ -173,7 +173,8 @@ public final class StreamState {
                 + (out.isEmpty() ? "" : "; stream " + id + " cannot send: " + out);
     }
 
-    /** The rest runs on the loop. */
+    // ---- On the loop
+
     void statusDue() {
         streams.statusDue();
     }
@@ -186,7 +187,10 @@ public final class StreamState {
         streams.onViolation(violation);
     }
 
-    /** The end of the messages waits for the replies, because a reader that sees it may close. */
+    /**
+     * Reports the end of the messages only when the replies have all arrived too, because a reader that sees the end
+     * may close the connection.
+     */
     void onLogComplete() {
         if (calls.log.isComplete()) {
             calls.end(null);
@@ -216,7 +220,7 @@ public final class StreamState {
     /**
      * The connection is over. Returns whether everything sent was confirmed.
      *
-     * @param cleanInput whether the peer has vouched that all it sent has arrived
+     * @param cleanInput whether all that the peer sent is known to have arrived
      */
     boolean end(HawserException reason, boolean cleanInput) {
         inbox.log.end();

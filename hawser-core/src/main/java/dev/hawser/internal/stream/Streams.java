@@ -20,12 +20,12 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection's streams, which come into being when either end first uses them: frames in, frames out, and the order in
- * which their logs send. The service stream is one of them, except that a close does not wait for it. On the loop,
- * unless a method says otherwise.
+ * A connection's streams, each created when either end first uses it. Routes incoming frames to their logs, and decides
+ * in which order the logs send. The service stream is treated like the others, except that a close does not wait for
+ * it. Runs on the loop, unless a method says otherwise.
  */
 public final class Streams implements RdmaPath.Shortcut {
-    /** So that a bulk transfer leaves the loop to other connections in between. */
+    /** Keeps a bulk transfer from starving the loop's other connections. */
     private static final int FRAMES_PER_TURN = 16;
 
     private record Ended(HawserException reason, boolean cleanInput) {}
@@ -43,7 +43,7 @@ public final class Streams implements RdmaPath.Shortcut {
     private boolean stalled;
     private @Nullable RdmaPath shortcut;
 
-    // Guarded by this: what a stream that is created late has to catch up on.
+    // Guarded by this. A stream that is created after a shut or an end starts in that state.
     private volatile @Nullable HawserException shut;
     private @Nullable Ended ended;
 
@@ -66,7 +66,7 @@ public final class Streams implements RdmaPath.Shortcut {
         return limit;
     }
 
-    /** Any thread may ask, for an id below the limit. */
+    /** Returns a stream, creating it if necessary. Any thread may call it, with an id below the limit. */
     public StreamState get(int id) {
         StreamState stream = find(id);
         return stream != null ? stream : create(id);
@@ -148,7 +148,7 @@ public final class Streams implements RdmaPath.Shortcut {
         forPeer(receipt.log()).sendLog(receipt.log()).onReceipt(receipt.received());
     }
 
-    /** What early frames take beyond their grants has one limit for the connection, however many logs it has. */
+    /** Bounds the memory that early frames take beyond their grants. All the connection's logs share one limit. */
     void checkGaps() throws Violation {
         long gaps = 0;
         for (StreamState stream : all) {
@@ -161,7 +161,7 @@ public final class Streams implements RdmaPath.Shortcut {
 
     // ---- Frames out
 
-    /** Sends what is waiting, on the paths in turn. Returns true if it stopped only because its turn was over. */
+    /** Sends what is waiting, round-robin over the paths. Returns true if it stopped at {@link #FRAMES_PER_TURN}. */
     public boolean send(Path[] route) {
         // Grants and asks go first, so that they never wait behind data.
         if (statusDue) {
@@ -178,7 +178,10 @@ public final class Streams implements RdmaPath.Shortcut {
         return true;
     }
 
-    /** After a flush: names the one path for data if nothing at all is waiting, so that a log may send on it by itself. */
+    /**
+     * After a flush: sets the only path for data, on which a log may then post directly, or null for none. The shortcut
+     * stays off while a GRANT, an ASK or data is waiting for a path.
+     */
     public void setShortcut(@Nullable RdmaPath path) {
         shortcut = statusDue || stalled ? null : path;
     }
@@ -188,7 +191,7 @@ public final class Streams implements RdmaPath.Shortcut {
         return shortcut;
     }
 
-    /** Sends a frame of the log with the highest priority that has one, in turns among equals. */
+    /** Sends a frame of the highest-priority log that has one ready, round-robin among logs of equal priority. */
     private boolean sendFrame(Path[] route) {
         SendLog[] candidates = logs;
         int best = -1;
@@ -246,7 +249,7 @@ public final class Streams implements RdmaPath.Shortcut {
         violations.accept(violation);
     }
 
-    /** A path has died, and any frame may have died with it. */
+    /** Has every log repeat what the peer may not have received, because a path has died. */
     public void rewind() {
         for (StreamState stream : all) {
             stream.messages.rewind();
@@ -277,7 +280,7 @@ public final class Streams implements RdmaPath.Shortcut {
         return isBusy();
     }
 
-    /** Acknowledges what has arrived, gives back what is idle, and looks after those who wait for memory. */
+    /** Acknowledges what has arrived, frees idle memory, and retries the logs that wait for memory. */
     public void tick(long nowNs) {
         for (StreamState stream : all) {
             stream.messages.tick(nowNs);
@@ -287,7 +290,7 @@ public final class Streams implements RdmaPath.Shortcut {
         }
     }
 
-    /** Says, for the ledger, which streams are held up and why. Any thread may ask. */
+    /** Describes which streams are stalled and why, for the node's list of resources. Any thread may call it. */
     public String stalls() {
         return Arrays.stream(all).map(StreamState::stall).collect(Collectors.joining());
     }

@@ -8,8 +8,8 @@ import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A queue of messages on the heap that takes little more memory than their bytes, however small they are. Small ones are
- * packed into blocks, and a large one has its own array and only its header there. Thread-safe.
+ * A queue of messages on the heap that takes little more memory than their bytes, however small they are. Small
+ * messages are packed into blocks. A large one has its own array, and only its header is in a block. Thread-safe.
  */
 final class UnreadMessages {
     private static final int BLOCK = 4096;
@@ -34,7 +34,7 @@ final class UnreadMessages {
         return count == 0;
     }
 
-    /** {@code whole} is an array that holds just this message and may be kept, if there is one. */
+    /** {@code whole}, unless null, holds exactly this message, and may be kept instead of a copy. */
     void add(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
         byte[] own = size <= LARGEST_PACKED ? null : whole != null ? whole : OwnedMessage.copyOf(memory, at, size);
         int packed = own == null ? size : 0;
@@ -63,7 +63,7 @@ final class UnreadMessages {
         int size = Records.size(header);
         boolean packed = size <= LARGEST_PACKED;
         byte[] bytes = packed ? OwnedMessage.copyOf(block.memory, block.read + Records.HEADER, size) : large.getFirst();
-        // Nothing is removed before all that can run out of heap has been done.
+        // Allocate before removing anything, so that running out of heap loses no message.
         OwnedMessage message = new OwnedMessage(stream, bytes, Records.tagOf(header));
         if (!packed) {
             large.removeFirst();
@@ -79,7 +79,7 @@ final class UnreadMessages {
         return message;
     }
 
-    /** Lets an idle queue hold nothing. */
+    /** Frees the storage of an empty queue. */
     synchronized void trim() {
         if (count == 0 && !blocks.isEmpty()) {
             blocks = new ArrayDeque<>(0);

@@ -1,10 +1,12 @@
 /**
- * Streams: order, acknowledgements, windows, calls, and the hand-over between application threads and the loop. They
- * are blind to the transport.
+ * Streams: order, acknowledgements, grants, calls, and the hand-over between application threads and the loop. They
+ * work the same way over every transport.
  *
- * <p>Going out, a message passes {@code Outbox} (any thread) and {@code SendLog} (the loop). Coming in, it passes
- * {@code Receiver} (the loop) and {@code Inbox} (any thread). {@code Lane} joins the two directions for the connection,
- * and {@code StreamHandle} is what the application holds.
+ * <p>Any thread may write an outgoing message to a {@code SendLog}, within the limits that {@code SendAdmission}
+ * enforces, and the loop sends it from there. On the loop, a {@code ReceiveLog} cuts incoming frames into messages. It
+ * passes them to the {@code Inbox}, which any thread may read, or to {@code Calls} if they are replies.
+ * {@code StreamState} joins the two directions of a stream, {@code Streams} holds all the streams of a connection, and
+ * {@code StreamHandle} is what the application holds.
  */
 @NullMarked
 package dev.hawser.internal.stream;

@@ -9,12 +9,14 @@ import java.util.UUID;
 /** The frames that set up and end connections and paths. They are rare, so they are ordinary objects. */
 public sealed interface Control {
     /**
-     * Each end's first frame. The server's names the one version that it chose.
+     * Each end's first frame. In the server's, both versions are the one that it chose.
      *
      * @param features bits that an end ignores unless it knows them
      * @param rails how many RDMA paths the sender has addresses for
-     * @param incarnation drawn at random when the sender's node opened, and counted up for its named links, so that a restart shows
-     * @param resumeAttempt 0 for a new connection; otherwise it counts the client's attempts to give {@code resumes} a new socket
+     * @param incarnation drawn at random when the sender's node opened, and incremented for each named link that it
+     *     opens, so that the peer can detect a restart
+     * @param resumeAttempt 0 for a new connection; otherwise it counts the client's attempts to replace the socket of
+     *     the connection whose id is {@code resumes}
      * @param link the name of a peer's link, or empty
      */
     record Hello(
@@ -50,7 +52,10 @@ public sealed interface Control {
     /** An HMAC-SHA256 over both hellos, in hex. */
     record Proof(String mac) implements Control {}
 
-    /** About one attempt to set up an RDMA path. Attempts count from 1, so that a late frame matches no later one. */
+    /**
+     * A frame about one attempt to set up an RDMA path. Attempts are numbered from 1, so that a late frame is not
+     * mistaken for part of a later attempt.
+     */
     sealed interface AboutPath extends Control {
         int rail();
 
@@ -72,13 +77,15 @@ public sealed interface Control {
     /** The first frame each way on a new queue pair. */
     record Probe(int rail, int attempt, long token) implements AboutPath {}
 
-    /** The second frame each way, padded to {@code length} bytes in all, so that it fills a packet of the path's MTU. */
+    /**
+     * The second frame each way, padded to {@code length} bytes in all, so that it fills a packet of the path's MTU.
+     */
     record FullProbe(int rail, int attempt, int length) implements AboutPath {}
 
-    /** From the client: all probes crossed. From the server: agreed. */
+    /** From the client: all probes have crossed the queue pair. From the server: the path is confirmed. */
     record PathUp(int rail, int attempt) implements AboutPath {}
 
-    /** The attempt, or the path that it made, is over. {@code lasting} says that trying again is of no use. */
+    /** The attempt has failed, or the path that it set up has died. {@code lasting} means: do not try again. */
     record PathDown(int rail, int attempt, boolean lasting, String reason) implements AboutPath {}
 
     /** The sender's last frame, with its final acknowledgements. */
@@ -88,7 +95,7 @@ public sealed interface Control {
         }
     }
 
-    /** A log has arrived up to the position with these low 32 bits. */
+    /** Says how far a log has arrived. {@code received} is the low 32 bits of that position. */
     record Receipt(int log, int received) {}
 
     /** On a named link that tries no RDMA: the sender has kept this connection through the tie-break. */

@@ -22,7 +22,10 @@ public final class ControlCodec {
     public static final int VERSION = 2;
     public static final int MAX_LENGTH = 4200;
 
-    /** A frame's first word and four reserved bytes. It is the same in every version, so that a refusal is understood. */
+    /**
+     * The length of a control frame's first word and four reserved bytes. They are the same in every protocol version,
+     * so that any peer understands a refusal.
+     */
     public static final int HEADER = 12;
 
     public static final int MAGIC_LENGTH = 8;
@@ -67,7 +70,7 @@ public final class ControlCodec {
         }
     }
 
-    /** Returns whether the first bytes are the magic, as far as they go. */
+    /** Returns whether the bytes received so far match the start of the magic. */
     public static boolean startsWithMagic(MemorySegment received, int length) {
         int count = Math.min(length, MAGIC_LENGTH);
         return MemorySegment.mismatch(received, 0, count, MemorySegment.ofArray(MAGIC), 0, count) < 0;

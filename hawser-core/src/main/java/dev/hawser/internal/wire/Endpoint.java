@@ -6,8 +6,8 @@ import dev.hawser.internal.fabric.Gid;
  * What one end must know of the other to connect a queue pair.
  *
  * @param global whether this end needs a global route header
- * @param receiveDepth the receives that it has posted, all small: the other end's first credits
- * @param reads the RDMA READs that it can issue or serve at once; 0 on a queue pair for messages
+ * @param receiveDepth how many receives this end has posted, all small. They are the other end's first credits.
+ * @param reads how many RDMA READs this end can issue or serve at once; 0 on a queue pair for messages
  */
 public record Endpoint(
         boolean infiniband,

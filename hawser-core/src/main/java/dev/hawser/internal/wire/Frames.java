@@ -13,14 +13,14 @@ import java.lang.foreign.MemorySegment;
  *  | ASK  |                                 | sent     | wanted   | kept   | recall, number |
  * </pre>
  *
- * On a socket the first word ends with the frame's length. A queue pair gives the length itself, so there the word ends
- * with credits. Above the paths it is always the length.
+ * The first word is called the lead. On a socket its upper half is the frame's length. On a queue pair the completion
+ * gives the length, so the upper half carries credits. In a lead that a path passes up, it is always the length.
  */
 public final class Frames {
     public static final int HEADER = 8;
     public static final int MAX_LENGTH = 64 * 1024 + 256;
 
-    /** What is left free in each frame for its envelope, whatever that comes to hold. */
+    /** The bytes reserved in each DATA frame for its envelope: the words before the log's bytes, present and future. */
     public static final int ENVELOPE_ROOM = 64;
 
     /** The most bytes of a log that one frame carries. */
@@ -44,10 +44,10 @@ public final class Frames {
     /** In DATA: the frame was cut to fit a small receive, so large ones are worth posting. */
     public static final int CUT = 2;
 
-    /** In DATA: a word after the position says how far the stream's log of messages has arrived in the other direction. */
+    /** In DATA: the word after the position acknowledges the same stream's log of messages in the other direction. */
     public static final int ACKS_MESSAGES = 4;
 
-    /** The same for its log of replies. */
+    /** In DATA: like {@link #ACKS_MESSAGES}, for the stream's log of replies. */
     public static final int ACKS_REPLIES = 8;
 
     /** In ASK: the log ends at {@code wanted}. In GRANT: that end has been seen. */
@@ -106,7 +106,7 @@ public final class Frames {
         return length;
     }
 
-    /** Returns a peer's position in a log, having checked that it is one which sums cannot overflow. */
+    /** Returns a log position from the peer, having checked that it is small enough for sums not to overflow. */
     public static long checkPosition(long position) throws Violation {
         if (position >>> 62 != 0) {
             throw new Violation("it named the impossible position " + position + " of a log");
@@ -138,7 +138,10 @@ public final class Frames {
         return (log & 1) != 0;
     }
 
-    /** Returns how far beyond what its application has finished with a log may always be sent, and so at first. */
+    /**
+     * Returns a log's floor: the room that is always granted beyond what the receiving application has consumed. It is
+     * also the log's first grant.
+     */
     public static int floor(int log, int window) {
         return Math.min(window, streamOf(log) == 0 ? 16 * 1024 : 1024);
     }

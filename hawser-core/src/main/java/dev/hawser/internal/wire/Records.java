@@ -43,7 +43,7 @@ public final class Records {
         return size | (long) tag << 32;
     }
 
-    /** It is never 0. */
+    /** Returns the header of an unpadded record. It is never 0, so callers can use 0 for "no header". */
     public static long unpaddedHeader(int size) {
         return size | UNPADDED;
     }

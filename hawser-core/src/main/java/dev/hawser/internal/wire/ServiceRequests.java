@@ -16,7 +16,7 @@ import java.util.List;
  * </pre>
  */
 public final class ServiceRequests {
-    /** The codes are the places in this list. */
+    /** The outcome of a request. Its code on the wire is its index in this list. */
     public enum Verdict {
         DONE,
         UNKNOWN,
@@ -24,7 +24,7 @@ public final class ServiceRequests {
         FORBIDDEN,
         /** The memory could not be touched, as when a mapped file has been truncated. */
         FAULT,
-        /** The lender had no buffer for the data. */
+        /** The target had no buffer for the data. */
         NO_MEMORY
     }
 
@@ -45,7 +45,7 @@ public final class ServiceRequests {
 
     private ServiceRequests() {}
 
-    /** Returns any service message's type, having checked that the fields of those above are there. */
+    /** Returns a service message's type. For a request or a reply, first checks that its fixed fields are all there. */
     public static int type(Message message) throws Violation {
         int type = message.size() == 0 ? 0 : message.getByte(0);
         int least = switch (type) {

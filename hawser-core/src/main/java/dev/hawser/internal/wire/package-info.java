@@ -1,4 +1,7 @@
-/** The bytes on the wire, as the manual's wire protocol page describes them. Stateless, and blind to transports. */
+/**
+ * The bytes on the wire, as {@code docs/wire-protocol.md} describes them. The codecs are stateless, and the same for
+ * every transport.
+ */
 @NullMarked
 package dev.hawser.internal.wire;
 

@@ -126,7 +126,8 @@ final class PipeListenerState extends Owner implements PipeListener, Evictable, 
             PlainPeerPolicy.@Nullable PlainPeer plainPeer,
             Runnable handshakeDone) {
         Runnable connectionEnded = limits.enter(socket.handle().remoteAddress().getAddress());
-        ArrivalState arrival = adopt(new ArrivalState(node, port, local, socket, agreed, plainPeer, handshakeDone, connectionEnded));
+        ArrivalState arrival =
+                adopt(new ArrivalState(node, port, local, socket, agreed, plainPeer, handshakeDone, connectionEnded));
         try {
             socket.passTo(arrival);
         } catch (FabricException e) {

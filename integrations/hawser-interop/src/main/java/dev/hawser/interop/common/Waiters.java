@@ -30,7 +30,11 @@ public final class Waiters<T> {
      * the call can time out.
      */
     public void add(
-            T request, CompletableFuture<?> result, long timeoutNs, Supplier<IOException> timeoutError, Runnable added) {
+            T request,
+            CompletableFuture<?> result,
+            long timeoutNs,
+            Supplier<IOException> timeoutError,
+            Runnable added) {
         long deadlineNs = listener.host().deadlineNs(timeoutNs);
         Waiter<T> waiter = new Waiter<>(request, result);
         boolean running = listener.host().execute(() -> {
