@@ -156,8 +156,8 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         return length <= SLOT_DATA && Credits.hasTwo(credits) && queuePair.canSend() && !hasFailed();
     }
 
-    /** Like {@link #sendData} and {@link #flush} together, for bytes of a pooled buffer. Returns the frame's length. */
-    public int postShort(long lead, long position, long ack, Chunk chunk, int offset, int length) {
+    /** Like {@link #sendData} and {@link #flush} together, for bytes of a pooled buffer.  */
+    public void postShort(long lead, long position, long ack, Chunk chunk, int offset, int length) {
         Chunk to = slots();
         int at = queuePair.nextSlot();
         int envelope = Frames.DATA_HEADER;
@@ -169,7 +169,6 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         }
         chunk.copyShort(offset, to, at + envelope, length);
         queuePair.postSlot(envelope + length);
-        return envelope + length;
     }
 
     @Override

@@ -333,26 +333,19 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private int readWhole(MemorySegment frame, long base, int from, int end) throws Violation {
         Sink to = sink;
         int at = from;
-        int messages = 0;
-        int bytes = 0;
-        try {
-            while (at <= end - Records.HEADER) {
-                long header = base != 0 ? Unchecked.get(base + at) : frame.get(Bytes.LONG, at);
-                int size = (int) header;
-                int next = at + Records.length(size);
-                // An unpadded record's size has its top bit set, so the unsigned comparison stops at those too.
-                if (Integer.compareUnsigned(size, maxMessage) > 0 || next > end) {
-                    break;
-                }
-                to.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
-                messages++;
-                bytes += size;
-                at = next;
+        while (at <= end - Records.HEADER) {
+            long header = base != 0 ? Unchecked.get(base + at) : frame.get(Bytes.LONG, at);
+            int size = (int) header;
+            int next = at + Records.length(size);
+            // An unpadded record's size has its top bit set, so the unsigned comparison stops at those too.
+            if (Integer.compareUnsigned(size, maxMessage) > 0 || next > end) {
+                break;
             }
-            return at;
-        } finally {
-            counters.addReceived(messages, bytes);
+            counters.addReceived(1, size);
+            to.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
+            at = next;
         }
+        return at;
     }
 
     /** Reads a record that is unpadded, runs past its frame, or is invalid. Returns the offset after what it read. */
@@ -365,8 +358,8 @@ final class ReceiveLog implements MemoryBudget.Holder {
         if (size > maxMessage) {
             throw tooLarge(size);
         } else if (Records.lengthOf(header) <= end - at) {
-            sink.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
             counters.addReceived(1, size);
+            sink.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
             return at + Records.lengthOf(header);
         }
         partial.begin(received, header, sink.takesInPlace(Records.tagOf(header)));

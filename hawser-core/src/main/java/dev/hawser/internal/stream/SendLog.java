@@ -499,7 +499,10 @@ final class SendLog {
         try {
             ReceiveLog reverseLog = stream.logOwingAck();
             long lead = Frames.lead(Frames.DATA, reverseLog == null ? 0 : reverseLog.ackFlag(), id, 0);
-            int length = path.postShort(
+            countSent(messages, bytes);
+            frameCounters.addFrameSent(
+                    true, Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + end - position);
+            path.postShort(
                     lead,
                     position,
                     reverseLog == null ? 0 : reverseLog.acknowledge(),
@@ -509,8 +512,7 @@ final class SendLog {
             sent = end;
             highestSent = end;
             assert positionsAreInOrder();
-            frameCounters.addFrameSent(true, length);
-            countSent(messages, bytes);
+
         } catch (Throwable e) {
             context.owner().crash(e);
         }
@@ -564,13 +566,14 @@ final class SendLog {
         ReceiveLog reverseLog = stream.logOwingAck();
         flags |= reverseLog == null ? 0 : reverseLog.ackFlag();
         long ack = reverseLog == null ? 0 : reverseLog.acknowledge();
-        path.sendData(Frames.lead(Frames.DATA, flags, id, 0), position, ack, header, chunk, offset, length);
+        // Count first, so that whoever hears of the arrival also sees the count.
         frameCounters.addFrameSent(path.isRdma(), Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + length);
-        sent = end;
         if (end > highestSent) {
             highestSent = end;
             countSent(segment, end);
         }
+        path.sendData(Frames.lead(Frames.DATA, flags, id, 0), position, ack, header, chunk, offset, length);
+        sent = end;
         assert positionsAreInOrder() && end <= granted;
         boolean plain = end == highestSent && segment.capacity > 0 && !segment.urgent && ackWanted <= ackAsked;
         shortcutUntil =

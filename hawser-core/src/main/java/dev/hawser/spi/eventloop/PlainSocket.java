@@ -121,7 +121,6 @@ public final class PlainSocket {
         Counters opened = new Counters(resources.counters());
         counters = opened;
         opened.addOpening();
-        countReceived(peer.heard().length);
     }
 
     /** Like {@link #openAsConnection}, for a socket that only finds out what the peer speaks. It is not counted. */
@@ -162,9 +161,7 @@ public final class PlainSocket {
      */
     public int read(int offset, int maxBytes) throws HawserException {
         try {
-            int count = socket.handle().read(buffer(), offset, (int) Math.min(maxBytes, buffer().byteSize() - offset));
-            countReceived(Math.max(count, 0));
-            return count;
+            return socket.handle().read(buffer(), offset, (int) Math.min(maxBytes, buffer().byteSize() - offset));
         } catch (FabricException e) {
             throw lost(e);
         }
@@ -269,7 +266,8 @@ public final class PlainSocket {
         interest = wanted;
     }
 
-    private void countReceived(int bytes) {
+    /** Counts bytes that have been given to the user of the socket. */
+    public void countReceived(int bytes) {
         count(Counter.BYTES_RECEIVED, Counter.TCP_BYTES_RECEIVED, bytes);
     }
 

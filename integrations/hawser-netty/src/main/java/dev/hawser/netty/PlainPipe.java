@@ -277,6 +277,7 @@ final class PlainPipe implements Pipe, PlainSocket.Events {
 
     private void deliver(MemorySegment from, int length) {
         unread += length;
+        socket.countReceived(length);
         events.onBytes(from, 0, length);
     }
 
