@@ -111,7 +111,8 @@ public abstract class TransferContract extends VerbsContract {
                             .mapToObj(number -> new Completion(number % End.DEPTH, WorkStatus.SUCCESS, 8))
                             .toList());
             assertThat(sender.completion().workId()).isEqualTo(batch - 1);
-            assertThat(bytes(receiver.memory, first % End.DEPTH * 8L, 8)).isEqualTo(bytes(sender.memory, first * 8L, 8));
+            assertThat(bytes(receiver.memory, first % End.DEPTH * 8L, 8))
+                    .isEqualTo(bytes(sender.memory, first * 8L, 8));
             receiver.pair.stageReceivesAgain(batch);
             receiver.pair.postReceives();
         }
