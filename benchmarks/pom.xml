@@ -41,6 +41,11 @@
       <version>${grpc.version}</version>
     </dependency>
     <dependency>
+      <groupId>io.aeron</groupId>
+      <artifactId>aeron-all</artifactId>
+      <version>1.49.3</version>
+    </dependency>
+    <dependency>
       <groupId>org.openucx</groupId>
       <artifactId>jucx</artifactId>
       <version>1.18.1</version>

@@ -109,10 +109,10 @@ public interface Connection extends Stream, Closeable {
     /**
      * Delivers what was sent, tells the peer, and releases everything. Unread messages are dropped. It waits for as
      * long as the peer keeps taking data, and gives up when there has been no progress for
-     * {@link Option#CLOSE_TIMEOUT}. On a loop thread it only starts the close. A second call does nothing.
+     * {@link Option#CLOSE_TIMEOUT}. On a loop thread it only starts the close. A later call only waits for the first to finish.
      *
      * @throws HawserException if the peer did not confirm everything that was sent; the connection is closed anyway
-     * @throws java.io.InterruptedIOException if interrupted, which aborts the connection
+     * @throws java.io.InterruptedIOException if interrupted, which aborts the connection if this was the first call
      */
     @Override
     void close() throws IOException;

@@ -59,5 +59,9 @@ public enum Counter {
      */
     READER_STALLS,
     /** Times that sending or receiving had to wait because this node was at its {@link Option#MEMORY_LIMIT}. */
-    MEMORY_STALLS
+    MEMORY_STALLS,
+    /** Bytes of data frames, headers included, sent through shared memory. */
+    SHM_BYTES_SENT,
+    /** Bytes of data frames, headers included, received through shared memory. */
+    SHM_BYTES_RECEIVED
 }

@@ -86,6 +86,14 @@ public final class Option<T> {
     public static final Option<TransportMode> TRANSPORT =
             link("transport", Values.choice(TransportMode.class), TransportMode.AUTO);
 
+    /** Whether memory may be shared with a process of another user. Both ends must allow it. */
+    public static final Option<Boolean> SHM_OTHER_USERS = link("shm-other-users", Values.flag(), false);
+
+    /**
+     * A folder that both ends can reach, for processes on one host that have no network namespace in common. Each end gives its own path to it. A socket lies there while a connection is set up. Empty uses no file.
+     */
+    public static final Option<String> SHM_FOLDER = link("shm-folder", Values.text(64), "");
+
     /** How queue pairs are connected. */
     public static final Option<SetupMode> SETUP = link("setup", Values.choice(SetupMode.class), SetupMode.AUTO);
 

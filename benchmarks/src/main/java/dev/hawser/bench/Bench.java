@@ -21,7 +21,13 @@ import picocli.CommandLine.Option;
         })
 public final class Bench implements Callable<Integer> {
     @Option(names = "--case", split = ",", paramLabel = "NAME", description = "What to run. A name may end in *.")
-    List<String> names = Cases.all().stream().map(Case::name).toList();
+    List<String> names = List.of("*");
+
+    @Option(
+            names = "--shm",
+            description =
+                    "Run the cases for shared memory, on this host. It needs two idle cores, and many short repeats.")
+    boolean shm;
 
     @Option(names = "--repeats", paramLabel = "N", description = "Runs of each contender in each case.")
     int repeats = 3;
@@ -93,7 +99,7 @@ public final class Bench implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        List<Case> all = Cases.all();
+        List<Case> all = shm ? LocalCases.all() : Cases.all();
         if (!names.stream().allMatch(name -> all.stream().anyMatch(each -> matches(name, each)))) {
             return wrong("the cases are " + all.stream().map(Case::name).toList());
         }
@@ -135,6 +141,10 @@ public final class Bench implements Callable<Integer> {
         String how = " with " + cpus + (cpus == 1 ? " CPU, " : " CPUs, ") + (spin ? "spinning" : "sleeping");
         List<String> shell =
                 serverShell.isBlank() ? List.of() : List.of(serverShell.strip().split(" +", -1));
+        if (shm) {
+            Site.End loopback = new Site.End("127.0.0.1", "", 0, "lo", List.of());
+            return new Site("Two processes on a host with " + cpus + " CPUs", loopback, loopback, mtu, true);
+        }
         if (!client.isEmpty()) {
             Site.End here = Site.End.find(client, List.of());
             return new Site(

@@ -16,18 +16,18 @@ final class Cases {
     private static final int KIB = 1024;
     private static final int MIB = 1024 * KIB;
 
-    private final Resident hawser = new Resident("Hawser", "hawser", true);
-    private final Resident onTcp = new Resident("Hawser on TCP", "hawser", false);
-    private final Resident engine = new Resident("Hawser's engine", "engine", false);
-    private final Resident jucx = new Resident("JUCX", "jucx", true);
-    private final Resident briefJucx = new Resident("JUCX", "jucx", true);
-    private final Resident netty = new Resident("Netty epoll", "netty", false);
+    private final Resident hawser = new Resident("Hawser", "hawser", Medium.RDMA);
+    private final Resident onTcp = new Resident("Hawser on TCP", "hawser", Medium.TCP);
+    private final Resident engine = new Resident("Hawser's engine", "engine", Medium.TCP);
+    private final Resident jucx = new Resident("JUCX", "jucx", Medium.RDMA);
+    private final Resident briefJucx = new Resident("JUCX", "jucx", Medium.RDMA);
+    private final Resident netty = new Resident("Netty epoll", "netty", Medium.TCP);
 
-    private final Resident underNetty = new Resident("Netty on Hawser", "netty-hawser", true);
-    private final Resident underNettyOnTcp = new Resident("Netty on Hawser on TCP", "netty-hawser", false);
-    private final Resident grpc = new Resident("gRPC on epoll", "grpc", false);
-    private final Resident underGrpc = new Resident("gRPC on Hawser", "grpc-hawser", true);
-    private final Resident underGrpcOnTcp = new Resident("gRPC on Hawser on TCP", "grpc-hawser", false);
+    private final Resident underNetty = new Resident("Netty on Hawser", "netty-hawser", Medium.RDMA);
+    private final Resident underNettyOnTcp = new Resident("Netty on Hawser on TCP", "netty-hawser", Medium.TCP);
+    private final Resident grpc = new Resident("gRPC on epoll", "grpc", Medium.TCP);
+    private final Resident underGrpc = new Resident("gRPC on Hawser", "grpc-hawser", Medium.RDMA);
+    private final Resident underGrpcOnTcp = new Resident("gRPC on Hawser on TCP", "grpc-hawser", Medium.TCP);
 
     private Cases() {}
 

@@ -87,6 +87,13 @@ final class Child implements AutoCloseable {
         return output.toString();
     }
 
+    /** Stops or continues a process on this host. */
+    void setPaused(boolean paused) throws IOException, InterruptedException {
+        try (Child kill = start(List.of("sh", "-c", "kill -" + (paused ? "STOP " : "CONT ") + process.pid()))) {
+            var _ = kill.finish(Duration.ofMinutes(1));
+        }
+    }
+
     String errors() throws IOException {
         return Files.readString(errors);
     }

@@ -28,7 +28,7 @@ record Comparison(String name, String title, String unit, boolean lowerIsBetter,
                 runs.get(next).add(run);
                 System.err.printf(
                         Locale.ROOT,
-                        "%s %d/%d: %s %,.1f %s%n",
+                        "%s %d/%d: %s %,.3f %s%n",
                         chosen.name(),
                         turn + 1,
                         repeats,

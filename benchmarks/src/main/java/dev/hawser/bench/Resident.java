@@ -52,18 +52,19 @@ final class Resident implements AutoCloseable {
     /** A run of which they took more than this counts as further warm-up, a few times at most. */
     private static final double SETTLED = 0.01;
 
+    private static final long SETTLE_NS = 50_000_000;
     private static final int MAX_TRIES = 12;
 
     private final String name;
     private final String library;
-    private final boolean rdma;
+    private final Medium medium;
     private final Set<Test> chosen = new LinkedHashSet<>();
     private final List<Child> ends = new ArrayList<>();
 
-    Resident(String name, String library, boolean rdma) {
+    Resident(String name, String library, Medium medium) {
         this.name = name;
         this.library = library;
-        this.rdma = rdma;
+        this.medium = medium;
     }
 
     Test test(String test, int size, Metric metric) {
@@ -105,6 +106,7 @@ final class Resident implements AutoCloseable {
             quiet = usage(settings).since(before).compileNs() < QUIET * (System.nanoTime() - roundNs) ? quiet + 1 : 0;
         }
         System.err.printf(Locale.ROOT, "%s warmed up for %.0f s%n", name, (System.nanoTime() - startNs) / 1e9);
+        setPaused(true);
     }
 
     @Override
@@ -117,6 +119,12 @@ final class Resident implements AutoCloseable {
         Map<String, Double> extras;
         double heap;
         int tries = 0;
+        setPaused(false);
+        if (medium.isLocal() && test.isTimed()) {
+            // The two processes need a moment to settle on their cores.
+            var _ = ask(test, SETTLE_NS, settings);
+        }
+        long loopbackBytes = site.loopbackBytes();
         do {
             Usage before = usage(settings);
             long startNs = System.nanoTime();
@@ -125,14 +133,18 @@ final class Resident implements AutoCloseable {
             heap = used.loopHeapBytes();
             extras.put("jit_share", used.compileNs() / (System.nanoTime() - startNs));
         } while (test.isTimed() && !mustStayBrief() && figure(extras, "jit_share") > SETTLED && ++tries < MAX_TRIES);
+        setPaused(true);
         long operations = figure(extras, "operations").longValue();
+        if (medium.isLocal() && test.isTimed() && site.loopbackBytes() - loopbackBytes > operations * test.size / 2) {
+            throw new IOException("the data of " + name + " took TCP");
+        }
         double value = test.metric.of(figure(extras, "per_second"), test.size);
         extras.keySet().removeAll(List.of("operations", "per_second"));
         if (library.equals("hawser") && test.isOnLoops()) {
             extras.put("heap_bytes", heap / operations);
         }
         long packets = test.metric.lowerIsBetter() ? operations : site.packetsFor(operations, test.size);
-        return new Contender.Sample(value, rdma ? packets : 0, extras);
+        return new Contender.Sample(value, medium == Medium.RDMA ? packets : 0, extras);
     }
 
     /**
@@ -143,9 +155,23 @@ final class Resident implements AutoCloseable {
         return needsUcx() && chosen.stream().anyMatch(test -> test.test.equals("connect"));
     }
 
+    /** Processes that spin would take the cores from the contender whose turn it is. */
+    private void setPaused(boolean paused) throws IOException, InterruptedException {
+        for (Child end : medium == Medium.LOCAL ? ends : List.<Child>of()) {
+            end.setPaused(paused);
+        }
+    }
+
     private List<String> command(Site site, Site.End end, Settings settings, String... server) {
         List<String> command = new ArrayList<>(List.of("env"));
-        if (needsUcx()) {
+        if (needsUcx() && medium.isLocal()) {
+            command.addAll(List.of(
+                    "LD_LIBRARY_PATH=" + Path.of(settings.ucx(), "lib"),
+                    "UCX_TLS=sm,tcp",
+                    "UCX_NET_DEVICES=lo",
+                    "UCX_LOG_FILE=stderr",
+                    "UCX_ERROR_SIGNALS="));
+        } else if (needsUcx()) {
             command.addAll(List.of(
                     "LD_LIBRARY_PATH=" + Path.of(settings.ucx(), "lib"),
                     "UCX_NET_DEVICES=" + end.device() + ":1," + end.netInterface(),
@@ -165,14 +191,16 @@ final class Resident implements AutoCloseable {
                 "--sun-misc-unsafe-memory-access=allow",
                 "-XX:+UseSerialGC",
                 "-XX:-UseDynamicNumberOfCompilerThreads",
-                "-XX:-UsePerfData"));
+                "-XX:-UsePerfData",
+                "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
+                "-Dbench.touch=" + medium.isLocal()));
         command.addAll(settings.javaOptions());
         command.addAll(List.of(
                 "-cp", System.getProperty("java.class.path"), "dev.hawser.bench.agent.Agent", library, end.address()));
         command.addAll(List.of(server));
         command.addAll(List.of(
-                "transport=" + (rdma ? "auto" : "tcp"),
-                "wait=" + (site.spin() ? "spin" : "sleep"),
+                "transport=" + medium.transport,
+                "wait=" + (medium.spins(site) ? "spin" : "sleep"),
                 "mtu=" + site.mtu(),
                 "max-per-address=16384"));
         // Both ends load the RDMA libraries during the first handshake, perhaps on one CPU.

@@ -57,7 +57,7 @@ record Results(Site site, Settings settings, List<Comparison> cases) {
                         ROW,
                         title,
                         series.name(),
-                        format("%,.1f", spread.median()),
+                        format(spread.median() < 10 ? "%.3f" : "%,.1f", spread.median()),
                         format("%.1f%%", 100 * (spread.max() - spread.min()) / spread.median()),
                         ratio,
                         target)

@@ -85,6 +85,11 @@ record Site(String description, End server, End client, int mtu, boolean spin) {
                 "counters/port_rcv_packets");
     }
 
+    long loopbackBytes() throws IOException {
+        return Long.parseLong(Files.readString(Path.of("/sys/class/net/lo/statistics/tx_bytes"))
+                .strip());
+    }
+
     long rnrErrors() throws IOException {
         return client.counted("hw_counters/rcvd_rnr_err", "hw_counters/send_rnr_err", "hw_counters/rnr_nak_retry_err");
     }

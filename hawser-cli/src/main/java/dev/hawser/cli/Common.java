@@ -55,7 +55,11 @@ final class Common {
     }
 
     private Supplier<List<String>> declareSettings(Syntax syntax) {
-        shorthand(syntax, "transport", "auto|rdma|tcp", "auto falls back to TCP; rdma fails instead. Default: auto.");
+        shorthand(
+                syntax,
+                "transport",
+                "auto|shm|rdma|tcp",
+                "auto falls back to TCP; shm and rdma fail instead. Default: auto.");
         shorthand(
                 syntax, "setup", "auto|direct|cm", "cm connects through RDMA-CM, as iWARP always does. Default: auto.");
         shorthand(syntax, "from", "ADDRESS", "The local IP address to dial from, which selects the device.");

@@ -13,7 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.zip.CRC32C;
 
-/** {@code hawser demo}: this process and a {@link DemoServer} exchange traffic, over RDMA if the host has it. */
+/** {@code hawser demo}: this process and a {@link DemoServer} exchange traffic, over RDMA if the host has it, and otherwise through shared memory. */
 final class Demo implements Command {
     private static final Duration TIMEOUT = Duration.ofSeconds(90);
 

@@ -7,6 +7,7 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Transport;
+import dev.hawser.TransportMode;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.text.Units;
 import java.io.IOException;
@@ -38,7 +39,21 @@ final class Doctor implements Command {
         if (server.get().isPresent()) {
             checkPath(server.get().get(), options, findings, report);
         } else {
-            checkLoopback(Common.options(LocalPort.loopbackSettings(common)), findings, report);
+            Options loopback = Common.options(LocalPort.loopbackSettings(common));
+            if (options.get(Option.TRANSPORT) == TransportMode.AUTO) {
+                checkSharedMemory(loopback, findings);
+            }
+            checkLoopback(loopback, findings, report);
+        }
+    }
+
+    private static void checkSharedMemory(Options options, Findings findings) throws InterruptedException {
+        try (Node node = Node.open(
+                options.toBuilder().set(Option.TRANSPORT, TransportMode.SHM).build())) {
+            node.connect(Addresses.format(node.listen("127.0.0.1:0").address())).close();
+            findings.ok("shm", "processes on this host can share memory");
+        } catch (IOException e) {
+            findings.warn("shm", String.valueOf(e.getMessage()), Remedies.SHM);
         }
     }
 
@@ -86,7 +101,13 @@ final class Doctor implements Command {
                     Addresses.format(connection.localAddress()) + " reaches "
                             + Addresses.format(connection.remoteAddress()));
             findings.ok("handshake", "the server speaks Hawser, and admits this client");
-            conclude("rdma", "connected", connection.transport(), Remedies.RDMA_PATH, findings, report);
+            conclude(
+                    connection.transport().kind() == Transport.Kind.SHM ? "shm" : "rdma",
+                    "connected",
+                    connection.transport(),
+                    Remedies.RDMA_PATH,
+                    findings,
+                    report);
         } catch (IOException e) {
             String why = String.valueOf(e.getMessage());
             if (e instanceof HawserException.RdmaUnavailable) {
@@ -113,11 +134,12 @@ final class Doctor implements Command {
     private static void conclude(
             String topic, String done, Transport transport, List<String> fixes, Findings findings, Report report) {
         report.transport(transport);
-        if (transport.rdma()) {
-            findings.ok(topic, done + " over RDMA");
-        } else {
-            findings.warn(
-                    topic, done + " over TCP: " + transport.fallbackReason().orElse(""), fixes);
+        switch (transport.kind()) {
+            case SHM -> findings.ok(topic, done + " through shared memory");
+            case RDMA -> findings.ok(topic, done + " over RDMA");
+            case TCP ->
+                findings.warn(
+                        topic, done + " over TCP: " + transport.fallbackReason().orElse(""), fixes);
         }
     }
 }

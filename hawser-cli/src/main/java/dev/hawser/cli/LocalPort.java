@@ -2,7 +2,6 @@ package dev.hawser.cli;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.DeviceContext;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.GidEntry;
@@ -37,7 +36,7 @@ final class LocalPort {
 
     /** Returns the options that select the first active port, or none if there is none or the user has chosen. */
     private static List<String> settings(Options options) {
-        if (options.get(Option.TRANSPORT) == TransportMode.TCP
+        if (!options.get(Option.TRANSPORT).allowsRdma()
                 || !options.get(Option.RDMA_ADDRESS).isEmpty()
                 || !options.get(Option.DEVICE).isEmpty()) {
             return List.of();

@@ -34,6 +34,9 @@ final class Remedies {
             "Docker: --network host; Kubernetes: hostNetwork, or a second network on the RDMA interface");
     static final List<String> CM =
             List.of("modprobe rdma_ucm, and install librdmacm; only iWARP, easyRDMA and setup=cm need them");
+    static final List<String> SHM = List.of(
+            "shared memory needs Linux, --enable-native-access, and leave to use Unix sockets and memfd_create",
+            "with the option shm-folder, check that the folder exists and that this user may write in it");
     static final List<String> LOOPBACK = List.of("mend the problems above; --verbose shows each step");
     static final List<String> NAME = List.of("check the spelling and DNS, or give an IP address");
     static final List<String> TCP = List.of(

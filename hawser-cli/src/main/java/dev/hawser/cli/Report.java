@@ -58,9 +58,10 @@ final class Report {
 
     void transport(Transport transport) {
         line("transport", transport.toString());
-        key("transport", transport.rdma() ? "rdma" : "tcp").key("transport_detail", transport.detail());
+        key("transport", transport.kind().toString()).key("transport_detail", transport.detail());
         transport
                 .fallbackReason()
+                .filter(_ -> transport.kind() == Transport.Kind.TCP)
                 .ifPresentOrElse(why -> key("fallback_reason", why), () -> keys.remove("fallback_reason"));
     }
 
@@ -94,6 +95,9 @@ final class Report {
                 .mapToLong(counters)
                 .sum();
         long tcp = counters.applyAsLong(Counter.TCP_BYTES_SENT) + counters.applyAsLong(Counter.TCP_BYTES_RECEIVED);
+        key(
+                "shm_bytes",
+                counters.applyAsLong(Counter.SHM_BYTES_SENT) + counters.applyAsLong(Counter.SHM_BYTES_RECEIVED));
         key("rdma_bytes", rdma).key("tcp_bytes", tcp);
         if (rdma > 0 && tcp > 0) {
             line("carried", Units.size(rdma) + " over RDMA and " + Units.size(tcp) + " over TCP");

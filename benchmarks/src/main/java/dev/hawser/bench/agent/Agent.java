@@ -60,6 +60,9 @@ public final class Agent {
             case "engine" -> new EngineLibrary();
             case "jucx" -> new JucxLibrary(spin);
             case "netty" -> new NettyLibrary(NettyTransport.epoll(spin));
+            case "aeron" -> new AeronLibrary();
+            case "unix-socket" -> new UnixSocketLibrary();
+            case "netty-unix" -> new NettyLibrary(NettyTransport.unix(spin));
             case "netty-hawser" -> new NettyLibrary(NettyTransport.hawser(options));
             case "grpc" -> new GrpcLibrary(NettyTransport.epoll(spin));
             case "grpc-hawser" -> new GrpcLibrary(NettyTransport.hawser(options));

@@ -7,7 +7,7 @@ import java.util.SplittableRandom;
 
 /**
  * The server's side of one connection. A message has a stamp at each end: its number, and below that the flags here.
- * Like the C tools, no contender fills its messages, except for the first of each test, which is checked whole.
+ * Like the C tools, no contender fills its messages, except for the first of each test, which is checked whole. But see {@link #TOUCH}.
  */
 final class Checker {
     /** Send the message back. */
@@ -23,7 +23,30 @@ final class Checker {
     static final int CONFIRMATION = 16;
     static final MemorySegment PATTERN = pattern();
 
+    /**
+     * Set on one host, where a message that nobody touches need not move at all. A sender then has a payload of more than 64 bytes in a buffer of its own, and the receiver reads a word from each of its cache lines.
+     */
+    static final boolean TOUCH = Boolean.getBoolean("bench.touch");
+
+    private static final int CACHE_LINE = 64;
+
+    /** Keeps the compiler from dropping the reads. */
+    @SuppressWarnings("UnusedVariable")
+    private static long sum;
+
     private long expected;
+
+    static boolean touches(int size) {
+        return TOUCH && size > CACHE_LINE;
+    }
+
+    static void touch(MemorySegment message) {
+        long words = 0;
+        for (int at = CACHE_LINE, end = (int) message.byteSize(); at < end; at += CACHE_LINE) {
+            words += message.get(ValueLayout.JAVA_LONG_UNALIGNED, at);
+        }
+        sum = words;
+    }
 
     void check(long first, long last) {
         if (first != last || first >>> FLAG_BITS != expected++) {

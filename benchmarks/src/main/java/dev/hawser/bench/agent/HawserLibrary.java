@@ -8,11 +8,12 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Resource;
-import dev.hawser.TransportMode;
 import dev.hawser.internal.text.Addresses;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -78,11 +79,14 @@ final class HawserLibrary implements Library {
     }
 
     static void checkTransport(Options options, ToLongFunction<Counter> counters) {
-        long astray = options.get(Option.TRANSPORT) == TransportMode.TCP
-                ? counters.applyAsLong(Counter.RDMA_BYTES_SENT)
-                : counters.applyAsLong(Counter.TCP_BYTES_SENT)
-                        + counters.applyAsLong(Counter.TCP_BYTES_RECEIVED)
-                        + counters.applyAsLong(Counter.REMOTE_BYTES_COPIED);
+        long tcp = counters.applyAsLong(Counter.TCP_BYTES_SENT) + counters.applyAsLong(Counter.TCP_BYTES_RECEIVED);
+        long rdma = counters.applyAsLong(Counter.RDMA_BYTES_SENT);
+        long shm = counters.applyAsLong(Counter.SHM_BYTES_SENT);
+        long astray = switch (options.get(Option.TRANSPORT)) {
+            case TCP -> rdma + shm;
+            case SHM -> rdma + tcp;
+            case AUTO, RDMA -> tcp + shm + counters.applyAsLong(Counter.REMOTE_BYTES_COPIED);
+        };
         if (astray > 0) {
             throw new IllegalStateException(astray + " bytes took another way than was to be measured");
         }
@@ -141,7 +145,7 @@ final class HawserLibrary implements Library {
             connection.close();
         }
         return opened.with("close_us", (System.nanoTime() - startNs) / 1e3 / count)
-                .with("heap_and_pinned_mib", bytes / (double) (1 << 20))
+                .with("held_mib", bytes / (double) (1 << 20))
                 .with("round_trip_among_them_ratio", alone / among);
     }
 
@@ -161,14 +165,22 @@ final class HawserLibrary implements Library {
         return new Outcome(Agent.loopWakeUps() - before, 4 * heartbeat.toNanos());
     }
 
-    /** Returns the live heap and the pinned memory, once the pools have given back what is idle. */
-    private long footprint() throws InterruptedException {
+    /** Returns the live heap, the pinned memory and the shared memory of both ends, once the pools have given back what is idle. */
+    private long footprint() throws IOException, InterruptedException {
         Thread.sleep(options.get(Option.IDLE_TRIM).multipliedBy(3));
         long pinned = node.resources().getFirst().flatten().stream()
                 .mapToLong(Resource::pinnedBytes)
                 .sum();
+        long shared = 0;
+        for (String line : Files.readAllLines(Path.of("/proc/self/maps"))) {
+            if (line.contains("memfd:hawser")) {
+                String[] range = line.split("[- ]", 3);
+                shared += Long.parseLong(range[1], 16) - Long.parseLong(range[0], 16);
+            }
+        }
         System.gc();
         return pinned
+                + shared
                 + Runtime.getRuntime().totalMemory()
                 - Runtime.getRuntime().freeMemory();
     }

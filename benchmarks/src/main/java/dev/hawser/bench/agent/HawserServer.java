@@ -37,6 +37,9 @@ final class HawserServer implements MessageHandler {
         }
         long stamp = message.getLong(0);
         checker.check(stamp, message.getLong(message.size() - Long.BYTES));
+        if (Checker.touches(message.size())) {
+            Checker.touch(message.segment());
+        }
         if ((stamp & Checker.ECHO) != 0) {
             connection.send(message);
         } else if ((stamp & Checker.CONFIRM) != 0) {

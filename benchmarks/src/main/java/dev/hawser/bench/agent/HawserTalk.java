@@ -13,6 +13,7 @@ final class HawserTalk implements MessageHandler, WritableHandler {
     final Connection connection;
 
     private final Exchange exchange = new Exchange();
+    private final Payload payload = new Payload();
 
     HawserTalk(Connection connection) {
         this.connection = connection;
@@ -31,7 +32,9 @@ final class HawserTalk implements MessageHandler, WritableHandler {
         int size = exchange.size();
         for (SendBuffer out; exchange.maySend() && (out = connection.tryAcquire(size)) != null; ) {
             long stamp = exchange.next();
-            if ((stamp & Checker.WHOLE) != 0) {
+            if (Checker.touches(size)) {
+                out.put(0, payload.stamped(stamp, size), 0, size);
+            } else if ((stamp & Checker.WHOLE) != 0) {
                 out.put(0, Checker.PATTERN, 0, size);
             }
             out.putLong(0, stamp);
@@ -42,6 +45,9 @@ final class HawserTalk implements MessageHandler, WritableHandler {
 
     @Override
     public void onMessage(Message answer) throws HawserException {
+        if (Checker.touches(answer.size())) {
+            Checker.touch(answer.segment());
+        }
         exchange.onAnswer(answer.getLong(0), answer.getLong(answer.size() - Long.BYTES), answer.size());
         onWritable();
     }

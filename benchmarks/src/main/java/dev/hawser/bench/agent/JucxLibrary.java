@@ -77,6 +77,9 @@ final class JucxLibrary implements Library {
             UcpRequest answer = end.arrived();
             if (answer != null) {
                 int length = (int) answer.getRecvSize();
+                if (Checker.touches(length)) {
+                    Checker.touch(end.message(length));
+                }
                 exchange.onAnswer(end.stampAt(0), end.stampAt(length - Long.BYTES), length);
                 end.release();
             } else if (exchange.maySend() && end.canSend()) {
@@ -129,6 +132,9 @@ final class JucxLibrary implements Library {
         }
         if ((stamp & Checker.WHOLE) != 0) {
             Checker.checkWhole(end.message(size));
+        }
+        if (Checker.touches(size)) {
+            Checker.touch(end.message(size));
         }
         if ((stamp & Checker.ECHO) != 0) {
             end.await(end.echo(to, size));

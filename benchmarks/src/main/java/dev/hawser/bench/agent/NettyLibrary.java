@@ -10,10 +10,12 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.WriteBufferWaterMark;
+import io.netty.channel.unix.DomainSocketAddress;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -38,6 +40,7 @@ final class NettyLibrary implements Library {
 
     @Override
     public int serve(InetAddress local) throws InterruptedException {
+        int name = Library.newName();
         Channel listener = new ServerBootstrap()
                 .group(loop)
                 .channel(transport.serverType())
@@ -48,10 +51,15 @@ final class NettyLibrary implements Library {
                         accepted.pipeline().addLast(new Server());
                     }
                 })
-                .bind(local, 0)
+                .bind(transport.isUnix() ? unixAddress(name) : new InetSocketAddress(local, 0))
                 .sync()
                 .channel();
-        return ((InetSocketAddress) listener.localAddress()).getPort();
+        return transport.isUnix() ? name : ((InetSocketAddress) listener.localAddress()).getPort();
+    }
+
+    /** An abstract address, which leaves no file. */
+    private static SocketAddress unixAddress(int port) {
+        return new DomainSocketAddress("\0hawser-bench-" + port);
     }
 
     @Override
@@ -62,7 +70,9 @@ final class NettyLibrary implements Library {
                 .option(ChannelOption.ALLOCATOR, PooledByteBufAllocator.DEFAULT)
                 .option(ChannelOption.WRITE_BUFFER_WATER_MARK, BATCH)
                 .handler(new Client())
-                .connect(server, new InetSocketAddress(from, 0))
+                .connect(
+                        transport.isUnix() ? unixAddress(server.getPort()) : server,
+                        transport.isUnix() ? null : new InetSocketAddress(from, 0))
                 .sync()
                 .channel();
     }
@@ -104,6 +114,9 @@ final class NettyLibrary implements Library {
                     in.readableBytes() >= Integer.BYTES
                             && in.readableBytes() - Integer.BYTES >= (size = in.getIntLE(in.readerIndex()));
                     in.skipBytes(Integer.BYTES + size)) {
+                if (Checker.touches(size)) {
+                    Checker.touch(MemorySegment.ofBuffer(in.nioBuffer(in.readerIndex() + Integer.BYTES, size)));
+                }
                 onMessage(context.channel(), in, in.readerIndex() + Integer.BYTES, size);
             }
         }

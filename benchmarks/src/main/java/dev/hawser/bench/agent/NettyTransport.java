@@ -11,7 +11,9 @@ import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.SelectStrategy;
 import io.netty.channel.ServerChannel;
+import io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollServerDomainSocketChannel;
 import io.netty.channel.epoll.EpollServerSocketChannel;
 import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.util.ResourceLeakDetector;
@@ -39,6 +41,15 @@ record NettyTransport(
                 EpollServerSocketChannel.class,
                 EpollSocketChannel.class,
                 () -> {});
+    }
+
+    static NettyTransport unix(boolean spin) {
+        return new NettyTransport(
+                epoll(spin).loop(), EpollServerDomainSocketChannel.class, EpollDomainSocketChannel.class, () -> {});
+    }
+
+    boolean isUnix() {
+        return clientType == EpollDomainSocketChannel.class;
     }
 
     static NettyTransport hawser(Options options) {

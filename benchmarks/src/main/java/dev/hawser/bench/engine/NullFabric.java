@@ -4,6 +4,7 @@ import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.LocalIpc;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
 import dev.hawser.internal.fabric.Pollable;
@@ -27,6 +28,11 @@ final class NullFabric implements Fabric {
     private final Fabric linux = LinuxFabric.open();
 
     NullFabric() throws FabricException {}
+
+    @Override
+    public LocalIpc localIpc() throws FabricException {
+        return linux.localIpc();
+    }
 
     @Override
     public Verbs verbs() {

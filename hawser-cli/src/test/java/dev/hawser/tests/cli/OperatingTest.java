@@ -7,8 +7,10 @@ import com.google.gson.JsonObject;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("slow")
 class OperatingTest {
     @Test
     void resourcesListsAServerAndReleaseFreesItsPort() throws Exception {

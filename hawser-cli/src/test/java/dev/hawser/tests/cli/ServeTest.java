@@ -14,11 +14,13 @@ import java.time.Duration;
 import java.util.HexFormat;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** One server on TCP takes every client here, and must end with nothing open. */
+@Tag("slow")
 class ServeTest {
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
     private static final byte[] SINK_OF_64_BYTES = {2, 0, 0, 0, 64, 0, 0, 0};

@@ -2,10 +2,12 @@ package dev.hawser.tests.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+@Tag("slow")
 class UsageTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """

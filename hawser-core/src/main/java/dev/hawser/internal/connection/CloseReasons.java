@@ -22,4 +22,10 @@ public final class CloseReasons {
                 "RDMA with " + peer + " is required by one end, but " + why + "; the transport option auto allows TCP",
                 null);
     }
+
+    /** Returns the text of a refusal for want of shared memory. */
+    public static String noShm(String why) {
+        return "shared memory is required by one end, but " + why
+                + "; the transport option auto allows other transports";
+    }
 }

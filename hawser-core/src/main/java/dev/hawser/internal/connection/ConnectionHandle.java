@@ -164,13 +164,15 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         }
         long timeoutNs = negotiated.options().get(Option.CLOSE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
         try {
-            // The loop enforces the close-timeout. This wait gives up only if the loop is blocked and cannot.
+            // The loop enforces the close-timeout, so this wait gives up only if the loop is blocked. It goes on for as
+            // long as the peer confirms more, and a timeout cancels only that view of the future.
             for (long seen = -1; seen != streams.confirmedBytes(); ) {
                 seen = streams.confirmedBytes();
                 if (Failures.awaitOrCancel(closed(), timeoutNs)) {
                     break;
                 }
             }
+            // This only reads the outcome.
             Failures.await(
                     "close",
                     closed(),
@@ -181,10 +183,13 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
                 throw e;
             }
         } catch (InterruptedException e) {
-            abort();
+            // A later call must not drop what the first is still delivering.
+            if (first) {
+                abort();
+            }
             Thread.currentThread().interrupt();
-            throw (IOException) new InterruptedIOException(
-                            "close was interrupted, so the connection to " + negotiated.peerAddress() + " was aborted")
+            throw (IOException) new InterruptedIOException("close was interrupted, so the connection to "
+                            + negotiated.peerAddress() + (first ? " was aborted" : " may still be closing"))
                     .initCause(e);
         }
     }
@@ -252,7 +257,7 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     private boolean startClose() {
         boolean first = closing.compareAndSet(false, true);
         if (first) {
-            streams.shut(connection.closedHere());
+            streams.shut(connection.closedError());
             connection.loop().execute(connection::closeForApplication);
         }
         return first;

@@ -14,6 +14,7 @@ import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.path.FrameAllocator;
+import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
@@ -71,7 +72,10 @@ public final class ConnectionState extends Owner implements Evictable {
     private volatile ConnectionPhase phase = ConnectionPhase.UPGRADING;
 
     private @Nullable Ending ending;
-    private @Nullable HawserException outcome;
+
+    /** Set at the teardown, unless the connection has ended well. */
+    private @Nullable HawserException failure;
+
     private volatile @Nullable HawserException pendingAbort;
     private volatile boolean lostData;
     private boolean opened;
@@ -177,7 +181,7 @@ public final class ConnectionState extends Owner implements Evictable {
 
     /** Returns why the connection ended, whether cleanly or not. Call it only after the connection has closed. */
     public HawserException endReason() {
-        return outcome != null ? outcome : Objects.requireNonNull(ending).reason();
+        return failure != null ? failure : Objects.requireNonNull(ending).reason();
     }
 
     public Connection handle() {
@@ -210,7 +214,7 @@ public final class ConnectionState extends Owner implements Evictable {
 
     /** Aborts after a delay, or at once if an owner closes the connection sooner. Call it on the loop. */
     public void abortAfter(long delayNs) {
-        pendingAbort = closedHere();
+        pendingAbort = closedError();
         timer(handle::abort).after(delayNs);
     }
 
@@ -243,7 +247,7 @@ public final class ConnectionState extends Owner implements Evictable {
      * close by the peer is not a failure: its application wanted no more messages, and would have dropped them.
      */
     public @Nullable HawserException failureThatLostData() {
-        return lostData && !Objects.requireNonNull(ending).orderly() ? outcome : null;
+        return lostData && !Objects.requireNonNull(ending).orderly() ? failure : null;
     }
 
     /** Ends the connection now, because its owner's close-timeout has expired, and reports any unconfirmed messages. */
@@ -252,7 +256,7 @@ public final class ConnectionState extends Owner implements Evictable {
             timeoutFollowsProgress = false;
             onCloseTimeout(timeoutNs);
         } else {
-            abort(closedHere());
+            abort(closedError());
         }
     }
 
@@ -261,7 +265,7 @@ public final class ConnectionState extends Owner implements Evictable {
         return lostData;
     }
 
-    HawserException closedHere() {
+    HawserException closedError() {
         return new HawserException.Closed("the connection to " + peer + " is closed", null);
     }
 
@@ -298,7 +302,7 @@ public final class ConnectionState extends Owner implements Evictable {
             phase = phase.moveTo(ConnectionPhase.DRAINING);
             paths.closeShortcuts();
             deadline.after(closeTimeoutNs());
-            streams.shut(closedHere());
+            streams.shut(closedError());
             confirmedBytes = streams.confirmedBytes();
             drain();
             flushSoon();
@@ -391,8 +395,8 @@ public final class ConnectionState extends Owner implements Evictable {
                 flushSoon();
             }
             liveness.activeIfBusy();
-            streams.setShortcut(
-                    !more && phase == ConnectionPhase.OPEN && liveness.isTicking() ? paths.soleQueuePair() : null);
+            streams.setSendShortcut(
+                    !more && phase == ConnectionPhase.OPEN && liveness.isTicking() ? paths.solePolledPath() : null);
         } catch (Throwable e) {
             crash(e);
         }
@@ -418,6 +422,11 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     void onClose(PathState via, Control.Close close) throws Violation {
+        // What the peer put in the ring before this frame comes first. That may include the same CLOSE.
+        paths.shm().ifPresent(ShmPath::readWaiting);
+        if (phase == ConnectionPhase.ENDED) {
+            return;
+        }
         if (close.cause() == Control.Cause.DONE
                 && (phase == ConnectionPhase.UPGRADING || (phase.carriesData() && !streams.isWhole()))) {
             throw new Violation("it claimed a clean close in the middle of a "
@@ -427,7 +436,9 @@ public final class ConnectionState extends Owner implements Evictable {
             streams.onReceipt(receipt);
         }
         Ending how = Ending.closedByPeer(peer, close);
-        if (!via.isRdma() && !how.orderly() && transport().rdma()) {
+        if (via.transport() == Transport.Kind.TCP
+                && !how.orderly()
+                && transport().rdma()) {
             // A turn reads sockets first, so frames sent over RDMA before the abort may still be in the completion
             // queue. Defer the end until they have been delivered.
             loop().execute(() -> end(how));
@@ -450,7 +461,7 @@ public final class ConnectionState extends Owner implements Evictable {
                         Control.Cause.ABORTED,
                         "its handshake timed out"));
             case DRAINING -> onCloseTimeout(closeTimeoutNs());
-            case CLOSE_SENT -> end(Ending.closedHere(closedHere()));
+            case CLOSE_SENT -> end(Ending.closedHere(closedError()));
             case OPEN, ENDED -> {}
         }
     }
@@ -479,7 +490,7 @@ public final class ConnectionState extends Owner implements Evictable {
     void end(Ending how) {
         assert loop().inLoop();
         if (phase != ConnectionPhase.ENDED) {
-            ending = phase == ConnectionPhase.CLOSE_SENT ? Ending.closedHere(closedHere()) : how;
+            ending = phase == ConnectionPhase.CLOSE_SENT ? Ending.closedHere(closedError()) : how;
             phase = phase.moveTo(ConnectionPhase.ENDED);
             paths.closeShortcuts();
             teardown.raiseOnLoop();
@@ -488,11 +499,11 @@ public final class ConnectionState extends Owner implements Evictable {
 
     private void tearDown() {
         Ending how = Objects.requireNonNull(ending);
-        outcome = how.reason();
+        failure = how.reason();
         try {
             lostData = !streams.end(how.reason(), how.cleanInput());
             if (how.orderly()) {
-                outcome = lostData
+                failure = lostData
                         ? new HawserException.Closed(
                                 peer + " closed the connection before it had confirmed everything that was sent to it",
                                 null)
@@ -504,6 +515,7 @@ public final class ConnectionState extends Owner implements Evictable {
             }
         } finally {
             tornDown = true;
+            // close() starts the owner's close if nothing has yet. advance() resumes one that waited for settled().
             close();
             advance();
         }
@@ -512,14 +524,14 @@ public final class ConnectionState extends Owner implements Evictable {
     private void report() {
         resources.trimLater();
         counters.addEnd(opened, closingNs());
-        note(opened ? "ended" : "handshake-failed", outcome == null ? "" : String.valueOf(outcome.getMessage()));
+        note(opened ? "ended" : "handshake-failed", failure == null ? "" : String.valueOf(failure.getMessage()));
         ErrorLog.LOG.log(
                 Level.DEBUG,
-                () -> "ended " + detail() + ": " + (outcome == null ? "in good order" : outcome.getMessage()));
+                () -> "ended " + detail() + ": " + (failure == null ? "in good order" : failure.getMessage()));
         if (opened) {
-            Failures.settle(closed, outcome);
+            Failures.settle(closed, failure);
         } else {
-            opening.failed(Objects.requireNonNullElseGet(outcome, this::closedHere));
+            opening.failed(Objects.requireNonNullElseGet(failure, this::closedError));
         }
     }
 }

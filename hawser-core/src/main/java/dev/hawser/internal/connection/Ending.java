@@ -45,6 +45,8 @@ record Ending(
     }
 
     static Ending closedByPeer(String peer, Control.Close close) {
+        // A clean close is answered with ABORTED, because DONE would claim that all this end sent was acknowledged. The
+        // peer is in CLOSE_SENT, where any CLOSE ends it cleanly.
         boolean done = close.cause() == Control.Cause.DONE;
         return new Ending(
                 CloseReasons.failure(peer, close), done, done, done ? Control.Cause.ABORTED : null, "it had closed");

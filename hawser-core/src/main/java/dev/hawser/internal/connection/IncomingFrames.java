@@ -1,6 +1,7 @@
 package dev.hawser.internal.connection;
 
-import dev.hawser.internal.path.Path;
+import dev.hawser.Transport;
+import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
@@ -11,14 +12,14 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** Receives one path's frames, checks that the connection's phase allows each, and dispatches it. */
-final class IncomingFrames implements Path.Events {
+final class IncomingFrames implements ShmPath.Events {
     private final ConnectionState connection;
     private final Streams streams;
     private final PathPolicy policy;
     private final Liveness liveness;
     private final PathState via;
 
-    /** Null for a socket. */
+    /** Null unless the path is a queue pair. */
     private final @Nullable PathConnector connector;
 
     IncomingFrames(
@@ -37,6 +38,12 @@ final class IncomingFrames implements Path.Events {
 
     @Override
     public void onFrame(MemorySegment memory, long at, long lead) throws Violation {
+        // Heartbeats alone must not have the loop make a system call in every turn.
+        if (via.transport() == Transport.Kind.TCP
+                && Frames.type(lead) != Frames.PING
+                && Frames.type(lead) != Frames.PONG) {
+            connection.loop().socketsBusy();
+        }
         if (Frames.type(lead) == Frames.DATA) {
             onData(memory, at, lead);
             return;
@@ -70,15 +77,21 @@ final class IncomingFrames implements Path.Events {
         via.reportDown(cause);
     }
 
-    private void onData(MemorySegment frame, long at, long lead) throws Violation {
+    @Override
+    public boolean admitsData(long lead) throws Violation {
         if (via.onData()) {
             liveness.active();
         }
-        if (admitStreamFrame(lead)) {
-            connection.counters().addFrameReceived(connector != null, Frames.length(lead));
-            if (connection.phase() == ConnectionPhase.OPEN) {
-                via.openShortcut(streams);
-            }
+        boolean admitted = admitStreamFrame(lead);
+        if (admitted && connection.phase() == ConnectionPhase.OPEN) {
+            via.openShortcut();
+        }
+        return admitted;
+    }
+
+    private void onData(MemorySegment frame, long at, long lead) throws Violation {
+        if (admitsData(lead)) {
+            connection.counters().addFrameReceived(via.transport(), Frames.length(lead));
             streams.onData(frame, at, lead);
         }
     }
@@ -107,6 +120,7 @@ final class IncomingFrames implements Path.Events {
                 }
                 connection.onClose(via, close);
             }
+            case Control.AboutShm about -> policy.onControl(about);
             case Control.Ready _ -> policy.onReady(via);
             case Control.Hello _, Control.Proof _ -> throw new Violation("it said hello twice");
         }

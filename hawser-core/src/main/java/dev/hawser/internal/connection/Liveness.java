@@ -2,6 +2,7 @@ package dev.hawser.internal.connection;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Transport;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.owner.Owner;
@@ -12,7 +13,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * Detects dead paths and dead peers, with one timer that fires less often while the connection is idle.
+ * Detects dead paths and dead peers, with one timer that fires less often while the connection is idle. The same tick drives {@link Streams#tick}, which sends the acknowledgements that no other frame has carried.
  *
  * <p>When any path has been quiet, all paths are pinged. A path is dead only if it stays silent while the peer answers
  * on another, so a peer that is merely paused loses no path. The peer is dead when all paths are silent for the
@@ -120,7 +121,7 @@ final class Liveness {
         boolean quiet = false;
         for (PathState pathState : paths.all()) {
             if (pathState.up) {
-                traffic |= pathState.stampData();
+                traffic |= pathState.noteRecentData();
                 heardNs = Math.max(heardNs, pathState.heardNs);
                 oldestPingNs = pathState.pingedNs == PathState.NEVER
                         ? oldestPingNs
@@ -152,6 +153,14 @@ final class Liveness {
         paths.flushSoon();
     }
 
+    private static String name(Transport.Kind transport) {
+        return switch (transport) {
+            case SHM -> "the shared memory";
+            case RDMA -> "the RDMA path";
+            case TCP -> "the TCP socket";
+        };
+    }
+
     private void checkPath(PathState pathState, long peerHeardNs, long now) {
         if (pathState.pingedNs == PathState.NEVER || peerHeardNs <= pathState.pingedNs) {
             return;
@@ -159,8 +168,8 @@ final class Liveness {
         if (pathState.aliveElsewhereNs == PathState.NEVER) {
             pathState.aliveElsewhereNs = now;
         } else if (now - pathState.aliveElsewhereNs >= pathTimeoutNs) {
-            pathState.reportDown((pathState.isRdma() ? "the RDMA path" : "the TCP socket") + " was silent for "
-                    + Units.time(now - pathState.heardNs) + " while the peer answered on another path");
+            pathState.reportDown(name(pathState.transport()) + " was silent for " + Units.time(now - pathState.heardNs)
+                    + " while the peer answered on another path");
         }
     }
 }

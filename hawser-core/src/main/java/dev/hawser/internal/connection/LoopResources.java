@@ -10,6 +10,7 @@ import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.Owner;
+import dev.hawser.internal.path.RingPoller;
 import dev.hawser.internal.path.SocketBuffers;
 import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.report.Counters;
@@ -23,6 +24,7 @@ public final class LoopResources extends Owner {
     private final Pool pool;
     private final PausedHandlers pausedHandlers;
     private final SocketBuffers socketBuffers;
+    private final RingPoller rings;
     private final Devices devices;
     private final Counters counters = new Counters();
     private final LongUnaryOperator renewLease;
@@ -45,6 +47,7 @@ public final class LoopResources extends Owner {
         this.pool = new Pool(loop, options.get(Option.HUGE_PAGES), changed::raise);
         this.pausedHandlers = new PausedHandlers(loop, memory);
         this.socketBuffers = new SocketBuffers(pool);
+        this.rings = new RingPoller(loop);
         this.devices = new Devices(loop, index, options, pool, budget, changed::raise);
         this.renewLease = renewLease;
     }
@@ -80,6 +83,10 @@ public final class LoopResources extends Owner {
     /** Schedules a trim, because a connection has let go of pooled memory. Any thread may call it. */
     public void trimLater() {
         changed.raise();
+    }
+
+    RingPoller rings() {
+        return rings;
     }
 
     PausedHandlers pausedHandlers() {

@@ -8,8 +8,10 @@ import dev.hawser.internal.wire.Control;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Predicate;
 
 /**
  * What the two hellos agreed. Both ends derive the same results from them.
@@ -46,12 +48,21 @@ public record Negotiated(
 
     /** Returns the reason if RDMA is not to be tried at all. */
     public Optional<String> rdmaRuledOut() {
-        if (own.mode() == TransportMode.TCP) {
-            return Optional.of("the " + role() + "'s transport option is tcp");
-        }
-        return peer.mode() == TransportMode.TCP
-                ? Optional.of("the " + peerRole() + "'s transport option is tcp")
-                : Optional.empty();
+        return ruledOutUnless(TransportMode::allowsRdma);
+    }
+
+    public boolean shmRequired() {
+        return own.mode() == TransportMode.SHM || peer.mode() == TransportMode.SHM;
+    }
+
+    /** Returns the reason if shared memory is not to be tried at all. */
+    public Optional<String> shmRuledOut() {
+        return ruledOutUnless(mode -> mode == TransportMode.AUTO || mode == TransportMode.SHM);
+    }
+
+    /** Returns whether the socket's addresses are those of one host, as this end sees them. */
+    boolean isLocal() {
+        return remote.getAddress().isLoopbackAddress() || remote.getAddress().equals(local.getAddress());
     }
 
     /** Returns whether the connection may fail over. If RDMA is required, that takes a second rail. */
@@ -95,5 +106,16 @@ public record Negotiated(
 
     String addresses() {
         return Addresses.format(local) + " to " + peerAddress();
+    }
+
+    private Optional<String> ruledOutUnless(Predicate<TransportMode> allows) {
+        if (!allows.test(own.mode())) {
+            return Optional.of(blame(role(), own.mode()));
+        }
+        return allows.test(peer.mode()) ? Optional.empty() : Optional.of(blame(peerRole(), peer.mode()));
+    }
+
+    private static String blame(String role, TransportMode mode) {
+        return "the " + role + "'s transport option is " + mode.name().toLowerCase(Locale.ROOT);
     }
 }

@@ -243,7 +243,11 @@ final class PathConnector {
     private Endpoint open(LocalPort port) throws FabricException {
         PathState created = paths.newPath((_, cause) -> onPathDown(cause));
         RdmaPath opened = connection.adopt(new RdmaPath(
-                port, negotiated.options(), (int) resources.random(), policy.incomingFrames(created, this)));
+                port,
+                negotiated.options(),
+                (int) resources.random(),
+                policy.incomingFrames(created, this),
+                connection.streams()));
         paths.add(created, opened);
         pathState = created;
         path = opened;
@@ -506,7 +510,9 @@ final class PathConnector {
     private boolean acceptsNewPaths() {
         return isUpgrading()
                 ? negotiated.rdmaRuledOut().isEmpty()
-                : negotiated.failover() && connection.phase().carriesData();
+                : negotiated.failover()
+                        && connection.phase().carriesData()
+                        && paths.shm().isEmpty();
     }
 
     private long upgradeTimeoutNs() {

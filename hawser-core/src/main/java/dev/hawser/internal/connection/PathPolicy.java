@@ -7,6 +7,7 @@ import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.owner.HandleOwner;
+import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.remote.ConnectionServices;
 import dev.hawser.internal.report.Counters;
@@ -21,8 +22,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which paths a connection has, and reacts when they come and go: the upgrade to RDMA or the fallback to TCP at
- * the start, failover later, and the replacement of a lost TCP socket.
+ * Decides which paths a connection has, and reacts when they come and go: the choice of shared memory, RDMA or TCP at the start, failover later, and the replacement of a lost TCP socket.
  */
 final class PathPolicy {
     private final ConnectionState connection;
@@ -35,6 +35,12 @@ final class PathPolicy {
     private final Map<PathConnector, String> upgradeFailures = new LinkedHashMap<>();
     private Runnable onSocketLost = () -> {};
     private volatile Transport transport;
+    /** Set while shared memory is being tried. */
+    private @Nullable ShmConnector shm;
+
+    /** Why a connection that might have shared memory does not, as an addition to its transport's description. */
+    private String withoutShm = "";
+
     private int lastResumeAttempt;
     private boolean hadRdma;
 
@@ -45,7 +51,8 @@ final class PathPolicy {
         this.paths = paths;
         this.liveness = liveness;
         this.counters = connection.counters();
-        this.transport = new Transport(false, negotiated.addresses(), Optional.of("the handshake is not over"));
+        this.transport =
+                new Transport(Transport.Kind.TCP, negotiated.addresses(), Optional.of("the handshake is not over"));
         for (int index = 0; index < negotiated.railCount(); index++) {
             rails.add(new PathConnector(connection, this, index, resources, paths));
         }
@@ -70,6 +77,59 @@ final class PathPolicy {
 
     void start(HandleOwner<StreamSocket> socket) throws FabricException {
         addSocket(socket, negotiated);
+        if (negotiated.shmRuledOut().isEmpty()) {
+            shm = connection.adopt(new ShmConnector(connection, this, resources, paths));
+            shm.start();
+        } else if (negotiated.shmRequired()) {
+            onShmDown(negotiated.shmRuledOut().get());
+        } else {
+            tryRdma();
+        }
+    }
+
+    void onControl(Control.AboutShm control) throws Violation {
+        if (shm != null) {
+            shm.onControl(control);
+        } else if (!(control instanceof Control.ShmDown) || withoutShm.isEmpty()) {
+            // Only the two ends' SHM_DOWNs can cross.
+            throw new Violation("it sent " + control.getClass().getSimpleName() + " out of turn");
+        }
+    }
+
+    void onShmUp(ShmPath path) {
+        shm = null;
+        connection.streams().writeInto(path.slabs());
+        publishTransport("both ends are on one host, and share memory");
+        connection.note("shm-up", "");
+        connection.open();
+    }
+
+    /** Goes on to the other transports. {@code reason} is empty if there was no cause to try shared memory. */
+    void onShmDown(String reason) {
+        shm = null;
+        if (negotiated.shmRequired()) {
+            String why = CloseReasons.noShm(reason.isEmpty() ? "the client did not try it" : reason);
+            connection.end(Ending.failure(
+                    new HawserException.Refused(
+                            "the connection to " + negotiated.peerAddress() + " failed: " + why, null),
+                    Control.Cause.REFUSED,
+                    why));
+            return;
+        }
+        if (!reason.isEmpty()) {
+            withoutShm = "; no shared memory, because " + reason;
+            connection.note("no-shm", reason);
+        }
+        tryRdma();
+    }
+
+    /** Shared memory has nothing to fail over to: when it ends, the peer has gone. */
+    void onShmLost(String cause) {
+        paths.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
+        connection.lose(cause);
+    }
+
+    private void tryRdma() {
         Optional<String> ruledOut = negotiated.rdmaRuledOut();
         if (ruledOut.isPresent() && negotiated.own().link().isEmpty()) {
             fallBack(ruledOut.get());
@@ -127,7 +187,12 @@ final class PathPolicy {
         if (control.rail() >= rails.size()) {
             throw new Violation("it used rail " + control.rail() + ", but " + rails.size() + " were agreed");
         }
-        rails.get(control.rail()).onControl(via, control);
+        if (shm != null) {
+            shm.onRdmaFrame();
+        }
+        if (connection.phase() != ConnectionPhase.ENDED) {
+            rails.get(control.rail()).onControl(via, control);
+        }
     }
 
     /**
@@ -135,7 +200,7 @@ final class PathPolicy {
      * hellos because of the tie-break, so each opens the connection only once the other has sent READY.
      */
     void onReady(PathState via) throws Violation {
-        if (!isUpgrading() || negotiated.rdmaRuledOut().isEmpty()) {
+        if (!isUpgrading() || negotiated.rdmaRuledOut().isEmpty() || negotiated.shmRequired()) {
             throw new Violation("it sent Ready out of turn");
         }
         if (!negotiated.client()) {
@@ -184,7 +249,7 @@ final class PathPolicy {
         }
     }
 
-    /** Returns the handler for a new path's frames. {@code connector} is null for a socket. */
+    /** Returns the handler for a new path's frames. {@code connector} is null unless it is a queue pair. */
     IncomingFrames incomingFrames(PathState via, @Nullable PathConnector connector) {
         return new IncomingFrames(connection, this, liveness, via, connector);
     }
@@ -200,7 +265,11 @@ final class PathPolicy {
     }
 
     private void socketGone(String cause) {
-        if (connection.phase() == ConnectionPhase.CLOSE_SENT && !paths.up().isEmpty()) {
+        if (paths.shm().isPresent()) {
+            // The Unix socket tells whether the peer has gone.
+            connection.flushSoon();
+        } else if (connection.phase() == ConnectionPhase.CLOSE_SENT
+                && !paths.up().isEmpty()) {
             connection.shortenCloseWait();
         } else if (!connection.phase().carriesData()) {
             connection.lose(cause);
@@ -253,8 +322,9 @@ final class PathPolicy {
     /** Moves on from a path that was in use, or ends the connection if it cannot. Returns whether it survives. */
     private boolean failOver(String cause) {
         List<PathState> left = paths.carryingData();
-        boolean usable =
-                !left.isEmpty() && negotiated.failover() && (left.getFirst().isRdma() || !negotiated.rdmaRequired());
+        boolean usable = !left.isEmpty()
+                && negotiated.failover()
+                && (left.getFirst().transport() == Transport.Kind.RDMA || !negotiated.rdmaRequired());
         if (left.isEmpty() || (!usable && connection.phase().carriesData())) {
             // The peer may have sent a CLOSE with the reason on the socket before its queue pair went away.
             paths.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
@@ -271,9 +341,11 @@ final class PathPolicy {
 
     private void publishTransport(String fallbackReason) {
         List<PathState> carrying = paths.carryingData();
-        boolean rdma = carrying.getFirst().isRdma();
+        Transport.Kind kind = carrying.getFirst().transport();
         String detail =
                 carrying.stream().map(pathState -> pathState.path().describe()).collect(Collectors.joining(" and "));
-        transport = new Transport(rdma, detail, rdma ? Optional.empty() : Optional.of(fallbackReason));
+        transport = kind == Transport.Kind.RDMA
+                ? new Transport(kind, detail + withoutShm, Optional.empty())
+                : new Transport(kind, detail, Optional.of(fallbackReason + withoutShm));
     }
 }

@@ -1,9 +1,9 @@
 package dev.hawser.internal.connection;
 
+import dev.hawser.Transport;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.path.Path;
-import dev.hawser.internal.path.RdmaPath;
-import dev.hawser.internal.stream.Streams;
+import dev.hawser.internal.path.PolledPath;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Frames;
@@ -59,8 +59,8 @@ final class PathState {
         path = created;
     }
 
-    boolean isRdma() {
-        return path().isRdma();
+    Transport.Kind transport() {
+        return path().transport();
     }
 
     void send(Control control) {
@@ -73,7 +73,7 @@ final class PathState {
     }
 
     void ping() {
-        var _ = stampData();
+        var _ = noteRecentData();
         pingToken++;
         pingDue = true;
         pingedNs = pingedNs == NEVER ? loop.nowNs() : pingedNs;
@@ -108,7 +108,7 @@ final class PathState {
      * Returns whether data has arrived since the last call. If so, records that the peer was heard now, and turns off
      * the receive shortcut so that the next DATA frame is noticed.
      */
-    boolean stampData() {
+    boolean noteRecentData() {
         boolean arrived = dataArrived;
         if (arrived) {
             closeShortcut();
@@ -119,18 +119,18 @@ final class PathState {
     }
 
     /**
-     * Lets an RDMA path pass DATA frames straight to {@code streams}. Call it after a DATA frame has passed the phase
+     * Lets a polled path pass DATA frames straight to their logs. Call it after a DATA frame has passed the phase
      * check: until the next liveness tick, further frames need neither that check nor {@link #onData}.
      */
-    void openShortcut(Streams streams) {
-        if (dataArrived && path instanceof RdmaPath rdma) {
-            rdma.setShortcut(streams);
+    void openShortcut() {
+        if (dataArrived && path instanceof PolledPath polled) {
+            polled.setReceiveShortcut(true);
         }
     }
 
     void closeShortcut() {
-        if (path instanceof RdmaPath rdma) {
-            rdma.setShortcut(null);
+        if (path instanceof PolledPath polled) {
+            polled.setReceiveShortcut(false);
         }
     }
 

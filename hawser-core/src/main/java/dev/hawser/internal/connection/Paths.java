@@ -1,18 +1,21 @@
 package dev.hawser.internal.connection;
 
+import dev.hawser.Transport;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.path.Path;
-import dev.hawser.internal.path.RdmaPath;
+import dev.hawser.internal.path.PolledPath;
+import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.wire.Control;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** A connection's paths, and the choice of path for each frame. Data uses RDMA while an RDMA path is up, else TCP. */
+/** A connection's paths, and the choice of path for each frame. Data takes the paths of the best transport that is up. */
 final class Paths {
     private final Loop loop;
     private final Streams streams;
@@ -23,8 +26,8 @@ final class Paths {
     /** The paths that carry data, recomputed whenever a path comes or goes. */
     private Path[] route = {};
 
-    /** Every RDMA path, up or not. These post their sends only when they are flushed. */
-    private RdmaPath[] rdmaPaths = {};
+    /** The paths that need flushing, up or not. */
+    private PolledPath[] polled = {};
 
     private boolean controlDue;
 
@@ -63,16 +66,19 @@ final class Paths {
 
     /** Recomputes which paths carry data. Call it when a path has come up. */
     void changed() {
-        boolean rdma = Arrays.stream(all).anyMatch(pathState -> pathState.up && pathState.isRdma());
+        Transport.Kind best = up().stream()
+                .map(PathState::transport)
+                .min(Comparator.naturalOrder())
+                .orElse(Transport.Kind.TCP);
         data = Arrays.stream(all)
-                .filter(pathState -> pathState.up && pathState.isRdma() == rdma)
+                .filter(pathState -> pathState.up && pathState.transport() == best)
                 .toArray(PathState[]::new);
-        streams.setShortcut(null);
+        streams.setSendShortcut(null);
         route = Arrays.stream(data).map(PathState::path).toArray(Path[]::new);
-        rdmaPaths = Arrays.stream(all)
-                .filter(PathState::isRdma)
-                .map(pathState -> (RdmaPath) pathState.path())
-                .toArray(RdmaPath[]::new);
+        polled = Arrays.stream(all)
+                .map(PathState::path)
+                .filter(PolledPath.class::isInstance)
+                .toArray(PolledPath[]::new);
     }
 
     /** Returns every path, up or not. The caller must not change the array. */
@@ -89,11 +95,17 @@ final class Paths {
     }
 
     boolean carriesData(PathState pathState) {
-        return pathState.up && data.length > 0 && data[0].isRdma() == pathState.isRdma();
+        return pathState.up && data.length > 0 && data[0].transport() == pathState.transport();
     }
 
     Optional<PathState> tcp() {
-        return Arrays.stream(all).filter(pathState -> !pathState.isRdma()).findFirst();
+        return Arrays.stream(all)
+                .filter(pathState -> pathState.transport() == Transport.Kind.TCP)
+                .findFirst();
+    }
+
+    Optional<ShmPath> shm() {
+        return route.length == 1 && route[0] instanceof ShmPath path ? Optional.of(path) : Optional.empty();
     }
 
     /** Sends a control frame over TCP, or over any path that is up while there is no socket. */
@@ -101,14 +113,14 @@ final class Paths {
         tcp().or(() -> up().stream().findFirst()).ifPresent(pathState -> pathState.send(control));
     }
 
-    /** Returns the path for data, if that is one queue pair and no control frame is waiting. */
+    /** Returns the path for data, if that is one polled path and no control frame is waiting. */
     @Nullable
-    RdmaPath soleQueuePair() {
-        return !controlDue && route.length == 1 && route[0] instanceof RdmaPath path ? path : null;
+    PolledPath solePolledPath() {
+        return !controlDue && route.length == 1 && route[0] instanceof PolledPath path ? path : null;
     }
 
     void closeShortcuts() {
-        streams.setShortcut(null);
+        streams.setSendShortcut(null);
         for (PathState pathState : all) {
             pathState.closeShortcut();
         }
@@ -129,7 +141,7 @@ final class Paths {
             sendControl();
         }
         boolean more = withStreams && streams.send(route);
-        for (RdmaPath path : rdmaPaths) {
+        for (PolledPath path : polled) {
             path.flush();
         }
         return more;

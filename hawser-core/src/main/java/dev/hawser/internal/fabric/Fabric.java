@@ -90,6 +90,9 @@ public interface Fabric {
      */
     ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException;
 
+    /** Returns the means to share memory with other processes. The exception says why this host has none. */
+    LocalIpc localIpc() throws FabricException;
+
     /** Loads the RDMA library on first use. The exception says why this host has none. */
     Verbs verbs() throws FabricException;
 }

@@ -100,7 +100,7 @@ public final class ClientHandshake extends Handshake {
     }
 
     /** Returns whether the server may have seen the hello. */
-    public boolean hasSpoken() {
+    public boolean mayHaveSentHello() {
         return connected && isOpen();
     }
 

@@ -119,6 +119,8 @@ final class ServerHandshake extends Handshake {
             reject("the link was deleted during the handshake");
         } else if (agreed.rdmaRequired() && ruledOut.isPresent()) {
             refuse(Control.Cause.RDMA_UNAVAILABLE, ruledOut.get(), CloseReasons.noRdma(peer, ruledOut.get()));
+        } else if (agreed.shmRequired() && agreed.shmRuledOut().isPresent()) {
+            reject(CloseReasons.noShm(agreed.shmRuledOut().get()));
         } else {
             handler = requested;
             Optional<String> refusal = requested.refusal(agreed);

@@ -55,7 +55,7 @@ public final class Loop {
     private static final int TASKS_PER_TURN = 256;
     private static final int TIMERS_PER_TURN = 256;
 
-    /** While RDMA keeps the loop busy and the sockets are quiet, the poller's system call is made only this often. */
+    /** While RDMA or shared memory keeps the loop busy and the sockets are quiet, the poller's system call is made only this often. */
     private static final long QUIET_POLLER_NS = 250_000;
 
     /**
@@ -85,6 +85,7 @@ public final class Loop {
     private final Timer recovery = new Timer(this, this::recover);
     private @Nullable Supervisor supervisor;
     private @Nullable Source source;
+    private @Nullable Source rings;
 
     /**
      * The handler that is running, or that ran last. It is kept after the handler returns, so that most frames need not
@@ -179,8 +180,14 @@ public final class Loop {
         }
     }
 
+    /** Sets what polls the RDMA devices. */
     public void setSource(@Nullable Source source) {
         this.source = source;
+    }
+
+    /** Sets what polls the rings in shared memory, or null while all of them are armed. */
+    public void setRings(@Nullable Source rings) {
+        this.rings = rings;
     }
 
     public @Nullable PausableHandler throttle() {
@@ -304,7 +311,7 @@ public final class Loop {
 
     /** Reads the clock, and polls the poller if a poll is due. */
     private int readClockAndPoll() {
-        boolean pollsAlways = source == null || nowNs < socketsHotUntilNs;
+        boolean pollsAlways = !hasSource() || nowNs < socketsHotUntilNs;
         if (pollsAlways || tick() >= nextPollNs) {
             stepsUntilClock = 0;
             return pollHandles(0);
@@ -355,7 +362,7 @@ public final class Loop {
     }
 
     boolean hasSource() {
-        return source != null;
+        return source != null || rings != null;
     }
 
     DeadlineHeap<Timer> timers() {
@@ -379,7 +386,7 @@ public final class Loop {
         }
         // A notification is one-shot, and covers only what completes after arming: so poll, arm, and poll again.
         try {
-            if (source != null && source.arm() && pollSource() > 0) {
+            if ((source != null && source.arm() && pollSources() > 0) || (rings != null && rings.arm())) {
                 return false;
             }
         } catch (Throwable e) {
@@ -432,9 +439,10 @@ public final class Loop {
         Objects.requireNonNull(supervisor).resumeAfterShortage();
     }
 
-    private int pollSource() {
+    /** Each source has a call site of its own, so that the JIT compiler can inline both. */
+    private int pollSources() {
         try {
-            return source == null ? 0 : source.poll();
+            return (rings == null ? 0 : rings.poll()) + (source == null ? 0 : source.poll());
         } catch (Throwable e) {
             uncaught(e);
             return 1;
@@ -444,7 +452,7 @@ public final class Loop {
     /** Input comes before timers, so that a process that was paused hears its peers before it gives up on them. */
     private int work() {
         turns++;
-        int done = pollSource();
+        int done = pollSources();
         if (mayHavePending) {
             done += runPending();
         }

@@ -58,6 +58,11 @@ public class Signal {
         Objects.requireNonNull(action).run();
     }
 
+    /** On the loop: returns whether it has been raised there and has yet to run. */
+    public final boolean isRaisedOnLoop() {
+        return raisedLocally;
+    }
+
     /** Like {@link #raise}, for a caller that knows it is on the loop. */
     public final void raiseOnLoop() {
         if (!raisedLocally) {

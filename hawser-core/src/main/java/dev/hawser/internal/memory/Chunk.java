@@ -122,6 +122,11 @@ public final class Chunk {
         return capacity;
     }
 
+    /** Returns where the chunk begins in its slab or region. */
+    public long homeOffset() {
+        return homeOffset;
+    }
+
     public Source home() {
         return home;
     }

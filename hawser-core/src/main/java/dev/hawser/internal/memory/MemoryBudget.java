@@ -68,7 +68,7 @@ public final class MemoryBudget {
      */
     public interface Holder {
         /** The account's turn at the reserve has come, so the holder should ask again. */
-        void onTurn();
+        void onReserveTurn();
 
         /** The account has held a reserve without progress while others waited, so its connection must end. */
         void onStalled();
@@ -121,6 +121,7 @@ public final class MemoryBudget {
     private final ReferenceQueue<Object> unreachable = new ReferenceQueue<>();
     private long used;
     private long usedByReplies;
+    private long shared;
 
     /** For each loop, the account that waits in line on behalf of the loop's paused handlers. */
     private final Set<Account> handlerTurns = new LinkedHashSet<>();
@@ -170,6 +171,24 @@ public final class MemoryBudget {
         Account account = open(Purpose.SENDING_MESSAGES, holder);
         handlerTurns.add(account);
         return account;
+    }
+
+    /**
+     * Takes memory for a slab that is shared with a peer, and returns false if there is no room. Such slabs only save copies, and a peer decides how long its own stay. So together they get at most a quarter of the budget.
+     */
+    public synchronized boolean takeShared(long bytes) {
+        boolean fits = shared + bytes <= limit / 4 && bytes <= room(limit / 8 * Use.RECEIVING.eighths, bytes);
+        if (fits) {
+            shared += bytes;
+            used += bytes;
+        }
+        return fits;
+    }
+
+    public synchronized void giveShared(long bytes) {
+        shared -= bytes;
+        used -= bytes;
+        changed();
     }
 
     public long limit() {
@@ -250,7 +269,7 @@ public final class MemoryBudget {
     private static void notifyTurn(Account account) {
         if (account.waiting && !account.notified && account.holder != null) {
             account.notified = true;
-            account.holder.onTurn();
+            account.holder.onReserveTurn();
         }
     }
 

@@ -17,6 +17,11 @@ public final class Pool extends Owner {
         void prepare(Slab slab) throws FabricException;
     }
 
+    /** Supplies the memory of new slabs, on any thread. */
+    public interface Allocator {
+        Memory allocate(long bytes) throws FabricException;
+    }
+
     private static final int HEADROOM = 256;
     private static final int PAGE = 4096;
     private static final int SIZES = 19;
@@ -31,6 +36,7 @@ public final class Pool extends Owner {
     private final FreeList[] freeLists = new FreeList[SIZES];
     private final AtomicLong allocated = new AtomicLong();
     private final boolean huge;
+    private final Allocator allocator;
     private final Runnable onGrowth;
     private volatile int numaNode = -1;
 
@@ -38,6 +44,18 @@ public final class Pool extends Owner {
     public Pool(Loop loop, boolean hugePages, Runnable onGrowth) {
         super(loop, "pool");
         this.huge = hugePages;
+        this.allocator = bytes -> hugePages
+                ? loop.fabric().allocateHuge(bytes, numaNode)
+                : loop.fabric().allocate(bytes);
+        this.onGrowth = onGrowth;
+        Arrays.setAll(freeLists, _ -> new FreeList());
+    }
+
+    /** Creates a pool whose memory comes from {@code allocator}. {@code kind} is its name in the ledger. */
+    public Pool(Loop loop, String kind, Allocator allocator, Runnable onGrowth) {
+        super(loop, kind);
+        this.huge = false;
+        this.allocator = allocator;
         this.onGrowth = onGrowth;
         Arrays.setAll(freeLists, _ -> new FreeList());
     }
@@ -111,9 +129,7 @@ public final class Pool extends Owner {
 
     private Slab newSlab(FreeList freeList, int sizeClass, Preparer preparer) throws FabricException {
         long bytes = slabBytes(capacity(sizeClass));
-        Memory memory = huge
-                ? loop().fabric().allocateHuge(bytes, numaNode)
-                : loop().fabric().allocate(bytes);
+        Memory memory = allocator.allocate(bytes);
         Slab slab;
         try {
             slab = new Slab(

@@ -59,6 +59,10 @@ public final class Slab extends Owner implements Chunk.Source {
         return null;
     }
 
+    public Memory memory() {
+        return memory;
+    }
+
     MemorySegment segment() {
         return memory.segment();
     }

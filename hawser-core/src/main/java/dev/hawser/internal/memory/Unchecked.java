@@ -2,10 +2,12 @@ package dev.hawser.internal.memory;
 
 import dev.hawser.internal.wire.Bytes;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.VarHandle;
 
 /**
  * Reads and writes at native addresses with no check, which takes 2 instructions where a segment takes 17. Use it only
- * on a {@link Chunk} that cannot be freed meanwhile, within bounds that the caller has checked.
+ * on memory that cannot be freed meanwhile, within bounds that the caller has checked.
  */
 public final class Unchecked {
     @SuppressWarnings("restricted")
@@ -17,6 +19,8 @@ public final class Unchecked {
      */
     private static final long ADDRESS_BITS = (1L << 60) - 1;
 
+    private static final VarHandle ORDERED = ValueLayout.JAVA_LONG.varHandle();
+
     private Unchecked() {}
 
     public static long get(long address) {
@@ -25,6 +29,15 @@ public final class Unchecked {
 
     public static void set(long address, long value) {
         ALL.set(Bytes.LONG, address & ADDRESS_BITS, value);
+    }
+
+    /** Reads an aligned word that another process writes. Later reads see all that it wrote before that word. */
+    public static long getAcquire(long address) {
+        return (long) ORDERED.getAcquire(ALL, address & ADDRESS_BITS & -Long.BYTES);
+    }
+
+    public static void setRelease(long address, long value) {
+        ORDERED.setRelease(ALL, address & ADDRESS_BITS & -Long.BYTES, value);
     }
 
     /** Only the destination is unchecked. The source segment is checked as usual. */

@@ -5,7 +5,6 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.PolledNode;
-import dev.hawser.TransportMode;
 import dev.hawser.WaitMode;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
@@ -68,7 +67,7 @@ public final class Nodes {
         }
         try {
             Fabric fabric = LinuxFabric.open();
-            if (options.get(Option.TRANSPORT) != TransportMode.TCP) {
+            if (options.get(Option.TRANSPORT).allowsRdma()) {
                 preloadVerbs(fabric);
             }
             return fabric;

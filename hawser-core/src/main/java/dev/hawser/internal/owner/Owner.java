@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("SynchronizeOnNonFinalField") // The tree is set once, at adoption, before the owner is shared.
 public abstract class Owner {
-    private enum Phase {
+    private enum Stage {
         OPEN,
         STOPPING,
         CLOSING_CHILDREN,
@@ -35,7 +35,7 @@ public abstract class Owner {
     private final String kind;
     private final long createdNs;
     private volatile Loop loop;
-    private volatile Phase phase = Phase.OPEN;
+    private volatile Stage stage = Stage.OPEN;
     private @Nullable List<Timer> timers;
     private @Nullable Throwable unhandled;
     private boolean inStop;
@@ -101,7 +101,7 @@ public abstract class Owner {
     }
 
     protected String state() {
-        return phase == Phase.OPEN ? "open" : "closing";
+        return stage == Stage.OPEN ? "open" : "closing";
     }
 
     protected long pinnedBytes() {
@@ -139,11 +139,11 @@ public abstract class Owner {
     }
 
     public final boolean isOpen() {
-        return phase == Phase.OPEN;
+        return stage == Stage.OPEN;
     }
 
     public final boolean isClosed() {
-        return phase == Phase.CLOSED;
+        return stage == Stage.CLOSED;
     }
 
     /** Makes this the root of a new tree. */
@@ -211,7 +211,7 @@ public abstract class Owner {
             if (!isOpen() || parent == null || !parent.isOpen() || parent.sealed()) {
                 return false;
             }
-            phase = Phase.CLOSED;
+            stage = Stage.CLOSED;
             parent.unlink(this);
             return true;
         }
@@ -244,8 +244,8 @@ public abstract class Owner {
     public final void close() {
         if (!loop.inLoop()) {
             loop.execute(this::close);
-        } else if (phase == Phase.OPEN) {
-            setPhase(Phase.STOPPING);
+        } else if (stage == Stage.OPEN) {
+            setStage(Stage.STOPPING);
             closingSinceNs = loop.fabric().nanoTime();
             note("closing", "");
             inStop = true;
@@ -257,7 +257,7 @@ public abstract class Owner {
                 inStop = false;
             }
             advance();
-        } else if (phase == Phase.STOPPING && !inStop) {
+        } else if (stage == Stage.STOPPING && !inStop) {
             closedAgain();
         }
     }
@@ -276,21 +276,21 @@ public abstract class Owner {
         action.run();
     }
 
-    /** Advances the close through as many phases as is possible now. */
+    /** Advances the close through as many stages as is possible now. */
     protected final void advance() {
         if (!loop.inLoop()) {
             loop.execute(this::advance);
             return;
         }
-        if (phase == Phase.STOPPING && !inStop && settled()) {
-            setPhase(Phase.CLOSING_CHILDREN);
+        if (stage == Stage.STOPPING && !inStop && settled()) {
+            setStage(Stage.CLOSING_CHILDREN);
             if (timers != null) {
                 timers.forEach(Timer::cancel);
             }
             children().reversed().forEach(Owner::close);
         }
-        if (phase == Phase.CLOSING_CHILDREN && !hasChildren()) {
-            setPhase(Phase.RELEASING);
+        if (stage == Stage.CLOSING_CHILDREN && !hasChildren()) {
+            setStage(Stage.RELEASING);
             releaseWithRetries();
             note("closed", "");
             leave();
@@ -349,7 +349,7 @@ public abstract class Owner {
         if (error != null) {
             crash(error);
         }
-        if (phase == Phase.CLOSING_CHILDREN) {
+        if (stage == Stage.CLOSING_CHILDREN) {
             children().reversed().forEach(Owner::close);
         }
         advance();
@@ -392,7 +392,7 @@ public abstract class Owner {
     }
 
     private boolean takesChildren() {
-        return phase == Phase.OPEN || phase == Phase.STOPPING;
+        return stage == Stage.OPEN || stage == Stage.STOPPING;
     }
 
     private boolean exchangesChildren() {
@@ -405,9 +405,9 @@ public abstract class Owner {
         }
     }
 
-    private void setPhase(Phase next) {
+    private void setStage(Stage next) {
         synchronized (tree) {
-            phase = next;
+            stage = next;
         }
     }
 
@@ -429,11 +429,11 @@ public abstract class Owner {
     }
 
     private void leave() {
-        assert loop.inLoop() && phase == Phase.RELEASING && !hasChildren();
+        assert loop.inLoop() && stage == Stage.RELEASING && !hasChildren();
         Owner formerParent;
         List<Runnable> actions;
         synchronized (tree) {
-            phase = Phase.CLOSED;
+            stage = Stage.CLOSED;
             formerParent = parent;
             if (formerParent != null) {
                 formerParent.unlink(this);

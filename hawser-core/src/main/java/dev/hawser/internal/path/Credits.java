@@ -21,9 +21,9 @@ final class Credits {
     }
 
     /** Appends the credits from a frame's header to the queue. */
-    static long add(long credits, int grant) {
+    static long add(long credits, int newCredits) {
         int count = count(credits);
-        return (credits ^ 1L << count) | Integer.toUnsignedLong(grant) << count;
+        return (credits ^ 1L << count) | Integer.toUnsignedLong(newCredits) << count;
     }
 
     /** Returns the size of the oldest credit's receive. */

@@ -1,5 +1,6 @@
 package dev.hawser.internal.path;
 
+import dev.hawser.Transport;
 import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
@@ -13,7 +14,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One way to the peer: a TCP socket or a queue pair. It takes frames one at a time. After refusing a frame, it calls
+ * One way to the peer: a TCP socket, a queue pair, or shared memory. It takes frames one at a time. After refusing a frame, it calls
  * {@link Events#onFlushNeeded} when it is worth trying again.
  */
 public abstract class Path extends Owner implements Evictable {
@@ -35,18 +36,23 @@ public abstract class Path extends Owner implements Evictable {
     }
 
     final Events events;
-    private final boolean rdma;
+    private final Transport.Kind transport;
     private final Signal death = signal(this::announceDeath);
     private @Nullable String cause;
 
-    Path(Loop loop, String kind, boolean rdma, Events events) {
+    Path(Loop loop, String kind, Transport.Kind transport, Events events) {
         super(loop, kind);
-        this.rdma = rdma;
+        this.transport = transport;
         this.events = events;
     }
 
-    public final boolean isRdma() {
-        return rdma;
+    public final Transport.Kind transport() {
+        return transport;
+    }
+
+    /** Returns the most bytes of a log that one frame can carry. */
+    public int maxData() {
+        return Frames.MAX_DATA;
     }
 
     /**

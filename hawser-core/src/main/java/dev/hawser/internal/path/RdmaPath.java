@@ -2,6 +2,7 @@ package dev.hawser.internal.path;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Transport;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
@@ -35,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * and are swapped for large ones while large frames arrive. The last credit is spent only on returning credits,
  * so the two ends cannot deadlock.
  */
-public final class RdmaPath extends Path implements MessageQueuePair.Events {
+public final class RdmaPath extends PolledPath implements MessageQueuePair.Events {
     /**
      * How long to wait for the CLOSE or PATH_DOWN that explains a peer's teardown, before the path counts as failed.
      * That frame comes over TCP, and the teardown can show earlier: on the queue pair with iWARP, and as an RDMA-CM
@@ -53,12 +54,8 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
     private static final long SHORTCUT_MASK =
             ~Frames.lead(0, Frames.ACK_NOW | Frames.ACKS_MESSAGES | Frames.ACKS_REPLIES, 1, 0);
 
-    /** Takes the DATA frames of stream 0 in place of {@link Events#onFrame}. */
-    public interface Shortcut {
-        void onData(Chunk frame, long lead, int length) throws Violation;
-    }
-
     private final Device device;
+    private final DataSink sink;
     private final MessageQueuePair queuePair;
     private final int depth;
     private final long idleNs;
@@ -90,13 +87,14 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
     /** Whether a frame has had to wait since the connection was last told to flush. */
     private boolean refused;
 
-    private @Nullable Shortcut shortcut;
+    private boolean shortcut;
 
     /** How many used receives make a CREDIT frame worth sending. Lower while large frames arrive. */
     private int owedLimit;
 
-    public RdmaPath(LocalPort local, Options options, int psn, Events events) {
-        super(local.device().loop(), "rdma-path", true, events);
+    public RdmaPath(LocalPort local, Options options, int psn, Events events, DataSink sink) {
+        super(local.device().loop(), "rdma-path", Transport.Kind.RDMA, events);
+        this.sink = sink;
         this.device = local.device();
         this.depth = options.get(Option.RECEIVE_DEPTH);
         this.owedLimit = depth - (depth >> 2);
@@ -125,7 +123,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
     /** See {@link Setup#answer}. */
     public void answer(Setup setup, Control.Offer offer, long token, Consumer<Optional<InetSocketAddress>> ready)
             throws FabricException {
-        grantFirstCredits(offer.endpoint());
+        takeFirstCredits(offer.endpoint());
         setup.answer(queuePair, offer, token, ready);
     }
 
@@ -133,7 +131,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
     public void connect(Setup setup, Control.Answer answer, Runnable connected) throws FabricException {
         // The path may have died without telling the connection yet. It then has no queue pair to connect.
         if (alive()) {
-            grantFirstCredits(answer.endpoint());
+            takeFirstCredits(answer.endpoint());
             setup.connect(queuePair, answer, connected);
         }
     }
@@ -147,19 +145,20 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
                         + local().advice());
     }
 
-    public void setShortcut(@Nullable Shortcut value) {
-        shortcut = value;
+    @Override
+    public void setReceiveShortcut(boolean open) {
+        shortcut = open;
     }
 
-    /** Returns whether {@link #postShort} may be called now for {@code length} bytes. */
+    @Override
     public boolean takesShort(int length) {
         return length <= SLOT_DATA && Credits.hasTwo(credits) && queuePair.canSend() && !hasFailed();
     }
 
-    /** Like {@link #sendData} and {@link #flush} together, for bytes of a pooled buffer.  */
+    @Override
     public void postShort(long lead, long position, long ack, Chunk chunk, int offset, int length) {
         Chunk to = slots();
-        int at = queuePair.nextSlot();
+        int at = queuePair.nextSlotOffset();
         int envelope = Frames.DATA_HEADER;
         to.setWord(at, spendCredit(lead));
         to.setWord(at + Long.BYTES, position);
@@ -186,7 +185,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
 
     @Override
     public void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length) {
-        int at = queuePair.nextSlot();
+        int at = queuePair.nextSlotOffset();
         int envelope = writeEnvelope(slots().memory(), at, lead, position, ack, header);
         int bytes = header == 0 ? length : length - Records.HEADER;
         if (length <= SLOT_DATA) {
@@ -215,7 +214,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         if (!canSend()) {
             return false;
         }
-        int at = queuePair.nextSlot();
+        int at = queuePair.nextSlotOffset();
         writeWords(slots().memory(), at, first, second, third, fourth);
         // Heartbeats are signalled: on an idle path, their completions free the buffers of earlier unsignalled sends.
         int type = Frames.type(lead);
@@ -230,7 +229,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         }
         int length = (int) frame.byteSize();
         if (length <= MessageQueuePair.SLOT_BYTES) {
-            int at = queuePair.nextSlot();
+            int at = queuePair.nextSlotOffset();
             MemorySegment.copy(frame, 0, slots().memory(), at, length);
             sendSlot(at, Frames.word(frame, 0, 0), length, false);
             return true;
@@ -248,9 +247,10 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
     }
 
     /** Posts the staged frames, with a CREDIT frame added if enough credits are owed. */
+    @Override
     public void flush() {
         if (owed >= owedLimit && credits != Credits.NONE && queuePair.canSend() && alive()) {
-            sendSlot(queuePair.nextSlot(), Frames.CREDIT, Frames.HEADER, false);
+            sendSlot(queuePair.nextSlotOffset(), Frames.CREDIT, Frames.HEADER, false);
         }
         queuePair.postOrFail();
     }
@@ -271,13 +271,13 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
     public void onReceive(Chunk buffer, int length) {
         try {
             long lead = buffer.word(0);
-            Shortcut direct = shortcut;
+
             if ((lead & SHORTCUT_MASK) == Frames.DATA
-                    && direct != null
+                    && shortcut
                     && length <= Pool.SMALL
                     && owed < depth
                     && !hasFailed()) {
-                direct.onData(buffer, lead, length);
+                sink.onData(buffer, lead, length);
             } else if (!hasFailed()) {
                 onFrame(buffer, lead, length);
             }
@@ -296,17 +296,17 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
             throw new Violation(
                     owed == depth ? "it sent without a credit" : "a SEND of " + length + " bytes holds no frame");
         }
-        int grant = Frames.length(lead);
-        if (grant != 0) {
-            addCredits(grant);
+        int newCredits = Frames.credits(lead);
+        if (newCredits != 0) {
+            addCredits(newCredits);
         }
         boolean data = Frames.type(lead) == Frames.DATA;
         if (length > Pool.SMALL || (data && (Frames.flags(lead) & Frames.CUT) != 0)) {
             setWantLarge(true);
             sawLarge = true;
         }
-        if (data && shortcut != null && Frames.streamOf(Frames.log(lead)) == 0) {
-            shortcut.onData(buffer, lead, length);
+        if (data && shortcut && Frames.streamOf(Frames.log(lead)) == 0) {
+            sink.onData(buffer, lead, length);
         } else if (Frames.type(lead) != Frames.CREDIT) {
             events.onFrame(buffer.memory(), 0, Frames.withUpperHalf(lead, length));
         }
@@ -339,18 +339,18 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
         return queuePair.local().toString();
     }
 
-    private void grantFirstCredits(Endpoint peer) {
+    private void takeFirstCredits(Endpoint peer) {
         peerDepth = peer.receiveDepth();
         credits = Credits.add(Credits.NONE, 1 << peerDepth);
     }
 
-    private void addCredits(int grant) throws Violation {
-        int more = Credits.count(Integer.toUnsignedLong(grant));
+    private void addCredits(int newCredits) throws Violation {
+        int more = Credits.count(Integer.toUnsignedLong(newCredits));
         if (Credits.count(credits) + more > peerDepth) {
             throw new Violation("it granted a false credit: " + more + " on top of " + Credits.count(credits)
                     + ", with only " + peerDepth + " receives");
         }
-        credits = Credits.add(credits, grant);
+        credits = Credits.add(credits, newCredits);
         onSendsDone();
     }
 
@@ -384,7 +384,7 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
 
     private void sendBuffer(Chunk buffer, long lead, int length) {
         Frames.setWord(buffer.memory(), 0, 0, spendCredit(lead));
-        queuePair.stageWhole(buffer, 0, length);
+        queuePair.stageBuffer(buffer, 0, length);
     }
 
     /** Spends a credit, and returns the frame's first word with any credits that it returns to the peer. */
@@ -409,11 +409,11 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
     private int stageFreeReceives() {
         assert owed <= depth && largePosted <= depth;
         int count = owed;
-        int grant = 1 << count;
+        int newCredits = 1 << count;
         if (largePosted == (wantLarge ? depth : 0)) {
             queuePair.stageReceivesAgain(count);
             owed = 0;
-            return wantLarge ? grant | (grant - 1) : grant;
+            return wantLarge ? newCredits | (newCredits - 1) : newCredits;
         }
         for (int i = 0; i < count; i++) {
             boolean large = queuePair.nextReceiveBytes() == Pool.LARGE;
@@ -422,10 +422,10 @@ public final class RdmaPath extends Path implements MessageQueuePair.Events {
             } else {
                 queuePair.stageReceivesAgain(1);
             }
-            grant |= large ? 1 << i : 0;
+            newCredits |= large ? 1 << i : 0;
         }
         owed = 0;
-        return grant;
+        return newCredits;
     }
 
     private boolean swapNextReceive() {

@@ -1,5 +1,6 @@
 package dev.hawser.internal.path;
 
+import dev.hawser.Transport;
 import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
@@ -48,7 +49,7 @@ public final class TcpPath extends Path {
             HandleOwner<StreamSocket> socket,
             String description,
             Events events) {
-        super(loop, "tcp-path", false, events);
+        super(loop, "tcp-path", Transport.Kind.TCP, events);
         this.input = new SocketReader(pool, this);
         this.pool = pool;
         this.buffers = buffers;
@@ -233,7 +234,7 @@ public final class TcpPath extends Path {
             feeding = true;
             int count = input.read(socket.handle(), Objects.requireNonNull(shared));
             if (count > 0) {
-                loop().socketsBusy();
+
                 return true;
             }
             if (count < 0) {

@@ -112,7 +112,7 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
             current.connection.ifPresent(ConnectionState::checkPeer);
             return Optional.of("the link is connected already");
         }
-        return dial != null && dial.hasSpoken() && identity.incarnation() > theirs
+        return dial != null && dial.mayHaveSentHello() && identity.incarnation() > theirs
                 ? Optional.of("the other end's own dial takes precedence")
                 : Optional.empty();
     }

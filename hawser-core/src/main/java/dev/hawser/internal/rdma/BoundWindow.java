@@ -36,12 +36,12 @@ public final class BoundWindow extends Owner {
     /** Stages a bind. The queue pair must be able to send. The remote key is valid once the bind has completed. */
     public void stageBind(RegionRegistration registration, long address, long length, int access) {
         binds++;
-        queuePair.handle().stageBind(queuePair.claimSlot(), handle(), registration.region(), address, length, access);
+        queuePair.handle().stageBind(queuePair.claimWorkId(), handle(), registration.region(), address, length, access);
     }
 
     /** Stages the invalidation of the current key. The queue pair must be able to send. */
     public void stageInvalidate() {
-        queuePair.handle().stageInvalidate(queuePair.claimSlot(), handle());
+        queuePair.handle().stageInvalidate(queuePair.claimWorkId(), handle());
     }
 
     public int remoteKey() {

@@ -216,7 +216,7 @@ final class CmConnection extends Owner implements CmEvents.User {
     }
 
     private void closeOnOtherThread(CmId own) {
-        Handle surrendered = queuePair.surrender();
+        Handle surrendered = queuePair.detachHandle();
         DeferredCloser device = queuePair.local().device().closer();
         device.hold();
         id = null;

@@ -112,7 +112,7 @@ public final class ForeignQueuePair extends TwoSidedQueuePair {
     }
 
     @Override
-    void completedBadly(int status, int vendorError) {
+    void onErrorCompletion(int status, int vendorError) {
         boolean flushed = status == WorkStatus.FLUSHED;
         if (flushed && !isIwarp()) {
             fail(WorkStatus.describe(status));

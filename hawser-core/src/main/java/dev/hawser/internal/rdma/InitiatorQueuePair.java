@@ -24,13 +24,13 @@ public final class InitiatorQueuePair extends QueuePair {
 
     /**
      * Stages a signalled READ or WRITE. The caller keeps the local memory valid until the request has completed, or
-     * until {@link Events#onFenced}. A zero-length READ refers to no memory.
+     * until {@link Events#onReclaimed}. A zero-length READ refers to no memory.
      */
     public void stageTransfer(boolean write, long address, int length, int key, long remoteAddress, int remoteKey) {
         if (write) {
-            handle().stageWrite(claimSlot(), QueuePairHandle.SIGNALLED, remoteAddress, remoteKey);
+            handle().stageWrite(claimWorkId(), QueuePairHandle.SIGNALLED, remoteAddress, remoteKey);
         } else {
-            handle().stageRead(claimSlot(), QueuePairHandle.SIGNALLED, remoteAddress, remoteKey);
+            handle().stageRead(claimWorkId(), QueuePairHandle.SIGNALLED, remoteAddress, remoteKey);
         }
         if (length > 0) {
             handle().stageEntry(address, length, key);

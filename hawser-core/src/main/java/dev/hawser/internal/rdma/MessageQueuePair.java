@@ -80,7 +80,7 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
     }
 
     /** Returns the byte offset of the next send's slot. No request in flight uses that slot. */
-    public int nextSlot() {
+    public int nextSlotOffset() {
         return sends.nextSlot() * SLOT_BYTES;
     }
 
@@ -90,9 +90,9 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
      * @param signalled whether the completion is needed promptly, to get a buffer back
      */
     public void stageSlot(int length, boolean signalled) {
-        long address = slotsAddress + nextSlot();
+        long address = slotsAddress + nextSlotOffset();
         QueuePairHandle queue = handle();
-        queue.stageSend(claimSlot(), signalFlag(signalled) | inlineFlag(length));
+        queue.stageSend(claimWorkId(), signalFlag(signalled) | inlineFlag(length));
         queue.stageEntry(address, length, slotsKey);
     }
 
@@ -101,9 +101,9 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
      * inline, since older irdma drivers would drop that range.
      */
     public void stageSlot(int length, Chunk body, Mapping pin, int offset, int bodyLength, boolean signalled) {
-        long address = slotsAddress + nextSlot();
+        long address = slotsAddress + nextSlotOffset();
         handle().stageSend(
-                        claimSlot(),
+                        claimWorkId(),
                         signalFlag(signalled || (isIwarp() && length + bodyLength >= SIW_ZERO_COPY_BYTES)));
         handle().stageEntry(address, length, slotsKey);
         handle().stageEntry(body.address(pin, offset), bodyLength, pin.key());
@@ -112,7 +112,7 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
 
     /** Like {@link #stageSlot(int, boolean)} followed by {@link #postOrFail}. No other send may be staged. */
     public void postSlot(int length) {
-        long address = slotsAddress + nextSlot();
+        long address = slotsAddress + nextSlotOffset();
         int flags = signalFlag(false) | inlineFlag(length);
         try {
             postReceives();

@@ -41,7 +41,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         void onFailure(String cause, boolean byPeer);
 
         /** The device no longer accesses any memory for this queue pair. Called once, after every other callback. */
-        default void onFenced() {}
+        default void onReclaimed() {}
     }
 
     public static final int SEND_DEPTH = 32;
@@ -51,8 +51,8 @@ public abstract sealed class QueuePair extends Owner implements Evictable
 
     // The bytes that one queue entry pins in the worst case: mlx5 has the largest send entries, and irdma the largest
     // receive entries.
-    private static final int SEND_SLOT_BYTES = 512;
-    private static final int RECEIVE_SLOT_BYTES = 32;
+    private static final int SEND_WQE_BYTES = 512;
+    private static final int RECEIVE_WQE_BYTES = 32;
 
     /** The receive queue's depth for a role that posts no receives. */
     static final int UNUSED_RECEIVES = 4;
@@ -82,7 +82,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     private boolean draining;
     private boolean wasConnected;
     private boolean destroyedByOtherThread;
-    private boolean fenced;
+    private boolean reclaimed;
 
     QueuePair(LocalPort local, int sendDepth, Addressing addressing, Events events) {
         super(local.device().loop(), "queue-pair");
@@ -100,7 +100,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     /** Creates the queue pair and moves it to INIT, where receives can be posted. */
     public void open() throws FabricException {
         rings.reserve(
-                (long) sends.slots() * SEND_SLOT_BYTES + (long) WorkRing.slotsFor(receiveDepth) * RECEIVE_SLOT_BYTES,
+                (long) sends.slots() * SEND_WQE_BYTES + (long) WorkRing.slotsFor(receiveDepth) * RECEIVE_WQE_BYTES,
                 PinBudget.Need.ESSENTIAL);
         Completions queue = device.admit(this, entries());
         workIdBase = queue.join(this, entries());
@@ -147,7 +147,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
 
     /** Stages a signalled SEND of no bytes. */
     public void stageEmpty() {
-        handle().stageSend(claimSlot(), QueuePairHandle.SIGNALLED);
+        handle().stageSend(claimWorkId(), QueuePairHandle.SIGNALLED);
     }
 
     /** Posts what is staged. Receives go first, because the staged sends may announce them to the peer as credits. */
@@ -196,7 +196,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     }
 
     /** Returns the work id for a request that the caller stages now. */
-    long claimSlot() {
+    long claimWorkId() {
         assert loop().inLoop() && sends.outstanding() < sendDepth;
         sendsStaged = true;
         return workIdBase | sends.add();
@@ -218,7 +218,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
      * Gives up the handle during teardown, so that another thread can make the destroy call, which may block. Closing
      * the returned handle destroys the queue pair and notifies the loop.
      */
-    Handle surrender() {
+    Handle detachHandle() {
         Handle surrendered = handle();
         handle = null;
         return () -> {
@@ -242,7 +242,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         try {
             int status = queue.status(index);
             if (status != WorkStatus.SUCCESS) {
-                completedBadly(status, queue.vendorError(index));
+                onErrorCompletion(status, queue.vendorError(index));
             }
             boolean report = status == WorkStatus.SUCCESS && reportsCompletions();
             if ((workId & WorkRing.RECEIVE) != 0) {
@@ -286,7 +286,7 @@ public abstract sealed class QueuePair extends Owner implements Evictable
         return isOpen();
     }
 
-    void completedBadly(int status, int vendorError) {
+    void onErrorCompletion(int status, int vendorError) {
         if (isOpen()) {
             failWithStatus(status, vendorError);
         }
@@ -463,17 +463,17 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     }
 
     private void reclaim() {
-        if (fenced) {
+        if (reclaimed) {
             return;
         }
         assert !isOpen() : "the device may still use the buffers";
-        fenced = true;
+        reclaimed = true;
         sends.finish(sends.outstanding());
         releaseBuffers();
         if (ownDomain == null) {
-            events.onFenced();
+            events.onReclaimed();
         } else {
-            ownDomain.whenClosed(events::onFenced);
+            ownDomain.whenClosed(events::onReclaimed);
             ownDomain.close();
         }
     }

@@ -46,13 +46,13 @@ public abstract sealed class TwoSidedQueuePair extends QueuePair permits Message
     }
 
     /** Stages a signalled SEND of a range, which may be empty, of a pinned buffer. */
-    public void stageWhole(Chunk buffer, int offset, int length) {
+    public void stageBuffer(Chunk buffer, int offset, int length) {
         if (length == 0) {
             stageEmpty();
             return;
         }
         Mapping pin = Objects.requireNonNull(device.pin(buffer));
-        handle().stageSend(claimSlot(), QueuePairHandle.SIGNALLED | inlineFlag(length));
+        handle().stageSend(claimWorkId(), QueuePairHandle.SIGNALLED | inlineFlag(length));
         handle().stageEntry(buffer.address(pin, offset), length, pin.key());
         sends.hold(buffer);
     }

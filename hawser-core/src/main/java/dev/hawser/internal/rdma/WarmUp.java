@@ -2,7 +2,6 @@ package dev.hawser.internal.rdma;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.CompletionQueue;
 import dev.hawser.internal.fabric.DeviceContext;
@@ -42,9 +41,7 @@ public final class WarmUp {
      * wait. A simulated fabric has no native calls, and is skipped.
      */
     public static void once(Fabric fabric, InetAddress local, Options options) {
-        if (options.get(Option.TRANSPORT) == TransportMode.TCP
-                || !(fabric instanceof JvmFabric)
-                || BEGUN.getAndSet(true)) {
+        if (!options.get(Option.TRANSPORT).allowsRdma() || !(fabric instanceof JvmFabric) || BEGUN.getAndSet(true)) {
             return;
         }
         CompletableFuture<Void> done = new CompletableFuture<>();

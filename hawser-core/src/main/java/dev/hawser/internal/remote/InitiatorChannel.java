@@ -162,7 +162,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
     }
 
     @Override
-    void afterFence() {
+    void afterReclaim() {
         posted.removeIf(marker::equals);
         unconfirmed.addAll(posted);
         posted.clear();

@@ -18,7 +18,7 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
 
     private final int rail;
     private @Nullable Q queuePair;
-    private boolean awaitingFence;
+    private boolean awaitingReclaim;
     private String cause = "its connection ended";
 
     OneSidedChannel(RemoteMemory remote, String kind, int rail) {
@@ -28,7 +28,7 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
     }
 
     /** Called once the device no longer accesses any memory for the queue pair. */
-    abstract void afterFence();
+    abstract void afterReclaim();
 
     @Override
     public final void onFailure(String why, boolean byPeer) {
@@ -36,9 +36,9 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
     }
 
     @Override
-    public final void onFenced() {
+    public final void onReclaimed() {
         // Deferred, because the queue pair may close in the middle of a call that this channel makes to it.
-        loop().execute(() -> guarded(this::finishFence));
+        loop().execute(() -> guarded(this::finishReclaim));
     }
 
     final int randomPsn() {
@@ -49,7 +49,7 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
     final Q open(Q created) throws FabricException {
         adopt(created);
         queuePair = created;
-        awaitingFence = true;
+        awaitingReclaim = true;
         deadline.after(remote.options().get(Option.UPGRADE_TIMEOUT).toNanos());
         created.open();
         return created;
@@ -95,7 +95,7 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
 
     @Override
     protected boolean settled() {
-        return !awaitingFence;
+        return !awaitingReclaim;
     }
 
     @Override
@@ -103,9 +103,9 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
         remote.connection().crashed(error);
     }
 
-    private void finishFence() {
-        awaitingFence = false;
-        afterFence();
+    private void finishReclaim() {
+        awaitingReclaim = false;
+        afterReclaim();
         advance();
     }
 

@@ -140,7 +140,7 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     }
 
     @Override
-    void afterFence() {
+    void afterReclaim() {
         List<ExposureState> free = List.copyOf(bound.keySet());
         bound.clear();
         free.forEach(ExposureState::unbound);
@@ -211,7 +211,7 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
 
     /**
      * Tells the peer and the exposure that the key is gone. If the channel is closing, this does nothing, and
-     * {@link #afterFence} tells the exposure.
+     * {@link #afterReclaim} tells the exposure.
      */
     private void unbind(ExposureState exposed) {
         if (isOpen()) {

@@ -1,6 +1,7 @@
 package dev.hawser.internal.report;
 
 import dev.hawser.Counter;
+import dev.hawser.Transport;
 import java.util.HashSet;
 import java.util.Objects;
 import java.util.Set;
@@ -30,6 +31,8 @@ public final class Counters {
     private long rdmaReceived;
     private long tcpSent;
     private long tcpReceived;
+    private long shmSent;
+    private long shmReceived;
 
     /** Creates a connection's counters, which count towards {@code total}. */
     public Counters(Counters total) {
@@ -61,17 +64,21 @@ public final class Counters {
         bytesReceived += bytes;
     }
 
-    public void addFrameSent(boolean rdma, long bytes) {
+    public void addFrameSent(Transport.Kind via, long bytes) {
         framesSent++;
-        if (rdma) {
+        if (via == Transport.Kind.SHM) {
+            shmSent += bytes;
+        } else if (via == Transport.Kind.RDMA) {
             rdmaSent += bytes;
         } else {
             tcpSent += bytes;
         }
     }
 
-    public void addFrameReceived(boolean rdma, long bytes) {
-        if (rdma) {
+    public void addFrameReceived(Transport.Kind via, long bytes) {
+        if (via == Transport.Kind.SHM) {
+            shmReceived += bytes;
+        } else if (via == Transport.Kind.RDMA) {
             rdmaReceived += bytes;
         } else {
             tcpReceived += bytes;
@@ -122,6 +129,8 @@ public final class Counters {
             case RDMA_BYTES_RECEIVED -> rdmaReceived;
             case TCP_BYTES_SENT -> tcpSent;
             case TCP_BYTES_RECEIVED -> tcpReceived;
+            case SHM_BYTES_SENT -> shmSent;
+            case SHM_BYTES_RECEIVED -> shmReceived;
             default -> 0;
         };
     }

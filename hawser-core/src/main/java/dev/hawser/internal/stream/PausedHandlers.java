@@ -37,7 +37,7 @@ public final class PausedHandlers implements MemoryBudget.Holder {
     }
 
     @Override
-    public void onTurn() {
+    public void onReserveTurn() {
         resume.raise();
     }
 

@@ -73,6 +73,9 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private long received;
     private long granted;
 
+    /** See {@link #acknowledgeEarly}. */
+    private long delivering;
+
     /** When {@link #received} reaches this position, the grant and the acknowledgement are reviewed. */
     private long reviewAt;
 
@@ -221,8 +224,17 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return true;
     }
 
+    /**
+     * Lets the next frame be acknowledged while it is still being delivered, because its bytes are a copy that the sender's log does not need. An answer that a handler sends at once then confirms what it answers.
+     */
+    void acknowledgeEarly(long position, int length) {
+        if (position == received && position + length <= granted) {
+            delivering = position + length;
+        }
+    }
+
     boolean owesAck() {
-        return received > acknowledged;
+        return Math.max(received, delivering) > acknowledged;
     }
 
     int ackFlag() {
@@ -231,8 +243,8 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     /** Returns how far the log has arrived, for the ack of an outgoing DATA frame, and notes it as acknowledged. */
     long acknowledge() {
-        acknowledged = received;
-        return received;
+        acknowledged = Math.max(received, delivering);
+        return acknowledged;
     }
 
     /** Sends the GRANT again, because a path has died and may have lost it. */
@@ -457,7 +469,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
     }
 
     @Override
-    public void onTurn() {
+    public void onReserveTurn() {
         review.raise();
     }
 
@@ -611,7 +623,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     private void scheduleGrant() {
         grantDue = true;
-        stream.statusDue();
+        stream.flowControlDue();
     }
 
     private void noteStall() {

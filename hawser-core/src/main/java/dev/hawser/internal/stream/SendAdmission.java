@@ -36,7 +36,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         /** The write is refused, and its thread is woken later. Only for the first thread in the {@link WaitQueue}. */
         WAIT,
         /** The write is refused, and no request for room or wake-up is registered. */
-        PEEK,
+        IF_ROOM,
         /** The write may exceed the send queue. At the node's limit it throws, unless it gets the reserve at once. */
         QUEUE,
 
@@ -59,7 +59,7 @@ final class SendAdmission implements MemoryBudget.Holder {
      * How long a refused non-blocking writer keeps its place in line for the reserve. Also how long the budget must
      * have been overdrawn before a waiting writer starts {@link #yielding}.
      */
-    private static final long TURN_NS = 250_000_000;
+    private static final long RESERVE_TURN_NS = 250_000_000;
 
     /** A value of {@link LogSegment#charge}, which says that the segment is paid for by {@link #oversized}. */
     private static final int OVERSIZED = Integer.MAX_VALUE;
@@ -133,7 +133,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         }
         stopWaiting(mode);
         try {
-            LogSegment segment = LogSegment.in(context.pool().take(capacity));
+            LogSegment segment = LogSegment.in(log.takeBuffer(capacity));
             segment.charge = charge;
             segment.urgent = capacity > Pool.LARGE || context.budget().pausesHandlers();
             return segment;
@@ -241,7 +241,7 @@ final class SendAdmission implements MemoryBudget.Holder {
     }
 
     @Override
-    public void onTurn() {
+    public void onReserveTurn() {
         onRoom();
     }
 
@@ -302,7 +302,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         account.endStalledHolders(nowNs, context.peerTimeoutNs());
         if (!hasRoom()) {
             account.leaveLine();
-        } else if (wantsWhole && !replies && !yielding && context.budget().isOverdrawnFor(TURN_NS)) {
+        } else if (wantsWhole && !replies && !yielding && context.budget().isOverdrawnFor(RESERVE_TURN_NS)) {
             yielding = true;
             log.callLoop();
         }
@@ -310,7 +310,7 @@ final class SendAdmission implements MemoryBudget.Holder {
             onRoom();
         } else if (nowNs - refusedAtNs >= MemoryBudget.RETRY_GAP_NS) {
             withdraw();
-        } else if (nowNs - refusedAtNs >= TURN_NS) {
+        } else if (nowNs - refusedAtNs >= RESERVE_TURN_NS) {
             account.leaveLine();
         }
     }
@@ -336,7 +336,7 @@ final class SendAdmission implements MemoryBudget.Holder {
                 // The loop may have made room before it could see the flag.
                 return hasRoom();
             }
-            case WAIT, PEEK -> {
+            case WAIT, IF_ROOM -> {
                 return false;
             }
             case LOOP -> pauseCallingHandler();
@@ -352,7 +352,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         // A peer always takes replies.
         boolean peerHasRoom = replies || log.written() + length <= log.granted();
         switch (mode) {
-            case PEEK -> {
+            case IF_ROOM -> {
                 return false;
             }
             case TRY, WAIT -> {

@@ -3,12 +3,16 @@ package dev.hawser.internal.stream;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
+import dev.hawser.Transport;
 import dev.hawser.internal.fabric.Copies;
+import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.path.Path;
+import dev.hawser.internal.path.PolledPath;
 import dev.hawser.internal.path.RdmaPath;
+import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.wire.Bytes;
@@ -51,14 +55,14 @@ final class SendLog {
     /** Up to this length, copying a record into the last segment is cheaper than a frame of its own. */
     private static final int WORTH_COPYING = 1024;
 
-    private record Flush(long position, CompletableFuture<Void> done) {}
+    private record ConfirmWaiter(long position, CompletableFuture<Void> done) {}
 
     final SendAdmission admission;
     private final int id;
     private final StreamState stream;
     private final StreamContext context;
     private final Loop loop;
-    private final Signal flush;
+    private final Signal connectionFlush;
     private final Counters counters;
     private final Counters frameCounters;
     private final int queueLimit;
@@ -105,7 +109,7 @@ final class SendLog {
     private long sent;
     private long highestSent;
 
-    /** Up to this position, {@link #sendSoon} may post the cursor's bytes without ACK_NOW or further checks. */
+    /** Up to this position, {@link #sendWritten} may post the cursor's bytes without ACK_NOW or further checks. */
     private long shortcutUntil;
 
     private long countedMessages;
@@ -126,8 +130,8 @@ final class SendLog {
     private boolean endSeen;
     private boolean peerLacksMemory;
     private boolean stalled;
-    private final Deque<Flush> flushes = new ArrayDeque<>(0);
-    private int pruneFlushesAt;
+    private final Deque<ConfirmWaiter> confirmWaiters = new ArrayDeque<>(0);
+    private int pruneWaitersAt;
     private boolean ended;
     private @Nullable HawserException loss;
 
@@ -137,7 +141,7 @@ final class SendLog {
         this.context = context;
         this.loop = context.loop();
         this.claim = new AcquiredBuffer(loop);
-        this.flush = context.flush();
+        this.connectionFlush = context.flush();
         this.counters = context.counters();
         this.frameCounters = stream.frameCounters();
         this.queueLimit = context.options().get(Option.SEND_QUEUE);
@@ -145,7 +149,7 @@ final class SendLog {
         this.sendSignal = new Signal(loop) {
             @Override
             public void run() {
-                sendSoon();
+                sendWritten();
             }
         };
         this.waitSignal = context.signal(this::reviewWaits);
@@ -321,6 +325,10 @@ final class SendLog {
         return peerLacksMemory;
     }
 
+    Chunk takeBuffer(int capacity) throws FabricException {
+        return streams.takeBuffer(capacity);
+    }
+
     /** Has the loop run {@link #reviewWaits}, because what {@link SendAdmission} is waiting for has changed. */
     void callLoop() {
         waitSignal.raise();
@@ -359,6 +367,9 @@ final class SendLog {
                 linked = true;
             }
             publish(position + length, size);
+            if (linked && loop.inLoop()) {
+                sendAtOnce();
+            }
         } finally {
             if (!linked) {
                 admission.free(segment);
@@ -464,7 +475,10 @@ final class SendLog {
         bytes += size;
         if (loop.inLoop()) {
             unlock(end);
-            sendSignal.raiseOnLoop();
+            if (!sendSignal.isRaisedOnLoop()) {
+                sendAtOnce();
+                sendSignal.raiseOnLoop();
+            }
         } else {
             // A full fence: either the loop sees the record, or this thread sees that it has to raise the signal.
             written = end;
@@ -479,43 +493,62 @@ final class SendLog {
     }
 
     /**
-     * Sends what has just been written. A few bytes are posted straight to the queue pair if nothing else is waiting.
-     * Anything else goes through the connection's flush.
+     * Sends through a ring without waiting for the end of the turn, since a frame costs little there. It is called for a turn's first message, which the peer may be waiting for, and whenever a segment is full, so that the peer reads while this end writes.
      */
-    private void sendSoon() {
-        RdmaPath path = streams.shortcut();
-        LogSegment segment = cursor;
-        long position = sent;
-        long end = written();
-        // segment.next is read after written. So if it is null, all bytes up to end lie in this segment.
-        if (path == null
-                || end > shortcutUntil
-                || end <= position
-                || segment.next != null
-                || !path.takesShort((int) (end - position))) {
-            flush.run();
-            return;
-        }
+    private void sendAtOnce() {
+        ShmPath ring = streams.ring();
         try {
-            ReceiveLog reverseLog = stream.logOwingAck();
-            long lead = Frames.lead(Frames.DATA, reverseLog == null ? 0 : reverseLog.ackFlag(), id, 0);
-            countSent(messages, bytes);
-            frameCounters.addFrameSent(
-                    true, Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + end - position);
-            path.postShort(
-                    lead,
-                    position,
-                    reverseLog == null ? 0 : reverseLog.acknowledge(),
-                    Objects.requireNonNull(segment.chunk),
-                    (int) (position - segment.start),
-                    (int) (end - position));
-            sent = end;
-            highestSent = end;
-            assert positionsAreInOrder();
-
+            if (ring != null && !postShort(ring)) {
+                for (int length; (length = sendable()) > 0 && sendOn(ring, length); ) {
+                    // One frame for each segment.
+                }
+            }
         } catch (Throwable e) {
             context.owner().crash(e);
         }
+    }
+
+    /**
+     * Sends what has been written. A few bytes go straight to the path if nothing else is waiting. Anything else goes through the connection's flush.
+     */
+    private void sendWritten() {
+        PolledPath path = streams.shortcut();
+        try {
+            if (path instanceof ShmPath ring && (!hasUnsent() || postShort(ring))) {
+                ring.flush();
+            } else if (!(path instanceof RdmaPath queuePair && postShort(queuePair))) {
+                connectionFlush.run();
+            }
+        } catch (Throwable e) {
+            context.owner().crash(e);
+        }
+    }
+
+    /** Sends all unsent bytes in one frame, and returns true, if they are few and need no further checks. */
+    private boolean postShort(PolledPath path) {
+        LogSegment segment = cursor;
+        long position = sent;
+        long end = written();
+        int length = (int) (end - position);
+        // segment.next is read after written. So if it is null, all bytes up to end lie in this segment.
+        if (end > shortcutUntil || length <= 0 || segment.next != null || !path.takesShort(length)) {
+            return false;
+        }
+        ReceiveLog reverseLog = stream.logOwingAck();
+        countSent(messages, bytes);
+        frameCounters.addFrameSent(
+                path.transport(), Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + length);
+        path.postShort(
+                Frames.lead(Frames.DATA, reverseLog == null ? 0 : reverseLog.ackFlag(), id, 0),
+                position,
+                reverseLog == null ? 0 : reverseLog.acknowledge(),
+                Objects.requireNonNull(segment.chunk),
+                (int) (position - segment.start),
+                length);
+        sent = end;
+        highestSent = end;
+        assert positionsAreInOrder();
+        return true;
     }
 
     /** Moves the cursor to the next unsent bytes, and returns how many could go in one frame: 0 or less if none. */
@@ -541,13 +574,14 @@ final class SendLog {
             end = cutAtGrant(end);
         }
         // Keep about one send-queue in flight at most, even within a large message, as other logs wait behind it.
-        return sent - confirmed >= queueLimit ? 0 : (int) Math.min(end - sent, Frames.MAX_DATA);
+        return sent - confirmed >= queueLimit ? 0 : (int) (end - sent);
     }
 
     /** Sends as many of the bytes that {@link #sendable} found as the path takes, and returns whether it took any. */
-    boolean sendOn(Path path, int most) {
+    boolean sendOn(Path path, int sendable) {
         LogSegment segment = cursor;
         Chunk chunk = Objects.requireNonNull(segment.chunk);
+        int most = Math.min(sendable, path.maxData());
         int length = path.room(chunk, most);
         if (length == 0) {
             return false;
@@ -561,13 +595,16 @@ final class SendLog {
             flags |= askForAck(end);
         }
         int offset = (int) (position - segment.start);
+        // Only an in-place segment has a header outside its chunk. The first frame carries it, and later frames start 8
+        // bytes earlier in the chunk than in the log.
         long header = offset == 0 ? segment.header : 0;
         offset -= segment.header != header ? Records.HEADER : 0;
         ReceiveLog reverseLog = stream.logOwingAck();
         flags |= reverseLog == null ? 0 : reverseLog.ackFlag();
         long ack = reverseLog == null ? 0 : reverseLog.acknowledge();
         // Count first, so that whoever hears of the arrival also sees the count.
-        frameCounters.addFrameSent(path.isRdma(), Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + length);
+        frameCounters.addFrameSent(
+                path.transport(), Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + length);
         if (end > highestSent) {
             highestSent = end;
             countSent(segment, end);
@@ -628,7 +665,7 @@ final class SendLog {
 
     private void resume() {
         if (hasUnsent()) {
-            flush.raiseOnLoop();
+            connectionFlush.raiseOnLoop();
         } else if (admission.isWaiting()) {
             reviewWaits();
         }
@@ -677,11 +714,11 @@ final class SendLog {
             return;
         }
         // A caller that polls with a timeout must not make the list grow.
-        if (flushes.size() >= pruneFlushesAt) {
-            flushes.removeIf(waiter -> waiter.done().isDone());
-            pruneFlushesAt = 2 * flushes.size() + 1;
+        if (confirmWaiters.size() >= pruneWaitersAt) {
+            confirmWaiters.removeIf(waiter -> waiter.done().isDone());
+            pruneWaitersAt = 2 * confirmWaiters.size() + 1;
         }
-        flushes.add(new Flush(written(), done));
+        confirmWaiters.add(new ConfirmWaiter(written(), done));
         requestAck();
     }
 
@@ -719,7 +756,7 @@ final class SendLog {
         sent = end;
         highestSent = end;
         countSent(segment, end);
-        frameCounters.addFrameSent(false, Frames.DATA_HEADER + Records.HEADER + size);
+        frameCounters.addFrameSent(Transport.Kind.TCP, Frames.DATA_HEADER + Records.HEADER + size);
         int flags = end - ackAsked >= queueLimit >> 2 ? askForAck(end) : 0;
         return Frames.lead(Frames.DATA, flags, id, Frames.DATA_HEADER + Records.HEADER + size);
     }
@@ -746,8 +783,8 @@ final class SendLog {
         unlock(position);
         freeThrough(last, loss);
         admission.close();
-        while (!flushes.isEmpty()) {
-            Failures.settle(flushes.removeFirst().done(), loss);
+        while (!confirmWaiters.isEmpty()) {
+            Failures.settle(confirmWaiters.removeFirst().done(), loss);
         }
         return loss == null;
     }
@@ -768,13 +805,13 @@ final class SendLog {
         if (admission.isWaiting()) {
             requestAck();
             // The flush starts the connection's ticks, in which SendAdmission retries the wait or ends it.
-            flush.raiseOnLoop();
+            connectionFlush.raiseOnLoop();
         }
     }
 
     private void scheduleAsk() {
         askDue = true;
-        stream.statusDue();
+        stream.flowControlDue();
     }
 
     private long cutAtGrant(long end) {
@@ -850,8 +887,8 @@ final class SendLog {
         assert positionsAreInOrder();
         countConfirmed(position);
         admission.onConfirmed();
-        while (!flushes.isEmpty() && flushes.getFirst().position() <= position) {
-            Failures.settle(flushes.removeFirst().done(), null);
+        while (!confirmWaiters.isEmpty() && confirmWaiters.getFirst().position() <= position) {
+            Failures.settle(confirmWaiters.removeFirst().done(), null);
         }
         return true;
     }

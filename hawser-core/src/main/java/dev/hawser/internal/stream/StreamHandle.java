@@ -55,7 +55,7 @@ public class StreamHandle implements Stream {
             return;
         }
         int size = sizeOf(parts);
-        if (!log.admission.mayBarge() || gather(parts, size, SendAdmission.Mode.PEEK) == null) {
+        if (!log.admission.mayBarge() || gather(parts, size, SendAdmission.Mode.IF_ROOM) == null) {
             var _ = stream.whenRoom(mode -> gather(parts, size, mode));
         }
     }
@@ -108,7 +108,7 @@ public class StreamHandle implements Stream {
     @Override
     public final SendBuffer acquire(int size) throws HawserException, InterruptedException {
         stream.checkSize(size);
-        AcquiredBuffer buffer = log.admission.mayBarge() ? log.acquire(size, SendAdmission.Mode.PEEK) : null;
+        AcquiredBuffer buffer = log.admission.mayBarge() ? log.acquire(size, SendAdmission.Mode.IF_ROOM) : null;
         if (buffer == null) {
             buffer = Loop.current() != null
                     ? log.acquire(size, SendAdmission.Mode.LOOP)
@@ -194,7 +194,7 @@ public class StreamHandle implements Stream {
         int number = stream.calls.open(null, reply);
         try {
             int tag = Records.tag(Records.REQUEST, number);
-            if (!log.admission.mayBarge() || !log.write(request, 0, size, tag, SendAdmission.Mode.PEEK)) {
+            if (!log.admission.mayBarge() || !log.write(request, 0, size, tag, SendAdmission.Mode.IF_ROOM)) {
                 stream.sendWhenRoom("call", log, request, 0, size, tag, timeoutNs);
             }
             return Failures.await("call", reply, deadlineNs - System.nanoTime(), () -> stream.calls.noReply(timeoutNs));

@@ -61,7 +61,7 @@ public final class StreamState {
     /** Sends a copy, waiting for room for as long as the send-timeout allows. */
     void send(SendLog log, MemorySegment source, long offset, int size, int tag)
             throws HawserException, InterruptedException {
-        if (!log.admission.mayBarge() || !log.write(source, offset, size, tag, SendAdmission.Mode.PEEK)) {
+        if (!log.admission.mayBarge() || !log.write(source, offset, size, tag, SendAdmission.Mode.IF_ROOM)) {
             sendWhenRoom("send", log, source, offset, size, tag, sendTimeoutNs);
         }
     }
@@ -175,8 +175,8 @@ public final class StreamState {
 
     // ---- On the loop
 
-    void statusDue() {
-        streams.statusDue();
+    void flowControlDue() {
+        streams.flowControlDue();
     }
 
     void checkGaps() throws Violation {

@@ -2,10 +2,15 @@ package dev.hawser.internal.stream;
 
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
+import dev.hawser.Transport;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.path.DataSink;
 import dev.hawser.internal.path.Path;
-import dev.hawser.internal.path.RdmaPath;
+import dev.hawser.internal.path.PolledPath;
+import dev.hawser.internal.path.SharedSlabs;
+import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Frames;
@@ -24,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * in which order the logs send. The service stream is treated like the others, except that a close does not wait for
  * it. Runs on the loop, unless a method says otherwise.
  */
-public final class Streams implements RdmaPath.Shortcut {
+public final class Streams implements DataSink {
     /** Keeps a bulk transfer from starving the loop's other connections. */
     private static final int FRAMES_PER_TURN = 16;
 
@@ -39,9 +44,14 @@ public final class Streams implements RdmaPath.Shortcut {
     private volatile SendLog[] logs;
     private int lastLog;
     private int lastPath;
-    private boolean statusDue;
+    private boolean flowControlDue;
     private boolean stalled;
-    private @Nullable RdmaPath shortcut;
+    private @Nullable PolledPath shortcut;
+
+    /** The shortcut, if it is a ring. */
+    private @Nullable ShmPath ring;
+
+    private volatile @Nullable SharedSlabs slabs;
 
     // Guarded by this. A stream that is created after a shut or an end starts in that state.
     private volatile @Nullable HawserException shut;
@@ -99,7 +109,7 @@ public final class Streams implements RdmaPath.Shortcut {
         if (length <= envelope) {
             throw new Violation("a data frame is empty");
         }
-        counters.addFrameReceived(true, length);
+        counters.addFrameReceived(Transport.Kind.RDMA, length);
         if (Frames.hasAck(lead)) {
             first.onAck(lead, frame.word(Frames.DATA_HEADER));
         }
@@ -115,6 +125,32 @@ public final class Streams implements RdmaPath.Shortcut {
         } catch (FabricException e) {
             context.abort().accept(context.outOfMemory(e));
         }
+    }
+
+    @Override
+    public void onSharedData(long lead, long position, MemorySegment memory, long base, int at, int length)
+            throws Violation {
+        int log = Frames.log(lead);
+        counters.addFrameReceived(
+                Transport.Kind.SHM, Frames.DATA_HEADER + (Frames.hasAck(lead) ? Long.BYTES : 0) + length);
+        ReceiveLog target = forPeer(log).receiveLog(log);
+        int flags = Frames.flags(lead);
+        if (Frames.type(lead) == Frames.DATA) {
+            target.acknowledgeEarly(position, length);
+        } else {
+            // The bytes lie in the sender's own log, which it can reuse as soon as it hears.
+            flags |= Frames.ACK_NOW;
+        }
+        try {
+            target.onData(memory, base, at, length, position, flags);
+        } catch (FabricException e) {
+            context.abort().accept(context.outOfMemory(e));
+        }
+    }
+
+    @Override
+    public void onAck(long lead, long position) throws Violation {
+        forPeer(Frames.log(lead)).onAck(lead, position);
     }
 
     public void onGrant(MemorySegment frame, long at, long lead) throws Violation {
@@ -164,13 +200,13 @@ public final class Streams implements RdmaPath.Shortcut {
     /** Sends what is waiting, round-robin over the paths. Returns true if it stopped at {@link #FRAMES_PER_TURN}. */
     public boolean send(Path[] route) {
         // Grants and asks go first, so that they never wait behind data.
-        if (statusDue) {
-            sendStatus(route);
+        if (flowControlDue) {
+            sendFlowControl(route);
         }
         for (int frames = 0; frames < FRAMES_PER_TURN; frames++) {
             if (!sendFrame(route)) {
-                if (statusDue) {
-                    sendStatus(route);
+                if (flowControlDue) {
+                    sendFlowControl(route);
                 }
                 return false;
             }
@@ -182,13 +218,31 @@ public final class Streams implements RdmaPath.Shortcut {
      * After a flush: sets the only path for data, on which a log may then post directly, or null for none. The shortcut
      * stays off while a GRANT, an ASK or data is waiting for a path.
      */
-    public void setShortcut(@Nullable RdmaPath path) {
-        shortcut = statusDue || stalled ? null : path;
+    public void setSendShortcut(@Nullable PolledPath path) {
+        shortcut = flowControlDue || stalled ? null : path;
+        ring = shortcut instanceof ShmPath shm ? shm : null;
     }
 
     @Nullable
-    RdmaPath shortcut() {
+    PolledPath shortcut() {
         return shortcut;
+    }
+
+    @Nullable
+    ShmPath ring() {
+        return ring;
+    }
+
+    /** Has the logs take their larger segments from memory that the peer can read. */
+    public void writeInto(SharedSlabs shared) {
+        slabs = shared;
+    }
+
+    /** Returns a buffer of a pool's {@code capacity} for a log. Any thread may call it. */
+    Chunk takeBuffer(int capacity) throws FabricException {
+        SharedSlabs shared = slabs;
+        Chunk chunk = shared != null && capacity > Pool.SMALL ? shared.take(capacity) : null;
+        return chunk != null ? chunk : context.pool().take(capacity);
     }
 
     /** Sends a frame of the highest-priority log that has one ready, round-robin among logs of equal priority. */
@@ -221,14 +275,14 @@ public final class Streams implements RdmaPath.Shortcut {
         return false;
     }
 
-    private void sendStatus(Path[] route) {
-        for (int tried = 0; tried < route.length && statusDue; tried++) {
+    private void sendFlowControl(Path[] route) {
+        for (int tried = 0; tried < route.length && flowControlDue; tried++) {
             lastPath = lastPath + 1 < route.length ? lastPath + 1 : 0;
-            statusDue = !sendStatus(route[lastPath]);
+            flowControlDue = !sendFlowControl(route[lastPath]);
         }
     }
 
-    private boolean sendStatus(Path path) {
+    private boolean sendFlowControl(Path path) {
         for (StreamState stream : all) {
             if (!(stream.calls.log.sendGrant(path)
                     && stream.inbox.log.sendGrant(path)
@@ -240,8 +294,8 @@ public final class Streams implements RdmaPath.Shortcut {
         return true;
     }
 
-    void statusDue() {
-        statusDue = true;
+    void flowControlDue() {
+        flowControlDue = true;
         context.flush().raiseOnLoop();
     }
 

@@ -101,6 +101,25 @@ public sealed interface Control {
     /** On a named link that tries no RDMA: the sender has kept this connection through the tie-break. */
     record Ready() implements Control {}
 
+    /** A frame about the set-up of shared memory, which is tried once, before RDMA. */
+    sealed interface AboutShm extends Control {}
+
+    /**
+     * The client listens on a Unix socket, whose name both ends derive from the hellos.
+     *
+     * @param inFolder whether the socket is a file in the {@code shm-folder}
+     * @param otherUsers whether the client shares memory with other users
+     * @param serverToken what the server must send over that socket
+     * @param clientToken what the client answers there
+     */
+    record ShmOffer(boolean inFolder, boolean otherUsers, UUID serverToken, UUID clientToken) implements AboutShm {}
+
+    /** From the server: each end has mapped the other's ring, and the connection is open. */
+    record ShmUp() implements AboutShm {}
+
+    /** The sender cannot share memory, so the connection goes on to its other transports. */
+    record ShmDown(String reason) implements AboutShm {}
+
     /** Why a connection ends. */
     enum Cause {
         /** Everything that the sender sent was acknowledged. */

@@ -37,7 +37,8 @@ public final class ControlCodec {
     private static final int MAX_LIMIT = 512 << 20;
     private static final int MAX_TEXT = 1024;
     private static final byte[] MAGIC = {(byte) 0x89, 'H', 'A', 'W', 'S', 'E', 'R', '\n'};
-    private static final List<TransportMode> MODES = List.of(TransportMode.AUTO, TransportMode.RDMA, TransportMode.TCP);
+    private static final List<TransportMode> MODES =
+            List.of(TransportMode.AUTO, TransportMode.RDMA, TransportMode.TCP, TransportMode.SHM);
 
     private static final int HELLO = 16;
     private static final int CLOSE = 17;
@@ -49,6 +50,9 @@ public final class ControlCodec {
     private static final int PROOF = 23;
     private static final int FULL_PROBE = 24;
     private static final int READY = 25;
+    private static final int SHM_OFFER = 26;
+    private static final int SHM_UP = 27;
+    private static final int SHM_DOWN = 28;
     private static final int MAC_BYTES = 32;
 
     private ControlCodec() {}
@@ -120,6 +124,17 @@ public final class ControlCodec {
             }
             case Control.PathUp _ -> PATH_UP;
             case Control.Ready _ -> READY;
+            case Control.ShmOffer offer -> {
+                out.put((byte) (offer.inFolder() ? 1 : 0)).put((byte) (offer.otherUsers() ? 1 : 0));
+                putId(out, offer.serverToken());
+                putId(out, offer.clientToken());
+                yield SHM_OFFER;
+            }
+            case Control.ShmUp _ -> SHM_UP;
+            case Control.ShmDown down -> {
+                putText(out, down.reason());
+                yield SHM_DOWN;
+            }
             case Control.PathDown down -> {
                 putText(out.put((byte) (down.lasting() ? 1 : 0)), down.reason());
                 yield PATH_DOWN;
@@ -161,6 +176,9 @@ public final class ControlCodec {
                 case PATH_DOWN -> new Control.PathDown(in.get() & 0xff, in.getInt(), (in.get() & 1) != 0, text(in));
                 case CLOSE -> close(in);
                 case READY -> new Control.Ready();
+                case SHM_OFFER -> new Control.ShmOffer((in.get() & 1) != 0, (in.get() & 1) != 0, id(in), id(in));
+                case SHM_UP -> new Control.ShmUp();
+                case SHM_DOWN -> new Control.ShmDown(text(in));
                 case PROOF -> {
                     byte[] mac = new byte[MAC_BYTES];
                     in.get(mac);
@@ -192,9 +210,9 @@ public final class ControlCodec {
                 within("number of streams", in.getChar(), 1, 256),
                 within("number of rails", in.get(), 1, MAX_RAILS),
                 in.getLong(),
-                new UUID(in.getLong(), in.getLong()),
+                id(in),
                 in.getInt(),
-                new UUID(in.getLong(), in.getLong()),
+                id(in),
                 text(in),
                 text(in));
     }
@@ -263,6 +281,10 @@ public final class ControlCodec {
 
     private static void putId(ByteBuffer out, UUID id) {
         out.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
+    }
+
+    private static UUID id(ByteBuffer in) {
+        return new UUID(in.getLong(), in.getLong());
     }
 
     static void putText(ByteBuffer out, String text) {

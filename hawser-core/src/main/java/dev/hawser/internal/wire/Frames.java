@@ -14,7 +14,7 @@ import java.lang.foreign.MemorySegment;
  * </pre>
  *
  * The first word is called the lead. On a socket its upper half is the frame's length. On a queue pair the completion
- * gives the length, so the upper half carries credits. In a lead that a path passes up, it is always the length.
+ * gives the length, so the upper half carries credits. In a lead that a path passes to its connection, it is always the length.
  */
 public final class Frames {
     public static final int HEADER = 8;
@@ -32,6 +32,13 @@ public final class Frames {
     public static final int PONG = 4;
     public static final int CREDIT = 5;
     public static final int ASK = 6;
+
+    // Only in a ring of shared memory.
+    public static final int WRAP = 7;
+    public static final int SLAB_DATA = 8;
+    public static final int SLAB_OFFER = 9;
+    public static final int SLAB_ANSWER = 10;
+    public static final int SLAB_DROP = 11;
 
     public static final int DATA_HEADER = 16;
     public static final int GRANT_LENGTH = 32;
@@ -94,6 +101,11 @@ public final class Frames {
 
     public static int length(long lead) {
         return (int) (lead >>> 32);
+    }
+
+    /** Returns the credits in a first word that came over a queue pair. */
+    public static int credits(long lead) {
+        return length(lead);
     }
 
     /** Returns the length of the whole frame, having checked it against {@code limit}. */

@@ -5,7 +5,6 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
-import dev.hawser.TransportMode;
 import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.handshake.HostNames;
@@ -45,7 +44,7 @@ public final class WireHost {
             throw new IllegalArgumentException(
                     "this wire has no authentication, so it cannot be used with the option secret-file; leave it out, or set Secret.NONE");
         }
-        if (merged.get(Option.TRANSPORT) == TransportMode.TCP) {
+        if (!merged.get(Option.TRANSPORT).allowsRdma()) {
             throw new IllegalArgumentException("this wire has no fallback, so it cannot be used with transport=tcp");
         }
         return new WireHost(hosting.node(), hosting.node().firstLoop(), merged);

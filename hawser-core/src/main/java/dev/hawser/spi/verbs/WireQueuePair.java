@@ -42,7 +42,7 @@ public final class WireQueuePair {
         void onStall(String why);
 
         /** The device no longer accesses any memory for this queue pair. Called once, after every other event. */
-        default void onFenced() {}
+        default void onReclaimed() {}
     }
 
     /**
@@ -174,7 +174,7 @@ public final class WireQueuePair {
 
     /** The range may be empty. */
     public void stageSend(WireBuffer buffer, int offset, int length) {
-        queuePair.stageWhole(buffer.chunk, offset, length);
+        queuePair.stageBuffer(buffer.chunk, offset, length);
     }
 
     public void stageEmptySend() {
@@ -240,8 +240,8 @@ public final class WireQueuePair {
         }
 
         @Override
-        public void onFenced() {
-            events.onFenced();
+        public void onReclaimed() {
+            events.onReclaimed();
         }
 
         @Override

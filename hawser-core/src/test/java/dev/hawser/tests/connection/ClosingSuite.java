@@ -21,6 +21,7 @@ import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Rig;
+import java.io.InterruptedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
@@ -101,7 +102,7 @@ abstract class ClosingSuite {
                 for (Connection each : idle) {
                     assertThatThrownBy(() -> each.receive(Duration.ofSeconds(10)))
                             .isInstanceOf(HawserException.Lost.class)
-                            .hasMessageContaining("TCP socket");
+                            .hasMessageContaining(medium() == Medium.SHM ? "Unix socket" : "TCP socket");
                     assertThat(failureOf(each.closed())).isInstanceOf(HawserException.Lost.class);
                 }
             }
@@ -239,6 +240,26 @@ abstract class ClosingSuite {
                 assertThat(failureOf(done)).isInstanceOf(InterruptedException.class);
             }
             Pair.exchange(pair.client, pair.server);
+        }
+    }
+
+    @Test
+    void anInterruptedSecondCloseLeavesTheFirstToDeliver() throws Exception {
+        try (Pair pair = new Pair(
+                medium(),
+                medium().options()
+                        .set("window", "1k")
+                        .set("close-timeout", "1m")
+                        .build())) {
+            pair.client.send(new byte[2000]);
+            pair.client.send(new byte[3000]);
+            CompletableFuture<Void> closed = pair.client.closeAsync();
+            Thread.currentThread().interrupt();
+            assertThatThrownBy(pair.client::close).isInstanceOf(InterruptedIOException.class);
+            assertThat(Thread.interrupted()).isTrue();
+            assertThat(Pair.next(pair.server)).hasSize(2000);
+            assertThat(Pair.next(pair.server)).hasSize(3000);
+            assertThat(failureOf(closed)).isNull();
         }
     }
 

@@ -48,17 +48,13 @@ class MemlockTest {
 
     /** The checkout may lie in a home folder that other users cannot read. */
     private static String readableClassPath() {
-        StringBuilder copy = new StringBuilder("chmod a+rw /dev/infiniband/*; mkdir -p /tmp/memlock");
-        for (String entry : System.getProperty("java.class.path").split(":", -1)) {
-            if (entry.contains("hawser-core")) {
-                copy.append("; cp -r '%s' /tmp/memlock/core".formatted(entry));
-            } else if (entry.endsWith("test-classes")) {
-                copy.append("; (cd '%s' && cp --parents dev/hawser/tests/connection/MemlockTest* /tmp/memlock)"
-                        .formatted(entry));
-            }
-        }
-        Rig.shell(copy + "; chmod -R a+rX /tmp/memlock");
-        return "/tmp/memlock:/tmp/memlock/core";
+        Rig.shell("chmod a+rw /dev/infiniband/*; cp -rT '%s' /tmp/memlock; chmod -R a+rX /tmp/memlock"
+                .formatted(Fill.class
+                        .getProtectionDomain()
+                        .getCodeSource()
+                        .getLocation()
+                        .getPath()));
+        return "/tmp/memlock";
     }
 
     static final class Fill {

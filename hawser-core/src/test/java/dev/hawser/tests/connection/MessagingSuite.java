@@ -88,7 +88,7 @@ abstract class MessagingSuite {
     @Test
     void theLargestMessagePassesASmallerPinnedBudgetAndALargerOneIsRefused() throws Exception {
         // An emulated device is too slow for the default size.
-        int size = medium() == Medium.TCP ? Option.MAX_MESSAGE_SIZE.defaultValue() : 8 << 20;
+        int size = medium() != Medium.RDMA ? Option.MAX_MESSAGE_SIZE.defaultValue() : 8 << 20;
         try (Pair pair = new Pair(
                 medium(),
                 options()

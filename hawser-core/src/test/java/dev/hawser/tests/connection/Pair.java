@@ -78,7 +78,7 @@ final class Pair implements AutoCloseable {
     public void close() {
         Transport carried = client.transport();
         closeNodes();
-        assertThat(carried.rdma()).as("%s", carried).isEqualTo(medium == Medium.RDMA);
+        assertThat(carried.kind()).as("%s", carried).isEqualTo(medium.kind());
         medium.assertCarried(client);
     }
 }

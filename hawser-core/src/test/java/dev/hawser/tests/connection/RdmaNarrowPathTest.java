@@ -67,9 +67,11 @@ class RdmaNarrowPathTest {
 
     /** Queue pair 1 is spared, since RDMA-CM's own packets have about 300 bytes. */
     private static Guest.Fault dropping(int aboveBytes) {
-        return Guest.change("""
+        String unpacked =
+                "PATH+=:$HAWSER_TEST_CEPH/usr/sbin; export LD_LIBRARY_PATH=$HAWSER_TEST_CEPH/usr/lib/$(uname -m)-linux-gnu; ";
+        return Guest.change(unpacked + """
                 nft add table ip narrow
                 nft add chain ip narrow in '{ type filter hook prerouting priority 0; }'
-                nft add rule ip narrow in udp dport 4791 @th,104,24 != 1 meta length gt %d drop""".formatted(aboveBytes), "nft delete table ip narrow");
+                nft add rule ip narrow in udp dport 4791 @th,104,24 != 1 meta length gt %d drop""".formatted(aboveBytes), unpacked + "nft delete table ip narrow");
     }
 }

@@ -9,7 +9,7 @@ import java.util.List;
 record Sites(String east, String west) {
     static Sites of(Medium medium) {
         String loopback = "127.77." + ProcessHandle.current().pid() % 250 + ".";
-        return medium == Medium.TCP
+        return medium != Medium.RDMA
                 ? new Sites(loopback + 1, loopback + 2)
                 : new Sites(Rig.serverAddress(), Rig.clientAddress());
     }

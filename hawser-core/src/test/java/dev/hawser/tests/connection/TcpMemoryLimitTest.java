@@ -28,11 +28,13 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The blocking forms on real threads, at a memory-limit that one message exceeds. */
+@Tag("slow")
 class TcpMemoryLimitTest {
     private static final int THREADS = 6;
     private static final int EACH = 40;

@@ -20,9 +20,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A JVM runs out of something for a while. Its nodes must serve again afterwards, and close. */
+@Tag("slow")
 class TcpShortageTest {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 

@@ -16,9 +16,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** With the default options, a crowd sends a server many times its heap before the server's application takes any. */
+@Tag("slow")
 class TcpSmallHeapTest {
     private static final int CLIENTS = 40;
 

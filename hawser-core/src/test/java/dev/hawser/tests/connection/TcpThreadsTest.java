@@ -1,7 +1,9 @@
 package dev.hawser.tests.connection;
 
 import dev.hawser.tests.support.Medium;
+import org.junit.jupiter.api.Tag;
 
+@Tag("slow")
 class TcpThreadsTest extends ThreadsSuite {
     @Override
     Medium medium() {

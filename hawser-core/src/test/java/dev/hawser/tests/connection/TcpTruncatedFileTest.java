@@ -14,9 +14,11 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Sends from a mapped file that has lost its pages, once the JIT has compiled the copy and so raises the fault late. */
+@Tag("slow")
 class TcpTruncatedFileTest {
     private static final int SIZE = 4096;
     private static final int FORMS = 4;

@@ -81,6 +81,13 @@ final class Samples {
                 new Control.FullProbe(rail, attempt, 256 << random.nextInt(4)),
                 new Control.PathUp(rail, attempt),
                 new Control.Ready(),
+                new Control.ShmOffer(
+                        random.nextBoolean(),
+                        random.nextBoolean(),
+                        new UUID(random.nextLong(), 1),
+                        new UUID(2, random.nextLong())),
+                new Control.ShmUp(),
+                new Control.ShmDown(text),
                 new Control.PathDown(rail, attempt, random.nextBoolean(), text),
                 new Control.Close(pick(random, Control.Cause.values()), text, receipts));
     }

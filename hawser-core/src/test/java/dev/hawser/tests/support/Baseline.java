@@ -49,10 +49,12 @@ public final class Baseline {
     private Object measure() {
         return List.of(
                 medium == Medium.RDMA ? Rig.kernelResources() : Map.of(),
+                Rig.sharedMappings(),
                 Rig.descriptors().stream()
                         .filter(target -> target.startsWith("socket:")
                                 || target.startsWith("/dev/")
                                 || target.contains("infiniband")
+                                || target.contains("memfd")
                                 || target.contains("event"))
                         .toList(),
                 Thread.getAllStackTraces().keySet().stream()

@@ -6,16 +6,32 @@ import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Transport;
 import dev.hawser.TransportMode;
 import java.time.Duration;
+import java.util.EnumSet;
+import java.util.function.ToLongFunction;
 
-/** What a test runs over: loopback TCP, or the rig's RDMA device. */
+/** What a test runs over: loopback TCP, shared memory, or the rig's RDMA device. */
 public enum Medium {
     TCP,
-    RDMA;
+    RDMA,
+    SHM;
+
+    public Transport.Kind kind() {
+        return Transport.Kind.valueOf(name());
+    }
+
+    public Counter sent() {
+        return Counter.valueOf(name() + "_BYTES_SENT");
+    }
+
+    public Counter received() {
+        return Counter.valueOf(name() + "_BYTES_RECEIVED");
+    }
 
     public String host() {
-        return this == TCP ? "127.0.0.1" : Rig.serverAddress();
+        return this != RDMA ? "127.0.0.1" : Rig.serverAddress();
     }
 
     /** Handshakes get time for a JVM that is still interpreting, under emulation. */
@@ -25,18 +41,32 @@ public enum Medium {
                 .set(Option.IDLE_TRIM, Duration.ofMillis(100))
                 .set(Option.HANDSHAKE_TIMEOUT, Duration.ofSeconds(60))
                 .set(Option.UPGRADE_TIMEOUT, Duration.ofSeconds(30));
-        return this == TCP
-                ? options.set(Option.TRANSPORT, TransportMode.TCP)
-                : options.set(Option.FROM, Rig.clientAddress()).set("setup", Rig.setup());
+        return switch (this) {
+            case SHM -> options;
+            case TCP -> options.set(Option.TRANSPORT, TransportMode.TCP);
+            case RDMA -> {
+                options.set(Option.FROM, Rig.clientAddress()).set("setup", Rig.setup());
+                // Two ends with one address would share memory.
+                yield Rig.clientAddress().equals(Rig.serverAddress())
+                        ? options.set(Option.RDMA_ADDRESS, Rig.serverAddress())
+                        : options;
+            }
+        };
     }
 
-    /** Asserts that this medium carried all of the connection's data, and the other none. */
+    /** Asserts that this medium carried all of the connection's data, and the others none. */
     public void assertCarried(Connection connection) {
-        long rdma = connection.count(Counter.RDMA_BYTES_SENT) + connection.count(Counter.RDMA_BYTES_RECEIVED);
-        long tcp = connection.count(Counter.TCP_BYTES_SENT) + connection.count(Counter.TCP_BYTES_RECEIVED);
-        assertThat(connection.transport().rdma())
+        assertThat(connection.transport().kind())
                 .as("%s", connection.transport())
-                .isEqualTo(this == RDMA);
-        assertThat(this == RDMA ? tcp : rdma).as("bytes on the other transport").isZero();
+                .isEqualTo(kind());
+        assertOthersCarriedNothing(connection::count);
+    }
+
+    public void assertOthersCarriedNothing(ToLongFunction<Counter> counters) {
+        for (Medium other : EnumSet.complementOf(EnumSet.of(this))) {
+            assertThat(counters.applyAsLong(other.sent()) + counters.applyAsLong(other.received()))
+                    .as("bytes over %s", other)
+                    .isZero();
+        }
     }
 }

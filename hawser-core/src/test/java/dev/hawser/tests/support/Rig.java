@@ -218,7 +218,7 @@ public final class Rig {
         for (Path link : list(Path.of("/proc/self/fd"))) {
             try {
                 String target = Files.readSymbolicLink(link).toString();
-                if (!target.startsWith("/") || target.startsWith("/dev/infiniband/")) {
+                if (!target.startsWith("/") || target.startsWith("/dev/infiniband/") || target.startsWith("/memfd:")) {
                     targets.add(target);
                 }
             } catch (NoSuchFileException e) {
@@ -228,6 +228,15 @@ public final class Rig {
             }
         }
         return targets.stream().sorted().toList();
+    }
+
+    /** Returns the lines of this process's memory map that Hawser shares with a peer. */
+    public static List<String> sharedMappings() {
+        return read(Path.of("/proc/self/maps"))
+                .orElseThrow()
+                .lines()
+                .filter(line -> line.contains("/memfd:hawser"))
+                .toList();
     }
 
     /** Returns the names of this process's threads; see {@link #threads(long)}. */

@@ -5,6 +5,7 @@ import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.LocalIpc;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
 import dev.hawser.internal.fabric.Poller;
@@ -20,6 +21,7 @@ import dev.hawser.testkit.sim.os.World;
 import dev.hawser.testkit.sim.rdma.Device;
 import dev.hawser.testkit.sim.rdma.SimVerbs;
 import dev.hawser.testkit.sim.rdma.Switch;
+import dev.hawser.testkit.sim.shm.SimIpc;
 import dev.hawser.testkit.sim.tcp.TcpNetwork;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
@@ -163,6 +165,11 @@ public final class SimFabric implements Fabric {
     @Override
     public ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException {
         return tcp.listen(process, local, backlog);
+    }
+
+    @Override
+    public LocalIpc localIpc() {
+        return new SimIpc(process);
     }
 
     @Override

@@ -22,12 +22,14 @@ import java.util.logging.Handler;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The application's handler, interceptor and logger throw, and the process runs short. */
+@Tag("slow")
 class CallbackTest extends Cluster {
     private static final class Saboteur implements ClientInterceptor {
         volatile Throwable thrown;

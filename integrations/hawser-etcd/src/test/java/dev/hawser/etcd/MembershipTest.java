@@ -21,9 +21,11 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Members that come and go while etcd is well. */
+@Tag("slow")
 class MembershipTest extends Cluster {
     @Test
     void membersSeeEachOtherAndOneThatLeavesTakesItsEtcdLeaseWithIt() throws Exception {

@@ -12,9 +12,11 @@ import dev.hawser.etcd.Membership.Republished;
 import dev.hawser.etcd.Membership.Unreachable;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** An etcd that restarts, freezes, forgets or cannot be reached. */
+@Tag("slow")
 class OutageTest extends Cluster {
     @Test
     void aRestartOfEtcdCostsNobodyItsLeaseAndTheWatchGoesOn() throws Exception {

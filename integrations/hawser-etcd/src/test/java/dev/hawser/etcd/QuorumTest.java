@@ -14,12 +14,14 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Three servers, which reach each other through relays. The members a, b and c each begin on a different one. */
+@Tag("slow")
 class QuorumTest extends Cluster {
     private static final Duration DEFAULT = Duration.ofSeconds(10);
 

@@ -22,10 +22,12 @@ import java.util.Base64;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLException;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** An etcd with TLS, and a user who may touch nothing but the prefix. */
+@Tag("slow")
 class SecureTest extends Cluster {
     private static final String PASSWORD = "only-for-this-test";
 

@@ -32,6 +32,7 @@ public final class HawserMetrics implements MeterBinder {
             "exposure",
             "region",
             "socket",
+            "shm-path",
             "queue-pair",
             "cm-id",
             "registration",
@@ -70,6 +71,8 @@ public final class HawserMetrics implements MeterBinder {
         count(registry, "bytes", Counter.RDMA_BYTES_RECEIVED, "direction", "received", "transport", "rdma");
         count(registry, "bytes", Counter.TCP_BYTES_SENT, "direction", "sent", "transport", "tcp");
         count(registry, "bytes", Counter.TCP_BYTES_RECEIVED, "direction", "received", "transport", "tcp");
+        count(registry, "bytes", Counter.SHM_BYTES_SENT, "direction", "sent", "transport", "shm");
+        count(registry, "bytes", Counter.SHM_BYTES_RECEIVED, "direction", "received", "transport", "shm");
         count(registry, "remote.bytes", Counter.RDMA_BYTES_READ, "by", "read");
         count(registry, "remote.bytes", Counter.RDMA_BYTES_WRITTEN, "by", "write");
         count(registry, "remote.bytes", Counter.REMOTE_BYTES_COPIED, "by", "copy");

@@ -46,7 +46,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HawserChannel extends AbstractChannel implements SocketChannel {
     private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
-    private static final Transport NONE = new Transport(false, "", Optional.of("the channel has not connected"));
+    private static final Transport NONE =
+            new Transport(Transport.Kind.TCP, "", Optional.of("the channel has not connected"));
     private static final int LONGEST_CONNECT_MS = 3_600_000;
 
     private final Attachment attachment = new Attachment(this, this::onReady);

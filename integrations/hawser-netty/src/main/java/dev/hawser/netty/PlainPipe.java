@@ -58,7 +58,8 @@ final class PlainPipe implements Pipe, PlainSocket.Events {
         this.events = events;
         this.lateHello = lateHello;
         this.magic = new MagicReader(socket);
-        this.transport = new Transport(false, socket.describe(), Optional.of("the connection is plain TCP"));
+        this.transport =
+                new Transport(Transport.Kind.TCP, socket.describe(), Optional.of("the connection is plain TCP"));
     }
 
     /**

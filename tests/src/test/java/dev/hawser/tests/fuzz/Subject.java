@@ -33,6 +33,7 @@ import java.util.concurrent.CompletableFuture;
  */
 final class Subject implements AutoCloseable {
     static final int PORT = 7471;
+    static final String FOLDER = "/run/hawser";
 
     // Small limits, so that short inputs reach them.
     static final int WINDOW = 2048;
@@ -64,14 +65,28 @@ final class Subject implements AutoCloseable {
     private Connection latest;
 
     Subject(boolean secret) throws HawserException {
-        node = SimNode.open(
-                host.newProcess(),
+        this(
                 secret
                         ? OPTIONS.toBuilder()
                                 .set(Option.SECRET, Secret.of(new byte[16]))
                                 .build()
                         : OPTIONS);
+    }
+
+    private Subject(Options options) throws HawserException {
+        node = SimNode.open(host.newProcess(), options);
         whenNew = Map.copyOf(node.process().counts());
+    }
+
+    /** Returns a subject on the peer's host, with room for two shared slabs. */
+    static Subject sharingMemory() throws HawserException {
+        Subject subject = new Subject(OPTIONS.toBuilder()
+                .set(Option.SHM_FOLDER, FOLDER)
+                .set(Option.SHM_OTHER_USERS, true)
+                .set("memory-limit", "2 MiB")
+                .build());
+        subject.host.machine().shareFoldersWith(subject.peerHost.machine());
+        return subject;
     }
 
     void listen() throws HawserException {

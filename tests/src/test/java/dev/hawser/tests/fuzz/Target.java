@@ -100,6 +100,46 @@ enum Target {
         }
     },
 
+    /** A peer's {@linkplain HandRing moves} in shared memory, each behind a byte that gives its length. */
+    RINGS {
+        @Override
+        long run(byte[] input) throws Exception {
+            if (input.length == 0) {
+                return 0;
+            }
+            try (Subject subject = Subject.sharingMemory()) {
+                SimFabric fabric = subject.peerHost.newProcess();
+                fabric.process().user((input[0] & 1) == 0 ? "hawser" : "another");
+                pieces(input).forEach(new HandRing(subject, fabric)::play);
+                fabric.process().kill();
+                return subject.finish();
+            }
+        }
+
+        @Override
+        List<byte[]> seeds() {
+            List<byte[]> seeds = new ArrayList<>();
+            for (int user = 0; user < 2; user++) {
+                seeds.add(seed(user, HandRing.slabMoves()));
+                for (List<byte[]> frames : Samples.conversations()) {
+                    seeds.add(seed(
+                            user,
+                            frames.stream()
+                                    .map(frame -> HandRing.move(HandRing.FRAME, frame))
+                                    .toList()));
+                }
+            }
+            return seeds;
+        }
+
+        @Override
+        byte[] seed(int user, List<byte[]> moves) {
+            List<byte[]> parts = new ArrayList<>(List.of(new byte[] {(byte) user}));
+            moves.forEach(move -> parts.addAll(List.of(new byte[] {(byte) move.length}, move)));
+            return Samples.join(parts);
+        }
+    },
+
     CEPH {
         @Override
         long run(byte[] input) throws Exception {

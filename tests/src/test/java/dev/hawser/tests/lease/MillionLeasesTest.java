@@ -16,9 +16,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Leases by the million. Work is counted in bytes, turns and round trips, never in time. */
+@Tag("slow")
 class MillionLeasesTest {
     private static final int MILLION = 1_000_000;
     private static final int BATCH = 2000;

@@ -36,7 +36,7 @@ final class Faults {
                 new Fault(
                         "no poll follows arming",
                         "loop/Loop",
-                        "source.arm() && pollSource() > 0",
+                        "source.arm() && pollSources() > 0",
                         "source.arm() && false"),
                 without("nothing is sent again after failover", "connection/Paths", "streams.rewind();"),
                 without(
@@ -121,7 +121,17 @@ if (Frames.holdsReplies(id)) {
                         "an acknowledgement does not wake a sender that waits for the send queue",
                         "stream/SendAdmission",
                         "resumeHandlers(); onRoom();",
-                        "resumeHandlers();"));
+                        "resumeHandlers();"),
+                new Fault(
+                        "a ring is not looked at again after arming",
+                        "path/ShmPath",
+                        "(rings.peek() == 0 && !peerGone && !(blocked && rings.hasNewRoom()))",
+                        "!peerGone && !blocked"),
+                without(
+                        "a writer that waits for room in its ring is not woken",
+                        "path/RingPair",
+                        "if (getAcquire(BLOCKED) != 0) { wakePeer(); }"),
+                without("a closed connection keeps its shared slabs", "path/ShmPath", "slabs.retire();"));
     }
 
     private static Fault after(String name, String file, String place, String added) {

@@ -3,8 +3,10 @@ package dev.hawser.tests.sim;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
+import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
+import dev.hawser.Transport;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.Simulation;
@@ -68,6 +70,14 @@ final class Cluster implements AutoCloseable {
             throw new UncheckedIOException(e);
         }
         return members.getLast();
+    }
+
+    /** Puts a host on the first member's machine, as a container that has its folders, and lets its node share memory. */
+    void colocate(Host host, Options.Builder options) {
+        if (!members.isEmpty()) {
+            host.machine().shareFoldersWith(members.getFirst().host.machine());
+        }
+        options.set(Option.SHM_FOLDER, "/run/hawser").set(Option.SHM_OTHER_USERS, true);
     }
 
     /** Starts a member that listens, and runs one script on every connection. */
@@ -147,13 +157,18 @@ final class Cluster implements AutoCloseable {
 
     /** Fails the run unless both ends sent all their data, and some, over that transport alone. */
     void assertCarried(End end, boolean rdma) {
+        assertCarried(end, rdma ? Transport.Kind.RDMA : Transport.Kind.TCP);
+    }
+
+    void assertCarried(End end, Transport.Kind kind) {
         for (End side : List.of(end, end.peer())) {
             Connection connection = side.connection;
-            long wanted = connection.count(rdma ? Counter.RDMA_BYTES_SENT : Counter.TCP_BYTES_SENT);
-            long other = connection.count(rdma ? Counter.TCP_BYTES_SENT : Counter.RDMA_BYTES_SENT);
-            if (connection.transport().rdma() != rdma || wanted == 0 || other > 0) {
-                throw sim.failure(side + " sent " + wanted + " bytes over " + (rdma ? "RDMA" : "TCP") + " and " + other
-                        + " otherwise; it reports " + connection.transport());
+            for (Transport.Kind each : Transport.Kind.values()) {
+                long sent = connection.count(Counter.valueOf(each.name() + "_BYTES_SENT"));
+                if (connection.transport().kind() != kind || (sent > 0) != (each == kind)) {
+                    throw sim.failure(side + " was to use " + kind + ", but sent " + sent + " bytes over " + each
+                            + " and reports " + connection.transport());
+                }
             }
         }
     }
@@ -203,7 +218,7 @@ final class Cluster implements AutoCloseable {
     }
 
     /** Checks, once settled, that the port binds again and that a new connection works between the first two hosts. */
-    void proveRecovery(boolean overRdma) {
+    void proveRecovery(Transport.Kind best) {
         Member client = revived(members.get(0));
         Member server = revived(members.get(1));
         server.closeListener();
@@ -211,8 +226,8 @@ final class Cluster implements AutoCloseable {
         model.calm();
         server.listen(() -> Script.BRIEF);
         End end = exchange(client, server, Script.BRIEF);
-        if (overRdma) {
-            assertCarried(end, true);
+        if (best != Transport.Kind.TCP) {
+            assertCarried(end, best);
         }
     }
 

@@ -4,6 +4,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.PagingMode;
 import dev.hawser.SetupMode;
+import dev.hawser.Transport;
 import dev.hawser.TransportMode;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimFabric;
@@ -23,7 +24,11 @@ final class RandomRun {
     /** Every seed that this divides is a {@link RudeRun} instead. */
     private static final int RUDE_EVERY = 4;
 
+    /** From this seed on, all nodes are on one host, and share memory. */
+    static final long ONE_HOST = 1_000_000_000;
+
     private final Cluster cluster;
+    private final boolean oneHost;
     private final RandomGenerator random;
     private final Set<Host> withDevice = new HashSet<>();
     private final Chaos chaos;
@@ -33,10 +38,11 @@ final class RandomRun {
     private final boolean twoRails;
     private final boolean secret;
 
-    private RandomRun(Cluster cluster) {
+    private RandomRun(Cluster cluster, boolean oneHost) {
+        this.oneHost = oneHost;
         this.cluster = cluster;
         this.random = cluster.world.random();
-        this.rdmaEverywhere = random.nextInt(5) > 0;
+        this.rdmaEverywhere = random.nextInt(5) > 0 && !oneHost;
         this.rdmaRequired = rdmaEverywhere && random.nextInt(5) == 0;
         if (rdmaRequired) {
             cluster.model.requireRdma();
@@ -63,9 +69,9 @@ final class RandomRun {
             }
             try {
                 if (seed % RUDE_EVERY == 0) {
-                    new RudeRun(cluster).run();
+                    new RudeRun(cluster, seed >= ONE_HOST).run();
                 } else {
-                    new RandomRun(cluster).run();
+                    new RandomRun(cluster, seed >= ONE_HOST).run();
                 }
             } catch (RuntimeException e) {
                 throw (SimulationFailure) cluster.sim.failure(e.toString()).initCause(e);
@@ -93,7 +99,7 @@ final class RandomRun {
         cluster.sim.runFor(Duration.ofNanos(chaos.anyTimeNs()));
         chaos.repair();
         cluster.settle();
-        cluster.proveRecovery(rdmaEverywhere);
+        cluster.proveRecovery(oneHost ? Transport.Kind.SHM : rdmaEverywhere ? Transport.Kind.RDMA : Transport.Kind.TCP);
         cluster.shutDown();
     }
 
@@ -129,6 +135,9 @@ final class RandomRun {
             if (random.nextInt(4) == 0) {
                 fabric.process().pinned().set(8 << 20);
             }
+            if (oneHost && random.nextInt(4) == 0) {
+                fabric.process().user(name);
+            }
             Options options = options(host);
             cluster.world.log(host, "runs with", options);
             listen(cluster.start(host, fabric, options));
@@ -143,7 +152,10 @@ final class RandomRun {
         if (secret) {
             options.set(Option.SECRET, Cluster.SECRET);
         }
-        if (rdmaRequired && random.nextBoolean()) {
+        if (oneHost) {
+            cluster.colocate(host, options);
+            sometimes(options, Option.TRANSPORT, TransportMode.SHM);
+        } else if (rdmaRequired && random.nextBoolean()) {
             options.set(Option.TRANSPORT, TransportMode.RDMA);
         } else if (!rdmaEverywhere && random.nextInt(4) == 0) {
             options.set(Option.TRANSPORT, TransportMode.TCP);

@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.HashSet;
 import java.util.Set;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 
+@Tag("slow")
 class RandomRunsTest {
     @Test
     void twoThousandSeedsLoseLeakAndHangNothing() {
@@ -15,6 +17,15 @@ class RandomRunsTest {
             digests.add(RandomRun.run(seed, false).digest());
         }
         assertThat(digests).hasSize(2000);
+    }
+
+    @Test
+    void norDoAThousandOnOneHost() {
+        Set<Long> digests = new HashSet<>();
+        for (long seed = 0; seed < 1000; seed++) {
+            digests.add(RandomRun.run(RandomRun.ONE_HOST + seed, false).digest());
+        }
+        assertThat(digests).hasSize(1000);
     }
 
     @ParameterizedTest

@@ -82,7 +82,9 @@ final class RudeEnd {
      */
     long unconfirmedBytes() {
         long unconfirmed = 0;
-        long unsent = -connection.count(Counter.RDMA_BYTES_SENT) - connection.count(Counter.TCP_BYTES_SENT);
+        long unsent = -connection.count(Counter.SHM_BYTES_SENT)
+                - connection.count(Counter.RDMA_BYTES_SENT)
+                - connection.count(Counter.TCP_BYTES_SENT);
         for (RudeStream stream : streams) {
             unconfirmed += stream.bytesBehindFirstUnconfirmed();
             unsent += stream.sentBytes() + stream.replyBytes();

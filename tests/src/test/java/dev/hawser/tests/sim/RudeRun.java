@@ -4,6 +4,7 @@ import static dev.hawser.tests.sim.RudeNode.KIB;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Transport;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.rdma.Profile;
 import dev.hawser.tests.sim.RudeSender.Form;
@@ -55,12 +56,14 @@ final class RudeRun {
     private final List<Runnable> applications = new ArrayList<>();
 
     private final int largest;
+    private final boolean oneHost;
     private final boolean rdma;
     private final boolean roomy;
     private final boolean readersStall;
     private final RudeNode hub;
 
-    RudeRun(Cluster cluster) {
+    RudeRun(Cluster cluster, boolean oneHost) {
+        this.oneHost = oneHost;
         this.cluster = cluster;
         this.random = cluster.world.random();
         this.workload = new RudeWorkload(cluster);
@@ -111,6 +114,11 @@ final class RudeRun {
             withDevice.add(host);
         }
         int memoryLimit = roomy ? RudeNode.ROOMY : oneIn(2) ? 64 * KIB : kibibytes(64, 1024);
+        if (oneHost) {
+            cluster.colocate(host, options);
+            // A smaller budget has no room for a shared slab.
+            memoryLimit = roomy || oneIn(2) ? memoryLimit : kibibytes(2048, 8192);
+        }
         return workload.start(host, memoryLimit, options.build());
     }
 
@@ -140,7 +148,8 @@ final class RudeRun {
                 ? workload.connect(hub, other, streams)
                 : workload.connect(other, hub, streams).peer();
         boolean devices = withDevice.contains(hub.member.host) && withDevice.contains(other.member.host);
-        if (end.connection.transport().rdma() != devices) {
+        if (end.connection.transport().kind()
+                != (oneHost ? Transport.Kind.SHM : devices ? Transport.Kind.RDMA : Transport.Kind.TCP)) {
             throw cluster.sim.failure(end + " is carried by " + end.connection.transport());
         }
         return end;

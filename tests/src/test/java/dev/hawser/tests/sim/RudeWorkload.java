@@ -131,7 +131,8 @@ final class RudeWorkload {
     private void noteTraffic() {
         long bytes = 0;
         for (RudeEnd end : ends) {
-            bytes += end.connection.count(Counter.RDMA_BYTES_RECEIVED)
+            bytes += end.connection.count(Counter.SHM_BYTES_RECEIVED)
+                    + end.connection.count(Counter.RDMA_BYTES_RECEIVED)
                     + end.connection.count(Counter.TCP_BYTES_RECEIVED);
         }
         if (bytes != bytesMoved) {

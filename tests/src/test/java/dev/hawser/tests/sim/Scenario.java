@@ -3,7 +3,9 @@ package dev.hawser.tests.sim;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.SetupMode;
+import dev.hawser.Transport;
 import dev.hawser.testkit.sim.Host;
+import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
@@ -28,7 +30,11 @@ enum Scenario {
     LENDING_ON_IWARP(Profile.SIW, Profile.IRDMA_IWARP, "auto"),
     LENDING_ON_TCP(null, null, "tcp"),
     PEERS_DIAL_TOGETHER(Profile.MLX5, Profile.RXE, "auto"),
-    PEERS_SHARE_A_PORT_ON_TWO_LOOPS(Profile.RXE, Profile.MLX5, "auto");
+    PEERS_SHARE_A_PORT_ON_TWO_LOOPS(Profile.RXE, Profile.MLX5, "auto"),
+    SHM(Profile.RXE, Profile.RXE, "auto"),
+    SHM_REQUIRED_WITH_ANOTHER_USER(null, null, "shm"),
+    LENDING_ON_SHM(null, null, "auto"),
+    PEERS_ON_SHM(null, null, "auto");
 
     private final Profile clientDevice;
     private final Profile serverDevice;
@@ -72,7 +78,7 @@ enum Scenario {
             cluster.world.softwareAfter(5_000_000_000L, () -> server.host.mend(0));
         }
         if (hasPeers()) {
-            for (String name : this == PEERS_DIAL_TOGETHER ? List.of("disk") : List.of("disk", "log")) {
+            for (String name : this != PEERS_SHARE_A_PORT_ON_TWO_LOOPS ? List.of("disk") : List.of("disk", "log")) {
                 cluster.bond(name, client, server, Bond.PORT, Bond.once(Script.BRIEF))
                         .startBoth();
             }
@@ -90,12 +96,14 @@ enum Scenario {
     }
 
     boolean hasPeers() {
-        return this == PEERS_DIAL_TOGETHER || this == PEERS_SHARE_A_PORT_ON_TWO_LOOPS;
+        return name().startsWith("PEERS");
     }
 
-    /** Returns whether RDMA carries a new connection once every fault is over. */
-    boolean hasRdma() {
-        return clientDevice != null && serverDevice != null;
+    /** Returns what carries a new connection once every fault is over. */
+    Transport.Kind best() {
+        return name().contains("SHM")
+                ? Transport.Kind.SHM
+                : clientDevice != null && serverDevice != null ? Transport.Kind.RDMA : Transport.Kind.TCP;
     }
 
     private Script script() {
@@ -104,7 +112,9 @@ enum Scenario {
             case SOCKET_REPLACED_WITH_A_SECRET, FIRST_OF_TWO_RAILS_CUT ->
                 Script.BRIEF.sending(10, 2_000).thinking(Duration.ofMillis(600));
             case CM_ON_ROCE, IWARP, IWARP_BLOCKED -> Script.BRIEF;
-            case LENDING_THROUGH_WINDOWS, LENDING_ON_IWARP, LENDING_ON_TCP -> Script.BRIEF.sending(1, 100);
+            case LENDING_THROUGH_WINDOWS, LENDING_ON_IWARP, LENDING_ON_TCP, LENDING_ON_SHM ->
+                Script.BRIEF.sending(1, 100);
+            case SHM, SHM_REQUIRED_WITH_ANOTHER_USER -> Script.MIXED.sending(8, 400_000);
             default -> Script.MIXED.sending(6, 80_000);
         };
     }
@@ -127,6 +137,13 @@ enum Scenario {
         } else {
             host = device == null ? cluster.sim.host(name) : cluster.sim.host(name, device);
         }
-        return cluster.start(host, host.newProcess(), options.build());
+        if (best() == Transport.Kind.SHM) {
+            cluster.colocate(host, options);
+        }
+        SimFabric fabric = host.newProcess();
+        if (this == SHM_REQUIRED_WITH_ANOTHER_USER) {
+            fabric.process().user(name);
+        }
+        return cluster.start(host, fabric, options.build());
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
+import dev.hawser.Transport;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.SimulationFailure;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -29,6 +31,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * Interrupts each scenario at every point. A run is the same up to the interruption, so counting calls or turns reaches
  * each one. Afterwards both nodes must be at baseline, and a new connection must work.
  */
+@Tag("slow")
 class SweepTest {
     private static final long SEED = 7;
     /** Longer than every timeout. */
@@ -71,14 +74,17 @@ class SweepTest {
             if (scenario.lends()) {
                 long oneSided = end.connection.count(Counter.RDMA_BYTES_READ)
                         + end.connection.count(Counter.RDMA_BYTES_WRITTEN);
-                assertThat(scenario.hasRdma() ? oneSided : end.connection.count(Counter.REMOTE_BYTES_COPIED))
+                assertThat(
+                                scenario.best() == Transport.Kind.RDMA
+                                        ? oneSided
+                                        : end.connection.count(Counter.REMOTE_BYTES_COPIED))
                         .isPositive();
             }
             if (scenario == Scenario.FAILOVER_AND_BACK) {
                 assertThat(end.connection.count(Counter.TCP_BYTES_SENT)).isPositive();
                 assertThat(end.connection.transport().rdma()).isTrue();
             } else {
-                cluster.assertCarried(end, scenario.hasRdma() && !scenario.isBlocked());
+                cluster.assertCarried(end, scenario.isBlocked() ? Transport.Kind.TCP : scenario.best());
             }
         }
     }
@@ -308,7 +314,7 @@ class SweepTest {
         members.get(0).host.heal(members.get(1).host);
         members.get(1).host.mend(0);
         cluster.model.transfers = 0;
-        cluster.proveRecovery(scenario.hasRdma());
+        cluster.proveRecovery(scenario.best());
         cluster.shutDown();
     }
 

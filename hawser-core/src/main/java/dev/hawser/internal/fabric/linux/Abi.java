@@ -16,6 +16,7 @@ import dev.hawser.internal.fabric.linux.Field.U8;
 final class Abi {
     private static final boolean AARCH64 = "aarch64".equals(System.getProperty("os.arch"));
 
+    static final int AF_UNIX = 1;
     static final int AF_INET = 2;
     static final int AF_INET6 = 10;
     static final int SOCK_STREAM = 1;
@@ -26,6 +27,8 @@ final class Abi {
     static final int SO_ERROR = 4;
     static final int SO_KEEPALIVE = 9;
     static final int SO_LINGER = 13;
+    static final int SO_PEERCRED = 17;
+    static final int SCM_RIGHTS = 1;
     static final int SHUT_WR = 1;
     static final int IPPROTO_IP = 0;
     static final int IP_BIND_ADDRESS_NO_PORT = 24;
@@ -34,6 +37,7 @@ final class Abi {
     static final int IPPROTO_IPV6 = 41;
     static final int IPV6_V6ONLY = 26;
     static final int MSG_NOSIGNAL = 0x4000;
+    static final int MSG_CMSG_CLOEXEC = 0x40000000;
 
     static final int EPOLL_CLOEXEC = 0x80000;
     static final int EPOLL_CTL_ADD = 1;
@@ -51,15 +55,28 @@ final class Abi {
     static final int TFD_NONBLOCK = 0x800;
     static final int TFD_CLOEXEC = 0x80000;
     static final int F_SETFL = 4;
+    static final int F_ADD_SEALS = 1033;
+    static final int F_GET_SEALS = 1034;
+    static final int F_SEAL_SEAL = 1;
+    static final int F_SEAL_SHRINK = 2;
+    static final int F_SEAL_GROW = 4;
+    static final int F_SEAL_FUTURE_WRITE = 0x10;
+    static final int MFD_CLOEXEC = 1;
+    static final int MFD_ALLOW_SEALING = 2;
+    static final int TMPFS_MAGIC = 0x01021994;
+    static final int SEEK_END = 2;
     static final int O_NONBLOCK = 0x800;
 
     static final int PROT_READ = 1;
     static final int PROT_WRITE = 2;
+    static final int MAP_SHARED = 1;
     static final int MAP_PRIVATE = 2;
     static final int MAP_ANONYMOUS = 0x20;
+    static final int MAP_POPULATE = 0x8000;
     static final int MADV_HUGEPAGE = 14;
     static final int MPOL_PREFERRED = 1;
     static final int SYS_mbind = byArchitecture(237, 235);
+    static final int SYS_memfd_create = byArchitecture(319, 279);
     static final int RLIMIT_MEMLOCK = 8;
     static final int CAP_IPC_LOCK = 14;
     static final int RTLD_NOW = 2;
@@ -163,6 +180,35 @@ final class Abi {
         int SIZE = 56;
         I64 IOV = new I64("msg_iov", 16);
         I64 IOVLEN = new I64("msg_iovlen", 24);
+        I64 CONTROL = new I64("msg_control", 32);
+        I64 CONTROLLEN = new I64("msg_controllen", 40);
+    }
+
+    interface Cmsghdr {
+        String TYPE = "struct cmsghdr";
+        int SIZE = 16;
+        I64 LEN = new I64("cmsg_len", 0);
+        I32 LEVEL = new I32("cmsg_level", 8);
+        I32 KIND = new I32("cmsg_type", 12);
+    }
+
+    interface SockaddrUn {
+        String TYPE = "struct sockaddr_un";
+        int SIZE = 110;
+        U16 FAMILY = new U16("sun_family", 0);
+        Bytes PATH = new Bytes("sun_path", 2, 108);
+    }
+
+    interface Ucred {
+        String TYPE = "struct ucred";
+        int SIZE = 12;
+        I32 UID = new I32("uid", 4);
+    }
+
+    interface Statfs {
+        String TYPE = "struct statfs";
+        int SIZE = 120;
+        I64 MAGIC = new I64("f_type", 0);
     }
 
     interface EpollEvent {

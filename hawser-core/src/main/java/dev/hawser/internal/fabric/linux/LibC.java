@@ -43,6 +43,13 @@ final class LibC {
     static final NativeFunction RECV = NativeFunction.find(LIBRARY, "recv");
     static final NativeFunction SEND = NativeFunction.find(LIBRARY, "send");
     static final NativeFunction SENDMSG = NativeFunction.find(LIBRARY, "sendmsg");
+    static final NativeFunction RECVMSG = NativeFunction.find(LIBRARY, "recvmsg");
+    static final NativeFunction GETEUID = NativeFunction.find(LIBRARY, "geteuid");
+    static final NativeFunction FALLOCATE = NativeFunction.find(LIBRARY, "fallocate");
+    static final NativeFunction FSTATFS = NativeFunction.find(LIBRARY, "fstatfs");
+    static final NativeFunction LSEEK = NativeFunction.find(LIBRARY, "lseek");
+    static final NativeFunction CHMOD = NativeFunction.find(LIBRARY, "chmod");
+    static final NativeFunction UNLINK = NativeFunction.find(LIBRARY, "unlink");
 
     private LibC() {}
 }

@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.JvmFabric;
 import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.LocalIpc;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
 import dev.hawser.internal.fabric.Poller;
@@ -132,6 +133,11 @@ public final class LinuxFabric extends JvmFabric {
     @Override
     public ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException {
         return TcpListener.listen(local, backlog);
+    }
+
+    @Override
+    public LocalIpc localIpc() {
+        return new UnixSockets();
     }
 
     @Override

@@ -7,7 +7,7 @@ import dev.hawser.internal.fabric.Memory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** An anonymous mapping, so that closing it returns the pages to the system, which {@code free} does not promise. */
+/** A mapping of its own, so that closing it returns the pages to the system, which {@code free} does not promise. */
 final class MappedMemory implements Memory {
     private static final long MAP_FAILED = -1;
     private static final int NODE_MASK_BYTES = 128;
@@ -16,12 +16,19 @@ final class MappedMemory implements Memory {
     private final MemorySegment segment;
 
     @SuppressWarnings("restricted")
-    private MappedMemory(long address, long bytes) {
-        segment = MemorySegment.ofAddress(address).reinterpret(bytes, arena, null);
+    private MappedMemory(long address, long bytes, boolean writable) {
+        MemorySegment all = MemorySegment.ofAddress(address).reinterpret(bytes, arena, null);
+        segment = writable ? all : all.asReadOnly();
     }
 
     static Memory map(long bytes) throws FabricException {
-        return new MappedMemory(mmap(bytes), bytes);
+        return new MappedMemory(mmap(bytes), bytes, true);
+    }
+
+    /** Maps a file, whose descriptor stays with the caller. */
+    static Memory mapShared(int fd, long bytes, int protection, int flags) throws FabricException {
+        return new MappedMemory(
+                mmap(bytes, protection, Abi.MAP_SHARED | flags, fd), bytes, (protection & Abi.PROT_WRITE) != 0);
     }
 
     /** Transparent huge pages need no set-up by an administrator, but they need an aligned range. */
@@ -46,14 +53,17 @@ final class MappedMemory implements Memory {
                         nodes.address,
                         NODE_MASK_BYTES * Byte.SIZE + 1);
             }
-            return new MappedMemory(address, bytes);
+            return new MappedMemory(address, bytes, true);
         }
     }
 
     private static long mmap(long bytes) throws FabricException {
+        return mmap(bytes, Abi.PROT_READ | Abi.PROT_WRITE, Abi.MAP_PRIVATE | Abi.MAP_ANONYMOUS, -1);
+    }
+
+    private static long mmap(long bytes, int protection, int flags, int fd) throws FabricException {
         try (Scratch scratch = new Scratch(0)) {
-            long address = scratch.call(
-                    LibC.MMAP, 0, bytes, Abi.PROT_READ | Abi.PROT_WRITE, Abi.MAP_PRIVATE | Abi.MAP_ANONYMOUS, -1, 0);
+            long address = scratch.call(LibC.MMAP, 0, bytes, protection, flags, fd, 0);
             if (address == MAP_FAILED) {
                 throw new FabricException("mmap of " + bytes + " bytes", scratch.errno());
             }

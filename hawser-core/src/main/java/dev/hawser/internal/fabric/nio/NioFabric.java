@@ -5,6 +5,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.JvmFabric;
 import dev.hawser.internal.fabric.ListeningSocket;
+import dev.hawser.internal.fabric.LocalIpc;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
 import dev.hawser.internal.fabric.Poller;
@@ -91,6 +92,11 @@ public final class NioFabric extends JvmFabric {
     @Override
     public ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException {
         return NioListener.listen(local, backlog);
+    }
+
+    @Override
+    public LocalIpc localIpc() throws FabricException {
+        throw missing();
     }
 
     @Override

@@ -34,7 +34,10 @@ class AbiTest {
             #include <sys/socket.h>
             #include <sys/syscall.h>
             #include <sys/timerfd.h>
+            #include <sys/un.h>
+            #include <sys/vfs.h>
             #include <linux/capability.h>
+            #include <linux/magic.h>
             #include <linux/mempolicy.h>
             #include <infiniband/verbs.h>
             #include <rdma/rdma_cma.h>

@@ -4,6 +4,7 @@ import dev.hawser.internal.fabric.NetInterface;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +30,8 @@ public final class Machine {
     private final List<InetAddress> cut = new ArrayList<>();
     private final List<Runnable> waitingForRoute = new ArrayList<>();
 
+    private final Map<String, SimPollable> unixListeners = new HashMap<>();
+    private Map<String, SimPollable> folderListeners = new HashMap<>();
     private int pageSize = 4096;
 
     public Machine(World world, String name) {
@@ -38,6 +41,16 @@ public final class Machine {
 
     public World world() {
         return world;
+    }
+
+    /** Returns the Unix sockets that listen in folders, or else under abstract names, by their addresses. */
+    public Map<String, SimPollable> unixListeners(boolean inFolder) {
+        return inFolder ? folderListeners : unixListeners;
+    }
+
+    /** Makes this a container on the other's host: it has the same folders, and a network of its own. */
+    public void shareFoldersWith(Machine other) {
+        folderListeners = other.folderListeners;
     }
 
     public int pageSize() {

@@ -32,6 +32,7 @@ public final class SimProcess {
     private long frozenForNs;
     private boolean frozen;
     private boolean dead;
+    private String user = "hawser";
 
     public SimProcess(Machine machine, String name) {
         this.machine = machine;
@@ -45,6 +46,14 @@ public final class SimProcess {
 
     public World world() {
         return world;
+    }
+
+    public String user() {
+        return user;
+    }
+
+    public void user(String userName) {
+        user = userName;
     }
 
     public Limit descriptors() {

@@ -100,7 +100,7 @@ final class CephLink extends Entry {
     }
 
     Transport transport() {
-        return new Transport(true, port, Optional.empty());
+        return new Transport(Transport.Kind.RDMA, port, Optional.empty());
     }
 
     boolean hasEnded() {

@@ -85,7 +85,7 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
     }
 
     Transport transport() {
-        return new Transport(true, port, Optional.empty());
+        return new Transport(Transport.Kind.RDMA, port, Optional.empty());
     }
 
     boolean isConnected() {
@@ -154,7 +154,7 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
         state = State.ENDING;
         buffers.shut(cause);
         if (queuePair == null) {
-            onFenced();
+            onReclaimed();
             return;
         }
         if (connected.isDone()) {
@@ -162,7 +162,7 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
         } else {
             // A blocked connect can keep the queue pair on the device for minutes. None of the application's memory is
             // posted yet, so the session need not wait for that.
-            queuePair.whenClosed(this::onFenced);
+            queuePair.whenClosed(this::onReclaimed);
         }
         queuePair.close();
     }
@@ -220,7 +220,7 @@ final class SessionLink extends Entry implements WireQueuePair.Events {
 
     /** Defers the work, because a queue pair may close in the middle of a call to it. */
     @Override
-    public void onFenced() {
+    public void onReclaimed() {
         host().execute(() -> guarded(this::settle));
     }
 

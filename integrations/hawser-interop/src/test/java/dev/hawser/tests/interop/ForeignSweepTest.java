@@ -14,10 +14,12 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Interrupts a connection on each wire at every point. Both ends must finish, lose nothing silently, and return to baseline. */
+@Tag("slow")
 class ForeignSweepTest {
     /** Longer than every timeout. A live peer that says nothing has none, so the applications give up after this. */
     private static final long GIVE_UP_NS = 45_000_000_000L;

@@ -38,6 +38,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,6 +47,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Channels whose {@code autoRead} is off. */
 @ExtendWith(Leaks.class)
+@Tag("slow")
 class BackPressureTest {
     private final Loops loops = new Loops(Medium.TCP);
     private final UnpooledByteBufAllocator serverBuffers = new UnpooledByteBufAllocator(true);

@@ -85,9 +85,7 @@ abstract class ChannelSuite {
         for (HawserChannel end : List.of(atClient.channel(), atServer.channel())) {
             assertThat(end.transport().rdma()).as("%s", end.transport()).isEqualTo(medium == Medium.RDMA);
         }
-        assertThat(atServer.channel()
-                        .count(medium == Medium.RDMA ? Counter.RDMA_BYTES_RECEIVED : Counter.TCP_BYTES_RECEIVED))
-                .isGreaterThan(100);
+        assertThat(atServer.channel().count(medium.received())).isGreaterThan(100);
         assertThat(atServer.channel().remoteAddress())
                 .isEqualTo(atClient.channel().localAddress());
         assertThat(atServer.threads).allMatch(atServer.channel().eventLoop()::inEventLoop);
@@ -233,7 +231,6 @@ abstract class ChannelSuite {
                         .noneMatch(
                                 Set.of("connection", "socket", "arrival", "queue-pair", "dial", "handshake")
                                         ::contains));
-        assertThat(loops.count(medium == Medium.RDMA ? Counter.RDMA_BYTES_SENT : Counter.TCP_BYTES_SENT))
-                .isPositive();
+        assertThat(loops.count(medium.sent())).isPositive();
     }
 }

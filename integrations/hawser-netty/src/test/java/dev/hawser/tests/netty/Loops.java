@@ -117,11 +117,8 @@ final class Loops implements AutoCloseable {
         assertThat(List.of(bossSide, serverSide, clientSide))
                 .allSatisfy(side -> assertThat(side.resources()).isEmpty());
         if (onOneTransport) {
-            assertThat(count(medium == Medium.RDMA ? Counter.TCP_BYTES_SENT : Counter.RDMA_BYTES_SENT))
-                    .as("bytes on the other transport")
-                    .isZero();
-            assertThat(count(Counter.RDMA_BYTES_SENT) + count(Counter.TCP_BYTES_SENT))
-                    .isGreaterThanOrEqualTo(count(Counter.BYTES_SENT));
+            medium.assertOthersCarriedNothing(this::count);
+            assertThat(count(medium.sent())).isGreaterThanOrEqualTo(count(Counter.BYTES_SENT));
         }
     }
 

@@ -39,6 +39,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -47,6 +48,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A fleet in which only some machines have moved. */
 @ExtendWith(Leaks.class)
+@Tag("slow")
 class PlainTcpTest {
     private static final Secret KEY = Secret.of(bytes(32, 1));
     private static final byte[] MAGIC = "\u0089HAWSER\n".getBytes(ISO_8859_1);

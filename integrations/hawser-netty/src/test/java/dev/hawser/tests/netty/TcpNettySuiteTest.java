@@ -7,7 +7,9 @@ import io.netty.testsuite.transport.TestsuitePermutation.BootstrapFactory;
 import io.netty.testsuite.transport.socket.SocketChannelEOFTest;
 import java.util.List;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
 
+@Tag("slow")
 class TcpNettySuiteTest extends NettySuite {
     TcpNettySuiteTest() {
         super(Medium.TCP);

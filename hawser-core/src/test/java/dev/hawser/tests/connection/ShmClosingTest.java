@@ -1,0 +1,10 @@
+package dev.hawser.tests.connection;
+
+import dev.hawser.tests.support.Medium;
+
+class ShmClosingTest extends ClosingSuite {
+    @Override
+    Medium medium() {
+        return Medium.SHM;
+    }
+}

@@ -1,0 +1,9 @@
+package dev.hawser.tests.netty;
+
+import dev.hawser.tests.support.Medium;
+
+class ShmGrpcTest extends GrpcSuite {
+    ShmGrpcTest() {
+        super(Medium.SHM);
+    }
+}
