@@ -33,6 +33,10 @@
     <plugins>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- Netty's suite shuts static executors down, so it can run only once in a JVM. -->
+          <reuseForks>false</reuseForks>
+        </configuration>
         <executions>
           <execution>
             <!-- The TCP suite again, on the portable fabric. -->

@@ -30,14 +30,17 @@ final class EchoLoad extends Load implements MessageHandler {
     @Override
     public void onMessage(Message echo) throws IOException {
         payload.check(echo, echoed++);
-        // One reading ends a round trip and starts the next, so their sum is the whole run.
+        // The clock is read while the next message is on its way. One reading ends a round trip and starts the next, so
+        // their sum is the whole run.
+        boolean last = sentNs - endNs >= 0;
+        if (!last) {
+            var _ = trySendNext(payload);
+        }
         long nowNs = System.nanoTime();
         times.add(nowNs - sentNs);
         sentNs = nowNs;
-        if (nowNs - endNs >= 0) {
+        if (last) {
             endBurst();
-        } else {
-            var _ = trySendNext(payload);
         }
     }
 }

@@ -29,8 +29,8 @@ final class RoundTrips {
         report.key("p50_us", p50).key("p99_us", p99).key("max_us", max);
         report.line(
                 "round trip",
-                "min " + Report.rounded(min, 1) + ", p50 " + Report.rounded(p50, 1) + ", p99 "
-                        + Report.rounded(p99, 1) + ", max " + Report.rounded(max, 1) + " us ("
+                "min " + Report.rounded(min, 2) + ", p50 " + Report.rounded(p50, 2) + ", p99 "
+                        + Report.rounded(p99, 2) + ", max " + Report.rounded(max, 2) + " us ("
                         + histogram.getTotalCount()
                         + " echoes of " + Units.size(size) + ")");
     }

@@ -34,6 +34,7 @@ public final class Engine {
 
     private Engine() throws HawserException, FabricException {
         Options options = Options.builder()
+                .set("rdma-address", "127.0.0.1")
                 .set("handshake-timeout", "1min")
                 .set("upgrade-timeout", "30s")
                 .set("peer-timeout", "24h")

@@ -25,6 +25,17 @@ class DemoTest {
     }
 
     @Test
+    void withoutADeviceItSharesMemory() throws Exception {
+        JsonObject report =
+                Run.report("demo --seconds 0.2" + (Files.exists(Path.of("/dev/infiniband")) ? " --transport shm" : ""));
+
+        assertThat(report.get("transport").getAsString()).isEqualTo("shm");
+        assertThat(report.get("shm_bytes").getAsLong()).isPositive();
+        assertThat(report.get("tcp_bytes").getAsLong()).isZero();
+        assertThat(report.has("fallback_reason")).isFalse();
+    }
+
+    @Test
     void worksWithTheDefaultsOnAnyMachine() throws Exception {
         try (Run demo = Run.start("demo --seconds 0.2")) {
             assertThat(demo.exits(0).output()).contains("transport", "round trip", "speed", "CRC-32C", "nothing");

@@ -29,14 +29,18 @@ class DoctorOnRdmaTest {
     void aContainerWithoutDeviceFilesOrMemlockIsToldOfBoth() throws Exception {
         assertThat(confined("mount -t tmpfs none /dev/infiniband; ulimit -l 64"))
                 .contains(
-                        "uverbs0 is missing", "--device /dev/infiniband", "64 KiB is less", "LimitMEMLOCK", "over TCP");
+                        "uverbs0 is missing",
+                        "--device /dev/infiniband",
+                        "64 KiB is less",
+                        "LimitMEMLOCK",
+                        "through shared memory");
     }
 
     @Test
     @Tag(Rig.THOROUGH)
     void aMissingLibraryIsNamed() throws Exception {
         assertThat(confined("mount --bind /dev/null /usr/lib/*/libibverbs.so.1"))
-                .contains("libibverbs.so.1", "apt install", "over TCP");
+                .contains("libibverbs.so.1", "apt install", "through shared memory");
     }
 
     @Test

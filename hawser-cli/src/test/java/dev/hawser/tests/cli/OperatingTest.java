@@ -24,7 +24,7 @@ class OperatingTest {
                     .orElseThrow();
             assertThat(listener.get("detail").getAsString()).isEqualTo(address);
             assertThat(Run.report("doctor " + address).get("transport").getAsString())
-                    .isEqualTo("tcp");
+                    .isEqualTo("shm");
             assertThat(Run.report("release " + pid + " " + listener.get("id").getAsString())
                             .get("released")
                             .getAsString())

@@ -153,6 +153,11 @@ final class Liveness {
         paths.flushSoon();
     }
 
+    /** Shared memory has nothing to fail over to, so it gets as long as the peer does. */
+    private long timeoutNs(Transport.Kind transport) {
+        return transport == Transport.Kind.SHM ? peerTimeoutNs : pathTimeoutNs;
+    }
+
     private static String name(Transport.Kind transport) {
         return switch (transport) {
             case SHM -> "the shared memory";
@@ -167,7 +172,7 @@ final class Liveness {
         }
         if (pathState.aliveElsewhereNs == PathState.NEVER) {
             pathState.aliveElsewhereNs = now;
-        } else if (now - pathState.aliveElsewhereNs >= pathTimeoutNs) {
+        } else if (now - pathState.aliveElsewhereNs >= timeoutNs(pathState.transport())) {
             pathState.reportDown(name(pathState.transport()) + " was silent for " + Units.time(now - pathState.heardNs)
                     + " while the peer answered on another path");
         }

@@ -58,7 +58,8 @@ final class Paths {
         }
         pathState.path().close();
         changed();
-        if (pathState.up) {
+        // With shared memory, no other path has carried data.
+        if (pathState.up && shm().isEmpty()) {
             streams.rewind();
         }
         return true;

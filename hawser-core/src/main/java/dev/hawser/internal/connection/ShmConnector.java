@@ -153,8 +153,11 @@ final class ShmConnector extends Owner {
         offer = new Control.ShmOffer(!folder.isEmpty(), options.get(Option.SHM_OTHER_USERS), newToken(), newToken());
         step = Step.ATTACHING;
         paths.sendControlFrame(offer);
-        long timeoutNs =
-                (connection.handshakeDeadlineNs() - loop().nowNs()) / 16 * (negotiated.shmRequired() ? 15 : 12);
+        // A Netty server that is not accepting does not attach, and its clients must still get their connections.
+        long leftNs = connection.handshakeDeadlineNs() - loop().nowNs();
+        long timeoutNs = negotiated.shmRequired()
+                ? leftNs / 16 * 15
+                : Math.min(leftNs / 2, options.get(Option.UPGRADE_TIMEOUT).toNanos());
         timer(() -> {
                     if (step == Step.ATTACHING) {
                         giveUp("the server did not attach within " + Units.time(timeoutNs));

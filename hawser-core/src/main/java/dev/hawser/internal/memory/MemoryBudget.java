@@ -191,6 +191,11 @@ public final class MemoryBudget {
         changed();
     }
 
+    /** Returns what shared slabs leave of the limit. */
+    public synchronized long unshared() {
+        return limit - shared;
+    }
+
     public long limit() {
         return limit;
     }

@@ -35,7 +35,7 @@ final class PeerSlabs {
                 || id >= SharedSlabs.MAX_SLABS
                 || find(id) != null
                 || bytes < SharedSlabs.MIN_BYTES
-                || bytes > Integer.MAX_VALUE) {
+                || bytes > SharedSlabs.MAX_BYTES) {
             throw new Violation(
                     "it offered " + bytes + " bytes as slab " + id + ", which is in use or outside the limits");
         }

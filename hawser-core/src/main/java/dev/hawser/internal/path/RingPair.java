@@ -19,7 +19,7 @@ import java.lang.invoke.VarHandle;
  *  | consumed   | sleeps  | blocked | frames, each at a multiple of 64 ...
  * </pre>
  *
- * <p>The reader polls the word where the next frame will begin. The writer clears that word before it publishes the frame before it, so a word that is not 0 is a new frame's first. A WRAP frame sends the reader back to the start.
+ * <p>The reader polls the word where the next frame will begin. The writer clears that word before it publishes the frame before it, so a word that is not 0 is a new frame's first. A WRAP frame sends the reader back to the start. In odd laps the top bit of each first word is flipped, so a peer that has stopped cannot keep the reader going round its old frames.
  *
  * <p>An end counts up {@code sleeps} before it stops polling, and then looks once more. The other end writes, and then reads {@code sleeps}. With a full fence in between on both sides, at least one of them sees the other's write, so no wake-up is lost.
  *
@@ -46,6 +46,7 @@ final class RingPair {
     /** A writer is blocked only when more than this is unread, so the reader's next report is sure to come. */
     private static final int REPORT_EVERY = CAPACITY / 4;
 
+    private static final long WRAP = Frames.lead(Frames.WRAP, 0, 0, Frames.HEADER);
     private static final VarHandle ORDERED = ValueLayout.JAVA_LONG.varHandle();
 
     final MemorySegment own;
@@ -60,6 +61,7 @@ final class RingPair {
     // A position counts all bytes that have gone through a ring. It is the position of the lap, plus an offset.
     private long writeLap = -START;
     private int writeAt = START;
+    private long writeLapBit;
 
     /** The offset up to which this end may write without another look at what the peer has consumed. */
     private int writeLimit = BYTES;
@@ -70,6 +72,7 @@ final class RingPair {
 
     private long readLap = -START;
     private int readAt = START;
+    private long readLapBit;
     private long reported;
     private long sleeps;
 
@@ -97,7 +100,8 @@ final class RingPair {
         int toEnd = BYTES - writeAt;
         if (padded(length) >= toEnd && free > toEnd) {
             set(START, 0);
-            setRelease(writeAt, Frames.lead(Frames.WRAP, 0, 0, Frames.HEADER));
+            setRelease(writeAt, WRAP ^ writeLapBit);
+            writeLapBit ^= Long.MIN_VALUE;
             writeLap += CAPACITY;
             writeAt = START;
             free -= toEnd;
@@ -125,7 +129,7 @@ final class RingPair {
         assert fits(Frames.length(lead));
         writeAt = at + padded(Frames.length(lead));
         set(writeAt, 0);
-        setRelease(at, lead);
+        setRelease(at, lead ^ writeLapBit);
     }
 
     long written() {
@@ -168,14 +172,15 @@ final class RingPair {
 
     /** Returns the next frame's first word, or 0 if there is none yet. */
     long peek() {
-        return getAcquire(readAt);
+        long word = getAcquire(readAt);
+        return word == 0 ? 0 : word ^ readLapBit;
     }
 
     /** Returns the offset in {@link #peer} of the frame that {@code lead} begins, having checked that it lies in the ring. */
     int locate(long lead) throws Violation {
         int length = Frames.length(lead);
         if (Frames.type(lead) == Frames.WRAP
-                ? readAt == START
+                ? lead != WRAP
                 : length < Frames.HEADER || length > MAX_FRAME || readAt + padded(length) >= BYTES) {
             throw new Violation("a frame of " + Integer.toUnsignedString(length) + " bytes does not fit its ring");
         }
@@ -190,6 +195,7 @@ final class RingPair {
     void consume(long lead) {
         if (Frames.type(lead) == Frames.WRAP) {
             readLap += CAPACITY;
+            readLapBit ^= Long.MIN_VALUE;
             readAt = START;
         } else {
             readAt += padded(Frames.length(lead));

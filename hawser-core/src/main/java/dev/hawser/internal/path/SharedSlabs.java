@@ -35,6 +35,9 @@ public final class SharedSlabs {
     /** No slab of a pool is smaller. With the budget, this bounds the mappings that peers can cause. */
     static final int MIN_BYTES = 256 * 1024;
 
+    /** An offset plus the length of a largest record must not overflow an int. */
+    static final int MAX_BYTES = 1 << 30;
+
     enum State {
         NEW,
         OFFERED,
@@ -113,7 +116,14 @@ public final class SharedSlabs {
     /** Returns a buffer of a pool's {@code capacity} with one reference, or null if the caller should use an ordinary one. */
     public @Nullable Chunk take(int capacity) {
         Pool from = pool;
-        Chunk chunk = from == null || retired ? null : from.poll(capacity);
+        Chunk chunk = from == null ? null : from.poll(capacity);
+        // Checked after the poll, which may have found a buffer that the end of a log has just freed.
+        if (retired) {
+            if (chunk != null) {
+                chunk.release();
+            }
+            return null;
+        }
         return chunk != null || full || missed.addAndGet(capacity) < MIN_BYTES ? chunk : grow(capacity);
     }
 
@@ -170,11 +180,14 @@ public final class SharedSlabs {
         ids.clear(id);
     }
 
-    /** The connection has ended. */
-    void retire() {
-        synchronized (this) {
-            retired = true;
-        }
+    /** Hands out no more buffers. Call it before freeing any that are unconfirmed, since the peer may still read those. */
+    public synchronized void retire() {
+        retired = true;
+    }
+
+    /** The path has closed. */
+    void close() {
+        retire();
         // The first trim marks the free slabs, and the second closes them.
         trim();
         trim();
@@ -203,7 +216,7 @@ public final class SharedSlabs {
     }
 
     private Memory allocate(long bytes) throws FabricException {
-        if (bytes > Integer.MAX_VALUE || !budget.takeShared(bytes)) {
+        if (!budget.takeShared(bytes)) {
             throw new FabricException("share a slab", Errno.ENOMEM);
         }
         try {

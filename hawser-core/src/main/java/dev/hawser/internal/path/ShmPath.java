@@ -54,8 +54,8 @@ public final class ShmPath extends PolledPath {
     private static final int RING_DATA = RingPair.MAX_FRAME - Frames.ENVELOPE_ROOM;
     private static final int WORDS_LENGTH = 5 * Long.BYTES;
 
-    /** Few wake-ups can lie before a descriptor, since this end reads them each time that it stops polling. */
-    private static final int READS_PER_DESCRIPTOR = 4;
+    /** More than enough for all the wake-ups that a socket can hold before a descriptor. */
+    private static final int READS_PER_DESCRIPTOR = 32;
 
     /** Its place in the {@link RingPoller}. */
     int pollIndex = NOT_POLLED;
@@ -499,8 +499,10 @@ public final class ShmPath extends PolledPath {
         if (answer != 0) {
             throw new Violation("it offered a slab before it had read the answer for the last one");
         }
-        for (int i = 0; i < READS_PER_DESCRIPTOR && !socket.hasReceived(); i++) {
-            readSocket();
+        for (int reads = 0; !socket.hasReceived() && readSocket(); reads++) {
+            if (reads == READS_PER_DESCRIPTOR) {
+                throw new Violation("it offered a slab, but sends only wake-ups");
+            }
         }
         answer = Frames.lead(Frames.SLAB_ANSWER, peerSlabs.map(id, bytes, socket) ? 1 : 0, 0, WORDS_LENGTH);
         answerId = id;
@@ -537,18 +539,22 @@ public final class ShmPath extends PolledPath {
         }
     }
 
-    private void readSocket() {
+    /** Returns whether it read anything. */
+    private boolean readSocket() {
         socketReadable = false;
         try {
-            if (!peerGone && socket.read(wakeUps) < 0) {
+            int count = peerGone ? 0 : socket.read(wakeUps);
+            if (count < 0) {
                 peerGone = true;
                 attention = true;
             }
+            return count > 0;
         } catch (FabricException e) {
             fail("its Unix socket failed: " + e.getMessage());
         } catch (RuntimeException | Error e) {
             crash(e);
         }
+        return false;
     }
 
     @Override
@@ -564,7 +570,7 @@ public final class ShmPath extends PolledPath {
         while (!copies.isEmpty()) {
             copies.remove().buffer().release();
         }
-        slabs.retire();
+        slabs.close();
     }
 
     @Override

@@ -227,10 +227,8 @@ final class ReceiveLog implements MemoryBudget.Holder {
     /**
      * Lets the next frame be acknowledged while it is still being delivered, because its bytes are a copy that the sender's log does not need. An answer that a handler sends at once then confirms what it answers.
      */
-    void acknowledgeEarly(long position, int length) {
-        if (position == received && position + length <= granted) {
-            delivering = position + length;
-        }
+    void acknowledgeEarly(int length) {
+        delivering = Math.min(received + length, granted);
     }
 
     boolean owesAck() {

@@ -406,7 +406,7 @@ final class SendAdmission implements MemoryBudget.Holder {
     private boolean takeOversized(int capacity) {
         MemoryBudget.Account own = context.budget().open(MemoryBudget.Purpose.OVERSIZED, null);
         boolean taken = own.take(capacity, capacity, MemoryBudget.Use.ALONE) > 0
-                || (capacity > context.budget().limit() && own.takeInTurn(capacity, false));
+                || (capacity > context.budget().unshared() && own.takeInTurn(capacity, false));
         if (taken && oversized.compareAndSet(null, own)) {
             return true;
         }

@@ -134,9 +134,12 @@ public final class Streams implements DataSink {
         counters.addFrameReceived(
                 Transport.Kind.SHM, Frames.DATA_HEADER + (Frames.hasAck(lead) ? Long.BYTES : 0) + length);
         ReceiveLog target = forPeer(log).receiveLog(log);
+        if (position != target.received()) {
+            throw new Violation("its ring has a log at " + position + ", where " + target.received() + " is next");
+        }
         int flags = Frames.flags(lead);
         if (Frames.type(lead) == Frames.DATA) {
-            target.acknowledgeEarly(position, length);
+            target.acknowledgeEarly(length);
         } else {
             // The bytes lie in the sender's own log, which it can reuse as soon as it hears.
             flags |= Frames.ACK_NOW;
@@ -412,6 +415,10 @@ public final class Streams implements DataSink {
         synchronized (this) {
             ended = new Ended(reason, cleanInput);
             streams = all;
+        }
+        SharedSlabs shared = slabs;
+        if (shared != null) {
+            shared.retire();
         }
         boolean confirmed = true;
         for (StreamState stream : streams) {

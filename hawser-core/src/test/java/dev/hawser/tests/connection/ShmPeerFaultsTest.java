@@ -1,6 +1,7 @@
 package dev.hawser.tests.connection;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.hawser.Connection;
@@ -10,6 +11,7 @@ import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.SendBuffer;
+import dev.hawser.Stream;
 import dev.hawser.TransportMode;
 import dev.hawser.tests.support.Baseline;
 import dev.hawser.tests.support.Jobs;
@@ -24,6 +26,7 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -96,6 +99,34 @@ class ShmPeerFaultsTest {
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
+        }
+    }
+
+    @Test
+    void whatTheLogsOfALostConnectionFreeIsNotWrittenAgain() throws Exception {
+        Options impatient = OPTIONS.toBuilder().set("peer-timeout", "2s").build();
+        try (Pair pair = new Pair(Medium.SHM, impatient, OPTIONS)) {
+            byte[] sent = Noise.bytes(300_000, 1);
+            for (int i = 0; i < 2; i++) {
+                pair.client.send(sent);
+                assertThat(Pair.next(pair.server)).isEqualTo(sent);
+            }
+            Stream other = pair.client.stream(1);
+            CountDownLatch held = new CountDownLatch(1);
+            CountDownLatch lost = new CountDownLatch(1);
+            pair.server.onWritable(() -> {
+                held.countDown();
+                lost.await();
+            });
+            held.await();
+            pair.client.send(sent);
+            var _ = pair.client
+                    .flushAsync()
+                    .whenComplete((_, _) -> assertThatCode(() -> other.send(new byte[sent.length]))
+                            .doesNotThrowAnyException());
+            assertThat(Jobs.failureOf(pair.client.closed())).isInstanceOf(HawserException.Lost.class);
+            lost.countDown();
+            assertThat(Arrays.mismatch(Pair.next(pair.server), sent)).isEqualTo(-1);
         }
     }
 

@@ -131,7 +131,7 @@ if (Frames.holdsReplies(id)) {
                         "a writer that waits for room in its ring is not woken",
                         "path/RingPair",
                         "if (getAcquire(BLOCKED) != 0) { wakePeer(); }"),
-                without("a closed connection keeps its shared slabs", "path/ShmPath", "slabs.retire();"));
+                without("a closed connection keeps its shared slabs", "path/ShmPath", "slabs.close();"));
     }
 
     private static Fault after(String name, String file, String place, String added) {

@@ -198,7 +198,11 @@ final class Member {
     /** Returns whether it has one socket for each living connection, and no more queue pairs or ids than those have rails. */
     boolean holdsOnlyItsConnections() {
         long living = ends.stream().filter(end -> !end.isOver()).count();
-        return process().count(Kind.SOCKET) == living
+        // A connection in shared memory does not replace a TCP socket that it has lost.
+        int sharing = process().count(Kind.UNIX_SOCKET);
+        return process().count(Kind.SOCKET) <= living
+                && process().count(Kind.SOCKET) + sharing >= living
+                && sharing <= living
                 && process().count(Kind.CM_LISTENER) == 0
                 && process().count(Kind.CM_ID) <= living * host.rails()
                 && process().count(Kind.QUEUE_PAIR) <= living * host.rails();

@@ -67,6 +67,9 @@ final class Abi {
     static final int SEEK_END = 2;
     static final int O_NONBLOCK = 0x800;
 
+    static final int O_CLOEXEC = 0x80000;
+    static final int O_NOFOLLOW = byArchitecture(0x20000, 0x8000);
+    static final int O_PATH = 0x200000;
     static final int PROT_READ = 1;
     static final int PROT_WRITE = 2;
     static final int MAP_SHARED = 1;

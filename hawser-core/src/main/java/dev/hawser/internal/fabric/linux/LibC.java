@@ -48,6 +48,7 @@ final class LibC {
     static final NativeFunction FALLOCATE = NativeFunction.find(LIBRARY, "fallocate");
     static final NativeFunction FSTATFS = NativeFunction.find(LIBRARY, "fstatfs");
     static final NativeFunction LSEEK = NativeFunction.find(LIBRARY, "lseek");
+    static final NativeFunction OPEN = NativeFunction.find(LIBRARY, "open");
     static final NativeFunction CHMOD = NativeFunction.find(LIBRARY, "chmod");
     static final NativeFunction UNLINK = NativeFunction.find(LIBRARY, "unlink");
 

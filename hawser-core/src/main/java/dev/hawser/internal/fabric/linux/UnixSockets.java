@@ -26,7 +26,9 @@ final class UnixSockets implements LocalIpc {
             address.checked(LibC.BIND, fd, address.address, write(folder, name, address));
             bound = true;
             if (!folder.isEmpty()) {
-                address.checked(LibC.CHMOD, address.address + Abi.SockaddrUn.PATH.offset(), ANYONE, 0);
+                withoutLinks(
+                        address,
+                        _ -> address.checked(LibC.CHMOD, address.address + Abi.SockaddrUn.PATH.offset(), ANYONE, 0));
             }
             address.checked(LibC.LISTEN, fd, BACKLOG, 0);
             return new Listening(fd, () -> remove(folder, name));
@@ -43,7 +45,13 @@ final class UnixSockets implements LocalIpc {
     public LocalSocket connect(String folder, String name) throws FabricException {
         int fd = Sockets.create(Abi.AF_UNIX);
         try (Scratch address = new Scratch(Abi.SockaddrUn.SIZE)) {
-            address.checked(LibC.CONNECT, fd, address.address, write(folder, name, address));
+            int length = write(folder, name, address);
+            AddressCall connect = bytes -> address.checked(LibC.CONNECT, fd, address.address, bytes);
+            if (folder.isEmpty()) {
+                connect.run(length);
+            } else {
+                withoutLinks(address, connect);
+            }
         } catch (FabricException | RuntimeException | Error e) {
             LibC.CLOSE.call(fd);
             throw e;
@@ -63,6 +71,24 @@ final class UnixSockets implements LocalIpc {
     @Override
     public SharedMemory allocate(int bytes) throws FabricException {
         return Memfd.create(bytes);
+    }
+
+    private interface AddressCall {
+        void run(int addressLength) throws FabricException;
+    }
+
+    /** Makes a call on the very file that an address names. Another user of the folder may have put a symbolic link there. */
+    private static void withoutLinks(Scratch address, AddressCall call) throws FabricException {
+        int file = address.checked(
+                LibC.OPEN,
+                address.address + Abi.SockaddrUn.PATH.offset(),
+                Abi.O_PATH | Abi.O_NOFOLLOW | Abi.O_CLOEXEC,
+                0);
+        try {
+            call.run(write("/proc/self/fd", Integer.toString(file), address));
+        } finally {
+            LibC.CLOSE.call(file);
+        }
     }
 
     /** Fills a {@code sockaddr_un} and returns its length. An abstract name begins with a zero byte. */

@@ -4,14 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.LocalIpc;
+import dev.hawser.internal.fabric.LocalListener;
 import dev.hawser.internal.fabric.Memory;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
-/** What the kernel lets a peer do with shared memory, and what is refused as a peer's. */
+/** What the kernel lets a peer do with shared memory, and what is refused as a peer's memory or socket. */
 class MemfdTest {
     private static final int BYTES = 16 * 1024;
 
@@ -38,6 +43,19 @@ class MemfdTest {
         assertThat(peers.segment().get(ValueLayout.JAVA_LONG, BYTES - 8)).isEqualTo(42);
         assertThat(peers.segment().isReadOnly()).isTrue();
         peers.close();
+    }
+
+    @Test
+    void aSymbolicLinkInTheFolderIsNotFollowed(@TempDir Path folder) throws Exception {
+        LocalIpc ipc = new UnixSockets();
+        LocalListener listener = ipc.listen(folder.toString(), "real");
+        try {
+            Files.createSymbolicLink(folder.resolve("link"), folder.resolve("real"));
+            ipc.connect(folder.toString(), "real").close();
+            assertThatThrownBy(() -> ipc.connect(folder.toString(), "link")).hasMessageContaining("ECONNREFUSED");
+        } finally {
+            listener.close();
+        }
     }
 
     @Test
