@@ -133,7 +133,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         }
         stopWaiting(mode);
         try {
-            LogSegment segment = LogSegment.in(log.takeBuffer(capacity));
+            LogSegment segment = LogSegment.in(log.takeBuffer(capacity, capacity > Pool.LARGE ? length : capacity));
             segment.charge = charge;
             segment.urgent = capacity > Pool.LARGE || context.budget().pausesHandlers();
             return segment;

@@ -325,8 +325,11 @@ final class SendLog {
         return peerLacksMemory;
     }
 
-    Chunk takeBuffer(int capacity) throws FabricException {
-        return streams.takeBuffer(capacity);
+    /**
+     * Returns a buffer for a segment that will hold {@code length} bytes. It lies in shared memory only if the peer has room for them, or has at least half its window free. Bytes that waited there for an application would keep a whole slab in the budgets of both nodes.
+     */
+    Chunk takeBuffer(int capacity, int length) throws FabricException {
+        return streams.takeBuffer(capacity, written() + Math.min(length, context.peerWindow() / 2) <= granted);
     }
 
     /** Has the loop run {@link #reviewWaits}, because what {@link SendAdmission} is waiting for has changed. */

@@ -242,9 +242,9 @@ public final class Streams implements DataSink {
     }
 
     /** Returns a buffer of a pool's {@code capacity} for a log. Any thread may call it. */
-    Chunk takeBuffer(int capacity) throws FabricException {
+    Chunk takeBuffer(int capacity, boolean mayShare) throws FabricException {
         SharedSlabs shared = slabs;
-        Chunk chunk = shared != null && capacity > Pool.SMALL ? shared.take(capacity) : null;
+        Chunk chunk = mayShare && shared != null && capacity > Pool.SMALL ? shared.take(capacity) : null;
         return chunk != null ? chunk : context.pool().take(capacity);
     }
 
