@@ -1,5 +1,7 @@
 package dev.hawser.bench.agent;
 
+import dev.hawser.Message;
+
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -48,7 +50,16 @@ final class Checker {
         sum = words;
     }
 
-    void check(long first, long last) {
+    /** Like {@link #touch(MemorySegment)}, without the allocation of a segment. */
+    static void touch(Message message) {
+        long words = 0;
+        for (int at = CACHE_LINE, end = message.size(); at < end; at += CACHE_LINE) {
+            words += message.getLong(at);
+        }
+        sum = words;
+    }
+
+void check(long first, long last) {
         if (first != last || first >>> FLAG_BITS != expected++) {
             throw new IllegalStateException("message " + (expected - 1) + " is damaged or out of order");
         }

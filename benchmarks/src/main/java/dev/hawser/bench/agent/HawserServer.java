@@ -38,7 +38,7 @@ final class HawserServer implements MessageHandler {
         long stamp = message.getLong(0);
         checker.check(stamp, message.getLong(message.size() - Long.BYTES));
         if (Checker.touches(message.size())) {
-            Checker.touch(message.segment());
+            Checker.touch(message);
         }
         if ((stamp & Checker.ECHO) != 0) {
             connection.send(message);

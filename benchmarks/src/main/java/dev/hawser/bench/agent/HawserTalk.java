@@ -46,7 +46,7 @@ final class HawserTalk implements MessageHandler, WritableHandler {
     @Override
     public void onMessage(Message answer) throws HawserException {
         if (Checker.touches(answer.size())) {
-            Checker.touch(answer.segment());
+            Checker.touch(answer);
         }
         exchange.onAnswer(answer.getLong(0), answer.getLong(answer.size() - Long.BYTES), answer.size());
         onWritable();

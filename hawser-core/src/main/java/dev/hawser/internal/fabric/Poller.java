@@ -1,6 +1,6 @@
 package dev.hawser.internal.fabric;
 
-/** Waits for many handles at once, level-triggered. */
+/** Waits for many handles at once, level-triggered unless {@link #EDGES} is given. */
 public interface Poller extends Handle {
     int READABLE = 1;
     int WRITABLE = 2;
@@ -10,6 +10,9 @@ public interface Poller extends Handle {
      * report it.
      */
     int HUNG_UP = 4;
+
+    /** With the other events: reports them once for each arrival, and not for as long as they last. Only for a {@link LocalSocket}. */
+    int EDGES = 8;
 
     /** Is called with the watched events that are ready. An error or a hang-up counts as all of them. */
     interface Handler {

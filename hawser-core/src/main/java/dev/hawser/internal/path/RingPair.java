@@ -66,7 +66,10 @@ final class RingPair {
     /** The offset up to which this end may write without another look at what the peer has consumed. */
     private int writeLimit = BYTES;
 
-    private long peerConsumed;
+    /** The offset of a word beyond {@link #writeAt} that is known to be 0, or START. */
+private int cleared = START;
+
+private long peerConsumed;
     private long blockedAtConsumed;
     private long sleepsAnswered;
 
@@ -103,7 +106,7 @@ final class RingPair {
             setRelease(writeAt, WRAP ^ writeLapBit);
             writeLapBit ^= Long.MIN_VALUE;
             writeLap += CAPACITY;
-            writeAt = START;
+            writeAt = START; cleared = START;
             free -= toEnd;
         }
         writeLimit = (int) Math.min(BYTES, writeAt + free);
@@ -127,9 +130,14 @@ final class RingPair {
     void publish(long lead) {
         int at = writeAt;
         assert fits(Frames.length(lead));
-        writeAt = at + padded(Frames.length(lead));
-        set(writeAt, 0);
+        int length = padded(Frames.length(lead));
+        int next = at + length;
+        if (next != cleared) { set(next, 0); }
         setRelease(at, lead ^ writeLapBit);
+        writeAt = next;
+        // If the next frame is as long as this one, the peer then need not wait for that store to another cache line.
+        cleared = next + length < writeLimit ? next + length : START;
+        if (cleared != START) { set(cleared, 0); }
     }
 
     long written() {

@@ -54,7 +54,10 @@ public final class ShmPath extends PolledPath {
     private static final int RING_DATA = RingPair.MAX_FRAME - Frames.ENVELOPE_ROOM;
     private static final int WORDS_LENGTH = 5 * Long.BYTES;
 
-    /** More than enough for all the wake-ups that a socket can hold before a descriptor. */
+    /** The peer sends at most one byte each time this end is armed. Reading them in batches saves a system call per wake-up. */
+    private static final int ARMS_PER_READ = LocalSocket.MAX_BYTES / 4;
+
+/** More than enough for all the wake-ups that a socket can hold before a descriptor. */
     private static final int READS_PER_DESCRIPTOR = 32;
 
     /** Its place in the {@link RingPoller}. */
@@ -92,7 +95,10 @@ public final class ShmPath extends PolledPath {
     private boolean busy;
 
     private boolean blocked;
-    private boolean socketReadable;
+    
+/** How often this end has asked for a wake-up since it last read the socket. */
+private int armed;
+
     private boolean peerGone;
 
     /** Whether a poll has more to do than to look for frames: the path is {@link #blocked}, or the peer has gone. */
@@ -135,7 +141,7 @@ public final class ShmPath extends PolledPath {
                 || !attachment.socket().moveTo(this)) {
             throw HandleOwner.socketGone();
         }
-        attachment.socket().watch(Poller.READABLE, _ -> onSocketReadable());
+        attachment.socket().watch(Poller.READABLE | Poller.HUNG_UP | Poller.EDGES, this::onSocketReady);
         startPolling();
     }
 
@@ -367,10 +373,7 @@ public final class ShmPath extends PolledPath {
 
     /** Asks the peer for a wake-up, and returns true unless there is something to do already. */
     boolean arm() {
-        if (socketReadable) {
-            readSocket();
-        }
-        rings.arm();
+        if (++armed == ARMS_PER_READ) { armed = 0; var _ = readSocket(); } rings.arm();
         return hasFailed() || (rings.peek() == 0 && !peerGone && !(blocked && rings.hasNewRoom()));
     }
 
@@ -514,14 +517,9 @@ public final class ShmPath extends PolledPath {
         return rings.word(at + index * Long.BYTES);
     }
 
-    /** The wake-up is read only later, so that the frames do not wait for that system call. */
-    private void onSocketReadable() {
-        if (socketReadable) {
-            readSocket();
-        } else {
-            socketReadable = true;
-        }
-        if (pollIndex == NOT_POLLED && alive()) {
+    private void onSocketReady(int ready) {
+ if ((ready & Poller.HUNG_UP) != 0) { peerGone = true; attention = true; }
+ if (pollIndex == NOT_POLLED && alive()) {
             startPolling();
         }
     }
@@ -541,15 +539,7 @@ public final class ShmPath extends PolledPath {
 
     /** Returns whether it read anything. */
     private boolean readSocket() {
-        socketReadable = false;
-        try {
-            int count = peerGone ? 0 : socket.read(wakeUps);
-            if (count < 0) {
-                peerGone = true;
-                attention = true;
-            }
-            return count > 0;
-        } catch (FabricException e) {
+        try { return socket.read(wakeUps) > 0; } catch (FabricException e) {
             fail("its Unix socket failed: " + e.getMessage());
         } catch (RuntimeException | Error e) {
             crash(e);

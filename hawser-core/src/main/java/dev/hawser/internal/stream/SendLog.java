@@ -1,5 +1,7 @@
 package dev.hawser.internal.stream;
 
+import dev.hawser.internal.memory.Pool;
+
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -35,9 +37,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>  confirmed &lt;= sent &lt;= written,  and  sent &lt;= granted</pre>
  *
- * Any thread may write. A writer locks the log by inverting the bits of {@link #written}, copies its record, and
- * unlocks the log by storing the new position, which also publishes the record. Nothing that can wait is done under
- * that lock. When the last segment (the tail) is full, the writer asks {@link SendAdmission} for another, fills it, and
+ * Any thread may write. A writer takes the {@linkplain LogLock lock} only to copy its record. When the last segment (the tail) is full, the writer asks {@link SendAdmission} for another, fills it, and
  * only then links it.
  *
  * <p>A <em>claim</em> is an acquired buffer that lies in the tail, where the next record will go, so sending it needs
@@ -46,13 +46,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The loop reads the log without the lock, and hands ranges of it to paths. A failover moves {@link #sent} back.
  */
-final class SendLog {
-    private static final VarHandle WRITTEN = ConstantBootstraps.fieldVarHandle(
-            MethodHandles.lookup(), "written", VarHandle.class, SendLog.class, long.class);
-
-    private static final int SPINS_BEFORE_YIELDING = 256;
-
-    /** Up to this length, copying a record into the last segment is cheaper than a frame of its own. */
+final class SendLog extends LogLock {
+/** Up to this length, copying a record into the last segment is cheaper than a frame of its own. */
     private static final int WORTH_COPYING = 1024;
 
     private record ConfirmWaiter(long position, CompletableFuture<Void> done) {}
@@ -61,7 +56,7 @@ final class SendLog {
     private final int id;
     private final StreamState stream;
     private final StreamContext context;
-    private final Loop loop;
+    
     private final Signal connectionFlush;
     private final Counters counters;
     private final Counters frameCounters;
@@ -75,7 +70,7 @@ final class SendLog {
 
     private final AcquiredBuffer claim;
 
-    private volatile long written;
+    
     private volatile long confirmed;
     private volatile long granted;
     private volatile long confirmedMessages;
@@ -136,10 +131,10 @@ final class SendLog {
     private @Nullable HawserException loss;
 
     SendLog(int id, StreamState stream, StreamContext context) {
-        this.id = id;
+        super(context.loop()); this.id = id;
         this.stream = stream;
         this.context = context;
-        this.loop = context.loop();
+        
         this.claim = new AcquiredBuffer(loop);
         this.connectionFlush = context.flush();
         this.counters = context.counters();
@@ -298,11 +293,6 @@ final class SendLog {
         return refusal != null;
     }
 
-    long written() {
-        long position = written;
-        return position ^ position >> 63;
-    }
-
     long confirmed() {
         return confirmed;
     }
@@ -371,6 +361,7 @@ final class SendLog {
             }
             publish(position + length, size);
             if (linked && loop.inLoop()) {
+ if (segment.capacity > Pool.SMALL) { decideBias(streams.sharesMemory()); }
                 sendAtOnce();
             }
         } finally {
@@ -436,27 +427,6 @@ final class SendLog {
         return tailStart + Math.min(tail.capacity, Frames.MAX_DATA);
     }
 
-    private long lock() {
-        long position = written;
-        return position >= 0 && (long) WRITTEN.compareAndExchange(this, position, ~position) == position
-                ? position
-                : lockSlowly();
-    }
-
-    @SuppressWarnings("ThreadPriorityCheck") // The lock's holder only copies, so yielding to it is enough.
-    private long lockSlowly() {
-        for (int spins = 0; ; spins++) {
-            long position = written;
-            if (position >= 0 && WRITTEN.compareAndSet(this, position, ~position)) {
-                return position;
-            } else if (spins < SPINS_BEFORE_YIELDING) {
-                Thread.onSpinWait();
-            } else {
-                Thread.yield();
-            }
-        }
-    }
-
     private long lockIfOpen() throws HawserException {
         long position = lock();
         HawserException reason = refusal;
@@ -465,11 +435,6 @@ final class SendLog {
             throw Failures.during("send", reason);
         }
         return position;
-    }
-
-    private void unlock(long position) {
-        assert written < 0 && position >= ~written : "the log is not locked, or would move back";
-        WRITTEN.setRelease(this, position);
     }
 
     /** Counts a message, unlocks the log at its end, and has the loop send it. */
@@ -484,7 +449,7 @@ final class SendLog {
             }
         } else {
             // A full fence: either the loop sees the record, or this thread sees that it has to raise the signal.
-            written = end;
+            unlockWithFence(end);
             sendSignal.raiseElsewhere();
         }
     }

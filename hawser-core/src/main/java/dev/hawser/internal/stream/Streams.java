@@ -241,7 +241,9 @@ public final class Streams implements DataSink {
         slabs = shared;
     }
 
-    /** Returns a buffer of a pool's {@code capacity} for a log. Any thread may call it. */
+    boolean sharesMemory() { return slabs != null; }
+
+/** Returns a buffer of a pool's {@code capacity} for a log. Any thread may call it. */
     Chunk takeBuffer(int capacity, boolean mayShare) throws FabricException {
         SharedSlabs shared = slabs;
         Chunk chunk = mayShare && shared != null && capacity > Pool.SMALL ? shared.take(capacity) : null;

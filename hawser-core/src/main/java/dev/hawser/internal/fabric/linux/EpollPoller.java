@@ -118,12 +118,12 @@ final class EpollPoller implements Poller {
     }
 
     private static int toEpoll(int events) {
-        if (events == 0 || (events & ~(READABLE | WRITABLE | HUNG_UP)) != 0) {
+        if (events == 0 || (events & ~(READABLE | WRITABLE | HUNG_UP | EDGES)) != 0) {
             throw new IllegalArgumentException("events must be among READABLE, WRITABLE and HUNG_UP, not " + events);
         }
         return ((events & READABLE) != 0 ? Abi.EPOLLIN : 0)
                 | ((events & WRITABLE) != 0 ? Abi.EPOLLOUT : 0)
-                | ((events & HUNG_UP) != 0 ? Abi.EPOLLRDHUP : 0);
+                | ((events & HUNG_UP) != 0 ? Abi.EPOLLRDHUP : 0) | ((events & EDGES) != 0 ? Abi.EPOLLET : 0);
     }
 
     private static int fromEpoll(int mask) {

@@ -135,8 +135,11 @@ public final class LinuxFabric extends JvmFabric {
         return TcpListener.listen(local, backlog);
     }
 
-    @Override
-    public LocalIpc localIpc() {
+    @Override public boolean canFenceOthers() { return Membarrier.isReady(this); }
+
+@Override public void fenceOthers() { Membarrier.fence(); }
+
+@Override public LocalIpc localIpc() {
         return new UnixSockets();
     }
 

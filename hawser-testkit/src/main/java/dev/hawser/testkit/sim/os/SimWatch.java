@@ -11,6 +11,9 @@ final class SimWatch extends SimHandle implements Poller.Watch {
     private final Poller.Handler handler;
     private int interest;
 
+/** Whether nothing has happened to the handle since an edge was last reported. */
+private boolean reported;
+
     SimWatch(SimProcess process, SimPoller poller, SimPollable target, int interest, Poller.Handler handler) {
         super(process, Kind.WATCH, poller, target);
         this.poller = poller;
@@ -25,10 +28,10 @@ final class SimWatch extends SimHandle implements Poller.Watch {
     }
 
     int ready() {
-        return target.readiness() & interest;
+        return reported ? 0 : target.readiness() & interest;
     }
 
-    void signal() {
+    void signal() { reported = false;
         if (ready() != 0) {
             poller.signal();
         }
@@ -39,7 +42,7 @@ final class SimWatch extends SimHandle implements Poller.Watch {
     }
 
     void dispatch(int events) {
-        handler.ready(events);
+        reported = (interest & Poller.EDGES) != 0; handler.ready(events);
     }
 
     @Override

@@ -144,7 +144,7 @@ final class SimUnixSocket extends SimPollable implements LocalSocket {
 
     @Override
     protected int readiness() {
-        return !end.unread.isEmpty() || end.peer.closed ? Poller.READABLE : 0;
+        return end.peer.closed ? Poller.READABLE | Poller.HUNG_UP : end.unread.isEmpty() ? 0 : Poller.READABLE;
     }
 
     @Override
