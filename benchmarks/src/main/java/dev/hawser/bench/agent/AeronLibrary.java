@@ -27,12 +27,12 @@ import org.agrona.concurrent.UnsafeBuffer;
 final class AeronLibrary implements Library {
     /** Small messages have streams of their own, whose terms stay in the caches. A message may fill an eighth of a term. */
     private static final List<String> CHANNELS =
-            List.of("aeron:ipc?term-length=" + System.getProperty("small", "256k") + "|mtu=8k", "aeron:ipc?term-length=8m");
+            List.of("aeron:ipc?term-length=1m", "aeron:ipc?term-length=8m");
 
     private static final int LARGEST_CLAIM = 4096;
     private static final int MTU = 65_504;
     private static final int FRAGMENTS_PER_POLL = 256;
-    private static final int POLLS_PER_DRIVER_RUN = Integer.getInteger("polls", 1024);
+    private static final int POLLS_PER_DRIVER_RUN = 1024;
 
     /** The benchmark pauses both processes while other contenders run. */
     private static final long TIMEOUT_NS = Duration.ofHours(1).toNanos();

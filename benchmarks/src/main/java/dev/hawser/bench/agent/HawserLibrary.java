@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 /** Hawser, with its default safety: credits, failover, heartbeats and the ledger. */
 final class HawserLibrary implements Library {
     private static final int SMALL = 64;
+private static final int IDLE_CONNECTIONS = 1000;
 
     private final Options options;
     private final Node node;
@@ -70,7 +71,8 @@ final class HawserLibrary implements Library {
                 });
             case "beside-bulk" -> besideBulk(size, nanos);
             case "four-streams" -> fourStreams(size, nanos);
-            case "crowd" -> crowd(size);
+            case "among-idle" -> amongIdle(size, nanos);
+case "crowd" -> crowd(size);
             case "idle" -> idle();
             default -> throw new IllegalArgumentException("Hawser has no test " + test);
         };
@@ -127,7 +129,12 @@ final class HawserLibrary implements Library {
         return new Outcome(messages, System.nanoTime() - startNs);
     }
 
-    /** Opens idle connections, and times one busy one among them over a whole period of their heartbeats. */
+    private Outcome amongIdle(int size, long nanos) throws Exception {
+        var _ = talk(IDLE_CONNECTIONS);
+        return run("latency", size, nanos);
+    }
+
+/** Opens idle connections, and times one busy one among them over a whole period of their heartbeats. */
     private Outcome crowd(int count) throws Exception {
         long periodNs = options.get(Option.HEARTBEAT).toNanos();
         double alone = betterRoundTrips(periodNs / 5);

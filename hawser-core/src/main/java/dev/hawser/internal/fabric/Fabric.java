@@ -28,12 +28,6 @@ public interface Fabric {
     /** Returns how many CPUs this process may use. */
     int processors();
 
-    /** Returns whether {@link #fenceOthers} can be used. The first call may only begin to make it so. */
-    default boolean canFenceOthers() { return false; }
-
-    /** Returns once every other thread of the process has passed a full memory fence. */
-    default void fenceOthers() { throw new UnsupportedOperationException(); }
-
     /** Binds the calling thread to one CPU. The calls that it offloads may still run on any. */
     void bindThread(int cpu) throws FabricException;
 

@@ -181,7 +181,12 @@ private long peerConsumed;
     /** Returns the next frame's first word, or 0 if there is none yet. */
     long peek() {
         long word = getAcquire(readAt);
-        return word == 0 ? 0 : word ^ readLapBit;
+        if (word == 0) {
+            return 0;
+        }
+        // Most frames reach into a second cache line. Start to fetch it.
+        var _ = getAcquire((readAt + CACHE_LINE) & (BYTES - 1));
+        return word ^ readLapBit;
     }
 
     /** Returns the offset in {@link #peer} of the frame that {@code lead} begins, having checked that it lies in the ring. */

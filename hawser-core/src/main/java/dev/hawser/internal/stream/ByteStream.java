@@ -106,7 +106,7 @@ public final class ByteStream {
         if (socket != null) {
             return writeDirectly(socket, parts, allowed, bytes);
         }
-        try (AcquiredBuffer buffer = log.acquire(Math.min(allowed, largest), SendAdmission.Mode.TRY)) {
+        try (AcquiredBuffer buffer = log.acquire(recordSize(parts, allowed), SendAdmission.Mode.TRY)) {
             int size = buffer == null ? 0 : gather(parts, count, buffer.segment());
             if (buffer != null) {
                 buffer.send(size);
@@ -166,7 +166,11 @@ public final class ByteStream {
         return allowed;
     }
 
-    private static boolean suitsDirectWrite(ByteBuffer[] parts, int count, long bytes) {
+    private int recordSize(ByteBuffer[] parts, int allowed) {
+        return allowed <= largest ? allowed : new Cutter(parts).nextSize(largest);
+    }
+
+private static boolean suitsDirectWrite(ByteBuffer[] parts, int count, long bytes) {
         boolean suits = bytes >= MIN_DIRECT_WRITE && count <= MAX_PARTS && bytes / count >= MIN_AVERAGE_PART;
         for (int i = 0; suits && i < count; i++) {
             suits = parts[i].isDirect();

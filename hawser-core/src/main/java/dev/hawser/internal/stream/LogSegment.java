@@ -1,5 +1,9 @@
 package dev.hawser.internal.stream;
 
+import dev.hawser.internal.path.SharedSlabs;
+
+import java.util.Objects;
+
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.wire.Frames;
 import java.lang.foreign.MemorySegment;
@@ -11,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  * the loop changes them.
  */
 final class LogSegment {
+private static final int CACHE_LINE = 64;
+private static final int BURST = 4096;
+
     /** Null if the segment is empty, or if its bytes went straight to a socket and the log keeps no copy. */
     final @Nullable Chunk chunk;
 
@@ -19,7 +26,10 @@ final class LogSegment {
     /** How many bytes of the log it can hold. 0 for the application's own memory, to which no record can be added. */
     final int capacity;
 
-    volatile @Nullable LogSegment next;
+    /** Whether the peer reads it in place. */
+final boolean shared;
+
+volatile @Nullable LogSegment next;
     long start;
 
     /** How many messages end before this segment. {@link #bytesBefore} is the size of their payloads. */
@@ -42,7 +52,7 @@ final class LogSegment {
     private @Nullable AcquiredBuffer acquiredBuffer;
 
     LogSegment(@Nullable Chunk chunk) {
-        this.chunk = chunk;
+        this.chunk = chunk; this.shared = chunk != null && SharedSlabs.contains(chunk);
         this.memory = chunk == null ? MemorySegment.NULL : chunk.memory();
         this.capacity = chunk == null || chunk.isInRegion() ? 0 : chunk.capacity() - Frames.ENVELOPE_ROOM;
     }
@@ -55,7 +65,18 @@ final class LogSegment {
         return segment;
     }
 
-    AcquiredBuffer acquiredBuffer() {
+    /**
+     * Writes to each cache line of the unused room from {@code offset} on, and returns where it stopped. The peer has read those lines, so each must be fetched from its CPU. That is several times quicker in one burst than message by message.
+     */
+    int ownCacheLines(int offset) {
+        int end = Math.min(offset + BURST, capacity);
+        for (int at = offset; at < end; at += CACHE_LINE) {
+            Objects.requireNonNull(chunk).setWord(at, 0);
+        }
+        return end;
+    }
+
+AcquiredBuffer acquiredBuffer() {
         if (acquiredBuffer == null) {
             acquiredBuffer = new AcquiredBuffer(null);
         }

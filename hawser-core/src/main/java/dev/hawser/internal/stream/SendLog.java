@@ -55,7 +55,7 @@ final class SendLog extends LogLock {
     final SendAdmission admission;
     private final int id;
     private final StreamState stream;
-    private final StreamContext context;
+    private final StreamContext context; private final Loop loop;
     
     private final Signal connectionFlush;
     private final Counters counters;
@@ -131,9 +131,9 @@ final class SendLog extends LogLock {
     private @Nullable HawserException loss;
 
     SendLog(int id, StreamState stream, StreamContext context) {
-        super(context.loop()); this.id = id;
+        this.id = id;
         this.stream = stream;
-        this.context = context;
+        this.context = context; this.loop = context.loop();
         
         this.claim = new AcquiredBuffer(loop);
         this.connectionFlush = context.flush();
@@ -361,7 +361,7 @@ final class SendLog extends LogLock {
             }
             publish(position + length, size);
             if (linked && loop.inLoop()) {
- if (segment.capacity > Pool.SMALL) { decideBias(streams.sharesMemory()); }
+ 
                 sendAtOnce();
             }
         } finally {
@@ -402,6 +402,9 @@ final class SendLog extends LogLock {
             return false;
         }
         limit = Math.min(tailEnd(), confirmed + queueLimit);
+        if (tail.shared && length <= WORTH_COPYING) {
+            limit = Math.min(limit, tailStart + tail.ownCacheLines((int) (position - tailStart)));
+        }
         claimLimit = contended ? 0 : limit;
         return position + length <= tailEnd() && position - confirmed < queueLimit;
     }

@@ -241,9 +241,7 @@ public final class Streams implements DataSink {
         slabs = shared;
     }
 
-    boolean sharesMemory() { return slabs != null; }
-
-/** Returns a buffer of a pool's {@code capacity} for a log. Any thread may call it. */
+    /** Returns a buffer of a pool's {@code capacity} for a log. Any thread may call it. */
     Chunk takeBuffer(int capacity, boolean mayShare) throws FabricException {
         SharedSlabs shared = slabs;
         Chunk chunk = mayShare && shared != null && capacity > Pool.SMALL ? shared.take(capacity) : null;

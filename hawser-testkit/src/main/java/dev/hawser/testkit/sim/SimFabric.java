@@ -177,9 +177,4 @@ public final class SimFabric implements Fabric {
         process.enter(Call.LOAD_VERBS);
         return verbs;
     }
-
-@Override public boolean canFenceOthers() { return true; }
-
-/** The simulation has only one thread. */
-@Override public void fenceOthers() {}
 }

@@ -78,9 +78,6 @@ final class Abi {
     static final int MAP_POPULATE = 0x8000;
     static final int MADV_HUGEPAGE = 14;
     static final int MPOL_PREFERRED = 1;
-    static final int MEMBARRIER_CMD_PRIVATE_EXPEDITED = 8;
-    static final int MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED = 16;
-    static final int SYS_membarrier = byArchitecture(324, 283);
     static final int SYS_mbind = byArchitecture(237, 235);
     static final int SYS_memfd_create = byArchitecture(319, 279);
     static final int RLIMIT_MEMLOCK = 8;

@@ -135,11 +135,8 @@ public final class LinuxFabric extends JvmFabric {
         return TcpListener.listen(local, backlog);
     }
 
-    @Override public boolean canFenceOthers() { return Membarrier.isReady(this); }
-
-@Override public void fenceOthers() { Membarrier.fence(); }
-
-@Override public LocalIpc localIpc() {
+    @Override
+    public LocalIpc localIpc() {
         return new UnixSockets();
     }
 

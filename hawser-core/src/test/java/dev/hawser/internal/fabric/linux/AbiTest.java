@@ -38,7 +38,6 @@ class AbiTest {
             #include <sys/vfs.h>
             #include <linux/capability.h>
             #include <linux/magic.h>
-            #include <linux/membarrier.h>
             #include <linux/mempolicy.h>
             #include <infiniband/verbs.h>
             #include <rdma/rdma_cma.h>
