@@ -30,7 +30,8 @@ private static final int IDLE_CONNECTIONS = 1000;
     private final Node node;
     private final List<HawserTalk> talks = new ArrayList<>();
     private @Nullable HawserTransfers transfers;
-    private String server = "";
+    private boolean hasHadCrowd;
+private String server = "";
     private Options dialling = Options.defaults();
 
     HawserLibrary(Options options) throws HawserException {
@@ -71,7 +72,7 @@ private static final int IDLE_CONNECTIONS = 1000;
                 });
             case "beside-bulk" -> besideBulk(size, nanos);
             case "four-streams" -> fourStreams(size, nanos);
-            case "among-idle" -> amongIdle(size, nanos);
+            case "among-idle", "after-idle" -> withIdle(test.equals("among-idle"), size, nanos);
 case "crowd" -> crowd(size);
             case "idle" -> idle();
             default -> throw new IllegalArgumentException("Hawser has no test " + test);
@@ -129,9 +130,24 @@ case "crowd" -> crowd(size);
         return new Outcome(messages, System.nanoTime() - startNs);
     }
 
-    private Outcome amongIdle(int size, long nanos) throws Exception {
-        var _ = talk(IDLE_CONNECTIONS);
+    /** Both contenders first open and close a crowd, since that changes how the JIT compiles the round trip. */
+    private Outcome withIdle(boolean kept, int size, long nanos) throws Exception {
+        if (!hasHadCrowd) {
+            hasHadCrowd = true;
+            for (Connection brief : connect(IDLE_CONNECTIONS)) {
+                brief.close();
+            }
+            var _ = connect(kept ? IDLE_CONNECTIONS : 0);
+        }
         return run("latency", size, nanos);
+    }
+
+    private List<Connection> connect(int count) throws HawserException, InterruptedException {
+        List<Connection> connections = new ArrayList<>();
+        while (connections.size() < count) {
+            connections.add(node.connect(server, dialling));
+        }
+        return connections;
     }
 
 /** Opens idle connections, and times one busy one among them over a whole period of their heartbeats. */
@@ -139,11 +155,9 @@ case "crowd" -> crowd(size);
         long periodNs = options.get(Option.HEARTBEAT).toNanos();
         double alone = betterRoundTrips(periodNs / 5);
         long before = footprint();
-        List<Connection> idle = new ArrayList<>();
+        
         long startNs = System.nanoTime();
-        while (idle.size() < count) {
-            idle.add(node.connect(server, dialling));
-        }
+        List<Connection> idle = connect(count);
         Outcome opened = new Outcome(count, System.nanoTime() - startNs);
         long bytes = footprint() - before;
         double among = betterRoundTrips(periodNs);
