@@ -26,8 +26,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  */
 final class AeronLibrary implements Library {
     /** Small messages have streams of their own, whose terms stay in the caches. A message may fill an eighth of a term. */
-    private static final List<String> CHANNELS =
-            List.of("aeron:ipc?term-length=1m", "aeron:ipc?term-length=8m");
+    private static final List<String> CHANNELS = List.of("aeron:ipc?term-length=1m", "aeron:ipc?term-length=8m");
 
     private static final int LARGEST_CLAIM = 4096;
     private static final int MTU = 65_504;

@@ -1,7 +1,6 @@
 package dev.hawser.bench.agent;
 
 import dev.hawser.Message;
-
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -59,7 +58,7 @@ final class Checker {
         sum = words;
     }
 
-void check(long first, long last) {
+    void check(long first, long last) {
         if (first != last || first >>> FLAG_BITS != expected++) {
             throw new IllegalStateException("message " + (expected - 1) + " is damaged or out of order");
         }

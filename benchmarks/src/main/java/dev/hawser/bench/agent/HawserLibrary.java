@@ -24,14 +24,14 @@ import org.jspecify.annotations.Nullable;
 /** Hawser, with its default safety: credits, failover, heartbeats and the ledger. */
 final class HawserLibrary implements Library {
     private static final int SMALL = 64;
-private static final int IDLE_CONNECTIONS = 1000;
+    private static final int IDLE_CONNECTIONS = 1000;
 
     private final Options options;
     private final Node node;
     private final List<HawserTalk> talks = new ArrayList<>();
     private @Nullable HawserTransfers transfers;
     private boolean hasHadCrowd;
-private String server = "";
+    private String server = "";
     private Options dialling = Options.defaults();
 
     HawserLibrary(Options options) throws HawserException {
@@ -73,7 +73,7 @@ private String server = "";
             case "beside-bulk" -> besideBulk(size, nanos);
             case "four-streams" -> fourStreams(size, nanos);
             case "among-idle", "after-idle" -> withIdle(test.equals("among-idle"), size, nanos);
-case "crowd" -> crowd(size);
+            case "crowd" -> crowd(size);
             case "idle" -> idle();
             default -> throw new IllegalArgumentException("Hawser has no test " + test);
         };
@@ -150,12 +150,12 @@ case "crowd" -> crowd(size);
         return connections;
     }
 
-/** Opens idle connections, and times one busy one among them over a whole period of their heartbeats. */
+    /** Opens idle connections, and times one busy one among them over a whole period of their heartbeats. */
     private Outcome crowd(int count) throws Exception {
         long periodNs = options.get(Option.HEARTBEAT).toNanos();
         double alone = betterRoundTrips(periodNs / 5);
         long before = footprint();
-        
+
         long startNs = System.nanoTime();
         List<Connection> idle = connect(count);
         Outcome opened = new Outcome(count, System.nanoTime() - startNs);

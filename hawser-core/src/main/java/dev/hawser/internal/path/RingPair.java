@@ -67,9 +67,9 @@ final class RingPair {
     private int writeLimit = BYTES;
 
     /** The offset of a word beyond {@link #writeAt} that is known to be 0, or START. */
-private int cleared = START;
+    private int cleared = START;
 
-private long peerConsumed;
+    private long peerConsumed;
     private long blockedAtConsumed;
     private long sleepsAnswered;
 
@@ -106,7 +106,8 @@ private long peerConsumed;
             setRelease(writeAt, WRAP ^ writeLapBit);
             writeLapBit ^= Long.MIN_VALUE;
             writeLap += CAPACITY;
-            writeAt = START; cleared = START;
+            writeAt = START;
+            cleared = START;
             free -= toEnd;
         }
         writeLimit = (int) Math.min(BYTES, writeAt + free);
@@ -132,12 +133,16 @@ private long peerConsumed;
         assert fits(Frames.length(lead));
         int length = padded(Frames.length(lead));
         int next = at + length;
-        if (next != cleared) { set(next, 0); }
+        if (next != cleared) {
+            set(next, 0);
+        }
         setRelease(at, lead ^ writeLapBit);
         writeAt = next;
         // If the next frame is as long as this one, the peer then need not wait for that store to another cache line.
         cleared = next + length < writeLimit ? next + length : START;
-        if (cleared != START) { set(cleared, 0); }
+        if (cleared != START) {
+            set(cleared, 0);
+        }
     }
 
     long written() {

@@ -127,9 +127,11 @@ public final class SharedSlabs {
         return chunk != null || full || missed.addAndGet(capacity) < MIN_BYTES ? chunk : grow(capacity);
     }
 
-    public static boolean contains(Chunk chunk) { return slabOf(chunk) != null; }
+    public static boolean contains(Chunk chunk) {
+        return slabOf(chunk) != null;
+    }
 
-/** Returns the slab that a chunk lies in, if it is a shared one. */
+    /** Returns the slab that a chunk lies in, if it is a shared one. */
     static @Nullable SharedSlab slabOf(Chunk chunk) {
         return chunk.home() instanceof Slab slab && slab.memory() instanceof SharedSlab shared ? shared : null;
     }

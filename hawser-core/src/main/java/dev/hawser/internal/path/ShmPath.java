@@ -57,7 +57,7 @@ public final class ShmPath extends PolledPath {
     /** The peer sends at most one byte each time this end is armed. Reading them in batches saves a system call per wake-up. */
     private static final int ARMS_PER_READ = LocalSocket.MAX_BYTES / 4;
 
-/** More than enough for all the wake-ups that a socket can hold before a descriptor. */
+    /** More than enough for all the wake-ups that a socket can hold before a descriptor. */
     private static final int READS_PER_DESCRIPTOR = 32;
 
     /** Its place in the {@link RingPoller}. */
@@ -95,9 +95,9 @@ public final class ShmPath extends PolledPath {
     private boolean busy;
 
     private boolean blocked;
-    
-/** How often this end has asked for a wake-up since it last read the socket. */
-private int armed;
+
+    /** How often this end has asked for a wake-up since it last read the socket. */
+    private int armed;
 
     private boolean peerGone;
 
@@ -373,7 +373,11 @@ private int armed;
 
     /** Asks the peer for a wake-up, and returns true unless there is something to do already. */
     boolean arm() {
-        if (++armed == ARMS_PER_READ) { armed = 0; var _ = readSocket(); } rings.arm();
+        if (++armed == ARMS_PER_READ) {
+            armed = 0;
+            var _ = readSocket();
+        }
+        rings.arm();
         return hasFailed() || (rings.peek() == 0 && !peerGone && !(blocked && rings.hasNewRoom()));
     }
 
@@ -518,8 +522,11 @@ private int armed;
     }
 
     private void onSocketReady(int ready) {
- if ((ready & Poller.HUNG_UP) != 0) { peerGone = true; attention = true; }
- if (pollIndex == NOT_POLLED && alive()) {
+        if ((ready & Poller.HUNG_UP) != 0) {
+            peerGone = true;
+            attention = true;
+        }
+        if (pollIndex == NOT_POLLED && alive()) {
             startPolling();
         }
     }
@@ -539,7 +546,9 @@ private int armed;
 
     /** Returns whether it read anything. */
     private boolean readSocket() {
-        try { return socket.read(wakeUps) > 0; } catch (FabricException e) {
+        try {
+            return socket.read(wakeUps) > 0;
+        } catch (FabricException e) {
             fail("its Unix socket failed: " + e.getMessage());
         } catch (RuntimeException | Error e) {
             crash(e);

@@ -170,7 +170,7 @@ public final class ByteStream {
         return allowed <= largest ? allowed : new Cutter(parts).nextSize(largest);
     }
 
-private static boolean suitsDirectWrite(ByteBuffer[] parts, int count, long bytes) {
+    private static boolean suitsDirectWrite(ByteBuffer[] parts, int count, long bytes) {
         boolean suits = bytes >= MIN_DIRECT_WRITE && count <= MAX_PARTS && bytes / count >= MIN_AVERAGE_PART;
         for (int i = 0; suits && i < count; i++) {
             suits = parts[i].isDirect();

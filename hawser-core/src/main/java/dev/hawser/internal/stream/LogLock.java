@@ -1,6 +1,5 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.internal.loop.Loop;
 import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -11,13 +10,14 @@ import java.lang.invoke.VarHandle;
  * <p>This is a superclass so that the position lies in the log's own object.
  */
 abstract class LogLock {
-    private static final VarHandle WRITTEN = ConstantBootstraps.fieldVarHandle(MethodHandles.lookup(), "written", VarHandle.class, LogLock.class, long.class);
+    private static final VarHandle WRITTEN = ConstantBootstraps.fieldVarHandle(
+            MethodHandles.lookup(), "written", VarHandle.class, LogLock.class, long.class);
 
     private static final int SPINS_BEFORE_YIELDING = 256;
 
     private volatile long written;
 
-final long written() {
+    final long written() {
         long position = written;
         return position ^ position >> 63;
     }

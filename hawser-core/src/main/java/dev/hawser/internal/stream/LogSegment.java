@@ -1,12 +1,10 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.internal.path.SharedSlabs;
-
-import java.util.Objects;
-
 import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.path.SharedSlabs;
 import dev.hawser.internal.wire.Frames;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * the loop changes them.
  */
 final class LogSegment {
-private static final int CACHE_LINE = 64;
-private static final int BURST = 4096;
+    private static final int CACHE_LINE = 64;
+    private static final int BURST = 4096;
 
     /** Null if the segment is empty, or if its bytes went straight to a socket and the log keeps no copy. */
     final @Nullable Chunk chunk;
@@ -27,9 +25,9 @@ private static final int BURST = 4096;
     final int capacity;
 
     /** Whether the peer reads it in place. */
-final boolean shared;
+    final boolean shared;
 
-volatile @Nullable LogSegment next;
+    volatile @Nullable LogSegment next;
     long start;
 
     /** How many messages end before this segment. {@link #bytesBefore} is the size of their payloads. */
@@ -52,7 +50,8 @@ volatile @Nullable LogSegment next;
     private @Nullable AcquiredBuffer acquiredBuffer;
 
     LogSegment(@Nullable Chunk chunk) {
-        this.chunk = chunk; this.shared = chunk != null && SharedSlabs.contains(chunk);
+        this.chunk = chunk;
+        this.shared = chunk != null && SharedSlabs.contains(chunk);
         this.memory = chunk == null ? MemorySegment.NULL : chunk.memory();
         this.capacity = chunk == null || chunk.isInRegion() ? 0 : chunk.capacity() - Frames.ENVELOPE_ROOM;
     }
@@ -76,7 +75,7 @@ volatile @Nullable LogSegment next;
         return end;
     }
 
-AcquiredBuffer acquiredBuffer() {
+    AcquiredBuffer acquiredBuffer() {
         if (acquiredBuffer == null) {
             acquiredBuffer = new AcquiredBuffer(null);
         }

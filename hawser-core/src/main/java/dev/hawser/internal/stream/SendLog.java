@@ -1,7 +1,5 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.internal.memory.Pool;
-
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -22,9 +20,6 @@ import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.ConstantBootstraps;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -47,7 +42,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The loop reads the log without the lock, and hands ranges of it to paths. A failover moves {@link #sent} back.
  */
 final class SendLog extends LogLock {
-/** Up to this length, copying a record into the last segment is cheaper than a frame of its own. */
+    /** Up to this length, copying a record into the last segment is cheaper than a frame of its own. */
     private static final int WORTH_COPYING = 1024;
 
     private record ConfirmWaiter(long position, CompletableFuture<Void> done) {}
@@ -55,8 +50,9 @@ final class SendLog extends LogLock {
     final SendAdmission admission;
     private final int id;
     private final StreamState stream;
-    private final StreamContext context; private final Loop loop;
-    
+    private final StreamContext context;
+    private final Loop loop;
+
     private final Signal connectionFlush;
     private final Counters counters;
     private final Counters frameCounters;
@@ -70,7 +66,6 @@ final class SendLog extends LogLock {
 
     private final AcquiredBuffer claim;
 
-    
     private volatile long confirmed;
     private volatile long granted;
     private volatile long confirmedMessages;
@@ -133,8 +128,9 @@ final class SendLog extends LogLock {
     SendLog(int id, StreamState stream, StreamContext context) {
         this.id = id;
         this.stream = stream;
-        this.context = context; this.loop = context.loop();
-        
+        this.context = context;
+        this.loop = context.loop();
+
         this.claim = new AcquiredBuffer(loop);
         this.connectionFlush = context.flush();
         this.counters = context.counters();
@@ -361,7 +357,7 @@ final class SendLog extends LogLock {
             }
             publish(position + length, size);
             if (linked && loop.inLoop()) {
- 
+
                 sendAtOnce();
             }
         } finally {

@@ -107,10 +107,7 @@ class ShmPeerFaultsTest {
         Options impatient = OPTIONS.toBuilder().set("peer-timeout", "2s").build();
         try (Pair pair = new Pair(Medium.SHM, impatient, OPTIONS)) {
             byte[] sent = Noise.bytes(300_000, 1);
-            for (int i = 0; i < 2; i++) {
-                pair.client.send(sent);
-                assertThat(Pair.next(pair.server)).isEqualTo(sent);
-            }
+            earnSlabs(pair, sent);
             Stream other = pair.client.stream(1);
             CountDownLatch held = new CountDownLatch(1);
             CountDownLatch lost = new CountDownLatch(1);
@@ -130,9 +127,18 @@ class ShmPeerFaultsTest {
         }
     }
 
+    /** Only a message for which the peer has granted room is written into a slab, and the grant grows with use. */
+    private static void earnSlabs(Pair pair, byte[] message) throws Exception {
+        for (int i = 0; i < 16; i++) {
+            pair.client.send(message);
+            assertThat(Pair.next(pair.server)).isEqualTo(message);
+        }
+    }
+
     @Test
     void aBufferThatIsBeingFilledOutlivesItsConnection() throws Exception {
         try (Pair pair = new Pair(Medium.SHM, OPTIONS)) {
+            earnSlabs(pair, Noise.bytes(1 << 20, 1));
             SendBuffer buffer = pair.client.acquire(1 << 20);
             assertThat(Ledger.kinds(pair.clientNode)).contains("shared-pool");
             pair.server.abort();

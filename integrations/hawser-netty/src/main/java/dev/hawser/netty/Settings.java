@@ -70,7 +70,7 @@ final class Settings {
         Options all = base.overriddenBy(implied).overriddenBy(chosen);
         if (plain == PlainTcp.ALWAYS && rulesOutPlain(all)) {
             throw new IllegalArgumentException(
-                    "plain TCP cannot prove a secret or use RDMA, so it cannot always be used with the options secret-file or transport=rdma");
+                    "plain TCP cannot prove a secret, or use RDMA or shared memory, so it cannot always be used with the options secret-file or transport=rdma or shm");
         }
         chosen = all;
         fixedBecause = "the channel is already bound or connected";
@@ -114,7 +114,9 @@ final class Settings {
     }
 
     private static boolean rulesOutPlain(Options options) {
-        return !options.get(Option.SECRET).equals(Secret.NONE) || options.get(Option.TRANSPORT) == TransportMode.RDMA;
+        return !options.get(Option.SECRET).equals(Secret.NONE)
+                || options.get(Option.TRANSPORT) == TransportMode.RDMA
+                || options.get(Option.TRANSPORT) == TransportMode.SHM;
     }
 
     private static Duration checkWait(Duration wait) {

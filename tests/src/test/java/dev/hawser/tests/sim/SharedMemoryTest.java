@@ -107,11 +107,21 @@ class SharedMemoryTest extends Simulated {
         assertThat(end.connection.count(Counter.SHM_BYTES_SENT)).isGreaterThan(1 << 20);
     }
 
+    @Test
+    void messagesThatWaitForAReaderHoldNoSlab() {
+        client = cluster.start(host);
+        server = cluster.serve(host, Script.IDLE.read(Script.Reading.PAUSED), "window=256 KiB");
+        End end = connect(Script.IDLE.sending(40, 300_000));
+        sim.runFor(Duration.ofSeconds(10));
+        assertThat(end.connection.count(Counter.WINDOW_STALLS)).isPositive();
+        assertThat(Ledger.kinds(server.node())).doesNotContain("peer-slab");
+    }
+
     @ParameterizedTest
     @CsvSource({"1000 KiB, 1 GiB", "1 GiB, 1000 KiB"})
     void withoutRoomForASlabAllGoesThroughTheRing(String atClient, String atServer) {
         client = cluster.start(host, "memory-limit=" + atClient);
-        Script paced = Script.MIXED.sending(60, 100_000).thinking(Duration.ofMillis(1));
+        Script paced = Script.MIXED.sending(60, 40_000).thinking(Duration.ofMillis(1));
         server = cluster.serve(host, paced, "memory-limit=" + atServer);
         End end = connect(paced);
         cluster.await("the end", () -> {

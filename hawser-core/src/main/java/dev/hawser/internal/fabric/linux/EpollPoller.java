@@ -123,7 +123,8 @@ final class EpollPoller implements Poller {
         }
         return ((events & READABLE) != 0 ? Abi.EPOLLIN : 0)
                 | ((events & WRITABLE) != 0 ? Abi.EPOLLOUT : 0)
-                | ((events & HUNG_UP) != 0 ? Abi.EPOLLRDHUP : 0) | ((events & EDGES) != 0 ? Abi.EPOLLET : 0);
+                | ((events & HUNG_UP) != 0 ? Abi.EPOLLRDHUP : 0)
+                | ((events & EDGES) != 0 ? Abi.EPOLLET : 0);
     }
 
     private static int fromEpoll(int mask) {

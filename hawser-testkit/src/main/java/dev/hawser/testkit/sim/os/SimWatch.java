@@ -11,8 +11,8 @@ final class SimWatch extends SimHandle implements Poller.Watch {
     private final Poller.Handler handler;
     private int interest;
 
-/** Whether nothing has happened to the handle since an edge was last reported. */
-private boolean reported;
+    /** Whether nothing has happened to the handle since an edge was last reported. */
+    private boolean reported;
 
     SimWatch(SimProcess process, SimPoller poller, SimPollable target, int interest, Poller.Handler handler) {
         super(process, Kind.WATCH, poller, target);
@@ -31,7 +31,8 @@ private boolean reported;
         return reported ? 0 : target.readiness() & interest;
     }
 
-    void signal() { reported = false;
+    void signal() {
+        reported = false;
         if (ready() != 0) {
             poller.signal();
         }
@@ -42,7 +43,8 @@ private boolean reported;
     }
 
     void dispatch(int events) {
-        reported = (interest & Poller.EDGES) != 0; handler.ready(events);
+        reported = (interest & Poller.EDGES) != 0;
+        handler.ready(events);
     }
 
     @Override
