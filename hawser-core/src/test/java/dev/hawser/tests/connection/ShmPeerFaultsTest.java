@@ -129,9 +129,10 @@ class ShmPeerFaultsTest {
 
     /** Only a message for which the peer has granted room is written into a slab, and the grant grows with use. */
     private static void earnSlabs(Pair pair, byte[] message) throws Exception {
-        for (int i = 0; i < 16; i++) {
-            pair.client.send(message);
-            assertThat(Pair.next(pair.server)).isEqualTo(message);
+        for (byte[] next : List.of(new byte[2 << 20], message, message, message)) {
+            pair.client.send(next);
+            assertThat(Pair.next(pair.server)).isEqualTo(next);
+            pair.client.flush(Pair.PATIENCE);
         }
     }
 

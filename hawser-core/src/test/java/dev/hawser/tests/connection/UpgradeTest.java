@@ -255,7 +255,10 @@ class UpgradeTest {
             Listener listener = pair.serverNode.listen(host + ":0");
             try (Connection connection = pair.serverNode.connect(
                     Pair.address(listener),
-                    Options.builder().set(Option.FROM, "").build())) {
+                    Options.builder()
+                            .set(Option.FROM, "")
+                            .set("transport", "rdma")
+                            .build())) {
                 Pair.exchange(connection, listener.accept(PATIENCE));
                 RDMA.assertCarried(connection);
                 assertThat(connection.transport().detail())
