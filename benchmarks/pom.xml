@@ -27,6 +27,11 @@
     </dependency>
     <dependency>
       <groupId>dev.hawser</groupId>
+      <artifactId>hawser-testkit</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.hawser</groupId>
       <artifactId>hawser-netty</artifactId>
       <version>${project.version}</version>
     </dependency>

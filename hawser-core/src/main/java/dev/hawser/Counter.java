@@ -63,5 +63,7 @@ public enum Counter {
     /** Bytes of data frames, headers included, sent through shared memory. */
     SHM_BYTES_SENT,
     /** Bytes of data frames, headers included, received through shared memory. */
-    SHM_BYTES_RECEIVED
+    SHM_BYTES_RECEIVED,
+    /** Times that this end gave up a connection's queue pairs, because others needed the room. */
+    PARKINGS
 }

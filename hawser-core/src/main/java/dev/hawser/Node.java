@@ -70,7 +70,7 @@ public interface Node extends AutoCloseable {
     /**
      * Starts a named link, with options that override the node's.
      *
-     * @param routes one to four; each is a pair of addresses to dial over, and also a rail for RDMA
+     * @param routes one to eight; each is a pair of addresses to dial over, and also a rail for RDMA
      * @param handler told of each change, on a loop thread; an exception from it is logged
      * @throws IllegalArgumentException if the name is not 1 to 255 bytes of printable text, or a route is malformed
      */

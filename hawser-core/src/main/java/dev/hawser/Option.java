@@ -1,5 +1,6 @@
 package dev.hawser;
 
+import dev.hawser.internal.wire.ControlCodec;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -111,10 +112,11 @@ public final class Option<T> {
 
     /**
      * The local IP address that selects the device, port and GID; empty uses that of the TCP socket. A comma-separated
-     * list of up to four addresses gives one rail for each. Each address is paired with the one at the same position in
+     * list of up to eight addresses gives one rail for each. Each address is paired with the one at the same position in
      * the peer's list.
      */
-    public static final Option<String> RDMA_ADDRESS = link("rdma-address", Values.addresses(4), "");
+    public static final Option<String> RDMA_ADDRESS =
+            link("rdma-address", Values.addresses(ControlCodec.MAX_RAILS), "");
 
     /** The RDMA device; empty chooses by address. */
     public static final Option<String> DEVICE = link("device", Values.text(63), "");
@@ -158,21 +160,21 @@ public final class Option<T> {
     /** InfiniBand's code for the pause after a receiver-not-ready answer. */
     public static final Option<Integer> RNR_TIMER = link("rnr-timer", Values.count(0, 31), 12);
 
-    /** Receives posted on a queue pair, and so the peer's credits. */
-    public static final Option<Integer> RECEIVE_DEPTH = link("receive-depth", Values.count(4, 31), 16);
+    /** Receives posted on a busy queue pair, and so the peer's credits. */
+    public static final Option<Integer> RECEIVE_DEPTH = link("receive-depth", Values.count(4, 31), 31);
 
     /** The largest message that this end accepts. */
     public static final Option<Integer> MAX_MESSAGE_SIZE =
             link("max-message-size", Values.size(KIB, 512 * MIB), 64 * MIB);
 
-    /** Unread bytes of a stream at which the peer stops sending. */
-    public static final Option<Integer> WINDOW = link("window", Values.size(KIB, 512 * MIB), 4 * MIB);
+    /** Unread bytes of a stream at which the peer stops sending. The default is for each rail. */
+    public static final Option<Integer> WINDOW = link("window", Values.size(KIB, 512 * MIB), 16 * MIB);
 
     /** The streams that a connection may use. The smaller of the two ends' values holds. */
     public static final Option<Integer> STREAMS = link("streams", Values.count(1, 256), 16);
 
-    /** Unconfirmed bytes of a stream at which sending waits. */
-    public static final Option<Integer> SEND_QUEUE = link("send-queue", Values.size(KIB, GIB), 2 * MIB);
+    /** Unconfirmed bytes of a stream at which sending waits. The default is for each rail. */
+    public static final Option<Integer> SEND_QUEUE = link("send-queue", Values.size(KIB, GIB), 8 * MIB);
 
     /** How long sending waits for room; 0 waits for as long as the peer is alive. */
     public static final Option<Duration> SEND_TIMEOUT = link("send-timeout", Values.time("0s", "24h"), Duration.ZERO);

@@ -1,8 +1,11 @@
 package dev.hawser;
 
+import java.io.EOFException;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.ByteChannel;
+import java.nio.channels.FileChannel;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -54,6 +57,23 @@ public interface Stream {
      *     Until then the parts must not change; cancelling the future does not end the use of the parts any sooner.
      */
     CompletableFuture<Void> sendInPlace(Region... parts) throws HawserException, InterruptedException;
+
+    /**
+     * Sends a range of a file as one message. The calling thread reads it straight into the send queue, so it does not pass through the heap. To avoid that copy too, map the file and use {@link #sendInPlace}.
+     *
+     * @throws EOFException if the file ends within the range; nothing is sent then
+     */
+    default void sendFile(FileChannel file, long position, int size) throws IOException, InterruptedException {
+        try (SendBuffer buffer = acquire(size)) {
+            for (ByteBuffer bytes = buffer.segment().asByteBuffer(); bytes.hasRemaining(); ) {
+                if (file.read(bytes, position + bytes.position()) < 0) {
+                    throw new EOFException("the file has " + file.size() + " bytes, so it ends within the " + size
+                            + " from " + position);
+                }
+            }
+            buffer.send(size);
+        }
+    }
 
     /** Sends one message if the queue has room, and returns whether it did. Allocates nothing. */
     boolean trySend(MemorySegment message) throws HawserException;
@@ -131,6 +151,19 @@ public interface Stream {
     @Nullable
     Message receive(Duration timeout) throws HawserException, InterruptedException;
 
+    /**
+     * Like {@link #receive(Duration)}, but the message lies at the start of {@code into}, and needs no closing. On RDMA the device puts a large message there itself, unless it had arrived before. This method returns or throws only when the device has let go of the region, whose bytes are undefined after a failure.
+     *
+     * @throws HawserException.Limit if the message is larger than the region; it remains the next message
+     */
+    @Nullable
+    Message receive(Region into, Duration timeout) throws HawserException, InterruptedException;
+
+    /**
+     * Like {@link #receive(Region, Duration)}, without waiting. Regions get the messages in the order of these calls. The future completes only when the device has let go of the region, so {@code cancel} takes effect later, and returns false.
+     */
+    CompletableFuture<@Nullable Message> receiveAsync(Region into, Duration timeout);
+
     /** Like {@link #receive()}, but also returns null if no message is waiting; {@link #inputEnded} tells which. */
     @Nullable
     Message tryReceive() throws HawserException;
@@ -161,6 +194,17 @@ public interface Stream {
     default Message call(byte[] request, Duration timeout) throws HawserException, InterruptedException {
         return call(MemorySegment.ofArray(request), timeout);
     }
+
+    /**
+     * Like {@link #call(MemorySegment, Duration)}, with the reply in a region, as for {@link #receive(Region, Duration)}.
+     *
+     * @throws HawserException.Limit if the reply is larger than the region
+     */
+    Message call(MemorySegment request, Region replyInto, Duration timeout)
+            throws HawserException, InterruptedException;
+
+    /** Like {@link #callAsync(MemorySegment, Duration)}, with the reply in a region, as for {@link #receiveAsync}. */
+    CompletableFuture<Message> callAsync(MemorySegment request, Region replyInto, Duration timeout);
 
     /**
      * Like {@code call}, without waiting. It queues even when the send queue is full, and fails with {@link

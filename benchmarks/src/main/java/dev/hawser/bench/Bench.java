@@ -29,6 +29,11 @@ public final class Bench implements Callable<Integer> {
                     "Run the cases for shared memory, on this host. It needs two idle cores, and many short repeats.")
     boolean shm;
 
+    @Option(
+            names = "--models",
+            description = "Run the cases for large messages on simulated links and on the null device, on this host.")
+    boolean models;
+
     @Option(names = "--repeats", paramLabel = "N", description = "Runs of each contender in each case.")
     int repeats = 3;
 
@@ -99,7 +104,7 @@ public final class Bench implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        List<Case> all = shm ? LocalCases.all() : Cases.all();
+        List<Case> all = models ? ModelCases.all() : shm ? LocalCases.all() : Cases.all();
         if (!names.stream().allMatch(name -> all.stream().anyMatch(each -> matches(name, each)))) {
             return wrong("the cases are " + all.stream().map(Case::name).toList());
         }
@@ -141,9 +146,17 @@ public final class Bench implements Callable<Integer> {
         String how = " with " + cpus + (cpus == 1 ? " CPU, " : " CPUs, ") + (spin ? "spinning" : "sleeping");
         List<String> shell =
                 serverShell.isBlank() ? List.of() : List.of(serverShell.strip().split(" +", -1));
-        if (shm) {
+        if (shm || models) {
             Site.End loopback = new Site.End("127.0.0.1", "", 0, "lo", List.of());
-            return new Site("Two processes on a host with " + cpus + " CPUs", loopback, loopback, mtu, true);
+            return new Site(
+                    (models
+                                    ? "No device: simulated links, and the null device, on a host with "
+                                    : "Two processes on a host with ")
+                            + cpus + " CPUs",
+                    loopback,
+                    loopback,
+                    mtu,
+                    true);
         }
         if (!client.isEmpty()) {
             Site.End here = Site.End.find(client, List.of());

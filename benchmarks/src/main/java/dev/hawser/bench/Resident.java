@@ -33,7 +33,7 @@ final class Resident implements AutoCloseable {
 
         /** The others take as long as they take. */
         boolean isTimed() {
-            return !test.equals("crowd") && !test.equals("idle");
+            return !test.equals("crowd") && !test.equals("idle") && !resident.library.equals("simulated");
         }
     }
 
@@ -86,7 +86,7 @@ final class Resident implements AutoCloseable {
             return;
         }
         int port = 0;
-        if (!library.equals("engine")) {
+        if (!library.equals("engine") && !library.equals("simulated")) {
             ends.add(site.server().start(command(site, site.server(), settings)));
             port = figure(figures(ends.getFirst(), settings), "port").intValue();
         }

@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * request   operation (4)  argument (4)                                            little-endian
  * reply     OK (8)  messages (8)  bytes (8)  heap bytes that the loop allocated (8)
  *           OK (8)  a remote key (17), for BORROW
+ *           OK (8)  UTF-8, for DESCRIBE
  *           REFUSED (8)  the reason, in UTF-8
  * </pre>
  */
@@ -31,8 +33,19 @@ final class Control {
     /** From now on, check plain messages as a sampled {@link Payload} of the argument's size, and do not echo them. */
     static final int SINK = 2;
 
-    /** Asks the server to expose memory of the argument's size for reads and writes. Allowed once on a connection. */
+    /** Asks the server to expose memory of the argument's size for reads and writes. A connection has one such region at a time. */
     static final int BORROW = 3;
+
+    /** Asks the server to take that memory back and to clear it. */
+    static final int REVOKE = 4;
+
+    /** Asks the server to check that the memory is still clear, and to free it. */
+    static final int RETURN = 5;
+
+    /** Asks for the server's {@link Hardware}, as lines of text. */
+    static final int DESCRIBE = 6;
+
+    private static final int MAX_TEXT = 4000;
 
     static final int REQUEST_BYTES = 8;
     static final int REPLY_BYTES = 32;
@@ -81,6 +94,22 @@ final class Control {
         }
     }
 
+    static List<String> describe(Connection connection, Duration timeout) throws IOException, InterruptedException {
+        return call(
+                connection,
+                DESCRIBE,
+                0,
+                timeout,
+                -1,
+                reply -> text(reply).lines().toList());
+    }
+
+    private static String text(Message reply) {
+        return new String(
+                reply.toByteArray(), Long.BYTES, Math.min(reply.size() - Long.BYTES, MAX_TEXT), StandardCharsets.UTF_8);
+    }
+
+    /** {@code replyBytes} is -1 for a reply of any length. */
     private static <T> T call(
             Connection connection,
             int operation,
@@ -95,13 +124,11 @@ final class Control {
                 .putInt(argument)
                 .array();
         try (Message reply = connection.call(request, timeout)) {
-            if (reply.size() == replyBytes && reply.getLong(0) == OK) {
+            if ((replyBytes < 0 ? reply.size() >= Long.BYTES : reply.size() == replyBytes) && reply.getLong(0) == OK) {
                 return reading.apply(reply);
             }
             if (reply.size() > Long.BYTES && reply.getLong(0) == REFUSED) {
-                int length = Math.min(reply.size() - Long.BYTES, 500);
-                throw new IOException("the server refused: "
-                        + new String(reply.toByteArray(), Long.BYTES, length, StandardCharsets.UTF_8));
+                throw new IOException("the server refused: " + text(reply));
             }
             throw new IOException(NOT_A_SERVER);
         } catch (HawserException.Timeout e) {

@@ -2,10 +2,10 @@ package dev.hawser.cli;
 
 import dev.hawser.Access;
 import dev.hawser.Connection;
+import dev.hawser.Exposure;
 import dev.hawser.Lease;
 import dev.hawser.Node;
 import dev.hawser.Region;
-import dev.hawser.RemoteKey;
 import dev.hawser.internal.text.Units;
 import java.io.IOException;
 import java.time.Duration;
@@ -20,7 +20,10 @@ final class ExposedRegions {
 
     private static final long MAX_TOTAL = 512 << 20;
 
-    private final Node node;
+    /** One client's memory. Ending the lease frees it. */
+    record Loan(Lease lease, Region region, Exposure exposure) {}
+
+    final Node node;
     private final AtomicLong exposedBytes = new AtomicLong();
 
     ExposedRegions(Node node) {
@@ -28,7 +31,7 @@ final class ExposedRegions {
     }
 
     /** Exposes zeroed memory for reading and writing. The exception's message is for the client. */
-    RemoteKey lend(Connection connection, int bytes) throws IOException {
+    Loan lend(Connection connection, int bytes) throws IOException {
         if (bytes < 1 || bytes > MAX_EACH) {
             throw new IOException("it lends 1 to " + MAX_EACH + " bytes, not " + bytes);
         }
@@ -43,7 +46,7 @@ final class ExposedRegions {
             Futures.whenEnded(lease.ended(), _ -> {
                 var _ = region.closeAsync();
             });
-            return lease.expose(connection, region, Access.READ_WRITE).key();
+            return new Loan(lease, region, lease.expose(connection, region, Access.READ_WRITE));
         } catch (IOException e) {
             var _ = lease.revokeAsync();
             throw e;

@@ -4,7 +4,7 @@ import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import java.util.List;
 
-/** What {@link Doctor} has found, each problem with its remedies. */
+/** What {@link Doctor} or {@link Qualify} has found, each problem with its remedies. */
 final class Findings {
     private final Report report;
     private final JsonArray all = new JsonArray();
@@ -15,6 +15,10 @@ final class Findings {
 
     void ok(String topic, String text) {
         add("ok", topic, text, List.of());
+    }
+
+    void skip(String topic, String text) {
+        add("skip", topic, text, List.of());
     }
 
     /** Something keeps RDMA from being used, or from being used well. */

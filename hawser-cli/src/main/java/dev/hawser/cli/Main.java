@@ -23,10 +23,17 @@ public final class Main {
                     "doctor",
                     "Check this host, or the path to a server, and say how to fix each problem.",
                     Doctor::new),
-            new Entry("serve", "Be the other end of ping, perf and soak, and echo what a cat sends.", Serve::new),
+            new Entry(
+                    "serve",
+                    "Be the other end of ping, perf, qualify and soak, and echo what a cat sends.",
+                    Serve::new),
             new Entry("ping", "Time verified echoes.", Ping::new),
             new Entry("cat", "Copy standard input to a peer, and the peer to standard output.", Cat::new),
             new Entry("perf", "Measure latency, message rate or bandwidth.", Perf::new),
+            new Entry(
+                    "qualify",
+                    "Try every RDMA feature against a server, and print a report for a bug tracker.",
+                    Qualify::new),
             new Entry("soak", "End connections at random moments, and check that nothing stays open.", Soak::new),
             new Entry("resources", "Show what a running JVM's nodes have open.", Resources::new),
             new Entry("release", "End one entry of a running JVM, with all that it owns.", Release::new));
@@ -52,8 +59,7 @@ public final class Main {
                 return DONE;
             }
             case "--version" -> {
-                String version = Main.class.getPackage().getImplementationVersion();
-                System.out.println("hawser " + Objects.requireNonNullElse(version, "(not packaged)"));
+                System.out.println("hawser " + version());
                 return DONE;
             }
             default -> {
@@ -92,6 +98,10 @@ public final class Main {
             LogLines.trace(e);
         }
         return finish(name, report, common.json(), command.writesData());
+    }
+
+    static String version() {
+        return Objects.requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "(not packaged)");
     }
 
     /** Prints the outcome, and returns the exit status. */

@@ -31,6 +31,10 @@ final class Report {
         return this;
     }
 
+    String lineOf(String label) {
+        return lines.getOrDefault(label, "");
+    }
+
     /** Adds a line that comes before the labelled ones. */
     void row(String text) {
         rows.add(text);

@@ -14,10 +14,14 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Serves one connection, on its loop: echoes plain messages until a {@link Control} call asks for something else. */
 final class Service implements MessageHandler {
+    private static final int MAX_CHECKED_BYTES = 1 << 20;
+
+    private final List<String> hardware;
     private final Connection connection;
     private final int maxMessageSize;
     private final ExposedRegions regions;
@@ -27,9 +31,10 @@ final class Service implements MessageHandler {
     private long sequence;
     private long messages;
     private long bytes;
-    private boolean hasExposed;
+    private ExposedRegions.@Nullable Loan loan;
 
-    private Service(Connection connection, int maxMessageSize, ExposedRegions regions) {
+    private Service(Connection connection, int maxMessageSize, ExposedRegions regions, List<String> hardware) {
+        this.hardware = hardware;
         this.regions = regions;
         this.connection = connection;
         this.maxMessageSize = maxMessageSize;
@@ -38,11 +43,13 @@ final class Service implements MessageHandler {
     /** Serves every connection of a listener. */
     static void serve(Node node, Listener listener, Options options) {
         ExposedRegions regions = new ExposedRegions(node);
-        listener.onAccept(connection -> start(connection, options, regions));
+        List<String> hardware = Hardware.describe();
+        listener.onAccept(connection ->
+                start(connection, new Service(connection, options.get(Option.MAX_MESSAGE_SIZE), regions, hardware)));
     }
 
-    private static void start(Connection connection, Options options, ExposedRegions regions) {
-        connection.onMessage(new Service(connection, options.get(Option.MAX_MESSAGE_SIZE), regions));
+    private static void start(Connection connection, Service service) {
+        connection.onMessage(service);
         Futures.whenEnded(connection.inputEnded(), failure -> {
             if (failure != null) {
                 connection.abort();
@@ -81,6 +88,12 @@ final class Service implements MessageHandler {
         if (operation == Control.BORROW) {
             expose(request, argument);
             return;
+        } else if (operation == Control.REVOKE || operation == Control.RETURN) {
+            takeBack(request, operation == Control.RETURN);
+            return;
+        } else if (operation == Control.DESCRIBE) {
+            reply(request, Control.OK, String.join("\n", hardware) + "\n" + Hardware.lending(regions.node));
+            return;
         }
         if (operation == Control.SINK) {
             if (argument < 0 || argument > maxMessageSize) {
@@ -93,34 +106,70 @@ final class Service implements MessageHandler {
             refuse(request, "there is no operation " + operation);
             return;
         }
+        replyWithTally(request);
+    }
+
+    private void replyWithTally(Message request) throws HawserException, InterruptedException {
         tally.clear().putLong(Control.OK).putLong(messages).putLong(bytes).putLong(Heap.allocatedByThisThread());
         request.reply(tallySegment);
     }
 
     private void expose(Message request, int size) throws HawserException, InterruptedException {
-        if (hasExposed) {
-            refuse(request, "it lends memory once on a connection");
+        if (loan != null) {
+            refuse(request, "it lends one region at a time on a connection");
             return;
         }
         RemoteKey key;
         try {
-            key = regions.lend(connection, size);
+            loan = regions.lend(connection, size);
+            key = loan.exposure().key();
         } catch (IOException e) {
             refuse(request, String.valueOf(e.getMessage()));
             return;
         }
-        hasExposed = true;
+
         request.reply(ByteBuffer.allocate(Long.BYTES + RemoteKey.BYTES)
                 .putLong(Control.OK)
                 .put(key.toBytes())
                 .array());
     }
 
+    private void takeBack(Message request, boolean free) throws HawserException, InterruptedException {
+        ExposedRegions.Loan lent = loan;
+        if (lent == null || lent.region().size() > MAX_CHECKED_BYTES) {
+            refuse(request, "it has lent no region of at most " + MAX_CHECKED_BYTES + " bytes");
+        } else if (!free) {
+            Message kept = request.keep();
+            Futures.whenEnded(lent.exposure().closeAsync(), _ -> {
+                try (kept) {
+                    lent.region().segment().fill((byte) 0);
+                    kept.reply(new byte[Control.REPLY_BYTES]);
+                } catch (HawserException | InterruptedException | IllegalStateException _) {
+                    connection.abort();
+                }
+            });
+        } else if (lent.region()
+                        .segment()
+                        .mismatch(MemorySegment.ofArray(
+                                new byte[(int) lent.region().size()]))
+                >= 0) {
+            refuse(request, "its memory was written after it had been taken back");
+        } else {
+            loan = null;
+            var _ = lent.lease().revokeAsync();
+            replyWithTally(request);
+        }
+    }
+
     private static void refuse(Message request, String reason) throws HawserException, InterruptedException {
-        byte[] text = reason.getBytes(StandardCharsets.UTF_8);
+        reply(request, Control.REFUSED, reason);
+    }
+
+    private static void reply(Message request, long status, String words) throws HawserException, InterruptedException {
+        byte[] text = words.getBytes(StandardCharsets.UTF_8);
         request.reply(ByteBuffer.allocate(Long.BYTES + text.length)
                 .order(ByteOrder.LITTLE_ENDIAN)
-                .putLong(Control.REFUSED)
+                .putLong(status)
                 .put(text)
                 .array());
     }

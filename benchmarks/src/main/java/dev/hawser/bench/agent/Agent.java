@@ -58,6 +58,7 @@ public final class Agent {
         Library library = switch (places.getFirst()) {
             case "hawser" -> new HawserLibrary(options);
             case "engine" -> new EngineLibrary();
+            case "simulated" -> new SimulatedLibrary();
             case "jucx" -> new JucxLibrary(spin);
             case "netty" -> new NettyLibrary(NettyTransport.epoll(spin));
             case "aeron" -> new AeronLibrary();

@@ -4,6 +4,8 @@ import dev.hawser.HawserException;
 import dev.hawser.bench.engine.Binding;
 import dev.hawser.bench.engine.Engine;
 import dev.hawser.bench.engine.ForeignCall;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.concurrent.Semaphore;
@@ -63,6 +65,9 @@ final class EngineLibrary implements Library {
         if (test.equals("foreign-call")) {
             return repeat(nanos, ForeignCall::make);
         }
+        if (test.equals("large") || test.equals("copy")) {
+            return test.equals("large") ? large(size, nanos) : copy(size, nanos);
+        }
         if (test.startsWith("binding-")) {
             Binding real = binding != null ? binding : new Binding();
             binding = real;
@@ -93,6 +98,25 @@ final class EngineLibrary implements Library {
                 .with("heap_bytes", allocated)
                 .with("system_calls", (engine.systemCalls() - polls) / messages)
                 .with("device_calls", (engine.deviceCalls() - verbs) / messages);
+    }
+
+    /** Times messages that are filled and read in place, without the device's own copy. */
+    private Outcome large(int size, long nanos) throws Exception {
+        long copyingNs = engine.deviceCopyNanos();
+        Outcome all = Outcome.repeating(nanos, () -> {
+            if (!engine.sendsInPlace(size)) {
+                throw new IllegalStateException("a message was copied");
+            }
+        });
+        return new Outcome(all.operations(), all.nanos() - (engine.deviceCopyNanos() - copyingNs));
+    }
+
+    private static Outcome copy(int size, long nanos) throws Exception {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment from = arena.allocate(size);
+            MemorySegment to = arena.allocate(size);
+            return Outcome.repeating(nanos, () -> to.copyFrom(from));
+        }
     }
 
     private interface Call {

@@ -94,7 +94,12 @@ public final class Engine {
 
     /** Sends one message, and returns whether the device's own copy was all that moved it from the sender to the handler. */
     public boolean sendsInPlace(int size) throws HawserException {
-        SendBuffer out = Objects.requireNonNull(connection.tryAcquire(size));
+        SendBuffer out;
+        while ((out = connection.tryAcquire(size)) == null) {
+            receiver.turn(0);
+            sender.turn(0);
+        }
+        fabric.device.longestMove = 0;
         filledAt = out.segment().address();
         out.putLong(0, sent++);
         out.send(size);
@@ -102,6 +107,11 @@ public final class Engine {
         deliver();
         following = false;
         return inPlace;
+    }
+
+    /** Returns the time that the device has spent on copying long ranges. */
+    public long deviceCopyNanos() {
+        return fabric.device.copyNanos;
     }
 
     public long received() {

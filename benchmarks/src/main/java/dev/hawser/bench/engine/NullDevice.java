@@ -36,6 +36,11 @@ final class NullDevice implements Verbs, DeviceContext, ProtectionDomain, Poller
     /** How far the device moved the bytes that it copied last, by which a test can follow a payload. */
     long lastMove;
 
+    /** Only a copy of at least this length counts as the last move. */
+    int longestMove;
+
+    long copyNanos;
+
     private record Region(long address, int localKey, int remoteKey) implements MemoryRegion {
         @Override
         public void close() {}

@@ -12,6 +12,9 @@ final class NullQueuePair implements QueuePairHandle {
     @SuppressWarnings("restricted")
     private static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
+    /** A copy of more than any frame holds is timed. */
+    private static final int LONG_COPY = 128 * 1024;
+
     private final NullDevice device;
     private final NullQueue completions;
     private final int number;
@@ -80,8 +83,17 @@ final class NullQueuePair implements QueuePairHandle {
     @Override
     public void stageEntry(long address, int bytes, int localKey) {
         long target = peer.receiveAddresses[peer.used] + length;
-        MemorySegment.copy(ALL, address, ALL, target, bytes);
-        device.lastMove = target - address;
+        if (bytes > LONG_COPY) {
+            long startNs = System.nanoTime();
+            MemorySegment.copy(ALL, address, ALL, target, bytes);
+            device.copyNanos += System.nanoTime() - startNs;
+        } else {
+            MemorySegment.copy(ALL, address, ALL, target, bytes);
+        }
+        if (bytes >= device.longestMove) {
+            device.longestMove = bytes;
+            device.lastMove = target - address;
+        }
         length += bytes;
     }
 

@@ -29,7 +29,10 @@ class EngineTest {
     }
 
     @Test
-    void aLargerOneIsJoinedFromItsFrames() throws HawserException {
-        assertThat(ENGINE.sendsInPlace(200_000)).isFalse();
+    void aLargeOneIsNotCopiedEvenOnAColdConnection() throws HawserException {
+        Engine cold = Engine.connected();
+        for (int size : new int[] {65_721, 200_000, 1 << 20}) {
+            assertThat(cold.sendsInPlace(size)).isTrue();
+        }
     }
 }

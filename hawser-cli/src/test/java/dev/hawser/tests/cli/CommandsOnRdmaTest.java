@@ -51,6 +51,20 @@ class CommandsOnRdmaTest {
         assertThat(report.get("open_resources").getAsInt()).isZero();
     }
 
+    @Test
+    @Tag(Rig.THOROUGH)
+    void theDeviceQualifies() throws Exception {
+        String patient = " --option handshake-timeout=60s --option upgrade-timeout=30s --option peer-timeout=120s";
+        try (Run server = Run.start("serve --listen " + Rig.serverAddress() + ":0" + patient)) {
+            JsonObject report = Run.report(
+                    "qualify " + server.address() + " --seconds 0.3 --from " + Rig.clientAddress() + patient);
+            assertThat(report.get("server").toString()).contains(Rig.serverDevice(), "driver", "firmware");
+            assertThat(report.get("findings").getAsJsonArray())
+                    .hasSize(14)
+                    .noneMatch(finding -> finding.toString().contains("\"fail\""));
+        }
+    }
+
     /** There, a SEND that found no receive would end the path, and the rest would go over TCP. */
     @Test
     @Tag(Rig.IWARP)

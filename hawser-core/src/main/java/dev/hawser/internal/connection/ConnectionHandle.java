@@ -166,8 +166,8 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
         try {
             // The loop enforces the close-timeout, so this wait gives up only if the loop is blocked. It goes on for as
             // long as the peer confirms more, and a timeout cancels only that view of the future.
-            for (long seen = -1; seen != streams.confirmedBytes(); ) {
-                seen = streams.confirmedBytes();
+            for (long seen = -1; seen != streams.progress(); ) {
+                seen = streams.progress();
                 if (Failures.awaitOrCancel(closed(), timeoutNs)) {
                     break;
                 }

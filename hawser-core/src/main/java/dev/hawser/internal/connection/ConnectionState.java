@@ -86,7 +86,7 @@ public final class ConnectionState extends Owner implements Evictable {
      */
     private boolean timeoutFollowsProgress;
 
-    private long confirmedBytes;
+    private long progress;
     private boolean tornDown;
 
     /** Any thread may create one. It does nothing until it has been adopted and {@linkplain #start started}. */
@@ -107,12 +107,12 @@ public final class ConnectionState extends Owner implements Evictable {
                 this::abort,
                 counters,
                 peer,
-                negotiated.options(),
+                negotiated.streamOptions(),
                 negotiated.peer().maxMessageSize(),
                 negotiated.peer().window());
         this.streams = new Streams(context, negotiated.streams(), this::onViolation);
-        this.paths = new Paths(loop(), streams, flush);
-        this.liveness = new Liveness(this, negotiated, paths, streams, this::lose);
+        this.paths = new Paths(loop(), streams, flush, negotiated.rdmaRequired());
+        this.liveness = new Liveness(this, negotiated, paths, streams, this::lose, this::onTick);
         this.policy = new PathPolicy(this, resources, paths, liveness);
         this.remote = new LazyRemoteMemory(this, resources, context, policy::railEndpoints);
         this.handle = new ConnectionHandle(this);
@@ -176,7 +176,7 @@ public final class ConnectionState extends Owner implements Evictable {
 
     /** Returns whether any message has crossed, in either direction. Any thread may ask. */
     public boolean carriedMessages() {
-        return counters.get(Counter.MESSAGES_RECEIVED) > 0 || streams.confirmedBytes() > 0;
+        return counters.get(Counter.MESSAGES_RECEIVED) > 0 || streams.progress() > 0;
     }
 
     /** Returns why the connection ended, whether cleanly or not. Call it only after the connection has closed. */
@@ -303,7 +303,7 @@ public final class ConnectionState extends Owner implements Evictable {
             paths.closeShortcuts();
             deadline.after(closeTimeoutNs());
             streams.shut(closedError());
-            confirmedBytes = streams.confirmedBytes();
+            progress = streams.progress();
             drain();
             flushSoon();
         }
@@ -394,6 +394,9 @@ public final class ConnectionState extends Owner implements Evictable {
             if (more) {
                 flushSoon();
             }
+            if (paths.awaitsRdma() && streams.isStalled()) {
+                policy.wake();
+            }
             liveness.activeIfBusy();
             streams.setSendShortcut(
                     !more && phase == ConnectionPhase.OPEN && liveness.isTicking() ? paths.solePolledPath() : null);
@@ -402,9 +405,13 @@ public final class ConnectionState extends Owner implements Evictable {
         }
     }
 
+    private void onTick(long nowNs) {
+        policy.tick(nowNs);
+    }
+
     private void drain() {
-        if (timeoutFollowsProgress && confirmedBytes != streams.confirmedBytes()) {
-            confirmedBytes = streams.confirmedBytes();
+        if (timeoutFollowsProgress && progress != streams.progress()) {
+            progress = streams.progress();
             deadline.after(closeTimeoutNs());
         }
         streams.requestAcks();
@@ -522,6 +529,7 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     private void report() {
+        policy.leaveCrowd();
         resources.trimLater();
         counters.addEnd(opened, closingNs());
         note(opened ? "ended" : "handshake-failed", failure == null ? "" : String.valueOf(failure.getMessage()));

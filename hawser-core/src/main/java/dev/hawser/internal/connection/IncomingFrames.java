@@ -1,7 +1,7 @@
 package dev.hawser.internal.connection;
 
 import dev.hawser.Transport;
-import dev.hawser.internal.path.ShmPath;
+import dev.hawser.internal.path.PolledPath;
 import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
@@ -12,7 +12,7 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** Receives one path's frames, checks that the connection's phase allows each, and dispatches it. */
-final class IncomingFrames implements ShmPath.Events {
+final class IncomingFrames implements PolledPath.Events {
     private final ConnectionState connection;
     private final Streams streams;
     private final PathPolicy policy;
@@ -50,7 +50,7 @@ final class IncomingFrames implements ShmPath.Events {
         }
         via.heard();
         switch (Frames.type(lead)) {
-            case Frames.GRANT, Frames.ASK -> onFlowControl(memory, at, lead);
+            case Frames.GRANT, Frames.ASK, Frames.ANNOUNCE -> onFlowControl(memory, at, lead);
             case Frames.PING -> via.onPing(token(memory, at, lead));
             case Frames.PONG -> via.onPong(token(memory, at, lead));
             default -> onControl(ControlCodec.decode(memory, at, Frames.length(lead)));
@@ -102,8 +102,12 @@ final class IncomingFrames implements ShmPath.Events {
         }
         if (Frames.type(lead) == Frames.GRANT) {
             streams.onGrant(frame, at, lead);
-        } else {
+        } else if (Frames.type(lead) == Frames.ASK) {
             streams.onAsk(frame, at, lead);
+        } else if (connector != null) {
+            streams.onAnnounce(frame, at, lead);
+        } else {
+            throw new Violation("it announced a message on a path that is no queue pair");
         }
         liveness.activeIfBusy();
     }

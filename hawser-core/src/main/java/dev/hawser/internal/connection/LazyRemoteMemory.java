@@ -50,6 +50,11 @@ final class LazyRemoteMemory implements ConnectionServices {
         return made != null ? made : make();
     }
 
+    boolean isLending() {
+        RemoteMemory made = memory;
+        return made != null && made.isLending();
+    }
+
     void onRailDown(int rail) {
         RemoteMemory made = memory;
         if (made != null) {
@@ -60,6 +65,11 @@ final class LazyRemoteMemory implements ConnectionServices {
     @Override
     public List<RailEndpoint> railEndpoints() {
         return railEndpoints.get();
+    }
+
+    @Override
+    public int railCount() {
+        return connection.negotiated().railCount();
     }
 
     @Override

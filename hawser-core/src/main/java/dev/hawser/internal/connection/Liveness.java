@@ -11,6 +11,7 @@ import dev.hawser.internal.text.Units;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 
 /**
  * Detects dead paths and dead peers, with one timer that fires less often while the connection is idle. The same tick drives {@link Streams#tick}, which sends the acknowledgements that no other frame has carried.
@@ -26,6 +27,7 @@ final class Liveness {
     private static final long CHALLENGE_TIMEOUT_NS = 1_000_000_000;
 
     private final Consumer<String> onPeerLost;
+    private final LongConsumer onTick;
     private final Loop loop;
     private final Paths paths;
     private final Streams streams;
@@ -40,7 +42,14 @@ final class Liveness {
     private String tcpLossCause = "";
     private boolean ticking;
 
-    Liveness(Owner connection, Negotiated negotiated, Paths paths, Streams streams, Consumer<String> onPeerLost) {
+    Liveness(
+            Owner connection,
+            Negotiated negotiated,
+            Paths paths,
+            Streams streams,
+            Consumer<String> onPeerLost,
+            LongConsumer onTick) {
+        this.onTick = onTick;
         this.onPeerLost = onPeerLost;
         this.loop = connection.loop();
         this.paths = paths;
@@ -50,9 +59,7 @@ final class Liveness {
         Options options = negotiated.options();
         this.peerTimeoutNs = options.get(Option.PEER_TIMEOUT).toNanos();
         this.heartbeatNs = Math.min(options.get(Option.HEARTBEAT).toNanos(), peerTimeoutNs / 3);
-        // Without failover a dead path ends the connection, so the peer-timeout applies to the path too.
-        this.pathTimeoutNs =
-                negotiated.failover() ? options.get(Option.PATH_TIMEOUT).toNanos() : peerTimeoutNs;
+        this.pathTimeoutNs = negotiated.pathTimeoutNs();
         this.busyHeartbeatNs = Math.min(heartbeatNs, pathTimeoutNs / 2);
         this.tickNs = Math.min(MAX_TICK_NS, busyHeartbeatNs / 2);
     }
@@ -114,6 +121,7 @@ final class Liveness {
     private void tick() {
         long now = loop.nowNs();
         streams.tick(now);
+        onTick.accept(now);
         boolean busy = streams.isBusy();
         boolean traffic = false;
         long heardNs = 0;

@@ -26,6 +26,7 @@ public final class LoopResources extends Owner {
     private final SocketBuffers socketBuffers;
     private final RingPoller rings;
     private final Devices devices;
+    private final Crowd crowd;
     private final Counters counters = new Counters();
     private final LongUnaryOperator renewLease;
     private final long trimNs;
@@ -49,6 +50,7 @@ public final class LoopResources extends Owner {
         this.socketBuffers = new SocketBuffers(pool);
         this.rings = new RingPoller(loop);
         this.devices = new Devices(loop, index, options, pool, budget, changed::raise);
+        this.crowd = new Crowd(loop, budget);
         this.renewLease = renewLease;
     }
 
@@ -56,6 +58,7 @@ public final class LoopResources extends Owner {
     public LoopResources adoptChildren() {
         adopt(pool);
         adopt(devices);
+        crowd.open();
         return this;
     }
 
@@ -85,6 +88,10 @@ public final class LoopResources extends Owner {
         changed.raise();
     }
 
+    Crowd crowd() {
+        return crowd;
+    }
+
     RingPoller rings() {
         return rings;
     }
@@ -111,6 +118,7 @@ public final class LoopResources extends Owner {
 
     @Override
     protected void release() throws FabricException {
+        crowd.close();
         pausedHandlers.close();
         loop().stop();
         loop().poller().close();

@@ -67,13 +67,34 @@ public record Negotiated(
 
     /** Returns whether the connection may fail over. If RDMA is required, that takes a second rail. */
     boolean failover() {
+        return parks() && (!rdmaRequired() || railCount() > 1);
+    }
+
+    /** Returns whether the connection may give up its queue pairs for a while. */
+    boolean parks() {
         return (own.features() & peer.features() & Control.Hello.FAILOVER) != 0
-                && rdmaRuledOut().isEmpty()
-                && (!rdmaRequired() || railCount() > 1);
+                && rdmaRuledOut().isEmpty();
+    }
+
+    /** Returns how long a path may stay silent. Without failover its end is the connection's, so the peer-timeout holds. */
+    long pathTimeoutNs() {
+        return options.get(failover() ? Option.PATH_TIMEOUT : Option.PEER_TIMEOUT)
+                .toNanos();
     }
 
     boolean cmAsked() {
         return ((own.features() | peer.features()) & Control.Hello.CM) != 0;
+    }
+
+    /** Returns the options for the streams. The default window and send queue suit one rail, so they grow with more. */
+    Options streamOptions() {
+        Options.Builder scaled = options.toBuilder();
+        for (Option<Integer> option : List.of(Option.WINDOW, Option.SEND_QUEUE)) {
+            if (!options.isSet(option)) {
+                scaled.set(option, options.get(option) * railCount());
+            }
+        }
+        return railCount() == 1 ? options : scaled.build();
     }
 
     int streams() {

@@ -37,13 +37,16 @@ import org.jspecify.annotations.Nullable;
  *
  * Either end may give up at any step with PATH_DOWN. Only the client starts an attempt. If PROBE gets through
  * and FULL_PROBE does not, the client offers again with a smaller MTU, and neither end counts the path as failed yet.
+ *
+ * <p>An end that lacks room for the queue pair waits in the {@link Crowd}, and sends PARK if none comes. It also sends PARK to give up a path that is up. A parked rail gets its next attempt only when it is woken.
  */
-final class PathConnector {
+final class PathConnector implements Crowd.Waiter {
     private enum Step {
         IDLE,
         /** The client waits to offer a smaller MTU. */
         NARROWING,
         FINDING_PORT,
+        AWAITING_ROOM,
         /** The client waits for ANSWER, and the server for PROBE. */
         OFFERED,
         CONNECTING,
@@ -65,6 +68,9 @@ final class PathConnector {
 
     /** The longest interval between pings on another path, which show that the peer runs while a probe is overdue. */
     private static final long PING_INTERVAL_NS = 250_000_000;
+
+    /** How long a connection that can use TCP meanwhile waits for idle ones to make room. */
+    private static final long ROOM_NS = 200_000_000;
 
     /** The largest RDMA MTU that fits a 1,500-byte Ethernet frame, and so the first to try when jumbo frames fail. */
     private static final int ETHERNET_MTU = 1024;
@@ -88,6 +94,15 @@ final class PathConnector {
     private long peerToken;
     private boolean everUp;
     private boolean shortage;
+    private boolean parked;
+    private boolean wakeSent;
+    private boolean counted;
+
+    /** While it waits for room: what to do with the port, until when to wait, and what was lacking. */
+    private @Nullable PortWork afterRoom;
+
+    private long roomDeadlineNs;
+    private String lack = "other connections are waiting for room";
     private long nextOfferNs;
 
     /** The number of the client's attempt that began the present series of retries with ever smaller MTUs. */
@@ -126,12 +141,17 @@ final class PathConnector {
 
     void onControl(PathState via, Control.AboutPath control) throws Violation {
         boolean fresh = control.attempt() - attempt > 0;
+        boolean ends = fresh ? !negotiated.client() : control.attempt() == attempt && step != Step.IDLE;
         if (fresh && !negotiated.client() && control instanceof Control.Offer offer) {
             answer(offer);
-        } else if (control instanceof Control.PathDown down
-                && (fresh ? !negotiated.client() : control.attempt() == attempt && step != Step.IDLE)) {
+        } else if (control instanceof Control.PathDown down && ends) {
             attempt = down.attempt();
             end(down.reason(), down.lasting());
+        } else if (control instanceof Control.Park park && ends && negotiated.parks()) {
+            attempt = park.attempt();
+            onParked(clearAttempt(), park.reason());
+        } else if (control instanceof Control.Wake && negotiated.client()) {
+            wakeIfClient();
         } else if (fresh) {
             throw new Violation(
                     "it sent " + control.getClass().getSimpleName() + " for an RDMA path that was never offered");
@@ -143,6 +163,8 @@ final class PathConnector {
                 && down.attempt() - firstAttempt >= 0) {
             // The server gave up before it saw the offer of a smaller MTU, and may have opened on TCP already.
             abandon(down.reason(), down.lasting());
+        } else if (control instanceof Control.Park park && isUpgrading() && negotiated.client() && step != Step.IDLE) {
+            abandon(park.reason(), false);
         }
     }
 
@@ -163,6 +185,57 @@ final class PathConnector {
     /** Returns whether the last attempt failed because this process lacked descriptors, threads or memory. */
     boolean metShortage() {
         return shortage;
+    }
+
+    boolean isUp() {
+        return step == Step.UP;
+    }
+
+    boolean isParked() {
+        return parked;
+    }
+
+    void parkIfUp(String why) {
+        if (isUp()) {
+            park("its queue pair made way for others, as " + why);
+        }
+    }
+
+    /** Asks for a parked rail back. */
+    void wake() {
+        if (negotiated.client()) {
+            wakeIfClient();
+        } else if (parked && step == Step.IDLE && !wakeSent) {
+            wakeSent = true;
+            paths.sendControlFrame(new Control.Wake(index, attempt));
+        }
+    }
+
+    void wakeIfClient() {
+        if (negotiated.client() && parked && step == Step.IDLE && !timer.isScheduled()) {
+            timer.at(nextOfferNs);
+        }
+    }
+
+    /** The connection has ended. */
+    void leaveCrowd() {
+        resources.crowd().leave(this);
+        countPath(false);
+    }
+
+    @Override
+    public void onTurn() {
+        connection.guarded(() -> findPort(Objects.requireNonNull(afterRoom)));
+    }
+
+    @Override
+    public boolean isAnswering() {
+        return !negotiated.client();
+    }
+
+    @Override
+    public boolean isUrgent() {
+        return negotiated.rdmaRequired();
     }
 
     /** Handles the failure of the queue pair. The device may run out of retries for a probe before the deadline. */
@@ -224,7 +297,9 @@ final class PathConnector {
         await(Step.FINDING_PORT, 0);
         Consumer<LocalPort> found = port -> {
             if (acceptsNewPaths()) {
-                runOrGiveUp(() -> next.run(port));
+                runOrGiveUp(() -> openOrAwaitRoom(port, next));
+            } else {
+                resources.crowd().leave(this);
             }
         };
         lookup = resources
@@ -240,17 +315,79 @@ final class PathConnector {
         lookup.start();
     }
 
+    private void openOrAwaitRoom(LocalPort port, PortWork next) throws FabricException {
+        Crowd crowd = resources.crowd();
+        try {
+            if (!negotiated.parks() || crowd.isTurnOf(this)) {
+                next.run(port);
+                afterRoom = null;
+                crowd.leave(this);
+                return;
+            }
+        } catch (FabricException e) {
+            var _ = dropPath();
+            if (!negotiated.parks() || !crowd.explains(e)) {
+                throw e;
+            }
+            lack = String.valueOf(e.getMessage());
+        }
+        if (afterRoom == null) {
+            // The server must answer before the client gives up on it.
+            roomDeadlineNs =
+                    resources.loop().nowNs() + Math.min(isUrgent() ? Long.MAX_VALUE : ROOM_NS, setupTimeoutNs() / 2);
+            afterRoom = next;
+        }
+        step = Step.AWAITING_ROOM;
+        timer.at(roomDeadlineNs);
+        crowd.await(this);
+    }
+
+    private void park(String why) {
+        String reason = "on the " + negotiated.role() + ", " + why;
+        PathState gone = clearAttempt();
+        paths.sendControlFrame(new Control.Park(index, attempt, reason));
+        onParked(gone, reason);
+    }
+
+    private void onParked(@Nullable PathState gone, String reason) {
+        boolean wasUp = gone != null && gone.up;
+        shortage = true;
+        stayParked(wasUp || isUrgent() ? 0 : backoff.nextNs());
+        if (wasUp) {
+            backoff.reset();
+            connection.remote().onRailDown(index);
+        }
+        policy.onRailParked(this, reason);
+    }
+
+    private void stayParked(long delayNs) {
+        parked = true;
+        wakeSent = false;
+        if (negotiated.client()) {
+            nextOfferNs = resources.loop().nowNs() + Math.max(delayNs, 2 * OFFER_INTERVAL_NS);
+        }
+    }
+
+    private void countPath(boolean has) {
+        if (has != counted && negotiated.parks()) {
+            counted = has;
+            resources.crowd().countPath(has ? 1 : -1);
+        }
+    }
+
     private Endpoint open(LocalPort port) throws FabricException {
         PathState created = paths.newPath((_, cause) -> onPathDown(cause));
         RdmaPath opened = connection.adopt(new RdmaPath(
                 port,
                 negotiated.options(),
                 (int) resources.random(),
+                negotiated.pathTimeoutNs(),
                 policy.incomingFrames(created, this),
                 connection.streams()));
         paths.add(created, opened);
         pathState = created;
         path = opened;
+        countPath(true);
         token = resources.random();
         return opened.open();
     }
@@ -346,6 +483,7 @@ final class PathConnector {
         timer.cancel();
         step = Step.UP;
         everUp = true;
+        parked = false;
         backoff.gained();
         PathState own = Objects.requireNonNull(pathState);
         own.up = true;
@@ -383,6 +521,8 @@ final class PathConnector {
             offer();
         } else if (step == Step.NARROWING) {
             offerWithinCeiling();
+        } else if (step == Step.AWAITING_ROOM) {
+            park("there is no room for its queue pair: " + lack);
         } else if (step == Step.FINDING_PORT) {
             shortage = !Objects.requireNonNull(lookup).hasThread();
             giveUp(
@@ -469,13 +609,20 @@ final class PathConnector {
     }
 
     private @Nullable PathState clearAttempt() {
-        PathState dead = pathState;
         timer.cancel();
         if (lookup != null) {
             lookup.cancel();
         }
         step = Step.IDLE;
         lookup = null;
+        afterRoom = null;
+        resources.crowd().leave(this);
+        return dropPath();
+    }
+
+    private @Nullable PathState dropPath() {
+        PathState dead = pathState;
+        countPath(false);
         pathState = null;
         path = null;
         pingedPath = null;
@@ -491,11 +638,17 @@ final class PathConnector {
         if (wasUp) {
             delayNs = backoff.afterLossNs();
             connection.remote().onRailDown(index);
-        } else if (reached == Step.FINDING_PORT || reached == Step.OFFERED) {
+        } else if (reached == Step.FINDING_PORT || reached == Step.AWAITING_ROOM || reached == Step.OFFERED) {
             delayNs = backoff.afterRefusalNs();
         } else {
             delayNs = backoff.afterSilenceNs();
         }
+        if (parked && paths.awaitsRdma() && !isUpgrading()) {
+            stayParked(delayNs);
+            policy.onWakeFailed(reason);
+            return;
+        }
+        parked = false;
         // If the path was ever up, retry even a failure that looks permanent: the device may come back.
         if (negotiated.client() && negotiated.failover() && (!lasting || everUp)) {
             timer.after(delayNs);
@@ -510,7 +663,7 @@ final class PathConnector {
     private boolean acceptsNewPaths() {
         return isUpgrading()
                 ? negotiated.rdmaRuledOut().isEmpty()
-                : negotiated.failover()
+                : negotiated.parks()
                         && connection.phase().carriesData()
                         && paths.shm().isEmpty();
     }

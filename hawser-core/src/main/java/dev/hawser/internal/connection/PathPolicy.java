@@ -2,6 +2,7 @@ package dev.hawser.internal.connection;
 
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
+import dev.hawser.Option;
 import dev.hawser.Transport;
 import dev.hawser.TransportMode;
 import dev.hawser.internal.fabric.FabricException;
@@ -33,6 +34,7 @@ final class PathPolicy {
     private final Counters counters;
     private final List<PathConnector> rails = new ArrayList<>();
     private final Map<PathConnector, String> upgradeFailures = new LinkedHashMap<>();
+    private final Parking parking;
     private Runnable onSocketLost = () -> {};
     private volatile Transport transport;
     /** Set while shared memory is being tried. */
@@ -44,6 +46,9 @@ final class PathPolicy {
     private int lastResumeAttempt;
     private boolean hadRdma;
 
+    /** When a parked connection that requires RDMA first failed to get it back, for another cause than lack of room. */
+    private long wakeFailingSinceNs = Long.MAX_VALUE;
+
     PathPolicy(ConnectionState connection, LoopResources resources, Paths paths, Liveness liveness) {
         this.connection = connection;
         this.resources = resources;
@@ -53,6 +58,7 @@ final class PathPolicy {
         this.counters = connection.counters();
         this.transport =
                 new Transport(Transport.Kind.TCP, negotiated.addresses(), Optional.of("the handshake is not over"));
+        this.parking = new Parking(connection, paths, rails);
         for (int index = 0; index < negotiated.railCount(); index++) {
             rails.add(new PathConnector(connection, this, index, resources, paths));
         }
@@ -223,6 +229,7 @@ final class PathPolicy {
 
     void onRailUp() {
         hadRdma = true;
+        onRailChanged();
         publishTransport("");
         connection.note("rdma-up", "");
         if (isUpgrading()) {
@@ -231,7 +238,62 @@ final class PathPolicy {
         connection.flushSoon();
     }
 
+    void onRailParked(PathConnector connector, String reason) {
+        onRailChanged();
+        if (isUpgrading()) {
+            onRailDown(connector, false, reason);
+        } else if (paths.carryingData().isEmpty()) {
+            connection.lose(reason);
+        } else if (connection.phase().carriesData()) {
+            publishTransport(reason);
+            connection.note("parked", reason);
+            connection.flushSoon();
+        }
+    }
+
+    /** A parked connection that requires RDMA has data to send. */
+    void wake() {
+        rails.forEach(PathConnector::wake);
+    }
+
+    void onWakeFailed(String reason) {
+        long nowNs = resources.loop().nowNs();
+        wakeFailingSinceNs = Math.min(wakeFailingSinceNs, nowNs);
+        if (nowNs - wakeFailingSinceNs
+                >= negotiated.options().get(Option.PEER_TIMEOUT).toNanos()) {
+            connection.lose(reason);
+        }
+        connection.flushSoon();
+    }
+
+    void tick(long nowNs) {
+        if (negotiated.parks()) {
+            parking.tick(nowNs);
+        }
+    }
+
+    /** The connection has ended. */
+    void leaveCrowd() {
+        resources.crowd().setMember(parking, false);
+        rails.forEach(PathConnector::leaveCrowd);
+    }
+
+    private void onRailChanged() {
+        wakeFailingSinceNs = Long.MAX_VALUE;
+        parking.onRailChanged();
+        resources
+                .crowd()
+                .setMember(
+                        parking,
+                        negotiated.parks()
+                                && connection.phase() != ConnectionPhase.ENDED
+                                && rails.stream().anyMatch(PathConnector::isUp));
+    }
+
     void onRailDown(PathConnector connector, boolean wasUp, String reason) {
+        if (wasUp) {
+            onRailChanged();
+        }
         if (!isUpgrading()) {
             if (wasUp && failOver(reason) && connection.phase().carriesData()) {
                 counters.add(Counter.FAILOVERS, 1);
@@ -324,7 +386,7 @@ final class PathPolicy {
         List<PathState> left = paths.carryingData();
         boolean usable = !left.isEmpty()
                 && negotiated.failover()
-                && (left.getFirst().transport() == Transport.Kind.RDMA || !negotiated.rdmaRequired());
+                && (!paths.awaitsRdma() || rails.stream().anyMatch(PathConnector::isParked));
         if (left.isEmpty() || (!usable && connection.phase().carriesData())) {
             // The peer may have sent a CLOSE with the reason on the socket before its queue pair went away.
             paths.tcp().ifPresent(tcp -> ((TcpPath) tcp.path()).readWaiting());
@@ -344,6 +406,10 @@ final class PathPolicy {
         Transport.Kind kind = carrying.getFirst().transport();
         String detail =
                 carrying.stream().map(pathState -> pathState.path().describe()).collect(Collectors.joining(" and "));
+        if (paths.awaitsRdma()) {
+            transport = new Transport(Transport.Kind.RDMA, "parked: " + fallbackReason, Optional.empty());
+            return;
+        }
         transport = kind == Transport.Kind.RDMA
                 ? new Transport(kind, detail + withoutShm, Optional.empty())
                 : new Transport(kind, detail, Optional.of(fallbackReason + withoutShm));

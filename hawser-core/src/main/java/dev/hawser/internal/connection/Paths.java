@@ -5,6 +5,7 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.path.PolledPath;
+import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.wire.Control;
@@ -20,6 +21,7 @@ final class Paths {
     private final Loop loop;
     private final Streams streams;
     private final Signal flush;
+    private final boolean rdmaRequired;
     private PathState[] all = {};
     private PathState[] data = {};
 
@@ -30,8 +32,10 @@ final class Paths {
     private PolledPath[] polled = {};
 
     private boolean controlDue;
+    private boolean awaitsRdma;
 
-    Paths(Loop loop, Streams streams, Signal flush) {
+    Paths(Loop loop, Streams streams, Signal flush, boolean rdmaRequired) {
+        this.rdmaRequired = rdmaRequired;
         this.loop = loop;
         this.streams = streams;
         this.flush = flush;
@@ -74,12 +78,19 @@ final class Paths {
         data = Arrays.stream(all)
                 .filter(pathState -> pathState.up && pathState.transport() == best)
                 .toArray(PathState[]::new);
+        awaitsRdma = rdmaRequired && best != Transport.Kind.RDMA;
         streams.setSendShortcut(null);
         route = Arrays.stream(data).map(PathState::path).toArray(Path[]::new);
+        streams.setRails(Arrays.stream(route).filter(RdmaPath.class::isInstance).toArray(RdmaPath[]::new));
         polled = Arrays.stream(all)
                 .map(PathState::path)
                 .filter(PolledPath.class::isInstance)
                 .toArray(PolledPath[]::new);
+    }
+
+    /** Returns whether data must wait, because only RDMA may carry it and no rail is up. */
+    boolean awaitsRdma() {
+        return awaitsRdma;
     }
 
     /** Returns every path, up or not. The caller must not change the array. */
@@ -141,7 +152,10 @@ final class Paths {
         if (controlDue) {
             sendControl();
         }
-        boolean more = withStreams && streams.send(route);
+        if (withStreams && awaitsRdma) {
+            streams.sendAllButData(route);
+        }
+        boolean more = withStreams && !awaitsRdma && streams.send(route);
         for (PolledPath path : polled) {
             path.flush();
         }

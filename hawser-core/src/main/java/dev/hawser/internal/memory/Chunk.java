@@ -66,6 +66,13 @@ public final class Chunk {
         return chunk;
     }
 
+    /** Returns a part of this chunk as a chunk of its own, with one reference that must never be released. The caller keeps this chunk for as long as the part is used. */
+    public Chunk part(int offset, int length) {
+        Chunk part = new Chunk(home, memory.asSlice(offset, length), homeOffset + offset, base != 0);
+        part.references.set(1);
+        return part;
+    }
+
     public MemorySegment memory() {
         return memory;
     }

@@ -118,7 +118,7 @@ public final class Domain extends Owner {
         loop().errors()
                 .warn(
                         "pinning",
-                        device + " cannot pin " + Units.size(bytes) + " of a region, which slows its transfers: "
+                        device + " cannot pin " + Units.size(bytes) + " in one piece, which slows its transfers: "
                                 + refusal.getMessage());
     }
 

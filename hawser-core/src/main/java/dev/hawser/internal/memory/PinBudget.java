@@ -4,6 +4,9 @@ import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.text.Units;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** A node's limit on pinned memory. Thread-safe. */
@@ -13,18 +16,26 @@ public final class PinBudget {
      * connections cannot lock new ones out.
      */
     public enum Need {
-        /** Without it there is no RDMA path. */
-        ESSENTIAL(8),
+        /** Without it a path cannot be set up, or carries very little. */
+        ESSENTIAL(16),
+        /** One more path's rings, which must leave something for the paths that are busy. */
+        NEW_PATH(15),
         /** Large receives, without which frames are split. */
-        THROUGHPUT(5),
+        THROUGHPUT(10),
         /** Send buffers, without which frames are copied. */
-        ZERO_COPY(4);
+        ZERO_COPY(8);
 
-        private final int eighths;
+        private final int sixteenths;
 
-        Need(int eighths) {
-            this.eighths = eighths;
+        Need(int sixteenths) {
+            this.sixteenths = sixteenths;
         }
+    }
+
+    /** One loop's connections, which can give up their queue pairs. */
+    public interface Releaser {
+        /** Any thread may call it. {@code evenIfBusy} is set for connections that must have RDMA, and so take turns. */
+        void makeRoom(int paths, boolean evenIfBusy);
     }
 
     /** One owner's part of the budget. */
@@ -40,6 +51,7 @@ public final class PinBudget {
             do {
                 before = used.get();
                 if (before + wanted > ceiling(need)) {
+                    onRefusal(size, need);
                     throw exhausted(wanted);
                 }
             } while (!used.compareAndSet(before, before + wanted));
@@ -59,6 +71,11 @@ public final class PinBudget {
 
     private static final String RAISE_MEMLOCK = "raise it with ulimit -l, or LimitMEMLOCK= under systemd";
 
+    /** What an idle path pins, with its rings. */
+    private static final int IDLE_PATH_BYTES = 24 * 1024;
+
+    private final List<Releaser> releasers = new CopyOnWriteArrayList<>();
+    private final AtomicInteger parkablePaths = new AtomicInteger();
     private final AtomicLong used = new AtomicLong();
     private final long limit;
     private final long memlock;
@@ -74,9 +91,38 @@ public final class PinBudget {
         return new Share();
     }
 
-    /** Returns whether a reservation would succeed now. */
+    /** Returns whether a reservation would succeed now. If not, idle paths may be asked to make room for the next. */
     public boolean hasRoom(long bytes, Need need) {
-        return used.get() + wholePages(bytes) <= ceiling(need);
+        boolean fits = used.get() + wholePages(bytes) <= ceiling(need);
+        if (!fits) {
+            onRefusal(bytes, need);
+        }
+        return fits;
+    }
+
+    /** Returns the loops that are asked to make room. A loop removes itself when it ends. */
+    public List<Releaser> releasers() {
+        return releasers;
+    }
+
+    /** Counts paths that could be given up as they come (1) and go (-1), and returns how many there are. */
+    public int countParkable(int change) {
+        return parkablePaths.addAndGet(change);
+    }
+
+    public void makeRoom(int paths, boolean evenIfBusy) {
+        for (Releaser releaser : releasers) {
+            releaser.makeRoom(paths, evenIfBusy);
+        }
+    }
+
+    /** Idle paths give way to speed only if they hold enough of the budget to matter. */
+    private void onRefusal(long bytes, Need need) {
+        if (need != Need.NEW_PATH
+                && bytes <= ceiling(need) / 2
+                && (long) parkablePaths.get() * IDLE_PATH_BYTES > limit / 8) {
+            makeRoom(1, false);
+        }
     }
 
     /** Returns the bytes from the start of the first page of {@code memory} to its end. */
@@ -85,7 +131,7 @@ public final class PinBudget {
     }
 
     /** Returns whether the kernel refused to pin because the process has pinned too much. */
-    static boolean isOverLimit(FabricException error) {
+    public static boolean isOverLimit(FabricException error) {
         return error.errno() == Errno.ENOMEM || error.errno() == Errno.EPERM;
     }
 
@@ -109,7 +155,7 @@ public final class PinBudget {
     }
 
     private long ceiling(Need need) {
-        return limit / 8 * need.eighths;
+        return limit / 16 * need.sixteenths;
     }
 
     private FabricException exhausted(long wanted) {

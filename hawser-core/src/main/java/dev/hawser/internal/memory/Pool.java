@@ -36,6 +36,8 @@ public final class Pool extends Owner {
     private final FreeList[] freeLists = new FreeList[SIZES];
     private final AtomicLong allocated = new AtomicLong();
     private final boolean huge;
+    private int headroom = HEADROOM;
+    private int maxChunksPerSlab = MAX_CHUNKS_PER_SLAB;
     private final Allocator allocator;
     private final Runnable onGrowth;
     private volatile int numaNode = -1;
@@ -60,9 +62,17 @@ public final class Pool extends Owner {
         Arrays.setAll(freeLists, _ -> new FreeList());
     }
 
+    /** Returns a pool whose sizes are exact powers of two, in small slabs, for buffers that are held for long. */
+    public static Pool exact(Loop loop, Runnable onGrowth) {
+        Pool pool = new Pool(loop, false, onGrowth);
+        pool.headroom = 0;
+        pool.maxChunksPerSlab = MAX_CHUNKS_PER_SLAB / 4;
+        return pool;
+    }
+
     /** Returns the size of the chunk that {@link #take} gives for {@code bytes}. */
     public static int capacityFor(int bytes) {
-        return capacity(sizeIndex(bytes));
+        return (PAGE << sizeIndex(bytes)) + HEADROOM;
     }
 
     /** Returns the size of all its slabs, free or not. */
@@ -160,11 +170,11 @@ public final class Pool extends Owner {
         return bytes <= SMALL ? 0 : Integer.SIZE - Integer.numberOfLeadingZeros((bytes - HEADROOM - 1) / PAGE);
     }
 
-    private static int capacity(int sizeClass) {
-        return (PAGE << sizeClass) + HEADROOM;
+    private int capacity(int sizeClass) {
+        return (PAGE << sizeClass) + headroom;
     }
 
-    private static int chunksPerSlab(int sizeClass) {
-        return Math.clamp(SLAB_BYTES / (PAGE << sizeClass), 1, MAX_CHUNKS_PER_SLAB);
+    private int chunksPerSlab(int sizeClass) {
+        return Math.clamp(SLAB_BYTES / (PAGE << sizeClass), 1, maxChunksPerSlab);
     }
 }

@@ -18,7 +18,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** An application's memory, pinned in one domain. A large one is registered and deregistered on another thread. */
+/** An application's memory or a large slab, pinned in one domain. A large one is registered and deregistered on another thread. */
 public final class RegionRegistration extends Owner implements Mapping {
     /** Pinning or unpinning more than this would hold up the loop. */
     public static final long ON_LOOP_BYTES = 4 * 1024 * 1024 + 4096;
@@ -126,7 +126,7 @@ public final class RegionRegistration extends Owner implements Mapping {
 
     @Override
     protected String detail() {
-        return Units.size(memory.byteSize()) + " of a region";
+        return Units.size(memory.byteSize());
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.hawser.internal.memory;
 
+import dev.hawser.internal.fabric.AccessFlags;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Handle;
 import dev.hawser.internal.fabric.Memory;
@@ -18,6 +19,9 @@ public final class Slab extends Owner implements Chunk.Source {
     private final Memory memory;
     private final List<Chunk> chunks = new ArrayList<>();
     private final List<SlabRegistration> pins = new ArrayList<>(1);
+
+    /** Instead of {@link #pins}, for a slab that is too large to pin on the loop. */
+    private final List<RegionRegistration> slowPins = new ArrayList<>(0);
 
     private @Nullable SlabRegistration lastFound;
     private Handle freeing;
@@ -57,6 +61,28 @@ public final class Slab extends Owner implements Chunk.Source {
             }
         }
         return null;
+    }
+
+    /**
+     * Returns this slab's registration in a domain, which another thread may still be making. Starts one if there is none and the budget allows, and otherwise returns null.
+     */
+    public @Nullable RegionRegistration slowPinIn(Domain domain) {
+        for (int i = 0; i < slowPins.size(); i++) {
+            if (slowPins.get(i).domain().equals(domain) && slowPins.get(i).isOpen()) {
+                return slowPins.get(i);
+            }
+        }
+        RegionRegistration created = domain.mayPin(bytes(), PinBudget.Need.ZERO_COPY)
+                ? domain.register(segment(), AccessFlags.LOCAL_WRITE, domain::pausePinning)
+                : null;
+        if (created != null) {
+            slowPins.add(created);
+            created.whenClosed(() -> {
+                slowPins.remove(created);
+                advance();
+            });
+        }
+        return created;
     }
 
     public Memory memory() {
@@ -108,6 +134,13 @@ public final class Slab extends Owner implements Chunk.Source {
     @Override
     protected void stop() {
         List.copyOf(pins).forEach(SlabRegistration::close);
+        // A direct close could finish this one's from inside this method.
+        slowPins.forEach(pin -> loop().execute(pin::close));
+    }
+
+    @Override
+    protected boolean settled() {
+        return slowPins.isEmpty();
     }
 
     @Override

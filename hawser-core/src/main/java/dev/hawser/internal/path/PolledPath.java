@@ -3,9 +3,16 @@ package dev.hawser.internal.path;
 import dev.hawser.Transport;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.wire.Violation;
 
 /** A path that the loop polls, and that a log can write to without the connection's flush: a queue pair or a ring. */
 public abstract class PolledPath extends Path {
+    /** What a polled path tells its connection. */
+    public interface Events extends Path.Events {
+        /** Returns whether the bytes of a log that {@code lead} names may go to that log. */
+        boolean admitsData(long lead) throws Violation;
+    }
+
     PolledPath(Loop loop, String kind, Transport.Kind transport, Events events) {
         super(loop, kind, transport, events);
     }

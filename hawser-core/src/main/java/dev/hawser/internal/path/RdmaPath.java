@@ -5,14 +5,17 @@ import dev.hawser.Options;
 import dev.hawser.Transport;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.memory.Pinned;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.rdma.Device;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.MessageQueuePair;
 import dev.hawser.internal.rdma.Setup;
+import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
 import dev.hawser.internal.wire.Frames;
@@ -31,10 +34,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Each send work request has a slot of pinned memory, to which the frame's envelope is written. A short range of a
  * log is copied there too, and goes inline. The device reads a longer range from the log itself.
  *
- * <p>A receive is free again as soon as its frame has been handled, without the application's help. Free
- * receives are posted in batches, just before the frame that carries their credits. Their buffers start small,
- * and are swapped for large ones while large frames arrive. The last credit is spent only on returning credits,
- * so the two ends cannot deadlock.
+ * <p>A receive is free again as soon as its frame has been handled, without the application's help. {@link Receives} posts free ones in batches, just before the frame that carries their credits. The last credit is spent only on returning credits, so the two ends cannot deadlock.
+ *
+ * <p>A CHUNK frame gives a credit for one range of a large message, whose receive lies in that message's buffer. Receives are used in order, so the sender spends the credits before it, on empty frames if it has no others, and then sends the bare range. Another credit always follows.
  */
 public final class RdmaPath extends PolledPath implements MessageQueuePair.Events {
     /**
@@ -57,61 +59,65 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
     private final Device device;
     private final DataSink sink;
     private final MessageQueuePair queuePair;
-    private final int depth;
-    private final long idleNs;
+    private final PolledPath.Events connection;
+    private final Receives receives;
+    private final ChunkRequests requests = new ChunkRequests();
+    private final Backlog backlog = new Backlog();
+    private final boolean canPlace;
+    private final long stallNs;
     private final Signal creditsDue = signal(this::flush);
+    private final Timer stallDeadline = timer(this::onStall);
+    private @Nullable Fragments fragments;
 
     /** The peer's receives that this end may use. */
     private long credits = Credits.NONE;
 
     private int peerDepth;
-
-    /** This end's receives that have been used, and not yet posted again. */
-    private int owed;
-
     private @Nullable Chunk slots;
 
-    /** A buffer to copy sends to, reserved for the path's life, so that it can send when no more can be pinned. */
+    /** A buffer to copy sends to when no more can be pinned. It is there for the probe, and then only while the path is busy. */
     private @Nullable Chunk bounce;
 
     // Set by room() for the sendData() that follows: the bytes' registration, or else a buffer to copy them to.
     private @Nullable Mapping mapping;
     private @Nullable Chunk copy;
 
-    private boolean wantLarge;
-    private boolean sawLarge;
-    private long lastLargeNs;
-    private int largePosted;
-    private boolean shrinkStalled;
+    /** How much of the present control frame has gone in fragments. */
+    private int controlSent;
+
+    private boolean probed;
+
+    /** Whether this end has sent MAKE_ROOM since it last placed a receive. */
+    private boolean roomAsked;
+
+    /** How many credits to spend for the peer's MAKE_ROOM. */
+    private int toSpend;
 
     /** Whether a frame has had to wait since the connection was last told to flush. */
     private boolean refused;
 
     private boolean shortcut;
 
-    /** How many used receives make a CREDIT frame worth sending. Lower while large frames arrive. */
-    private int owedLimit;
-
-    public RdmaPath(LocalPort local, Options options, int psn, Events events, DataSink sink) {
+    /** {@code stallNs} is how long the peer may take to use receives whose memory an application wants back. */
+    public RdmaPath(LocalPort local, Options options, int psn, long stallNs, PolledPath.Events events, DataSink sink) {
         super(local.device().loop(), "rdma-path", Transport.Kind.RDMA, events);
+        int depth = options.get(Option.RECEIVE_DEPTH);
+        this.connection = events;
         this.sink = sink;
         this.device = local.device();
-        this.depth = options.get(Option.RECEIVE_DEPTH);
-        this.owedLimit = depth - (depth >> 2);
-        this.idleNs = options.get(Option.IDLE_TRIM).toNanos();
+        this.canPlace = depth >= Receives.LEAST_DEPTH_FOR_PLACING;
+        this.stallNs = stallNs;
         this.queuePair = new MessageQueuePair(local, options, psn, this);
+        this.receives =
+                new Receives(queuePair, depth, options.get(Option.IDLE_TRIM).toNanos());
     }
 
     /** Creates the queue pair and posts its receives. */
     public Endpoint open() throws FabricException {
         adopt(queuePair).open();
-        slots = queuePair.reserveSlots();
-        bounce = queuePair.reserveBuffer();
-        for (int i = 0; i < depth; i++) {
-            Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
-            queuePair.stageReceive(buffer, 0, Pool.SMALL);
-            buffer.release();
-        }
+        slots = queuePair.reserveHome();
+        bounce = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
+        receives.open(slots);
         queuePair.post();
         return queuePair.endpoint();
     }
@@ -152,7 +158,11 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
 
     @Override
     public boolean takesShort(int length) {
-        return length <= SLOT_DATA && Credits.hasTwo(credits) && queuePair.canSend() && !hasFailed();
+        return length <= SLOT_DATA
+                && Credits.hasTwo(credits)
+                && Credits.next(credits) != Credits.PLACED
+                && queuePair.canSend()
+                && !hasFailed();
     }
 
     @Override
@@ -177,10 +187,15 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
         } else if (wanted <= SLOT_DATA) {
             return wanted;
         }
-        int length = Math.min(wanted, Credits.nextBytes(credits) - Frames.ENVELOPE_ROOM);
+        int length = Math.min(wanted, Credits.bytes(Credits.next(credits)) - Frames.ENVELOPE_ROOM);
         mapping = device.pin(chunk);
         copy = mapping != null ? null : takeCopyBuffer(length);
-        return mapping != null ? length : copy == null ? 0 : Math.min(length, copy.capacity() - Frames.ENVELOPE_ROOM);
+        if (mapping != null || copy != null) {
+            return copy == null ? length : Math.min(length, copy.capacity() - Frames.ENVELOPE_ROOM);
+        }
+        // With no buffer even to wait for, the slots are all that is left.
+        refused = true;
+        return bounce == null ? SLOT_DATA : 0;
     }
 
     @Override
@@ -224,48 +239,179 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
 
     @Override
     public boolean sendControl(MemorySegment frame) {
-        if (!canSend()) {
-            return false;
-        }
         int length = (int) frame.byteSize();
-        if (length <= MessageQueuePair.SLOT_BYTES) {
+        while (canSend()) {
             int at = queuePair.nextSlotOffset();
-            MemorySegment.copy(frame, 0, slots().memory(), at, length);
-            sendSlot(at, Frames.word(frame, 0, 0), length, false);
-            return true;
-        }
-        Chunk buffer = takeCopyBuffer(length);
-        if (buffer != null) {
-            try {
-                MemorySegment.copy(frame, 0, buffer.memory(), 0, length);
-                sendBuffer(buffer, Frames.word(frame, 0, 0), length);
-            } finally {
-                buffer.release();
+            if (length <= MessageQueuePair.SLOT_BYTES) {
+                MemorySegment.copy(frame, 0, slots().memory(), at, length);
+                sendSlot(at, Frames.word(frame, 0, 0), length, false);
+                return true;
+            } else if (!probed && bounce != null && Credits.next(credits) == Credits.SMALL) {
+                probed = true;
+                MemorySegment.copy(frame, 0, bounce.memory(), 0, length);
+                sendBuffer(bounce, Frames.word(frame, 0, 0), length);
+                dropBounce();
+                return true;
+            }
+            int count = Math.min(length - controlSent, MessageQueuePair.SLOT_BYTES - Frames.HEADER);
+            MemorySegment.copy(frame, controlSent, slots().memory(), at + Frames.HEADER, count);
+            controlSent = (controlSent + count) % length;
+            sendSlot(
+                    at,
+                    Frames.lead(Frames.FRAGMENT, controlSent == 0 ? Frames.LAST : 0, 0, 0),
+                    Frames.HEADER + count,
+                    false);
+            if (controlSent == 0) {
+                return true;
             }
         }
-        return buffer != null;
+        return false;
     }
 
-    /** Posts the staged frames, with a CREDIT frame added if enough credits are owed. */
+    /** Sends the ranges that the peer has asked for, adds a CREDIT frame if one is due, and posts all that is staged. */
     @Override
     public void flush() {
-        if (owed >= owedLimit && credits != Credits.NONE && queuePair.canSend() && alive()) {
+        while ((!requests.isEmpty() || toSpend > 0) && fillRequests()) {
+            if (!Credits.hasTwo(credits)) {
+                toSpend = 0;
+            } else if (!requests.isEmpty() || toSpend > 0) {
+                toSpend = Math.max(0, toSpend - 1);
+                sendSlot(queuePair.nextSlotOffset(), Frames.CREDIT, Frames.HEADER, false);
+            }
+        }
+        if (receives.isDue() && credits != Credits.NONE && fillRequests()) {
             sendSlot(queuePair.nextSlotOffset(), Frames.CREDIT, Frames.HEADER, false);
         }
         queuePair.postOrFail();
     }
 
-    /**
-     * A posted receive cannot be withdrawn, so a large buffer is swapped for a small one only after a frame has
-     * used it.
-     */
     @Override
     public boolean shrink() {
-        lastLargeNs = sawLarge ? loop().nowNs() : lastLargeNs;
-        sawLarge = false;
-        setWantLarge(wantLarge && loop().nowNs() - lastLargeNs < idleNs);
-        return !wantLarge && largePosted > 0 && !shrinkStalled;
+        boolean more = receives.shrink(loop().nowNs());
+        if (probed && receives.isTiny()) {
+            dropBounce();
+        }
+        return more;
     }
+
+    // ---- Large messages
+
+    /** See {@link Device#prepare}. */
+    public Pinned prepare(Chunk chunk, boolean forWriting, Signal decided) {
+        return !alive() || !queuePair.isOpen()
+                ? Pinned.SOON
+                : forWriting && !canPlace ? Pinned.NO : device.prepare(chunk, forWriting, decided);
+    }
+
+    /** Returns the bytes for which placed receives are posted. */
+    public Backlog backlog() {
+        return backlog;
+    }
+
+    /** Returns whether {@link #place} may be called now. If not, the connection is told to flush when it is worth asking again. */
+    public boolean takesPlacement() {
+        boolean hasRoom = receives.reserveRoomToPlace();
+        if (!hasRoom && !roomAsked && backlog.bytes() == 0 && canSend()) {
+            roomAsked = true;
+            sendSlot(
+                    queuePair.nextSlotOffset(),
+                    Frames.lead(Frames.CREDIT, Frames.MAKE_ROOM, 0, 0),
+                    Frames.HEADER,
+                    false);
+        }
+        refused |= !hasRoom;
+        return hasRoom && canSend();
+    }
+
+    /** Posts a range of a {@linkplain #prepare prepared} buffer as a receive, and asks the peer for the log's bytes from {@code position}. {@code more} says that further ranges are waiting. */
+    public void place(Placement placement, long position, Chunk buffer, int offset, int length, boolean more) {
+        int at = queuePair.nextSlotOffset();
+        int field;
+        try {
+            field = receives.place(placement, buffer, offset, length, more);
+        } catch (Throwable e) {
+            failReposting();
+            throw e;
+        }
+        roomAsked = false;
+        backlog.add(length, loop().nowNs());
+        credits = Credits.spend(credits);
+        writeWords(slots().memory(), at, position, length, 0, 0);
+        slots().setWord(at, Frames.lead(Frames.CHUNK, 0, placement.log(), field));
+        queuePair.stageSlot(Frames.CHUNK_LENGTH, false);
+    }
+
+    /** An application wants some placed receives' memory back. Unless the peer uses them soon, only the queue pair's end can free it. */
+    public void hurryPlacements() {
+        if (receives.holdsWhatIsWantedBack() && !stallDeadline.isScheduled() && alive()) {
+            stallDeadline.after(stallNs);
+        }
+    }
+
+    /** Called from {@link DataSink#fill}. Returns false if the bytes are not pinned. */
+    public boolean sendPlaced(Chunk chunk, int offset, int length) {
+        boolean pinned = device.pin(chunk) != null;
+        if (pinned) {
+            queuePair.stageBuffer(chunk, offset, length);
+        }
+        return pinned;
+    }
+
+    @Override
+    public void onPlaced(int length) {
+        try {
+            int asked = receives.oldestPlacedLength();
+            Placement placement = receives.takeOldestPlaced();
+            backlog.remove(asked, loop().nowNs());
+            if (stallDeadline.isScheduled()) {
+                stallDeadline.cancel();
+                hurryPlacements();
+            }
+            if (!hasFailed() && connection.admitsData(Frames.lead(Frames.DATA, 0, placement.log(), 0))) {
+                placement.onLanded(asked, length == asked);
+            }
+            var _ = receives.onUsed();
+            events.onFlushNeeded();
+        } catch (Violation e) {
+            events.onViolation(e);
+        } catch (Throwable e) {
+            crash(e);
+        }
+    }
+
+    /**
+     * Sends the ranges that the next credits are for. Returns true if a frame can follow. A range that is not to be had gets a single byte instead.
+     */
+    private boolean fillRequests() {
+        while (queuePair.canSend() && alive()) {
+            if (Credits.next(credits) != Credits.PLACED) {
+                return true;
+            }
+            if (!sink.fill(this, requests.log(), requests.position(), requests.length())) {
+                slots().setWord(queuePair.nextSlotOffset(), 0);
+                queuePair.stageSlot(1, false);
+            }
+            requests.remove();
+            credits = Credits.spend(credits);
+        }
+        refused = true;
+        return false;
+    }
+
+    private void onChunk(Chunk frame, long lead, int length) throws Violation {
+        Frames.checkLength(Frames.withUpperHalf(lead, length), Frames.CHUNK_LENGTH);
+        long bytes = frame.word(2 * Long.BYTES);
+        if (bytes < 2 || bytes > Frames.MAX_CHUNK || Credits.countInField(Frames.credits(lead)) == 0) {
+            throw new Violation("it asked for a chunk of " + bytes + " bytes, or gave no credit to follow it");
+        }
+        checkCredits(1);
+        receives.onNeed(Credits.SMALL);
+        requests.add(Frames.log(lead), Frames.checkPosition(frame.word(Long.BYTES)), (int) bytes);
+        credits = Credits.add(credits, Credits.PLACED, 1);
+        refused = true;
+    }
+
+    // ---- Receiving
 
     @Override
     public void onReceive(Chunk buffer, int length) {
@@ -275,13 +421,13 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
             if ((lead & SHORTCUT_MASK) == Frames.DATA
                     && shortcut
                     && length <= Pool.SMALL
-                    && owed < depth
+                    && receives.hadCredit()
                     && !hasFailed()) {
                 sink.onData(buffer, lead, length);
             } else if (!hasFailed()) {
                 onFrame(buffer, lead, length);
             }
-            if (++owed >= owedLimit) {
+            if (receives.onUsed()) {
                 creditsDue.raiseOnLoop();
             }
         } catch (Violation e) {
@@ -292,34 +438,58 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
     }
 
     private void onFrame(Chunk buffer, long lead, int length) throws Violation {
-        if (length < Frames.HEADER || owed == depth) {
+        if (length < Frames.HEADER || !receives.hadCredit()) {
             throw new Violation(
-                    owed == depth ? "it sent without a credit" : "a SEND of " + length + " bytes holds no frame");
+                    receives.hadCredit()
+                            ? "a SEND of " + length + " bytes holds no frame"
+                            : "it sent without a credit");
         }
-        int newCredits = Frames.credits(lead);
-        if (newCredits != 0) {
-            addCredits(newCredits);
+        int type = Frames.type(lead);
+        if (type == Frames.CHUNK) {
+            onChunk(buffer, lead, length);
         }
-        boolean data = Frames.type(lead) == Frames.DATA;
-        if (length > Pool.SMALL || (data && (Frames.flags(lead) & Frames.CUT) != 0)) {
-            setWantLarge(true);
-            sawLarge = true;
+        if (Frames.credits(lead) != 0) {
+            checkCredits(Credits.countInField(Frames.credits(lead)));
+            credits = Credits.addField(credits, Frames.credits(lead));
+            onSendsDone();
         }
-        if (data && shortcut && Frames.streamOf(Frames.log(lead)) == 0) {
-            sink.onData(buffer, lead, length);
-        } else if (Frames.type(lead) != Frames.CREDIT) {
+        if (type == Frames.DATA) {
+            onData(buffer, lead, length);
+            return;
+        }
+        receives.onOtherFrame();
+        if (type == Frames.FRAGMENT) {
+            fragments = fragments != null ? fragments : new Fragments();
+            fragments.add(buffer.memory(), lead, length, events);
+        } else if (type == Frames.CREDIT) {
+            if ((Frames.flags(lead) & Frames.MAKE_ROOM) != 0) {
+                toSpend = Credits.count(credits) - 2;
+                creditsDue.raiseOnLoop();
+            }
+            // The peer may have sent this to make room.
+            onSendsDone();
+        } else if (type != Frames.CHUNK) {
             events.onFrame(buffer.memory(), 0, Frames.withUpperHalf(lead, length));
         }
     }
 
-    private void setWantLarge(boolean large) {
-        wantLarge = large;
-        owedLimit = large ? depth >> 1 : depth - (depth >> 2);
+    private void onData(Chunk buffer, long lead, int length) throws Violation {
+        int flags = Frames.flags(lead);
+        if (length > Pool.SMALL || (flags & Frames.CUT_LARGE) != 0) {
+            receives.onNeed(Credits.LARGE);
+        } else if ((flags & Frames.CUT) != 0) {
+            receives.onNeed(Credits.SMALL);
+        }
+        if (shortcut && Frames.streamOf(Frames.log(lead)) == 0) {
+            sink.onData(buffer, lead, length);
+        } else {
+            events.onFrame(buffer.memory(), 0, Frames.withUpperHalf(lead, length));
+        }
     }
 
     @Override
     public void onSendsDone() {
-        if (refused || owed >= owedLimit) {
+        if (refused || receives.isDue()) {
             refused = false;
             events.onFlushNeeded();
         }
@@ -341,17 +511,14 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
 
     private void takeFirstCredits(Endpoint peer) {
         peerDepth = peer.receiveDepth();
-        credits = Credits.add(Credits.NONE, 1 << peerDepth);
+        credits = Credits.first(peerDepth);
     }
 
-    private void addCredits(int newCredits) throws Violation {
-        int more = Credits.count(Integer.toUnsignedLong(newCredits));
+    private void checkCredits(int more) throws Violation {
         if (Credits.count(credits) + more > peerDepth) {
             throw new Violation("it granted a false credit: " + more + " on top of " + Credits.count(credits)
                     + ", with only " + peerDepth + " receives");
         }
-        credits = Credits.add(credits, newCredits);
-        onSendsDone();
     }
 
     private Chunk slots() {
@@ -359,22 +526,32 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
     }
 
     private boolean canSend() {
-        if (Credits.hasTwo(credits) && queuePair.canSend() && alive()) {
+        if (fillRequests() && Credits.hasTwo(credits)) {
             return true;
         }
         refused = true;
         return false;
     }
 
-    /** Returns a pinned buffer with a reference for the caller, or null if there is none until a send completes. */
+    /** Returns a pinned buffer with a reference for the caller, or null. */
     private @Nullable Chunk takeCopyBuffer(int length) {
-        Chunk buffer = device.spareBuffer(length + Frames.ENVELOPE_ROOM > Pool.SMALL ? Pool.LARGE : Pool.SMALL);
-        if (buffer == null && !Objects.requireNonNull(bounce).isShared()) {
-            buffer = bounce;
-            buffer.retain();
+        Chunk buffer = device.spareBuffer(
+                length + Frames.ENVELOPE_ROOM > Pool.SMALL ? Pool.LARGE : Pool.SMALL, PinBudget.Need.THROUGHPUT);
+        if (buffer == null) {
+            bounce = bounce != null ? bounce : device.spareBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
+            if (bounce != null && !bounce.isShared()) {
+                buffer = bounce;
+                buffer.retain();
+            }
         }
-        refused |= buffer == null;
         return buffer;
+    }
+
+    private void dropBounce() {
+        if (bounce != null) {
+            bounce.release();
+            bounce = null;
+        }
     }
 
     private void sendSlot(int at, long lead, int length, boolean signalled) {
@@ -389,53 +566,27 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
 
     /** Spends a credit, and returns the frame's first word with any credits that it returns to the peer. */
     private long spendCredit(long lead) {
-        assert credits != Credits.NONE : "a SEND would find no receive";
+        assert credits != Credits.NONE && Credits.next(credits) != Credits.PLACED : "the frame would find no receive";
         credits = Credits.spend(credits);
-        return Frames.withUpperHalf(
-                lead, owed > 0 && (owed > depth >> 2 || wantLarge != largePosted > 0) ? repost() : 0);
-    }
-
-    /** Stages every free receive, and returns the credits for them. */
-    private int repost() {
         try {
-            return stageFreeReceives();
+            return Frames.withUpperHalf(lead, receives.repostIfWorthwhile());
         } catch (Throwable e) {
-            // Some receives may be staged whose credits the peer will never get, so no later frame may use this path.
-            fail("its receives could not be posted again");
+            failReposting();
             throw e;
         }
     }
 
-    private int stageFreeReceives() {
-        assert owed <= depth && largePosted <= depth;
-        int count = owed;
-        int newCredits = 1 << count;
-        if (largePosted == (wantLarge ? depth : 0)) {
-            queuePair.stageReceivesAgain(count);
-            owed = 0;
-            return wantLarge ? newCredits | (newCredits - 1) : newCredits;
-        }
-        for (int i = 0; i < count; i++) {
-            boolean large = queuePair.nextReceiveBytes() == Pool.LARGE;
-            if (large != wantLarge && swapNextReceive()) {
-                large = wantLarge;
-            } else {
-                queuePair.stageReceivesAgain(1);
-            }
-            newCredits |= large ? 1 << i : 0;
-        }
-        owed = 0;
-        return newCredits;
+    /** Some receives may be staged whose credits the peer will never get, so no later frame may use this path. */
+    private void failReposting() {
+        fail("its receives could not be posted again");
     }
 
-    private boolean swapNextReceive() {
-        Chunk other = device.spareBuffer(wantLarge ? Pool.LARGE : Pool.SMALL);
-        shrinkStalled = !wantLarge && other == null;
-        if (other != null) {
-            queuePair.stageReceive(other, 0, other.capacity());
-            other.release();
-            largePosted += wantLarge ? 1 : -1;
-        }
-        return other != null;
+    private void onStall() {
+        fail("the peer did not fill the receives of a message that was given up within " + Units.time(stallNs));
+    }
+
+    @Override
+    protected void release() {
+        dropBounce();
     }
 }

@@ -31,12 +31,6 @@ import org.jspecify.annotations.Nullable;
 public final class ShmPath extends PolledPath {
     public static final int RING_BYTES = RingPair.BYTES;
 
-    /** What a path in shared memory tells its connection. */
-    public interface Events extends Path.Events {
-        /** Returns whether the DATA frame that {@code lead} begins may go to its log. */
-        boolean admitsData(long lead) throws Violation;
-    }
-
     /** The handles that the two ends' set-up has produced. */
     public record Attachment(
             HandleOwner<LocalSocket> socket, HandleOwner<SharedMemory> own, HandleOwner<Memory> peer) {}

@@ -15,6 +15,7 @@ import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Domain;
 import dev.hawser.internal.memory.Mapping;
 import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.memory.Pinned;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.memory.RegionRegistration;
 import dev.hawser.internal.memory.Slab;
@@ -37,11 +38,12 @@ import org.jspecify.annotations.Nullable;
 public final class Device extends Owner implements Evictable {
     private static final int EVENTS_PER_TURN = 16;
 
-    private static final int[] INLINE_SIZES = {220, 96, 48, 0};
+    private static final int[] INLINE_SIZES = {QueuePair.INLINE_BYTES, 96, 48, 0};
 
     private final Devices devices;
     private final String name;
     private final Pool buffers;
+    private final Pool homes;
     private final Set<QueuePair> users = new LinkedHashSet<>();
     private final Signal progress = signal(this::progress);
     private final DeferredCloser closer = new DeferredCloser();
@@ -56,12 +58,13 @@ public final class Device extends Owner implements Evictable {
     private int inlineCeiling = Integer.MAX_VALUE;
 
     /** Takes ownership of {@code context}. */
-    Device(Devices devices, DeviceContext context, Pool buffers) {
+    Device(Devices devices, DeviceContext context, Pool buffers, Pool homes) {
         super(devices.loop(), "device");
         this.devices = devices;
         this.context = context;
         this.name = context.info().name();
         this.buffers = buffers;
+        this.homes = homes;
     }
 
     public DeviceInfo info() {
@@ -74,29 +77,45 @@ public final class Device extends Owner implements Evictable {
         return buffers.take(bytes, slab -> SlabRegistration.open(this, into, slab, need));
     }
 
+    /** Returns a pinned buffer of exactly a power of two, for a queue pair to keep all its life. */
+    Chunk takeHome(int bytes) throws FabricException {
+        Domain into = domain();
+        return homes.take(bytes, slab -> SlabRegistration.open(this, into, slab, PinBudget.Need.NEW_PATH));
+    }
+
     /** Returns a pinned buffer for a use that only adds speed, or null if none is free and no more may be pinned. */
-    public @Nullable Chunk spareBuffer(int bytes) {
+    public @Nullable Chunk spareBuffer(int bytes, PinBudget.Need need) {
         Chunk free = buffers.poll(bytes);
-        if (free != null || !mayPin(buffers.slabBytes(bytes), PinBudget.Need.THROUGHPUT)) {
+        if (free != null || !mayPin(buffers.slabBytes(bytes), need)) {
             return free;
         }
         try {
-            return takeBuffer(bytes, PinBudget.Need.THROUGHPUT);
+            return takeBuffer(bytes, need);
         } catch (FabricException e) {
             domain().pausePinning(e);
             return null;
         }
     }
 
-    /** Returns the registration that covers {@code chunk}, making one if the budget allows, or null. */
+    /** Returns the registration that covers {@code chunk}, making one if the budget allows, or null if none is ready. */
     public @Nullable Mapping pin(Chunk chunk) {
         if (chunk.home() instanceof Slab slab) {
             SlabRegistration pin = slab.pinIn(domain());
-            return pin != null ? pin : pin(slab);
+            if (pin != null || isQuickToPin(slab)) {
+                return pin != null ? pin : pin(slab);
+            }
         }
-        RegionRegistration region =
-                ((Chunk.RegionUse) chunk.home()).regionState().registrationIn(domain());
-        return region != null && region.isReady() ? region : null;
+        RegionRegistration slow = slowPin(chunk, false);
+        return slow != null && slow.isReady() ? slow : null;
+    }
+
+    /** Pins {@code chunk}, or begins to. If the answer is SOON, {@code decided} is raised when it has changed. */
+    public Pinned prepare(Chunk chunk, boolean forWriting, Signal decided) {
+        if (chunk.home() instanceof Slab slab && isQuickToPin(slab)) {
+            return pin(chunk) != null ? Pinned.YES : Pinned.NO;
+        }
+        RegionRegistration slow = slowPin(chunk, forWriting);
+        return slow == null ? Pinned.NO : slow.isReady(decided) ? Pinned.YES : Pinned.SOON;
     }
 
     void watch() throws FabricException {
@@ -226,7 +245,8 @@ public final class Device extends Owner implements Evictable {
             close();
             return false;
         }
-        return (isOpen() && buffers.trim()) || users.isEmpty();
+        boolean active = isOpen() && buffers.trim();
+        return (isOpen() && homes.trim()) || active || users.isEmpty();
     }
 
     @Override
@@ -292,14 +312,20 @@ public final class Device extends Owner implements Evictable {
         return domain().mayPin(bytes, need) && usable();
     }
 
-    /**
-     * Registers a slab, or returns null. A slab so large that pinning it would stall the loop is left unpinned, and its
-     * buffers are sent by copying.
-     */
+    private boolean isQuickToPin(Slab slab) {
+        return slab.bytes() <= RegionRegistration.ON_LOOP_BYTES || pagesOnDemand();
+    }
+
+    private @Nullable RegionRegistration slowPin(Chunk chunk, boolean forWriting) {
+        return switch (chunk.home()) {
+            case Slab slab -> slab.slowPinIn(domain());
+            case Chunk.RegionUse use -> use.regionState().registrationIn(domain(), forWriting);
+        };
+    }
+
     private @Nullable SlabRegistration pin(Slab slab) {
-        boolean quick = slab.bytes() <= RegionRegistration.ON_LOOP_BYTES || pagesOnDemand();
         try {
-            return quick && mayPin(slab.bytes(), PinBudget.Need.ZERO_COPY)
+            return mayPin(slab.bytes(), PinBudget.Need.ZERO_COPY)
                     ? SlabRegistration.open(this, domain(), slab, PinBudget.Need.ZERO_COPY)
                     : null;
         } catch (FabricException e) {

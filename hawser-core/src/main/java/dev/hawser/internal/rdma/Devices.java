@@ -422,10 +422,13 @@ public final class Devices extends Owner implements Loop.Source {
     }
 
     private Device adoptDevice(DeviceContext context) throws FabricException {
-        // The pool is the device's sibling, not its child, so that it is freed after the device: a queue pair that
+        // The pools are the device's siblings, not its children, so that they are freed after the device: a queue pair
+        // that
         // cannot be destroyed may use the buffers until the context is closed.
         Pool buffers = adopt(new Pool(loop(), options.get(Option.HUGE_PAGES), onChange));
-        Device device = adopt(new Device(this, context, buffers));
+        Pool homes = adopt(Pool.exact(loop(), onChange));
+        Device device = adopt(new Device(this, context, buffers, homes));
+        device.whenClosed(homes::close);
         device.whenClosed(buffers::close);
         try {
             device.watch();

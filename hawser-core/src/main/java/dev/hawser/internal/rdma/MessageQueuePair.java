@@ -8,6 +8,8 @@ import dev.hawser.internal.fabric.QueuePairHandle;
 import dev.hawser.internal.fabric.WorkStatus;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Mapping;
+import dev.hawser.internal.memory.PinBudget;
+import dev.hawser.internal.memory.Pool;
 import java.util.Objects;
 
 /**
@@ -19,16 +21,30 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
     public interface Events extends QueuePair.Events {
         /** A SEND arrived. The buffer is valid during the call, which must not throw. */
         void onReceive(Chunk buffer, int length);
+
+        /** A SEND arrived in a receive from {@link #stagePlacedReceive}. The call must not throw. */
+        void onPlaced(int length);
     }
 
-    /** The size of each send's slot in the buffer from {@link #reserveSlots}. */
+    /** The size of each send's slot in the buffer from {@link #reserveHome}. */
     public static final int SLOT_BYTES = 128;
+
+    /** The first half of that buffer holds the slots. */
+    public static final int HOME_BYTES = 8192;
+
+    /** The most requests whose ring fits 8 KiB on every device. */
+    private static final int DEPTH = 25;
 
     /**
      * At least one in this many sends is signalled, because some devices free the send queue entry of an unsignalled
      * send only when a later completion is polled.
      */
-    private static final int SIGNAL_EVERY = SEND_DEPTH / 2;
+    private static final int SIGNAL_EVERY = 16;
+
+    /** A long frame counts as this many, so that the queue stays nearly full while such frames fill the link. */
+    private static final int LONG_FRAME_WEIGHT = 6;
+
+    private static final int PLACED = 1;
 
     /**
      * On iWARP, sends of at least this size are signalled. siw copies a signalled send, but hands a large unsignalled
@@ -46,7 +62,7 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
     public MessageQueuePair(LocalPort local, Options options, int psn, Events events) {
         super(
                 local,
-                SEND_DEPTH,
+                DEPTH,
                 new Addressing(local, options, psn, options.get(Option.RECEIVE_DEPTH), null, RNR_RETRIES),
                 events);
         this.events = events;
@@ -58,9 +74,9 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
         receiveId = workIdBase() | WorkRing.RECEIVE;
     }
 
-    /** Reserves the buffer that holds a slot for each send. */
-    public Chunk reserveSlots() throws FabricException {
-        Chunk slots = reserveBuffer();
+    /** Reserves all the pinned memory that an idle path needs: a slot for each send, and room for tiny receives. */
+    public Chunk reserveHome() throws FabricException {
+        Chunk slots = keep(device.takeHome(HOME_BYTES));
         Mapping pin = Objects.requireNonNull(device.pin(slots));
         slotsAddress = slots.address(pin, 0);
         slotsKey = pin.key();
@@ -74,9 +90,19 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
         noteReceivesStaged();
     }
 
-    /** Returns the buffer size of the next receive that {@link #stageReceivesAgain} would stage. */
-    public int nextReceiveBytes() {
-        return receives.next().capacity();
+    /** Stages a receive for a part of a large message. Its buffer is released as soon as it has completed. */
+    public void stagePlacedReceive(Chunk buffer, int offset, int length) {
+        stageReceive(receiveId | PLACED, buffer, offset, length);
+    }
+
+    /** Releases the buffers that the next {@code count} receives would have had again. */
+    public void releaseNextReceives(int count) {
+        receives.releaseNext(count);
+    }
+
+    /** Returns whether every receive's buffer has this size. */
+    public boolean receivesAreAll(int bytes) {
+        return receives.areAll(bytes);
     }
 
     /** Returns the byte offset of the next send's slot. No request in flight uses that slot. */
@@ -102,6 +128,7 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
      */
     public void stageSlot(int length, Chunk body, Mapping pin, int offset, int bodyLength, boolean signalled) {
         long address = slotsAddress + nextSlotOffset();
+        unsignalled += bodyLength > Pool.SMALL ? LONG_FRAME_WEIGHT - 1 : 0;
         handle().stageSend(
                         claimWorkId(),
                         signalFlag(signalled || (isIwarp() && length + bodyLength >= SIW_ZERO_COPY_BYTES)));
@@ -130,6 +157,9 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
                 && queue.status(index) == WorkStatus.SUCCESS
                 && receives.outstanding() > 0) {
             events.onReceive(receives.completed(), queue.byteLength(index));
+        } else if (workId == (receiveId | PLACED) && isOpen() && queue.status(index) == WorkStatus.SUCCESS) {
+            receives.takeCompleted().release();
+            events.onPlaced(queue.byteLength(index));
         } else {
             super.completed(queue, index, workId);
         }
@@ -141,6 +171,11 @@ public final class MessageQueuePair extends TwoSidedQueuePair {
         if (receives.outstanding() > 0) {
             var _ = receives.completed();
         }
+    }
+
+    @Override
+    PinBudget.Need need() {
+        return PinBudget.Need.NEW_PATH;
     }
 
     private int signalFlag(boolean wanted) {

@@ -49,9 +49,12 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     /** How long flushed requests are awaited. Some devices never complete them all. */
     private static final long DRAIN_NS = 500_000_000;
 
+    /** The inline size that is asked for. One byte more would make mlx5's send entries 384 bytes long. */
+    static final int INLINE_BYTES = 124;
+
     // The bytes that one queue entry pins in the worst case: mlx5 has the largest send entries, and irdma the largest
-    // receive entries.
-    private static final int SEND_WQE_BYTES = 512;
+    // receive entries. A whole queue is rounded up to a power of two.
+    private static final int SEND_WQE_BYTES = 320;
     private static final int RECEIVE_WQE_BYTES = 32;
 
     /** The receive queue's depth for a role that posts no receives. */
@@ -100,8 +103,9 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     /** Creates the queue pair and moves it to INIT, where receives can be posted. */
     public void open() throws FabricException {
         rings.reserve(
-                (long) sends.slots() * SEND_WQE_BYTES + (long) WorkRing.slotsFor(receiveDepth) * RECEIVE_WQE_BYTES,
-                PinBudget.Need.ESSENTIAL);
+                (long) WorkRing.slotsFor(sendDepth * SEND_WQE_BYTES)
+                        + WorkRing.slotsFor(receiveDepth * RECEIVE_WQE_BYTES),
+                need());
         Completions queue = device.admit(this, entries());
         workIdBase = queue.join(this, entries());
         completions = queue;
@@ -269,6 +273,10 @@ public abstract sealed class QueuePair extends Owner implements Evictable
      */
     boolean needsOwnDomain() {
         return false;
+    }
+
+    PinBudget.Need need() {
+        return PinBudget.Need.ESSENTIAL;
     }
 
     void postReceives() throws FabricException {}

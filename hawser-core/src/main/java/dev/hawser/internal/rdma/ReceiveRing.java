@@ -13,6 +13,9 @@ final class ReceiveRing {
     private int oldest;
     private int outstanding;
 
+    /** How many slots have a buffer. */
+    private int held;
+
     ReceiveRing(int depth) {
         buffers = new Chunk[depth];
     }
@@ -21,20 +24,31 @@ final class ReceiveRing {
         return outstanding;
     }
 
-    /** Returns the buffer that an earlier receive left in the slot that is posted next. */
-    Chunk next() {
-        return Objects.requireNonNull(buffers[nextSlot()]);
+    /** Releases the buffers that earlier receives left in the {@code count} slots that are posted next. */
+    void releaseNext(int count) {
+        assert outstanding + count <= buffers.length;
+        for (int i = count - 1; i >= 0 && held > outstanding; i--) {
+            release(slotAfter(outstanding + i));
+        }
+    }
+
+    boolean areAll(int capacity) {
+        for (Chunk buffer : buffers) {
+            if (buffer == null || buffer.capacity() != capacity) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Records a receive into {@code buffer}, which replaces and releases the buffer that the slot had. */
     void add(Chunk buffer) {
-        Chunk old = buffers[nextSlot()];
+        int slot = slotAfter(outstanding);
         buffer.retain();
-        buffers[nextSlot()] = buffer;
+        release(slot);
+        buffers[slot] = buffer;
+        held++;
         outstanding++;
-        if (old != null) {
-            old.release();
-        }
     }
 
     /** Records {@code count} receives that reuse the buffers already in their slots. */
@@ -56,22 +70,28 @@ final class ReceiveRing {
         int slot = oldest;
         Chunk done = completed();
         buffers[slot] = null;
+        held--;
         return done;
     }
 
     /** Releases every buffer. The device must no longer access them. */
     void clear() {
         for (int i = 0; i < buffers.length; i++) {
-            Chunk buffer = buffers[i];
-            buffers[i] = null;
-            if (buffer != null) {
-                buffer.release();
-            }
+            release(i);
         }
         outstanding = 0;
     }
 
-    private int nextSlot() {
-        return (oldest + outstanding) % buffers.length;
+    private void release(int slot) {
+        Chunk buffer = buffers[slot];
+        buffers[slot] = null;
+        if (buffer != null) {
+            held--;
+            buffer.release();
+        }
+    }
+
+    private int slotAfter(int count) {
+        return oldest + count < buffers.length ? oldest + count : oldest + count - buffers.length;
     }
 }

@@ -30,19 +30,27 @@ public abstract sealed class TwoSidedQueuePair extends QueuePair permits Message
 
     /** Returns a small pinned buffer, which the queue pair releases after it has been destroyed. */
     public Chunk reserveBuffer() throws FabricException {
-        Chunk buffer = device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL);
-        reserved.add(buffer);
-        return buffer;
+        return keep(device.takeBuffer(Pool.SMALL, PinBudget.Need.ESSENTIAL));
     }
 
     /** Stages a receive of up to {@code length} bytes into a pinned buffer. */
     public void stageReceive(Chunk buffer, int offset, int length) {
+        stageReceive(workIdBase() | WorkRing.RECEIVE, buffer, offset, length);
+    }
+
+    void stageReceive(long workId, Chunk buffer, int offset, int length) {
         if (isOpen()) {
             Mapping pin = Objects.requireNonNull(device.pin(buffer));
-            handle().stageReceive(workIdBase() | WorkRing.RECEIVE, buffer.address(pin, offset), length, pin.key());
+            handle().stageReceive(workId, buffer.address(pin, offset), length, pin.key());
             receives.add(buffer);
             receivesStaged = true;
         }
+    }
+
+    /** Takes over the caller's reference, until the queue pair has been destroyed. */
+    Chunk keep(Chunk buffer) {
+        reserved.add(buffer);
+        return buffer;
     }
 
     /** Stages a signalled SEND of a range, which may be empty, of a pinned buffer. */

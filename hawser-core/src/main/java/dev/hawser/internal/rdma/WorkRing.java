@@ -27,15 +27,11 @@ final class WorkRing {
         return Integer.highestOneBit(2 * depth - 1);
     }
 
-    int slots() {
-        return mask + 1;
-    }
-
     int outstanding() {
         return posted - finished;
     }
 
-    /** Returns the slot of the next request, which is less than {@link #slots}. */
+    /** Returns the slot of the next request. */
     int nextSlot() {
         return posted & mask;
     }

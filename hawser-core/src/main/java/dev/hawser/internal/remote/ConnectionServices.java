@@ -14,6 +14,9 @@ public interface ConnectionServices {
     /** Returns an endpoint for each RDMA path that is up. */
     List<RailEndpoint> railEndpoints();
 
+    /** Returns how many rails the connection has, up or not. */
+    int railCount();
+
     /** Returns a number that a peer cannot predict. Any thread may call it. */
     long random();
 

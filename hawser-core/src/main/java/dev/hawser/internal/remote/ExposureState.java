@@ -12,8 +12,9 @@ import dev.hawser.internal.owner.Owned;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The engine's side of an {@link Exposure}. Its lease owns it, and it also ends when its region or its connection does.
@@ -26,10 +27,8 @@ final class ExposureState extends Owner implements Evictable {
     private final Target target;
     private final Exposure handle = new Handle();
 
-    /**
-     * The channel through whose queue pair the peer may be able to reach the memory. Closing waits until this is null.
-     */
-    private @Nullable TargetChannel boundOn;
+    /** The channels through whose queue pairs the peer may be able to reach the memory. Closing waits until there is none. */
+    private final List<TargetChannel> boundOn = new ArrayList<>(1);
 
     private ExposureState(Target target, RegionView view, RemoteKey key) {
         super(target.loop(), "exposure");
@@ -62,12 +61,12 @@ final class ExposureState extends Owner implements Evictable {
     }
 
     void bindOn(TargetChannel channel) {
-        boundOn = channel;
+        boundOn.add(channel);
     }
 
     /** Called by the channel once the peer can no longer reach the memory through its queue pair. */
-    void unbound() {
-        boundOn = null;
+    void unbound(TargetChannel channel) {
+        boundOn.remove(channel);
         advance();
     }
 
@@ -80,14 +79,12 @@ final class ExposureState extends Owner implements Evictable {
     protected void stop() {
         target.remove(this);
         view.regionState().forget(this);
-        if (boundOn != null) {
-            boundOn.revoke(this);
-        }
+        List.copyOf(boundOn).forEach(channel -> channel.revoke(this));
     }
 
     @Override
     protected boolean settled() {
-        return boundOn == null;
+        return boundOn.isEmpty();
     }
 
     @Override

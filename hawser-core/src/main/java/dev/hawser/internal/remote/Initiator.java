@@ -6,6 +6,8 @@ import dev.hawser.TransferHandler;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
+import dev.hawser.internal.path.Backlog;
+import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Violation;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -13,10 +15,11 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Performs this end's remote reads and writes. They go through a queue pair where possible, and as messages otherwise:
+ * Performs this end's remote reads and writes. They go through a queue pair on each rail where possible, and as messages otherwise:
  * on TCP, for a while after a queue pair has failed, and for whatever the device cannot do. When a queue pair fails,
  * its unfinished pieces are retried, and there is no need to know which one caused it: an access that is not allowed
  * ends up as a message, which the peer's {@link Target} refuses with the reason.
@@ -27,6 +30,18 @@ final class Initiator {
     private static final long FIRST_PAUSE_NS = 250_000_000;
     private static final long MAX_PAUSE_NS = 4_000_000_000L;
 
+    /** Longer transfers are split, so that little is repeated after a failure and no registration stalls the loop. */
+    private static final int MAX_PIECE = 1 << 20;
+
+    /** One rail's queue pair, and the pause after a failure. */
+    private static final class Rail {
+        @Nullable
+        InitiatorChannel channel;
+
+        long pauseNs = FIRST_PAUSE_NS;
+        long nextOpenNs;
+    }
+
     private final RemoteMemory remote;
     private final TransfersByMessage byMessage;
     private final Signal pump;
@@ -34,10 +49,14 @@ final class Initiator {
     private final List<TransferBatch> batches = new ArrayList<>();
     private final List<TransferBatch> spareBatches = new ArrayList<>();
     private final Deque<TransferPiece> ready = new ArrayDeque<>();
-    private @Nullable InitiatorChannel channel;
+    private final List<Rail> rails =
+            Stream.generate(Rail::new).limit(ControlCodec.MAX_RAILS).toList();
+
+    /** The channels of {@link #rails}, open or closing. */
+    private final List<InitiatorChannel> channels = new ArrayList<>(1);
+
     private volatile @Nullable HawserException ended;
-    private long pauseNs = FIRST_PAUSE_NS;
-    private long nextOpenNs;
+    private long nextSpreadNs;
 
     Initiator(RemoteMemory remote, PendingRequests requests) {
         this.remote = remote;
@@ -80,26 +99,23 @@ final class Initiator {
     }
 
     /** Returns the current channel, for a message from the peer that refers to it. */
-    InitiatorChannel channel() throws Violation {
+    InitiatorChannel channel(int rail) throws Violation {
+        InitiatorChannel channel = rails.get(rail).channel;
         if (channel == null) {
             throw new Violation("it spoke of a queue pair for remote memory that was never offered");
         }
         return channel;
     }
 
-    void dropChannel(String why) {
-        if (channel != null) {
-            channel.fail(why);
-        }
+    void dropChannels(String why) {
+        List.copyOf(channels).forEach(channel -> channel.fail(why));
     }
 
     void end(HawserException reason) {
         ended = reason;
         List.copyOf(batches).forEach(batch -> batch.fail(reason));
         ready.clear();
-        if (channel != null) {
-            channel.stopWaitingForPeer();
-        }
+        List.copyOf(channels).forEach(InitiatorChannel::stopWaitingForPeer);
     }
 
     private void startSoon(TransferBatch batch, long deadlineNs, boolean tooMany) throws HawserException {
@@ -124,41 +140,93 @@ final class Initiator {
     }
 
     private void pump() {
-        if (TransferPiece.firstOf(ready) != null && channel == null && loop().nowNs() >= nextOpenNs) {
-            List<ConnectionServices.RailEndpoint> endpoints =
-                    remote.connection().railEndpoints();
-            if (!endpoints.isEmpty()) {
-                open(endpoints.getFirst());
+        TransferPiece first = TransferPiece.firstOf(ready);
+        if (first != null) {
+            openChannels(first.length
+                            + (channels.isEmpty()
+                                    ? 0
+                                    : channels.getFirst().backlog.bytes())
+                    > Backlog.PIECE);
+        }
+        for (int i = 0; i < channels.size(); i++) {
+            if (!channels.get(i).isOpen()) {
+                // Wait for the channel to close: a WRITE on its queue pair could still overwrite what is written now.
+                return;
             }
         }
-        if (channel == null) {
+        if (channels.isEmpty()) {
             while (!ready.isEmpty()) {
                 byMessage.add(ready.removeFirst());
             }
-        } else if (!channel.isOpen()) {
-            // Wait for the channel to close: a WRITE on its queue pair could still overwrite what is written now.
-            return;
         } else if (!byMessage.hasAbandonedWrite()) {
-            channel.issue();
+            issue();
         }
         byMessage.send();
     }
 
-    private void open(ConnectionServices.RailEndpoint endpoint) {
+    /** Gives each piece to the channel that would finish it first. */
+    private void issue() {
+        double quickest = Double.MAX_VALUE;
+        for (int i = 0; i < channels.size(); i++) {
+            quickest = channels.get(i).canSend()
+                    ? Math.min(quickest, channels.get(i).backlog.nsPerByte())
+                    : quickest;
+        }
+        while (TransferPiece.firstOf(ready) != null) {
+            InitiatorChannel best = null;
+            for (int i = 0; i < channels.size(); i++) {
+                InitiatorChannel next = channels.get(i);
+                if (next.hasRoom()
+                        && (channels.size() == 1 || next.backlog.hasRoom(quickest))
+                        && (best == null || next.backlog.nextDoneNs() < best.backlog.nextDoneNs())) {
+                    best = next;
+                }
+            }
+            if (best == null) {
+                break;
+            }
+            best.issueNext(channels.size() == 1 ? MAX_PIECE : Backlog.PIECE);
+        }
+        for (int i = 0; i < channels.size(); i++) {
+            channels.get(i).postStaged();
+        }
+    }
+
+    /** Further rails get their queue pairs only once there is more than a piece to move. */
+    private void openChannels(boolean onEveryRail) {
+        long nowNs = loop().nowNs();
+        if (!channels.isEmpty()
+                && (!onEveryRail || nowNs < nextSpreadNs || remote.connection().railCount() == 1)) {
+            return;
+        }
+        nextSpreadNs = onEveryRail ? nowNs + FIRST_PAUSE_NS : nextSpreadNs;
+        for (ConnectionServices.RailEndpoint endpoint : remote.connection().railEndpoints()) {
+            Rail rail = rails.get(endpoint.rail());
+            if (rail.channel == null && nowNs >= rail.nextOpenNs && (onEveryRail || channels.isEmpty())) {
+                open(rail, endpoint);
+            }
+        }
+    }
+
+    private void open(Rail rail, ConnectionServices.RailEndpoint endpoint) {
         InitiatorChannel opened = remote.adopt(new InitiatorChannel(
                 remote, endpoint, ready, byMessage, pump, new TransferBatch(this, remote).newPiece()));
-        channel = opened;
+        rail.channel = opened;
+        channels.add(opened);
         opened.whenClosed(() -> {
-            channel = null;
+            rail.channel = null;
+            channels.remove(opened);
             if (opened.wasHealthy()) {
-                pauseNs = FIRST_PAUSE_NS;
+                rail.pauseNs = FIRST_PAUSE_NS;
+                nextSpreadNs = 0;
             } else if (ended == null) {
-                nextOpenNs = loop().nowNs() + pauseNs;
-                pauseNs = Math.min(2 * pauseNs, MAX_PAUSE_NS);
+                rail.nextOpenNs = loop().nowNs() + rail.pauseNs;
+                rail.pauseNs = Math.min(2 * rail.pauseNs, MAX_PAUSE_NS);
                 loop().errors()
                         .warn(
                                 "remote memory",
-                                "the memory of " + remote.peer() + " is reached through messages for now: "
+                                "the memory of " + remote.peer() + " is reached "
+                                        + (channels.isEmpty() ? "through messages" : "on fewer rails") + " for now: "
                                         + opened.cause());
             }
             pump.raiseOnLoop();

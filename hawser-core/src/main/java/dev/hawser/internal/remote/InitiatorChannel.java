@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.RegionRegistration;
 import dev.hawser.internal.memory.RegionState;
+import dev.hawser.internal.path.Backlog;
 import dev.hawser.internal.rdma.InitiatorQueuePair;
 import dev.hawser.internal.rdma.QueuePair;
 import dev.hawser.internal.wire.Control;
@@ -22,9 +23,6 @@ import java.util.Deque;
  * old request can take effect after its retry.
  */
 final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
-    /** Longer transfers are split, so that little is repeated after a failure and no registration stalls the loop. */
-    private static final int MAX_PIECE = 1 << 20;
-
     private static final long MAX_BYTES_POSTED = 8 << 20;
 
     /** A piece is sent as messages after this many queue pairs have ended while it was in flight. */
@@ -49,7 +47,12 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
      */
     private final Deque<TransferPiece> unconfirmed = new ArrayDeque<>();
 
-    private long bytesPosted;
+    final Backlog backlog = new Backlog();
+    private int maxPiece;
+
+    /** Set when the first ready piece has to wait, until the next {@link #postStaged}. */
+    private boolean heldUp;
+
     private boolean answered;
     private boolean peerHasQueuePair;
     private boolean healthy;
@@ -67,7 +70,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
         this.ready = ready;
         this.byMessage = byMessage;
         this.pump = pump;
-        this.keys = new PeerKeys(remote.service());
+        this.keys = new PeerKeys(remote.service(), endpoint.rail());
         this.iwarp = endpoint.port().device().info().iwarp();
     }
 
@@ -76,7 +79,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
             Endpoint own = open(new InitiatorQueuePair(endpoint.port(), remote.options(), randomPsn(), this))
                     .endpoint();
             peerHasQueuePair = true;
-            remote.service().send(new Service.Open(new Control.Offer(endpoint.rail(), 0, 0, own)));
+            remote.service().send(rail, new Service.Open(new Control.Offer(endpoint.rail(), 0, 0, own)));
         } catch (FabricException e) {
             fail(e.getMessage());
         }
@@ -128,19 +131,23 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
         keys.forget(key);
     }
 
-    /** Posts the pieces that are ready, as far as the send queue has room. */
-    void issue() {
-        if (!canSend()) {
+    boolean hasRoom() {
+        // One slot is kept for the READ that confirms WRITEs.
+        return canSend() && !heldUp && posted.size() < QueuePair.SEND_DEPTH - 2 && backlog.bytes() < MAX_BYTES_POSTED;
+    }
+
+    /** Takes up to {@code maxBytes} of the first ready piece, unless that has to wait. */
+    void issueNext(int maxBytes) {
+        maxPiece = maxBytes;
+        heldUp = !issueFirst();
+    }
+
+    void postStaged() {
+        heldUp = false;
+        if (!isOpen() || posted.isEmpty()) {
             return;
         }
-        // One slot is kept for the READ that confirms WRITEs.
-        while (TransferPiece.firstOf(ready) != null
-                && posted.size() < QueuePair.SEND_DEPTH - 2
-                && bytesPosted < MAX_BYTES_POSTED
-                && issueFirst()) {
-            // Each pass takes a piece off the queue.
-        }
-        if (iwarp && !posted.isEmpty() && posted.getLast().write) {
+        if (iwarp && posted.getLast().write) {
             posted.add(marker);
             queuePair().stageTransfer(false, 0, 0, 0, 0, 0);
         }
@@ -180,7 +187,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
     protected void stop() {
         ready.addAll(keys.abandon());
         if (peerHasQueuePair) {
-            remote.service().send(new Service.Drop());
+            remote.service().send(rail, new Service.Drop());
         }
         super.stop();
     }
@@ -218,7 +225,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
             if (whole == null) {
                 return issueFromRange(bound, first.write ? 0 : AccessFlags.LOCAL_WRITE);
             } else if (whole.isReady(pump)) {
-                TransferPiece piece = TransferPiece.takeFrom(ready, MAX_PIECE);
+                TransferPiece piece = TransferPiece.takeFrom(ready, maxPiece);
                 stage(piece, whole.address() + piece.local().offset() + piece.localOffset, whole.key(), bound);
             } else {
                 return false;
@@ -234,7 +241,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
      */
     private boolean issueFromRange(Service.Bound bound, int access) {
         RegionState regionState = ready.getFirst().local().regionState();
-        TransferPiece piece = TransferPiece.takeFrom(ready, MAX_PIECE);
+        TransferPiece piece = TransferPiece.takeFrom(ready, maxPiece);
         RegionRegistration range = regionState.registerRange(queuePair().domain(), piece.memory(), access);
         if (range != null) {
             piece.range = range;
@@ -252,7 +259,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
         piece.batch.begun(piece);
         piece.batch.onDevice(1);
         posted.add(piece);
-        bytesPosted += piece.length;
+        backlog.add(piece.length, loop().nowNs());
         queuePair()
                 .stageTransfer(
                         piece.write,
@@ -285,7 +292,7 @@ final class InitiatorChannel extends OneSidedChannel<InitiatorQueuePair> {
             piece.range.close();
             piece.range = null;
         }
-        bytesPosted -= piece.length;
+        backlog.remove(piece.length, loop().nowNs());
         piece.batch.onDevice(-1);
     }
 }

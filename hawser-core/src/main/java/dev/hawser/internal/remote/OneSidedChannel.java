@@ -16,7 +16,7 @@ abstract class OneSidedChannel<Q extends QueuePair> extends Owner implements Que
     final RemoteMemory remote;
     final Timer deadline = timer(this::onDeadline);
 
-    private final int rail;
+    final int rail;
     private @Nullable Q queuePair;
     private boolean awaitingReclaim;
     private String cause = "its connection ended";

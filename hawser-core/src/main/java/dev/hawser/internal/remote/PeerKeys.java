@@ -15,10 +15,12 @@ final class PeerKeys {
     private static final int MAX_KNOWN = 65_536;
 
     private final ServiceStream service;
+    private final int rail;
     private KeyMap<Service.Bound> known = new KeyMap<>();
     private final Map<Long, Deque<TransferPiece>> asked = new LinkedHashMap<>();
 
-    PeerKeys(ServiceStream service) {
+    PeerKeys(ServiceStream service, int rail) {
+        this.rail = rail;
         this.service = service;
     }
 
@@ -38,7 +40,7 @@ final class PeerKeys {
             }
             waiting = new ArrayDeque<>(2);
             asked.put(piece.key, waiting);
-            service.send(new Service.Bind(piece.key));
+            service.send(rail, new Service.Bind(piece.key));
         }
         waiting.add(piece);
         var _ = TransferPiece.firstOf(waiting);

@@ -83,6 +83,11 @@ public final class RemoteMemory extends Owner {
         }
     }
 
+    /** Returns whether the peer's device may be reaching this end's memory. */
+    public boolean isLending() {
+        return target.hasChannel();
+    }
+
     ConnectionServices connection() {
         return connection;
     }
@@ -137,19 +142,21 @@ public final class RemoteMemory extends Owner {
                         timeToLiveNs == 0 ? ServiceRequests.Verdict.UNKNOWN : ServiceRequests.Verdict.DONE,
                         timeToLiveNs);
             }
-            default -> onSetUp(ServiceCodec.decode(message.toByteArray()));
+            default -> onSetUp(message.toByteArray());
         }
     }
 
-    private void onSetUp(Service message) throws Violation {
+    private void onSetUp(byte[] bytes) throws Violation {
+        Service message = ServiceCodec.decode(bytes);
+        int rail = ServiceCodec.railOf(bytes);
         switch (message) {
-            case Service.Open open -> target.onOpen(open.offer());
-            case Service.Drop _ -> target.onDrop();
-            case Service.Bind bind -> target.onBind(bind.key());
-            case Service.Opened opened -> initiator.channel().onOpened(opened.answer());
-            case Service.Dropped dropped -> initiator.channel().onDropped(dropped);
-            case Service.Bound bound -> initiator.channel().onBound(bound);
-            case Service.Unbound unbound -> initiator.channel().onUnbound(unbound.key());
+            case Service.Open open -> target.onOpen(rail, open.offer());
+            case Service.Drop _ -> target.onDrop(rail);
+            case Service.Bind bind -> target.onBind(rail, bind.key());
+            case Service.Opened opened -> initiator.channel(rail).onOpened(opened.answer());
+            case Service.Dropped dropped -> initiator.channel(rail).onDropped(dropped);
+            case Service.Bound bound -> initiator.channel(rail).onBound(bound);
+            case Service.Unbound unbound -> initiator.channel(rail).onUnbound(unbound.key());
         }
     }
 }

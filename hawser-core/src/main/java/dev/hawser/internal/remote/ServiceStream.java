@@ -72,8 +72,8 @@ final class ServiceStream {
     }
 
     /** Sends a message, or postpones it until a buffer is available. It is dropped only if the connection is ending. */
-    void send(Service message) {
-        byte[] bytes = ServiceCodec.encode(message);
+    void send(int rail, Service message) {
+        byte[] bytes = ServiceCodec.encode(rail, message);
         Attempt attempt = () -> send(acquire(bytes.length), 0, MemorySegment.ofArray(bytes), 0, bytes.length);
         try {
             checkNothingPostponed();

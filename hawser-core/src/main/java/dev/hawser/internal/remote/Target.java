@@ -4,18 +4,21 @@ import dev.hawser.Message;
 import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.ServiceRequests;
 import dev.hawser.internal.wire.Violation;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Serves the peer's reads and writes of the memory that is exposed to it. Keys are valid only on this connection. */
 final class Target {
-    /** Limits the rate at which a peer can make this end create queue pairs. The peer has at most one at a time. */
+    /** Limits the rate at which a peer can make this end create queue pairs. The peer has at most one at a time on each rail. */
     private static final long OPEN_INTERVAL_NS = 2_000_000;
 
     private final RemoteMemory remote;
-    private @Nullable TargetChannel channel;
+    private final @Nullable TargetChannel[] channels = new TargetChannel[ControlCodec.MAX_RAILS];
     private long nextOpenNs;
 
     /**
@@ -65,20 +68,26 @@ final class Target {
             ended = true;
             left = exposures.values();
         }
-        onDrop();
+        for (int rail = 0; rail < channels.length; rail++) {
+            onDrop(rail);
+        }
         left.forEach(ExposureState::close);
     }
 
-    void onOpen(Control.Offer offer) throws Violation {
-        if (channel != null) {
-            throw new Violation("it offered a second queue pair for remote memory");
+    boolean hasChannel() {
+        return Arrays.stream(channels).anyMatch(Objects::nonNull);
+    }
+
+    void onOpen(int rail, Control.Offer offer) throws Violation {
+        if (channels[rail] != null || offer.rail() != rail) {
+            throw new Violation("it offered a second queue pair for remote memory on one rail");
         }
         TargetChannel opened = remote.adopt(new TargetChannel(remote, this, offer, !needsRanges));
-        channel = opened;
+        channels[rail] = opened;
         opened.whenClosed(() -> {
-            channel = null;
+            channels[rail] = null;
             needsRanges = opened.neededRanges();
-            remote.service().send(opened.droppedMessage());
+            remote.service().send(rail, opened.droppedMessage());
         });
         long atNs = Math.max(nextOpenNs, loop().nowNs());
         nextOpenNs = atNs + OPEN_INTERVAL_NS;
@@ -89,13 +98,15 @@ final class Target {
      * There may be no channel, here or in {@link #onBind}: the peer may have sent its message before it received this
      * end's {@code Dropped}.
      */
-    void onDrop() {
+    void onDrop(int rail) {
+        TargetChannel channel = channels[rail];
         if (channel != null) {
             channel.fail("the other end gave it up");
         }
     }
 
-    void onBind(long key) throws Violation {
+    void onBind(int rail, long key) throws Violation {
+        TargetChannel channel = channels[rail];
         if (channel != null) {
             channel.onBind(key);
         }

@@ -143,7 +143,7 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     void afterReclaim() {
         List<ExposureState> free = List.copyOf(bound.keySet());
         bound.clear();
-        free.forEach(ExposureState::unbound);
+        free.forEach(exposed -> exposed.unbound(this));
     }
 
     private void answer() {
@@ -165,8 +165,10 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
                                 offer,
                                 token,
                                 cm -> remote.service()
-                                        .send(new Service.Opened(new Control.Answer(
-                                                offer.rail(), offer.attempt(), token, opened.endpoint(), cm))));
+                                        .send(
+                                                rail,
+                                                new Service.Opened(new Control.Answer(
+                                                        offer.rail(), offer.attempt(), token, opened.endpoint(), cm))));
             } catch (FabricException e) {
                 fail(e.getMessage());
             }
@@ -216,8 +218,8 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
     private void unbind(ExposureState exposed) {
         if (isOpen()) {
             bound.remove(exposed);
-            remote.service().send(new Service.Unbound(exposed.key.id()));
-            exposed.unbound();
+            remote.service().send(rail, new Service.Unbound(exposed.key.id()));
+            exposed.unbound(this);
         }
     }
 
@@ -227,7 +229,7 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
             for (Service.Bound answer;
                     isOpen() && !requestedKeys.isEmpty() && (answer = bind(requestedKeys.element())) != null; ) {
                 requestedKeys.remove();
-                remote.service().send(answer);
+                remote.service().send(rail, answer);
             }
         } catch (FabricException e) {
             fail(e.getMessage());
@@ -327,7 +329,7 @@ final class TargetChannel extends OneSidedChannel<TargetQueuePair> {
 
     private Service.Bound refuseForNow(ExposureState exposed) {
         bound.remove(exposed);
-        exposed.unbound();
+        exposed.unbound(this);
         return refusal(exposed.key.id());
     }
 

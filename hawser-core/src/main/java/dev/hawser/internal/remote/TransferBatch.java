@@ -115,7 +115,7 @@ final class TransferBatch {
     void abandon(HawserException reason) {
         fail(reason);
         if (piecesOnDevice > 0) {
-            initiator.dropChannel(String.valueOf(reason.getMessage()));
+            initiator.dropChannels(String.valueOf(reason.getMessage()));
         }
     }
 

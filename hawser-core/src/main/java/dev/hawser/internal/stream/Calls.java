@@ -62,6 +62,10 @@ final class Calls implements ReceiveLog.Sink {
         @Nullable
         CompletableFuture<Message> future;
 
+        /** The same object as the future, if the reply goes into a region. */
+        @Nullable
+        Destination destination;
+
         long timeoutNs;
         int number;
 
@@ -95,6 +99,7 @@ final class Calls implements ReceiveLog.Sink {
         call.number = lastNumber;
         call.handler = handler;
         call.future = future;
+        call.destination = future instanceof Destination region ? region : null;
         table[place(lastNumber)] = call;
         count++;
         return lastNumber;
@@ -174,7 +179,9 @@ final class Calls implements ReceiveLog.Sink {
         call.deadline.cancel();
         CompletableFuture<Message> future = call.future;
         try {
-            if (future != null) {
+            if (call.destination != null) {
+                deliverInto(call.destination, memory, at, size, tag);
+            } else if (future != null) {
                 // The future's callbacks could use a view that the application kept from an earlier reply. Its offset
                 // and size do not belong to this frame, so detach it from the frame's memory.
                 view.forget();
@@ -208,6 +215,20 @@ final class Calls implements ReceiveLog.Sink {
     public synchronized boolean takesInPlace(int tag) {
         Call call = find(Records.call(tag));
         return call == null || call.future == null;
+    }
+
+    @Override
+    public synchronized @Nullable Destination destinationFor(int tag, boolean isNext) {
+        Call call = find(Records.call(tag));
+        return call == null ? null : call.destination;
+    }
+
+    private static void deliverInto(Destination destination, MemorySegment memory, long at, int size, int tag) {
+        if (!destination.fits(size)) {
+            destination.end(destination.tooSmall("call", size));
+        } else if (!destination.isDecided()) {
+            destination.accept(memory, at, size, tag);
+        }
     }
 
     /** No more replies will come. {@code error} is null at a clean end. */
@@ -286,6 +307,7 @@ final class Calls implements ReceiveLog.Sink {
     private synchronized void recycle(Call call) {
         call.handler = null;
         call.future = null;
+        call.destination = null;
         spare.add(call);
     }
 

@@ -4,8 +4,10 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
 import dev.hawser.Option;
+import dev.hawser.Region;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
+import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.report.Failures;
@@ -28,9 +30,12 @@ import org.jspecify.annotations.Nullable;
 final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     private static final int QUEUED_PER_TURN = 1024;
 
+    private static final String HAS_HANDLER = "this stream's messages go to its onMessage handler";
+
     private record End(@Nullable HawserException error) {}
 
     final ReceiveLog log;
+    private final StreamState stream;
     private final StreamContext context;
     private final Loop loop;
     private final MemoryBudget budget;
@@ -58,12 +63,14 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
      */
     private @Nullable MessageHandler readyHandler;
 
+    private @Nullable Destinations destinations;
     private boolean pausedByNode;
     private boolean overdrawn;
     private boolean queuedSome;
 
     Inbox(int id, StreamState stream, StreamContext context) {
         boolean service = id == Service.STREAM;
+        this.stream = stream;
         this.context = context;
         this.loop = context.loop();
         this.budget = context.budget();
@@ -97,9 +104,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
 
     @Nullable
     Message poll() throws HawserException {
-        if (handler != null) {
-            throw new IllegalStateException("this stream's messages go to its onMessage handler");
-        }
+        checkNoHandler();
         // Read first: every message was queued before the end was set.
         End ended = end;
         HawserException closed = shut;
@@ -120,6 +125,25 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
             throw Failures.during("receive", ended.error());
         }
         return message;
+    }
+
+    Destination receiveInto(Region region, long timeoutNs) throws HawserException {
+        checkNoHandler();
+        long deadlineNs = Timer.deadline(loop.fabric().nanoTime(), timeoutNs);
+        Destination destination = Destination.in(region, stream);
+        loop.execute(() -> {
+            destinations = destinations != null ? destinations : new Destinations(context);
+            destinations.add(destination, deadlineNs, timeoutNs);
+            context.owner().guarded(this::serveDestinations);
+            context.flush().raiseOnLoop();
+        });
+        return destination;
+    }
+
+    private void checkNoHandler() {
+        if (handler != null) {
+            throw new IllegalStateException(HAS_HANDLER);
+        }
     }
 
     /** Sets the handler. {@code sends} says that it may make sends that cannot wait, and so must be pausable. */
@@ -156,6 +180,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         readyHandler = null;
         dropUnread();
         waiters.signal();
+        drain.raise();
         log.onReaderWaits();
         Runnable action = onShut;
         if (action != null) {
@@ -249,6 +274,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         loop.endHandler();
         if (queuedSome) {
             queuedSome = false;
+            serveDestinations();
             waiters.signal();
         }
     }
@@ -264,11 +290,22 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         return unread.isEmpty() && runnableHandler() != null;
     }
 
+    @Override
+    public @Nullable Destination destinationFor(int tag, boolean isNext) {
+        return destinations != null && isNext && unread.isEmpty() ? destinations.first() : null;
+    }
+
+    @Override
+    public boolean expectsDestination() {
+        return destinations != null && destinations.areExpected() && handler == null && shut == null;
+    }
+
     /** No more messages will arrive. {@code error} is null at a clean end. Only the first call counts. */
     void end(@Nullable HawserException error) {
         if (end == null) {
             end = new End(error);
             waiters.signal();
+            serveDestinations();
             Failures.settle(allArrived, error);
             settleIfDrained();
         }
@@ -288,7 +325,9 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     }
 
     boolean needsTick() {
-        return pausedByNode || log.needsTick();
+        return pausedByNode
+                || log.needsTick()
+                || (destinations != null && destinations.areExpected() && destinations.first() == null);
     }
 
     void tick(long nowNs) {
@@ -297,6 +336,9 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
             context.paused().tick(nowNs, context.peerTimeoutNs());
         }
         unread.trim();
+        if (destinations != null) {
+            destinations.tick();
+        }
     }
 
     String stall() {
@@ -312,7 +354,10 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     private void deliverOrQueue(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
         updateReadyHandler();
         MessageHandler to = unread.isEmpty() ? runnableHandler() : null;
-        if (to != null) {
+        Destination destination = destinationFor(tag, true);
+        if (destination != null && destination.fits(size)) {
+            destination.accept(memory, at, size, tag);
+        } else if (to != null) {
             run(to, memory, at, size, tag);
             view.forget();
         } else if (shut == null) {
@@ -336,7 +381,39 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         }
     }
 
+    /** Gives the waiting regions the messages that are queued, or the end of the stream. */
+    private void serveDestinations() {
+        Destinations waiting = destinations;
+        if (waiting == null) {
+            return;
+        } else if (shut != null || handler != null) {
+            waiting.endAll(shut != null ? shut : new IllegalStateException(HAS_HANDLER));
+        }
+        for (Destination first; (first = waiting.first()) != null && !unread.isEmpty(); ) {
+            int size;
+            OwnedMessage message;
+            synchronized (unread) {
+                size = unread.nextSize();
+                message = first.fits(size) ? unread.poll() : null;
+            }
+            if (message != null) {
+                log.release(Records.HEADER + size);
+                first.accept(message.memory, 0, size, message.tag);
+            } else if (size >= 0) {
+                first.end(first.tooSmall("receive", size));
+            }
+        }
+        End ended = end;
+        if (ended != null) {
+            waiting.endAll(ended.error());
+            settleIfDrained();
+        } else if (waiting.first() != null) {
+            noteWaiting();
+        }
+    }
+
     private void drain() {
+        serveDestinations();
         loop.beginHandler(this);
         view.begin(MemorySegment.NULL, 0);
         try {

@@ -1,6 +1,7 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.path.SharedSlabs;
 import dev.hawser.internal.wire.Frames;
 import java.lang.foreign.MemorySegment;
@@ -62,6 +63,10 @@ final class LogSegment {
         pooled.attach(segment);
         segment.urgent = false;
         return segment;
+    }
+
+    boolean mayBeginLargeMessage() {
+        return capacity > Pool.LARGE || header != 0;
     }
 
     /**

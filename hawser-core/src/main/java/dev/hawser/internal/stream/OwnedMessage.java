@@ -8,15 +8,26 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * A message on the heap, which can outlive its connection and node. Until it is closed it counts in its stream's window
- * and its node's budget, unless it is a reply.
+ * and its node's budget, unless it is a reply. One in a caller's region counts in neither.
  */
 final class OwnedMessage extends ReceivedMessage {
+    private final boolean counted;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     OwnedMessage(StreamState stream, byte[] bytes, int tag) {
         super(stream);
         this.memory = MemorySegment.ofArray(bytes);
         this.size = bytes.length;
+        this.counted = true;
+        this.tag = tag;
+    }
+
+    /** Creates a message that lies in its caller's region. */
+    OwnedMessage(StreamState stream, MemorySegment inRegion, int tag) {
+        super(stream);
+        this.memory = inRegion;
+        this.counted = false;
+        this.size = (int) inRegion.byteSize();
         this.tag = tag;
     }
 
@@ -41,7 +52,7 @@ final class OwnedMessage extends ReceivedMessage {
 
     @Override
     public void close() {
-        if (closed.compareAndSet(false, true) && Records.kind(tag) != Records.REPLY) {
+        if (closed.compareAndSet(false, true) && Records.kind(tag) != Records.REPLY && counted) {
             // Drop the bytes: they are no longer paid for, and the application may keep its reference to this object.
             memory = MemorySegment.NULL;
             stream.inbox.log.closed(Records.HEADER + size);

@@ -14,6 +14,7 @@ import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +46,15 @@ final class ReceiveLog implements MemoryBudget.Holder {
         /** Returns whether this message will be seen in place, and so needs no array of its own. */
         boolean takesInPlace(int tag);
 
+        /** Returns the caller's region for a message, if it has one. {@code isNext} says that all before it have been delivered. */
+        @Nullable
+        Destination destinationFor(int tag, boolean isNext);
+
+        /** Returns whether a large message without a region should wait for one. */
+        default boolean expectsDestination() {
+            return false;
+        }
+
         /** See {@link ReceiveLog#isOverfull}. */
         default void onOverfullChanged() {}
     }
@@ -69,6 +79,10 @@ final class ReceiveLog implements MemoryBudget.Holder {
     private final int floor;
     private final int maxMessage;
     private @Nullable EarlyFrames early;
+    private @Nullable PlacedMessages placed;
+
+    /** False whenever there may be early frames or placed messages. */
+    private boolean nothingAhead = true;
 
     private long received;
     private long granted;
@@ -152,7 +166,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
     void onData(MemorySegment frame, long base, long at, int length, long position, int flags)
             throws Violation, FabricException {
         long end = position + length;
-        if (position == received && end <= granted && early == null) {
+        if (position == received && end <= granted && nothingAhead) {
             read(frame, base, (int) at, length);
         } else {
             onDataOutOfOrder(frame, at, length, position);
@@ -163,6 +177,29 @@ final class ReceiveLog implements MemoryBudget.Holder {
         if (received >= reviewAt) {
             lookahead = received + lookahead / 2 >= granted ? (int) Math.min(window, 2L * lookahead) : lookahead;
             review(false);
+        }
+    }
+
+    void onAnnounce(long start, long header, int offset, int length, int pass, int priority) throws Violation {
+        if (Records.size(header) > maxMessage) {
+            throw tooLarge(Records.size(header));
+        }
+        checkGranted(start, Records.lengthOf(header));
+        checkEnd(start + Records.lengthOf(header));
+        if (placed == null) {
+            placed = new PlacedMessages(this, id, stream, sink, account);
+            stream.streams.rails.add(placed);
+        }
+        nothingAhead = false;
+        placed.onAnnounce(start, header, offset, length, pass, priority);
+    }
+
+    void onPlacedMessageWhole() throws Violation {
+        try {
+            catchUp();
+            review(false);
+        } catch (FabricException e) {
+            context.abort().accept(context.outOfMemory(e));
         }
     }
 
@@ -179,7 +216,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         if (whole && wantedNow - sent > Records.length(maxMessage)) {
             throw tooLarge(wantedNow - sent - Records.HEADER);
         }
-        long used = early == null ? received : early.end();
+        long used = Math.max(early == null ? received : early.end(), placed == null ? 0 : placed.end());
         if ((flags & Frames.END) != 0) {
             if (endAt != NEVER && endAt != wantedNow) {
                 throw new Violation("it moved the end of its stream from " + endAt + " to " + wantedNow);
@@ -213,9 +250,12 @@ final class ReceiveLog implements MemoryBudget.Holder {
     /** Sends a GRANT if one is due, and returns false if the path had no room for it. */
     boolean sendGrant(Path path) {
         if (grantDue) {
-            int flags = (endAt != NEVER ? Frames.END : 0) | (lacksMemory ? Frames.NO_MEMORY : 0);
+            int flags = (endAt != NEVER ? Frames.END : 0)
+                    | (lacksMemory ? Frames.NO_MEMORY : 0)
+                    | (placed != null && placed.isDeclining() ? Frames.NO_PLACING : 0);
+            long numbers = Integer.toUnsignedLong(recall) | (placed == null ? 0 : (long) placed.refusedPass() << 32);
             long lead = Frames.lead(Frames.GRANT, flags, id, Frames.GRANT_LENGTH);
-            if (!path.sendWords(lead, received, Math.min(granted, recalledTo), recall, 0)) {
+            if (!path.sendWords(lead, received, Math.min(granted, recalledTo), numbers, 0)) {
                 return false;
             }
             grantDue = false;
@@ -245,11 +285,17 @@ final class ReceiveLog implements MemoryBudget.Holder {
         return acknowledged;
     }
 
-    /** Sends the GRANT again, because a path has died and may have lost it. */
-    void repeatGrant() {
-        if (received > 0 || lastAsk != 0) {
+    /** A path has died, and may have lost a GRANT or a part of a large message. */
+    void onPathDied() {
+        if (placed != null && !placed.isEmpty()) {
+            placed.refuse();
+        } else if (received > 0 || lastAsk != 0 || placed != null) {
             scheduleGrant();
         }
+    }
+
+    void repeatAck() {
+        scheduleGrant();
     }
 
     long received() {
@@ -258,7 +304,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     /** Returns whether no part of a message is waiting for the rest. */
     boolean isWhole() {
-        return !partial.isActive() && early == null;
+        return !partial.isActive() && early == null && (placed == null || placed.isEmpty());
     }
 
     /** Returns whether the peer has ended this log, and all of it has arrived. */
@@ -276,6 +322,13 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
     }
 
+    private void checkGranted(long position, int length) throws Violation {
+        if (position < 0 || position > granted - length) {
+            throw new Violation("it sent beyond its grant, which the window of " + Units.size(window)
+                    + " and this node's memory set");
+        }
+    }
+
     private Violation tooLarge(long size) {
         return new Violation(
                 "it announced a message of " + size + " bytes, over the max-message-size of " + Units.size(maxMessage));
@@ -283,12 +336,10 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     private void onDataOutOfOrder(MemorySegment frame, long at, int length, long position)
             throws Violation, FabricException {
-        if (position < 0 || position > granted - length) {
-            throw new Violation("it sent beyond its grant, which the window of " + Units.size(window)
-                    + " and this node's memory set");
-        }
+        checkGranted(position, length);
         if (position > received) {
             checkEnd(position + length);
+            nothingAhead = false;
             early = early != null ? early : new EarlyFrames(partial);
             early.add(position, frame, at, length);
             if (gaps() > 0) {
@@ -302,13 +353,28 @@ final class ReceiveLog implements MemoryBudget.Holder {
             return;
         }
         readFrom(position, frame, at, length);
-        for (EarlyFrames.Run run; early != null && (run = early.takeStartingBy(received)) != null; ) {
-            early = early.isEmpty() ? null : early;
-            byte[] bytes = run.bytes();
-            if (bytes != null) {
-                readFrom(run.position(), MemorySegment.ofArray(bytes), 0, run.length());
+        catchUp();
+    }
+
+    /** Reads the early frames and placed messages whose turn has come. */
+    private void catchUp() throws Violation, FabricException {
+        while (true) {
+            int length = placed == null || ended ? 0 : placed.deliverAt(received, partial.isActive());
+            EarlyFrames.Run run = length > 0 || early == null ? null : early.takeStartingBy(received);
+            if (length > 0) {
+                received += length;
+                requestAckAt(received);
+            } else if (run != null) {
+                early = Objects.requireNonNull(early).isEmpty() ? null : early;
+                byte[] bytes = run.bytes();
+                if (bytes != null) {
+                    readFrom(run.position(), MemorySegment.ofArray(bytes), 0, run.length());
+                } else {
+                    readFrom(run.position(), partial.memory(), partial.offsetOf(run.position()), run.length());
+                }
             } else {
-                readFrom(run.position(), partial.memory(), partial.offsetOf(run.position()), run.length());
+                nothingAhead = early == null && (placed == null || placed.isEmpty());
+                return;
             }
         }
     }
@@ -652,8 +718,9 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
     /** While {@code pausedByNode}, the application is not at fault for consuming nothing, so it counts as progress. */
     void tick(long nowNs, boolean pausedByNode) {
-        if (received + released.get() != progress || pausedByNode) {
-            progress = received + released.get();
+        long moved = received + released.get() + (placed == null ? 0 : placed.landedBytes());
+        if (moved != progress || pausedByNode) {
+            progress = moved;
             account.progressed(nowNs);
         }
         if (nowNs - periodStartNs >= RECALL_PERIOD_NS) {
@@ -691,6 +758,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
      */
     private void recallBeyond(int ahead) {
         long needed = Math.max(Math.max(received + ahead, wanted), partial.isActive() ? partial.end() : 0);
+        needed = Math.max(needed, placed == null ? 0 : placed.end());
         if (paid > 0 && recalledTo == NEVER && granted - needed > ahead - floor) {
             recalledTo = needed;
             recall++;
@@ -701,6 +769,9 @@ final class ReceiveLog implements MemoryBudget.Holder {
     /** The connection is over. Messages that the application still holds stay paid for until it closes them. */
     void end() {
         partial.clear();
+        if (placed != null) {
+            placed.dropAll();
+        }
         early = null;
         starved = false;
         account.outliveHolder(this);

@@ -93,7 +93,7 @@ final class SendAdmission implements MemoryBudget.Holder {
     private volatile boolean yielding;
 
     private boolean stallCounted;
-    private long confirmedAtTick;
+    private long progressAtTick;
 
     SendAdmission(SendLog log, StreamContext context, boolean replies) {
         this.log = log;
@@ -276,8 +276,8 @@ final class SendAdmission implements MemoryBudget.Holder {
 
     /** The budget sends no notice when it has room again, so writers that wait for memory retry once a tick. */
     void tick(long nowNs) {
-        if (log.confirmed() != confirmedAtTick) {
-            confirmedAtTick = log.confirmed();
+        if (log.progress() != progressAtTick) {
+            progressAtTick = log.progress();
             account.progressed(nowNs);
         }
         // The log waits for an application if it is written beyond its grant, or if everything is confirmed. In the

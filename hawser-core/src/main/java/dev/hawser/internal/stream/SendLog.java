@@ -9,6 +9,8 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
+import dev.hawser.internal.memory.Pinned;
+import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.path.PolledPath;
 import dev.hawser.internal.path.RdmaPath;
@@ -94,6 +96,7 @@ final class SendLog extends LogLock {
     private boolean contended;
 
     // On the loop.
+    private final Announcer announcer;
     private LogSegment head = anchor;
     private LogSegment cursor = anchor;
     private long sent;
@@ -113,6 +116,9 @@ final class SendLog extends LogLock {
 
     /** Where the message that the last ASK announced would end. Writing another message first makes this stale. */
     private long askedEnd;
+
+    /** Where the large message ends for which the last ASK wanted room, or 0. */
+    private long askedLargeEnd;
 
     private int asks;
     private int recall;
@@ -137,6 +143,7 @@ final class SendLog extends LogLock {
         this.frameCounters = stream.frameCounters();
         this.queueLimit = context.options().get(Option.SEND_QUEUE);
         this.streams = stream.streams;
+        this.announcer = new Announcer(id, streams.rails);
         this.sendSignal = new Signal(loop) {
             @Override
             public void run() {
@@ -537,8 +544,19 @@ final class SendLog extends LogLock {
         if (cursor.chunk == null) {
             sent = Math.max(sent, end);
         }
-        if (blocked) {
+        if (sent == cursor.start
+                && end > sent
+                && cursor.mayBeginLargeMessage()
+                && announcer.consider(cursor) == Pinned.SOON) {
+            return 0;
+        } else if (announcer.covers(sent)) {
+            return isLargeMessageGranted() ? (int) (end - sent) : 0;
+        } else if (blocked) {
             end = cutAtGrant(end);
+        }
+        // The peer would have to copy a frame that overtakes a large message, which is cheap only if it is short.
+        if (end - sent > Pool.SMALL && announcer.hasUnfilled(confirmed)) {
+            return 0;
         }
         // Keep about one send-queue in flight at most, even within a large message, as other logs wait behind it.
         return sent - confirmed >= queueLimit ? 0 : (int) (end - sent);
@@ -546,6 +564,9 @@ final class SendLog extends LogLock {
 
     /** Sends as many of the bytes that {@link #sendable} found as the path takes, and returns whether it took any. */
     boolean sendOn(Path path, int sendable) {
+        if (announcer.covers(sent)) {
+            return announce(path, sent + sendable);
+        }
         LogSegment segment = cursor;
         Chunk chunk = Objects.requireNonNull(segment.chunk);
         int most = Math.min(sendable, path.maxData());
@@ -555,7 +576,7 @@ final class SendLog extends LogLock {
         }
         long position = sent;
         long end = position + length;
-        int flags = length < most ? Frames.CUT : 0;
+        int flags = length == most ? 0 : Frames.CUT | (most > Pool.SMALL - Frames.ENVELOPE_ROOM ? Frames.CUT_LARGE : 0);
         // Ask for an acknowledgement after each quarter of the send queue. That keeps the queue draining, and needs few
         // GRANT frames.
         if (end - ackAsked >= queueLimit >> 2 || ackWanted > ackAsked || segment.urgent) {
@@ -585,6 +606,66 @@ final class SendLog extends LogLock {
         return true;
     }
 
+    /** A large message is announced only when the peer has room for all of it. */
+    private boolean isLargeMessageGranted() {
+        boolean fits = announcer.end() <= granted;
+        if (!fits && (askedAtGrant != granted || askedLargeEnd != announcer.end()) && !askDue) {
+            scheduleAsk();
+        }
+        counters.add(Counter.WINDOW_STALLS, fits || stalled ? 0 : 1);
+        stalled = !fits;
+        return fits;
+    }
+
+    private boolean announce(Path path, long end) {
+        if (!announcer.announce(path, sent, end, priority())) {
+            return false;
+        }
+        if (end > highestSent) {
+            highestSent = end;
+            countSent(cursor, end);
+        }
+        sent = end;
+        shortcutUntil = 0;
+        if (!announcer.covers(end)) {
+            // The peer acknowledges a large message unasked.
+            ackAsked = end;
+            if (askedLargeEnd != 0) {
+                askedLargeEnd = 0;
+                askedAtGrant = -1;
+                waitSignal.raiseOnLoop();
+            }
+        }
+        return true;
+    }
+
+    /** Sends a range for which the peer has posted a receive, and returns false if no one segment has it. */
+    boolean fill(RdmaPath path, long position, int length) {
+        LogSegment segment = head;
+        for (LogSegment next; (next = segment.next) != null && next.start <= position; ) {
+            segment = next;
+        }
+        LogSegment next = segment.next;
+        long offset = position - segment.start - (segment.header != 0 ? Records.HEADER : 0);
+        if (segment.chunk == null
+                || offset < 0
+                || position + length > (next == null ? highestSent : Math.min(highestSent, next.start))
+                || !path.sendPlaced(segment.chunk, (int) offset, length)) {
+            return false;
+        }
+        frameCounters.addFrameSent(Transport.Kind.RDMA, length);
+        announcer.onFilled(position, length);
+        if (hasUnsent() && !announcer.hasUnfilled(confirmed)) {
+            connectionFlush.raiseOnLoop();
+        }
+        return true;
+    }
+
+    /** Returns a number that grows while the peer takes data, even within one large message. */
+    long progress() {
+        return Math.max(confirmed, announcer.highestFilled());
+    }
+
     /** Sends an ASK if one is due, and returns false if the path had no room for it. */
     boolean sendAsk(Path path) {
         if (!askDue) {
@@ -596,6 +677,11 @@ final class SendLog extends LogLock {
         long numbers = Integer.toUnsignedLong(recall) | (asks + 1L) << 32;
         // For END, read written again: it is final only after endWanted has been seen.
         long wanted = (flags == Frames.END ? written() : end) + whole;
+        boolean large = announcer.isBefore(sent) && announcer.end() > granted;
+        if (large) {
+            flags = Frames.WHOLE;
+            wanted = announcer.end();
+        }
         if (!path.sendWords(Frames.lead(Frames.ASK, flags, id, Frames.ASK_LENGTH), sent, wanted, granted, numbers)) {
             return false;
         }
@@ -603,11 +689,12 @@ final class SendLog extends LogLock {
         askDue = false;
         askedLength = whole;
         askedEnd = wanted;
+        askedLargeEnd = large ? wanted : 0;
         askedAtGrant = wanted > granted ? granted : -1;
         return true;
     }
 
-    void onGrant(long received, long offered, int recallNumber, int flags) throws Violation {
+    void onGrant(long received, long offered, int recallNumber, int refusedPass, int flags) throws Violation {
         long before = granted;
         if (recallNumber - recall > 0) {
             // A recall. Keep the room for what has been written or announced, and answer with an ASK that tells the
@@ -626,6 +713,9 @@ final class SendLog extends LogLock {
         // confirm returns true, it has woken them already.
         if (!confirm(received) && (granted > before || (peerLacksMemory && !lacked))) {
             admission.onRoom();
+        }
+        if (announcer.onGrant(refusedPass, (flags & Frames.NO_PLACING) != 0) && !ended) {
+            rewind();
         }
         resume();
     }
@@ -650,8 +740,9 @@ final class SendLog extends LogLock {
         var _ = confirm(confirmed + (received - (int) confirmed));
     }
 
-    /** Prepares to send everything unconfirmed again, because a path has died and may have lost frames. */
+    /** Prepares to send everything unconfirmed again, because a path has died or the peer has refused what was announced. */
     void rewind() {
+        announcer.beginPass();
         if (highestSent > confirmed || isBusy() || recall != 0) {
             cursor = head;
             shortcutUntil = 0;

@@ -170,6 +170,21 @@ public class StreamHandle implements Stream {
     }
 
     @Override
+    public final @Nullable Message receive(Region into, Duration timeout) throws HawserException, InterruptedException {
+        WaitQueue.refuseOnLoop("receive");
+        return stream.inbox.receiveInto(into, WaitQueue.nanos(timeout)).await("receive");
+    }
+
+    @Override
+    public final CompletableFuture<@Nullable Message> receiveAsync(Region into, Duration timeout) {
+        try {
+            return stream.inbox.receiveInto(into, WaitQueue.nanos(timeout));
+        } catch (HawserException e) {
+            return CompletableFuture.failedFuture(e);
+        }
+    }
+
+    @Override
     public final @Nullable Message tryReceive() throws HawserException {
         return stream.inbox.poll();
     }
@@ -204,21 +219,70 @@ public class StreamHandle implements Stream {
     }
 
     @Override
-    public final CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout) {
+    public final Message call(MemorySegment request, Region replyInto, Duration timeout)
+            throws HawserException, InterruptedException {
+        WaitQueue.refuseOnLoop("call");
         int size = stream.checkSize(request.byteSize());
         long timeoutNs = WaitQueue.nanos(timeout);
-        CompletableFuture<Message> reply = new CompletableFuture<>();
+        long deadlineNs = WaitQueue.deadline(timeoutNs);
+        Destination reply = Destination.in(replyInto, stream);
+        try {
+            int number = stream.calls.open(null, reply);
+            abandonOnFailure(reply, number);
+            stream.sendWhenRoom("call", log, request, 0, size, Records.tag(Records.REQUEST, number), timeoutNs);
+            stream.calls.sent(number, Math.max(0, deadlineNs - System.nanoTime()));
+        } catch (Throwable e) {
+            reply.completeExceptionally(e);
+            throw e;
+        }
+        return Objects.requireNonNull(reply.await("call"));
+    }
+
+    @Override
+    public final CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout) {
+        return callAsync(
+                request, stream.checkSize(request.byteSize()), WaitQueue.nanos(timeout), new CompletableFuture<>());
+    }
+
+    @Override
+    public final CompletableFuture<Message> callAsync(MemorySegment request, Region replyInto, Duration timeout) {
+        int size = stream.checkSize(request.byteSize());
+        long timeoutNs = WaitQueue.nanos(timeout);
+        Destination reply;
+        try {
+            reply = Destination.in(replyInto, stream);
+        } catch (HawserException e) {
+            return CompletableFuture.failedFuture(e);
+        }
+        try {
+            return callAsync(request, size, timeoutNs, reply);
+        } catch (RuntimeException | Error e) {
+            reply.completeExceptionally(e);
+            throw e;
+        }
+    }
+
+    private void abandonOnFailure(CompletableFuture<Message> reply, int number) {
+        var _ = reply.whenComplete((_, failure) -> {
+            if (failure != null) {
+                stream.calls.abandon(number);
+            }
+        });
+    }
+
+    private CompletableFuture<Message> callAsync(
+            MemorySegment request, int size, long timeoutNs, CompletableFuture<Message> reply) {
         try {
             int number = stream.calls.open(null, reply);
 
             var _ = sendRequest(number, request, size, timeoutNs, SendAdmission.Mode.QUEUE);
-            var _ = reply.whenComplete((_, failure) -> {
-                if (failure != null) {
-                    stream.calls.abandon(number);
-                }
-            });
+            abandonOnFailure(reply, number);
         } catch (HawserException e) {
-            reply.completeExceptionally(e);
+            if (reply instanceof Destination destination) {
+                destination.failUnused(e);
+            } else {
+                reply.completeExceptionally(e);
+            }
         }
         return reply;
     }

@@ -9,6 +9,7 @@ import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.path.DataSink;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.path.PolledPath;
+import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.path.SharedSlabs;
 import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.report.Counters;
@@ -35,6 +36,7 @@ public final class Streams implements DataSink {
 
     private record Ended(HawserException reason, boolean cleanInput) {}
 
+    final Rails rails;
     private final StreamContext context;
     private final Consumer<Violation> violations;
     private final Counters counters;
@@ -63,6 +65,7 @@ public final class Streams implements DataSink {
         this.limit = limit;
         this.counters = context.counters();
         this.violations = violations;
+        this.rails = new Rails(context.flush());
         this.first = new StreamState(0, this, context);
         this.all = new StreamState[] {first};
         this.logs = new SendLog[] {first.messages, first.replies};
@@ -158,13 +161,15 @@ public final class Streams implements DataSink {
 
     public void onGrant(MemorySegment frame, long at, long lead) throws Violation {
         Frames.checkLength(lead, Frames.GRANT_LENGTH);
+        long numbers = Frames.word(frame, at, 3);
         int log = Frames.log(lead);
         forPeer(log)
                 .sendLog(log)
                 .onGrant(
                         Frames.word(frame, at, 1),
                         Frames.checkPosition(Frames.word(frame, at, 2)),
-                        (int) Frames.word(frame, at, 3),
+                        (int) numbers,
+                        (int) (numbers >>> 32),
                         Frames.flags(lead));
     }
 
@@ -181,6 +186,22 @@ public final class Streams implements DataSink {
                         (int) numbers,
                         (int) (numbers >>> 32),
                         Frames.flags(lead));
+    }
+
+    public void onAnnounce(MemorySegment frame, long at, long lead) throws Violation {
+        Frames.checkLength(lead, Frames.ANNOUNCE_LENGTH);
+        int log = Frames.log(lead);
+        long range = Frames.word(frame, at, 3);
+        long numbers = Frames.word(frame, at, 4);
+        forPeer(log)
+                .receiveLog(log)
+                .onAnnounce(
+                        Frames.checkPosition(Frames.word(frame, at, 1)),
+                        Frames.word(frame, at, 2),
+                        (int) range,
+                        (int) (range >>> 32),
+                        (int) numbers,
+                        (int) (numbers >>> 32));
     }
 
     public void onReceipt(Control.Receipt receipt) throws Violation {
@@ -206,6 +227,7 @@ public final class Streams implements DataSink {
         if (flowControlDue) {
             sendFlowControl(route);
         }
+        rails.request();
         for (int frames = 0; frames < FRAMES_PER_TURN; frames++) {
             if (!sendFrame(route)) {
                 if (flowControlDue) {
@@ -215,6 +237,20 @@ public final class Streams implements DataSink {
             }
         }
         return true;
+    }
+
+    /** Like {@link #send}, for paths that may carry no data. {@link #isStalled} then says whether there is some. */
+    public void sendAllButData(Path[] route) {
+        stalled = false;
+        for (SendLog log : logs) {
+            stalled |= log.sendable() > 0;
+        }
+        sendFlowControl(route);
+    }
+
+    /** Returns whether data was waiting for a path at the last flush. */
+    public boolean isStalled() {
+        return stalled;
     }
 
     /**
@@ -234,6 +270,16 @@ public final class Streams implements DataSink {
     @Nullable
     ShmPath ring() {
         return ring;
+    }
+
+    public void setRails(RdmaPath[] carryingData) {
+        rails.set(carryingData);
+    }
+
+    @Override
+    public boolean fill(RdmaPath path, int log, long position, int length) {
+        StreamState stream = find(Frames.streamOf(log));
+        return stream != null && stream.sendLog(log).fill(path, position, length);
     }
 
     /** Has the logs take their larger segments from memory that the peer can read. */
@@ -311,8 +357,8 @@ public final class Streams implements DataSink {
         for (StreamState stream : all) {
             stream.messages.rewind();
             stream.replies.rewind();
-            stream.inbox.log.repeatGrant();
-            stream.calls.log.repeatGrant();
+            stream.inbox.log.onPathDied();
+            stream.calls.log.onPathDied();
         }
     }
 
@@ -364,9 +410,13 @@ public final class Streams implements DataSink {
         return applicationLogs().allMatch(SendLog::isConfirmed);
     }
 
-    /** Returns a number that grows whenever the peer confirms more. Any thread may ask. */
+    /** Returns a number that grows whenever the peer takes more. Any thread may ask. */
+    public long progress() {
+        return applicationLogs().mapToLong(SendLog::progress).sum();
+    }
+
     public long confirmedBytes() {
-        return applicationLogs().mapToLong(SendLog::confirmed).sum();
+        return Arrays.stream(logs).mapToLong(SendLog::confirmed).sum();
     }
 
     /** Counts the messages, requests and replies that the peer has not confirmed. */

@@ -54,6 +54,11 @@ final class UnreadMessages {
         }
     }
 
+    /** Returns the size of the next message, or -1. The caller must hold this object's lock until it has polled. */
+    synchronized int nextSize() {
+        return count == 0 ? -1 : Records.size(blocks.getFirst().memory.get(Bytes.LONG, blocks.getFirst().read));
+    }
+
     synchronized @Nullable OwnedMessage poll() {
         if (count == 0) {
             return null;

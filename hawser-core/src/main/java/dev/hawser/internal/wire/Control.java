@@ -88,6 +88,12 @@ public sealed interface Control {
     /** The attempt has failed, or the path that it set up has died. {@code lasting} means: do not try again. */
     record PathDown(int rail, int attempt, boolean lasting, String reason) implements AboutPath {}
 
+    /** The sender lacks room for the attempt's queue pair. That is no failure: the client offers again when there is need. */
+    record Park(int rail, int attempt, String reason) implements AboutPath {}
+
+    /** From the server of a parked connection that requires RDMA: it has data to send. */
+    record Wake(int rail, int attempt) implements AboutPath {}
+
     /** The sender's last frame, with its final acknowledgements. */
     record Close(Cause cause, String reason, List<Receipt> receipts) implements Control {
         public Close {

@@ -29,7 +29,7 @@ public final class ControlCodec {
     public static final int HEADER = 12;
 
     public static final int MAGIC_LENGTH = 8;
-    public static final int MAX_RAILS = 4;
+    public static final int MAX_RAILS = 8;
 
     /** The range of a peer's window and largest message. Their sum must fit the 32 bits of a receipt. */
     private static final int MIN_LIMIT = 1024;
@@ -53,6 +53,8 @@ public final class ControlCodec {
     private static final int SHM_OFFER = 26;
     private static final int SHM_UP = 27;
     private static final int SHM_DOWN = 28;
+    private static final int PARK = 29;
+    private static final int WAKE = 30;
     private static final int MAC_BYTES = 32;
 
     private ControlCodec() {}
@@ -123,6 +125,11 @@ public final class ControlCodec {
                 yield FULL_PROBE;
             }
             case Control.PathUp _ -> PATH_UP;
+            case Control.Park park -> {
+                putText(out, park.reason());
+                yield PARK;
+            }
+            case Control.Wake _ -> WAKE;
             case Control.Ready _ -> READY;
             case Control.ShmOffer offer -> {
                 out.put((byte) (offer.inFolder() ? 1 : 0)).put((byte) (offer.otherUsers() ? 1 : 0));
@@ -174,6 +181,8 @@ public final class ControlCodec {
                             within("full probe's length", in.getChar(), HEADER + in.position(), length));
                 case PATH_UP -> new Control.PathUp(in.get() & 0xff, in.getInt());
                 case PATH_DOWN -> new Control.PathDown(in.get() & 0xff, in.getInt(), (in.get() & 1) != 0, text(in));
+                case PARK -> new Control.Park(in.get() & 0xff, in.getInt(), text(in));
+                case WAKE -> new Control.Wake(in.get() & 0xff, in.getInt());
                 case CLOSE -> close(in);
                 case READY -> new Control.Ready();
                 case SHM_OFFER -> new Control.ShmOffer((in.get() & 1) != 0, (in.get() & 1) != 0, id(in), id(in));

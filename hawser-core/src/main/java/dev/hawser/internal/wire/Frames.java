@@ -9,7 +9,7 @@ import java.lang.foreign.MemorySegment;
  *  0      1       2     4                   8          16         24       32
  *  | type | flags | log | length or credits |                                       every frame
  *  | DATA |                                 | position | ack, if flagged | bytes of the log ...
- *  | GRANT                                  | received | granted  | recall |
+ *  | GRANT                                  | received | granted  | recall, refused pass |
  *  | ASK  |                                 | sent     | wanted   | kept   | recall, number |
  * </pre>
  *
@@ -40,16 +40,38 @@ public final class Frames {
     public static final int SLAB_ANSWER = 10;
     public static final int SLAB_DROP = 11;
 
+    // Only on a queue pair.
+    public static final int CHUNK = 12;
+    public static final int FRAGMENT = 13;
+    public static final int ANNOUNCE = 14;
+
     public static final int DATA_HEADER = 16;
     public static final int GRANT_LENGTH = 32;
     public static final int ASK_LENGTH = 40;
     public static final int PING_LENGTH = 16;
+    public static final int CHUNK_LENGTH = 24;
+    public static final int ANNOUNCE_LENGTH = 40;
+
+    /** The most bytes that a CHUNK may ask for. */
+    public static final int MAX_CHUNK = (1 << 20) + 4096;
 
     /** In DATA: send a GRANT as soon as the log has arrived up to the end of this frame. */
     public static final int ACK_NOW = 1;
 
-    /** In DATA: the frame was cut to fit a small receive, so large ones are worth posting. */
+    /** In DATA: the frame was cut to fit its receive, so larger ones are worth posting. */
     public static final int CUT = 2;
+
+    /** With {@link #CUT}: the frame would have needed a receive of the largest size. */
+    public static final int CUT_LARGE = 32;
+
+    /** In CREDIT: spend all credits but two, because the sender needs room for the receives of a large message. */
+    public static final int MAKE_ROOM = 1;
+
+    /** In FRAGMENT: this is the end of the control frame. */
+    public static final int LAST = 1;
+
+    /** In GRANT: announce no messages for now, but send them as DATA. */
+    public static final int NO_PLACING = 4;
 
     /** In DATA: the word after the position acknowledges the same stream's log of messages in the other direction. */
     public static final int ACKS_MESSAGES = 4;

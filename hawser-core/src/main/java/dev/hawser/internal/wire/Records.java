@@ -23,6 +23,9 @@ public final class Records {
     /** The tag of a message that is no part of a call. */
     public static final int PLAIN = 0;
 
+    /** Each part takes three SENDs, so smaller ones are cheaper to copy. */
+    private static final int SMALLEST_AVERAGE_PART = 32 * 1024;
+
     private static final long UNPADDED = 1L << 31;
 
     private Records() {}
@@ -64,5 +67,10 @@ public final class Records {
     /** Returns how much of a log the record with this header takes. Its size must have been checked. */
     public static int lengthOf(long header) {
         return (header & UNPADDED) == 0 ? length((int) header) : HEADER + size(header);
+    }
+
+    /** Returns whether a message of this size, in this many separate parts, may be announced rather than sent as DATA. */
+    public static boolean isLarge(int size, int parts) {
+        return size > Frames.MAX_DATA - HEADER && parts <= 4 + size / SMALLEST_AVERAGE_PART;
     }
 }

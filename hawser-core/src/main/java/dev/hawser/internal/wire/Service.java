@@ -3,7 +3,7 @@ package dev.hawser.internal.wire;
 /**
  * The messages on a connection's service stream that manage the queue pairs and keys of remote memory. The stream's
  * other messages are in {@link ServiceRequests}. The initiator is the end that reads and writes, and the target is the
- * end that exposes its memory. Each end can be both.
+ * end that exposes its memory. Each end can be both. Each rail has queue pairs and keys of its own.
  */
 public sealed interface Service {
     /** The service stream's number, which no application can use. */

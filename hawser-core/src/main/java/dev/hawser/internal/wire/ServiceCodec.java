@@ -20,7 +20,12 @@ public final class ServiceCodec {
 
     private ServiceCodec() {}
 
-    public static byte[] encode(Service message) {
+    /** Returns the rail that an encoded message is about. */
+    public static int railOf(byte[] message) {
+        return message[0] >>> 4 & (ControlCodec.MAX_RAILS - 1);
+    }
+
+    public static byte[] encode(int rail, Service message) {
         ByteBuffer out = ByteBuffer.allocate(MAX_LENGTH).order(ByteOrder.LITTLE_ENDIAN);
         switch (message) {
             case Service.Open open -> out.put(OPEN).put(ControlCodec.encode(open.offer()));
@@ -38,13 +43,14 @@ public final class ServiceCodec {
                         .putInt(bound.remoteKey());
             case Service.Unbound unbound -> out.put(UNBOUND).putLong(unbound.key());
         }
+        out.put(0, (byte) (out.get(0) | rail << 4));
         return Arrays.copyOf(out.array(), out.position());
     }
 
     public static Service decode(byte[] message) throws Violation {
         ByteBuffer in = ByteBuffer.wrap(message).order(ByteOrder.LITTLE_ENDIAN);
         try {
-            byte type = in.get();
+            int type = in.get() & 0x8f;
             return switch (type) {
                 case OPEN -> new Service.Open(control(MemorySegment.ofBuffer(in), Control.Offer.class));
                 case OPENED -> new Service.Opened(control(MemorySegment.ofBuffer(in), Control.Answer.class));

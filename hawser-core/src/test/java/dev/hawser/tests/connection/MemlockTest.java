@@ -18,24 +18,18 @@ import java.util.SplittableRandom;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The defaults, for a process that has no privileges and the common memlock limit of 8 MiB. */
+/** Connections that are never given up, in a process that has no privileges and the common memlock limit of 8 MiB. */
 @Tag(Rig.RDMA)
 @Tag(Rig.GUEST)
 @Tag(Rig.DIRECT)
 class MemlockTest {
     /** The figure that the manual gives. Both ends are in the one process here, so they count twice. */
-    private static final int CONNECTION_ENDS = 80;
+    private static final int CONNECTION_ENDS = 260;
 
     @Test
     void eightMebibytesHoldTheStatedConnectionsAndTheNextErrorNamesTheLimit() {
         Baseline baseline = new Baseline(RDMA);
-        String report = Rig.shell(
-                "ulimit -l 8192; setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps -all --bounding-set -all "
-                        + "java --enable-native-access=ALL-UNNAMED %s -cp '%s' %s"
-                                .formatted(
-                                        Rig.BRIEF_JVM,
-                                        readableClassPath(),
-                                        Fill.class.getName().replace("$", "\\$")));
+        String report = runUnprivileged(Fill.class, "");
         assertThat(report).contains("memlock limit of 8 MiB", "ulimit -l", "all carried data");
         assertThat(Integer.parseInt(report.lines()
                         .filter(line -> line.matches("[0-9]+"))
@@ -44,6 +38,17 @@ class MemlockTest {
                 .isGreaterThanOrEqualTo(CONNECTION_ENDS);
         IO.println(report);
         baseline.assertRestored();
+    }
+
+    static String runUnprivileged(Class<?> program, String arguments) {
+        return Rig.shell(
+                "ulimit -l 8192 -n 16384; setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps -all --bounding-set -all "
+                        + "java --enable-native-access=ALL-UNNAMED %s -cp '%s' %s %s"
+                                .formatted(
+                                        Rig.BRIEF_JVM,
+                                        readableClassPath(),
+                                        program.getName().replace("$", "\\$"),
+                                        arguments));
     }
 
     /** The checkout may lie in a home folder that other users cannot read. */
@@ -66,6 +71,7 @@ class MemlockTest {
             }
             try (Node node = Node.open(Options.builder()
                     .set("transport", "rdma")
+                    .set("failover", "false")
                     .set("setup", System.getenv().getOrDefault("HAWSER_TEST_SETUP", "auto"))
                     .set("handshake-timeout", "60s")
                     .set("upgrade-timeout", "30s")

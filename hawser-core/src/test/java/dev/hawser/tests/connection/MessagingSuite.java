@@ -15,18 +15,25 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Region;
 import dev.hawser.ReplyHandler;
 import dev.hawser.Resource;
 import dev.hawser.SendBuffer;
 import dev.hawser.WaitMode;
 import dev.hawser.WritableHandler;
+import dev.hawser.tests.support.Jobs;
 import dev.hawser.tests.support.Medium;
+import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
+import java.io.EOFException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -42,13 +49,14 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Sending, receiving and calling, the same on every transport. */
 abstract class MessagingSuite {
     private static final int[] SIZES = {
-        0, 1, 7, 8, 64, 1024, 1025, 4096, 4320, 4321, 65_536, 65_760, 65_761, 131_072, 131_073, 1_100_000
+        0, 1, 7, 8, 64, 1024, 1025, 4096, 4280, 4281, 65_536, 65_720, 65_721, 131_072, 131_073, 1_100_000
     };
 
     abstract Medium medium();
@@ -440,6 +448,57 @@ abstract class MessagingSuite {
             pair.server.abort();
             Rig.await("the failures", () -> outcomes.size() == 2);
             assertThat(outcomes).containsExactly("1 Lost", "1 Lost");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 100, 70_000, 1_100_000})
+    void aMessageAndAReplyArriveInTheCallersRegion(int size) throws Exception {
+        try (Pair pair = new Pair(medium());
+                Region atServer = pair.serverNode.allocate(size + 10L);
+                Region atClient = pair.clientNode.allocate(size + 10L)) {
+            CompletableFuture<Message> reply =
+                    pair.client.callAsync(MemorySegment.ofArray(Noise.bytes(size, 1)), atClient, Pair.PATIENCE);
+            Message request = pair.server.receive(atServer, Pair.PATIENCE);
+            assertThat(atServer.segment().asSlice(0, request.size()).toArray(ValueLayout.JAVA_BYTE))
+                    .isEqualTo(Noise.bytes(size, 1));
+            request.reply(Noise.bytes(size, 2));
+            assertThat(Jobs.await(reply).segment().address())
+                    .isEqualTo(atClient.segment().address());
+            assertThat(reply.get().toByteArray()).isEqualTo(Noise.bytes(size, 2));
+            pair.client.shutdownOutput();
+            assertThat(pair.server.receive(atServer, Pair.PATIENCE)).isNull();
+        }
+    }
+
+    @Test
+    void aRegionThatIsTooSmallOrWaitsInVainLosesNoMessage() throws Exception {
+        try (Pair pair = new Pair(medium());
+                Region small = pair.serverNode.allocate(1000)) {
+            assertThatThrownBy(() -> pair.server.receive(small, Duration.ofMillis(10)))
+                    .isInstanceOf(HawserException.Timeout.class);
+            pair.client.send(Noise.bytes(100_000, 1));
+            assertThatThrownBy(() -> pair.server.receive(small, Pair.PATIENCE))
+                    .isInstanceOf(HawserException.Limit.class)
+                    .hasMessageContainingAll("100000", "1000");
+            assertThat(Pair.next(pair.server)).isEqualTo(Noise.bytes(100_000, 1));
+            pair.client.onMessage(request -> request.reply(new byte[1001]));
+            assertThatThrownBy(() -> pair.server.call(MemorySegment.NULL, small, Pair.PATIENCE))
+                    .isInstanceOf(HawserException.Limit.class);
+            CompletableFuture<Message> waiting = pair.server.receiveAsync(small, Pair.PATIENCE);
+            pair.client.abort();
+            assertThat(Jobs.failureOf(waiting)).isInstanceOf(HawserException.Lost.class);
+        }
+    }
+
+    @Test
+    void aRangeOfAFileIsSentWholeOrNotAtAll(@TempDir Path folder) throws Exception {
+        byte[] bytes = Noise.bytes(300_000, 1);
+        try (Pair pair = new Pair(medium());
+                FileChannel file = FileChannel.open(Files.write(folder.resolve("file"), bytes))) {
+            assertThatThrownBy(() -> pair.client.sendFile(file, 299_000, 1001)).isInstanceOf(EOFException.class);
+            pair.client.sendFile(file, 7, 200_000);
+            assertThat(Pair.next(pair.server)).isEqualTo(Arrays.copyOfRange(bytes, 7, 200_007));
         }
     }
 }

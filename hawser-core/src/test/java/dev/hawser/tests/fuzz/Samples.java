@@ -88,6 +88,8 @@ final class Samples {
                         new UUID(2, random.nextLong())),
                 new Control.ShmUp(),
                 new Control.ShmDown(text),
+                new Control.Park(rail, attempt, text),
+                new Control.Wake(rail, attempt),
                 new Control.PathDown(rail, attempt, random.nextBoolean(), text),
                 new Control.Close(pick(random, Control.Cause.values()), text, receipts));
     }
@@ -152,8 +154,9 @@ final class Samples {
                 List.of(ControlCodec.encode(offer(1, 1, endpoint)), ControlCodec.encode(pathUp(1))),
                 List.of(ControlCodec.encode(new Control.Answer(0, 1, 1, endpoint, Optional.empty()))),
                 List.of(ControlCodec.encode(new Control.PathDown(0, 1, false, "no")), message)));
-        List<byte[]> services =
-                services(new Random(3)).stream().map(ServiceCodec::encode).toList();
+        List<byte[]> services = services(new Random(3)).stream()
+                .map(each -> ServiceCodec.encode(0, each))
+                .toList();
         runs.add(onServiceStream(services.subList(0, 3)));
         runs.add(onServiceStream(services.subList(3, services.size())));
         runs.add(onServiceStream(List.of(

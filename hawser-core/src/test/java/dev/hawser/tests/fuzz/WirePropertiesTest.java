@@ -78,7 +78,7 @@ class WirePropertiesTest {
         List<Service> messages = Samples.services(random);
         assertThat(messages.stream().<Class<?>>map(Service::getClass)).containsAll(typesOf(Service.class));
         for (Service message : messages) {
-            byte[] bytes = ServiceCodec.encode(message);
+            byte[] bytes = ServiceCodec.encode(0, message);
             assertThat(ServiceCodec.decode(bytes)).isEqualTo(message);
             IntStream.range(0, bytes.length)
                     .forEach(length -> assertThatThrownBy(() -> ServiceCodec.decode(Arrays.copyOf(bytes, length)))

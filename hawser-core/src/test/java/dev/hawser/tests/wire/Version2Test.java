@@ -43,7 +43,7 @@ class Version2Test {
         } else {
             Service message = ServiceCodec.decode(bytes);
             assertThat(message).hasToString(parts.getLast());
-            assertThat(ServiceCodec.encode(message)).isEqualTo(bytes);
+            assertThat(ServiceCodec.encode(0, message)).isEqualTo(bytes);
         }
     }
 

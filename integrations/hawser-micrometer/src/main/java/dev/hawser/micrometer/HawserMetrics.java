@@ -84,6 +84,7 @@ public final class HawserMetrics implements MeterBinder {
         count(registry, "handshake.errors", Counter.HANDSHAKE_ERRORS);
         count(registry, "fallbacks", Counter.FALLBACKS);
         count(registry, "failovers", Counter.FAILOVERS);
+        count(registry, "parkings", Counter.PARKINGS);
         FunctionTimer.builder(
                         "hawser.close",
                         this,

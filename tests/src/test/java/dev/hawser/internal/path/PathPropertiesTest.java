@@ -31,19 +31,18 @@ import net.jqwik.api.constraints.Size;
 class PathPropertiesTest {
     @Property(seed = "1")
     void creditsAreSpentInTheOrderInWhichTheyWereGranted(
-            @ForAll @Size(max = 20) List<@Size(max = 31) List<Boolean>> grants, @ForAll Random random) {
+            @ForAll @Size(max = 20) List<@Size(max = 31) List<@IntRange(max = 2) Integer>> grants,
+            @ForAll Random random) {
         long held = Credits.NONE;
         Queue<Integer> model = new ArrayDeque<>();
-        for (List<Boolean> receives : grants) {
-            for (int keep = random.nextInt(32 - receives.size()); model.size() > keep; held = Credits.spend(held)) {
-                assertThat(Credits.nextBytes(held)).isEqualTo(model.remove());
+        for (List<Integer> kinds : grants) {
+            for (int keep = random.nextInt(32 - kinds.size()); model.size() > keep; held = Credits.spend(held)) {
+                assertThat(Credits.next(held)).isEqualTo(model.remove());
             }
-            int grant = 1 << receives.size();
-            for (int i = 0; i < receives.size(); i++) {
-                grant |= receives.get(i) ? 1 << i : 0;
-                model.add(receives.get(i) ? Pool.LARGE : Pool.SMALL);
-            }
-            held = Credits.add(held, grant);
+            model.addAll(kinds.stream().sorted().toList().reversed());
+            held = Credits.addField(
+                    held,
+                    kinds.stream().mapToInt(kind -> Credits.field(kind, 1)).sum());
             assertThat(Credits.count(held)).isEqualTo(model.size());
             assertThat(Credits.hasTwo(held)).isEqualTo(model.size() >= 2);
         }

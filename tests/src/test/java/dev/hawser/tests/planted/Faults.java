@@ -91,7 +91,7 @@ if (!wasUp) { retryAfter(cause);"""),
                         "if (position + length <= received) {",
                         "long before = received; readFrom(received, frame, at, length); received = before;"),
                 without("flush completions are awaited for ever", "rdma/QueuePair", "drainDeadline.after(DRAIN_NS);"),
-                new Fault("a send may take the last credit", "path/Credits", "credits >= 0b100", "credits != NONE"),
+                new Fault("a send may take the last credit", "path/Credits", "credits >= 1 << 4", "credits != NONE"),
                 new Fault(
                         "a grant is not backed by the budget",
                         "stream/ReceiveLog",
@@ -131,6 +131,17 @@ if (Frames.holdsReplies(id)) {
                         "a writer that waits for room in its ring is not woken",
                         "path/RingPair",
                         "if (getAcquire(BLOCKED) != 0) { wakePeer(); }"),
+                new Fault(
+                        "a region is handed back while its receives are posted",
+                        "stream/Destination",
+                        "decided = true; if (lent == null) {",
+                        "decided = true; if (true) {"),
+                without("a dead path's chunks are awaited for ever", "stream/SendLog", "announcer.beginPass();"),
+                new Fault(
+                        "a parked connection that requires RDMA uses TCP",
+                        "connection/Paths",
+                        "rdmaRequired && best != Transport.Kind.RDMA",
+                        "false"),
                 without("a closed connection keeps its shared slabs", "path/ShmPath", "slabs.close();"));
     }
 

@@ -119,8 +119,8 @@ class DevicesTest extends Simulated {
     }
 
     @Test
-    void connectionsBeyondTheMemlockLimitFallBackAndTheRestKeepRdma() {
-        startLimited(8 << 20, "transport=auto");
+    void withoutFailoverConnectionsBeyondTheMemlockLimitFallBackAndTheRestKeepRdma() {
+        startLimited(8 << 20, "failover=false");
         List<End> ends = IntStream.range(0, 120)
                 .mapToObj(_ -> connect(Script.BRIEF.then(Script.Ending.HOLD)))
                 .toList();

@@ -3,6 +3,7 @@ package dev.hawser.tests.sim;
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
+import dev.hawser.Region;
 import dev.hawser.Stream;
 import dev.hawser.Transport;
 import dev.hawser.testkit.sim.os.SimProcess;
@@ -67,6 +68,15 @@ final class End {
 
     SimProcess process() {
         return member.process();
+    }
+
+    /** Returns a new region, or null if the node has none to give. */
+    Region allocate(int bytes) {
+        try {
+            return member.node().allocate(Math.max(1, bytes));
+        } catch (HawserException _) {
+            return null;
+        }
     }
 
     /** Returns the other end, or null if its application has not been given it. */

@@ -10,6 +10,7 @@ import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.SimulationFailure;
 import dev.hawser.testkit.sim.os.Trace;
+import dev.hawser.testkit.sim.rdma.Device;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
 import java.util.HashSet;
@@ -82,6 +83,17 @@ final class RandomRun {
 
     private void run() {
         startMembers();
+        Device crowded = rdmaEverywhere && random.nextInt(5) == 0
+                ? chaos.pick(cluster.members()).host.device()
+                : null;
+        if (crowded != null) {
+            cluster.model.rdmaBroken();
+            crowded.maxQueuePairs(random.nextInt(1, 4));
+            for (int left = random.nextInt(1, 5); left > 0; left--) {
+                dial();
+                pause();
+            }
+        }
         int moves = 1 + random.nextInt(1 << random.nextInt(1, 5));
         if (random.nextInt(4) == 0) {
             startNamedLinks();
@@ -99,6 +111,9 @@ final class RandomRun {
         cluster.sim.runFor(Duration.ofNanos(chaos.anyTimeNs()));
         chaos.repair();
         cluster.settle();
+        if (crowded != null) {
+            crowded.maxQueuePairs(Integer.MAX_VALUE);
+        }
         cluster.proveRecovery(oneHost ? Transport.Kind.SHM : rdmaEverywhere ? Transport.Kind.RDMA : Transport.Kind.TCP);
         cluster.shutDown();
     }

@@ -2,7 +2,11 @@ package dev.hawser.tests.sim;
 
 import dev.hawser.HawserException;
 import dev.hawser.Message;
+import dev.hawser.Region;
 import dev.hawser.Stream;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.random.RandomGenerator;
 
 /** Takes one stream's messages in the way that the script says, and answers its calls. */
 final class Reader {
@@ -45,6 +49,8 @@ final class Reader {
         started = true;
         if (how == Script.Reading.POLLING) {
             end.later(pollNs, this::poll);
+        } else if (how == Script.Reading.REGIONS) {
+            end.later(pollNs, this::receiveIntoRegion);
         } else {
             stream.onMessage(message ->
                     model.callback(end, () -> handle(message, how == Script.Reading.KEEPING), end::handlerThrew));
@@ -81,6 +87,34 @@ final class Reader {
         if (!ended) {
             end.later(pollNs, this::poll);
         }
+    }
+
+    private void receiveIntoRegion() {
+        RandomGenerator random = model.world.random();
+        Region region = ended ? null : end.allocate(random.nextInt(8) == 0 ? 1000 : end.link.largestMessage());
+        if (region == null) {
+            poll();
+            return;
+        }
+        taking = true;
+        pollNs = Math.min(2 * pollNs, LAST_POLL_NS);
+        CompletableFuture<Message> next = stream.receiveAsync(region, Duration.ofNanos(random.nextLong(4 * pollNs)));
+        if (random.nextInt(4) == 0) {
+            end.later(random.nextLong(pollNs), () -> next.cancel(false));
+        }
+        model.onOutcome(end, next, (message, _) -> {
+            Flow.Sent sent = message == null ? null : flow.received(message, false);
+            if (sent != null) {
+                pollNs = FIRST_POLL_NS;
+                finishWith(message, sent);
+            }
+            // The simulated device notices if it still has a receive here.
+            region.segment().fill((byte) 0);
+            var _ = region.closeAsync();
+            taking = false;
+            noteEnd();
+            end.later(random.nextLong(FIRST_POLL_NS), this::receiveIntoRegion);
+        });
     }
 
     /** The end of the input is announced inside the call that takes the last message, so it waits for that one. */

@@ -17,6 +17,8 @@ record Script(int messages, int maxSize, long thinkNs, boolean onLoop, Reading r
         KEEPING,
         /** With {@code tryReceive}, from another thread. */
         POLLING,
+        /** With {@code receiveAsync}, into regions. Some of those calls time out or are cancelled. */
+        REGIONS,
         /** Not until the test says so. */
         PAUSED
     }
@@ -46,7 +48,7 @@ record Script(int messages, int maxSize, long thinkNs, boolean onLoop, Reading r
                 size,
                 1L << random.nextInt(8, random.nextInt(4) == 0 ? 33 : 22),
                 random.nextBoolean(),
-                Reading.values()[random.nextInt(3)],
+                Reading.values()[random.nextInt(4)],
                 ending);
     }
 

@@ -2,6 +2,7 @@ package dev.hawser.tests.sim;
 
 import dev.hawser.HawserException;
 import dev.hawser.Message;
+import dev.hawser.Region;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import java.lang.foreign.MemorySegment;
@@ -101,6 +102,7 @@ final class Sender {
         long cut = random.nextInt(message.size() + 1);
         boolean taken = switch (form) {
             case 1, 2 -> sendInPlace(bytes);
+            case 4 -> end.script.onLoop() && cut > 0 ? sendFromRegion(bytes, cut) : stream.trySend(bytes);
             case 3 -> stream.trySend(bytes.asSlice(0, cut), bytes.asSlice(cut));
             default -> stream.trySend(bytes);
         };
@@ -135,8 +137,35 @@ final class Sender {
         }
     }
 
+    /** Only a loop can do this without waiting. */
+    private boolean sendFromRegion(MemorySegment bytes, long cut) throws HawserException {
+        Region region = end.allocate((int) bytes.byteSize());
+        if (region == null) {
+            return stream.trySend(bytes);
+        }
+        region.segment().copyFrom(bytes);
+        try {
+            model.onOutcome(
+                    end,
+                    stream.sendInPlace(region.slice(0, cut), region.slice(cut, region.size() - cut)),
+                    (_, _) -> {});
+            return true;
+        } catch (InterruptedException e) {
+            throw new AssertionError(e);
+        } finally {
+            var _ = region.closeAsync();
+        }
+    }
+
     private boolean call(Flow.Sent request) throws HawserException {
-        CompletableFuture<Message> reply = stream.callAsync(request.payload(), CALL_TIMEOUT);
+        Region region =
+                random.nextInt(3) == 0 ? end.allocate((int) request.reply().byteSize()) : null;
+        CompletableFuture<Message> reply = region == null
+                ? stream.callAsync(request.payload(), CALL_TIMEOUT)
+                : stream.callAsync(request.payload(), region, CALL_TIMEOUT);
+        if (region != null) {
+            var _ = region.closeAsync();
+        }
         if (reply.isCompletedExceptionally()) {
             if (reply.exceptionNow() instanceof HawserException.Limit limit
                     && limit.getMessage().contains("is full")) {

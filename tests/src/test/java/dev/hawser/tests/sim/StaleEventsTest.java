@@ -82,7 +82,7 @@ class StaleEventsTest extends Simulated {
         startPair(Profile.MLX5, FLOOD);
         // Every TCP write is held up, so the server's first messages arrive by RDMA before its last word by TCP.
         sim.tcp().tamper((_, _, written) -> List.of(written));
-        End end = connect(Script.IDLE);
+        End end = connect(Script.IDLE.sending(1, 10));
         assertThat(client.host.device().port(1).bytesReceived()).isGreaterThan(1000);
         end.resume();
         cluster.awaitEnd(end);

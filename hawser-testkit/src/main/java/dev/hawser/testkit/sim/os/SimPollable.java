@@ -15,6 +15,11 @@ public abstract class SimPollable extends SimHandle implements Pollable {
     /** Returns the {@code Poller} events that hold now. */
     protected abstract int readiness();
 
+    /** Returns whether {@link #checkSleep} checks anything. */
+    protected boolean needsArming() {
+        return false;
+    }
+
     /** Records a violation if a thread that goes to sleep now could miss something on this handle. */
     protected void checkSleep() {}
 

@@ -11,7 +11,12 @@ import java.util.List;
 public final class SimPoller extends SimHandle implements Poller {
     private static final int BATCH = 64;
 
+    /** The watches that have been signalled, until they are found not to be ready. A crowd's others are not looked at. */
     private final List<SimWatch> watches = new ArrayList<>();
+
+    /** The watches on handles that must be armed before a sleep. */
+    private final List<SimWatch> armed = new ArrayList<>();
+
     private final SimWatch[] batch = new SimWatch[BATCH];
     private final int[] batchEvents = new int[BATCH];
     private Runnable onSignal = () -> {};
@@ -37,25 +42,33 @@ public final class SimPoller extends SimHandle implements Poller {
         if (woken) {
             return true;
         }
-        for (SimWatch watch : watches) {
-            if (watch.ready() != 0) {
-                return true;
-            }
-        }
-        return false;
+        dropQuiet();
+        return !watches.isEmpty();
     }
 
     /** Checks, as a thread goes to sleep here, that whatever it waits for will wake it. */
     public void checkSleep() {
-        watches.forEach(SimWatch::checkSleep);
+        armed.forEach(SimWatch::checkSleep);
     }
 
-    void signal() {
+    void signal(SimWatch watch) {
+        if (!watch.listed) {
+            watch.listed = true;
+            watches.add(watch);
+        }
         onSignal.run();
+    }
+
+    private void dropQuiet() {
+        watches.removeIf(watch -> {
+            watch.listed = watch.ready() != 0;
+            return !watch.listed;
+        });
     }
 
     void forget(SimWatch watch) {
         watches.remove(watch);
+        armed.remove(watch);
     }
 
     @Override
@@ -66,7 +79,9 @@ public final class SimPoller extends SimHandle implements Poller {
             throw misuse(Call.WATCH, Errno.EINVAL, target + " is closed, is watched already, or has no events");
         }
         SimWatch watch = new SimWatch(process, this, target, events, handler);
-        watches.add(watch);
+        if (target.needsArming()) {
+            armed.add(watch);
+        }
         watch.signal();
         return watch;
     }
@@ -92,6 +107,7 @@ public final class SimPoller extends SimHandle implements Poller {
     }
 
     private int collect() {
+        dropQuiet();
         int size = watches.size();
         int limit = world.strikes(Hazard.SHORT_COUNT) ? 1 : BATCH;
         int start = size > 1 ? world.random().nextInt(size) : 0;
@@ -110,7 +126,7 @@ public final class SimPoller extends SimHandle implements Poller {
     @Override
     public void wakeUp() {
         woken = true;
-        signal();
+        onSignal.run();
     }
 
     @Override

@@ -11,6 +11,9 @@ final class SimWatch extends SimHandle implements Poller.Watch {
     private final Poller.Handler handler;
     private int interest;
 
+    /** Whether its poller has it among those that may be ready. */
+    boolean listed;
+
     /** Whether nothing has happened to the handle since an edge was last reported. */
     private boolean reported;
 
@@ -34,7 +37,7 @@ final class SimWatch extends SimHandle implements Poller.Watch {
     void signal() {
         reported = false;
         if (ready() != 0) {
-            poller.signal();
+            poller.signal(this);
         }
     }
 

@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,7 @@ public final class Device {
     private Predicate<CmEvent.Kind> lostCmEvents = _ -> false;
     private long copyNs = 10_000;
     private long openNs;
+    private int maxQueuePairs = Integer.MAX_VALUE;
     private int keysIssued;
     private int refusedFilePins;
     private boolean removed;
@@ -221,5 +223,15 @@ public final class Device {
     @Override
     public String toString() {
         return machine + "/" + name;
+    }
+
+    /** Limits how many queue pairs all processes together can have. A further one fails with ENOMEM. */
+    public void maxQueuePairs(int count) {
+        maxQueuePairs = count;
+    }
+
+    boolean hasRoomForQueuePair() {
+        return queuePairs.size() < maxQueuePairs
+                || queuePairs.stream().filter(Objects::nonNull).count() < maxQueuePairs;
     }
 }

@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.GidEntry;
 import dev.hawser.internal.fabric.NetInterface;
 import dev.hawser.internal.fabric.PortInfo;
 import java.net.InetAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -35,6 +36,12 @@ public final class Port {
     private int largestPayload = Integer.MAX_VALUE;
     private long bytesReceived;
     private long oneSidedBytes;
+
+    private double nsPerByte;
+    private long delayNs;
+
+    /** When the last packet will have left. */
+    private double busyUntilNs;
 
     Port(Device device, int number, int serial) {
         this.device = device;
@@ -238,5 +245,21 @@ public final class Port {
     @Override
     public String toString() {
         return device + ":" + number;
+    }
+
+    /** Gives the packets that leave this port a rate, of which headers take nothing, and a delay on their way. */
+    public void link(double gigabitsPerSecond, Duration delay) {
+        nsPerByte = Byte.SIZE / gigabitsPerSecond;
+        delayNs = delay.toNanos();
+    }
+
+    boolean hasRate() {
+        return nsPerByte > 0;
+    }
+
+    /** Queues a packet behind those that are leaving, and returns when its last byte arrives. */
+    long transmit(int bytes, long nowNs) {
+        busyUntilNs = Math.max(busyUntilNs, (double) nowNs) + bytes * nsPerByte;
+        return (long) Math.ceil(busyUntilNs) + delayNs;
     }
 }

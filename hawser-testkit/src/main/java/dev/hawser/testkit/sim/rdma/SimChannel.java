@@ -65,6 +65,11 @@ final class SimChannel extends SimPollable implements CompletionChannel {
     }
 
     @Override
+    protected boolean needsArming() {
+        return true;
+    }
+
+    @Override
     protected void checkSleep() {
         if (events.isEmpty()) {
             queues.forEach(SimCompletionQueue::checkSleep);

@@ -156,6 +156,9 @@ final class SimDomain extends SimHandle implements ProtectionDomain {
         if (shape.inlineBytes() > context.device.profile().inlineBytes()) {
             throw process.failure(call, Errno.EINVAL);
         }
+        if (!context.device.hasRoomForQueuePair()) {
+            throw process.failure(call, Errno.ENOMEM);
+        }
         int sendBytes = SEND_HEADER_BYTES + Math.max(shape.sendEntries() * ENTRY_BYTES, shape.inlineBytes() + 4);
         int sendBlocks = shape.sendDepth() * Math.ceilDiv(sendBytes, SEND_BLOCK_BYTES);
         long rings =

@@ -29,7 +29,11 @@ public final class Switch {
 
     /** Carries a packet, which arrives no earlier than {@code notBeforeNs}, and returns when it does. */
     long carry(Path path, Packet packet, long notBeforeNs) {
-        long arrivalNs = Math.max(notBeforeNs, world.nowNs() + world.latencyNs(LATENCY_NS));
+        long arrivalNs = Math.max(
+                notBeforeNs,
+                path.port().hasRate()
+                        ? path.port().transmit(payload(packet), world.nowNs())
+                        : world.nowNs() + world.latencyNs(LATENCY_NS));
         Port to = destination(path);
         if (to == null
                 || !connected(path.port(), to)
@@ -65,13 +69,16 @@ public final class Switch {
 
     /** A message is cut into packets of the path's MTU. */
     private static int largestPayload(Path path, Packet packet) {
-        int bytes = switch (packet) {
+        return Math.min(payload(packet), path.attributes().mtu());
+    }
+
+    private static int payload(Packet packet) {
+        return switch (packet) {
             case Packet.Send send -> send.bytes().length;
             case Packet.Write write -> write.bytes().length;
             case Packet.Response response -> response.bytes().get().length;
             default -> 0;
         };
-        return Math.min(bytes, path.attributes().mtu());
     }
 
     private @Nullable Port destination(Path path) {

@@ -3,6 +3,7 @@ package dev.hawser.interop.ceph;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
+import dev.hawser.Options;
 import dev.hawser.spi.verbs.DevicePort;
 import dev.hawser.spi.verbs.Text;
 import dev.hawser.spi.verbs.WireBuffer;
@@ -18,6 +19,10 @@ import java.util.Queue;
  */
 final class Transfers implements WireQueuePair.Events {
     private static final int SEND_DEPTH = 32;
+
+    /** Less than the option's default, since these receives stay pinned even while the connection is idle. */
+    private static final int RECEIVE_DEPTH = 16;
+
     private static final int SEND_BUFFERS = 4;
 
     private final CephLink link;
@@ -30,7 +35,8 @@ final class Transfers implements WireQueuePair.Events {
 
     Transfers(CephLink link, DevicePort port) {
         this.link = link;
-        this.receiveDepth = link.host().options().get(Option.RECEIVE_DEPTH);
+        Options options = link.host().options();
+        this.receiveDepth = options.isSet(Option.RECEIVE_DEPTH) ? options.get(Option.RECEIVE_DEPTH) : RECEIVE_DEPTH;
         this.queuePair = new WireQueuePair(link, port, SEND_DEPTH, receiveDepth, this);
     }
 
