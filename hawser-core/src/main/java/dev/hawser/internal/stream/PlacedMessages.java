@@ -262,7 +262,7 @@ final class PlacedMessages {
     private void addPart(long start, long header, int offset, int length) throws Violation {
         Entry entry = last;
         boolean continues = entry != null && entry.announced() < entry.size();
-        boolean inOrder = entry != null && continues
+        boolean inOrder = (entry != null && continues)
                 ? start == entry.start && header == entry.header && offset == entry.announced()
                 : offset == 0 && start >= end();
         int size = Records.size(header);

@@ -27,9 +27,9 @@ class RdmaCrowdTest {
     @ValueSource(strings = {"auto", "rdma"})
     void fortyShareAMebibyteAndAHalf(String transport) throws Exception {
         Baseline baseline = new Baseline(Medium.RDMA);
-        long notReady = Rig.receiverNotReady();
+        long notReady = receiverNotReady();
         assertThat(Crowd.run(transport, 40, "1536 KiB")).contains("no call failed");
-        assertThat(Rig.receiverNotReady()).isEqualTo(notReady);
+        assertThat(receiverNotReady()).isEqualTo(notReady);
         baseline.assertRestored();
     }
 
@@ -37,11 +37,16 @@ class RdmaCrowdTest {
     @ParameterizedTest
     @ValueSource(strings = {"auto", "rdma"})
     void aThousandShareTheCommonMemlockLimit(String transport) {
-        long notReady = Rig.receiverNotReady();
+        long notReady = receiverNotReady();
         String report = MemlockTest.runUnprivileged(Crowd.class, transport);
         IO.println(report);
         assertThat(report).contains("no call failed");
-        assertThat(Rig.receiverNotReady()).isEqualTo(notReady);
+        assertThat(receiverNotReady()).isEqualTo(notReady);
+    }
+
+    /** iWARP has no such counter. A SEND that finds no receive ends its queue pair, which the crowd sees as a failover. */
+    private static long receiverNotReady() {
+        return Rig.serverDevice().startsWith("siw") ? 0 : Rig.receiverNotReady();
     }
 
     static final class Crowd {
