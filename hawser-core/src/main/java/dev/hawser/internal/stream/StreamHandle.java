@@ -176,6 +176,8 @@ public class StreamHandle implements Stream {
     }
 
     @Override
+    @SuppressWarnings(
+            "NullAway") // One class is the future of a receive, which may give null, and of a call, which cannot.
     public final CompletableFuture<@Nullable Message> receiveAsync(Region into, Duration timeout) {
         try {
             return stream.inbox.receiveInto(into, WaitQueue.nanos(timeout));

@@ -102,7 +102,7 @@ final class Sender {
         long cut = random.nextInt(message.size() + 1);
         boolean taken = switch (form) {
             case 1, 2 -> sendInPlace(bytes);
-            case 4 -> end.script.onLoop() && cut > 0 ? sendFromRegion(bytes, cut) : stream.trySend(bytes);
+            case 4 -> (end.script.onLoop() && cut > 0) ? sendFromRegion(bytes, cut) : stream.trySend(bytes);
             case 3 -> stream.trySend(bytes.asSlice(0, cut), bytes.asSlice(cut));
             default -> stream.trySend(bytes);
         };
