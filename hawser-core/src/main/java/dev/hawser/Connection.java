@@ -120,6 +120,11 @@ public interface Connection extends Stream, Closeable {
     /** Starts {@link #close}, and returns {@link #closed}. */
     CompletableFuture<Void> closeAsync();
 
+    /**
+     * Takes no new calls from the peer, and closes when those that were taken have been answered, or when the time has passed. The others fail with {@link HawserException.NotRun}. Until the close, messages and this end's own calls go on. Does not wait, and returns {@link #closed}.
+     */
+    CompletableFuture<Void> drain(Duration timeout);
+
     /** Ends the connection now, dropping what is queued. The peer sees an error. Does not wait. */
     void abort();
 

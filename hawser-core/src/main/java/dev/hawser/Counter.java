@@ -31,7 +31,7 @@ public enum Counter {
     CONNECTIONS_OPENED,
     /** Established connections that have ended. */
     CONNECTIONS_CLOSED,
-    /** Connection attempts, in or out, that failed or were refused. */
+    /** Connection attempts, in or out, that failed or were refused. A probe that connects and leaves without sending a byte is none. */
     HANDSHAKE_ERRORS,
     /** Connections that wanted RDMA and started on TCP. */
     FALLBACKS,
@@ -65,5 +65,15 @@ public enum Counter {
     /** Bytes of data frames, headers included, received through shared memory. */
     SHM_BYTES_RECEIVED,
     /** Times that this end gave up a connection's queue pairs, because others needed the room. */
-    PARKINGS
+    PARKINGS,
+    /** Calls that this end has begun. Those that are not among the {@link #CALLS_ENDED} are in flight. */
+    CALLS_STARTED,
+    /** Calls that have ended, in any way. */
+    CALLS_ENDED,
+    /** The total nanoseconds that the {@link #CALLS_ENDED} took. */
+    CALL_NANOS,
+    /** Calls whose time passed. */
+    CALL_TIMEOUTS,
+    /** Calls that ended without a reply for any other reason: an error, a refusal, a cancellation, or the end of the connection. */
+    CALL_ERRORS
 }

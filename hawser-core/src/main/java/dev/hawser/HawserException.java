@@ -25,12 +25,53 @@ public abstract class HawserException extends IOException {
     }
 
     /** This end closed or aborted the resource that was used, or the peer closed it gracefully. */
-    public static final class Closed extends HawserException {
+    public static sealed class Closed extends HawserException {
         private static final long serialVersionUID = 1;
 
         /** Creates one with its cause, if any. */
         public Closed(String message, @Nullable Throwable cause) {
             super(message, cause);
+        }
+    }
+
+    /** A call that the server's application never saw and never will, as when the server is draining. It is safe to repeat. */
+    public static final class NotRun extends Closed {
+        private static final long serialVersionUID = 1;
+
+        /** Creates one with its cause, if any. */
+        public NotRun(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+
+    /** The server took a call, and {@linkplain Message#fail answered with an error}. The connection is unharmed. */
+    public static final class Failed extends HawserException {
+        /** The {@link #code} of a call whose handler threw. */
+        public static final int THREW = -1;
+
+        /** The {@link #code} of a call whose request was closed, or left by its handler, without an answer. */
+        public static final int UNANSWERED = -2;
+
+        private static final long serialVersionUID = 1;
+
+        private final int code;
+        private final String text;
+
+        /** Creates one with the server's code and text. */
+        public Failed(String message, int code, String text) {
+            super(message, null);
+            this.code = code;
+            this.text = text;
+        }
+
+        /** Returns the application's code, or one of this class's negative constants. */
+        public int code() {
+            return code;
+        }
+
+        /** Returns the server's text, with a question mark for each control character. */
+        public String text() {
+            return text;
         }
     }
 

@@ -46,4 +46,9 @@ public interface Listener extends AutoCloseable {
 
     /** Starts {@link #close}, and completes when it is done. */
     CompletableFuture<Void> closeAsync();
+
+    /**
+     * Closes the listener, and {@linkplain Connection#drain drains} every connection that it accepted. Does not wait. The future completes when they have all ended, however that was.
+     */
+    CompletableFuture<Void> drain(Duration timeout);
 }

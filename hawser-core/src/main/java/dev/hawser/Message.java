@@ -1,5 +1,11 @@
 package dev.hawser;
 
+import java.util.concurrent.CompletableFuture;
+
+import java.time.Duration;
+
+import java.nio.ByteBuffer;
+
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -52,6 +58,46 @@ public interface Message extends AutoCloseable {
         reply(MemorySegment.ofArray(reply));
     }
 
+    /** Answers with the parts as one reply. */
+    void reply(MemorySegment... parts) throws HawserException, InterruptedException;
+
+    /** Answers with the parts as one reply. */
+    default void reply(byte[]... parts) throws HawserException, InterruptedException {
+        reply(Segments.of(parts));
+    }
+
+    /** Answers with the remaining bytes of the parts as one reply, and advances their positions. */
+    default void reply(ByteBuffer... parts) throws HawserException, InterruptedException {
+        reply(Segments.of(parts));
+        Segments.consume(parts);
+    }
+
+    /** Answers with the parts as one reply, which the device reads directly, as for {@link Stream#sendInPlace}. */
+    CompletableFuture<Void> replyInPlace(Region... parts) throws HawserException, InterruptedException;
+
+    /**
+     * Answers a call with an error, which the caller gets as {@link HawserException.Failed}. It never waits, and does nothing if the connection has ended.
+     *
+     * @param code 0 or more, with a meaning that the two applications agree on
+     * @param text cut to 1,000 bytes
+     * @throws IllegalStateException if no reply is expected
+     */
+    void fail(int code, String text);
+
+    /**
+     * Returns how much longer the caller will wait, which is zero once it has gone. The time that the request spent in the network is not subtracted.
+     *
+     * @throws IllegalStateException if no reply is expected
+     */
+    Duration timeLeft();
+
+    /**
+     * Returns a future that completes, on the loop, if the caller goes before it has been answered: by a timeout, a cancellation or the end of the connection.
+     *
+     * @throws IllegalStateException if no reply is expected
+     */
+    CompletableFuture<Void> abandoned();
+
     /** Answers a call if the send queue has room, and returns whether it did. */
     boolean tryReply(MemorySegment reply) throws HawserException;
 
@@ -62,7 +108,7 @@ public interface Message extends AutoCloseable {
     Message keep();
 
     /**
-     * Frees the message's share of the receive window, and gives the message's memory back to the node's budget. Does
+     * Fails the call, if this is a request without an answer. Frees the message's share of the receive window, and gives the message's memory back to the node's budget. Does
      * nothing the second time, or on a handler's view.
      */
     @Override

@@ -1,11 +1,29 @@
 package dev.hawser;
 
+import dev.hawser.internal.stream.Workers;
+import java.util.concurrent.Executor;
+
 /**
- * Takes a stream's messages, one at a time, on its connection's loop. It must not block. An exception from it aborts
- * the connection.
+ * Takes a stream's messages, one at a time, on its connection's loop. It must not block, unless it is run by {@link #onThreads} or {@link #on}.
+ *
+ * <p>If it throws on a request, or returns with a request neither answered nor kept, that call alone {@linkplain HawserException.Failed fails}. The exception is logged here, and nothing of it is sent. An exception on any other message aborts the connection.
  */
 @FunctionalInterface
 public interface MessageHandler {
     /** Handles one message, which is valid only until this returns; {@link Message#keep} returns a copy that lasts. */
     void onMessage(Message message) throws Exception;
+
+    /** Like {@link #on}, with a virtual thread for each message. */
+    static MessageHandler onThreads(int limit, MessageHandler handler) {
+        return on(Thread.ofVirtual().name("hawser-worker")::start, limit, handler);
+    }
+
+    /**
+     * Returns a handler that runs {@code handler} on the executor, where it may block, for at most {@code limit} messages at once and in no order. Give the one result to all the streams that share the limit. They take turns, and the messages that wait stay within their windows.
+     *
+     * <p>A reply from there does not wait for a full send queue. Instead, that stream's further requests wait. A request that the executor rejects fails with {@link HawserException.NotRun}.
+     */
+    static MessageHandler on(Executor executor, int limit, MessageHandler handler) {
+        return new Workers(executor, limit, handler);
+    }
 }

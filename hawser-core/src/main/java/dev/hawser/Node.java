@@ -1,5 +1,11 @@
 package dev.hawser;
 
+import dev.hawser.internal.text.Addresses;
+
+import java.util.Arrays;
+
+import java.net.InetSocketAddress;
+
 import dev.hawser.internal.node.Nodes;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -62,6 +68,19 @@ public interface Node extends AutoCloseable {
     /** Listens, and admits only the clients that {@code filter} lets in. */
     Listener listen(String address, Options overrides, AcceptFilter filter) throws HawserException;
 
+    /** Like {@link #listen(String)}. */
+    default Listener listen(InetSocketAddress address) throws HawserException {
+        return listen(address, Options.defaults());
+    }
+
+    /** Like {@link #listen(String, Options)}. */
+    default Listener listen(InetSocketAddress address, Options overrides) throws HawserException {
+        return listen(address, overrides, (_, _) -> true);
+    }
+
+    /** Like {@link #listen(String, Options, AcceptFilter)}. */
+    Listener listen(InetSocketAddress address, Options overrides, AcceptFilter filter) throws HawserException;
+
     /** Starts a named link to another node, which must start the same one. Returns at once. */
     default Peer peer(String name, List<Peer.Route> routes, Consumer<Peer.Event> handler) throws HawserException {
         return peer(name, routes, Options.defaults(), handler);
@@ -96,6 +115,30 @@ public interface Node extends AutoCloseable {
 
     /** Connects without waiting, with options that override the node's. */
     CompletableFuture<Connection> connectAsync(String address, Options overrides);
+
+    /** Like {@link #connect(String)}. */
+    default Connection connect(InetSocketAddress address) throws HawserException, InterruptedException {
+        return connect(address, Options.defaults());
+    }
+
+    /** Like {@link #connect(String, Options)}. */
+    Connection connect(InetSocketAddress address, Options overrides) throws HawserException, InterruptedException;
+
+    /** Like {@link #connectAsync(String, Options)}. */
+    CompletableFuture<Connection> connectAsync(InetSocketAddress address, Options overrides);
+
+    /** Starts a client of the servers at one or more addresses, and returns at once. */
+    default Client client(String... addresses) throws HawserException {
+        return client(Options.defaults(), addresses);
+    }
+
+    /** Starts a client, with options that override the node's. */
+    default Client client(Options overrides, String... addresses) throws HawserException {
+        return client(overrides, Arrays.stream(addresses).map(Addresses::parsePeer).toList());
+    }
+
+    /** Like {@link #client(Options, String...)}. An {@linkplain InetSocketAddress#isUnresolved unresolved} address is a host name. */
+    Client client(Options overrides, List<InetSocketAddress> addresses) throws HawserException;
 
     /**
      * Grants a lease, which expires when {@code timeToLive} passes without a keep-alive.
@@ -132,13 +175,17 @@ public interface Node extends AutoCloseable {
     /** Returns a counter's total over all connections, past and present. */
     long count(Counter counter);
 
+    /** Returns the bytes that count against {@link #memoryLimit} now. The reserves can take it a little beyond that. */
+    long memoryInUse();
+
+    /** Returns the node's {@link Option#MEMORY_LIMIT}. */
+    long memoryLimit();
+
     /** Returns the ledger: everything that the node owns now, as trees. It is empty once the node has closed. */
     List<Resource> resources();
 
     /**
-     * Revokes all leases, closes all listeners, closes all connections gracefully and in parallel, and releases
-     * everything. It stops waiting for peers after {@link Option#CLOSE_TIMEOUT}; each connection's outcome is in
-     * {@link Connection#closed}. On a loop thread it only starts the close.
+     * Closes all listeners, takes no new calls, and waits at most {@link Option#CLOSE_TIMEOUT} for the answers to those that were taken. Then it revokes all leases, closes all connections gracefully and in parallel, and releases everything. It stops waiting for peers after another {@link Option#CLOSE_TIMEOUT}; each connection's outcome is in {@link Connection#closed}. On a loop thread it only starts the close.
      */
     @Override
     void close();

@@ -1,5 +1,9 @@
 package dev.hawser;
 
+import dev.hawser.internal.text.Addresses;
+
+import java.net.InetSocketAddress;
+
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -16,10 +20,15 @@ import java.util.concurrent.CompletableFuture;
  */
 public interface Peer extends AutoCloseable {
     /**
-     * A pair of addresses, each a literal {@code IP:PORT}. The other end has the same pair, swapped. Links with the
+     * A pair of addresses. The local one is a literal {@code IP:PORT}. The remote one may have a host name, which is looked up for each dial. The other end has the same pair, swapped, and if either end uses names, both list their routes in the same order. Links with the
      * same local address share its listener. Only {@link Node#peer} checks the addresses.
      */
-    record Route(String local, String remote) {}
+    record Route(String local, String remote) {
+        /** Creates one from socket addresses. An unresolved one is a host name. */
+        public Route(InetSocketAddress local, InetSocketAddress remote) {
+            this(Addresses.format(local), Addresses.format(remote));
+        }
+    }
 
     /** A change of state. Events arrive in order, on a loop thread. Later releases may add kinds. */
     interface Event {}

@@ -8,6 +8,6 @@ public interface ReplyHandler {
     /** The reply is valid only until this returns, as a {@link MessageHandler}'s message is. */
     void onReply(Message reply) throws Exception;
 
-    /** The time passed, or the stream ended. */
+    /** The time passed, the server failed or refused the call, or the stream ended. */
     void onFailure(HawserException failure) throws Exception;
 }

@@ -27,8 +27,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <p><b>Receiving</b> is by {@link #receive} or by {@link #onMessage}. The peer stops sending while
  * {@link Option#WINDOW} bytes are unread or not yet closed, and sooner at the node's limit.
+ *
+ * <p><b>Requests</b> keep their place among the messages. A reply never waits behind messages or requests, so it may overtake them.
  */
-public interface Stream {
+public interface Stream extends Caller {
     /** Sends one message, and allocates nothing. */
     void send(MemorySegment message) throws HawserException, InterruptedException;
 
@@ -169,8 +171,7 @@ public interface Stream {
     Message tryReceive() throws HawserException;
 
     /**
-     * Hands every unread and future message to {@code handler}, on the loop and in place. An exception from it aborts
-     * the connection. It can be set once; setting it again, or {@code receive}, then throws
+     * Hands every unread and future message to {@code handler}, on the loop and in place. It can be set once; setting it again, or {@code receive}, then throws
      * {@link IllegalStateException}.
      */
     void onMessage(MessageHandler handler);
@@ -180,20 +181,6 @@ public interface Stream {
      * makes a future that is kept until then, so keep one rather than polling this method.
      */
     CompletableFuture<Void> inputEnded();
-
-    /**
-     * Sends a request and waits for the peer's {@link Message#reply}. The caller owns the reply, which holds up no
-     * other traffic even if it stays open. The timeout also covers any wait for room to send. A reply never waits
-     * behind messages or requests, so it may overtake them.
-     *
-     * @throws HawserException.Timeout if the time passed; the request may still be served, and its reply is dropped
-     */
-    Message call(MemorySegment request, Duration timeout) throws HawserException, InterruptedException;
-
-    /** Like {@link #call(MemorySegment, Duration)}. */
-    default Message call(byte[] request, Duration timeout) throws HawserException, InterruptedException {
-        return call(MemorySegment.ofArray(request), timeout);
-    }
 
     /**
      * Like {@link #call(MemorySegment, Duration)}, with the reply in a region, as for {@link #receive(Region, Duration)}.
@@ -207,15 +194,9 @@ public interface Stream {
     CompletableFuture<Message> callAsync(MemorySegment request, Region replyInto, Duration timeout);
 
     /**
-     * Like {@code call}, without waiting. It queues even when the send queue is full, and fails with {@link
-     * HawserException.Limit} only at the node's {@link Option#MEMORY_LIMIT}.
+     * Like {@link #callAsync(Duration, MemorySegment...)}, with a request that the device reads directly from the regions. The parts must not change until the future completes, which is only when the peer's node has them or the connection has ended. So a peer that is not reading delays even a timeout. Cancelling the future does not end the use of the parts any sooner.
      */
-    CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout);
-
-    /** Like {@link #callAsync(MemorySegment, Duration)}. */
-    default CompletableFuture<Message> callAsync(byte[] request, Duration timeout) {
-        return callAsync(MemorySegment.ofArray(request), timeout);
-    }
+    CompletableFuture<Message> callInPlace(Duration timeout, Region... parts);
 
     /**
      * Sends a request if the queue has room, and returns whether it did; only then is {@code handler} told the outcome.

@@ -114,7 +114,7 @@ final class Trail {
                 case "equals" -> {
                     return proxy == arguments[0] || target == arguments[0];
                 }
-                case "close", "closeAsync" -> onClose.run();
+                case "close", "closeAsync", "drain" -> onClose.run();
                 case "onAccept" -> arguments[0] = following(Objects.requireNonNull(arguments[0], "handler"));
                 default -> {}
             }

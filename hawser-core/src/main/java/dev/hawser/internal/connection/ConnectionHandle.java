@@ -201,6 +201,12 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     }
 
     @Override
+    public CompletableFuture<Void> drain(Duration timeout) {
+        connection.drainRequests(WaitQueue.nanos(timeout));
+        return closed();
+    }
+
+    @Override
     public void abort() {
         closing.set(true);
         HawserException reason =

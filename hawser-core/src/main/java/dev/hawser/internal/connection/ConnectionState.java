@@ -80,6 +80,10 @@ public final class ConnectionState extends Owner implements Evictable {
     private volatile boolean lostData;
     private boolean opened;
 
+    /** Whether the application will never get this connection, so that none of its calls can run. */
+    private volatile boolean unseen;
+
+
     /**
      * Whether the close-timeout restarts each time the peer confirms more bytes. It does when the application closes
      * the connection, but not when an owner does, since an owner's close must end on time.
@@ -212,6 +216,34 @@ public final class ConnectionState extends Owner implements Evictable {
         loop().execute(() -> abort(reason));
     }
 
+    /** Aborts a connection that the application has not been given. Any thread may call it. */
+    public void abortUnseen() {
+        unseen = true;
+        handle.abort();
+    }
+
+    /** Hands over no more requests, and completes on the loop when those that were taken have their answers. Any thread may call it, but no handler. */
+    public CompletableFuture<Void> finishRequests() {
+        if (loop().inLoop()) {
+            return streams.refuseRequests();
+        }
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        if (!loop().execute(() -> guarded(() -> Failures.forward(streams.refuseRequests(), done)))) {
+            Failures.settle(done, null);
+        }
+        return done;
+    }
+
+    /** Closes once the requests that were taken have their answers, or when the time has passed. Any thread may call it. */
+    void drainRequests(long timeoutNs) {
+        loop().execute(() -> guarded(() -> {
+            if (phase == ConnectionPhase.OPEN) {
+                deadline.noLaterThan(Timer.deadline(loop().nowNs(), timeoutNs));
+                var _ = finishRequests().thenRun(this::close);
+            }
+        }));
+    }
+
     /** Aborts after a delay, or at once if an owner closes the connection sooner. Call it on the loop. */
     public void abortAfter(long delayNs) {
         pendingAbort = closedError();
@@ -303,6 +335,7 @@ public final class ConnectionState extends Owner implements Evictable {
             paths.closeShortcuts();
             deadline.after(closeTimeoutNs());
             streams.shut(closedError());
+            var _ = streams.refuseRequests();
             progress = streams.progress();
             drain();
             flushSoon();
@@ -424,7 +457,7 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     private void sendClose(Control.Cause cause, String text) {
-        Control.Close close = new Control.Close(cause, text, streams.receipts());
+        Control.Close close = new Control.Close(cause, text, streams.receipts(), cause == Control.Cause.DONE ? streams.answeredAll() : unseen);
         paths.up().forEach(pathState -> pathState.send(close));
     }
 
@@ -441,6 +474,9 @@ public final class ConnectionState extends Owner implements Evictable {
         }
         for (Control.Receipt receipt : close.receipts()) {
             streams.onReceipt(receipt);
+        }
+        if (close.answeredAll()) {
+            streams.onPeerAnsweredAll();
         }
         Ending how = Ending.closedByPeer(peer, close);
         if (via.transport() == Transport.Kind.TCP
@@ -469,7 +505,8 @@ public final class ConnectionState extends Owner implements Evictable {
                         "its handshake timed out"));
             case DRAINING -> onCloseTimeout(closeTimeoutNs());
             case CLOSE_SENT -> end(Ending.closedHere(closedError()));
-            case OPEN, ENDED -> {}
+            case OPEN -> close();
+ case ENDED -> {}
         }
     }
 

@@ -50,7 +50,7 @@ final class IncomingFrames implements PolledPath.Events {
         }
         via.heard();
         switch (Frames.type(lead)) {
-            case Frames.GRANT, Frames.ASK, Frames.ANNOUNCE -> onFlowControl(memory, at, lead);
+            case Frames.GRANT, Frames.ASK, Frames.ANNOUNCE, Frames.CANCEL -> onFlowControl(memory, at, lead);
             case Frames.PING -> via.onPing(token(memory, at, lead));
             case Frames.PONG -> via.onPong(token(memory, at, lead));
             default -> onControl(ControlCodec.decode(memory, at, Frames.length(lead)));
@@ -104,6 +104,8 @@ final class IncomingFrames implements PolledPath.Events {
             streams.onGrant(frame, at, lead);
         } else if (Frames.type(lead) == Frames.ASK) {
             streams.onAsk(frame, at, lead);
+        } else if (Frames.type(lead) == Frames.CANCEL) {
+            streams.onCancel(frame, at, lead);
         } else if (connector != null) {
             streams.onAnnounce(frame, at, lead);
         } else {

@@ -1,5 +1,9 @@
 package dev.hawser.internal.handshake;
 
+import java.util.concurrent.ConcurrentHashMap;
+
+import java.util.Set;
+
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
@@ -33,6 +37,10 @@ final class AcceptQueue implements Listener, Owned {
     private final Queue<ConnectionState> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger waiting = new AtomicInteger();
     private final AtomicReference<@Nullable Consumer<Connection>> handler = new AtomicReference<>();
+    
+    /** The connections that have opened and not ended, whether or not they have been accepted. */
+    private final Set<ConnectionState> live = ConcurrentHashMap.newKeySet();
+
     private final WaitQueue waiters = new WaitQueue();
     private volatile boolean shut;
     private volatile String shutReason = CLOSED;
@@ -82,6 +90,14 @@ final class AcceptQueue implements Listener, Owned {
         return Closing.start(acceptor);
     }
 
+    @Override
+    public CompletableFuture<Void> drain(Duration timeout) {
+        Objects.requireNonNull(timeout, "timeout");
+        return closeAsync().thenCompose(_ -> CompletableFuture.allOf(live.stream()
+                .map(connection -> connection.handle().drain(timeout).handle((_, _) -> true))
+                .toArray(CompletableFuture<?>[]::new)));
+    }
+
     /** Compares by owner, so that a lease's item equals the attached listener even if the testkit wrapped that. */
     @Override
     public boolean equals(@Nullable Object other) {
@@ -103,7 +119,9 @@ final class AcceptQueue implements Listener, Owned {
     }
 
     void add(ConnectionState connection) {
-        waiting.incrementAndGet();
+        live.add(connection);
+ connection.whenClosed(() -> live.remove(connection));
+ waiting.incrementAndGet();
         queue.add(connection);
         dispatch();
     }
@@ -155,7 +173,7 @@ final class AcceptQueue implements Listener, Owned {
         Consumer<Connection> to = handler.get();
         for (ConnectionState connection; (shut || to != null) && (connection = take()) != null; ) {
             if (shut || to == null) {
-                connection.handle().abort();
+                connection.abortUnseen();
             } else {
                 deliver(connection, to);
             }

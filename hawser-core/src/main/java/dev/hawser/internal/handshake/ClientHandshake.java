@@ -36,6 +36,9 @@ public final class ClientHandshake extends Handshake {
         void succeeded(HandshakeResult handshake);
 
         void failed(HawserException error);
+
+        /** Reports the addresses that will be tried, before the outcome. */
+        default void resolved(List<InetAddress> addresses) {}
     }
 
     private final InetSocketAddress target;
@@ -207,6 +210,7 @@ public final class ClientHandshake extends Handshake {
     private void onResolved(List<InetAddress> addresses) {
         resolved = true;
         untried.addAll(addresses);
+ caller.resolved(addresses);
         tryNext();
     }
 

@@ -1,5 +1,7 @@
 package dev.hawser.internal.handshake;
 
+import dev.hawser.internal.owner.Owner;
+
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -17,23 +19,25 @@ import org.jspecify.annotations.Nullable;
 /** One {@code connect} call: the handshake, then the connection's upgrade. The caller can cancel during either. */
 public final class ConnectAttempt implements ClientHandshake.Caller, ConnectionState.Opening {
     private final NodeServices node;
+ private final Owner parent;
     private final LoopResources resources;
     private final @Nullable InetAddress from;
     private final CompletableFuture<Connection> result = new CompletableFuture<>();
     private Optional<ConnectionState> connection = Optional.empty();
 
-    private ConnectAttempt(NodeServices node, Options options) {
+    private ConnectAttempt(NodeServices node, Owner parent, Options options) {
+ this.parent = parent;
         this.node = node;
         this.resources = node.nextLoop();
         this.from = Addresses.literal(options.get(Option.FROM)).orElse(null);
     }
 
-    /** Starts from any thread. Cancelling the future abandons the attempt. */
-    public static CompletableFuture<Connection> start(NodeServices node, InetSocketAddress target, Options options) {
-        ConnectAttempt connect = new ConnectAttempt(node, options);
+    /** Starts from any thread. The dial and then the connection belong to {@code parent}. Cancelling the future abandons the attempt. */
+    public static CompletableFuture<Connection> start(NodeServices node, Owner parent, InetSocketAddress target, Options options) {
+        ConnectAttempt connect = new ConnectAttempt(node, parent, options);
         ClientHandshake dial = new ClientHandshake(
                 connect.resources, target, connect.from, Identity.plain(options, node.incarnation()), connect);
-        if (!dial.start(node.links())) {
+        if (!dial.start(parent)) {
             return CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null));
         }
         var _ = connect.result.whenComplete((_, _) -> {
@@ -52,7 +56,7 @@ public final class ConnectAttempt implements ClientHandshake.Caller, ConnectionS
         connection = handshake.connect(
                 node,
                 resources,
-                node.links(),
+                parent,
                 List.of(new Redial.Route(handshake.negotiated().remote(), from)),
                 this);
     }

@@ -185,7 +185,7 @@ abstract class Handshake extends Owner implements Evictable {
     /** Arranges for {@link #failed} to be called, however the handshake is closed. Call it right after adoption. */
     final void reportWhenClosed() {
         whenClosed(() -> {
-            if (!handedOver) {
+            if (!handedOver && !wasProbe()) {
                 resources.counters().add(Counter.HANDSHAKE_ERRORS, 1);
                 note("handshake-failed", failure == null ? "" : String.valueOf(failure.getMessage()));
                 failed(
@@ -206,6 +206,11 @@ abstract class Handshake extends Owner implements Evictable {
     protected final void crashed(Throwable error) {
         loop().errors().report("internal error, which ends its handshake", error);
         fail(Failures.internal("the handshake with " + peer(), error));
+    }
+
+    /** Returns whether a client has connected and left without a word, as a health probe does. */
+    private boolean wasProbe() {
+        return !magicSent && socket != null && frameStart > 0 && filled == 0 && failure instanceof HawserException.Lost && failure.getCause() == null;
     }
 
     private boolean handOverIfNoMagic(PlainPeerPolicy.Evidence evidence) {

@@ -23,15 +23,34 @@ public final class HostNames {
         return resolve(fabric, name, List::getFirst);
     }
 
+    /** Like {@link #resolve}, with all the addresses of an unresolved name, on a thread of its own. */
+    public static CompletableFuture<List<InetSocketAddress>> resolveAll(Fabric fabric, InetSocketAddress name) {
+        CompletableFuture<List<InetSocketAddress>> found = new CompletableFuture<>();
+        try {
+            fabric.offloadAlone(lookUp(fabric, name, found, addresses -> addresses.stream()
+                    .map(address -> new InetSocketAddress(address, name.getPort()))
+                    .toList()));
+        } catch (FabricException e) {
+            found.completeExceptionally(Failures.opening("could not resolve " + name.getHostString(), e));
+        }
+        return found;
+    }
+
     private static CompletableFuture<InetSocketAddress> resolve(
             Fabric fabric, InetSocketAddress name, Function<List<InetAddress>, InetAddress> pick) {
         if (!name.isUnresolved()) {
             return CompletableFuture.completedFuture(name);
         }
         CompletableFuture<InetSocketAddress> found = new CompletableFuture<>();
-        fabric.offload(() -> {
+        fabric.offload(lookUp(fabric, name, found, addresses -> new InetSocketAddress(pick.apply(addresses), name.getPort())));
+        return found;
+    }
+
+    private static <T> Runnable lookUp(
+            Fabric fabric, InetSocketAddress name, CompletableFuture<T> found, Function<List<InetAddress>, T> result) {
+        return () -> {
             try {
-                found.complete(new InetSocketAddress(pick.apply(fabric.resolve(name.getHostString())), name.getPort()));
+                found.complete(result.apply(fabric.resolve(name.getHostString())));
             } catch (FabricException e) {
                 found.completeExceptionally(Failures.opening("could not resolve " + name.getHostString(), e));
             } catch (OutOfMemoryError e) {
@@ -41,8 +60,7 @@ public final class HostNames {
                 found.completeExceptionally(
                         new HawserException.Refused("could not resolve " + name.getHostString() + ": " + e, e));
             }
-        });
-        return found;
+        };
     }
 
     /** Resolves a name to the address to listen on, blocking for at most the handshake-timeout. */

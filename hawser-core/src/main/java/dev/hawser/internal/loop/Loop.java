@@ -72,6 +72,9 @@ public final class Loop {
     private static final int POLL_ATTEMPTS = 100;
 
     private static final long DEAD_POLLER_PARK_NS = 1_000_000;
+    /** A loop that has not read the clock for this long, without sleeping, was held up. */
+    private static final long HELD_UP_NS = 5_000_000;
+
     private static final long RECOVERY_DELAY_NS = 100_000_000;
 
     private final Fabric fabric;
@@ -114,9 +117,11 @@ public final class Loop {
     private long nowNs;
     private boolean timeIsStale;
     private boolean resting;
+    private boolean sleeping;
     private int stepsUntilClock;
     private long clockedNs;
     private long turns;
+    private long heldUpUntilTurn = -1;
     private int pollFailures;
     private long nextPollNs;
     private long socketsHotUntilNs;
@@ -152,6 +157,11 @@ public final class Loop {
     /** Returns a clock reading taken during this turn. */
     public long nowNs() {
         return timeIsStale ? tick() : nowNs;
+    }
+
+    /** Returns whether something has just blocked this loop, so that input which has yet to be read may outdate what is at hand. */
+    public boolean wasHeldUp() {
+        return turns <= heldUpUntilTurn;
     }
 
     /** Returns the last clock reading, which may be several short turns old. */
@@ -243,6 +253,7 @@ public final class Loop {
         }
         enter();
         try {
+            sleeping = true;
             pollHandles(0);
             return work() == 0 && readyToSleep() ? timers.firstDeadlineNs() : nowNs;
         } finally {
@@ -299,7 +310,9 @@ public final class Loop {
     public int turn(long longestSleepNs) {
         int handled = 0;
         if (longestSleepNs > 0 && readyToSleep()) {
-            handled = pollHandles(Math.clamp(timers.firstDeadlineNs() - nowNs, 0, longestSleepNs));
+            sleeping = true;
+            long sinceNs = tick();
+            handled = pollHandles(Math.clamp(timers.firstDeadlineNs() - sinceNs, 0, longestSleepNs));
         } else if (stepsUntilClock <= 0) {
             handled = readClockAndPoll();
         }
@@ -324,7 +337,11 @@ public final class Loop {
     /** Reads the clock, for a driver that does work of its own between turns. */
     public long tick() {
         timeIsStale = resting;
+        long beforeNs = nowNs;
         nowNs = fabric.nanoTime();
+        if (nowNs - beforeNs > HELD_UP_NS) {
+            heldUpUntilTurn = turns + 1;
+        }
         if (timers.firstDeadlineNs() <= nowNs) {
             mayHavePending = true;
         }
@@ -405,7 +422,10 @@ public final class Loop {
 
     private void awake() {
         asleep.lazySet(false);
+        long heldUp = heldUpUntilTurn;
         nextPollNs = tick() + QUIET_POLLER_NS;
+        heldUpUntilTurn = sleeping ? heldUp : heldUpUntilTurn;
+        sleeping = false;
     }
 
     private int pollHandles(long timeoutNs) {

@@ -1,5 +1,9 @@
 package dev.hawser.internal.node;
 
+import dev.hawser.internal.client.ClientState;
+
+import dev.hawser.Client;
+
 import dev.hawser.AcceptFilter;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
@@ -51,7 +55,11 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
 
     @Override
     public Listener listen(String address, Options overrides, AcceptFilter filter) throws HawserException {
-        InetSocketAddress local = Addresses.parse(address);
+        return listen(Addresses.parse(address), overrides, filter);
+    }
+
+    @Override
+    public Listener listen(InetSocketAddress local, Options overrides, AcceptFilter filter) throws HawserException {
         Options merged = merge(overrides);
         if (isClosing()) {
             throw new HawserException.Closed("listen failed: the node is closed", null);
@@ -74,22 +82,40 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
 
     @Override
     public Connection connect(String address, Options overrides) throws HawserException, InterruptedException {
+        return connect(Addresses.parsePeer(address), overrides);
+    }
+
+    @Override
+    public Connection connect(InetSocketAddress address, Options overrides) throws HawserException, InterruptedException {
         WaitQueue.refuseOnLoop("connect");
         long timeoutNs = merge(overrides).get(Option.HANDSHAKE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
         return Failures.await(
                 "connect",
                 connectAsync(address, overrides),
                 timeoutNs,
-                () -> "a handler is blocking the loop that dials " + address);
+                () -> "a handler is blocking the loop that dials " + Addresses.format(address));
     }
 
     @Override
     public CompletableFuture<Connection> connectAsync(String address, Options overrides) {
-        InetSocketAddress remote = Addresses.parsePeer(address);
+        return connectAsync(Addresses.parsePeer(address), overrides);
+    }
+
+    @Override
+    public Client client(Options overrides, List<InetSocketAddress> addresses) throws HawserException {
+        if (isClosing()) {
+            throw new HawserException.Closed("the node is closed", null);
+        }
+        return ClientState.open(root, root.memory(), addresses, merge(overrides));
+    }
+
+    @Override
+    public CompletableFuture<Connection> connectAsync(InetSocketAddress address, Options overrides) {
+        InetSocketAddress remote = Addresses.checkPeer(address);
         Options merged = merge(overrides);
         return isClosing()
                 ? CompletableFuture.failedFuture(new HawserException.Closed("the node is closed", null))
-                : ConnectAttempt.start(root, remote, merged);
+                : ConnectAttempt.start(root, root.links(), remote, merged);
     }
 
     @Override
@@ -125,13 +151,23 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
     }
 
     @Override
+    public long memoryInUse() {
+        return root.memory().inUse();
+    }
+
+    @Override
+    public long memoryLimit() {
+        return root.memory().limit();
+    }
+
+    @Override
     public List<Resource> resources() {
         return root.isClosed() ? List.of() : List.of(root.snapshot());
     }
 
     @Override
     public void close() {
-        if (Failures.awaitClose("the node", closeAsync(), root.leases().longestEndNs())) {
+        if (Failures.awaitClose("the node", closeAsync(), root.longestCloseNs() + root.leases().longestEndNs())) {
             try {
                 for (Thread thread : threads) {
                     thread.join(THREAD_EXIT);

@@ -1,5 +1,7 @@
 package dev.hawser.internal.node;
 
+import java.net.InetSocketAddress;
+
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Options;
@@ -37,7 +39,7 @@ final class PolledNodeHandle extends NodeHandle implements PolledNode {
     }
 
     @Override
-    public Connection connect(String address, Options overrides) throws HawserException, InterruptedException {
+    public Connection connect(InetSocketAddress address, Options overrides) throws HawserException, InterruptedException {
         boolean pollsForThisCall = Loop.current() == null && poller.compareAndSet(null, Thread.currentThread());
         if (!pollsForThisCall && (!loop.inLoop() || polling)) {
             return super.connect(address, overrides);

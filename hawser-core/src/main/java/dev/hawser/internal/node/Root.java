@@ -1,5 +1,11 @@
 package dev.hawser.internal.node;
 
+import java.util.concurrent.CompletableFuture;
+
+import dev.hawser.internal.handshake.Acceptor;
+
+import dev.hawser.internal.loop.Timer;
+
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -27,7 +33,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * The root of a node's owner tree. Leases, listeners and connections close first, and then the loops. The first loop
+ * The root of a node's owner tree. The calls that were taken are answered first, with everything but the listeners still in working order. Then leases and connections close, and then the loops. The first loop
  * closes last, because the root itself runs on it.
  */
 final class Root extends Owner implements Evictable, NodeServices, Loop.Supervisor {
@@ -38,6 +44,7 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
     private final Leases leases;
     private final AtomicLong longestCloseNs = new AtomicLong();
     private final Map<UUID, ConnectionState> resumable = new ConcurrentHashMap<>();
+    private final Timer answersDeadline = timer(this::closeLinks);
     private final long incarnation;
     private final AtomicLong linksOpened = new AtomicLong();
     private final AtomicInteger nextLoopIndex = new AtomicInteger();
@@ -184,8 +191,34 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
 
     @Override
     protected void stop() {
+        answersDeadline.after(longestCloseNs.get());
+        List<CompletableFuture<Void>> answers = new ArrayList<>();
+        takeNoMoreCalls(links, answers);
+        takeNoMoreCalls(leases, answers);
+        var _ = CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new)).thenRun(this::closeLinks);
+    }
+
+    private static void takeNoMoreCalls(Owner owner, List<CompletableFuture<Void>> answers) {
+        if (owner instanceof ConnectionState connection) {
+            answers.add(connection.finishRequests());
+        } else if (owner instanceof Acceptor) {
+            owner.close();
+        } else {
+            owner.children().forEach(child -> takeNoMoreCalls(child, answers));
+        }
+    }
+
+    private void closeLinks() {
         leases.close();
         links.close();
+    }
+
+    long longestCloseNs() {
+        return longestCloseNs.get();
+    }
+
+    MemoryBudget memory() {
+        return memory;
     }
 
     @Override

@@ -1,5 +1,9 @@
 package dev.hawser.internal.peer;
 
+import java.util.HashMap;
+
+import java.util.Map;
+
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
@@ -44,6 +48,10 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
     private final PeerHandle handle;
     private final Backoff backoff;
     private final Timer retry = timer(this::dial);
+    
+    /** What each route's remote end was found to be at its last dial. */
+    private final Map<InetSocketAddress, List<InetAddress>> resolved = new HashMap<>();
+
     private @Nullable ClientHandshake dial;
     private @Nullable Attempt current;
     private @Nullable Long lastIncarnation;
@@ -103,7 +111,8 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
         if (!isOpen()) {
             return Optional.of("the link is being deleted");
         }
-        if (!routes.hasRemote(negotiated.remote().getAddress())) {
+        InetAddress from = negotiated.remote().getAddress();
+        if (!routes.hasRemote(from) && resolved.values().stream().noneMatch(addresses -> addresses.contains(from))) {
             return Optional.of("the link '" + identity.link() + "' has no route to "
                     + Addresses.format(negotiated.remote().getAddress()));
         }
@@ -184,6 +193,11 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
         Redial.Route target = routes.targets().get((number - 1) % routes.pairs().size());
         LoopResources resources = node.firstLoop();
         dial = new ClientHandshake(resources, target.remote(), target.from(), identity, new ClientHandshake.Caller() {
+            @Override
+            public void resolved(List<InetAddress> addresses) {
+                resolved.put(target.remote(), addresses);
+            }
+
             @Override
             public void succeeded(HandshakeResult handshake) {
                 dial = null;

@@ -10,7 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** A link's validated address pairs, sorted in the same order at both ends so that their rail indexes match. */
+/** A link's validated address pairs, sorted in the same order at both ends so that their rail indexes match. With a host name among them, they stay in the order given. */
 record Routes(List<Pair> pairs) {
     record Pair(InetSocketAddress local, InetSocketAddress remote) {
         Redial.Route target() {
@@ -28,10 +28,12 @@ record Routes(List<Pair> pairs) {
 
     static Routes parse(List<Peer.Route> routes) {
         List<Pair> pairs = routes.stream()
-                .map(route -> new Pair(literal(route.local()), literal(route.remote())))
+                .map(route -> new Pair(parse(route.local(), false), parse(route.remote(), true)))
                 .distinct()
-                .sorted(Comparator.comparing(Pair::key))
                 .toList();
+        if (pairs.stream().noneMatch(pair -> pair.remote().isUnresolved())) {
+            pairs = pairs.stream().sorted(Comparator.comparing(Pair::key)).toList();
+        }
         if (pairs.isEmpty() || pairs.size() > ControlCodec.MAX_RAILS) {
             throw new IllegalArgumentException(
                     "a peer needs 1 to " + ControlCodec.MAX_RAILS + " routes, not " + pairs.size());
@@ -55,14 +57,14 @@ record Routes(List<Pair> pairs) {
     }
 
     boolean hasRemote(InetAddress address) {
-        return pairs.stream().anyMatch(pair -> pair.remote().getAddress().equals(address));
+        return pairs.stream().anyMatch(pair -> address.equals(pair.remote().getAddress()));
     }
 
-    private static InetSocketAddress literal(String text) {
+    private static InetSocketAddress parse(String text, boolean mayBeName) {
         InetSocketAddress address = Addresses.parse(text);
-        if (address.isUnresolved() || address.getAddress().isAnyLocalAddress() || address.getPort() == 0) {
-            throw new IllegalArgumentException("'" + text
-                    + "' cannot be part of a route: it needs one host's IP address, and a port other than 0");
+        if ((address.isUnresolved() ? !mayBeName : address.getAddress().isAnyLocalAddress()) || address.getPort() == 0) {
+            throw new IllegalArgumentException("'" + text + "' cannot be part of a route: it needs one host's "
+                    + (mayBeName ? "name or " : "") + "IP address, and a port other than 0");
         }
         return address;
     }

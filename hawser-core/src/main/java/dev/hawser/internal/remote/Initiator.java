@@ -200,7 +200,9 @@ final class Initiator {
             return;
         }
         nextSpreadNs = onEveryRail ? nowNs + FIRST_PAUSE_NS : nextSpreadNs;
-        for (ConnectionServices.RailEndpoint endpoint : remote.connection().railEndpoints()) {
+        List<ConnectionServices.RailEndpoint> endpoints = remote.connection().railEndpoints();
+        for (int i = 0; i < endpoints.size(); i++) {
+            ConnectionServices.RailEndpoint endpoint = endpoints.get(i);
             Rail rail = rails.get(endpoint.rail());
             if (rail.channel == null && nowNs >= rail.nextOpenNs && (onEveryRail || channels.isEmpty())) {
                 open(rail, endpoint);

@@ -1,5 +1,9 @@
 package dev.hawser.internal.report;
 
+import java.util.concurrent.CopyOnWriteArrayList;
+
+import java.util.List;
+
 import dev.hawser.Counter;
 import dev.hawser.Transport;
 import java.util.HashSet;
@@ -21,6 +25,8 @@ public final class Counters {
 
     /** In a total: the connections that are open. Guarded by the total. */
     private final Set<Counters> open;
+
+    private final List<CallTally> calls = new CopyOnWriteArrayList<>();
 
     private long messagesSent;
     private long bytesSent;
@@ -85,6 +91,13 @@ public final class Counters {
         }
     }
 
+    /** Returns a new tally that counts towards these counters. Any thread may call it. */
+    public CallTally newCallTally() {
+        CallTally tally = new CallTally();
+        calls.add(tally);
+        return tally;
+    }
+
     /** Counts a connection's opening. {@link #addEnd} must follow. */
     public void addOpening() {
         add(Counter.CONNECTIONS_OPENED, 1);
@@ -131,6 +144,8 @@ public final class Counters {
             case TCP_BYTES_RECEIVED -> tcpReceived;
             case SHM_BYTES_SENT -> shmSent;
             case SHM_BYTES_RECEIVED -> shmReceived;
+            case CALLS_STARTED, CALLS_ENDED, CALL_NANOS, CALL_TIMEOUTS, CALL_ERRORS ->
+                calls.stream().mapToLong(tally -> tally.get(counter)).sum();
             default -> 0;
         };
     }

@@ -29,6 +29,8 @@ public final class Failures {
         Throwable cause = failure.getCause();
         return switch (failure) {
             case HawserException.Timeout _ -> new HawserException.Timeout(message, cause);
+            case HawserException.NotRun _ -> new HawserException.NotRun(message, cause);
+            case HawserException.Failed failed -> new HawserException.Failed(message, failed.code(), failed.text());
             case HawserException.Closed _ -> new HawserException.Closed(message, cause);
             case HawserException.Lost _ -> new HawserException.Lost(message, cause);
             case HawserException.Refused _ -> new HawserException.Refused(message, cause);
@@ -138,6 +140,13 @@ public final class Failures {
         CompletableFuture<Void> view = new CompletableFuture<>();
         var _ = source.whenComplete((_, error) -> settle(view, error));
         return view;
+    }
+
+    /** Has {@code target} end as {@code source} does. */
+    public static <T> void forward(CompletableFuture<T> source, CompletableFuture<T> target) {
+        var _ = source.whenComplete((value, error) -> {
+            var _ = error == null ? target.complete(value) : target.completeExceptionally(error);
+        });
     }
 
     /** Completes a future: normally if there is no error. */

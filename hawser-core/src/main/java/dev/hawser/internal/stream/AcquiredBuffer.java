@@ -124,6 +124,11 @@ final class AcquiredBuffer implements SendBuffer {
 
     @Override
     public void send(int count) throws HawserException {
+        send(count, Records.PLAIN, 0);
+    }
+
+    /** The buffer must have room for the tag's trailer after {@code count} bytes. */
+    void send(int count, int tag, long timing) throws HawserException {
         checkHolder();
         if (Integer.compareUnsigned(count, size) > 0) {
             throw new IndexOutOfBoundsException("a buffer of " + size + " bytes cannot send " + count);
@@ -134,7 +139,7 @@ final class AcquiredBuffer implements SendBuffer {
             segmentHandedOut = false;
         }
         holder = NOBODY;
-        Objects.requireNonNull(log).sendAcquired(this, count);
+        Objects.requireNonNull(log).sendAcquired(this, count, tag, timing);
     }
 
     @Override

@@ -65,7 +65,7 @@ final class Announcer {
         long word = segment.header != 0
                 ? segment.header
                 : Objects.requireNonNull(segment.chunk).word(0);
-        int parts = segment.inPlace == null ? 1 : segment.inPlace.parts.size();
+        int parts = segment.inPlace == null ? 1 : segment.inPlace.segmentCount();
         Pinned worst = declined || !Records.isLarge(Records.size(word), parts) ? Pinned.NO : Pinned.YES;
         LogSegment part = segment;
         for (int i = 0; i < parts && worst != Pinned.NO; i++, part = part.next) {

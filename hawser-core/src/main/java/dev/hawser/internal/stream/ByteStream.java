@@ -192,7 +192,7 @@ public final class ByteStream {
             MemorySegment headers = socket.scratch().asSlice((long) frames * HEADERS, HEADERS);
             Frames.setWord(headers, 0, 1, log.written());
             Frames.setWord(headers, 0, 0, log.addUnretained(size));
-            Frames.setWord(headers, 0, 2, Records.unpaddedHeader(size));
+            Frames.setWord(headers, 0, 2, Records.unpaddedHeader(size, Records.PLAIN));
             ranges.add(headers);
             payload.cut(size, ranges);
             taken += size;

@@ -1,5 +1,13 @@
 package dev.hawser.internal.stream;
 
+import java.util.function.Predicate;
+
+import dev.hawser.internal.wire.Bytes;
+
+import dev.hawser.internal.path.Path;
+
+import dev.hawser.internal.report.CallTally;
+
 import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
@@ -38,6 +46,8 @@ final class Calls implements ReceiveLog.Sink {
     private final StreamContext context;
     private final Loop loop;
     private final MessageView view;
+    private final Cancellations cancellations;
+    private final CallTally tally;
 
     // Guarded by this.
     private Deque<Call> spare = new ArrayDeque<>(0);
@@ -51,6 +61,11 @@ final class Calls implements ReceiveLog.Sink {
     private int count;
     private int lastNumber;
     private @Nullable HawserException ended;
+
+    /** Set once the peer takes no more calls. */
+    private @Nullable HawserException refusal;
+
+    private @Nullable CompletableFuture<HawserException> whenShut;
 
     /** One open call, with either a handler or a future. Only the loop touches its timer. */
     private final class Call implements MessageHandler {
@@ -66,8 +81,17 @@ final class Calls implements ReceiveLog.Sink {
         @Nullable
         Destination destination;
 
+        long startNs;
         long timeoutNs;
         int number;
+
+        /** Whether the tally has its start, and its end. */
+        boolean started;
+
+        boolean tallied;
+
+        /** Whether a draining peer has said that it took the request. */
+        boolean taken;
 
         @Override
         public void onMessage(Message reply) throws Exception {
@@ -80,14 +104,17 @@ final class Calls implements ReceiveLog.Sink {
         this.context = context;
         this.loop = context.loop();
         this.view = new MessageView(stream, context.options().get(Option.CHECKED));
-        this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Purpose.RECEIVING_REPLIES);
+        this.cancellations = new Cancellations(stream);
+ this.tally = context.counters().newCallTally();
+ this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Purpose.RECEIVING_REPLIES);
     }
 
     /** Registers a call, and returns its number. {@link #sent} or {@link #withdraw} must follow. */
-    synchronized int open(@Nullable ReplyHandler handler, @Nullable CompletableFuture<Message> future)
+    synchronized int open(@Nullable ReplyHandler handler, @Nullable CompletableFuture<Message> future, long startNs)
             throws HawserException {
-        if (ended != null) {
-            throw Failures.during("call", ended);
+        HawserException reason = refusal != null ? refusal : ended;
+        if (reason != null) {
+            throw Failures.during("call", reason);
         }
         if (2 * count == table.length) {
             grow();
@@ -100,39 +127,71 @@ final class Calls implements ReceiveLog.Sink {
         call.handler = handler;
         call.future = future;
         call.destination = future instanceof Destination region ? region : null;
+        call.startNs = startNs;
+        call.started = false;
+        call.tallied = false;
+        call.taken = false;
+        if (future != null) {
+            countStart(call);
+        }
         table[place(lastNumber)] = call;
         count++;
         return lastNumber;
     }
 
-    /** Starts the call's timeout. */
+    /** Starts the call's timeout, which counts from its opening. */
     void sent(int number, long timeoutNs) {
         if (loop.inLoop()) {
-            startTimer(number, Timer.deadline(loop.nowNs(), timeoutNs), timeoutNs);
+            startTimer(number, timeoutNs);
         } else {
-            long deadlineNs = Timer.deadline(loop.fabric().nanoTime(), timeoutNs);
-            loop.execute(() -> startTimer(number, deadlineNs, timeoutNs));
+            loop.execute(() -> startTimer(number, timeoutNs));
         }
     }
 
-    /** Forgets a call whose timeout has not been started. Returns false if the call already has its outcome. */
-    boolean withdraw(int number) {
+    /**
+     * Forgets a call whose timeout has not been started. Returns false if the call already has its outcome.
+     *
+     * @param failure null for a try that found no room, which is not counted
+     */
+    boolean withdraw(int number, @Nullable Throwable failure, boolean sent) {
         Call call = take(number);
         if (call != null) {
-            recycle(call);
+            call.tallied |= failure == null;
+            recycle(call, failure);
+            if (sent) {
+                cancellations.add(number);
+            }
         }
         return call != null;
     }
 
     /** Forgets a call whose future has failed or been cancelled, and stops its timer. */
-    void abandon(int number) {
+    void abandon(int number, Throwable failure) {
         loop.execute(() -> {
             Call call = take(number);
             if (call != null) {
                 call.deadline.cancel();
-                recycle(call);
+                recycle(call, failure);
+                cancellations.add(number);
             }
         });
+    }
+
+    synchronized int count() {
+        return count;
+    }
+
+    synchronized CompletableFuture<HawserException> whenShut() {
+        HawserException reason = refusal != null ? refusal : ended;
+        if (whenShut == null) {
+            whenShut = reason == null ? new CompletableFuture<>() : CompletableFuture.completedFuture(reason);
+        }
+        return whenShut;
+    }
+
+    /** Returns what to throw for a request that could not be written. */
+    synchronized HawserException explain(HawserException failure) {
+        return refusal != null && failure instanceof HawserException.Closed ? Failures.during("call", refusal) : failure;
     }
 
     String noReply(long timeoutNs) {
@@ -145,19 +204,29 @@ final class Calls implements ReceiveLog.Sink {
     /** From any thread: fails every call, now and from now on. Handlers are told on the loop. */
     void shut(HawserException reason) {
         List<CompletableFuture<Message>> futures = new ArrayList<>();
+        CompletableFuture<HawserException> watcher;
+        boolean any;
         synchronized (this) {
             ended = ended == null ? reason : ended;
-            if (count == 0) {
-                return;
-            }
+            watcher = whenShut;
+            any = count > 0;
             for (Call call : table) {
+                if (call != null) {
+                    // Count now, since the node's totals take over the connection's as soon as it has ended.
+                    countEnd(call, reason);
+                }
                 if (call != null && call.future != null) {
                     futures.add(call.future);
                 }
             }
         }
+        if (watcher != null) {
+            watcher.complete(reason);
+        }
         futures.forEach(future -> future.completeExceptionally(reason));
-        loop.execute(() -> failAll(reason));
+        if (any) {
+            loop.execute(() -> failAll(reason, _ -> true));
+        }
     }
 
     // ---- On the loop
@@ -169,8 +238,12 @@ final class Calls implements ReceiveLog.Sink {
 
     @Override
     public void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) throws Violation {
+        context.counters().addReceived(1, size);
         if (Records.kind(tag) != Records.REPLY) {
-            throw new Violation("it sent a record of kind " + Records.kind(tag) + " among its replies");
+            // Callbacks run from here too. See below.
+            view.forget();
+            deliverOther(memory.asSlice(at, size), tag);
+            return;
         }
         Call call = take(Records.call(tag));
         if (call == null) {
@@ -197,8 +270,45 @@ final class Calls implements ReceiveLog.Sink {
                 var _ = context.handlerFailed(e);
             }
         } finally {
-            recycle(call);
+            recycle(call, null);
         }
+    }
+
+    private void deliverOther(MemorySegment record, int tag) throws Violation {
+        int kind = Records.kind(tag);
+        if (kind == Records.ERROR) {
+            fail(Records.call(tag), CallErrors.decode(record, context.peer()));
+        } else if (kind != Records.DRAIN) {
+            throw new Violation("it sent a record of kind " + kind + " among its replies");
+        } else {
+            for (long at = 0; at + Integer.BYTES <= record.byteSize(); at += Integer.BYTES) {
+                markTaken(record.get(Bytes.INT, at));
+            }
+            if (Records.call(tag) != 0) {
+                refuse("is draining", call -> !call.taken);
+            }
+        }
+    }
+
+    /** The peer has closed, having answered every request that it took. */
+    void onPeerAnsweredAll() {
+        refuse("has closed the connection", _ -> true);
+    }
+
+    /** Requests may wait in this end's log, so the peer needs this end's clock to tell how old they are. */
+    void onRequestsDelayed() {
+        if (count() > 0) {
+            cancellations.sendClock();
+        }
+    }
+
+    /** Sends the cancellations that are due, and returns false if the path had no room for them. */
+    boolean sendCancellations(Path path) {
+        return cancellations.send(path);
+    }
+
+    void onPathDied() {
+        cancellations.repeatRecent();
     }
 
     @Override
@@ -214,20 +324,20 @@ final class Calls implements ReceiveLog.Sink {
     @Override
     public synchronized boolean takesInPlace(int tag) {
         Call call = find(Records.call(tag));
-        return call == null || call.future == null;
+        return call == null || call.future == null || Records.kind(tag) != Records.REPLY;
     }
 
     @Override
     public synchronized @Nullable Destination destinationFor(int tag, boolean isNext) {
         Call call = find(Records.call(tag));
-        return call == null ? null : call.destination;
+        return call == null || Records.kind(tag) != Records.REPLY ? null : call.destination;
     }
 
     private static void deliverInto(Destination destination, MemorySegment memory, long at, int size, int tag) {
         if (!destination.fits(size)) {
             destination.end(destination.tooSmall("call", size));
         } else if (!destination.isDecided()) {
-            destination.accept(memory, at, size, tag);
+            var _ = destination.accept(memory, at, size, tag);
         }
     }
 
@@ -242,6 +352,10 @@ final class Calls implements ReceiveLog.Sink {
 
     void tick(long nowNs) {
         log.tick(nowNs, false);
+        cancellations.tick(nowNs);
+        if (stream.messages.hasUnsent()) {
+            onRequestsDelayed();
+        }
         view.forget();
         synchronized (this) {
             if (count == 0 && table.length > 2 * KEPT_WHEN_IDLE && !log.needsTick()) {
@@ -251,23 +365,51 @@ final class Calls implements ReceiveLog.Sink {
         }
     }
 
-    private synchronized void startTimer(int number, long deadlineNs, long timeoutNs) {
+    private synchronized void startTimer(int number, long timeoutNs) {
         Call call = find(number);
         if (call != null) {
+            countStart(call);
             call.timeoutNs = timeoutNs;
-            call.deadline.at(deadlineNs);
+            call.deadline.at(Timer.deadline(call.startNs, timeoutNs));
         }
     }
 
     private void expire(Call call) {
-        fail(call.number, new HawserException.Timeout("call failed: " + noReply(call.timeoutNs), null));
+        int number = call.number;
+        fail(number, new HawserException.Timeout("call failed: " + noReply(call.timeoutNs), null));
+        cancellations.add(number);
     }
 
-    private void failAll(HawserException reason) {
+    private synchronized void markTaken(int number) {
+        Call call = find(number);
+        if (call != null) {
+            call.taken = true;
+        }
+    }
+
+    private void refuse(String why, Predicate<Call> notRun) {
+        HawserException reason =
+                new HawserException.NotRun(context.peer() + " " + why + ", and did not run the call", null);
+        CompletableFuture<HawserException> watcher;
+        synchronized (this) {
+            if (ended != null) {
+                return;
+            }
+            refusal = reason;
+            watcher = whenShut;
+        }
+        if (watcher != null) {
+            watcher.complete(reason);
+        }
+        failAll(reason, notRun);
+    }
+
+    private void failAll(HawserException reason, Predicate<Call> which) {
         int[] numbers;
         synchronized (this) {
             numbers = Arrays.stream(table)
                     .filter(Objects::nonNull)
+                    .filter(which)
                     .mapToInt(call -> call.number)
                     .toArray();
         }
@@ -291,7 +433,7 @@ final class Calls implements ReceiveLog.Sink {
         } catch (Throwable e) {
             var _ = context.handlerFailed(e);
         } finally {
-            recycle(call);
+            recycle(call, reason);
         }
     }
 
@@ -304,7 +446,23 @@ final class Calls implements ReceiveLog.Sink {
         return call;
     }
 
-    private synchronized void recycle(Call call) {
+    private void countStart(Call call) {
+        if (!call.started) {
+            call.started = true;
+            tally.addStart();
+        }
+    }
+
+    private void countEnd(Call call, @Nullable Throwable failure) {
+        if (!call.tallied) {
+            call.tallied = true;
+            countStart(call);
+            tally.addEnd(loop.fabric().nanoTime() - call.startNs, failure);
+        }
+    }
+
+    private synchronized void recycle(Call call, @Nullable Throwable failure) {
+        countEnd(call, failure);
         call.handler = null;
         call.future = null;
         call.destination = null;

@@ -85,16 +85,18 @@ final class Destination extends CompletableFuture<Message> {
         return chunk;
     }
 
-    /** Takes a message that {@linkplain #fits fits}. It is copied, unless it has arrived in the region. */
+    /** Takes a message that {@linkplain #fits fits}, and returns what the future will give. It is copied, unless it has arrived in the region. */
     @SuppressWarnings("ReferenceEquality")
-    void accept(MemorySegment memory, long at, int size, int tag) {
+    OwnedMessage accept(MemorySegment memory, long at, int size, int tag) {
         if (lent == null) {
             Copies.copy(memory, at, region.segment(), 0, size);
         } else if (memory != lent) {
             waiting = OwnedMessage.copyOf(memory, at, size);
         }
-        message = new OwnedMessage(stream, region.segment().asSlice(0, size), tag);
+        OwnedMessage accepted = new OwnedMessage(stream, region.segment().asSlice(0, size), tag);
+        message = accepted;
         decide();
+        return accepted;
     }
 
     /** Ends without a message: with an error, or with null at the clean end of the stream. Only the first outcome counts. */

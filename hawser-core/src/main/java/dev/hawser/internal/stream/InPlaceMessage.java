@@ -17,11 +17,12 @@ import org.jspecify.annotations.Nullable;
  */
 final class InPlaceMessage {
     /** The estimated heap cost of each part, which is charged to the node's budget. */
-    static final int CHARGE = 512;
+    private static final int CHARGE = 512;
 
     final CompletableFuture<Void> done = new CompletableFuture<>();
     final List<RegionView> parts;
     final int size;
+    final int tag;
     private final Loop loop;
     private @Nullable HawserException failure;
     private int inUse;
@@ -30,14 +31,19 @@ final class InPlaceMessage {
      * No part may be empty. The caller must {@linkplain RegionView#enterAll enter} the parts before it writes the
      * message to the log, and leave them again if the log does not take it.
      */
-    InPlaceMessage(Loop loop, List<RegionView> parts, int size) {
+    InPlaceMessage(Loop loop, List<RegionView> parts, int size, int tag) {
+ this.tag = tag;
         this.loop = loop;
         this.parts = parts;
         this.size = size;
     }
 
-    /** Returns a segment for each part. */
-    List<LogSegment> segments() {
+    int segmentCount() {
+        return parts.size() + (Records.trailer(tag) == 0 ? 0 : 1);
+    }
+
+    /** Returns a segment for each part, and one for the buffer of a request's trailer. */
+    List<LogSegment> segments(@Nullable Chunk trailer) {
         List<LogSegment> segments = new ArrayList<>(parts.size());
         for (RegionView part : parts) {
             LogSegment segment = new LogSegment(Chunk.in(part, this::onPartFree));
@@ -45,9 +51,13 @@ final class InPlaceMessage {
             segment.charge = CHARGE;
             segments.add(segment);
         }
-        segments.getFirst().header = Records.unpaddedHeader(size);
-        segments.getLast().urgent = true;
         inUse = segments.size();
+        if (trailer != null) {
+            segments.add(LogSegment.forTrailer(trailer));
+            segments.getLast().charge = trailer.capacity();
+        }
+        segments.getFirst().header = Records.unpaddedHeader(size + Records.trailer(tag), tag);
+        segments.getLast().urgent = true;
         return segments;
     }
 

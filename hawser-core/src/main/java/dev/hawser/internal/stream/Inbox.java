@@ -1,5 +1,13 @@
 package dev.hawser.internal.stream;
 
+import java.util.Objects;
+
+import dev.hawser.internal.report.Counters;
+
+import dev.hawser.internal.wire.Bytes;
+
+import dev.hawser.internal.wire.Timing;
+
 import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
@@ -32,6 +40,9 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
 
     private static final String HAS_HANDLER = "this stream's messages go to its onMessage handler";
 
+    /** How long the handler rests after the loop was held up, so that cancellations can be read first. */
+    private static final long CATCH_UP_NS = 100_000;
+
     private record End(@Nullable HawserException error) {}
 
     final ReceiveLog log;
@@ -39,11 +50,14 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     private final StreamContext context;
     private final Loop loop;
     private final MemoryBudget budget;
+    private final Counters counters;
     private final MessageView view;
     private final UnreadMessages unread;
     private final WaitQueue waiters = new WaitQueue();
     private final BooleanSupplier worthWaking = this::worthWaking;
     private final Signal drain;
+    private final Requests requests;
+    private final MessageHandler server = this::serve;
     private final AtomicInteger holds = new AtomicInteger();
     private final CompletableFuture<Void> inputEnded = new CompletableFuture<>();
     private final CompletableFuture<Void> allArrived = new CompletableFuture<>();
@@ -64,6 +78,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     private @Nullable MessageHandler readyHandler;
 
     private @Nullable Destinations destinations;
+    private long servedDeadlineNs;
     private boolean pausedByNode;
     private boolean overdrawn;
     private boolean queuedSome;
@@ -74,8 +89,10 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         this.context = context;
         this.loop = context.loop();
         this.budget = context.budget();
+ this.counters = context.counters();
         this.view = new MessageView(stream, context.options().get(Option.CHECKED));
-        this.unread = new UnreadMessages(stream);
+        this.requests = stream.requests;
+ this.unread = new UnreadMessages(stream);
         this.drain = context.signal(this::drain);
         this.pausable = !service;
         // Like replies, the service stream's messages never wait for an application.
@@ -114,7 +131,10 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         if (log.isOverfull()) {
             return null;
         }
-        OwnedMessage message = unread.poll();
+        OwnedMessage message;
+        do {
+            message = unread.poll();
+        } while (message != null && !take(message));
         if (message != null) {
             log.opened();
         } else {
@@ -125,6 +145,18 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
             throw Failures.during("receive", ended.error());
         }
         return message;
+    }
+
+    /** Returns whether the application may get a message from the queue. If not, the message is released. */
+    private boolean take(OwnedMessage message) {
+        if (Records.kind(message.tag) != Records.REQUEST) {
+            return true;
+        }
+        message.request = requests.take(Records.call(message.tag), message.deadlineNs, loop.fabric().nanoTime());
+        if (message.request == null) {
+            log.release(message.held);
+        }
+        return message.request != null;
     }
 
     Destination receiveInto(Region region, long timeoutNs) throws HawserException {
@@ -254,18 +286,64 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
 
     @Override
     public void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) throws Violation {
+        if (Records.kind(tag) != Records.MESSAGE) {
+            deliverRequest(memory, at, size - Timing.BYTES, tag, whole);
+            return;
+        }
+        counters.addReceived(1, size);
         MessageHandler to = readyHandler;
-        if (Records.kind(tag) > Records.REQUEST) {
-            throw new Violation("it sent a record of kind " + Records.kind(tag) + " among its messages");
-        } else if (to != null && whole == null) {
+        if (to != null && whole == null) {
             try {
                 view.deliverInPlace(to, memory, at, size, tag);
             } catch (Throwable e) {
                 shut(context.handlerFailed(e));
             }
         } else {
-            deliverOrQueue(memory, at, size, tag, whole);
+            deliverOrQueue(memory, at, size, tag, 0, whole);
         }
+    }
+
+    private void deliverRequest(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole)
+            throws Violation {
+        if (Records.kind(tag) != Records.REQUEST) {
+            throw new Violation("it sent a record of kind " + Records.kind(tag) + " among its messages");
+        } else if (size < 0) {
+            throw new Violation("it sent a request without its timing");
+        }
+        counters.addReceived(1, size);
+        long nowNs = loop.tick();
+        long deadlineNs = requests.deadlineNs(memory.get(Bytes.LONG, at + size), nowNs);
+        if (!requests.admits(Records.call(tag), deadlineNs, nowNs)) {
+            return;
+        }
+        catchUpIfHeldUp();
+        if (readyHandler != null && whole == null) {
+            run(server, memory, at, size, tag, deadlineNs);
+        } else {
+            deliverOrQueue(memory, at, size, tag, deadlineNs, whole);
+        }
+    }
+
+    private void catchUpIfHeldUp() {
+        if (loop.wasHeldUp() && handler != null && holds.get() == 0) {
+            hold();
+            new Timer(loop, this::letGo).after(CATCH_UP_NS);
+        }
+    }
+
+    private void serve(Message message) {
+        ReceivedMessage request = (ReceivedMessage) message;
+        request.deadlineNs = servedDeadlineNs;
+        try {
+            request.serveWith(Objects.requireNonNull(handler));
+        } finally {
+            request.request = null;
+        }
+    }
+
+    /** Returns whether messages wait here, or at the peer for want of room. */
+    boolean hasBacklog() {
+        return !unread.isEmpty() || log.isStarved();
     }
 
     @Override
@@ -336,6 +414,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
             context.paused().tick(nowNs, context.peerTimeoutNs());
         }
         unread.trim();
+ requests.tick(nowNs, hasBacklog());
         if (destinations != null) {
             destinations.tick();
         }
@@ -351,18 +430,22 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         return paused || shut != null ? null : handler;
     }
 
-    private void deliverOrQueue(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
+    private void deliverOrQueue(MemorySegment memory, long at, int size, int tag, long deadlineNs, byte @Nullable [] whole) {
         updateReadyHandler();
         MessageHandler to = unread.isEmpty() ? runnableHandler() : null;
         Destination destination = destinationFor(tag, true);
         if (destination != null && destination.fits(size)) {
-            destination.accept(memory, at, size, tag);
+            OwnedMessage message = destination.accept(memory, at, size, tag);
+            if (Records.kind(tag) == Records.REQUEST) {
+                message.deadlineNs = deadlineNs;
+                var _ = message.heldRequest();
+            }
         } else if (to != null) {
-            run(to, memory, at, size, tag);
+            run(to, memory, at, size, tag, deadlineNs);
             view.forget();
         } else if (shut == null) {
-            unread.add(memory, at, size, tag, whole);
-            log.retain(Records.HEADER + size);
+            unread.add(memory, at, size, tag, deadlineNs, whole);
+            log.retain(OwnedMessage.held(size, tag));
             readerWaits = false;
             queuedSome = true;
             if (shut != null) {
@@ -373,9 +456,10 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         }
     }
 
-    private void run(MessageHandler to, MemorySegment memory, long at, int size, int tag) {
+    private void run(MessageHandler to, MemorySegment memory, long at, int size, int tag, long deadlineNs) {
         try {
-            view.deliverTo(to, memory, at, size, tag);
+            servedDeadlineNs = deadlineNs;
+            view.deliverTo(Records.kind(tag) == Records.REQUEST ? server : to, memory, at, size, tag);
         } catch (Throwable e) {
             shut(context.handlerFailed(e));
         }
@@ -396,11 +480,13 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
                 size = unread.nextSize();
                 message = first.fits(size) ? unread.poll() : null;
             }
-            if (message != null) {
-                log.release(Records.HEADER + size);
-                first.accept(message.memory, 0, size, message.tag);
-            } else if (size >= 0) {
+            if (message == null && size >= 0) {
                 first.end(first.tooSmall("receive", size));
+            } else if (message != null && take(message)) {
+                log.release(message.held);
+                OwnedMessage inRegion = first.accept(message.memory, 0, size, message.tag);
+                inRegion.deadlineNs = message.deadlineNs;
+                inRegion.request = message.request;
             }
         }
         End ended = end;
@@ -420,8 +506,14 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
             int budgetLeft = QUEUED_PER_TURN;
             OwnedMessage message;
             for (MessageHandler to; (to = runnableHandler()) != null && (message = unread.poll()) != null; ) {
-                run(to, message.memory, 0, message.size, message.tag);
-                log.release(Records.HEADER + message.size);
+                if (Records.kind(message.tag) != Records.REQUEST) {
+                    run(to, message.memory, 0, message.size, message.tag, 0);
+                } else if (requests.admits(Records.call(message.tag), message.deadlineNs, loop.tick())) {
+                    run(to, message.memory, 0, message.size, message.tag, message.deadlineNs);
+                    var _ = loop.tick();
+                    catchUpIfHeldUp();
+                }
+                log.release(message.held);
                 if (--budgetLeft == 0) {
                     drain.raiseOnLoop();
                     break;
@@ -450,7 +542,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
 
     private void dropUnread() {
         for (OwnedMessage message; (message = unread.poll()) != null; ) {
-            log.release(Records.HEADER + message.size);
+            log.release(message.held);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.hawser.internal.stream;
 
+import dev.hawser.internal.wire.Timing;
+
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.path.SharedSlabs;
@@ -51,10 +53,20 @@ final class LogSegment {
     private @Nullable AcquiredBuffer acquiredBuffer;
 
     LogSegment(@Nullable Chunk chunk) {
+        this(chunk, chunk == null ? MemorySegment.NULL : chunk.memory(),
+           chunk == null || chunk.isInRegion() ? 0 : chunk.capacity() - Frames.ENVELOPE_ROOM);
+    }
+
+    private LogSegment(@Nullable Chunk chunk, MemorySegment memory, int capacity) {
         this.chunk = chunk;
         this.shared = chunk != null && SharedSlabs.contains(chunk);
-        this.memory = chunk == null ? MemorySegment.NULL : chunk.memory();
-        this.capacity = chunk == null || chunk.isInRegion() ? 0 : chunk.capacity() - Frames.ENVELOPE_ROOM;
+        this.memory = memory;
+        this.capacity = capacity;
+    }
+
+    /** Returns a segment for just the trailer of a request that is sent in place. */
+    static LogSegment forTrailer(Chunk pooled) {
+        return new LogSegment(pooled, pooled.memory().asSlice(0, Timing.BYTES), 0);
     }
 
     /** Returns the segment for a buffer just taken from the pool. It stays attached to the buffer, for reuse. */

@@ -17,7 +17,7 @@ final class MessageView extends ReceivedMessage {
     /** The id of the thread that may use the view. Storing the Thread itself would cost a GC write barrier. */
     private long holder;
 
-    private boolean kept;
+    
 
     /**
      * The address of {@link #memory} for {@link Unchecked}, or 0. The view is usable only while the loop is handling
@@ -111,10 +111,14 @@ final class MessageView extends ReceivedMessage {
             throw new IllegalStateException("this message has been kept already");
         }
         OwnedMessage copy = new OwnedMessage(stream, OwnedMessage.copyOf(memory, offset, size), tag);
+        if (Records.kind(tag) == Records.REQUEST) {
+            copy.deadlineNs = deadlineNs;
+            copy.request = heldRequest();
+        }
         kept = true;
         if (Records.kind(tag) != Records.REPLY) {
             tag = Records.PLAIN;
-            stream.inbox.log.retain(Records.HEADER + size);
+            stream.inbox.log.retain(copy.held);
             stream.inbox.log.opened();
         }
         return copy;

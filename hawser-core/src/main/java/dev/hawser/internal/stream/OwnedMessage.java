@@ -1,5 +1,7 @@
 package dev.hawser.internal.stream;
 
+import dev.hawser.HawserException;
+
 import dev.hawser.Message;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
@@ -11,14 +13,21 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * and its node's budget, unless it is a reply. One in a caller's region counts in neither.
  */
 final class OwnedMessage extends ReceivedMessage {
-    private final boolean counted;
+    /** What it counts for in the window. */
+    final int held;
+
     private final AtomicBoolean closed = new AtomicBoolean();
 
     OwnedMessage(StreamState stream, byte[] bytes, int tag) {
+        this(stream, bytes, bytes.length, tag);
+    }
+
+    /** The array may be longer than the message, by a request's trailer. */
+    OwnedMessage(StreamState stream, byte[] bytes, int size, int tag) {
         super(stream);
         this.memory = MemorySegment.ofArray(bytes);
-        this.size = bytes.length;
-        this.counted = true;
+        this.size = size;
+        this.held = Records.kind(tag) == Records.REPLY ? 0 : held(size, tag);
         this.tag = tag;
     }
 
@@ -26,9 +35,19 @@ final class OwnedMessage extends ReceivedMessage {
     OwnedMessage(StreamState stream, MemorySegment inRegion, int tag) {
         super(stream);
         this.memory = inRegion;
-        this.counted = false;
+        this.held = 0;
         this.size = (int) inRegion.byteSize();
         this.tag = tag;
+    }
+
+    static int held(int size, int tag) {
+        return Records.HEADER + size + Records.trailer(tag);
+    }
+
+    /** From now on, {@link #kept} says whether the worker's handler has taken the message over. */
+    void lendToWorker() {
+        kept = false;
+        onWorker = true;
     }
 
     static byte[] copyOf(MemorySegment memory, long at, int size) {
@@ -47,15 +66,22 @@ final class OwnedMessage extends ReceivedMessage {
     @Override
     public Message keep() {
         check();
-        return this;
+ kept = true;
+ return this;
     }
 
     @Override
     public void close() {
-        if (closed.compareAndSet(false, true) && Records.kind(tag) != Records.REPLY && counted) {
+        if (!closed.compareAndSet(false, true)) {
+            return;
+        }
+        if (request != null) {
+            giveUp(HawserException.Failed.UNANSWERED, "");
+        }
+        if (held > 0) {
             // Drop the bytes: they are no longer paid for, and the application may keep its reference to this object.
             memory = MemorySegment.NULL;
-            stream.inbox.log.closed(Records.HEADER + size);
+            stream.inbox.log.closed(held);
         }
     }
 }

@@ -223,7 +223,7 @@ final class PlacedMessages {
         first = entry.next;
         last = first == null ? null : last;
         Chunk buffer = Objects.requireNonNull(entry.buffer);
-        context.counters().addReceived(1, entry.size());
+        
         sink.beginFrame(buffer.memory(), buffer.base());
         try {
             sink.deliver(buffer.memory(), 0, entry.size(), Records.tagOf(entry.header), null);
@@ -303,7 +303,8 @@ final class PlacedMessages {
     private boolean findBuffer(Entry entry) {
         int size = entry.size();
         Destination destination = sink.destinationFor(Records.tagOf(entry.header), entry.start == log.received());
-        if (destination != null && destination.takesInPlace(size)) {
+        // A request's trailer must not land in the caller's region.
+ if (destination != null && destination.takesInPlace(size) && Records.trailer(Records.tagOf(entry.header)) == 0) {
             entry.destination = destination;
             entry.buffer = destination.lend(size, () -> {
                 if (!entry.dropped && destination.equals(entry.destination)) {

@@ -1,5 +1,7 @@
 package dev.hawser.internal.stream;
 
+import dev.hawser.internal.wire.Timing;
+
 import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.internal.fabric.FabricException;
@@ -35,7 +37,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         /** Called before the messages of one frame. {@code base} is the frame's address for {@link Unchecked}, or 0. */
         void beginFrame(MemorySegment frame, long base);
 
-        /** Takes one message. {@code whole}, unless null, holds exactly this message, and the sink may keep it. */
+        /** Takes and counts one record. {@code whole}, unless null, holds exactly its payload, and the sink may keep it. */
         void deliver(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) throws Violation;
 
         void endFrame();
@@ -181,7 +183,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
     }
 
     void onAnnounce(long start, long header, int offset, int length, int pass, int priority) throws Violation {
-        if (Records.size(header) > maxMessage) {
+        if (Records.size(header) - Records.trailer(Records.tagOf(header)) > maxMessage) {
             throw tooLarge(Records.size(header));
         }
         checkGranted(start, Records.lengthOf(header));
@@ -213,7 +215,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
             throw new Violation("it asked for room from " + sent + " to " + wantedNow
                     + " of a log that is granted up to " + granted);
         }
-        if (whole && wantedNow - sent > Records.length(maxMessage)) {
+        if (whole && wantedNow - sent > Records.length(maxMessage + Timing.BYTES)) {
             throw tooLarge(wantedNow - sent - Records.HEADER);
         }
         long used = Math.max(early == null ? received : early.end(), placed == null ? 0 : placed.end());
@@ -417,7 +419,6 @@ final class ReceiveLog implements MemoryBudget.Holder {
             if (Integer.compareUnsigned(size, maxMessage) > 0 || next > end) {
                 break;
             }
-            counters.addReceived(1, size);
             to.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
             at = next;
         }
@@ -431,10 +432,9 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
         long header = frame.get(Bytes.LONG, at);
         int size = Records.size(header);
-        if (size > maxMessage) {
+        if (size - Records.trailer(Records.tagOf(header)) > maxMessage) {
             throw tooLarge(size);
         } else if (Records.lengthOf(header) <= end - at) {
-            counters.addReceived(1, size);
             sink.deliver(frame, at + Records.HEADER, size, Records.tagOf(header), null);
             return at + Records.lengthOf(header);
         }
@@ -453,7 +453,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
             early.moveIntoPartial();
         }
         if (received + length == partial.end()) {
-            counters.addReceived(1, partial.size());
+            
             partial.deliverTo(sink);
             reviewAt = account.holdsReserve() ? 0 : reviewAt;
         }
@@ -512,6 +512,11 @@ final class ReceiveLog implements MemoryBudget.Holder {
      */
     boolean isOverfull() {
         return overfull;
+    }
+
+    /** Returns whether the peer has more to send than it has been granted. */
+    boolean isStarved() {
+        return starved;
     }
 
     /** The sink has begun to wait, so the next message may now use a reserve. Any thread may call it. */
@@ -634,7 +639,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
             }
             // This message may have used room that was granted for an announced one, and so be partly paid for from the
             // reserve. In that case take the rest out of turn, or the log would wait in line for itself.
-            boolean toppedUp = granted - start > floor && account.topUp(cost, Records.length(maxMessage));
+            boolean toppedUp = granted - start > floor && account.topUp(cost, Records.length(maxMessage + Timing.BYTES));
             if (!toppedUp && !account.takeInTurn(cost, true)) {
                 lacksMemory = true;
                 return false;

@@ -1,5 +1,21 @@
 package dev.hawser.internal.stream;
 
+import org.jspecify.annotations.Nullable;
+
+import java.util.concurrent.CompletableFuture;
+
+import java.util.List;
+
+import java.time.Duration;
+
+import dev.hawser.internal.report.Failures;
+
+import dev.hawser.internal.memory.RegionView;
+
+import dev.hawser.MessageHandler;
+
+import dev.hawser.Region;
+
 import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.internal.wire.Bytes;
@@ -15,6 +31,18 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, M
     long offset;
     int size;
     int tag;
+
+    /** Whether the handler has called {@link #keep}. */
+    boolean kept;
+
+    /** For a request: when its caller gives up. */
+    long deadlineNs;
+
+    /** Null unless this is a request that may outlive its handler. */
+    Requests.@Nullable Request request;
+
+    /** Whether a reply may exceed the send queue, because the stream's further requests then wait. */
+    boolean onWorker;
 
     ReceivedMessage(StreamState stream) {
         this.stream = stream;
@@ -76,16 +104,110 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, M
     }
 
     @Override
+    public final void reply(MemorySegment... parts) throws HawserException, InterruptedException {
+        int length = checkReply(Parts.size(parts));
+        if (isWanted()
+                && !(onWorker && Parts.copy(stream.replies, parts, length, replyTag(), 0, SendAdmission.Mode.PAST_QUEUE))) {
+            stream.send(stream.replies, parts, length, replyTag());
+        }
+        onAnswered();
+    }
+
+    @Override
+    public final CompletableFuture<Void> replyInPlace(Region... parts) throws HawserException, InterruptedException {
+        var _ = checkReply(0);
+        List<RegionView> views = Parts.views(stream, parts);
+        StreamState.Attempt<CompletableFuture<Void>> attempt =
+                mode -> Parts.inPlace(stream, stream.replies, views, replyTag(), 0, mode);
+        CompletableFuture<Void> done = onWorker ? attempt.run(SendAdmission.Mode.PAST_QUEUE) : null;
+        done = done != null ? done : stream.whenRoom(stream.replies, attempt);
+        onAnswered();
+        return done;
+    }
+
+    @Override
     public final boolean tryReply(MemorySegment reply) throws HawserException {
         int length = checkReply(reply.byteSize());
-        boolean sent = stream.replies.write(reply, 0, length, replyTag(), SendAdmission.Mode.TRY);
-        tag = sent ? Records.PLAIN : tag;
+        boolean sent = !isWanted() || stream.replies.write(reply, 0, length, replyTag(), SendAdmission.Mode.TRY);
+        if (sent) {
+            onAnswered();
+        }
         return sent;
     }
 
-    private void reply(MemorySegment reply, long at, long length) throws HawserException, InterruptedException {
-        stream.send(stream.replies, reply, at, checkReply(length), replyTag());
+    @Override
+    public final void fail(int code, String text) {
+        var _ = checkReply(0);
+        if (code < 0) {
+            throw new IllegalArgumentException("an error's code must be 0 or more, not " + code);
+        }
+        giveUp(code, text);
+    }
+
+    @Override
+    public final Duration timeLeft() {
+        var _ = checkReply(0);
+        boolean gone = request != null && request.abandoned.isDone();
+        return Duration.ofNanos(gone ? 0 : Math.max(0, deadlineNs - stream.context.loop().fabric().nanoTime()));
+    }
+
+    @Override
+    public final CompletableFuture<Void> abandoned() {
+        var _ = checkReply(0);
+        return Failures.view(heldRequest().abandoned);
+    }
+
+    /** Runs a handler on this request, and fails the call if the handler leaves it without an answer. */
+    final void serveWith(MessageHandler handler) {
+        try {
+            handler.onMessage(this);
+            if (!kept) {
+                giveUp(HawserException.Failed.UNANSWERED, "");
+            }
+        } catch (Throwable e) {
+            giveUp(HawserException.Failed.THREW, "");
+            if (!(e instanceof HawserException && stream.replies.isShut())) {
+                stream.context.loop().errors().report("a handler failed, which fails its call", e);
+            }
+        }
+    }
+
+    /** Answers with an error, unless the call has had its answer or been cancelled. */
+    final void giveUp(int code, String text) {
+        Requests.Request held = request;
+        if (held != null ? !held.over : Records.kind(tag) == Records.REQUEST) {
+            stream.requests.fail(held != null ? held.number : Records.call(tag), code, text);
+            onAnswered();
+        } else if (Records.kind(tag) == Records.REQUEST) {
+            tag = Records.PLAIN;
+        }
+    }
+
+    final Requests.Request heldRequest() {
+        if (request == null) {
+            request = stream.requests.hold(Records.call(tag));
+        }
+        return request;
+    }
+
+    private void reply(MemorySegment reply, long at, long size) throws HawserException, InterruptedException {
+        int length = checkReply(size);
+        if (isWanted()
+                && !(onWorker && stream.replies.write(reply, at, length, replyTag(), SendAdmission.Mode.PAST_QUEUE))) {
+            stream.send(stream.replies, reply, at, length, replyTag());
+        }
+        onAnswered();
+    }
+
+    private boolean isWanted() {
+        return request == null || !request.over;
+    }
+
+    private void onAnswered() {
         tag = Records.PLAIN;
+        if (request != null) {
+            stream.requests.onAnswered(request);
+        }
     }
 
     private int replyTag() {

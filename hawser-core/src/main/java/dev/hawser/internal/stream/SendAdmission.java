@@ -45,6 +45,8 @@ final class SendAdmission implements MemoryBudget.Holder {
          * throws if it may not overdraw the budget.
          */
         LOOP,
+        /** The write may exceed the send queue, and is refused as for {@link #IF_ROOM} at the node's limit. */
+        PAST_QUEUE,
         /** The write was admitted when its buffer was acquired, and cannot be refused now. */
         PROMISED
     }
@@ -321,7 +323,14 @@ final class SendAdmission implements MemoryBudget.Holder {
         closeOversized();
     }
 
-    private boolean hasRoom() {
+    /** Pauses the handler that this thread is running, if any, while the send queue is full. */
+    void pauseHandlerIfFull() {
+        if (!hasRoom()) {
+            pauseCallingHandler();
+        }
+    }
+
+    boolean hasRoom() {
         return log.written() - log.confirmed() < queueLimit;
     }
 
@@ -340,7 +349,7 @@ final class SendAdmission implements MemoryBudget.Holder {
                 return false;
             }
             case LOOP -> pauseCallingHandler();
-            case QUEUE, PROMISED -> {}
+            case QUEUE, PAST_QUEUE, PROMISED -> {}
         }
         return true;
     }
@@ -352,7 +361,7 @@ final class SendAdmission implements MemoryBudget.Holder {
         // A peer always takes replies.
         boolean peerHasRoom = replies || log.written() + length <= log.granted();
         switch (mode) {
-            case IF_ROOM -> {
+            case IF_ROOM, PAST_QUEUE -> {
                 return false;
             }
             case TRY, WAIT -> {

@@ -160,7 +160,13 @@ final class SendLog extends LogLock {
     /** Adds a copy of a message, and returns false if {@code mode} finds no room for it. */
     boolean write(MemorySegment source, long offset, int size, int tag, SendAdmission.Mode mode)
             throws HawserException {
-        int length = Records.length(size);
+        return write(source, offset, size, tag, 0, mode);
+    }
+
+    /** Like the other {@code write}. {@code timing} is used only for a request. */
+    boolean write(MemorySegment source, long offset, int size, int tag, long timing, SendAdmission.Mode mode)
+            throws HawserException {
+        int length = Records.length(size + Records.trailer(tag));
         // A mapped file may have to be read from its disk first, which the lock must not wait for.
         if (!source.isMapped()) {
             long position = lock();
@@ -173,7 +179,7 @@ final class SendLog extends LogLock {
                     if (source.isNative()) {
                         Copies.raiseFault();
                     }
-                    seal(chunk, at, size, tag);
+                    seal(chunk, at, size, tag, timing);
                 } catch (Throwable e) {
                     unlock(position);
                     throw e;
@@ -183,7 +189,7 @@ final class SendLog extends LogLock {
             }
             unlock(position);
         }
-        return writeInNewSegment(source, offset, size, tag, mode);
+        return writeInNewSegment(source, offset, size, tag, timing, mode);
     }
 
     /** Returns a buffer in which to write a message, or null if {@code mode} finds no room for it. */
@@ -204,24 +210,24 @@ final class SendLog extends LogLock {
 
     /** Adds the message in an acquired buffer. The caller loses the buffer, even if this throws. */
     @SuppressWarnings("ReferenceEquality")
-    void sendAcquired(AcquiredBuffer buffer, int size) throws HawserException {
+    void sendAcquired(AcquiredBuffer buffer, int size, int tag, long timing) throws HawserException {
         if (buffer != claim) {
             LogSegment segment = buffer.logSegment();
             buffer.forget();
-            append(segment, size, Records.PLAIN);
+            append(segment, size, tag, timing);
             return;
         }
         long position = lock();
         if (claimed) {
             claimed = false;
-            seal(buffer.chunk(), buffer.recordOffset(), size, Records.PLAIN);
-            publish(position + Records.length(size), size);
+            seal(buffer.chunk(), buffer.recordOffset(), size, tag, timing);
+            publish(position + Records.length(size + Records.trailer(tag)), size);
             return;
         }
         unlock(position);
         try {
             int payload = claim.recordOffset() + Records.HEADER;
-            var _ = write(claim.logSegment().memory, payload, size, Records.PLAIN, SendAdmission.Mode.PROMISED);
+            var _ = write(claim.logSegment().memory, payload, size, tag, timing, SendAdmission.Mode.PROMISED);
         } finally {
             cancelAcquired(claim);
         }
@@ -247,20 +253,47 @@ final class SendLog extends LogLock {
     }
 
     /** Adds a message whose bytes stay where they are, and returns false if {@code mode} finds no room for it. */
-    boolean writeInPlace(InPlaceMessage message, SendAdmission.Mode mode) throws HawserException {
-        List<LogSegment> parts = message.segments();
-        if (!admission.admit(Records.HEADER + message.size, (long) InPlaceMessage.CHARGE * parts.size(), mode)) {
-            return false;
+    boolean writeInPlace(InPlaceMessage message, long timing, SendAdmission.Mode mode) throws HawserException {
+        int trailer = Records.trailer(message.tag);
+        Chunk last = trailer == 0 ? null : takeTrailerBuffer();
+        boolean linked = false;
+        try {
+            List<LogSegment> parts = message.segments(last);
+            long charge = parts.stream().mapToLong(part -> part.charge).sum();
+            if (admission.admit(Records.HEADER + message.size + trailer, charge, mode)) {
+                long position = lockIfOpen();
+                linked = true;
+                if (last != null) {
+                    last.setWord(0, timing);
+                }
+                linkAll(parts, position, message.size);
+            }
+            return linked;
+        } finally {
+            if (last != null && !linked) {
+                last.release();
+            }
         }
-        long position = lockIfOpen();
+    }
+
+    private Chunk takeTrailerBuffer() throws HawserException {
+        checkOpen();
+        try {
+            return context.pool().take(Pool.SMALL);
+        } catch (FabricException e) {
+            throw context.outOfMemory(e);
+        }
+    }
+
+    private void linkAll(List<LogSegment> parts, long start, int size) {
+        long position = start;
         // Loop by index, because running out of heap for an iterator would leave the log locked.
         for (int i = 0; i < parts.size(); i++) {
             LogSegment part = parts.get(i);
             link(part, position);
             position += (part.header == 0 ? 0 : Records.HEADER) + part.memory.byteSize();
         }
-        publish(position, message.size);
-        return true;
+        publish(position, size);
     }
 
     /** Refuses all further messages, with the first reason that was given. */
@@ -330,9 +363,9 @@ final class SendLog extends LogLock {
         waitSignal.raise();
     }
 
-    private boolean writeInNewSegment(MemorySegment source, long offset, int size, int tag, SendAdmission.Mode mode)
+    private boolean writeInNewSegment(MemorySegment source, long offset, int size, int tag, long timing, SendAdmission.Mode mode)
             throws HawserException {
-        LogSegment segment = admission.takeSegment(Records.length(size), mode);
+        LogSegment segment = admission.takeSegment(Records.length(size + Records.trailer(tag)), mode);
         if (segment == null) {
             return false;
         }
@@ -344,17 +377,17 @@ final class SendLog extends LogLock {
             checkOpen();
             throw e;
         }
-        append(segment, size, tag);
-        return true;
+        append(segment, size, tag, timing);
+ return true;
     }
 
     /** Adds a record whose payload lies in a separate segment. Takes ownership of the segment, even if it throws. */
-    private void append(LogSegment segment, int size, int tag) throws HawserException {
-        int length = Records.length(size);
+    private void append(LogSegment segment, int size, int tag, long timing) throws HawserException {
+        int length = Records.length(size + Records.trailer(tag));
         boolean linked = false;
         try {
             long position = lockIfOpen();
-            seal(Objects.requireNonNull(segment.chunk), 0, size, tag);
+            seal(Objects.requireNonNull(segment.chunk), 0, size, tag, timing);
             boolean wasteful = length <= WORTH_COPYING || length <= segment.capacity / 4;
             if (wasteful && !claimed && position + length <= tailEnd()) {
                 MemorySegment.copy(segment.memory, 0, tail.memory, position - tailStart, length);
@@ -413,10 +446,14 @@ final class SendLog extends LogLock {
     }
 
     /**
-     * Writes the header of a record whose payload is in place, and clears its padding. The caller must hold the lock of
+     * Writes the header and any trailer of a record whose payload is in place, and clears its padding. The caller must hold the lock of
      * an open log, which guarantees that the node has not freed the chunk.
      */
-    private static void seal(Chunk chunk, int at, int size, int tag) {
+    private static void seal(Chunk chunk, int at, int payload, int tag, long timing) {
+        int size = payload + Records.trailer(tag);
+        if (size != payload) {
+            chunk.setWord(at + Records.HEADER + payload, timing);
+        }
         chunk.setWord(at, Records.header(size, tag));
         int odd = size & 7;
         if (odd != 0) {
@@ -716,6 +753,8 @@ final class SendLog extends LogLock {
         }
         if (announcer.onGrant(refusedPass, (flags & Frames.NO_PLACING) != 0) && !ended) {
             rewind();
+        } else if (stalled && granted > before) {
+            stream.calls.onRequestsDelayed();
         }
         resume();
     }
@@ -869,6 +908,7 @@ final class SendLog extends LogLock {
 
     private void scheduleAsk() {
         askDue = true;
+        stream.calls.onRequestsDelayed();
         stream.flowControlDue();
     }
 

@@ -29,15 +29,14 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A stream as the application holds it. Thread-safe. */
-public class StreamHandle implements Stream {
-    private final StreamState stream;
+public class StreamHandle extends CallerHandle implements Stream {
     private final SendLog log;
     private final boolean checked;
     private final StreamChannel channel;
 
     /** {@code connection} is what closing the stream's channel closes. */
     public StreamHandle(StreamState stream, Closeable connection) {
-        this.stream = stream;
+        super(stream);
         this.log = stream.messages;
         this.checked = stream.context.options().get(Option.CHECKED);
         this.channel = new StreamChannel(stream, connection);
@@ -54,13 +53,10 @@ public class StreamHandle implements Stream {
             send(parts[0]);
             return;
         }
-        int size = sizeOf(parts);
-        if (!log.admission.mayBarge() || gather(parts, size, SendAdmission.Mode.IF_ROOM) == null) {
-            var _ = stream.whenRoom(mode -> gather(parts, size, mode));
-        }
-    }
+        stream.send(log, parts, stream.checkSize(Parts.size(parts)), Records.PLAIN);
+}
 
-    @Override
+@Override
     public final void send(Message message) throws HawserException, InterruptedException {
         if (message instanceof ReceivedMessage received) {
             stream.send(log, received.memory, received.offset, stream.checkSize(received.size()), Records.PLAIN);
@@ -71,28 +67,8 @@ public class StreamHandle implements Stream {
 
     @Override
     public final CompletableFuture<Void> sendInPlace(Region... parts) throws HawserException, InterruptedException {
-        List<RegionView> views = Arrays.stream(parts)
-                .map(part -> RegionView.of(part, stream.context.owner()))
-                .filter(view -> view.size() > 0)
-                .toList();
-        int size = stream.checkSize(views.stream().mapToLong(RegionView::size).sum());
-        if (size == 0) {
-            send(MemorySegment.NULL);
-            return flushAsync();
-        }
-        InPlaceMessage message = new InPlaceMessage(stream.context.loop(), views, size);
-        return stream.whenRoom(mode -> {
-            RegionView.enterAll(views);
-            boolean accepted = false;
-            try {
-                accepted = log.writeInPlace(message, mode);
-                return accepted ? message.done : null;
-            } finally {
-                if (!accepted) {
-                    RegionView.leaveAll(views);
-                }
-            }
-        });
+        List<RegionView> views = Parts.views(stream, parts);
+        return stream.whenRoom(log, mode -> Parts.inPlace(stream, log, views, Records.PLAIN, 0, mode));
     }
 
     @Override
@@ -102,7 +78,7 @@ public class StreamHandle implements Stream {
 
     @Override
     public final boolean trySend(MemorySegment... parts) throws HawserException {
-        return parts.length == 1 ? trySend(parts[0]) : gather(parts, sizeOf(parts), SendAdmission.Mode.TRY) != null;
+        return Parts.copy(log, parts, stream.checkSize(Parts.size(parts)), Records.PLAIN, 0, SendAdmission.Mode.TRY);
     }
 
     @Override
@@ -112,7 +88,7 @@ public class StreamHandle implements Stream {
         if (buffer == null) {
             buffer = Loop.current() != null
                     ? log.acquire(size, SendAdmission.Mode.LOOP)
-                    : stream.whenRoom(mode -> log.acquire(size, mode));
+                    : stream.whenRoom(log, mode -> log.acquire(size, mode));
         }
         return checked ? new CheckedBuffer(Objects.requireNonNull(buffer)) : Objects.requireNonNull(buffer);
     }
@@ -202,102 +178,6 @@ public class StreamHandle implements Stream {
     }
 
     @Override
-    public final Message call(MemorySegment request, Duration timeout) throws HawserException, InterruptedException {
-        WaitQueue.refuseOnLoop("call");
-        int size = stream.checkSize(request.byteSize());
-        long timeoutNs = WaitQueue.nanos(timeout);
-        long deadlineNs = WaitQueue.deadline(timeoutNs);
-        CompletableFuture<Message> reply = new CompletableFuture<>();
-        int number = stream.calls.open(null, reply);
-        try {
-            int tag = Records.tag(Records.REQUEST, number);
-            if (!log.admission.mayBarge() || !log.write(request, 0, size, tag, SendAdmission.Mode.IF_ROOM)) {
-                stream.sendWhenRoom("call", log, request, 0, size, tag, timeoutNs);
-            }
-            return Failures.await("call", reply, deadlineNs - System.nanoTime(), () -> stream.calls.noReply(timeoutNs));
-        } finally {
-            var _ = stream.calls.withdraw(number);
-        }
-    }
-
-    @Override
-    public final Message call(MemorySegment request, Region replyInto, Duration timeout)
-            throws HawserException, InterruptedException {
-        WaitQueue.refuseOnLoop("call");
-        int size = stream.checkSize(request.byteSize());
-        long timeoutNs = WaitQueue.nanos(timeout);
-        long deadlineNs = WaitQueue.deadline(timeoutNs);
-        Destination reply = Destination.in(replyInto, stream);
-        try {
-            int number = stream.calls.open(null, reply);
-            abandonOnFailure(reply, number);
-            stream.sendWhenRoom("call", log, request, 0, size, Records.tag(Records.REQUEST, number), timeoutNs);
-            stream.calls.sent(number, Math.max(0, deadlineNs - System.nanoTime()));
-        } catch (Throwable e) {
-            reply.completeExceptionally(e);
-            throw e;
-        }
-        return Objects.requireNonNull(reply.await("call"));
-    }
-
-    @Override
-    public final CompletableFuture<Message> callAsync(MemorySegment request, Duration timeout) {
-        return callAsync(
-                request, stream.checkSize(request.byteSize()), WaitQueue.nanos(timeout), new CompletableFuture<>());
-    }
-
-    @Override
-    public final CompletableFuture<Message> callAsync(MemorySegment request, Region replyInto, Duration timeout) {
-        int size = stream.checkSize(request.byteSize());
-        long timeoutNs = WaitQueue.nanos(timeout);
-        Destination reply;
-        try {
-            reply = Destination.in(replyInto, stream);
-        } catch (HawserException e) {
-            return CompletableFuture.failedFuture(e);
-        }
-        try {
-            return callAsync(request, size, timeoutNs, reply);
-        } catch (RuntimeException | Error e) {
-            reply.completeExceptionally(e);
-            throw e;
-        }
-    }
-
-    private void abandonOnFailure(CompletableFuture<Message> reply, int number) {
-        var _ = reply.whenComplete((_, failure) -> {
-            if (failure != null) {
-                stream.calls.abandon(number);
-            }
-        });
-    }
-
-    private CompletableFuture<Message> callAsync(
-            MemorySegment request, int size, long timeoutNs, CompletableFuture<Message> reply) {
-        try {
-            int number = stream.calls.open(null, reply);
-
-            var _ = sendRequest(number, request, size, timeoutNs, SendAdmission.Mode.QUEUE);
-            abandonOnFailure(reply, number);
-        } catch (HawserException e) {
-            if (reply instanceof Destination destination) {
-                destination.failUnused(e);
-            } else {
-                reply.completeExceptionally(e);
-            }
-        }
-        return reply;
-    }
-
-    @Override
-    public final boolean tryCall(MemorySegment request, Duration timeout, ReplyHandler handler) throws HawserException {
-        int size = stream.checkSize(request.byteSize());
-        long timeoutNs = WaitQueue.nanos(timeout);
-        int number = stream.calls.open(Objects.requireNonNull(handler, "handler"), null);
-        return sendRequest(number, request, size, timeoutNs, SendAdmission.Mode.TRY);
-    }
-
-    @Override
     public final ByteChannel asChannel() {
         return channel;
     }
@@ -307,50 +187,4 @@ public class StreamHandle implements Stream {
         return new ByteStream(stream, reader, onlyPath);
     }
 
-    /**
-     * Returns true if and only if the call's handler or future gets an outcome. If the stream ends meanwhile, the call
-     * may get that failure as its outcome although the request was never sent.
-     */
-    private boolean sendRequest(int number, MemorySegment request, int size, long timeoutNs, SendAdmission.Mode mode)
-            throws HawserException {
-        try {
-            if (!log.write(request, 0, size, Records.tag(Records.REQUEST, number), mode)) {
-                return !stream.calls.withdraw(number);
-            }
-        } catch (Throwable e) {
-            if (stream.calls.withdraw(number)) {
-                throw e;
-            }
-        }
-        stream.calls.sent(number, timeoutNs);
-        return true;
-    }
-
-    private int sizeOf(MemorySegment[] parts) {
-        long size = 0;
-        for (MemorySegment part : parts) {
-            size += part.byteSize();
-        }
-        return stream.checkSize(size);
-    }
-
-    /** Sends the parts as one message. Returns null if there was no room, and otherwise the buffer, already sent. */
-    private @Nullable AcquiredBuffer gather(MemorySegment[] parts, int size, SendAdmission.Mode mode)
-            throws HawserException {
-        try (AcquiredBuffer buffer = log.acquire(size, mode)) {
-            if (buffer != null) {
-                int at = 0;
-                for (MemorySegment part : parts) {
-                    buffer.put(at, part, 0, (int) part.byteSize());
-                    at += (int) part.byteSize();
-                }
-                buffer.send(size);
-            }
-            return buffer;
-        } catch (IllegalStateException e) {
-            // The node may have closed meanwhile, and freed the buffer.
-            log.checkOpen();
-            throw e;
-        }
-    }
 }

@@ -31,6 +31,7 @@ public final class StreamState {
     final SendLog replies;
     final Inbox inbox;
     final Calls calls;
+    final Requests requests;
     final Streams streams;
     private final int maxMessage;
     private final long sendTimeoutNs;
@@ -45,7 +46,8 @@ public final class StreamState {
         this.sendTimeoutNs = timeoutNs == 0 ? WaitQueue.FOREVER : timeoutNs;
         this.messages = new SendLog(Frames.log(id, false), this, context);
         this.replies = new SendLog(Frames.log(id, true), this, context);
-        this.inbox = new Inbox(id, this, context);
+        this.requests = new Requests(this);
+ this.inbox = new Inbox(id, this, context);
         this.calls = new Calls(id, this, context);
     }
 
@@ -62,45 +64,57 @@ public final class StreamState {
     void send(SendLog log, MemorySegment source, long offset, int size, int tag)
             throws HawserException, InterruptedException {
         if (!log.admission.mayBarge() || !log.write(source, offset, size, tag, SendAdmission.Mode.IF_ROOM)) {
-            sendWhenRoom("send", log, source, offset, size, tag, sendTimeoutNs);
+            sendWhenRoom(log, source, offset, size, tag);
         }
     }
 
     /** Waits in line for room, and sends a copy. Unlike {@link #whenRoom}, it allocates nothing. */
-    void sendWhenRoom(
-            String operation, SendLog log, MemorySegment source, long offset, int size, int tag, long timeoutNs)
+    private void sendWhenRoom(
+            SendLog log, MemorySegment source, long offset, int size, int tag)
             throws HawserException, InterruptedException {
         if (Loop.current() != null) {
             var _ = log.write(source, offset, size, tag, SendAdmission.Mode.LOOP);
             return;
         }
-        long deadlineNs = WaitQueue.deadline(timeoutNs);
-        log.admission.enter(operation, deadlineNs, timeoutNs);
+        long deadlineNs = WaitQueue.deadline(sendTimeoutNs);
+        log.admission.enter("send", deadlineNs, sendTimeoutNs);
         try {
             while (!log.write(source, offset, size, tag, SendAdmission.Mode.WAIT)) {
-                log.admission.awaitRoom(operation, deadlineNs, timeoutNs);
+                log.admission.awaitRoom("send", deadlineNs, sendTimeoutNs);
             }
         } finally {
             log.admission.leave();
         }
     }
 
-    /** Repeats an attempt to write to the log of messages until it succeeds, waiting as {@link #send} does. */
-    <T> T whenRoom(Attempt<T> attempt) throws HawserException, InterruptedException {
-        if (Loop.current() != null) {
+    /** Repeats an attempt to write to a log until it succeeds, waiting as {@link #send} does. */
+    <T> T whenRoom(SendLog log, Attempt<T> attempt) throws HawserException, InterruptedException {
+        return whenRoom("send", log, sendTimeoutNs, attempt);
+    }
+
+    <T> T whenRoom(String operation, SendLog log, long timeoutNs, Attempt<T> attempt)
+            throws HawserException, InterruptedException {
+        T result = log.admission.mayBarge() ? attempt.run(SendAdmission.Mode.IF_ROOM) : null;
+        if (result != null) {
+            return result;
+        } else if (Loop.current() != null) {
             return Objects.requireNonNull(attempt.run(SendAdmission.Mode.LOOP));
         }
-        long deadlineNs = WaitQueue.deadline(sendTimeoutNs);
-        messages.admission.enter("send", deadlineNs, sendTimeoutNs);
+        long deadlineNs = WaitQueue.deadline(timeoutNs);
+        log.admission.enter(operation, deadlineNs, timeoutNs);
         try {
-            T result;
             while ((result = attempt.run(SendAdmission.Mode.WAIT)) == null) {
-                messages.admission.awaitRoom("send", deadlineNs, sendTimeoutNs);
+                log.admission.awaitRoom(operation, deadlineNs, timeoutNs);
             }
             return result;
         } finally {
-            messages.admission.leave();
+            log.admission.leave();
         }
+    }
+
+    /** Like {@link #send(SendLog, MemorySegment, long, int, int)}, for several parts. */
+    void send(SendLog log, MemorySegment[] parts, int size, int tag) throws HawserException, InterruptedException {
+        var _ = whenRoom(log, mode -> Parts.copy(log, parts, size, tag, 0, mode) ? log : null);
     }
 
     CompletableFuture<Void> flush() {
@@ -228,7 +242,8 @@ public final class StreamState {
         boolean confirmed = messages.end(reason);
         confirmed &= replies.end(reason);
         calls.end(cleanInput ? null : reason);
-        inbox.end(cleanInput ? null : reason);
+        requests.end();
+ inbox.end(cleanInput ? null : reason);
         return confirmed;
     }
 }

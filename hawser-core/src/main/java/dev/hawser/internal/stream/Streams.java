@@ -1,5 +1,13 @@
 package dev.hawser.internal.stream;
 
+import java.util.concurrent.CompletableFuture;
+
+import dev.hawser.internal.report.Failures;
+
+import dev.hawser.internal.wire.Records;
+
+import dev.hawser.internal.wire.Bytes;
+
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
@@ -58,6 +66,7 @@ public final class Streams implements DataSink {
     // Guarded by this. A stream that is created after a shut or an end starts in that state.
     private volatile @Nullable HawserException shut;
     private @Nullable Ended ended;
+    private volatile @Nullable CompletableFuture<Void> answered;
 
     /** Any thread may create it. */
     public Streams(StreamContext context, int limit, Consumer<Violation> violations) {
@@ -204,6 +213,18 @@ public final class Streams implements DataSink {
                         (int) (numbers >>> 32));
     }
 
+    public void onCancel(MemorySegment frame, long at, long lead) throws Violation {
+        Frames.checkLength(lead, Frames.CANCEL_LENGTH);
+        if (Frames.flags(lead) > Frames.MAX_CANCELS) {
+            throw new Violation("it cancelled " + Frames.flags(lead) + " calls in one frame");
+        }
+        Requests requests = forPeer(Frames.log(lead)).requests;
+        requests.onClock((int) Frames.word(frame, at, 1), context.loop().tick());
+        for (int i = 0; i < Frames.flags(lead); i++) {
+            requests.onCancel(frame.get(Bytes.INT, at + 2L * Long.BYTES + (long) i * Integer.BYTES) & Records.MAX_CALL);
+        }
+    }
+
     public void onReceipt(Control.Receipt receipt) throws Violation {
         forPeer(receipt.log()).sendLog(receipt.log()).onReceipt(receipt.received());
     }
@@ -333,7 +354,8 @@ public final class Streams implements DataSink {
 
     private boolean sendFlowControl(Path path) {
         for (StreamState stream : all) {
-            if (!(stream.calls.log.sendGrant(path)
+            if (!(stream.calls.sendCancellations(path)
+ && stream.calls.log.sendGrant(path)
                     && stream.inbox.log.sendGrant(path)
                     && stream.replies.sendAsk(path)
                     && stream.messages.sendAsk(path))) {
@@ -359,6 +381,7 @@ public final class Streams implements DataSink {
             stream.replies.rewind();
             stream.inbox.log.onPathDied();
             stream.calls.log.onPathDied();
+ stream.calls.onPathDied();
         }
     }
 
@@ -399,6 +422,43 @@ public final class Streams implements DataSink {
     }
 
     // ---- Closing
+
+    /** Hands over no more requests. The future completes when those that were handed over need no answer any more. */
+    public CompletableFuture<Void> refuseRequests() {
+        CompletableFuture<Void> done;
+        synchronized (this) {
+            done = answered != null ? answered : new CompletableFuture<>();
+            answered = done;
+        }
+        for (StreamState stream : all) {
+            stream.requests.refuse(stream.inbox.hasBacklog());
+        }
+        settleIfAnswered();
+        return Failures.view(done);
+    }
+
+    /** Returns whether every request that the application took has an answer in the log, or has been cancelled. */
+    public boolean answeredAll() {
+        return Arrays.stream(all).allMatch(stream -> stream.requests.answeredAll());
+    }
+
+    public void onPeerAnsweredAll() {
+        for (StreamState stream : all) {
+            stream.calls.onPeerAnsweredAll();
+        }
+    }
+
+    /** Any thread may call it. */
+    void onRequestsAnswered() {
+        context.loop().execute(this::settleIfAnswered);
+    }
+
+    private void settleIfAnswered() {
+        CompletableFuture<Void> done = answered;
+        if (done != null && Arrays.stream(all).allMatch(stream -> stream.requests.isIdle())) {
+            Failures.settle(done, null);
+        }
+    }
 
     public void requestAcks() {
         for (SendLog log : logs) {
@@ -474,6 +534,7 @@ public final class Streams implements DataSink {
         for (StreamState stream : streams) {
             confirmed &= stream.end(reason, cleanInput) || stream.id == Service.STREAM;
         }
+        onRequestsAnswered();
         return confirmed;
     }
 
@@ -511,6 +572,9 @@ public final class Streams implements DataSink {
             stream = new StreamState(id, this, id == Service.STREAM ? context.forServiceStream() : context);
             if (shut != null) {
                 stream.shut(shut);
+            }
+            if (answered != null) {
+                stream.requests.refuse(false);
             }
             if (ended != null) {
                 var _ = stream.end(ended.reason(), ended.cleanInput());

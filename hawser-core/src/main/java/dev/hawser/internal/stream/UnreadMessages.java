@@ -34,13 +34,14 @@ final class UnreadMessages {
         return count == 0;
     }
 
-    /** {@code whole}, unless null, holds exactly this message, and may be kept instead of a copy. */
-    void add(MemorySegment memory, long at, int size, int tag, byte @Nullable [] whole) {
+    /** {@code whole}, unless null, begins with this message, and may be kept instead of a copy. Only a request has a deadline. */
+    void add(MemorySegment memory, long at, int size, int tag, long deadlineNs, byte @Nullable [] whole) {
         byte[] own = size <= LARGEST_PACKED ? null : whole != null ? whole : OwnedMessage.copyOf(memory, at, size);
         int packed = own == null ? size : 0;
+ int length = OwnedMessage.held(packed, tag);
         synchronized (this) {
             Block block = blocks.peekLast();
-            if (block == null || block.written + Records.HEADER + packed > BLOCK) {
+            if (block == null || block.written + length > BLOCK) {
                 block = new Block();
                 blocks.add(block);
             }
@@ -49,7 +50,10 @@ final class UnreadMessages {
             }
             block.memory.set(Bytes.LONG, block.written, Records.header(size, tag));
             MemorySegment.copy(memory, at, block.memory, block.written + Records.HEADER, packed);
-            block.written += Records.HEADER + packed;
+            if (Records.trailer(tag) > 0) {
+                block.memory.set(Bytes.LONG, block.written + Records.HEADER + packed, deadlineNs);
+            }
+            block.written += length;
             count = count + 1;
         }
     }
@@ -69,11 +73,14 @@ final class UnreadMessages {
         boolean packed = size <= LARGEST_PACKED;
         byte[] bytes = packed ? OwnedMessage.copyOf(block.memory, block.read + Records.HEADER, size) : large.getFirst();
         // Allocate before removing anything, so that running out of heap loses no message.
-        OwnedMessage message = new OwnedMessage(stream, bytes, Records.tagOf(header));
+        OwnedMessage message = new OwnedMessage(stream, bytes, size, Records.tagOf(header));
         if (!packed) {
             large.removeFirst();
         }
-        block.read += Records.HEADER + (packed ? size : 0);
+        block.read += OwnedMessage.held(packed ? size : 0, message.tag);
+        if (Records.trailer(message.tag) > 0) {
+            message.deadlineNs = block.memory.get(Bytes.LONG, block.read - Long.BYTES);
+        }
         if (block.read == block.written && blocks.size() > 1) {
             blocks.removeFirst();
         } else if (block.read == block.written) {

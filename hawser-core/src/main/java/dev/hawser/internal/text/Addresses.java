@@ -44,6 +44,14 @@ public final class Addresses {
         return address;
     }
 
+    /** Returns the address, if it can be dialled. */
+    public static InetSocketAddress checkPeer(InetSocketAddress address) {
+        if (address.getPort() == 0) {
+            throw new IllegalArgumentException("'" + format(address) + "' cannot be dialled: it needs a port other than 0");
+        }
+        return address;
+    }
+
     /** Reads an IPv4 address of four parts, or an IPv6 address with or without brackets. */
     public static Optional<InetAddress> literal(String text) {
         if (!text.contains(":") && !DOTTED_QUAD.matcher(text).matches()) {

@@ -94,10 +94,18 @@ public sealed interface Control {
     /** From the server of a parked connection that requires RDMA: it has data to send. */
     record Wake(int rail, int attempt) implements AboutPath {}
 
-    /** The sender's last frame, with its final acknowledgements. */
-    record Close(Cause cause, String reason, List<Receipt> receipts) implements Control {
+    /**
+     * The sender's last frame, with its final acknowledgements.
+     *
+     * @param answeredAll whether every request that its application took has had its answer, so that no open call has run
+     */
+    record Close(Cause cause, String reason, List<Receipt> receipts, boolean answeredAll) implements Control {
         public Close {
             receipts = List.copyOf(receipts);
+        }
+
+        public Close(Cause cause, String reason, List<Receipt> receipts) {
+            this(cause, reason, receipts, false);
         }
     }
 

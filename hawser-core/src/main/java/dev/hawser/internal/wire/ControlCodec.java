@@ -151,7 +151,8 @@ public final class ControlCodec {
                 out.putShort((short) close.receipts().size());
                 close.receipts()
                         .forEach(receipt -> out.putShort((short) receipt.log()).putInt(receipt.received()));
-                yield CLOSE;
+                if (close.answeredAll()) { out.put((byte) 1); }
+ yield CLOSE;
             }
         };
         byte[] frame = Arrays.copyOf(out.array(), out.position());
@@ -237,7 +238,7 @@ public final class ControlCodec {
         for (int left = in.getChar(); left > 0; left--) {
             receipts.add(new Control.Receipt(in.getChar(), in.getInt()));
         }
-        return new Control.Close(cause, reason, receipts);
+        return new Control.Close(cause, reason, receipts, in.hasRemaining() && (in.get() & 1) != 0);
     }
 
     private static void putEndpoint(ByteBuffer out, Endpoint endpoint) {

@@ -45,6 +45,12 @@ public final class Frames {
     public static final int FRAGMENT = 13;
     public static final int ANNOUNCE = 14;
 
+    /** The caller's clock, and as many numbers of calls that it has given up as the flags say. */
+    public static final int CANCEL = 15;
+
+    public static final int CANCEL_LENGTH = 40;
+    public static final int MAX_CANCELS = 6;
+
     public static final int DATA_HEADER = 16;
     public static final int GRANT_LENGTH = 32;
     public static final int ASK_LENGTH = 40;

@@ -18,6 +18,16 @@ public final class Records {
     public static final int REQUEST = 1;
     public static final int REPLY = 2;
 
+    
+    /** Among replies: a code and a text, in place of a reply. */
+    public static final int ERROR = 3;
+
+    /** Among replies: numbers of calls that a draining server has taken. The tag's call is 1 in the last such record. */
+    public static final int DRAIN = 4;
+
+    /** The {@link #ERROR} code of a request that was not run. */
+    public static final int NOT_RUN = -3;
+
     public static final int MAX_CALL = (1 << 29) - 1;
 
     /** The tag of a message that is no part of a call. */
@@ -47,8 +57,13 @@ public final class Records {
     }
 
     /** Returns the header of an unpadded record. It is never 0, so callers can use 0 for "no header". */
-    public static long unpaddedHeader(int size) {
-        return size | UNPADDED;
+    public static long unpaddedHeader(int size, int tag) {
+        return header(size, tag) | UNPADDED;
+    }
+
+    /** Returns how many bytes of a record's size follow the application's: a request ends with its {@link Timing}. */
+    public static int trailer(int tag) {
+        return kind(tag) == REQUEST ? Timing.BYTES : 0;
     }
 
     public static int size(long header) {

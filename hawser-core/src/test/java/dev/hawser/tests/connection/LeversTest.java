@@ -1,5 +1,7 @@
 package dev.hawser.tests.connection;
 
+import java.util.Comparator;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -96,7 +98,11 @@ class LeversTest {
             assertThat(registrations)
                     .isNotEmpty()
                     .allMatch(each -> ((int) each[1] & AccessFlags.RELAXED_ORDERING) != 0);
-            assertThat(mappingOf((MemorySegment) registrations.getFirst()[0], "smaps"))
+            MemorySegment slab = registrations.stream()
+                    .map(each -> (MemorySegment) each[0])
+                    .max(Comparator.comparingLong(MemorySegment::byteSize))
+                    .orElseThrow();
+            assertThat(mappingOf(slab, "smaps"))
                     .containsPattern("AnonHugePages: +[1-9]");
         }
         Memory placed = LinuxFabric.open().allocateHuge(Fabric.HUGE_PAGE, 0);

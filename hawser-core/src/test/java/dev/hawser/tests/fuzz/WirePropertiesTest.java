@@ -112,8 +112,8 @@ class WirePropertiesTest {
                         Records.size(header), Records.kind(Records.tagOf(header)), Records.call(Records.tagOf(header))))
                 .containsExactly(size, kind, call);
         assertThat(Records.lengthOf(header)).isEqualTo(Records.HEADER + Math.ceilDiv(size, 8) * 8);
-        assertThat(Records.size(Records.unpaddedHeader(size))).isEqualTo(size);
-        assertThat(Records.lengthOf(Records.unpaddedHeader(size))).isEqualTo(Records.HEADER + size);
+        assertThat(Records.size(Records.unpaddedHeader(size, Records.PLAIN))).isEqualTo(size);
+        assertThat(Records.lengthOf(Records.unpaddedHeader(size, Records.PLAIN))).isEqualTo(Records.HEADER + size);
     }
 
     private static Control decode(byte[] bytes, int at, int length) throws Violation {

@@ -44,7 +44,7 @@ public final class HandFrames {
     }
 
     public static byte[] unpadded(byte[] payload) {
-        return join(words(Records.unpaddedHeader(payload.length)), payload);
+        return join(words(Records.unpaddedHeader(payload.length, Records.PLAIN)), payload);
     }
 
     public static byte[] words(long... values) {

@@ -1,5 +1,7 @@
 package dev.hawser.micrometer;
 
+import org.jspecify.annotations.Nullable;
+
 import dev.hawser.Counter;
 import dev.hawser.Node;
 import dev.hawser.Resource;
@@ -41,9 +43,11 @@ public final class HawserMetrics implements MeterBinder {
 
     private final ToLongFunction<Counter> counters;
     private final Supplier<List<Resource>> ledger;
-    private final Tags tags;
+    private final @Nullable Node node;
+ private final Tags tags;
 
-    private HawserMetrics(ToLongFunction<Counter> counters, Supplier<List<Resource>> ledger, Tags tags) {
+    private HawserMetrics(ToLongFunction<Counter> counters, Supplier<List<Resource>> ledger, @Nullable Node node, Tags tags) {
+ this.node = node;
         this.counters = counters;
         this.ledger = ledger;
         this.tags = tags;
@@ -51,7 +55,7 @@ public final class HawserMetrics implements MeterBinder {
 
     /** Returns a node's meters. Two nodes in one registry need different tags, given as keys and values in turn. */
     public static HawserMetrics of(Node node, String... tags) {
-        return of(node::count, node::resources, tags);
+        return new HawserMetrics(node::count, node::resources, node, Tags.of(tags));
     }
 
     /**
@@ -59,7 +63,7 @@ public final class HawserMetrics implements MeterBinder {
      * functions are called on the registry's threads.
      */
     public static HawserMetrics of(ToLongFunction<Counter> counters, Supplier<List<Resource>> ledger, String... tags) {
-        return new HawserMetrics(counters, ledger, Tags.of(tags));
+        return new HawserMetrics(counters, ledger, null, Tags.of(tags));
     }
 
     @Override
@@ -85,14 +89,21 @@ public final class HawserMetrics implements MeterBinder {
         count(registry, "fallbacks", Counter.FALLBACKS);
         count(registry, "failovers", Counter.FAILOVERS);
         count(registry, "parkings", Counter.PARKINGS);
-        FunctionTimer.builder(
-                        "hawser.close",
-                        this,
-                        _ -> counters.applyAsLong(Counter.CONNECTIONS_CLOSED),
-                        _ -> (double) counters.applyAsLong(Counter.CLOSE_NANOS),
-                        TimeUnit.NANOSECONDS)
+        count(registry, "calls.timeouts", Counter.CALL_TIMEOUTS);
+        count(registry, "calls.errors", Counter.CALL_ERRORS);
+        time(registry, "close", Counter.CONNECTIONS_CLOSED, Counter.CLOSE_NANOS);
+        time(registry, "calls", Counter.CALLS_ENDED, Counter.CALL_NANOS);
+        Gauge.builder("hawser.calls.active", () -> {
+                    long ended = counters.applyAsLong(Counter.CALLS_ENDED);
+                    return counters.applyAsLong(Counter.CALLS_STARTED) - ended;
+                })
                 .tags(tags)
                 .register(registry);
+        if (node != null) {
+            Gauge.builder("hawser.memory.used", node::memoryInUse).baseUnit("bytes").tags(tags).register(registry);
+            Gauge.builder("hawser.memory.limit", node::memoryLimit).baseUnit("bytes").tags(tags).register(registry);
+        }
+
         Census census = new Census(registry.config().clock());
         Gauge.builder("hawser.pinned", census::pinnedBytes)
                 .baseUnit("bytes")
@@ -103,6 +114,12 @@ public final class HawserMetrics implements MeterBinder {
                     .tags(tags.and("kind", kind))
                     .register(registry);
         }
+    }
+
+    private void time(MeterRegistry registry, String name, Counter count, Counter nanos) {
+        FunctionTimer.builder("hawser." + name, this, _ -> counters.applyAsLong(count), _ -> (double) counters.applyAsLong(nanos), TimeUnit.NANOSECONDS)
+                .tags(tags)
+                .register(registry);
     }
 
     private void count(MeterRegistry registry, String name, Counter counter, String... more) {
