@@ -1,12 +1,9 @@
 package dev.hawser;
 
-import java.util.concurrent.CompletableFuture;
-
-import java.time.Duration;
-
-import java.nio.ByteBuffer;
-
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * A received message, for one thread at a time.

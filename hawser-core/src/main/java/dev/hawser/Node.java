@@ -1,14 +1,11 @@
 package dev.hawser;
 
-import dev.hawser.internal.text.Addresses;
-
-import java.util.Arrays;
-
-import java.net.InetSocketAddress;
-
 import dev.hawser.internal.node.Nodes;
+import dev.hawser.internal.text.Addresses;
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -134,7 +131,8 @@ public interface Node extends AutoCloseable {
 
     /** Starts a client, with options that override the node's. */
     default Client client(Options overrides, String... addresses) throws HawserException {
-        return client(overrides, Arrays.stream(addresses).map(Addresses::parsePeer).toList());
+        return client(
+                overrides, Arrays.stream(addresses).map(Addresses::parsePeer).toList());
     }
 
     /** Like {@link #client(Options, String...)}. An {@linkplain InetSocketAddress#isUnresolved unresolved} address is a host name. */

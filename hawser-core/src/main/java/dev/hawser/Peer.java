@@ -1,9 +1,7 @@
 package dev.hawser;
 
 import dev.hawser.internal.text.Addresses;
-
 import java.net.InetSocketAddress;
-
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

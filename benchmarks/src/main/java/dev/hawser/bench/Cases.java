@@ -67,7 +67,10 @@ final class Cases {
                         "Connect, call and close",
                         hawser.test("connect", SMALL, RATE),
                         new Rival(briefJucx.test("connect", SMALL, RATE), 2)),
-                new Case("call", "64 B call from a handler", hawser.test("call", SMALL, ROUND_TRIP)),
+                call("call", "", hawser),
+                call("tcp-call", "TCP: ", onTcp),
+                callers("callers", "", hawser, grpc, 0),
+                callers("tcp-callers", "TCP: ", onTcp, grpc, 5),
                 new Case("call-platform", "64 B call, platform thread", hawser.test("platform", SMALL, ROUND_TRIP)),
                 new Case("call-virtual", "64 B call, virtual thread", hawser.test("virtual", SMALL, ROUND_TRIP)),
                 new Case("call-tail", "64 B calls at a fixed rate", hawser.test("tail", SMALL, RATE)),
@@ -128,6 +131,22 @@ final class Cases {
                 new Case("engine-post", "The binding: a post", engine.test("binding-post", 0, COST)),
                 new Case("engine-poll", "The binding: an empty poll", engine.test("binding-poll", 0, COST)),
                 new Case("engine-foreign-call", "A foreign call", engine.test("foreign-call", 0, COST)));
+    }
+
+    static Case call(String name, String prefix, Resident hawser) {
+        return new Case(
+                name,
+                prefix + "64 B call from a handler",
+                hawser.test("call", SMALL, ROUND_TRIP),
+                new Rival(hawser.test("latency", SMALL, ROUND_TRIP), 1.05));
+    }
+
+    static Case callers(String name, String prefix, Resident hawser, Resident grpc, double target) {
+        return new Case(
+                name,
+                prefix + "64 B calls, 64 virtual threads",
+                hawser.test("callers", SMALL, RATE),
+                new Rival(grpc.test("callers", SMALL, RATE), target));
     }
 
     private Case roundTrip(String name, String label, int size, Rival... others) {

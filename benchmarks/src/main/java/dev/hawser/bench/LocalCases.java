@@ -39,6 +39,8 @@ final class LocalCases {
                         "64 B round trip, sleeping",
                         sleeping.test("latency", SMALL, Metric.ROUND_TRIP),
                         new Case.Rival(socket.test("latency", SMALL, Metric.ROUND_TRIP), 1)),
+                Cases.call("call", "", hawser),
+                Cases.callers("callers", "", sleeping, new Resident("gRPC on epoll", "grpc", Medium.TCP), 0),
                 new Case(
                         "netty-latency",
                         "Netty: 64 B round trip",

@@ -9,6 +9,7 @@ import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
 import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.NettyServerBuilder;
+import io.grpc.stub.ClientCalls;
 import io.grpc.stub.ServerCalls;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -22,10 +23,11 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** grpc-java's unary calls, 32 at a time on one connection, with both ends' work on their event loops. */
+/** grpc-java's unary calls, 32 at a time or from {@link Callers}, on one connection, with both ends' work on their event loops. */
 final class GrpcLibrary implements Library, MethodDescriptor.Marshaller<byte[]> {
     private static final int AT_ONCE = 32;
 
@@ -76,6 +78,10 @@ final class GrpcLibrary implements Library, MethodDescriptor.Marshaller<byte[]> 
 
     @Override
     public Outcome run(String test, int size, long nanos) throws Exception {
+        if (test.equals("callers")) {
+            byte[] request = Checker.PATTERN.asSlice(0, size).toArray(ValueLayout.JAVA_BYTE);
+            return Callers.run(nanos, () -> () -> callAndWait(request));
+        }
         long startNs = System.nanoTime();
         List<Caller> callers = IntStream.range(0, AT_ONCE)
                 .mapToObj(_ -> new Caller(size, startNs + nanos))
@@ -88,6 +94,14 @@ final class GrpcLibrary implements Library, MethodDescriptor.Marshaller<byte[]> 
         Outcome outcome = new Outcome(calls, System.nanoTime() - startNs);
         transport.proof().run();
         return outcome;
+    }
+
+    private void callAndWait(byte[] request) {
+        CallOptions options = CallOptions.DEFAULT.withDeadlineAfter(1, TimeUnit.MINUTES);
+        if (!Arrays.equals(
+                request, ClientCalls.blockingUnaryCall(Objects.requireNonNull(channel), echo, options, request))) {
+            throw new IllegalStateException("a call got a wrong reply");
+        }
     }
 
     @Override

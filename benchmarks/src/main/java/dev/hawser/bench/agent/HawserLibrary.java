@@ -63,6 +63,7 @@ final class HawserLibrary implements Library {
             case "call" -> new HawserCalls(first, size, nanos).onLoop();
             case "platform" -> new HawserCalls(first, size, nanos).blocking(Thread.ofPlatform());
             case "virtual" -> new HawserCalls(first, size, nanos).blocking(Thread.ofVirtual());
+            case "callers" -> Callers.run(nanos, () -> new HawserCalls(first, size, 0)::callAndWait);
             case "tail" -> new HawserCalls(first, size, nanos).underLoad();
             case "connect" ->
                 Outcome.repeating(nanos, () -> {

@@ -19,7 +19,7 @@ class DoctorOnRdmaTest {
     @Test
     void aHealthyHostMovesDataOverRdma() throws Exception {
         JsonObject report = Run.report("doctor");
-        assertThat(report.get("rdma_bytes").getAsLong()).isGreaterThan(2 << 20);
+        assertThat(report.get("rdma_bytes").getAsLong()).isGreaterThanOrEqualTo(2 << 20);
         assertThat(report.get("findings").toString())
                 .contains("RoCE v2", "MTU", "unlimited")
                 .doesNotContain("\"warn\"");

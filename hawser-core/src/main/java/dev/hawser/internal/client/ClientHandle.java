@@ -124,7 +124,9 @@ final class ClientHandle implements Client, Owned {
 
     /** Returns how long to wait before a call is repeated. Servers that stay up and refuse everything must not be flooded. */
     static long pauseNs(int earlierRefusals) {
-        return earlierRefusals == 0 ? 0 : Math.min(FIRST_PAUSE_NS << Math.min(earlierRefusals - 1, 16), LONGEST_PAUSE_NS);
+        return earlierRefusals == 0
+                ? 0
+                : Math.min(FIRST_PAUSE_NS << Math.min(earlierRefusals - 1, 16), LONGEST_PAUSE_NS);
     }
 
     void checkOpen() throws HawserException {

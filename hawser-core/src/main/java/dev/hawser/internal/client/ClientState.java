@@ -46,14 +46,16 @@ public final class ClientState extends Owner implements Evictable {
         super(node.firstLoop().loop(), "client");
         this.node = node;
         this.options = options;
-        given.forEach(name -> addresses.put(Addresses.checkPeer(name), name.isUnresolved() ? List.of() : List.of(name)));
+        given.forEach(
+                name -> addresses.put(Addresses.checkPeer(name), name.isUnresolved() ? List.of() : List.of(name)));
         this.names = given.stream().map(Addresses::format).collect(Collectors.joining(", "));
         this.handle = new ClientHandle(this, names, budget, options);
         this.backoff = Backoff.forLinks(node.firstLoop());
     }
 
     /** Starts a client, from any thread. */
-    public static Client open(NodeServices node, MemoryBudget budget, List<InetSocketAddress> addresses, Options options)
+    public static Client open(
+            NodeServices node, MemoryBudget budget, List<InetSocketAddress> addresses, Options options)
             throws HawserException {
         if (addresses.isEmpty()) {
             throw new IllegalArgumentException("a client needs the address of at least one server");
@@ -91,7 +93,10 @@ public final class ClientState extends Owner implements Evictable {
         } else {
             backoff.reset();
         }
-        handle.setUp(servers.values().stream().map(Server::usable).filter(Objects::nonNull).toList());
+        handle.setUp(servers.values().stream()
+                .map(Server::usable)
+                .filter(Objects::nonNull)
+                .toList());
     }
 
     @Override
@@ -113,7 +118,8 @@ public final class ClientState extends Owner implements Evictable {
         }
     }
 
-    private void onLookedUp(InetSocketAddress name, @Nullable List<InetSocketAddress> found, @Nullable Throwable error) {
+    private void onLookedUp(
+            InetSocketAddress name, @Nullable List<InetSocketAddress> found, @Nullable Throwable error) {
         lookingUp.remove(name);
         lookup.noLaterThan(loop().nowNs() + LOOKUP_PERIOD_NS);
         if (found != null) {

@@ -1,11 +1,5 @@
 package dev.hawser.internal.client;
 
-import java.util.Objects;
-
-import java.util.HashSet;
-
-import java.util.Set;
-
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
@@ -18,6 +12,9 @@ import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.stream.CallerHandle;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetSocketAddress;
+import java.util.HashSet;
+import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -98,22 +95,27 @@ final class Server extends Owner {
         usable = connection;
         backoff.gained();
         client.onChange(null);
-        var _ = ((CallerHandle) connection).callsEnded().thenAccept(reason -> client.post(() -> {
-            // Coming up does not show that a server works, but an answered call does.
-            if (connection.count(Counter.CALLS_ENDED) > connection.count(Counter.CALL_ERRORS)) {
-                backoff.reset();
-            }
-            backoff.lost();
-            usable = null;
-            onDown(reason);
-            idleCheck.noLaterThan(loop().nowNs() + IDLE_CHECK_NS);
-        }));
+        var _ = ((CallerHandle) connection)
+                .callsEnded()
+                .thenAccept(reason -> client.post(() -> {
+                    // Coming up does not show that a server works, but an answered call does.
+                    if (connection.count(Counter.CALLS_ENDED) > connection.count(Counter.CALL_ERRORS)) {
+                        backoff.reset();
+                    }
+                    backoff.lost();
+                    usable = null;
+                    onDown(reason);
+                    idleCheck.noLaterThan(loop().nowNs() + IDLE_CHECK_NS);
+                }));
     }
 
     private void onDown(@Nullable Throwable error) {
         if (isOpen() && !retired) {
             redial.after(backoff.nextNs());
-            client.onChange(error instanceof HawserException failure ? failure : Failures.internal(detail(), Objects.requireNonNull(error)));
+            client.onChange(
+                    error instanceof HawserException failure
+                            ? failure
+                            : Failures.internal(detail(), Objects.requireNonNull(error)));
         }
     }
 

@@ -83,7 +83,6 @@ public final class ConnectionState extends Owner implements Evictable {
     /** Whether the application will never get this connection, so that none of its calls can run. */
     private volatile boolean unseen;
 
-
     /**
      * Whether the close-timeout restarts each time the peer confirms more bytes. It does when the application closes
      * the connection, but not when an owner does, since an owner's close must end on time.
@@ -457,7 +456,8 @@ public final class ConnectionState extends Owner implements Evictable {
     }
 
     private void sendClose(Control.Cause cause, String text) {
-        Control.Close close = new Control.Close(cause, text, streams.receipts(), cause == Control.Cause.DONE ? streams.answeredAll() : unseen);
+        Control.Close close = new Control.Close(
+                cause, text, streams.receipts(), cause == Control.Cause.DONE ? streams.answeredAll() : unseen);
         paths.up().forEach(pathState -> pathState.send(close));
     }
 
@@ -506,7 +506,7 @@ public final class ConnectionState extends Owner implements Evictable {
             case DRAINING -> onCloseTimeout(closeTimeoutNs());
             case CLOSE_SENT -> end(Ending.closedHere(closedError()));
             case OPEN -> close();
- case ENDED -> {}
+            case ENDED -> {}
         }
     }
 

@@ -1,9 +1,5 @@
 package dev.hawser.internal.handshake;
 
-import java.util.concurrent.ConcurrentHashMap;
-
-import java.util.Set;
-
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Listener;
@@ -20,7 +16,9 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -37,7 +35,7 @@ final class AcceptQueue implements Listener, Owned {
     private final Queue<ConnectionState> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger waiting = new AtomicInteger();
     private final AtomicReference<@Nullable Consumer<Connection>> handler = new AtomicReference<>();
-    
+
     /** The connections that have opened and not ended, whether or not they have been accepted. */
     private final Set<ConnectionState> live = ConcurrentHashMap.newKeySet();
 
@@ -93,9 +91,10 @@ final class AcceptQueue implements Listener, Owned {
     @Override
     public CompletableFuture<Void> drain(Duration timeout) {
         Objects.requireNonNull(timeout, "timeout");
-        return closeAsync().thenCompose(_ -> CompletableFuture.allOf(live.stream()
-                .map(connection -> connection.handle().drain(timeout).handle((_, _) -> true))
-                .toArray(CompletableFuture<?>[]::new)));
+        return closeAsync()
+                .thenCompose(_ -> CompletableFuture.allOf(live.stream()
+                        .map(connection -> connection.handle().drain(timeout).handle((_, _) -> true))
+                        .toArray(CompletableFuture<?>[]::new)));
     }
 
     /** Compares by owner, so that a lease's item equals the attached listener even if the testkit wrapped that. */
@@ -120,8 +119,8 @@ final class AcceptQueue implements Listener, Owned {
 
     void add(ConnectionState connection) {
         live.add(connection);
- connection.whenClosed(() -> live.remove(connection));
- waiting.incrementAndGet();
+        connection.whenClosed(() -> live.remove(connection));
+        waiting.incrementAndGet();
         queue.add(connection);
         dispatch();
     }

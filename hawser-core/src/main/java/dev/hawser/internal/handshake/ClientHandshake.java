@@ -210,7 +210,7 @@ public final class ClientHandshake extends Handshake {
     private void onResolved(List<InetAddress> addresses) {
         resolved = true;
         untried.addAll(addresses);
- caller.resolved(addresses);
+        caller.resolved(addresses);
         tryNext();
     }
 

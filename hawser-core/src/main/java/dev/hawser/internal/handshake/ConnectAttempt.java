@@ -1,13 +1,12 @@
 package dev.hawser.internal.handshake;
 
-import dev.hawser.internal.owner.Owner;
-
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.connection.ConnectionState;
 import dev.hawser.internal.connection.LoopResources;
+import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -19,21 +18,22 @@ import org.jspecify.annotations.Nullable;
 /** One {@code connect} call: the handshake, then the connection's upgrade. The caller can cancel during either. */
 public final class ConnectAttempt implements ClientHandshake.Caller, ConnectionState.Opening {
     private final NodeServices node;
- private final Owner parent;
+    private final Owner parent;
     private final LoopResources resources;
     private final @Nullable InetAddress from;
     private final CompletableFuture<Connection> result = new CompletableFuture<>();
     private Optional<ConnectionState> connection = Optional.empty();
 
     private ConnectAttempt(NodeServices node, Owner parent, Options options) {
- this.parent = parent;
+        this.parent = parent;
         this.node = node;
         this.resources = node.nextLoop();
         this.from = Addresses.literal(options.get(Option.FROM)).orElse(null);
     }
 
     /** Starts from any thread. The dial and then the connection belong to {@code parent}. Cancelling the future abandons the attempt. */
-    public static CompletableFuture<Connection> start(NodeServices node, Owner parent, InetSocketAddress target, Options options) {
+    public static CompletableFuture<Connection> start(
+            NodeServices node, Owner parent, InetSocketAddress target, Options options) {
         ConnectAttempt connect = new ConnectAttempt(node, parent, options);
         ClientHandshake dial = new ClientHandshake(
                 connect.resources, target, connect.from, Identity.plain(options, node.incarnation()), connect);

@@ -210,7 +210,12 @@ abstract class Handshake extends Owner implements Evictable {
 
     /** Returns whether a client has connected and left without a word, as a health probe does. */
     private boolean wasProbe() {
-        return !magicSent && socket != null && frameStart > 0 && filled == 0 && failure instanceof HawserException.Lost && failure.getCause() == null;
+        return !magicSent
+                && socket != null
+                && frameStart > 0
+                && filled == 0
+                && failure instanceof HawserException.Lost
+                && failure.getCause() == null;
     }
 
     private boolean handOverIfNoMagic(PlainPeerPolicy.Evidence evidence) {

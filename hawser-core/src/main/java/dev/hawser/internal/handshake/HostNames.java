@@ -27,9 +27,13 @@ public final class HostNames {
     public static CompletableFuture<List<InetSocketAddress>> resolveAll(Fabric fabric, InetSocketAddress name) {
         CompletableFuture<List<InetSocketAddress>> found = new CompletableFuture<>();
         try {
-            fabric.offloadAlone(lookUp(fabric, name, found, addresses -> addresses.stream()
-                    .map(address -> new InetSocketAddress(address, name.getPort()))
-                    .toList()));
+            fabric.offloadAlone(lookUp(
+                    fabric,
+                    name,
+                    found,
+                    addresses -> addresses.stream()
+                            .map(address -> new InetSocketAddress(address, name.getPort()))
+                            .toList()));
         } catch (FabricException e) {
             found.completeExceptionally(Failures.opening("could not resolve " + name.getHostString(), e));
         }
@@ -42,7 +46,8 @@ public final class HostNames {
             return CompletableFuture.completedFuture(name);
         }
         CompletableFuture<InetSocketAddress> found = new CompletableFuture<>();
-        fabric.offload(lookUp(fabric, name, found, addresses -> new InetSocketAddress(pick.apply(addresses), name.getPort())));
+        fabric.offload(
+                lookUp(fabric, name, found, addresses -> new InetSocketAddress(pick.apply(addresses), name.getPort())));
         return found;
     }
 

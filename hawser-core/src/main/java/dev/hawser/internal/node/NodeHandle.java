@@ -1,10 +1,7 @@
 package dev.hawser.internal.node;
 
-import dev.hawser.internal.client.ClientState;
-
-import dev.hawser.Client;
-
 import dev.hawser.AcceptFilter;
+import dev.hawser.Client;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
@@ -16,6 +13,7 @@ import dev.hawser.Options;
 import dev.hawser.Peer;
 import dev.hawser.Region;
 import dev.hawser.Resource;
+import dev.hawser.internal.client.ClientState;
 import dev.hawser.internal.fabric.StandbyThread;
 import dev.hawser.internal.handshake.Acceptor;
 import dev.hawser.internal.handshake.ConnectAttempt;
@@ -86,7 +84,8 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
     }
 
     @Override
-    public Connection connect(InetSocketAddress address, Options overrides) throws HawserException, InterruptedException {
+    public Connection connect(InetSocketAddress address, Options overrides)
+            throws HawserException, InterruptedException {
         WaitQueue.refuseOnLoop("connect");
         long timeoutNs = merge(overrides).get(Option.HANDSHAKE_TIMEOUT).toNanos() + Failures.LOOP_GRACE_NS;
         return Failures.await(
@@ -167,7 +166,8 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
 
     @Override
     public void close() {
-        if (Failures.awaitClose("the node", closeAsync(), root.longestCloseNs() + root.leases().longestEndNs())) {
+        if (Failures.awaitClose(
+                "the node", closeAsync(), root.longestCloseNs() + root.leases().longestEndNs())) {
             try {
                 for (Thread thread : threads) {
                     thread.join(THREAD_EXIT);

@@ -1,7 +1,5 @@
 package dev.hawser.internal.node;
 
-import java.net.InetSocketAddress;
-
 import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.Options;
@@ -9,6 +7,7 @@ import dev.hawser.PolledNode;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.report.Failures;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -39,7 +38,8 @@ final class PolledNodeHandle extends NodeHandle implements PolledNode {
     }
 
     @Override
-    public Connection connect(InetSocketAddress address, Options overrides) throws HawserException, InterruptedException {
+    public Connection connect(InetSocketAddress address, Options overrides)
+            throws HawserException, InterruptedException {
         boolean pollsForThisCall = Loop.current() == null && poller.compareAndSet(null, Thread.currentThread());
         if (!pollsForThisCall && (!loop.inLoop() || polling)) {
             return super.connect(address, overrides);

@@ -1,11 +1,5 @@
 package dev.hawser.internal.node;
 
-import java.util.concurrent.CompletableFuture;
-
-import dev.hawser.internal.handshake.Acceptor;
-
-import dev.hawser.internal.loop.Timer;
-
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Option;
@@ -14,10 +8,12 @@ import dev.hawser.internal.connection.ConnectionState;
 import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.handshake.Acceptor;
 import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.lease.Leases;
 import dev.hawser.internal.loop.ErrorLog;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.memory.PinBudget;
 import dev.hawser.internal.owner.Evictable;
@@ -28,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -195,7 +192,8 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
         List<CompletableFuture<Void>> answers = new ArrayList<>();
         takeNoMoreCalls(links, answers);
         takeNoMoreCalls(leases, answers);
-        var _ = CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new)).thenRun(this::closeLinks);
+        var _ = CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
+                .thenRun(this::closeLinks);
     }
 
     private static void takeNoMoreCalls(Owner owner, List<CompletableFuture<Void>> answers) {

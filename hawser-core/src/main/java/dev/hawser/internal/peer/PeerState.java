@@ -1,9 +1,5 @@
 package dev.hawser.internal.peer;
 
-import java.util.HashMap;
-
-import java.util.Map;
-
 import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.Options;
@@ -27,7 +23,9 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -48,7 +46,7 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
     private final PeerHandle handle;
     private final Backoff backoff;
     private final Timer retry = timer(this::dial);
-    
+
     /** What each route's remote end was found to be at its last dial. */
     private final Map<InetSocketAddress, List<InetAddress>> resolved = new HashMap<>();
 

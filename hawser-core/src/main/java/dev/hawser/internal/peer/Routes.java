@@ -62,7 +62,8 @@ record Routes(List<Pair> pairs) {
 
     private static InetSocketAddress parse(String text, boolean mayBeName) {
         InetSocketAddress address = Addresses.parse(text);
-        if ((address.isUnresolved() ? !mayBeName : address.getAddress().isAnyLocalAddress()) || address.getPort() == 0) {
+        if ((address.isUnresolved() ? !mayBeName : address.getAddress().isAnyLocalAddress())
+                || address.getPort() == 0) {
             throw new IllegalArgumentException("'" + text + "' cannot be part of a route: it needs one host's "
                     + (mayBeName ? "name or " : "") + "IP address, and a port other than 0");
         }

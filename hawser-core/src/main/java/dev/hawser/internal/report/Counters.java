@@ -1,14 +1,12 @@
 package dev.hawser.internal.report;
 
-import java.util.concurrent.CopyOnWriteArrayList;
-
-import java.util.List;
-
 import dev.hawser.Counter;
 import dev.hawser.Transport;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**

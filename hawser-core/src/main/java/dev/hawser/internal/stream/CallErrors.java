@@ -24,7 +24,10 @@ final class CallErrors {
         ByteBuffer out = ByteBuffer.allocate(Integer.BYTES + Math.min(MAX_TEXT, 3 * Math.min(MAX_TEXT, text.length())))
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putInt(code);
-        StandardCharsets.UTF_8.newEncoder().onMalformedInput(CodingErrorAction.REPLACE).encode(CharBuffer.wrap(text), out, true);
+        StandardCharsets.UTF_8
+                .newEncoder()
+                .onMalformedInput(CodingErrorAction.REPLACE)
+                .encode(CharBuffer.wrap(text), out, true);
         return MemorySegment.ofBuffer(out.flip());
     }
 

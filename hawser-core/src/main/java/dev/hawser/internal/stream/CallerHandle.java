@@ -117,7 +117,12 @@ public abstract class CallerHandle implements Stream {
         // If the stream ends meanwhile, the handler gets that failure although the request was never sent.
         try {
             if (!stream.messages.write(
-                    request, 0, size, Records.tag(Records.REQUEST, number), Timing.of(startNs, timeoutNs), SendAdmission.Mode.TRY)) {
+                    request,
+                    0,
+                    size,
+                    Records.tag(Records.REQUEST, number),
+                    Timing.of(startNs, timeoutNs),
+                    SendAdmission.Mode.TRY)) {
                 return !calls.withdraw(number, null, false);
             }
         } catch (Throwable e) {

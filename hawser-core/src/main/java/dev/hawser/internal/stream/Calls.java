@@ -1,13 +1,5 @@
 package dev.hawser.internal.stream;
 
-import java.util.function.Predicate;
-
-import dev.hawser.internal.wire.Bytes;
-
-import dev.hawser.internal.path.Path;
-
-import dev.hawser.internal.report.CallTally;
-
 import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
@@ -16,8 +8,11 @@ import dev.hawser.ReplyHandler;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.memory.MemoryBudget;
+import dev.hawser.internal.path.Path;
+import dev.hawser.internal.report.CallTally;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
@@ -29,6 +24,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -105,8 +101,8 @@ final class Calls implements ReceiveLog.Sink {
         this.loop = context.loop();
         this.view = new MessageView(stream, context.options().get(Option.CHECKED));
         this.cancellations = new Cancellations(stream);
- this.tally = context.counters().newCallTally();
- this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Purpose.RECEIVING_REPLIES);
+        this.tally = context.counters().newCallTally();
+        this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Purpose.RECEIVING_REPLIES);
     }
 
     /** Registers a call, and returns its number. {@link #sent} or {@link #withdraw} must follow. */
@@ -191,7 +187,9 @@ final class Calls implements ReceiveLog.Sink {
 
     /** Returns what to throw for a request that could not be written. */
     synchronized HawserException explain(HawserException failure) {
-        return refusal != null && failure instanceof HawserException.Closed ? Failures.during("call", refusal) : failure;
+        return refusal != null && failure instanceof HawserException.Closed
+                ? Failures.during("call", refusal)
+                : failure;
     }
 
     String noReply(long timeoutNs) {

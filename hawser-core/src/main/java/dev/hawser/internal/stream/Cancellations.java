@@ -63,7 +63,8 @@ final class Cancellations {
                 words[i / 2] |= (long) numbers.next() << (i % 2 * Integer.SIZE);
             }
             long lead = Frames.lead(Frames.CANCEL, count, Frames.log(stream.id, false), Frames.CANCEL_LENGTH);
-            if (!path.sendWords(lead, Integer.toUnsignedLong(Timing.clock(loop.nowNs())), words[0], words[1], words[2])) {
+            if (!path.sendWords(
+                    lead, Integer.toUnsignedLong(Timing.clock(loop.nowNs())), words[0], words[1], words[2])) {
                 return false;
             }
             for (int i = 0; i < count; i++) {

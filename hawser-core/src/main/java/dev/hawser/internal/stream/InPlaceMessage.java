@@ -32,7 +32,7 @@ final class InPlaceMessage {
      * message to the log, and leave them again if the log does not take it.
      */
     InPlaceMessage(Loop loop, List<RegionView> parts, int size, int tag) {
- this.tag = tag;
+        this.tag = tag;
         this.loop = loop;
         this.parts = parts;
         this.size = size;

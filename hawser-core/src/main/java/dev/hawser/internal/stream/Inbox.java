@@ -1,13 +1,5 @@
 package dev.hawser.internal.stream;
 
-import java.util.Objects;
-
-import dev.hawser.internal.report.Counters;
-
-import dev.hawser.internal.wire.Bytes;
-
-import dev.hawser.internal.wire.Timing;
-
 import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
@@ -18,13 +10,17 @@ import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.memory.MemoryBudget;
+import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
+import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Service;
+import dev.hawser.internal.wire.Timing;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
@@ -89,10 +85,10 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         this.context = context;
         this.loop = context.loop();
         this.budget = context.budget();
- this.counters = context.counters();
+        this.counters = context.counters();
         this.view = new MessageView(stream, context.options().get(Option.CHECKED));
         this.requests = stream.requests;
- this.unread = new UnreadMessages(stream);
+        this.unread = new UnreadMessages(stream);
         this.drain = context.signal(this::drain);
         this.pausable = !service;
         // Like replies, the service stream's messages never wait for an application.
@@ -152,7 +148,8 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         if (Records.kind(message.tag) != Records.REQUEST) {
             return true;
         }
-        message.request = requests.take(Records.call(message.tag), message.deadlineNs, loop.fabric().nanoTime());
+        message.request = requests.take(
+                Records.call(message.tag), message.deadlineNs, loop.fabric().nanoTime());
         if (message.request == null) {
             log.release(message.held);
         }
@@ -414,7 +411,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
             context.paused().tick(nowNs, context.peerTimeoutNs());
         }
         unread.trim();
- requests.tick(nowNs, hasBacklog());
+        requests.tick(nowNs, hasBacklog());
         if (destinations != null) {
             destinations.tick();
         }
@@ -430,7 +427,8 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         return paused || shut != null ? null : handler;
     }
 
-    private void deliverOrQueue(MemorySegment memory, long at, int size, int tag, long deadlineNs, byte @Nullable [] whole) {
+    private void deliverOrQueue(
+            MemorySegment memory, long at, int size, int tag, long deadlineNs, byte @Nullable [] whole) {
         updateReadyHandler();
         MessageHandler to = unread.isEmpty() ? runnableHandler() : null;
         Destination destination = destinationFor(tag, true);

@@ -1,11 +1,10 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.internal.wire.Timing;
-
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.path.SharedSlabs;
 import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Timing;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -53,8 +52,10 @@ final class LogSegment {
     private @Nullable AcquiredBuffer acquiredBuffer;
 
     LogSegment(@Nullable Chunk chunk) {
-        this(chunk, chunk == null ? MemorySegment.NULL : chunk.memory(),
-           chunk == null || chunk.isInRegion() ? 0 : chunk.capacity() - Frames.ENVELOPE_ROOM);
+        this(
+                chunk,
+                chunk == null ? MemorySegment.NULL : chunk.memory(),
+                chunk == null || chunk.isInRegion() ? 0 : chunk.capacity() - Frames.ENVELOPE_ROOM);
     }
 
     private LogSegment(@Nullable Chunk chunk, MemorySegment memory, int capacity) {

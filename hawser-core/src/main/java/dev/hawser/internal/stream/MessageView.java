@@ -17,8 +17,6 @@ final class MessageView extends ReceivedMessage {
     /** The id of the thread that may use the view. Storing the Thread itself would cost a GC write barrier. */
     private long holder;
 
-    
-
     /**
      * The address of {@link #memory} for {@link Unchecked}, or 0. The view is usable only while the loop is handling
      * the frame, so the memory cannot be freed meanwhile.

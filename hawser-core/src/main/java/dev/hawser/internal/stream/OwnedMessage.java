@@ -1,7 +1,6 @@
 package dev.hawser.internal.stream;
 
 import dev.hawser.HawserException;
-
 import dev.hawser.Message;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
@@ -66,8 +65,8 @@ final class OwnedMessage extends ReceivedMessage {
     @Override
     public Message keep() {
         check();
- kept = true;
- return this;
+        kept = true;
+        return this;
     }
 
     @Override

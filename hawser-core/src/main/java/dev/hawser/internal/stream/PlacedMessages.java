@@ -223,7 +223,7 @@ final class PlacedMessages {
         first = entry.next;
         last = first == null ? null : last;
         Chunk buffer = Objects.requireNonNull(entry.buffer);
-        
+
         sink.beginFrame(buffer.memory(), buffer.base());
         try {
             sink.deliver(buffer.memory(), 0, entry.size(), Records.tagOf(entry.header), null);
@@ -304,7 +304,9 @@ final class PlacedMessages {
         int size = entry.size();
         Destination destination = sink.destinationFor(Records.tagOf(entry.header), entry.start == log.received());
         // A request's trailer must not land in the caller's region.
- if (destination != null && destination.takesInPlace(size) && Records.trailer(Records.tagOf(entry.header)) == 0) {
+        if (destination != null
+                && destination.takesInPlace(size)
+                && Records.trailer(Records.tagOf(entry.header)) == 0) {
             entry.destination = destination;
             entry.buffer = destination.lend(size, () -> {
                 if (!entry.dropped && destination.equals(entry.destination)) {

@@ -1,7 +1,5 @@
 package dev.hawser.internal.stream;
 
-import dev.hawser.internal.wire.Timing;
-
 import dev.hawser.Counter;
 import dev.hawser.Option;
 import dev.hawser.internal.fabric.FabricException;
@@ -14,6 +12,7 @@ import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
+import dev.hawser.internal.wire.Timing;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -441,6 +440,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         partial.begin(received, header, sink.takesInPlace(Records.tagOf(header)));
         received += Records.HEADER;
         if (partial.end() > granted) {
+            lookahead = (int) Math.min(window, Math.max(lookahead, 2L * size));
             // Try to grant the rest of the message now, so that its buffer can have the full size from the start.
             review(false);
         }
@@ -453,7 +453,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
             early.moveIntoPartial();
         }
         if (received + length == partial.end()) {
-            
+
             partial.deliverTo(sink);
             reviewAt = account.holdsReserve() ? 0 : reviewAt;
         }
@@ -639,7 +639,8 @@ final class ReceiveLog implements MemoryBudget.Holder {
             }
             // This message may have used room that was granted for an announced one, and so be partly paid for from the
             // reserve. In that case take the rest out of turn, or the log would wait in line for itself.
-            boolean toppedUp = granted - start > floor && account.topUp(cost, Records.length(maxMessage + Timing.BYTES));
+            boolean toppedUp =
+                    granted - start > floor && account.topUp(cost, Records.length(maxMessage + Timing.BYTES));
             if (!toppedUp && !account.takeInTurn(cost, true)) {
                 lacksMemory = true;
                 return false;

@@ -1,28 +1,20 @@
 package dev.hawser.internal.stream;
 
-import org.jspecify.annotations.Nullable;
-
-import java.util.concurrent.CompletableFuture;
-
-import java.util.List;
-
-import java.time.Duration;
-
-import dev.hawser.internal.report.Failures;
-
-import dev.hawser.internal.memory.RegionView;
-
-import dev.hawser.MessageHandler;
-
-import dev.hawser.Region;
-
 import dev.hawser.HawserException;
 import dev.hawser.Message;
+import dev.hawser.MessageHandler;
+import dev.hawser.Region;
+import dev.hawser.internal.memory.RegionView;
+import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Records;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** What {@link OwnedMessage} and {@link MessageView} have in common: reading, and replying. */
 abstract sealed class ReceivedMessage implements Message permits OwnedMessage, MessageView {
@@ -107,7 +99,8 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, M
     public final void reply(MemorySegment... parts) throws HawserException, InterruptedException {
         int length = checkReply(Parts.size(parts));
         if (isWanted()
-                && !(onWorker && Parts.copy(stream.replies, parts, length, replyTag(), 0, SendAdmission.Mode.PAST_QUEUE))) {
+                && !(onWorker
+                        && Parts.copy(stream.replies, parts, length, replyTag(), 0, SendAdmission.Mode.PAST_QUEUE))) {
             stream.send(stream.replies, parts, length, replyTag());
         }
         onAnswered();
@@ -148,7 +141,11 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, M
     public final Duration timeLeft() {
         var _ = checkReply(0);
         boolean gone = request != null && request.abandoned.isDone();
-        return Duration.ofNanos(gone ? 0 : Math.max(0, deadlineNs - stream.context.loop().fabric().nanoTime()));
+        return Duration.ofNanos(
+                gone
+                        ? 0
+                        : Math.max(
+                                0, deadlineNs - stream.context.loop().fabric().nanoTime()));
     }
 
     @Override

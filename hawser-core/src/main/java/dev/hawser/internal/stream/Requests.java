@@ -7,7 +7,6 @@ import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Timing;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;

@@ -363,7 +363,8 @@ final class SendLog extends LogLock {
         waitSignal.raise();
     }
 
-    private boolean writeInNewSegment(MemorySegment source, long offset, int size, int tag, long timing, SendAdmission.Mode mode)
+    private boolean writeInNewSegment(
+            MemorySegment source, long offset, int size, int tag, long timing, SendAdmission.Mode mode)
             throws HawserException {
         LogSegment segment = admission.takeSegment(Records.length(size + Records.trailer(tag)), mode);
         if (segment == null) {
@@ -378,7 +379,7 @@ final class SendLog extends LogLock {
             throw e;
         }
         append(segment, size, tag, timing);
- return true;
+        return true;
     }
 
     /** Adds a record whose payload lies in a separate segment. Takes ownership of the segment, even if it throws. */

@@ -5,7 +5,6 @@ import dev.hawser.Message;
 import dev.hawser.MessageHandler;
 import dev.hawser.Option;
 import dev.hawser.Region;
-import dev.hawser.ReplyHandler;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
 import dev.hawser.WritableHandler;
@@ -20,7 +19,6 @@ import java.io.Closeable;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.ByteChannel;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -54,9 +52,9 @@ public class StreamHandle extends CallerHandle implements Stream {
             return;
         }
         stream.send(log, parts, stream.checkSize(Parts.size(parts)), Records.PLAIN);
-}
+    }
 
-@Override
+    @Override
     public final void send(Message message) throws HawserException, InterruptedException {
         if (message instanceof ReceivedMessage received) {
             stream.send(log, received.memory, received.offset, stream.checkSize(received.size()), Records.PLAIN);
@@ -186,5 +184,4 @@ public class StreamHandle extends CallerHandle implements Stream {
     public final ByteStream asBytes(ByteStream.Reader reader, Supplier<Optional<TcpPath>> onlyPath) {
         return new ByteStream(stream, reader, onlyPath);
     }
-
 }

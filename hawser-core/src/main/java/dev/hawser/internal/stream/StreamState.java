@@ -47,7 +47,7 @@ public final class StreamState {
         this.messages = new SendLog(Frames.log(id, false), this, context);
         this.replies = new SendLog(Frames.log(id, true), this, context);
         this.requests = new Requests(this);
- this.inbox = new Inbox(id, this, context);
+        this.inbox = new Inbox(id, this, context);
         this.calls = new Calls(id, this, context);
     }
 
@@ -69,8 +69,7 @@ public final class StreamState {
     }
 
     /** Waits in line for room, and sends a copy. Unlike {@link #whenRoom}, it allocates nothing. */
-    private void sendWhenRoom(
-            SendLog log, MemorySegment source, long offset, int size, int tag)
+    private void sendWhenRoom(SendLog log, MemorySegment source, long offset, int size, int tag)
             throws HawserException, InterruptedException {
         if (Loop.current() != null) {
             var _ = log.write(source, offset, size, tag, SendAdmission.Mode.LOOP);
@@ -243,7 +242,7 @@ public final class StreamState {
         confirmed &= replies.end(reason);
         calls.end(cleanInput ? null : reason);
         requests.end();
- inbox.end(cleanInput ? null : reason);
+        inbox.end(cleanInput ? null : reason);
         return confirmed;
     }
 }

@@ -1,13 +1,5 @@
 package dev.hawser.internal.stream;
 
-import java.util.concurrent.CompletableFuture;
-
-import dev.hawser.internal.report.Failures;
-
-import dev.hawser.internal.wire.Records;
-
-import dev.hawser.internal.wire.Bytes;
-
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
 import dev.hawser.Transport;
@@ -21,14 +13,18 @@ import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.path.SharedSlabs;
 import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Frames;
+import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Service;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -355,7 +351,7 @@ public final class Streams implements DataSink {
     private boolean sendFlowControl(Path path) {
         for (StreamState stream : all) {
             if (!(stream.calls.sendCancellations(path)
- && stream.calls.log.sendGrant(path)
+                    && stream.calls.log.sendGrant(path)
                     && stream.inbox.log.sendGrant(path)
                     && stream.replies.sendAsk(path)
                     && stream.messages.sendAsk(path))) {
@@ -381,7 +377,7 @@ public final class Streams implements DataSink {
             stream.replies.rewind();
             stream.inbox.log.onPathDied();
             stream.calls.log.onPathDied();
- stream.calls.onPathDied();
+            stream.calls.onPathDied();
         }
     }
 

@@ -38,7 +38,7 @@ final class UnreadMessages {
     void add(MemorySegment memory, long at, int size, int tag, long deadlineNs, byte @Nullable [] whole) {
         byte[] own = size <= LARGEST_PACKED ? null : whole != null ? whole : OwnedMessage.copyOf(memory, at, size);
         int packed = own == null ? size : 0;
- int length = OwnedMessage.held(packed, tag);
+        int length = OwnedMessage.held(packed, tag);
         synchronized (this) {
             Block block = blocks.peekLast();
             if (block == null || block.written + length > BLOCK) {

@@ -47,7 +47,8 @@ public final class Addresses {
     /** Returns the address, if it can be dialled. */
     public static InetSocketAddress checkPeer(InetSocketAddress address) {
         if (address.getPort() == 0) {
-            throw new IllegalArgumentException("'" + format(address) + "' cannot be dialled: it needs a port other than 0");
+            throw new IllegalArgumentException(
+                    "'" + format(address) + "' cannot be dialled: it needs a port other than 0");
         }
         return address;
     }

@@ -151,8 +151,10 @@ public final class ControlCodec {
                 out.putShort((short) close.receipts().size());
                 close.receipts()
                         .forEach(receipt -> out.putShort((short) receipt.log()).putInt(receipt.received()));
-                if (close.answeredAll()) { out.put((byte) 1); }
- yield CLOSE;
+                if (close.answeredAll()) {
+                    out.put((byte) 1);
+                }
+                yield CLOSE;
             }
         };
         byte[] frame = Arrays.copyOf(out.array(), out.position());

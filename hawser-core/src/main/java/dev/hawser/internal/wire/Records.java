@@ -18,7 +18,6 @@ public final class Records {
     public static final int REQUEST = 1;
     public static final int REPLY = 2;
 
-    
     /** Among replies: a code and a text, in place of a reply. */
     public static final int ERROR = 3;
 

@@ -123,7 +123,9 @@ abstract class HostileSuite {
         List<Offence> offences = new ArrayList<>(List.of(
                 offence("over the max-message-size", data(0, 0, header(Records.MESSAGE, MAX_MESSAGE + 1))),
                 offence("over the max-message-size", data(0, 0, header(Records.MESSAGE, Integer.MAX_VALUE))),
-                offence("over the max-message-size", data(0, 0, words(Records.unpaddedHeader(MAX_MESSAGE + 1, Records.PLAIN)))),
+                offence(
+                        "over the max-message-size",
+                        data(0, 0, words(Records.unpaddedHeader(MAX_MESSAGE + 1, Records.PLAIN)))),
                 offence("header is cut short", data(0, 0, new byte[7])),
                 offence("header is cut short", data(0, 0, unpadded(new byte[3]), new byte[5])),
                 offence("header is cut short", data(0, 0, header(Records.MESSAGE, 8)), data(0, 8, new byte[9])),

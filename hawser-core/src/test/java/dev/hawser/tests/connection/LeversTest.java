@@ -1,7 +1,5 @@
 package dev.hawser.tests.connection;
 
-import java.util.Comparator;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -23,6 +21,7 @@ import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -102,8 +101,7 @@ class LeversTest {
                     .map(each -> (MemorySegment) each[0])
                     .max(Comparator.comparingLong(MemorySegment::byteSize))
                     .orElseThrow();
-            assertThat(mappingOf(slab, "smaps"))
-                    .containsPattern("AnonHugePages: +[1-9]");
+            assertThat(mappingOf(slab, "smaps")).containsPattern("AnonHugePages: +[1-9]");
         }
         Memory placed = LinuxFabric.open().allocateHuge(Fabric.HUGE_PAGE, 0);
         assertThat(mappingOf(placed.segment(), "numa_maps")).startsWith(" prefer:0");

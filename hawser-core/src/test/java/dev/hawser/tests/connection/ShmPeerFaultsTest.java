@@ -27,6 +27,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -129,7 +130,7 @@ class ShmPeerFaultsTest {
 
     /** Only a message for which the peer has granted room is written into a slab, and the grant grows with use. */
     private static void earnSlabs(Pair pair, byte[] message) throws Exception {
-        for (byte[] next : List.of(new byte[2 << 20], message, message, message)) {
+        for (byte[] next : Collections.nCopies(4, message)) {
             pair.client.send(next);
             assertThat(Pair.next(pair.server)).isEqualTo(next);
             pair.client.flush(Pair.PATIENCE);

@@ -113,7 +113,8 @@ class WirePropertiesTest {
                 .containsExactly(size, kind, call);
         assertThat(Records.lengthOf(header)).isEqualTo(Records.HEADER + Math.ceilDiv(size, 8) * 8);
         assertThat(Records.size(Records.unpaddedHeader(size, Records.PLAIN))).isEqualTo(size);
-        assertThat(Records.lengthOf(Records.unpaddedHeader(size, Records.PLAIN))).isEqualTo(Records.HEADER + size);
+        assertThat(Records.lengthOf(Records.unpaddedHeader(size, Records.PLAIN)))
+                .isEqualTo(Records.HEADER + size);
     }
 
     private static Control decode(byte[] bytes, int at, int length) throws Violation {

@@ -1,7 +1,5 @@
 package dev.hawser.micrometer;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.hawser.Counter;
 import dev.hawser.Node;
 import dev.hawser.Resource;
@@ -18,6 +16,7 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Binds a node's counters and ledger to a registry. The meters are a fixed set, whatever the peers. They are read on
@@ -44,10 +43,11 @@ public final class HawserMetrics implements MeterBinder {
     private final ToLongFunction<Counter> counters;
     private final Supplier<List<Resource>> ledger;
     private final @Nullable Node node;
- private final Tags tags;
+    private final Tags tags;
 
-    private HawserMetrics(ToLongFunction<Counter> counters, Supplier<List<Resource>> ledger, @Nullable Node node, Tags tags) {
- this.node = node;
+    private HawserMetrics(
+            ToLongFunction<Counter> counters, Supplier<List<Resource>> ledger, @Nullable Node node, Tags tags) {
+        this.node = node;
         this.counters = counters;
         this.ledger = ledger;
         this.tags = tags;
@@ -100,8 +100,14 @@ public final class HawserMetrics implements MeterBinder {
                 .tags(tags)
                 .register(registry);
         if (node != null) {
-            Gauge.builder("hawser.memory.used", node::memoryInUse).baseUnit("bytes").tags(tags).register(registry);
-            Gauge.builder("hawser.memory.limit", node::memoryLimit).baseUnit("bytes").tags(tags).register(registry);
+            Gauge.builder("hawser.memory.used", node::memoryInUse)
+                    .baseUnit("bytes")
+                    .tags(tags)
+                    .register(registry);
+            Gauge.builder("hawser.memory.limit", node::memoryLimit)
+                    .baseUnit("bytes")
+                    .tags(tags)
+                    .register(registry);
         }
 
         Census census = new Census(registry.config().clock());
@@ -117,7 +123,12 @@ public final class HawserMetrics implements MeterBinder {
     }
 
     private void time(MeterRegistry registry, String name, Counter count, Counter nanos) {
-        FunctionTimer.builder("hawser." + name, this, _ -> counters.applyAsLong(count), _ -> (double) counters.applyAsLong(nanos), TimeUnit.NANOSECONDS)
+        FunctionTimer.builder(
+                        "hawser." + name,
+                        this,
+                        _ -> counters.applyAsLong(count),
+                        _ -> (double) counters.applyAsLong(nanos),
+                        TimeUnit.NANOSECONDS)
                 .tags(tags)
                 .register(registry);
     }

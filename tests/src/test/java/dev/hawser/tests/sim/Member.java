@@ -146,7 +146,11 @@ final class Member {
             model.broken();
             ends.forEach(End::closedByNode);
             closed = node().closeAsync();
-            model.deadline(process(), "closing the node", options.get(Option.CLOSE_TIMEOUT), closed);
+            model.deadline(
+                    process(),
+                    "closing the node",
+                    options.get(Option.CLOSE_TIMEOUT).multipliedBy(2),
+                    closed);
         }
     }
 

@@ -28,6 +28,9 @@ final class RandomRun {
     /** From this seed on, all nodes are on one host, and share memory. */
     static final long ONE_HOST = 1_000_000_000;
 
+    /** From this seed on, a run is a {@link ServiceRun}. */
+    static final long SERVICE = 2_000_000_000;
+
     private final Cluster cluster;
     private final boolean oneHost;
     private final RandomGenerator random;
@@ -69,7 +72,9 @@ final class RandomRun {
                 cluster.world.trace().keepAll();
             }
             try {
-                if (seed % RUDE_EVERY == 0) {
+                if (seed >= SERVICE) {
+                    new ServiceRun(cluster).run();
+                } else if (seed % RUDE_EVERY == 0) {
                     new RudeRun(cluster, seed >= ONE_HOST).run();
                 } else {
                     new RandomRun(cluster, seed >= ONE_HOST).run();

@@ -28,6 +28,15 @@ class RandomRunsTest {
         assertThat(digests).hasSize(1000);
     }
 
+    @Test
+    void inAThousandServicesEachCallEndsOnceAndRunsAtMostOnce() {
+        Set<Long> digests = new HashSet<>();
+        for (long seed = 0; seed < 1000; seed++) {
+            digests.add(RandomRun.run(RandomRun.SERVICE + seed, false).digest());
+        }
+        assertThat(digests).hasSize(1000);
+    }
+
     @ParameterizedTest
     @org.junit.jupiter.params.provider.CsvFileSource(resources = "failed-seeds.txt")
     void aSeedThatOnceFailedPasses(long seed) {

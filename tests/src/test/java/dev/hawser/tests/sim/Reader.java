@@ -52,8 +52,15 @@ final class Reader {
         } else if (how == Script.Reading.REGIONS) {
             end.later(pollNs, this::receiveIntoRegion);
         } else {
-            stream.onMessage(message ->
-                    model.callback(end, () -> handle(message, how == Script.Reading.KEEPING), end::handlerThrew));
+            stream.onMessage(message -> {
+                Runnable step = () -> handle(message, how == Script.Reading.KEEPING);
+                // Handlers that throw on a request are in ServiceRun.
+                if (message.expectsReply()) {
+                    model.guard(end, step);
+                } else {
+                    model.callback(end, step, end::handlerThrew);
+                }
+            });
         }
     }
 

@@ -11,7 +11,8 @@ public final class Simulate {
     private static final String USAGE = """
             usage: tools/simulate [--runs N] [--from SEED]   run N seeds (default 10000, from 1)
                    tools/simulate --seed SEED                replay one, and print its whole trace
-            From seed 1000000000 on, all nodes are on one host and share memory.""";
+            From seed 1000000000 on, all nodes are on one host and share memory.
+            From seed 2000000000 on, a client calls servers that fail, drain and restart.""";
     private static final int MAX_FAILURES = 20;
     private static final long REPORT_EVERY = 50_000;
 

@@ -238,7 +238,12 @@ class BackPressureTest {
                 clients.add((HawserChannel) client);
             }
             // One or two uploads fit the node's budget whole.
-            Rig.await("stalls", () -> clients.stream().filter(client -> client.count(Counter.WINDOW_STALLS) > 0).count() >= CLIENTS - 2);
+            Rig.await(
+                    "stalls",
+                    () -> clients.stream()
+                                    .filter(client -> client.count(Counter.WINDOW_STALLS) > 0)
+                                    .count()
+                            >= CLIENTS - 2);
             Rig.await("every child", () -> children.size() == CLIENTS);
             children.forEach(child -> child.config().setAutoRead(true));
             Rig.await("the end", () -> children.stream().noneMatch(Channel::isOpen));
