@@ -149,7 +149,7 @@ final class ServiceRun {
         Duration timeout = random.nextInt(4) == 0 ? Duration.ofNanos(anyNs(28)) : PATIENT;
         ServiceCall call = new ServiceCall(
                 calls.size(),
-                ServiceCall.Answer.values()[random.nextBoolean() ? 0 : random.nextInt(4)],
+                List.of(ServiceCall.Answer.values()).get(random.nextBoolean() ? 0 : random.nextInt(4)),
                 random.nextInt(random.nextInt(4) == 0 ? largest : 100),
                 random.nextBoolean() ? 0 : anyNs(28),
                 cluster.world.nowNs() + timeout.toNanos());
