@@ -24,6 +24,8 @@ module dev.hawser {
             dev.hawser.cli;
     exports dev.hawser.internal.owner to
             dev.hawser.testkit;
+    exports dev.hawser.internal.tls to
+            dev.hawser.cli;
     exports dev.hawser.internal.text to
             dev.hawser.testkit,
             dev.hawser.cli;

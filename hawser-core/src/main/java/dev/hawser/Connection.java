@@ -3,6 +3,7 @@ package dev.hawser;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -36,6 +37,9 @@ public interface Connection extends Stream, Closeable {
 
     /** Returns the {@link Option#NAME} that the peer gave. */
     String peerName();
+
+    /** Returns the peer's verified certificate and then its chain, or none if it showed none. */
+    List<X509Certificate> peerCertificates();
 
     /** Returns the size of the largest message that the peer accepts. */
     int maxMessageSize();

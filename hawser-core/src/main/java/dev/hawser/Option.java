@@ -6,6 +6,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import javax.net.ssl.SSLContext;
 
 /**
  * A setting, with its name, default and valid range. Immutable. An option marked "whole node" cannot be overridden for
@@ -102,10 +104,36 @@ public final class Option<T> {
     public static final Option<Boolean> FAILOVER = link("failover", Values.flag(), true);
 
     /**
-     * The secret that both ends must prove they have before any other resource is spent on them. As text, the path of
-     * a file.
+     * The secret that both ends must prove they have before any other resource is spent on them, and from which the keys that encrypt their data derive. As text, the path of a file.
      */
     public static final Option<Secret> SECRET = link("secret-file", Values.secretFile(), Secret.NONE);
+
+    /** Whether a secret also encrypts. Turned off at both ends, it only admits peers. With TLS it has no effect. */
+    public static final Option<Boolean> SECRET_ENCRYPTS = link("secret-encrypts", Values.flag(), true);
+
+    /** Whether to use TLS. Unless it is set, any other option that names a certificate, a context or a peer turns it on. */
+    public static final Option<Boolean> TLS = link("tls", Values.flag(), false);
+
+    /** A PEM file with this end's certificate, followed by its chain. It is read again when it changes. */
+    public static final Option<String> TLS_CERT_FILE = link("tls-cert-file", Values.given("the path of a file"), "");
+
+    /** A PEM file with that certificate's private key; empty if the key is in the same file. */
+    public static final Option<String> TLS_KEY_FILE = link("tls-key-file", Values.given("the path of a file"), "");
+
+    /** A PEM file with the authorities to trust; empty trusts the JVM's for servers. */
+    public static final Option<String> TLS_CA_FILE = link("tls-ca-file", Values.given("the path of a file"), "");
+
+    /** This end's certificate and trust, in place of the files. It cannot be given as text. */
+    public static final Option<Optional<SSLContext>> TLS_CONTEXT =
+            link("tls-context", Values.inCode("an SSLContext"), Optional.empty());
+
+    /** Whether a listener that has a {@link #TLS_CA_FILE} or a {@link #TLS_CONTEXT} demands a certificate of each client. */
+    public static final Option<Boolean> TLS_CLIENT_AUTH = link("tls-client-auth", Values.flag(), true);
+
+    /**
+     * Host names, IP addresses or URIs, with commas between them, one of which the peer's certificate must have. A listener then demands a certificate. If it is empty, a server must have the name that was dialled, and a {@link Peer} the remote host of one of its routes.
+     */
+    public static final Option<String> TLS_PEER_NAME = link("tls-peer-name", Values.given("a list of names"), "");
 
     /** The local IP address to dial from; empty lets the system choose. */
     public static final Option<String> FROM = link("from", Values.address(), "");

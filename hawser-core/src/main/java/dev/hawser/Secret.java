@@ -11,7 +11,7 @@ import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A key that both ends of a connection must have; see {@link Option#SECRET}. It admits peers, and encrypts nothing.
+ * A key that both ends of a connection must have; see {@link Option#SECRET}. It admits peers and, unless {@link Option#SECRET_ENCRYPTS} is off, encrypts their data.
  * Immutable, and never shown in any text.
  */
 public final class Secret {

@@ -9,7 +9,30 @@ import java.util.Optional;
  * @param detail the device, port, GID and MTU in use, or the TCP addresses, for people
  * @param fallbackReason why it is not RDMA; empty if it is
  */
-public record Transport(Kind kind, String detail, Optional<String> fallbackReason) {
+public record Transport(Kind kind, String detail, Optional<String> fallbackReason, Protection protection) {
+    /** What keeps others from reading and altering the data. Later releases may add kinds. */
+    public enum Protection {
+        /** Nothing does, though a secret may have admitted the peer. */
+        NONE,
+        /** AES-GCM, with keys from the {@link Option#SECRET}. */
+        SECRET,
+        /** AES-GCM, with keys from a TLS 1.3 handshake. */
+        TLS,
+        /** The ends asked for one of those, and instead share memory that only their own user can reach. */
+        SAME_USER;
+
+        /** Returns the name that JSON uses, such as {@code tls} or {@code same-user}. */
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT).replace('_', '-');
+        }
+    }
+
+    /** Creates one without protection. */
+    public Transport(Kind kind, String detail, Optional<String> fallbackReason) {
+        this(kind, detail, fallbackReason, Protection.NONE);
+    }
+
     /** The transports, best first. Later releases may add kinds. */
     public enum Kind {
         /** Shared memory, between processes on one host. */
@@ -31,6 +54,12 @@ public record Transport(Kind kind, String detail, Optional<String> fallbackReaso
 
     @Override
     public String toString() {
-        return kind + " (" + (kind == Kind.TCP ? fallbackReason.orElse(detail) : detail) + ")";
+        return kind + " (" + (kind == Kind.TCP ? fallbackReason.orElse(detail) : detail) + ")"
+                + switch (protection) {
+                    case NONE -> "";
+                    case SECRET -> ", encrypted by the secret";
+                    case TLS -> ", encrypted by TLS";
+                    case SAME_USER -> ", private to one user";
+                };
     }
 }

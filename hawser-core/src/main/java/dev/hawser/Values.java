@@ -117,6 +117,28 @@ final class Values {
                 "the path of a file, or left out for no secret");
     }
 
+    /** A text that only code may set to empty, because an unset variable in a script must not turn a protection off. */
+    static Type<String> given(String what) {
+        return new Type<>(
+                text -> {
+                    if (text.isEmpty()) {
+                        throw new IllegalArgumentException("empty");
+                    }
+                    return text;
+                },
+                _ -> true,
+                what + ", or left out");
+    }
+
+    static <T> Type<T> inCode(String what) {
+        return new Type<>(
+                text -> {
+                    throw new IllegalArgumentException(text);
+                },
+                _ -> true,
+                what + ", given in code");
+    }
+
     private static int integer(String text) {
         return text.regionMatches(true, 0, "0x", 0, 2)
                 ? Integer.parseInt(text.substring(2), 16)

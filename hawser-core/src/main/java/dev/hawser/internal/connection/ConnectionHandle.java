@@ -25,6 +25,7 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -82,6 +83,11 @@ final class ConnectionHandle extends StreamHandle implements Connection, Owned, 
     @Override
     public String peerName() {
         return negotiated.peer().name();
+    }
+
+    @Override
+    public List<X509Certificate> peerCertificates() {
+        return negotiated.security().certificates();
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.hawser.internal.connection;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Transport;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.Signal;
@@ -14,8 +15,14 @@ import dev.hawser.internal.path.RingPoller;
 import dev.hawser.internal.path.SocketBuffers;
 import dev.hawser.internal.rdma.Devices;
 import dev.hawser.internal.report.Counters;
+import dev.hawser.internal.seal.Keys;
+import dev.hawser.internal.seal.Seal;
 import dev.hawser.internal.stream.PausedHandlers;
+import dev.hawser.internal.tls.Certificates;
+import java.util.EnumMap;
+import java.util.Map;
 import java.util.function.LongUnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** One loop's share of a node: its poller, buffers, devices and counters, and the timer that frees idle ones. */
 public final class LoopResources extends Owner {
@@ -29,6 +36,11 @@ public final class LoopResources extends Owner {
     private final Crowd crowd;
     private final Counters counters = new Counters();
     private final LongUnaryOperator renewLease;
+    private final Certificates certificates;
+
+    /** One set for each transport, since a frame of one can make the connection read from another. */
+    private final Map<Transport.Kind, Seal.Buffers> sealBuffers = new EnumMap<>(Transport.Kind.class);
+
     private final long trimNs;
     private final long slowTrimNs;
     private final Signal changed = signal(this::onChange);
@@ -41,7 +53,9 @@ public final class LoopResources extends Owner {
             Options options,
             PinBudget budget,
             MemoryBudget memory,
+            Certificates certificates,
             LongUnaryOperator renewLease) {
+
         super(loop, "loop");
         this.trimNs = options.get(Option.IDLE_TRIM).toNanos();
         this.slowTrimNs = Math.max(trimNs, options.get(Option.HEARTBEAT).toNanos());
@@ -51,6 +65,7 @@ public final class LoopResources extends Owner {
         this.rings = new RingPoller(loop);
         this.devices = new Devices(loop, index, options, pool, budget, changed::raise);
         this.crowd = new Crowd(loop, budget);
+        this.certificates = certificates;
         this.renewLease = renewLease;
     }
 
@@ -86,6 +101,19 @@ public final class LoopResources extends Owner {
     /** Schedules a trim, because a connection has let go of pooled memory. Any thread may call it. */
     public void trimLater() {
         changed.raise();
+    }
+
+    public Certificates certificates() {
+        return certificates;
+    }
+
+    /** Returns the seal for a new path, or null if it has no key. */
+    @Nullable
+    Seal seal(Transport.Kind transport, @Nullable Keys path, boolean client) {
+        return path == null
+                ? null
+                : new Seal(
+                        loop().fabric(), sealBuffers.computeIfAbsent(transport, _ -> new Seal.Buffers()), path, client);
     }
 
     Crowd crowd() {

@@ -25,7 +25,8 @@ public record Negotiated(
         Control.Hello peer,
         InetSocketAddress local,
         InetSocketAddress remote,
-        List<InetAddress> rails) {
+        List<InetAddress> rails,
+        Security security) {
     /** Returns the connection's id, which is the server's nonce, so that no client can choose it. */
     public UUID id() {
         return (client ? peer : own).nonce();

@@ -1,6 +1,7 @@
 package dev.hawser.internal.connection;
 
 import dev.hawser.Option;
+import dev.hawser.Transport;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.path.RdmaPath;
@@ -382,6 +383,7 @@ final class PathConnector implements Crowd.Waiter {
                 negotiated.options(),
                 (int) resources.random(),
                 negotiated.pathTimeoutNs(),
+                resources.seal(Transport.Kind.RDMA, negotiated.security().rail(index, attempt), negotiated.client()),
                 policy.incomingFrames(created, this),
                 connection.streams()));
         paths.add(created, opened);

@@ -69,8 +69,9 @@ final class PathPolicy {
         return transport;
     }
 
+    /** With encryption there are none, since a remote key would open memory to the network. */
     List<ConnectionServices.RailEndpoint> railEndpoints() {
-        return !transport.rdma()
+        return !transport.rdma() || negotiated.security().seals()
                 ? List.of()
                 : rails.stream()
                         .flatMap(connector -> connector.railEndpoint().stream())
@@ -157,7 +158,11 @@ final class PathPolicy {
      */
     Optional<TcpPath> onlyPath() {
         PathState[] all = paths.all();
-        return !hadRdma && all.length == 1 && !all[0].hasControl() && all[0].path() instanceof TcpPath socket
+        return !hadRdma
+                        && !negotiated.security().seals()
+                        && all.length == 1
+                        && !all[0].hasControl()
+                        && all[0].path() instanceof TcpPath socket
                 ? Optional.of(socket)
                 : Optional.empty();
     }
@@ -349,6 +354,7 @@ final class PathPolicy {
                 resources.socketBuffers(),
                 socket,
                 with.addresses(),
+                resources.seal(Transport.Kind.TCP, with.security().socket(), negotiated.client()),
                 incomingFrames(tcp, null)));
         try {
             path.open();
@@ -406,12 +412,16 @@ final class PathPolicy {
         Transport.Kind kind = carrying.getFirst().transport();
         String detail =
                 carrying.stream().map(pathState -> pathState.path().describe()).collect(Collectors.joining(" and "));
+        Transport.Protection protection =
+                kind == Transport.Kind.SHM && negotiated.security().seals()
+                        ? Transport.Protection.SAME_USER
+                        : negotiated.security().protection();
         if (paths.awaitsRdma()) {
-            transport = new Transport(Transport.Kind.RDMA, "parked: " + fallbackReason, Optional.empty());
+            transport = new Transport(Transport.Kind.RDMA, "parked: " + fallbackReason, Optional.empty(), protection);
             return;
         }
         transport = kind == Transport.Kind.RDMA
-                ? new Transport(kind, detail + withoutShm, Optional.empty())
-                : new Transport(kind, detail, Optional.of(fallbackReason + withoutShm));
+                ? new Transport(kind, detail + withoutShm, Optional.empty(), protection)
+                : new Transport(kind, detail, Optional.of(fallbackReason + withoutShm), protection);
     }
 }

@@ -146,11 +146,15 @@ final class ShmConnector extends Owner {
                         "the peer's address is not this end's; containers on one host need the option shm-folder");
     }
 
+    private boolean allowsOtherUsers() {
+        return options.get(Option.SHM_OTHER_USERS) && !negotiated.security().seals();
+    }
+
     private void offer() throws FabricException {
         HandleOwner<LocalListener> opened = HandleOwner.own(this, "unix-listener", name, ipc().listen(folder, name));
         listener = opened;
         opened.watch(Poller.READABLE, _ -> runOrGiveUp(() -> accept(opened.handle())));
-        offer = new Control.ShmOffer(!folder.isEmpty(), options.get(Option.SHM_OTHER_USERS), newToken(), newToken());
+        offer = new Control.ShmOffer(!folder.isEmpty(), allowsOtherUsers(), newToken(), newToken());
         step = Step.ATTACHING;
         paths.sendControlFrame(offer);
         // A Netty server that is not accepting does not attach, and its clients must still get their connections.
@@ -189,8 +193,11 @@ final class ShmConnector extends Owner {
                             : "the client's Unix socket is out of reach, so it is on another host, or in a container that needs the option shm-folder");
             return;
         }
-        if (!socket.handle().isSameUser() && !(offered.otherUsers() && options.get(Option.SHM_OTHER_USERS))) {
-            giveUp("the client belongs to another user, which both ends must allow with the option shm-other-users");
+        if (!socket.handle().isSameUser() && !(offered.otherUsers() && allowsOtherUsers())) {
+            giveUp("the client belongs to another user, "
+                    + (negotiated.security().seals()
+                            ? "and shared memory is not encrypted"
+                            : "which both ends must allow with the option shm-other-users"));
             return;
         }
         step = Step.ATTACHING;
@@ -204,7 +211,7 @@ final class ShmConnector extends Owner {
             return;
         }
         HandleOwner<LocalSocket> caller = HandleOwner.own(this, "unix-socket", name, accepted);
-        if (!accepted.isSameUser() && !options.get(Option.SHM_OTHER_USERS)) {
+        if (!accepted.isSameUser() && !allowsOtherUsers()) {
             caller.close();
             return;
         }

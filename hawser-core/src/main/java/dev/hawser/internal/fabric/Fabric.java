@@ -4,6 +4,7 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,10 @@ public interface Fabric {
         byte[] bytes = new byte[Long.BYTES];
         randomBytes(bytes);
         return ByteBuffer.wrap(bytes).getLong();
+    }
+
+    default Aead newAead() throws GeneralSecurityException {
+        return new AesGcm();
     }
 
     /** Returns how many CPUs this process may use. */

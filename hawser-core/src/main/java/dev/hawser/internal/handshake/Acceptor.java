@@ -41,6 +41,7 @@ public final class Acceptor extends Owner implements Evictable, PortHandler {
     /** Binds a resolved address on the caller's thread, and starts accepting. */
     public static Listener open(NodeServices node, InetSocketAddress local, Options options, AcceptFilter filter)
             throws HawserException {
+        ListeningPort.checkSecurity(node, options);
         ListeningPort port = ListeningPort.bind(node, node.links(), local, options);
         Acceptor acceptor = new Acceptor(node, options, filter, port);
         port.serveAlone(node.links(), acceptor, acceptor);
@@ -64,7 +65,10 @@ public final class Acceptor extends Owner implements Evictable, PortHandler {
             return full;
         }
         try {
-            if (filter.admit(negotiated.remote(), negotiated.peer().name())) {
+            if (filter.admit(
+                    negotiated.remote(),
+                    negotiated.peer().name(),
+                    negotiated.security().certificates())) {
                 return Optional.empty();
             }
         } catch (Throwable e) {

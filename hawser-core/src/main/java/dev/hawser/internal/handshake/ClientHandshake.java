@@ -4,6 +4,7 @@ import dev.hawser.HawserException;
 import dev.hawser.Option;
 import dev.hawser.internal.connection.CloseReasons;
 import dev.hawser.internal.connection.LoopResources;
+import dev.hawser.internal.connection.Security;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
@@ -13,6 +14,7 @@ import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.tls.CertificateNames;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Violation;
@@ -23,6 +25,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +53,8 @@ public final class ClientHandshake extends Handshake {
     private final Timer addressTimeout = timer(this::onAddressTimeout);
     private @Nullable HandleOwner<StreamSocket> connecting;
     private Control.@Nullable Hello serverHello;
-    private @Nullable SecretProofs proofs;
+    private @Nullable Proofs proofs;
+    private @Nullable Security resumed;
     private int fromPort;
     private boolean resolved;
     private boolean connected;
@@ -77,6 +81,11 @@ public final class ClientHandshake extends Handshake {
         this.from = from;
         this.hello = hello;
         this.caller = caller;
+    }
+
+    /** Makes this the handshake of a replacement socket, which the connection's key authenticates. Call it before {@link #start}. */
+    void resume(Security security) {
+        resumed = security;
     }
 
     /** Sets the local port to dial from. Call it before {@link #start}. */
@@ -113,6 +122,24 @@ public final class ClientHandshake extends Handshake {
     }
 
     @Override
+    boolean isServer() {
+        return false;
+    }
+
+    @Override
+    void onReadyForHello() throws FabricException {
+        TlsExchange tls = tls();
+        Optional<String> wrongName = tls == null
+                ? Optional.empty()
+                : CertificateNames.mismatch(tls.peerCertificates(), options.get(Option.TLS_PEER_NAME));
+        if (wrongName.isPresent()) {
+            fail(new HawserException.Refused(peer() + " was not trusted: " + wrongName.get(), null));
+        } else {
+            send(hello, () -> {});
+        }
+    }
+
+    @Override
     String awaited() {
         if (connected) {
             return super.awaited();
@@ -123,7 +150,7 @@ public final class ClientHandshake extends Handshake {
     }
 
     @Override
-    void onControl(Control control, byte[] frame) throws Violation, FabricException {
+    void onControl(Control control, byte[] frame) throws Violation, FabricException, SSLException {
         switch (control) {
             case Control.Hello first when serverHello == null -> onHello(first, frame);
             case Control.Proof proof
@@ -146,19 +173,26 @@ public final class ClientHandshake extends Handshake {
         caller.failed(error);
     }
 
-    private void onHello(Control.Hello first, byte[] frame) throws Violation, FabricException {
+    private void onHello(Control.Hello first, byte[] frame) throws Violation, FabricException, SSLException {
         // An echo server returns this end's own magic and hello, but does not speak Hawser.
         if (first.nonce().equals(hello.nonce()) && handOverAsPlain(PlainPeerPolicy.Evidence.OTHER_BYTES)) {
             return;
         }
         serverHello = first;
-        Optional<String> mismatch = SecretProofs.mismatch(hello, first);
+        Optional<String> mismatch = Proofs.mismatch(hello, first);
         if (!first.link().equals(hello.link())) {
             throw new Violation("it answered for another link than was asked for");
         } else if (mismatch.isPresent()) {
             reject(mismatch.get());
-        } else if (hello.hasSecret()) {
-            proofs = new SecretProofs(options.get(Option.SECRET), ControlCodec.encode(hello), frame);
+            return;
+        }
+        proofs = new Proofs(
+                options,
+                new Proofs.Said(hello, ControlCodec.encode(hello)),
+                new Proofs.Said(first, frame),
+                tls(),
+                resumed);
+        if (proofs.areNeeded()) {
             send(proofs.of(true), () -> {});
         } else {
             finish();
@@ -170,7 +204,14 @@ public final class ClientHandshake extends Handshake {
     }
 
     private void finish() throws FabricException {
-        handOver(terms(true, identity, hello, Objects.requireNonNull(serverHello)), caller::succeeded);
+        handOver(
+                terms(
+                        true,
+                        identity,
+                        hello,
+                        Objects.requireNonNull(serverHello),
+                        Objects.requireNonNull(proofs).security),
+                caller::succeeded);
     }
 
     private void runOnLoop(Runnable step) {
@@ -260,10 +301,10 @@ public final class ClientHandshake extends Handshake {
             }
             addressTimeout.cancel();
             connected = true;
-            startReading(socket);
-            if (isOpen()) {
-                send(hello, () -> {});
-            }
+            startReading(
+                    socket,
+                    target.getHostString(),
+                    resumed == null && options.get(Option.TLS_PEER_NAME).isEmpty());
         } catch (FabricException e) {
             onUnreachable(e);
         }

@@ -6,6 +6,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.connection.Negotiated;
+import dev.hawser.internal.connection.Security;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
@@ -18,15 +19,21 @@ import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
+import dev.hawser.internal.tls.Certificates;
+import dev.hawser.internal.tls.TlsErrors;
+import dev.hawser.internal.tls.TlsSettings;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Violation;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,6 +47,7 @@ abstract class Handshake extends Owner implements Evictable {
     private final Timer deadline = timer(this::onDeadline);
     private @Nullable PlainPeerPolicy plainPeers;
     private @Nullable HandleOwner<StreamSocket> socket;
+    private @Nullable TlsSocket tls;
     private @Nullable Chunk in;
     private @Nullable Chunk out;
     private int frameStart = ControlCodec.MAGIC_LENGTH;
@@ -59,18 +67,23 @@ abstract class Handshake extends Owner implements Evictable {
                 + options.get(Option.HANDSHAKE_TIMEOUT).toNanos();
     }
 
+    abstract boolean isServer();
+
     /** Names the other end, for messages. */
     abstract String peer();
 
     /** {@code frame} is the control frame as it arrived. */
-    abstract void onControl(Control control, byte[] frame) throws Violation, FabricException;
+    abstract void onControl(Control control, byte[] frame) throws Violation, FabricException, SSLException;
+
+    /** Frames can be sent and read from now on. */
+    abstract void onReadyForHello() throws FabricException;
 
     /** Reports a failure, after everything has been released. Not called if the socket was handed over. */
     abstract void failed(HawserException error);
 
     /** Hands a peer that does not speak Hawser to {@code policy} instead of refusing it. Call it before starting. */
     final void allowPlainPeers(PlainPeerPolicy policy) {
-        plainPeers = policy;
+        plainPeers = Identity.isProtected(options) ? null : policy;
     }
 
     /** Skips the magic bytes, because the socket's previous owner has read them. Call it before starting. */
@@ -85,9 +98,10 @@ abstract class Handshake extends Owner implements Evictable {
 
     /**
      * Starts reading from a connected socket, which must be this handshake's child. The handshake may have closed by
-     * the time this returns.
+     * the time this returns. For the other parameters, see {@link TlsExchange}.
      */
-    final void startReading(HandleOwner<StreamSocket> connected) throws FabricException {
+    final void startReading(HandleOwner<StreamSocket> connected, @Nullable String host, boolean verifiesHost)
+            throws FabricException {
         socket = connected;
         if (plainPeers != null && plainPeers.patienceNs() == 0) {
             var _ = handOverIfNoMagic(PlainPeerPolicy.Evidence.SILENCE);
@@ -99,7 +113,20 @@ abstract class Handshake extends Owner implements Evictable {
         in = resources.pool().take(Pool.SMALL);
         MemorySegment.copy(ControlCodec.magic(), 0, in.memory(), ValueLayout.JAVA_BYTE, 0, filled);
         out = resources.pool().take(Pool.SMALL);
-        connected.watch(Poller.READABLE, _ -> guarded(this::onReady));
+        Optional<TlsSettings> settings = TlsSettings.of(options);
+        if (settings.isEmpty()) {
+            connected.watch(Poller.READABLE, _ -> guarded(this::onReady));
+            onReadyForHello();
+            return;
+        }
+        Certificates certificates = resources.certificates();
+        tls = adopt(new TlsSocket(connected, certificates, resources.pool(), new TlsEvents()));
+        tls.start(() -> new TlsExchange(certificates, settings.get(), options, host, verifiesHost), host != null);
+    }
+
+    /** Returns the TLS session that the hellos cross in, or null. */
+    final @Nullable TlsExchange tls() {
+        return tls == null ? null : tls.exchange();
     }
 
     /** Sends a frame, reads nothing until it has been written, and then runs {@code next}. */
@@ -119,18 +146,27 @@ abstract class Handshake extends Owner implements Evictable {
     /** Sends the peer a CLOSE with the reason, as much of it as the socket takes at once, and fails the handshake. */
     final void refuse(Control.Cause cause, String text, HawserException error) {
         try {
-            send(new Control.Close(cause, text, List.of()), () -> {});
+            if (tls == null || tls.isEstablished()) {
+                send(new Control.Close(cause, text, List.of()), () -> {});
+            }
         } catch (FabricException e) {
             error.addSuppressed(e);
         }
         fail(error);
     }
 
-    final Negotiated terms(boolean client, Identity identity, Control.Hello own, Control.Hello peer)
+    final Negotiated terms(boolean client, Identity identity, Control.Hello own, Control.Hello peer, Security security)
             throws FabricException {
         StreamSocket handle = Objects.requireNonNull(socket).handle();
         return new Negotiated(
-                client, identity.options(), own, peer, handle.localAddress(), handle.remoteAddress(), identity.rails());
+                client,
+                identity.options(),
+                own,
+                peer,
+                handle.localAddress(),
+                handle.remoteAddress(),
+                identity.rails(),
+                security);
     }
 
     /**
@@ -164,6 +200,9 @@ abstract class Handshake extends Owner implements Evictable {
 
     /** Describes what the handshake is still waiting for, for the timeout's message. */
     String awaited() {
+        if (tls != null && !tls.isEstablished()) {
+            return peer() + " did not finish the TLS handshake";
+        }
         return peer()
                 + (frameStart == 0
                         ? " did not prove the secret"
@@ -210,10 +249,11 @@ abstract class Handshake extends Owner implements Evictable {
 
     /** Returns whether a client has connected and left without a word, as a health probe does. */
     private boolean wasProbe() {
-        return !magicSent
-                && socket != null
+        return socket != null
                 && frameStart > 0
                 && filled == 0
+                && (tls == null || !tls.hasHeard())
+                && isServer()
                 && failure instanceof HawserException.Lost
                 && failure.getCause() == null;
     }
@@ -239,13 +279,9 @@ abstract class Handshake extends Owner implements Evictable {
                 // Each read asks only for the rest of the header, or of the frame.
             }
         } catch (FabricException e) {
-            if (!handOverIfNoMagic(PlainPeerPolicy.Evidence.HANG_UP)) {
-                String failed = "the handshake with " + peer() + " failed";
-                fail(
-                        Errno.isShortage(e.errno())
-                                ? Failures.opening(failed, e)
-                                : new HawserException.Lost(failed + ": " + e.getMessage(), null));
-            }
+            onSocketFailure(e);
+        } catch (SSLException e) {
+            onTlsFailure(e);
         } catch (Violation e) {
             String how = String.valueOf(e.getMessage());
             refuse(
@@ -255,9 +291,30 @@ abstract class Handshake extends Owner implements Evictable {
         }
     }
 
+    private void onSocketFailure(FabricException error) {
+        if (!handOverIfNoMagic(PlainPeerPolicy.Evidence.HANG_UP)) {
+            String failed = "the handshake with " + peer() + " failed";
+            fail(
+                    Errno.isShortage(error.errno())
+                            ? Failures.opening(failed, error)
+                            : new HawserException.Lost(failed + ": " + error.getMessage(), null));
+        }
+    }
+
+    private void onTlsFailure(Exception error) {
+        String why = error instanceof IOException && !(error instanceof SSLException)
+                ? String.valueOf(error.getMessage())
+                : TlsErrors.explain(error, isServer() ? "the client's" : "the server's");
+        fail(new HawserException.Refused("the TLS handshake with " + peer() + " failed: " + why, error));
+    }
+
     private void write() throws FabricException {
         HandleOwner<StreamSocket> to = Objects.requireNonNull(socket);
-        written += to.handle().write(Objects.requireNonNull(out).memory(), written, toWrite - written);
+        MemorySegment memory = Objects.requireNonNull(out).memory();
+        written += tls != null ? tls.write(memory, 0, toWrite) : to.handle().write(memory, written, toWrite - written);
+        if (!isOpen()) {
+            return;
+        }
         to.interest(written < toWrite ? Poller.WRITABLE : Poller.READABLE);
         if (written == toWrite) {
             Runnable next = Objects.requireNonNull(afterWrite);
@@ -266,13 +323,16 @@ abstract class Handshake extends Owner implements Evictable {
         }
     }
 
-    private boolean read() throws FabricException, Violation {
+    private boolean read() throws FabricException, Violation, SSLException {
         MemorySegment memory = Objects.requireNonNull(in).memory();
-        int count = Objects.requireNonNull(socket).handle().read(memory, filled, bytesNeeded(memory) - filled);
+        int wanted = bytesNeeded(memory) - filled;
+        int count = tls != null
+                ? tls.read(memory, filled, wanted)
+                : Objects.requireNonNull(socket).handle().read(memory, filled, wanted);
         if (count < 0 && !handOverIfNoMagic(PlainPeerPolicy.Evidence.HANG_UP)) {
             fail(new HawserException.Lost(peer() + " closed its socket during the handshake", null));
         }
-        if (count <= 0) {
+        if (count <= 0 || !isOpen()) {
             return false;
         }
         filled += count;
@@ -304,5 +364,43 @@ abstract class Handshake extends Owner implements Evictable {
     @Override
     public final void evict(String why) {
         fail(new HawserException.Closed("the handshake with " + peer() + " " + why, null));
+    }
+
+    private final class TlsEvents implements TlsSocket.Events {
+        @Override
+        public void onReady() {
+            Handshake.this.onReady();
+        }
+
+        @Override
+        public void onEstablished() throws FabricException {
+            onReadyForHello();
+        }
+
+        @Override
+        public void onOtherProtocol(boolean isHawser) {
+            String why = isServer()
+                    ? "the server requires TLS, and the client does not use it"
+                    : "the client requires TLS, and the server does not use it";
+            HawserException error =
+                    new HawserException.Refused("the handshake with " + peer() + " failed: " + why, null);
+            if (isServer() && isHawser) {
+                // The only thing that is ever said outside TLS.
+                Objects.requireNonNull(tls).close();
+                tls = null;
+                refuse(Control.Cause.REFUSED, why, error);
+            } else {
+                fail(error);
+            }
+        }
+
+        @Override
+        public void onFailure(Throwable error) {
+            switch (error) {
+                case FabricException failure -> onSocketFailure(failure);
+                case Exception failure -> onTlsFailure(failure);
+                default -> crashed(error);
+            }
+        }
     }
 }

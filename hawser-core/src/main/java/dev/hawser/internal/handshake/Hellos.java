@@ -26,6 +26,7 @@ final class Hellos {
     static Control.Hello resuming(LoopResources resources, Identity identity, int resumeAttempt, UUID resumes) {
         Options options = identity.options();
         long features = (options.get(Option.FAILOVER) ? Control.Hello.FAILOVER : 0)
+                | (options.get(Option.SECRET_ENCRYPTS) ? 0 : Control.Hello.CLEAR)
                 | (options.get(Option.SETUP) == SetupMode.CM ? Control.Hello.CM : 0)
                 | (options.get(Option.SECRET).equals(Secret.NONE) ? 0 : Control.Hello.SECRET);
         return new Control.Hello(

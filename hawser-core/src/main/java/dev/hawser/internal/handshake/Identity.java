@@ -2,7 +2,9 @@ package dev.hawser.internal.handshake;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Secret;
 import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.tls.TlsSettings;
 import java.net.InetAddress;
 import java.util.List;
 
@@ -14,6 +16,12 @@ import java.util.List;
  * @param rails the local addresses for RDMA paths; empty means one path, at the TCP socket's address
  */
 public record Identity(Options options, String link, long incarnation, List<InetAddress> rails) {
+    /** Returns whether the options ask for a secret or TLS, and so rule out any other protocol. */
+    public static boolean isProtected(Options options) {
+        return !options.get(Option.SECRET).equals(Secret.NONE)
+                || TlsSettings.of(options).isPresent();
+    }
+
     public static Identity plain(Options options, long incarnation) {
         return new Identity(
                 options,

@@ -12,12 +12,16 @@ import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.rdma.WarmUp;
 import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.seal.Keys;
 import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.tls.TlsSettings;
 import dev.hawser.internal.wire.Control;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,6 +78,21 @@ public final class ListeningPort extends Owner {
             return port;
         } catch (FabricException e) {
             throw Failures.opening("could not listen on " + Addresses.format(local), e);
+        }
+    }
+
+    /** Loads what a listener's protection needs, so that a bad file fails the listener and not each client. It blocks. */
+    public static void checkSecurity(NodeServices node, Options options) throws HawserException {
+        Optional<TlsSettings> tls = TlsSettings.of(options);
+        try {
+            if (tls.isPresent()) {
+                var _ = node.firstLoop().certificates().context(tls.get(), true);
+            }
+        } catch (IOException e) {
+            throw new HawserException.Refused("listen failed: " + e.getMessage(), e);
+        }
+        if (Identity.isProtected(options)) {
+            Keys.warmUp(node.firstLoop().loop().fabric());
         }
     }
 

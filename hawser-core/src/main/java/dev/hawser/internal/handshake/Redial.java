@@ -66,7 +66,10 @@ public final class Redial implements ClientHandshake.Caller {
             Identity identity = new Identity(
                     options, negotiated.own().link(), negotiated.own().incarnation(), negotiated.rails());
             Control.Hello hello = Hellos.resuming(resources, identity, attempts, negotiated.id());
-            new ClientHandshake(resources, target.remote(), target.from(), identity, hello, this).start(connection);
+            ClientHandshake dial =
+                    new ClientHandshake(resources, target.remote(), target.from(), identity, hello, this);
+            dial.resume(negotiated.security());
+            dial.start(connection);
         }
     }
 }

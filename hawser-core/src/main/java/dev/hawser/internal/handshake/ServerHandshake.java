@@ -11,12 +11,15 @@ import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.owner.HandleOwner;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Addresses;
+import dev.hawser.internal.tls.CertificateNames;
+import dev.hawser.internal.tls.TlsSettings;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
 import dev.hawser.internal.wire.Violation;
 import java.net.InetSocketAddress;
 import java.util.Objects;
 import java.util.Optional;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +32,8 @@ final class ServerHandshake extends Handshake {
     private final String peer;
     private @Nullable PortHandler handler;
     private @Nullable Negotiated negotiated;
-    private @Nullable SecretProofs proofs;
+    private @Nullable Proofs proofs;
+    private @Nullable ConnectionState resumed;
 
     ServerHandshake(ListeningPort port, NodeServices node, Options options, InetSocketAddress remote) {
         super(node.firstLoop(), "handshake", options);
@@ -47,7 +51,7 @@ final class ServerHandshake extends Handshake {
                 .flatMap(PortHandler::plainPeerPolicy)
                 .ifPresent(this::allowPlainPeers);
         try {
-            startReading(socket);
+            startReading(socket, null, false);
         } catch (FabricException e) {
             fail(Failures.opening("could not take the connection from " + peer, e));
         }
@@ -59,7 +63,15 @@ final class ServerHandshake extends Handshake {
     }
 
     @Override
-    void onControl(Control control, byte[] frame) throws Violation, FabricException {
+    boolean isServer() {
+        return true;
+    }
+
+    @Override
+    void onReadyForHello() {}
+
+    @Override
+    void onControl(Control control, byte[] frame) throws Violation, FabricException, SSLException {
         switch (control) {
             case Control.Hello hello when negotiated == null -> onHello(hello, frame);
             case Control.Proof proof
@@ -67,7 +79,10 @@ final class ServerHandshake extends Handshake {
                 if (proofs.isValid(proof, true)) {
                     decide(proofs.of(false));
                 } else {
-                    reject("the two ends have different secrets");
+                    reject(
+                            resumed != null
+                                    ? "it has no such connection to resume"
+                                    : "the two ends have different secrets");
                 }
             }
             case Control.Close close when negotiated != null -> fail(CloseReasons.failure(peer, close));
@@ -82,7 +97,7 @@ final class ServerHandshake extends Handshake {
         port.report(error, handler != null);
     }
 
-    private void onHello(Control.Hello hello, byte[] frame) throws FabricException {
+    private void onHello(Control.Hello hello, byte[] frame) throws FabricException, SSLException {
         PortHandler requested = port.tenant(hello.link());
         if (requested == null) {
             reject(
@@ -93,16 +108,40 @@ final class ServerHandshake extends Handshake {
         }
         Identity identity = requested.identity();
         Control.Hello own = Hellos.of(resources, identity);
-        negotiated = terms(false, identity, own, hello);
-        Optional<String> mismatch = SecretProofs.mismatch(hello, own);
+        resumed = hello.resumeAttempt() == 0 ? null : node.resumable().get(hello.resumes());
+        Optional<String> mismatch = Proofs.mismatch(hello, own).or(() -> tlsMismatch(identity.options()));
         if (mismatch.isPresent()) {
             reject(mismatch.get());
-        } else if (own.hasSecret()) {
-            proofs = new SecretProofs(identity.options().get(Option.SECRET), frame, ControlCodec.encode(own));
+            return;
+        } else if (hello.resumeAttempt() != 0 && resumed == null) {
+            reject("it has no such connection to resume");
+            return;
+        }
+        Proofs agreed = new Proofs(
+                identity.options(),
+                new Proofs.Said(hello, frame),
+                new Proofs.Said(own, ControlCodec.encode(own)),
+                tls(),
+                resumed == null ? null : resumed.negotiated().security());
+        negotiated = terms(false, identity, own, hello, agreed.security);
+        if (agreed.areNeeded()) {
+            proofs = agreed;
             send(own, () -> {});
         } else {
             decide(own);
         }
+    }
+
+    /** TLS was set up with the port's options, before the client said which of the port's links it wants. */
+    private Optional<String> tlsMismatch(Options wanted) {
+        if (!TlsSettings.of(wanted).equals(TlsSettings.of(options))) {
+            return Optional.of(
+                    "the links on its port differ in their TLS options; give them the same, or ports of their own");
+        }
+        TlsExchange tls = tls();
+        return tls == null
+                ? Optional.empty()
+                : CertificateNames.mismatch(tls.peerCertificates(), wanted.get(Option.TLS_PEER_NAME));
     }
 
     /** Admits or refuses the client. {@code acceptance} is the frame to send if the client is admitted. */
@@ -133,7 +172,7 @@ final class ServerHandshake extends Handshake {
     }
 
     private void resume(Negotiated agreed, Control acceptance) throws FabricException {
-        ConnectionState connection = node.resumable().get(agreed.peer().resumes());
+        ConnectionState connection = resumed;
         if (connection == null || !connection.negotiated().isResumedBy(agreed)) {
             reject("it has no such connection to resume");
         } else {

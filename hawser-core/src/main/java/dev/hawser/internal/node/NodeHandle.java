@@ -18,14 +18,17 @@ import dev.hawser.internal.fabric.StandbyThread;
 import dev.hawser.internal.handshake.Acceptor;
 import dev.hawser.internal.handshake.ConnectAttempt;
 import dev.hawser.internal.handshake.HostNames;
+import dev.hawser.internal.handshake.Identity;
 import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.inspect.Inspection;
+import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.memory.RegionState;
 import dev.hawser.internal.owner.Closing;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.peer.PeerState;
 import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.seal.Keys;
 import dev.hawser.internal.text.Addresses;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
@@ -199,6 +202,9 @@ sealed class NodeHandle implements Node, Hosting permits PolledNodeHandle {
     @Override
     public Options merge(Options overrides) {
         Options merged = options.overriddenBy(overrides);
+        if (Identity.isProtected(merged) && Loop.current() == null) {
+            Keys.warmUp(root.loop().fabric());
+        }
         root.noteCloseTimeout(merged.get(Option.CLOSE_TIMEOUT).toNanos());
         return merged;
     }

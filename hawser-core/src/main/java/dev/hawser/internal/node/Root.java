@@ -20,6 +20,7 @@ import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Group;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.tls.Certificates;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -55,6 +56,7 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
         this.leases =
                 new Leases(loop(), links, options.get(Option.CLOSE_TIMEOUT).toNanos(), longestCloseNs::get);
 
+        Certificates certificates = new Certificates(loop());
         for (Loop loop : loops) {
             loop.setSupervisor(this);
             perLoop.add(adopt(new LoopResources(
@@ -63,6 +65,7 @@ final class Root extends Owner implements Evictable, NodeServices, Loop.Supervis
                             options,
                             budgets.pinned(),
                             budgets.memory(),
+                            certificates,
                             leases::renew))
                     .adoptChildren());
         }

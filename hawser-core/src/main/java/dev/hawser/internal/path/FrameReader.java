@@ -39,7 +39,7 @@ final class FrameReader {
             long lead = hasHeader ? Frames.word(bytes, at, 0) : 0;
             int whole = hasHeader ? Frames.length(lead, Frames.MAX_LENGTH) : Integer.MAX_VALUE;
             if (whole <= left) {
-                path.events.onFrame(bytes, at, lead);
+                path.deliver(bytes, at, lead);
                 at += whole;
             } else if (partial != null) {
                 at += collect(bytes, at, left);
@@ -69,7 +69,7 @@ final class FrameReader {
         if (filled == wanted(frame)) {
             partial = null;
             try {
-                path.events.onFrame(frame.memory(), 0, Frames.word(frame.memory(), 0, 0));
+                path.deliver(frame.memory(), 0, Frames.word(frame.memory(), 0, 0));
             } finally {
                 frame.release();
             }

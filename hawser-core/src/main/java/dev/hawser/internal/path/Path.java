@@ -96,6 +96,11 @@ public abstract class Path extends Owner implements Evictable {
         fail("its " + kind() + " " + why);
     }
 
+    /** Takes a frame as it came from a socket. */
+    void deliver(MemorySegment memory, long at, long lead) throws Violation {
+        events.onFrame(memory, at, lead);
+    }
+
     final boolean alive() {
         return cause == null && isOpen();
     }

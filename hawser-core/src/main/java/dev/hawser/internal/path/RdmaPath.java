@@ -15,6 +15,7 @@ import dev.hawser.internal.rdma.Device;
 import dev.hawser.internal.rdma.LocalPort;
 import dev.hawser.internal.rdma.MessageQueuePair;
 import dev.hawser.internal.rdma.Setup;
+import dev.hawser.internal.seal.Seal;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.Endpoint;
@@ -37,6 +38,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A receive is free again as soon as its frame has been handled, without the application's help. {@link Receives} posts free ones in batches, just before the frame that carries their credits. The last credit is spent only on returning credits, so the two ends cannot deadlock.
  *
  * <p>A CHUNK frame gives a credit for one range of a large message, whose receive lies in that message's buffer. Receives are used in order, so the sender spends the credits before it, on empty frames if it has no others, and then sends the bare range. Another credit always follows.
+ *
+ * <p>With a {@link Seal}, a frame is written to its draft, and sealed into the slot or a pinned buffer. Nothing is then sent from a log, or placed.
  */
 public final class RdmaPath extends PolledPath implements MessageQueuePair.Events {
     /**
@@ -63,6 +66,12 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
     private final Receives receives;
     private final ChunkRequests requests = new ChunkRequests();
     private final Backlog backlog = new Backlog();
+    private final @Nullable Seal seal;
+
+    /** The longest frame that fits a slot, and the most bytes of a log in it. */
+    private final int slotFrame;
+
+    private final int slotData;
     private final boolean canPlace;
     private final long stallNs;
     private final Signal creditsDue = signal(this::flush);
@@ -99,7 +108,14 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
     private boolean shortcut;
 
     /** {@code stallNs} is how long the peer may take to use receives whose memory an application wants back. */
-    public RdmaPath(LocalPort local, Options options, int psn, long stallNs, PolledPath.Events events, DataSink sink) {
+    public RdmaPath(
+            LocalPort local,
+            Options options,
+            int psn,
+            long stallNs,
+            @Nullable Seal seal,
+            PolledPath.Events events,
+            DataSink sink) {
         super(local.device().loop(), "rdma-path", Transport.Kind.RDMA, events);
         int depth = options.get(Option.RECEIVE_DEPTH);
         this.connection = events;
@@ -107,6 +123,9 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
         this.device = local.device();
         this.canPlace = depth >= Receives.LEAST_DEPTH_FOR_PLACING;
         this.stallNs = stallNs;
+        this.seal = seal;
+        this.slotFrame = MessageQueuePair.SLOT_BYTES - (seal == null ? 0 : Seal.TAG);
+        this.slotData = SLOT_DATA - (seal == null ? 0 : Seal.TAG);
         this.queuePair = new MessageQueuePair(local, options, psn, this);
         this.receives =
                 new Receives(queuePair, depth, options.get(Option.IDLE_TRIM).toNanos());
@@ -153,12 +172,13 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
 
     @Override
     public void setReceiveShortcut(boolean open) {
-        shortcut = open;
+        shortcut = open && seal == null;
     }
 
     @Override
     public boolean takesShort(int length) {
         return length <= SLOT_DATA
+                && seal == null
                 && Credits.hasTwo(credits)
                 && Credits.next(credits) != Credits.PLACED
                 && queuePair.canSend()
@@ -184,41 +204,46 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
     public int room(Chunk chunk, int wanted) {
         if (!canSend()) {
             return 0;
-        } else if (wanted <= SLOT_DATA) {
+        } else if (wanted <= slotData) {
             return wanted;
         }
         int length = Math.min(wanted, Credits.bytes(Credits.next(credits)) - Frames.ENVELOPE_ROOM);
-        mapping = device.pin(chunk);
+        mapping = seal == null ? device.pin(chunk) : null;
         copy = mapping != null ? null : takeCopyBuffer(length);
         if (mapping != null || copy != null) {
             return copy == null ? length : Math.min(length, copy.capacity() - Frames.ENVELOPE_ROOM);
         }
         // With no buffer even to wait for, the slots are all that is left.
         refused = true;
-        return bounce == null ? SLOT_DATA : 0;
+        return bounce == null ? slotData : 0;
     }
 
     @Override
     public void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length) {
-        int at = queuePair.nextSlotOffset();
-        int envelope = writeEnvelope(slots().memory(), at, lead, position, ack, header);
         int bytes = header == 0 ? length : length - Records.HEADER;
-        if (length <= SLOT_DATA) {
-            copyOut(chunk, offset, slots().memory(), at + envelope, bytes);
-            sendSlot(at, lead, envelope + bytes, false);
-        } else if (mapping != null) {
+        Chunk buffer = copy;
+        copy = null;
+        if (buffer == null && length > slotData) {
+            int at = queuePair.nextSlotOffset();
+            int envelope = writeEnvelope(slots().memory(), at, lead, position, ack, header);
             // Only a completion frees the buffer, so request one if an application or the budget may be waiting.
             boolean signalled = chunk.isInRegion() || chunk.capacity() > Pool.LARGE;
             slots().setWord(at, spendCredit(lead));
-            queuePair.stageSlot(envelope, chunk, mapping, offset, bytes, signalled);
-        } else {
-            Chunk buffer = Objects.requireNonNull(copy);
-            copy = null;
-            try {
-                MemorySegment.copy(slots().memory(), at, buffer.memory(), 0, envelope);
-                copyOut(chunk, offset, buffer.memory(), envelope, bytes);
+            queuePair.stageSlot(envelope, chunk, Objects.requireNonNull(mapping), offset, bytes, signalled);
+            return;
+        }
+        try {
+            MemorySegment to = draftFor(buffer != null ? buffer : slots());
+            int at = buffer != null ? 0 : slotDraftOffset();
+            int envelope = writeEnvelope(to, at, lead, position, ack, header);
+            copyOut(chunk, offset, to, at + envelope, bytes);
+            if (buffer != null) {
                 sendBuffer(buffer, lead, envelope + bytes);
-            } finally {
+            } else {
+                sendSlot(lead, envelope + bytes, false);
+            }
+        } finally {
+            if (buffer != null) {
                 buffer.release();
             }
         }
@@ -229,11 +254,10 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
         if (!canSend()) {
             return false;
         }
-        int at = queuePair.nextSlotOffset();
-        writeWords(slots().memory(), at, first, second, third, fourth);
+        writeWords(draftFor(slots()), slotDraftOffset(), first, second, third, fourth);
         // Heartbeats are signalled: on an idle path, their completions free the buffers of earlier unsignalled sends.
         int type = Frames.type(lead);
-        sendSlot(at, lead, Frames.length(lead), type == Frames.PING || type == Frames.PONG);
+        sendSlot(lead, Frames.length(lead), type == Frames.PING || type == Frames.PONG);
         return true;
     }
 
@@ -241,23 +265,21 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
     public boolean sendControl(MemorySegment frame) {
         int length = (int) frame.byteSize();
         while (canSend()) {
-            int at = queuePair.nextSlotOffset();
-            if (length <= MessageQueuePair.SLOT_BYTES) {
-                MemorySegment.copy(frame, 0, slots().memory(), at, length);
-                sendSlot(at, Frames.word(frame, 0, 0), length, false);
+            if (length <= slotFrame) {
+                MemorySegment.copy(frame, 0, draftFor(slots()), slotDraftOffset(), length);
+                sendSlot(Frames.word(frame, 0, 0), length, false);
                 return true;
             } else if (!probed && bounce != null && Credits.next(credits) == Credits.SMALL) {
                 probed = true;
-                MemorySegment.copy(frame, 0, bounce.memory(), 0, length);
+                MemorySegment.copy(frame, 0, draftFor(bounce), 0, length);
                 sendBuffer(bounce, Frames.word(frame, 0, 0), length);
                 dropBounce();
                 return true;
             }
-            int count = Math.min(length - controlSent, MessageQueuePair.SLOT_BYTES - Frames.HEADER);
-            MemorySegment.copy(frame, controlSent, slots().memory(), at + Frames.HEADER, count);
+            int count = Math.min(length - controlSent, slotFrame - Frames.HEADER);
+            MemorySegment.copy(frame, controlSent, draftFor(slots()), slotDraftOffset() + Frames.HEADER, count);
             controlSent = (controlSent + count) % length;
             sendSlot(
-                    at,
                     Frames.lead(Frames.FRAGMENT, controlSent == 0 ? Frames.LAST : 0, 0, 0),
                     Frames.HEADER + count,
                     false);
@@ -276,11 +298,11 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
                 toSpend = 0;
             } else if (!requests.isEmpty() || toSpend > 0) {
                 toSpend = Math.max(0, toSpend - 1);
-                sendSlot(queuePair.nextSlotOffset(), Frames.CREDIT, Frames.HEADER, false);
+                sendSlot(Frames.CREDIT, Frames.HEADER, false);
             }
         }
         if (receives.isDue() && credits != Credits.NONE && fillRequests()) {
-            sendSlot(queuePair.nextSlotOffset(), Frames.CREDIT, Frames.HEADER, false);
+            sendSlot(Frames.CREDIT, Frames.HEADER, false);
         }
         queuePair.postOrFail();
     }
@@ -298,6 +320,9 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
 
     /** See {@link Device#prepare}. */
     public Pinned prepare(Chunk chunk, boolean forWriting, Signal decided) {
+        if (seal != null) {
+            return Pinned.NO;
+        }
         return !alive() || !queuePair.isOpen()
                 ? Pinned.SOON
                 : forWriting && !canPlace ? Pinned.NO : device.prepare(chunk, forWriting, decided);
@@ -313,11 +338,7 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
         boolean hasRoom = receives.reserveRoomToPlace();
         if (!hasRoom && !roomAsked && backlog.bytes() == 0 && canSend()) {
             roomAsked = true;
-            sendSlot(
-                    queuePair.nextSlotOffset(),
-                    Frames.lead(Frames.CREDIT, Frames.MAKE_ROOM, 0, 0),
-                    Frames.HEADER,
-                    false);
+            sendSlot(Frames.lead(Frames.CREDIT, Frames.MAKE_ROOM, 0, 0), Frames.HEADER, false);
         }
         refused |= !hasRoom;
         return hasRoom && canSend();
@@ -399,6 +420,9 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
     }
 
     private void onChunk(Chunk frame, long lead, int length) throws Violation {
+        if (seal != null) {
+            throw new Violation("it asked for a chunk, which would not be sealed");
+        }
         Frames.checkLength(Frames.withUpperHalf(lead, length), Frames.CHUNK_LENGTH);
         long bytes = frame.word(2 * Long.BYTES);
         if (bytes < 2 || bytes > Frames.MAX_CHUNK || Credits.countInField(Frames.credits(lead)) == 0) {
@@ -424,8 +448,11 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
                     && receives.hadCredit()
                     && !hasFailed()) {
                 sink.onData(buffer, lead, length);
+            } else if (!hasFailed() && seal != null) {
+                MemorySegment frame = seal.open(buffer.memory(), 0, length);
+                onFrame(buffer, frame, Frames.word(frame, 0, 0), length - Seal.TAG);
             } else if (!hasFailed()) {
-                onFrame(buffer, lead, length);
+                onFrame(buffer, buffer.memory(), lead, length);
             }
             if (receives.onUsed()) {
                 creditsDue.raiseOnLoop();
@@ -437,7 +464,8 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
         }
     }
 
-    private void onFrame(Chunk buffer, long lead, int length) throws Violation {
+    /** {@code frame} is the buffer's own memory, unless the frame was sealed. */
+    private void onFrame(Chunk buffer, MemorySegment frame, long lead, int length) throws Violation {
         if (length < Frames.HEADER || !receives.hadCredit()) {
             throw new Violation(
                     receives.hadCredit()
@@ -454,13 +482,13 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
             onSendsDone();
         }
         if (type == Frames.DATA) {
-            onData(buffer, lead, length);
+            onData(buffer, frame, lead, length);
             return;
         }
         receives.onOtherFrame();
         if (type == Frames.FRAGMENT) {
             fragments = fragments != null ? fragments : new Fragments();
-            fragments.add(buffer.memory(), lead, length, events);
+            fragments.add(frame, lead, length, events);
         } else if (type == Frames.CREDIT) {
             if ((Frames.flags(lead) & Frames.MAKE_ROOM) != 0) {
                 toSpend = Credits.count(credits) - 2;
@@ -469,11 +497,11 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
             // The peer may have sent this to make room.
             onSendsDone();
         } else if (type != Frames.CHUNK) {
-            events.onFrame(buffer.memory(), 0, Frames.withUpperHalf(lead, length));
+            events.onFrame(frame, 0, Frames.withUpperHalf(lead, length));
         }
     }
 
-    private void onData(Chunk buffer, long lead, int length) throws Violation {
+    private void onData(Chunk buffer, MemorySegment frame, long lead, int length) throws Violation {
         int flags = Frames.flags(lead);
         if (length > Pool.SMALL || (flags & Frames.CUT_LARGE) != 0) {
             receives.onNeed(Credits.LARGE);
@@ -483,7 +511,7 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
         if (shortcut && Frames.streamOf(Frames.log(lead)) == 0) {
             sink.onData(buffer, lead, length);
         } else {
-            events.onFrame(buffer.memory(), 0, Frames.withUpperHalf(lead, length));
+            events.onFrame(frame, 0, Frames.withUpperHalf(lead, length));
         }
     }
 
@@ -554,14 +582,36 @@ public final class RdmaPath extends PolledPath implements MessageQueuePair.Event
         }
     }
 
-    private void sendSlot(int at, long lead, int length, boolean signalled) {
-        slots().setWord(at, spendCredit(lead));
-        queuePair.stageSlot(length, signalled);
+    /** Returns where to write a frame that will be sent from {@code buffer}. */
+    private MemorySegment draftFor(Chunk buffer) {
+        return seal != null ? seal.draft() : buffer.memory();
+    }
+
+    private int slotDraftOffset() {
+        return seal != null ? 0 : queuePair.nextSlotOffset();
+    }
+
+    private void sendSlot(long lead, int length, boolean signalled) {
+        queuePair.stageSlot(finish(slots(), queuePair.nextSlotOffset(), lead, length), signalled);
     }
 
     private void sendBuffer(Chunk buffer, long lead, int length) {
-        Frames.setWord(buffer.memory(), 0, 0, spendCredit(lead));
-        queuePair.stageBuffer(buffer, 0, length);
+        queuePair.stageBuffer(buffer, 0, finish(buffer, 0, lead, length));
+    }
+
+    /** Gives a drafted frame its first word, seals it if need be, and returns its length in the buffer. */
+    private int finish(Chunk buffer, int at, long lead, int length) {
+        if (seal == null) {
+            buffer.setWord(at, spendCredit(lead));
+            return length;
+        }
+        Frames.setWord(seal.draft(), 0, 0, spendCredit(lead));
+        try {
+            return seal.seal(length, buffer.memory(), at);
+        } catch (Throwable e) {
+            fail("a frame could not be sealed");
+            throw e;
+        }
     }
 
     /** Spends a credit, and returns the frame's first word with any credits that it returns to the peer. */

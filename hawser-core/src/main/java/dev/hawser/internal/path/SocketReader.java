@@ -75,7 +75,7 @@ final class SocketReader {
         }
         largeFrame = null;
         try {
-            path.events.onFrame(frame, 0, Frames.word(frame, 0, 0));
+            path.deliver(frame, 0, Frames.word(frame, 0, 0));
             if (!path.isOpen()) {
                 return 0;
             }

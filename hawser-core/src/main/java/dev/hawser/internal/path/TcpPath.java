@@ -9,6 +9,7 @@ import dev.hawser.internal.loop.Loop;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.HandleOwner;
+import dev.hawser.internal.seal.Seal;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
@@ -36,6 +37,7 @@ public final class TcpPath extends Path {
     private final HandleOwner<StreamSocket> socket;
     private final String description;
     private final SocketReader input;
+    private final @Nullable Seal seal;
     private @Nullable MemorySegment shared;
     private @Nullable Chunk unsent;
     private int unsentFrom;
@@ -48,6 +50,7 @@ public final class TcpPath extends Path {
             SocketBuffers buffers,
             HandleOwner<StreamSocket> socket,
             String description,
+            @Nullable Seal seal,
             Events events) {
         super(loop, "tcp-path", Transport.Kind.TCP, events);
         this.input = new SocketReader(pool, this);
@@ -55,6 +58,7 @@ public final class TcpPath extends Path {
         this.buffers = buffers;
         this.socket = socket;
         this.description = description;
+        this.seal = seal;
     }
 
     /** Takes the socket from its present owner, and starts reading. */
@@ -66,9 +70,11 @@ public final class TcpPath extends Path {
         socket.watch(Poller.READABLE, this::onReady);
     }
 
-    /** Has large frames read into memory from {@code allocator} from now on. Call it at most once. */
+    /** Has large frames read into memory from {@code allocator} from now on. Call it at most once. Sealed frames are opened elsewhere. */
     public void readLargeFramesInto(FrameAllocator allocator) {
-        input.readLargeFramesInto(allocator);
+        if (seal == null) {
+            input.readLargeFramesInto(allocator);
+        }
     }
 
     /** Reads all that has arrived. The peer's last frames may explain a failure that was noticed elsewhere first. */
@@ -93,13 +99,13 @@ public final class TcpPath extends Path {
 
     @Override
     public void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length) {
-        MemorySegment scratch = Objects.requireNonNull(shared);
+        MemorySegment scratch = draft();
         int envelope = writeEnvelope(scratch, 0, lead, position, ack, header);
         int bytes = header == 0 ? length : length - Records.HEADER;
         Frames.setWord(scratch, 0, 0, Frames.withUpperHalf(lead, envelope + bytes));
-        if (bytes <= WORTH_COPYING) {
+        if (bytes <= WORTH_COPYING || seal != null) {
             copyOut(chunk, offset, scratch, envelope, bytes);
-            write(envelope + bytes, null, 0, 0);
+            sendDraft(envelope + bytes);
         } else {
             write(envelope, chunk, offset, bytes);
         }
@@ -110,10 +116,10 @@ public final class TcpPath extends Path {
         if (!ready()) {
             return false;
         }
-        MemorySegment scratch = Objects.requireNonNull(shared);
+        MemorySegment scratch = draft();
         Frames.setWord(scratch, 0, 0, lead);
         writeWords(scratch, 0, first, second, third, fourth);
-        write(Frames.length(lead), null, 0, 0);
+        sendDraft(Frames.length(lead));
         return true;
     }
 
@@ -122,8 +128,8 @@ public final class TcpPath extends Path {
         if (!ready()) {
             return false;
         }
-        Objects.requireNonNull(shared).copyFrom(frame);
-        write((int) frame.byteSize(), null, 0, 0);
+        draft().copyFrom(frame);
+        sendDraft((int) frame.byteSize());
         return true;
     }
 
@@ -134,6 +140,9 @@ public final class TcpPath extends Path {
 
     /** Sends whole frames of {@code length} bytes in all, which lie in native memory, with one system call. */
     public void sendAll(List<MemorySegment> parts, int length) {
+        if (seal != null) {
+            throw new IllegalStateException("these frames would not be sealed");
+        }
         try {
             int written = socket.handle().write(parts);
             if (written < length) {
@@ -173,6 +182,48 @@ public final class TcpPath extends Path {
     @Override
     protected String detail() {
         return description;
+    }
+
+    @Override
+    void deliver(MemorySegment memory, long at, long lead) throws Violation {
+        if (seal == null) {
+            events.onFrame(memory, at, lead);
+        } else if ((int) lead != Frames.SEALED) {
+            throw seal.refuse();
+        } else {
+            int length = Frames.length(lead) - Frames.HEADER;
+            MemorySegment frame = seal.open(memory, at + Frames.HEADER, length);
+            events.onFrame(frame, 0, Frames.withUpperHalf(Frames.word(frame, 0, 0), length - Seal.TAG));
+        }
+    }
+
+    /** Returns where to write a frame for {@link #sendDraft}. */
+    private MemorySegment draft() {
+        return seal != null ? seal.draft() : Objects.requireNonNull(shared);
+    }
+
+    private void sendDraft(int length) {
+        if (seal == null) {
+            write(length, null, 0, 0);
+            return;
+        }
+        MemorySegment head = Objects.requireNonNull(shared);
+        int whole = Frames.HEADER + length + Seal.TAG;
+        Frames.setWord(head, 0, 0, Frames.lead(Frames.SEALED, 0, 0, whole));
+        if (whole <= Pool.SMALL) {
+            write(Frames.HEADER + seal.seal(length, head, Frames.HEADER), null, 0, 0);
+            return;
+        }
+        try {
+            Chunk body = pool.take(Pool.LARGE);
+            try {
+                write(Frames.HEADER, body, 0, seal.seal(length, body.memory(), 0));
+            } finally {
+                body.release();
+            }
+        } catch (FabricException e) {
+            fail("there was no buffer for a sealed frame: " + e.getMessage());
+        }
     }
 
     /** Writes the first bytes of the scratch space, and then a body if there is one. */

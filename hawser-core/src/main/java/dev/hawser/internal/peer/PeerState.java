@@ -11,6 +11,7 @@ import dev.hawser.internal.connection.Negotiated;
 import dev.hawser.internal.handshake.ClientHandshake;
 import dev.hawser.internal.handshake.HandshakeResult;
 import dev.hawser.internal.handshake.Identity;
+import dev.hawser.internal.handshake.ListeningPort;
 import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.handshake.PortHandler;
 import dev.hawser.internal.handshake.Redial;
@@ -19,6 +20,7 @@ import dev.hawser.internal.owner.Evictable;
 import dev.hawser.internal.owner.Owner;
 import dev.hawser.internal.text.Addresses;
 import dev.hawser.internal.text.PeerText;
+import dev.hawser.internal.tls.TlsSettings;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
@@ -84,8 +86,16 @@ public final class PeerState extends Owner implements Evictable, PortHandler {
                 || !name.equals(PeerText.printable(name))) {
             throw new IllegalArgumentException("a link's name must be 1 to 255 bytes of printable text");
         }
-        PeerState link =
-                new PeerState(node, name, Routes.parse(routes), options, Objects.requireNonNull(handler, "handler"));
+        Routes parsed = Routes.parse(routes);
+        // Either end may be the one that dials, so both always show a certificate with the name that the other expects.
+        Options named = TlsSettings.of(options).isPresent()
+                        && options.get(Option.TLS_PEER_NAME).isEmpty()
+                ? options.toBuilder()
+                        .set(Option.TLS_PEER_NAME, parsed.remoteHosts())
+                        .build()
+                : options;
+        ListeningPort.checkSecurity(node, named);
+        PeerState link = new PeerState(node, name, parsed, named, Objects.requireNonNull(handler, "handler"));
         if (!node.links().tryAdopt(link)) {
             throw new HawserException.Closed("the node is closed", null);
         }

@@ -56,6 +56,11 @@ record Routes(List<Pair> pairs) {
         return pairs.stream().map(Pair::target).toList();
     }
 
+    /** Returns the remote names and IP addresses, with commas between them. */
+    String remoteHosts() {
+        return pairs.stream().map(pair -> pair.remote().getHostString()).collect(Collectors.joining(","));
+    }
+
     boolean hasRemote(InetAddress address) {
         return pairs.stream().anyMatch(pair -> address.equals(pair.remote().getAddress()));
     }

@@ -44,6 +44,9 @@ public sealed interface Control {
         /** The sender wants queue pairs connected through RDMA-CM. */
         public static final long CM = 4;
 
+        /** The sender is content with a secret that admits, and does not encrypt. */
+        public static final long CLEAR = 8;
+
         public boolean hasSecret() {
             return (features & SECRET) != 0;
         }

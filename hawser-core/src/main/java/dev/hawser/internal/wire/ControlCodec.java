@@ -68,6 +68,10 @@ public final class ControlCodec {
     public static void checkMagic(MemorySegment received, int length) throws Violation {
         if (!startsWithMagic(received, length)) {
             byte[] start = received.asSlice(0, Math.min(length, MAGIC_LENGTH)).toArray(ValueLayout.JAVA_BYTE);
+            if (start.length >= 2 && start[0] == 0x16 && start[1] == 0x03) {
+                throw new Violation(
+                        "it began a TLS handshake, and this end has no certificate; set TLS at both ends or at neither");
+            }
             String text = new String(start, StandardCharsets.US_ASCII);
             String shown = text.matches("[ -~]+")
                     ? '"' + text + '"'

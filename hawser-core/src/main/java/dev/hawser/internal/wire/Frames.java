@@ -48,6 +48,9 @@ public final class Frames {
     /** The caller's clock, and as many numbers of calls that it has given up as the flags say. */
     public static final int CANCEL = 15;
 
+    /** Only on a socket: a sealed frame follows this first word. */
+    public static final int SEALED = 31;
+
     public static final int CANCEL_LENGTH = 40;
     public static final int MAX_CANCELS = 6;
 

@@ -11,6 +11,8 @@ import dev.hawser.internal.stream.StreamHandle;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.security.cert.X509Certificate;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link Pipe} over stream 0 of a Hawser connection. */
@@ -66,6 +68,11 @@ final class ConnectionPipe implements Pipe {
     @Override
     public Transport transport() {
         return handle.transport();
+    }
+
+    @Override
+    public List<X509Certificate> peerCertificates() {
+        return handle.peerCertificates();
     }
 
     @Override

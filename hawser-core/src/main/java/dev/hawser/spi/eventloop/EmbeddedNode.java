@@ -6,6 +6,7 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.connection.ConnectionState;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.handshake.Identity;
 import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.loop.IdleStrategy;
 import dev.hawser.internal.loop.Loop;
@@ -56,6 +57,11 @@ public final class EmbeddedNode {
         this.loop = embedded.services().firstLoop().loop();
         this.idleStrategy = embedded.pacer();
         this.wakeUp = new Signal(loop, () -> {});
+    }
+
+    /** Returns whether the options ask for a secret or TLS, and so rule out plain TCP. */
+    public static boolean isProtected(Options options) {
+        return Identity.isProtected(options);
     }
 
     /** Returns the node, for its ledger and its counters. Any thread may ask. */

@@ -6,6 +6,8 @@ import dev.hawser.Transport;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.security.cert.X509Certificate;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,6 +65,11 @@ public interface Pipe {
     Transport transport();
 
     long count(Counter counter);
+
+    /** See {@link dev.hawser.Connection#peerCertificates}. */
+    default List<X509Certificate> peerCertificates() {
+        return List.of();
+    }
 
     /**
      * Writes from the first {@code count} parts, which hold {@code bytes} in all, without moving their positions.

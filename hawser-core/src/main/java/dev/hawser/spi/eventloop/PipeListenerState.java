@@ -47,6 +47,7 @@ final class PipeListenerState extends Owner implements PipeListener, Evictable, 
     static PipeListenerState open(
             NodeServices node, InetSocketAddress local, Options options, long plainPatienceNs, Runnable onArrival)
             throws HawserException {
+        ListeningPort.checkSecurity(node, options);
         ListeningPort port = ListeningPort.bind(node, node.links(), local, options);
         PipeListenerState listener = new PipeListenerState(node, port, options, plainPatienceNs, onArrival);
         port.serveAlone(node.links(), listener, listener);

@@ -4,10 +4,10 @@ import dev.hawser.HawserException;
 import dev.hawser.Node;
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.Secret;
 import dev.hawser.internal.connection.LoopResources;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.handshake.HostNames;
+import dev.hawser.internal.handshake.Identity;
 import dev.hawser.internal.handshake.NodeServices;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.node.Hosting;
@@ -40,9 +40,9 @@ public final class WireHost {
     public static WireHost of(Node node, Options overrides) {
         Hosting hosting = Hosting.of(node);
         Options merged = hosting.merge(overrides);
-        if (!merged.get(Option.SECRET).equals(Secret.NONE)) {
+        if (Identity.isProtected(merged)) {
             throw new IllegalArgumentException(
-                    "this wire has no authentication, so it cannot be used with the option secret-file; leave it out, or set Secret.NONE");
+                    "this wire has no authentication, so it cannot be used with the option secret-file or with TLS; leave them out, or set Secret.NONE and tls=false");
         }
         if (!merged.get(Option.TRANSPORT).allowsRdma()) {
             throw new IllegalArgumentException("this wire has no fallback, so it cannot be used with transport=tcp");

@@ -1,5 +1,6 @@
 package dev.hawser.testkit.sim;
 
+import dev.hawser.internal.fabric.Aead;
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.Fabric;
 import dev.hawser.internal.fabric.FabricException;
@@ -26,6 +27,7 @@ import dev.hawser.testkit.sim.tcp.TcpNetwork;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -79,6 +81,11 @@ public final class SimFabric implements Fabric {
     @Override
     public void bindThread(int cpu) {
         world.log(process, "binds a thread to CPU", cpu);
+    }
+
+    @Override
+    public Aead newAead() throws GeneralSecurityException {
+        return new WatchedAead(Fabric.super.newAead(), world);
     }
 
     @Override

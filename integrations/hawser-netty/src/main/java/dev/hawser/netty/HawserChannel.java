@@ -27,7 +27,9 @@ import java.nio.channels.AlreadyConnectedException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.ConnectionPendingException;
 import java.nio.channels.NotYetConnectedException;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Executor;
@@ -89,6 +91,12 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
     public Transport transport() {
         Pipe carrying = pipe;
         return carrying == null ? NONE : carrying.transport();
+    }
+
+    /** Returns the peer's certificate and chain from Hawser's own TLS, or none. Any thread may call this. */
+    public List<X509Certificate> peerCertificates() {
+        Pipe carrying = pipe;
+        return carrying == null ? List.of() : carrying.peerCertificates();
     }
 
     /** Returns a counter's value for this channel. Any thread may call this. */

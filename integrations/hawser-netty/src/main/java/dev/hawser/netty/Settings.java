@@ -2,8 +2,8 @@ package dev.hawser.netty;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
-import dev.hawser.Secret;
 import dev.hawser.TransportMode;
+import dev.hawser.spi.eventloop.EmbeddedNode;
 import io.netty.channel.ChannelOption;
 import java.time.Duration;
 import java.util.stream.Stream;
@@ -70,7 +70,7 @@ final class Settings {
         Options all = base.overriddenBy(implied).overriddenBy(chosen);
         if (plain == PlainTcp.ALWAYS && rulesOutPlain(all)) {
             throw new IllegalArgumentException(
-                    "plain TCP cannot prove a secret, or use RDMA or shared memory, so it cannot always be used with the options secret-file or transport=rdma or shm");
+                    "plain TCP cannot prove a secret, or use RDMA or shared memory, so it cannot always be used with TLS, or the options secret-file or transport=rdma or shm");
         }
         chosen = all;
         fixedBecause = "the channel is already bound or connected";
@@ -114,7 +114,7 @@ final class Settings {
     }
 
     private static boolean rulesOutPlain(Options options) {
-        return !options.get(Option.SECRET).equals(Secret.NONE)
+        return EmbeddedNode.isProtected(options)
                 || options.get(Option.TRANSPORT) == TransportMode.RDMA
                 || options.get(Option.TRANSPORT) == TransportMode.SHM;
     }

@@ -107,7 +107,7 @@ class PathPropertiesTest {
             Loop loop = new Loop(fabric, fabric.openPoller());
             Collector collector = new Collector(lends);
             Pool pool = new Pool(loop, false, () -> {});
-            SocketReader reader = new SocketReader(pool, new TcpPath(loop, pool, null, null, "", collector));
+            SocketReader reader = new SocketReader(pool, new TcpPath(loop, pool, null, null, "", null, collector));
             reader.readLargeFramesInto(collector);
             MemorySegment shared = MemorySegment.ofArray(new byte[256 * 1024]);
             while (waiting.hasRemaining()) {

@@ -3,6 +3,7 @@ package dev.hawser.testkit.sim.os;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +23,7 @@ public final class World {
     private static final long MAX_DELAY_NS = 5_000_000;
     private static final int MAX_VIOLATIONS = 10;
 
+    private final Set<String> keys = new HashSet<>();
     private final RandomGenerator random;
     private final EventQueue hardware = new EventQueue();
     private final EventQueue software = new EventQueue();
@@ -190,5 +192,10 @@ public final class World {
     public void end() {
         List.copyOf(sleepers).forEach(Sleeper::abandon);
         heap.recycle();
+    }
+
+    /** Notes a key that has begun to seal, and returns false if it has done so before. */
+    public boolean isNewKey(String key) {
+        return keys.add(key);
     }
 }
