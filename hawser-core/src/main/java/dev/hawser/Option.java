@@ -120,7 +120,7 @@ public final class Option<T> {
     /** A PEM file with that certificate's private key; empty if the key is in the same file. */
     public static final Option<String> TLS_KEY_FILE = link("tls-key-file", Values.given("the path of a file"), "");
 
-    /** A PEM file with the authorities to trust; empty trusts the JVM's for servers. */
+    /** A PEM file with the authorities to trust; empty trusts the JVM's. */
     public static final Option<String> TLS_CA_FILE = link("tls-ca-file", Values.given("the path of a file"), "");
 
     /** This end's certificate and trust, in place of the files. It cannot be given as text. */

@@ -1,6 +1,7 @@
 package dev.hawser;
 
 import dev.hawser.internal.node.ExternalOptions;
+import dev.hawser.internal.tls.TlsSettings;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -48,6 +49,9 @@ public final class Options {
      */
     public Options overriddenBy(Options overrides) {
         Map<Option<?>, Object> merged = new LinkedHashMap<>(values);
+        if (TlsSettings.isImpliedBy(overrides)) {
+            merged.remove(Option.TLS);
+        }
         overrides.values.forEach((option, value) -> {
             if (option.wholeNode() && !value.equals(get(option))) {
                 throw new IllegalArgumentException(

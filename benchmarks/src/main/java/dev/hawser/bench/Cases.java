@@ -18,6 +18,9 @@ final class Cases {
 
     private final Resident hawser = new Resident("Hawser", "hawser", Medium.RDMA);
     private final Resident onTcp = new Resident("Hawser on TCP", "hawser", Medium.TCP);
+    private final Resident sealed = new Resident("Hawser, encrypted", "hawser-sealed", Medium.RDMA);
+    private final Resident sealedOnTcp = new Resident("Hawser on TCP, encrypted", "hawser-sealed", Medium.TCP);
+    private final Resident sslHandler = new Resident("Netty SslHandler", "netty-ssl", Medium.TCP);
     private final Resident engine = new Resident("Hawser's engine", "engine", Medium.TCP);
     private final Resident jucx = new Resident("JUCX", "jucx", Medium.RDMA);
     private final Resident briefJucx = new Resident("JUCX", "jucx", Medium.RDMA);
@@ -50,7 +53,7 @@ final class Cases {
                         new Rival(jucx.test("stream", SMALL, RATE), 3)),
                 bandwidth("bandwidth-4k", "4 KiB", 4 * KIB, 0),
                 bandwidth("bandwidth-64k", "64 KiB", 64 * KIB, 0.95),
-                bandwidth("bandwidth-1m", "1 MiB", MIB, 0.95),
+                bandwidth("bandwidth-1m", "1 MiB", MIB, 0.98),
                 new Case("rendezvous", "1 MiB messages by remote read", hawser.test("rendezvous", MIB, BANDWIDTH)),
                 new Case(
                         "read",
@@ -122,6 +125,28 @@ final class Cases {
                         "gRPC, TCP: 64 B calls",
                         underGrpcOnTcp.test("calls", SMALL, RATE),
                         new Rival(grpc.test("calls", SMALL, RATE), 0)),
+                encrypted("sealed-latency", "64 B round trip", sealed.test("latency", SMALL, ROUND_TRIP), hawser, 0),
+                encrypted("sealed-rate", "64 B messages", sealed.test("stream", SMALL, RATE), hawser, 0),
+                encrypted(
+                        "sealed-bandwidth", "64 KiB bandwidth", sealed.test("stream", 64 * KIB, BANDWIDTH), hawser, 0),
+                encrypted(
+                        "tcp-sealed-latency",
+                        "TCP, 64 B round trip",
+                        sealedOnTcp.test("latency", SMALL, ROUND_TRIP),
+                        sslHandler,
+                        1),
+                encrypted(
+                        "tcp-sealed-rate",
+                        "TCP, 64 B messages",
+                        sealedOnTcp.test("stream", SMALL, RATE),
+                        sslHandler,
+                        3),
+                encrypted(
+                        "tcp-sealed-bandwidth",
+                        "TCP, 64 KiB bandwidth",
+                        sealedOnTcp.test("stream", 64 * KIB, BANDWIDTH),
+                        sslHandler,
+                        1.2),
                 new Case("engine-alone", "Engine: a message alone", engine.test("alone", SMALL, COST)),
                 new Case("engine-stream", "Engine: one of a stream", engine.test("stream", SMALL, COST)),
                 new Case(
@@ -131,6 +156,14 @@ final class Cases {
                 new Case("engine-post", "The binding: a post", engine.test("binding-post", 0, COST)),
                 new Case("engine-poll", "The binding: an empty poll", engine.test("binding-poll", 0, COST)),
                 new Case("engine-foreign-call", "A foreign call", engine.test("foreign-call", 0, COST)));
+    }
+
+    private static Case encrypted(String name, String title, Resident.Test test, Resident rival, double target) {
+        return new Case(
+                name,
+                "Encrypted: " + title,
+                test,
+                new Rival(rival.test(test.test(), test.size(), test.metric()), target));
     }
 
     static Case call(String name, String prefix, Resident hawser) {

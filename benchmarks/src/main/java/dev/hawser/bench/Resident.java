@@ -140,7 +140,7 @@ final class Resident implements AutoCloseable {
         }
         double value = test.metric.of(figure(extras, "per_second"), test.size);
         extras.keySet().removeAll(List.of("operations", "per_second"));
-        if (library.equals("hawser") && test.isOnLoops()) {
+        if (library.startsWith("hawser") && test.isOnLoops()) {
             extras.put("heap_bytes", heap / operations);
         }
         long packets = test.metric.lowerIsBetter() ? operations : site.packetsFor(operations, test.size);

@@ -64,7 +64,15 @@ final class Common {
                 syntax, "setup", "auto|direct|cm", "cm connects through RDMA-CM, as iWARP always does. Default: auto.");
         shorthand(syntax, "from", "ADDRESS", "The local IP address to dial from, which selects the device.");
         shorthand(syntax, "wait", "spin|sleep|adaptive", "How this end waits for work. Default: adaptive.");
-        shorthand(syntax, "secret-file", "FILE", "A file with a secret that both ends must have.");
+        shorthand(syntax, "secret-file", "FILE", "A file with a secret that both ends must have. It also encrypts.");
+        shorthand(syntax, "tls-cert-file", "FILE", "This end's certificate and its chain, in PEM. Turns TLS on.");
+        shorthand(syntax, "tls-key-file", "FILE", "That certificate's private key, in PEM.");
+        shorthand(syntax, "tls-ca-file", "FILE", "The authorities to trust. A server then demands a certificate.");
+        shorthand(
+                syntax,
+                "tls-peer-name",
+                "NAME",
+                "The name that the peer's certificate must have. Default: the one dialled.");
         return syntax.repeated("--option", "NAME=VALUE", "Set any option of the library. May be repeated.");
     }
 

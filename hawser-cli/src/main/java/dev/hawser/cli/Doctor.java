@@ -36,10 +36,16 @@ final class Doctor implements Command {
         Findings findings = new Findings(report);
         Options options = common.options();
         new HostCheck(options, findings).run();
+        if (!CertificateCheck.run(options, findings)) {
+            return;
+        }
         if (server.get().isPresent()) {
             checkPath(server.get().get(), options, findings, report);
         } else {
-            Options loopback = Common.options(LocalPort.loopbackSettings(common));
+            // A certificate is for this host's peers, and need not be one that it would accept itself.
+            Options loopback = Common.options(LocalPort.loopbackSettings(common)).toBuilder()
+                    .set(Option.TLS, false)
+                    .build();
             if (options.get(Option.TRANSPORT) == TransportMode.AUTO) {
                 checkSharedMemory(loopback, findings);
             }
@@ -101,6 +107,9 @@ final class Doctor implements Command {
                     Addresses.format(connection.localAddress()) + " reaches "
                             + Addresses.format(connection.remoteAddress()));
             findings.ok("handshake", "the server speaks Hawser, and admits this client");
+            connection.peerCertificates().stream()
+                    .limit(1)
+                    .forEach(certificate -> CertificateCheck.checkDates("the server's", certificate, findings));
             conclude(
                     connection.transport().kind() == Transport.Kind.SHM ? "shm" : "rdma",
                     "connected",

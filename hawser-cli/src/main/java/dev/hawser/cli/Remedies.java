@@ -42,7 +42,13 @@ final class Remedies {
     static final List<String> TCP = List.of(
             "check that the server listens on this address, and that routes and firewalls let its TCP port through");
     static final List<String> HANDSHAKE = List.of(
-            "check that the server is Hawser's, that it admits this host, and that both ends have the same secret");
+            "check that the server is Hawser's, that it admits this host, and that both ends have the same secret and both use TLS or neither");
+    static final List<String> TLS_FILES = List.of(
+            "give PEM files: tls-cert-file with the certificate and then its chain, and tls-key-file with its key");
+    static final List<String> RENEW =
+            List.of("renew the certificate, or check the clock; a running process picks the new files up by itself");
+    static final List<String> CHAIN = List.of(
+            "that is right only if the peers trust another authority; else add the intermediates to tls-cert-file");
     static final List<String> RDMA_PATH = List.of(
             "dial the address of the server's RDMA interface, and run 'hawser doctor' there too",
             "RoCE v2: let UDP port 4791 through both ways, and give all hops the same MTU",

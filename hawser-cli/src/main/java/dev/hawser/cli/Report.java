@@ -62,7 +62,9 @@ final class Report {
 
     void transport(Transport transport) {
         line("transport", transport.toString());
-        key("transport", transport.kind().toString()).key("transport_detail", transport.detail());
+        key("transport", transport.kind().toString())
+                .key("transport_detail", transport.detail())
+                .key("protection", transport.protection().toString());
         transport
                 .fallbackReason()
                 .filter(_ -> transport.kind() == Transport.Kind.TCP)

@@ -3,6 +3,7 @@ package dev.hawser.bench.agent;
 import com.sun.management.ThreadMXBean;
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Secret;
 import dev.hawser.WaitMode;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -57,6 +58,12 @@ public final class Agent {
         boolean spin = options.get(Option.WAIT) == WaitMode.SPIN;
         Library library = switch (places.getFirst()) {
             case "hawser" -> new HawserLibrary(options);
+            case "hawser-sealed" ->
+                new HawserLibrary(
+                        builder.set(Option.SECRET, Secret.of(new byte[32])).build());
+            case "netty-ssl" ->
+                new NettyLibrary(
+                        NettyTransport.epoll(spin), places.size() == 2 ? NettyTls.server() : NettyTls.client());
             case "engine" -> new EngineLibrary();
             case "simulated" -> new SimulatedLibrary();
             case "jucx" -> new JucxLibrary(spin);

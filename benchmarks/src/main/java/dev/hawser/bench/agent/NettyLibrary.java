@@ -8,10 +8,12 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelPipeline;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.unix.DomainSocketAddress;
 import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.handler.ssl.SslContext;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -30,10 +32,16 @@ final class NettyLibrary implements Library {
 
     private final NettyTransport transport;
     private final EventLoopGroup loop;
+    private final @Nullable SslContext tls;
     private final Exchange exchange = new Exchange();
     private @Nullable Channel channel;
 
     NettyLibrary(NettyTransport transport) {
+        this(transport, null);
+    }
+
+    NettyLibrary(NettyTransport transport, @Nullable SslContext tls) {
+        this.tls = tls;
         this.transport = transport;
         this.loop = transport.loop();
     }
@@ -48,13 +56,17 @@ final class NettyLibrary implements Library {
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel accepted) {
-                        accepted.pipeline().addLast(new Server());
+                        secure(accepted).addLast(new Server());
                     }
                 })
                 .bind(transport.isUnix() ? unixAddress(name) : new InetSocketAddress(local, 0))
                 .sync()
                 .channel();
         return transport.isUnix() ? name : ((InetSocketAddress) listener.localAddress()).getPort();
+    }
+
+    private ChannelPipeline secure(Channel end) {
+        return tls == null ? end.pipeline() : end.pipeline().addLast(tls.newHandler(end.alloc()));
     }
 
     /** An abstract address, which leaves no file. */
@@ -69,7 +81,12 @@ final class NettyLibrary implements Library {
                 .channel(transport.clientType())
                 .option(ChannelOption.ALLOCATOR, PooledByteBufAllocator.DEFAULT)
                 .option(ChannelOption.WRITE_BUFFER_WATER_MARK, BATCH)
-                .handler(new Client())
+                .handler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel dialled) {
+                        secure(dialled).addLast(new Client());
+                    }
+                })
                 .connect(
                         transport.isUnix() ? unixAddress(server.getPort()) : server,
                         transport.isUnix() ? null : new InetSocketAddress(from, 0))

@@ -153,9 +153,9 @@ public final class ClientHandshake extends Handshake {
     void onControl(Control control, byte[] frame) throws Violation, FabricException, SSLException {
         switch (control) {
             case Control.Hello first when serverHello == null -> onHello(first, frame);
-            case Control.Proof proof
+            case Control.Proof _
             when proofs != null -> {
-                if (proofs.isValid(proof, false)) {
+                if (proofs.isValid(frame, false)) {
                     finish();
                 } else {
                     reject("the server's proof of the secret is wrong");

@@ -124,6 +124,13 @@ abstract class Handshake extends Owner implements Evictable {
         tls.start(() -> new TlsExchange(certificates, settings.get(), options, host, verifiesHost), host != null);
     }
 
+    /** Returns how much of its time does not count as the peer's slowness: this end's certificate work, and an allowance for the peer's. */
+    final long excusedNs() {
+        return tls == null || !tls.hasHeard()
+                ? 0
+                : tls.ownTimeNs() + options.get(Option.HANDSHAKE_TIMEOUT).toNanos() / 3;
+    }
+
     /** Returns the TLS session that the hellos cross in, or null. */
     final @Nullable TlsExchange tls() {
         return tls == null ? null : tls.exchange();

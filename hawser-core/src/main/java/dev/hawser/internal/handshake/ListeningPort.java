@@ -84,6 +84,12 @@ public final class ListeningPort extends Owner {
     /** Loads what a listener's protection needs, so that a bad file fails the listener and not each client. It blocks. */
     public static void checkSecurity(NodeServices node, Options options) throws HawserException {
         Optional<TlsSettings> tls = TlsSettings.of(options);
+        if (tls.isPresent()
+                && TlsSettings.asksForClientCertificate(options)
+                && !TlsSettings.demandsClientCertificate(options)) {
+            throw new HawserException.Refused(
+                    "listen failed: tls-client-auth needs a tls-ca-file, which says whose clients to admit", null);
+        }
         try {
             if (tls.isPresent()) {
                 var _ = node.firstLoop().certificates().context(tls.get(), true);
@@ -243,14 +249,20 @@ public final class ListeningPort extends Owner {
     }
 
     private boolean dropSlowestHandshake() {
-        long waitedNs = handshakes.isEmpty()
-                ? 0
-                : loop().nowNs() - handshakes.values().iterator().next();
-        if (waitedNs < SLOW_HELLO_NS) {
+        ServerHandshake oldest = null;
+        long waitedNs = 0;
+        for (Map.Entry<ServerHandshake, Long> entry : handshakes.entrySet()) {
+            long forClientNs =
+                    loop().nowNs() - entry.getValue() - entry.getKey().excusedNs();
+            if (forClientNs > waitedNs) {
+                oldest = entry.getKey();
+                waitedNs = forClientNs;
+            }
+        }
+        if (oldest == null || waitedNs < SLOW_HELLO_NS) {
             pause(SLOW_HELLO_NS - waitedNs);
             return false;
         }
-        ServerHandshake oldest = handshakes.keySet().iterator().next();
         String why = "it was too slow to say hello while " + options.get(Option.MAX_HANDSHAKES)
                 + " handshakes were pending (max-handshakes)";
         oldest.refuse(

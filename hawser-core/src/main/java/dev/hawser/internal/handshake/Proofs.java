@@ -6,6 +6,7 @@ import dev.hawser.Transport;
 import dev.hawser.internal.connection.Security;
 import dev.hawser.internal.seal.Keys;
 import dev.hawser.internal.wire.Control;
+import dev.hawser.internal.wire.ControlCodec;
 import java.io.ByteArrayOutputStream;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
@@ -26,6 +27,10 @@ final class Proofs {
     final Security security;
     private final byte[] clientHello;
     private final byte[] serverHello;
+
+    /** What only the ends of this TLS session know, or nothing. So no proof can be relayed into or out of TLS. */
+    private final byte[] session;
+
     private final @Nullable UnaryOperator<byte[]> signer;
 
     /** A hello, and its frame as it crossed. */
@@ -37,6 +42,7 @@ final class Proofs {
             throws SSLException {
         this.clientHello = client.frame();
         this.serverHello = server.frame();
+        this.session = tls == null ? new byte[0] : tls.export(Keys.transcript(clientHello, serverHello));
         boolean secret = client.hello().hasSecret();
         Keys resumedKeys = resumed == null ? null : resumed.keys();
         this.signer = resumedKeys != null ? resumedKeys::sign : secret ? options.get(Option.SECRET)::sign : null;
@@ -46,9 +52,9 @@ final class Proofs {
             this.security = Security.NONE;
         } else {
             byte[] transcript = Keys.transcript(clientHello, serverHello);
-            // With both, the key depends on both, so that relaying the proofs between two TLS sessions gains nothing.
+
             ByteArrayOutputStream material = new ByteArrayOutputStream();
-            material.writeBytes(tls == null ? new byte[0] : tls.export(transcript));
+            material.writeBytes(session);
             material.writeBytes(signer == null ? new byte[0] : signer.apply(withHellos("hawser secret")));
             boolean clear = (client.hello().features() & server.hello().features() & Control.Hello.CLEAR) != 0;
             this.security = new Security(
@@ -83,10 +89,8 @@ final class Proofs {
                 HexFormat.of().formatHex(Objects.requireNonNull(signer).apply(message)));
     }
 
-    boolean isValid(Control.Proof proof, boolean client) {
-        return MessageDigest.isEqual(
-                HexFormat.of().parseHex(proof.mac()),
-                HexFormat.of().parseHex(of(client).mac()));
+    boolean isValid(byte[] frame, boolean client) {
+        return MessageDigest.isEqual(frame, ControlCodec.encode(of(client)));
     }
 
     private byte[] withHellos(String purpose) {
@@ -94,6 +98,7 @@ final class Proofs {
         message.writeBytes(purpose.getBytes(StandardCharsets.US_ASCII));
         message.writeBytes(clientHello);
         message.writeBytes(serverHello);
+        message.writeBytes(session);
         return message.toByteArray();
     }
 }

@@ -74,9 +74,9 @@ final class ServerHandshake extends Handshake {
     void onControl(Control control, byte[] frame) throws Violation, FabricException, SSLException {
         switch (control) {
             case Control.Hello hello when negotiated == null -> onHello(hello, frame);
-            case Control.Proof proof
+            case Control.Proof _
             when proofs != null -> {
-                if (proofs.isValid(proof, true)) {
+                if (proofs.isValid(frame, true)) {
                     decide(proofs.of(false));
                 } else {
                     reject(

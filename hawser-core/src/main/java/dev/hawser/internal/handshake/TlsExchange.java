@@ -25,6 +25,7 @@ final class TlsExchange {
     private final SSLEngine engine;
     private final ByteArrayOutputStream toSend = new ByteArrayOutputStream();
     private final ByteArrayOutputStream received = new ByteArrayOutputStream();
+    private final long startMs = System.currentTimeMillis();
     private boolean established;
 
     /**
@@ -38,7 +39,7 @@ final class TlsExchange {
             @Nullable String host,
             boolean verifiesHost)
             throws IOException {
-        // Without a port the JDK resumes no session, so every handshake checks the certificates afresh.
+        // Without a port, a client does not try to resume a session.
         engine = certificates.context(settings, host == null).createSSLEngine(host, -1);
         engine.setUseClientMode(host != null);
         SSLParameters parameters = engine.getSSLParameters();
@@ -68,6 +69,9 @@ final class TlsExchange {
             }
             received.write(plain.array(), 0, plain.position());
             advance();
+            if (established && engine.getSession().getCreationTime() < startMs) {
+                throw new SSLException("a session cannot be resumed, since its certificate would not be checked again");
+            }
         } catch (SSLException e) {
             try {
                 wrap(ByteBuffer.allocate(0));

@@ -66,6 +66,8 @@ final class TlsSocket extends Owner {
     private ByteBuffer record = ByteBuffer.allocate(RECORD_HEADER);
     private ByteBuffer unsent = ByteBuffer.allocate(0);
     private ByteBuffer unread = ByteBuffer.allocate(0);
+    private long awaySinceNs;
+    private long awayNs;
     private int taken;
     private boolean established;
     private boolean writing;
@@ -97,6 +99,11 @@ final class TlsSocket extends Owner {
         return established;
     }
 
+    /** Returns how long this end's own certificate work has taken, with its waits for a thread. */
+    long ownTimeNs() {
+        return awayNs + (away == null ? 0 : loop().nowNs() - awaySinceNs);
+    }
+
     /** Returns whether the peer has sent anything. */
     boolean hasHeard() {
         return taken > 0 || record.position() > 0;
@@ -104,7 +111,8 @@ final class TlsSocket extends Owner {
 
     /** Like {@link StreamSocket#read}. Until TLS is established, it only advances the handshake. */
     int read(MemorySegment into, long offset, int length) throws FabricException {
-        while (isOpen() && away == null && !unread.hasRemaining() && flush()) {
+        while (isOpen() && away == null && !unread.hasRemaining()) {
+            var _ = flush();
             int count = readRecord();
             if (count <= 0) {
                 return count;
@@ -186,11 +194,13 @@ final class TlsSocket extends Owner {
             Throwable error = attempt(step);
             loop().execute(() -> guarded(() -> resume(error)));
         };
-        certificates.run(away);
+        awaySinceNs = loop().nowNs();
+        certificates.run(away, exchange == null && hasHeard());
     }
 
     private void resume(@Nullable Throwable error) {
         away = null;
+        awayNs += loop().nowNs() - awaySinceNs;
         if (!isOpen()) {
             return;
         }
@@ -259,7 +269,7 @@ final class TlsSocket extends Owner {
             }
             unsent.position(unsent.position() + written);
         }
-        socket.interest(unsent.hasRemaining() ? Poller.WRITABLE : Poller.READABLE);
+        socket.interest(Poller.READABLE | (unsent.hasRemaining() ? Poller.WRITABLE : 0));
         return !unsent.hasRemaining();
     }
 }

@@ -3,6 +3,7 @@ package dev.hawser.internal.node;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.internal.loop.ErrorLog;
+import dev.hawser.internal.tls.TlsSettings;
 import java.util.Comparator;
 import java.util.Locale;
 import java.util.Map;
@@ -47,6 +48,9 @@ public enum ExternalOptions {
                         .collect(Collectors.toMap(key -> key, key -> System.getProperty(key, ""))),
                 all);
         Option.all().stream().filter(given::isSet).forEach(option -> copy(option, given, all));
+        if (TlsSettings.isImpliedBy(given)) {
+            all.set(Option.TLS, true);
+        }
         return all.build();
     }
 

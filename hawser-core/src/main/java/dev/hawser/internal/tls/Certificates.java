@@ -19,6 +19,7 @@ public final class Certificates {
     // Guarded by this.
     private final SequencedMap<TlsSettings, Credentials> loaded = new LinkedHashMap<>();
     private final SequencedSet<Runnable> waiting = new LinkedHashSet<>();
+    private final SequencedSet<Runnable> strangers = new LinkedHashSet<>();
     private int threads;
 
     public Certificates(Loop loop) {
@@ -43,7 +44,7 @@ public final class Certificates {
         synchronized (this) {
             last = loaded.get(settings);
         }
-        Credentials now = last == null ? Credentials.load(settings) : renewed(last, settings);
+        Credentials now = last == null ? Credentials.load(settings) : last.renewed(this::warn);
         synchronized (this) {
             loaded.putLast(settings, now);
             if (loaded.size() > MAX_REMEMBERED) {
@@ -53,10 +54,10 @@ public final class Certificates {
         return now.context;
     }
 
-    /** Runs a step, which must not throw, away from the loops. Steps wait in order for a thread. */
-    public void run(Runnable step) {
+    /** Runs a step, which must not throw, away from the loops. A stranger's first step waits behind all others, so that handshakes which have begun finish first. */
+    public void run(Runnable step, boolean strangersFirst) {
         synchronized (this) {
-            waiting.add(step);
+            (strangersFirst ? strangers : waiting).add(step);
             if (threads == maxThreads) {
                 return;
             }
@@ -75,15 +76,11 @@ public final class Certificates {
     /** Forgets a step that has not begun. */
     public synchronized void cancel(Runnable step) {
         waiting.remove(step);
+        strangers.remove(step);
     }
 
-    private Credentials renewed(Credentials last, TlsSettings settings) {
-        try {
-            return last.renewed(settings);
-        } catch (IOException e) {
-            loop.errors().warn("certificate", "the earlier certificates stay in use, because " + e.getMessage());
-            return last;
-        }
+    private void warn(IOException fault) {
+        loop.errors().warn("certificate", "the earlier file stays in use, because " + fault.getMessage());
     }
 
     private void work() {
@@ -97,10 +94,10 @@ public final class Certificates {
     }
 
     private synchronized @Nullable Runnable next() {
-        if (waiting.isEmpty()) {
+        if (waiting.isEmpty() && strangers.isEmpty()) {
             threads--;
             return null;
         }
-        return waiting.removeFirst();
+        return (waiting.isEmpty() ? strangers : waiting).removeFirst();
     }
 }

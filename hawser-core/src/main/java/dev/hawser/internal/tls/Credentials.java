@@ -5,13 +5,14 @@ import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.X509Certificate;
 import java.util.List;
+import java.util.function.Consumer;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
-/** The JDK's TLS, set up from one reading of an end's files. Immutable. */
+/** The JDK's TLS, set up from one reading of an end's files. Thread-safe. */
 public final class Credentials {
     private static final char[] NO_PASSWORD = {};
 
@@ -19,9 +20,11 @@ public final class Credentials {
     private final List<Pem> files;
     private final List<X509Certificate> chain;
     private final X509TrustManager trust;
+    private volatile List<Pem> lastSeen;
 
     private Credentials(List<Pem> files) throws IOException, GeneralSecurityException {
         this.files = files;
+        this.lastSeen = files;
         Pem cert = files.get(0);
         Pem key = files.get(1);
         Pem authorities = files.get(2);
@@ -44,10 +47,29 @@ public final class Credentials {
         return parse(read(settings));
     }
 
-    /** Returns these credentials if the files are unchanged, and otherwise new ones. It blocks. */
-    Credentials renewed(TlsSettings settings) throws IOException {
-        List<Pem> now = read(settings);
-        return now.equals(files) ? this : parse(now);
+    /**
+     * Returns credentials from the files as they are now. It blocks. If the certificate and its key, or the authorities, are unusable, that half stays as it was, and {@code onFault} is told once.
+     */
+    Credentials renewed(Consumer<IOException> onFault) {
+        List<Pem> now = files.stream().map(Pem::readAgain).toList();
+        if (now.equals(lastSeen)) {
+            return this;
+        }
+        lastSeen = now;
+        for (List<Pem> choice : List.of(
+                now, List.of(files.get(0), files.get(1), now.get(2)), List.of(now.get(0), now.get(1), files.get(2)))) {
+            try {
+                if (choice.equals(files)) {
+                    continue;
+                }
+                Credentials renewed = parse(choice);
+                renewed.lastSeen = now;
+                return renewed;
+            } catch (IOException e) {
+                onFault.accept(e);
+            }
+        }
+        return this;
     }
 
     /** Returns this end's certificate and then its chain, or none. */

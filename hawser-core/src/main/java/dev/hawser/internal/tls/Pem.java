@@ -43,6 +43,15 @@ record Pem(String option, String file, String text) {
         }
     }
 
+    /** A file that cannot be read counts as empty. */
+    Pem readAgain() {
+        try {
+            return read(option, file);
+        } catch (IOException _) {
+            return new Pem(option, file, "");
+        }
+    }
+
     List<X509Certificate> certificates() throws IOException {
         List<X509Certificate> certificates = new ArrayList<>();
         try {
@@ -110,9 +119,11 @@ record Pem(String option, String file, String text) {
         List<String> found =
                 blocks(".*").stream().map(block -> block.group(1)).distinct().toList();
         return fault(
-                found.isEmpty()
-                        ? "is not PEM: it has no block from -----BEGIN to -----END; convert DER or PKCS #12 with openssl, or use tls-context"
-                        : "has no " + what + ", only " + String.join(" and ", found));
+                text.isEmpty()
+                        ? "is empty, or has gone"
+                        : found.isEmpty()
+                                ? "is not PEM: it has no block from -----BEGIN to -----END; convert DER or PKCS #12 with openssl, or use tls-context"
+                                : "has no " + what + ", only " + String.join(" and ", found));
     }
 
     private IOException fault(String what) {

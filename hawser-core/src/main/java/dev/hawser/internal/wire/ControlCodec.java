@@ -57,6 +57,9 @@ public final class ControlCodec {
     private static final int WAKE = 30;
     private static final int MAC_BYTES = 32;
 
+    /** A flag of CLOSE. */
+    private static final int ANSWERED = 1;
+
     private ControlCodec() {}
 
     /** Returns the bytes that begin each direction of a TCP socket. */
@@ -155,14 +158,20 @@ public final class ControlCodec {
                 out.putShort((short) close.receipts().size());
                 close.receipts()
                         .forEach(receipt -> out.putShort((short) receipt.log()).putInt(receipt.received()));
-                if (close.answeredAll()) {
-                    out.put((byte) 1);
-                }
+
                 yield CLOSE;
             }
         };
         byte[] frame = Arrays.copyOf(out.array(), out.position());
-        Frames.setWord(MemorySegment.ofArray(frame), 0, 0, Frames.lead(type, 0, 0, frame.length));
+        Frames.setWord(
+                MemorySegment.ofArray(frame),
+                0,
+                0,
+                Frames.lead(
+                        type,
+                        control instanceof Control.Close close && close.answeredAll() ? ANSWERED : 0,
+                        0,
+                        frame.length));
         return frame;
     }
 
@@ -190,7 +199,7 @@ public final class ControlCodec {
                 case PATH_DOWN -> new Control.PathDown(in.get() & 0xff, in.getInt(), (in.get() & 1) != 0, text(in));
                 case PARK -> new Control.Park(in.get() & 0xff, in.getInt(), text(in));
                 case WAKE -> new Control.Wake(in.get() & 0xff, in.getInt());
-                case CLOSE -> close(in);
+                case CLOSE -> close(in, (Frames.flags(Frames.word(frame, at, 0)) & ANSWERED) != 0);
                 case READY -> new Control.Ready();
                 case SHM_OFFER -> new Control.ShmOffer((in.get() & 1) != 0, (in.get() & 1) != 0, id(in), id(in));
                 case SHM_UP -> new Control.ShmUp();
@@ -233,7 +242,7 @@ public final class ControlCodec {
                 text(in));
     }
 
-    private static Control.Close close(ByteBuffer in) throws Violation {
+    private static Control.Close close(ByteBuffer in, boolean answeredAll) throws Violation {
         int code = in.get();
         Control.Cause cause = Arrays.stream(Control.Cause.values())
                 .filter(known -> known.code == code)
@@ -244,7 +253,7 @@ public final class ControlCodec {
         for (int left = in.getChar(); left > 0; left--) {
             receipts.add(new Control.Receipt(in.getChar(), in.getInt()));
         }
-        return new Control.Close(cause, reason, receipts, in.hasRemaining() && (in.get() & 1) != 0);
+        return new Control.Close(cause, reason, receipts, answeredAll);
     }
 
     private static void putEndpoint(ByteBuffer out, Endpoint endpoint) {

@@ -99,7 +99,7 @@ abstract class HostileSuite {
                 offence("impossible position", close(0, -8)),
                 offence("asked for room", ask(0, 0, 1, WINDOW + 8, WINDOW + 8)),
                 offence("asked for room", ask(0, 0, 1, 16, 8)),
-                offence("over the max-message-size", ask(0, Frames.WHOLE, 1, 0, MAX_MESSAGE + 16)),
+                offence("over the max-message-size", ask(0, Frames.WHOLE, 1, 0, MAX_MESSAGE + 24)),
                 offence(
                         "beyond its grant",
                         ask(0, Frames.WHOLE, 1, 0, MAX_MESSAGE),
@@ -131,12 +131,15 @@ abstract class HostileSuite {
                 offence("header is cut short", data(0, 0, header(Records.MESSAGE, 8)), data(0, 8, new byte[9])),
                 offence("header is cut short", data(0, 8, new byte[4]), data(0, 0, new byte[8])),
                 offence("kind 0 among its replies", data(REPLIES, 0, unpadded(new byte[3]))),
+                offence("without its timing", data(0, 0, record(Records.REQUEST, 7))),
+                offence("over the max-message-size", data(0, 0, header(Records.REQUEST, MAX_MESSAGE + 9))),
+                offence("an error of 3 bytes", data(REPLIES, 0, record(Records.ERROR, 3))),
                 offence("kind 2 among its messages", data(0, 0, header(Records.REPLY, 8)), data(0, 8, new byte[8]))));
         for (int kind = 0; kind < 8; kind++) {
             if (kind > Records.REQUEST) {
                 offences.add(offence("kind " + kind + " among its messages", data(0, 0, record(kind, 8))));
             }
-            if (kind != Records.REPLY) {
+            if (kind < Records.REPLY || kind > Records.DRAIN) {
                 offences.add(offence("kind " + kind + " among its replies", data(REPLIES, 0, record(kind, 8))));
             }
         }

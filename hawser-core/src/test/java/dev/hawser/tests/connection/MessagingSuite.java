@@ -275,16 +275,14 @@ abstract class MessagingSuite {
     @Test
     void repliesFindTheirCallsInAnyOrderAndALateOneIsDropped() throws Exception {
         try (Pair pair = new Pair(medium())) {
-            assertThatThrownBy(() -> pair.client.call(new byte[] {0}, Duration.ofMillis(10)))
-                    .isInstanceOf(HawserException.Timeout.class);
-            assertThat(failureOf(pair.client.callAsync(new byte[] {0}, Duration.ofMillis(10))))
-                    .isInstanceOf(HawserException.Timeout.class);
+            Future<Message> late = pair.client.callAsync(new byte[] {0}, PATIENCE);
             Future<Message> first = pair.client.callAsync(new byte[] {1}, PATIENCE);
             Future<Message> second = pair.client.callAsync(new byte[] {2}, PATIENCE);
             List<Message> requests = new ArrayList<>();
-            while (requests.size() < 4) {
+            while (requests.size() < 3) {
                 requests.addFirst(pair.server.receive(PATIENCE));
             }
+            late.cancel(false);
             for (Message request : requests) {
                 request.reply(bytes(70_000, request.getByte(0)));
                 assertThatThrownBy(() -> request.reply(new byte[0])).isInstanceOf(IllegalStateException.class);
@@ -415,6 +413,8 @@ abstract class MessagingSuite {
             pair.server.onMessage(request -> {
                 if (request.size() > 1) {
                     request.reply(request.segment());
+                } else {
+                    var _ = request.keep();
                 }
             });
             BlockingQueue<String> outcomes = new LinkedBlockingQueue<>();

@@ -55,7 +55,7 @@ final class RandomRun {
         cluster.model.maxStreams = random.nextInt(4) == 0 ? 3 : 1;
         this.maxSize = random.nextInt(3) == 0 ? LARGEST : 8192;
         this.twoRails = rdmaEverywhere && random.nextInt(5) == 0;
-        this.secret = random.nextInt(8) == 0;
+        this.secret = random.nextInt(8) < 2;
         if (random.nextInt(3) == 0) {
             cluster.model.transfers = random.nextInt(2, 24);
             cluster.model.transfersRevoked = true;
