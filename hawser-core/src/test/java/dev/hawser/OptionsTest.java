@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
@@ -69,6 +70,10 @@ class OptionsTest {
             // No text stands for the lack of a secret, so the manual shows how that prints.
             if (option.equals(Option.SECRET)) {
                 assertThat(option.defaultValue()).hasToString(text);
+                continue;
+            }
+            if (option.name().matches("tls-(.*-file|context|peer-name)")) {
+                assertThat(option.defaultValue()).isIn(text, Optional.empty());
                 continue;
             }
             if (option.equals(Option.MEMORY_LIMIT)) {
