@@ -31,7 +31,11 @@
     <module>integrations/hawser-interop</module>
     <module>integrations/hawser-etcd</module>
     <module>integrations/hawser-micrometer</module>
+    <module>integrations/hawser-frameworks</module>
+    <module>integrations/hawser-grpc-shaded</module>
+    <module>integrations/hawser-spring-boot-starter</module>
     <module>examples</module>
+    <module>examples/frameworks</module>
     <module>benchmarks</module>
     <module>tests</module>
   </modules>
@@ -45,6 +49,10 @@
     <gson.version>2.13.2</gson.version>
     <jqwik.version>1.9.3</jqwik.version>
     <grpc.version>1.85.1</grpc.version>
+    <arrow.version>20.0.0</arrow.version>
+    <reactor-netty.version>1.4.1</reactor-netty.version>
+    <spring-boot.version>4.2.1</spring-boot.version>
+    <vertx.version>5.2.5</vertx.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>
     <!-- Tests tagged "rdma" need a device: ./check runs them in the guest. -->
     <excludedGroups>rdma</excludedGroups>
@@ -53,6 +61,8 @@
     <variants.skip>${skipTests}</variants.skip>
     <!-- C2 and deep stack traces took most of the tests' time. -Dtest.economy= brings both back. -->
     <test.economy>-XX:TieredStopAtLevel=1 -XX:MaxJavaStackTraceDepth=32</test.economy>
+    <!-- With a hosts file the JDK asks no DNS server, whatever name an outside suite looks up. -->
+    <test.flags>-XX:+UseSerialGC --enable-native-access=ALL-UNNAMED -Djdk.net.hosts.file=/etc/hosts ${test.economy}</test.flags>
     <test-jar.phase>none</test-jar.phase>
   </properties>
 
@@ -118,7 +128,7 @@
           <version>3.6.1</version>
           <configuration>
             <useModulePath>false</useModulePath>
-            <argLine>-XX:+UseSerialGC --enable-native-access=ALL-UNNAMED ${test.economy}</argLine>
+            <argLine>${test.flags}</argLine>
             <trimStackTrace>false</trimStackTrace>
           </configuration>
         </plugin>

@@ -46,6 +46,11 @@
       <version>${grpc.version}</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>flight-core</artifactId>
+      <version>${arrow.version}</version>
+    </dependency>
+    <dependency>
       <groupId>io.aeron</groupId>
       <artifactId>aeron-all</artifactId>
       <version>1.49.3</version>
@@ -101,6 +106,8 @@
           <!-- No processor claims JSpecify's or picocli's annotations, and that is as it should be. -->
           <compilerArgs combine.children="append">
             <arg>-Xlint:-processing</arg>
+            <!-- Arrow's classes carry annotations whose own jars it leaves out. -->
+            <arg>-Xlint:-classfile</arg>
           </compilerArgs>
         </configuration>
       </plugin>

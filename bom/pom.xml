@@ -55,6 +55,21 @@
       </dependency>
       <dependency>
         <groupId>dev.hawser</groupId>
+        <artifactId>hawser-frameworks</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.hawser</groupId>
+        <artifactId>hawser-grpc-shaded</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.hawser</groupId>
+        <artifactId>hawser-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.hawser</groupId>
         <artifactId>hawser-testkit</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -7,7 +7,8 @@ module dev.hawser {
 
     exports dev.hawser;
     exports dev.hawser.spi.eventloop to
-            dev.hawser.netty;
+            dev.hawser.netty,
+            dev.hawser.grpc.shaded;
     exports dev.hawser.spi.verbs to
             dev.hawser.interop;
 

@@ -242,6 +242,18 @@ public final class Option<T> {
      */
     public static final Option<Integer> MAX_HANDSHAKES = link("max-handshakes", Values.count(1, 65_536), 256);
 
+    /** The kernel's queue of clients that a listener has yet to greet. */
+    public static final Option<Integer> BACKLOG = link("backlog", Values.count(1, Integer.MAX_VALUE), 4096);
+
+    /** Whether several listeners, of one user, may share a port. The kernel spreads the clients over them. */
+    public static final Option<Boolean> REUSE_PORT = link("reuse-port", Values.flag(), false);
+
+    /**
+     * Under Netty, when a channel speaks ordinary TCP: {@code never}, {@code when-needed} or {@code always}. With {@code auto}, a server does so when needed and a client never. A node ignores it.
+     */
+    public static final Option<String> PLAIN_TCP =
+            link("plain-tcp", Values.word("auto", "never", "when-needed", "always"), "auto");
+
     /** Established connections that may wait for {@code accept}. Further ones are refused. */
     public static final Option<Integer> ACCEPT_QUEUE = link("accept-queue", Values.count(1, 65_536), 1024);
 

@@ -7,6 +7,7 @@ import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -68,6 +69,13 @@ final class Values {
                 text -> Enum.valueOf(type, text.toUpperCase(Locale.ROOT)),
                 _ -> true,
                 "one of " + EnumSet.allOf(type).toString().toLowerCase(Locale.ROOT));
+    }
+
+    static Type<String> word(String... choices) {
+        return new Type<>(
+                text -> text.toLowerCase(Locale.ROOT).replace('_', '-'),
+                List.of(choices)::contains,
+                "one of " + List.of(choices));
     }
 
     static Type<String> text(int maxBytes) {

@@ -114,17 +114,10 @@ final class Cases {
                         "netty-tcp-bandwidth",
                         "Netty, TCP: 64 KiB bandwidth",
                         underNettyOnTcp.test("stream", 64 * KIB, BANDWIDTH),
-                        new Rival(netty.test("stream", 64 * KIB, BANDWIDTH), 0.9)),
-                new Case(
-                        "grpc",
-                        "gRPC: 64 B calls",
-                        underGrpc.test("calls", SMALL, RATE),
-                        new Rival(grpc.test("calls", SMALL, RATE), 0)),
-                new Case(
-                        "grpc-tcp",
-                        "gRPC, TCP: 64 B calls",
-                        underGrpcOnTcp.test("calls", SMALL, RATE),
-                        new Rival(grpc.test("calls", SMALL, RATE), 0)),
+                        new Rival(netty.test("stream", 64 * KIB, BANDWIDTH), 0.95)),
+                grpc("grpc", "", underGrpc, grpc, 0),
+                grpc("grpc-tcp", "TCP: ", underGrpcOnTcp, grpc, 0.95),
+                flight("flight-tcp", "TCP: ", Medium.TCP, 0.95),
                 encrypted("sealed-latency", "64 B round trip", sealed.test("latency", SMALL, ROUND_TRIP), hawser, 0),
                 encrypted("sealed-rate", "64 B messages", sealed.test("stream", SMALL, RATE), hawser, 0),
                 encrypted(
@@ -164,6 +157,22 @@ final class Cases {
                 "Encrypted: " + title,
                 test,
                 new Rival(rival.test(test.test(), test.size(), test.metric()), target));
+    }
+
+    static Case grpc(String name, String prefix, Resident onHawser, Resident onEpoll, double target) {
+        return new Case(
+                name,
+                prefix + "gRPC, 64 B calls",
+                onHawser.test("calls", SMALL, RATE),
+                new Rival(onEpoll.test("calls", SMALL, RATE), target));
+    }
+
+    static Case flight(String name, String prefix, Medium medium, double target) {
+        return new Case(
+                name,
+                prefix + "Flight, DoGet of 1 MiB batches",
+                new Resident("Flight on Hawser", "flight-hawser", medium).test("get", MIB, BANDWIDTH),
+                new Rival(new Resident("Flight on epoll", "flight", Medium.TCP).test("get", MIB, BANDWIDTH), target));
     }
 
     static Case call(String name, String prefix, Resident hawser) {

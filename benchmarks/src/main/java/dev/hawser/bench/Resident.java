@@ -194,6 +194,9 @@ final class Resident implements AutoCloseable {
                 "-XX:-UsePerfData",
                 "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
                 "-Dbench.touch=" + medium.isLocal()));
+        if (library.startsWith("flight")) {
+            command.addAll(List.of("--add-opens=java.base/java.nio=ALL-UNNAMED", "-Dio.netty.noUnsafe=false"));
+        }
         command.addAll(settings.javaOptions());
         command.addAll(List.of(
                 "-cp", System.getProperty("java.class.path"), "dev.hawser.bench.agent.Agent", library, end.address()));

@@ -73,6 +73,8 @@ public final class Agent {
             case "netty-unix" -> new NettyLibrary(NettyTransport.unix(spin));
             case "netty-hawser" -> new NettyLibrary(NettyTransport.hawser(options));
             case "grpc" -> new GrpcLibrary(NettyTransport.epoll(spin));
+            case "flight" -> new FlightLibrary(NettyTransport.epoll(spin));
+            case "flight-hawser" -> new FlightLibrary(NettyTransport.hawser(options));
             case "grpc-hawser" -> new GrpcLibrary(NettyTransport.hawser(options));
             default -> throw new IllegalArgumentException("there is no library " + places.getFirst());
         };

@@ -95,6 +95,11 @@ public interface Fabric {
      */
     ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException;
 
+    /** Like {@link #listen}, with SO_REUSEPORT too. */
+    default ListeningSocket listenShared(InetSocketAddress local, int backlog) throws FabricException {
+        throw new FabricException("share a port", Errno.ENOSYS);
+    }
+
     /** Returns the means to share memory with other processes. The exception says why this host has none. */
     LocalIpc localIpc() throws FabricException;
 

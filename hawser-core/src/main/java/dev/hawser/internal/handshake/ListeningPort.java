@@ -30,7 +30,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ListeningPort extends Owner {
     private static final int ACCEPTS_PER_TURN = 16;
-    private static final int BACKLOG = 4096;
 
     /** The pause after a failed accept. The usual cause is a lack of descriptors, so retrying at once is useless. */
     private static final long PAUSE_NS = 100_000_000;
@@ -69,7 +68,9 @@ public final class ListeningPort extends Owner {
                     parent,
                     "listening-socket",
                     Addresses.format(local),
-                    parent.loop().fabric().listen(local, BACKLOG));
+                    options.get(Option.REUSE_PORT)
+                            ? parent.loop().fabric().listenShared(local, options.get(Option.BACKLOG))
+                            : parent.loop().fabric().listen(local, options.get(Option.BACKLOG)));
             ListeningPort port = new ListeningPort(node, options, socket);
             if (!parent.tryAdopt(port) || !socket.moveTo(port)) {
                 throw new HawserException.Closed("listen failed: the node is closed", null);

@@ -19,11 +19,11 @@ public enum ExternalOptions {
     PROPERTIES("the system property ", "hawser.");
 
     /**
-     * Names with Hawser's prefix that are not options: those of the installation, the launcher and the tests, and those
+     * Names with Hawser's prefix that are not options: those of the installation, the launcher, the Spring starter and the tests, and those
      * that Kubernetes defines for a service whose name begins with "hawser".
      */
-    private static final Pattern NOT_OPTIONS =
-            Pattern.compile("home|java-opts|ucx|(test|terminal)(-.*)?|(.*-)?(service-(host|port.*)|port(-[0-9].*)?)");
+    private static final Pattern NOT_OPTIONS = Pattern.compile(
+            "home|enabled|java-opts|ucx|(test|terminal)(-.*)?|(.*-)?(service-(host|port.*)|port(-[0-9].*)?)");
 
     private static final ErrorLog LOG = new ErrorLog();
 

@@ -105,6 +105,9 @@ class RdmaEncryptionTest {
 
     private static void failOver(Pair pair) throws Exception {
         try (Guest.Fault _ = Rig.driver().equals("rxe") ? Guest.roceBlocked() : Guest.deviceRemoved()) {
+            // Either path may carry this: a removed device works until the node hears of it.
+            converse(pair, Counter.BYTES_SENT, true);
+            Rig.await("the failover", () -> !pair.client.transport().rdma());
             converse(pair, Counter.TCP_BYTES_SENT, true);
         }
         Rig.await(

@@ -12,10 +12,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Connects a channel. If plain TCP is allowed and the server turns out not to speak Hawser, the first socket is
- * useless, because the server has received Hawser's hello on it. The server is then dialled again, without a hello.
+ * useless, because the server has received Hawser's hello on it. The server is then dialled again, without a hello. If plain TCP is not allowed, finding that out fails the connect.
  */
 final class ChannelDial implements Pipe.Attempt {
     private static final long LONGEST_PROBE_NS = 15_000_000_000L;
+
+    /** A client that may not go plain waits this long for a hello, before it asks what the server is. */
+    private static final long SUSPICION_NS = 2_000_000_000L;
+
     private static final long SHORTEST_DIAL_NS = 10_000_000;
 
     private final EngineHandler engine;
@@ -47,6 +51,8 @@ final class ChannelDial implements Pipe.Attempt {
     void start() {
         if (plainPatienceNs == 0 || (plainPatienceNs > 0 && engine.plainServers.has(target, engine.host.tick()))) {
             dial(0, this::openPlain);
+        } else if (plainPatienceNs < 0) {
+            dial(SUSPICION_NS, this::onNoHello);
         } else {
             // Wait at most half of the remaining time for a hello, to leave time for a second dial.
             dial(Math.min(plainPatienceNs, leftNs() / 2), this::onNoHello);
@@ -81,7 +87,7 @@ final class ChannelDial implements Pipe.Attempt {
         } else {
             // A server that hung up is not remembered as plain: a Hawser server that is stopping also hangs up, and
             // detecting a hang-up again is quick.
-            dialPlain(!server.hasHungUp());
+            dialPlain(server, !server.hasHungUp());
         }
     }
 
@@ -90,15 +96,35 @@ final class ChannelDial implements Pipe.Attempt {
             // The patience exceeds the deadline, so silence cannot trigger another probe. onNoHello is still needed:
             // the magic that the probe saw may have been a slow server's echo of this end's hello.
             case HAWSER -> dial(2 * leftNs(), this::onNoHello);
-            case ORDINARY -> dialPlain(true);
+            case ORDINARY -> dialPlain(server, true);
+            case SILENT -> {
+                if (plainPatienceNs < 0) {
+                    dial(2 * leftNs(), this::onNoHello);
+                } else {
+                    dialPlain(server, true);
+                }
+            }
             case NONE ->
                 events.onFailed(new HawserException.Closed(
                         "the handshake with " + server.peer() + " was closed by this end", null));
         }
     }
 
-    private void dialPlain(boolean remember) {
-        if (remember) {
+    private void dialPlain(PlainSocket server, boolean certain) {
+        if (plainPatienceNs < 0) {
+            String remedy =
+                    "; to reach ordinary servers too, set the option plain-tcp to when-needed, as by -Dhawser.plain-tcp=when-needed";
+            events.onFailed(
+                    certain
+                            ? new HawserException.Protocol(server.peer() + " does not speak Hawser" + remedy, null)
+                            : new HawserException.Lost(
+                                    server.peer()
+                                            + " hung up on Hawser's hello, so it is stopping or does not speak Hawser"
+                                            + remedy,
+                                    null));
+            return;
+        }
+        if (certain) {
             engine.plainServers.add(target, engine.host.tick());
         }
         dial(0, this::openPlain);

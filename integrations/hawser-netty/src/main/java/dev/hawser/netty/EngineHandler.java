@@ -8,13 +8,16 @@ import io.netty.channel.IoHandler;
 import io.netty.channel.IoHandlerContext;
 import io.netty.channel.IoOps;
 import io.netty.channel.IoRegistration;
+import io.netty.channel.nio.NioIoHandle;
 import io.netty.util.concurrent.ThreadAwareExecutor;
+import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs Hawser's engine on a Netty event loop, which owns the engine. Netty calls {@link #wakeup} and
@@ -34,6 +37,7 @@ final class EngineHandler implements IoHandler {
     private final ThreadAwareExecutor executor;
     private final Set<Attachment> attached = new LinkedHashSet<>();
     private final Queue<Runnable> ready = new ArrayDeque<>();
+    private @Nullable Datagrams datagrams;
     private long wakeByNs;
 
     EngineHandler(ThreadAwareExecutor executor, EmbeddedNode host) {
@@ -53,10 +57,15 @@ final class EngineHandler implements IoHandler {
     @Override
     public int run(IoHandlerContext context) {
         long nowNs = host.tick();
-        host.turn(ready.isEmpty() && context.canBlock() ? longestSleepNs(nowNs, context.delayNanos(nowNs)) : 0);
+        boolean idle = ready.isEmpty() && (datagrams == null || !datagrams.isReady());
+        host.turn(idle && context.canBlock() ? longestSleepNs(nowNs, context.delayNanos(nowNs)) : 0);
         boolean timed = CAN_REPORT_TIME && context.shouldReportActiveIoTime();
         long startNs = timed ? host.tick() : 0;
         int count = runReady();
+        if (datagrams != null && datagrams.isReady()) {
+            datagrams.serve();
+            count++;
+        }
         if (timed) {
             context.reportActiveIoTime(host.tick() - startNs);
         }
@@ -71,6 +80,9 @@ final class EngineHandler implements IoHandler {
     public void prepareToDestroy() {
         host.beginShutdown();
         List.copyOf(attached).forEach(Attachment::close);
+        if (datagrams != null) {
+            datagrams.closeChannels();
+        }
         while (!lingering.isEmpty()) {
             List.copyOf(lingering).forEach(linger -> host.guarded(linger::advance));
             if (ready.isEmpty()) {
@@ -84,11 +96,19 @@ final class EngineHandler implements IoHandler {
     public void destroy() {
         // One of the loop's last tasks may have registered a channel.
         prepareToDestroy();
+        if (datagrams != null) {
+            host.guarded(datagrams::close);
+        }
         host.close();
     }
 
     @Override
-    public IoRegistration register(IoHandle handle) {
+    public IoRegistration register(IoHandle handle) throws IOException {
+        if (handle instanceof NioIoHandle nio) {
+            Datagrams.check(nio);
+            datagrams = datagrams != null ? datagrams : new Datagrams(this);
+            return datagrams.register(nio);
+        }
         if (!(handle instanceof Attachment attachment)) {
             throw new IllegalArgumentException(handle.getClass().getName() + " is not one of Hawser's channels");
         }
@@ -106,7 +126,7 @@ final class EngineHandler implements IoHandler {
 
     @Override
     public boolean isCompatible(Class<? extends IoHandle> handleType) {
-        return handleType == Attachment.class;
+        return handleType == Attachment.class || NioIoHandle.class.isAssignableFrom(handleType);
     }
 
     boolean inLoop() {

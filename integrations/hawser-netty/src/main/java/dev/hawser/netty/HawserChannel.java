@@ -18,6 +18,7 @@ import io.netty.channel.FileRegion;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
+import io.netty.util.AttributeKey;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
@@ -51,6 +52,7 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
     private static final Transport NONE =
             new Transport(Transport.Kind.TCP, "", Optional.of("the channel has not connected"));
     private static final int LONGEST_CONNECT_MS = 3_600_000;
+    private static final String DNS_MARK = "io.netty.resolver.dns.pipeline";
 
     private final Attachment attachment = new Attachment(this, this::onReady);
     private final Inbound inbound = new Inbound(this, attachment);
@@ -369,6 +371,9 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         int timeoutMs = config.getConnectTimeoutMillis();
         Duration timeout =
                 Duration.ofMillis(Math.clamp(timeoutMs == 0 ? LONGEST_CONNECT_MS : timeoutMs, 10, LONGEST_CONNECT_MS));
+        if (asksDns()) {
+            config.settings.makeOrdinary();
+        }
         config.settings.fix(
                 attachment.host().options(),
                 Options.builder().set(Option.HANDSHAKE_TIMEOUT, timeout).build());
@@ -377,6 +382,12 @@ public final class HawserChannel extends AbstractChannel implements SocketChanne
         dial.start();
         attempt = dial;
         remote = target;
+    }
+
+    /** Netty's resolver repeats a query whose answer was too long for UDP, on a channel that the framework has made. */
+    private boolean asksDns() {
+        // Making the key here would break the resolver, which insists on being the first to.
+        return AttributeKey.exists(DNS_MARK) && hasAttr(AttributeKey.valueOf(DNS_MARK));
     }
 
     private void onReady() {

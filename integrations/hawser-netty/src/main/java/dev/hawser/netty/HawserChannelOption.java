@@ -18,7 +18,7 @@ public final class HawserChannelOption {
     private static final Map<ChannelOption<?>, Option<?>> OPTIONS =
             Option.all().stream().collect(Collectors.toUnmodifiableMap(HawserChannelOption::of, option -> option));
 
-    /** Whether peers that do not speak Hawser are served. The default is {@link PlainTcp#NEVER}. */
+    /** Whether peers that do not speak Hawser are served. It overrides {@link Option#PLAIN_TCP}, by whose default a server serves them and a client does not. */
     public static final ChannelOption<PlainTcp> PLAIN_TCP =
             ChannelOption.valueOf(HawserChannelOption.class, "PLAIN_TCP");
 

@@ -8,7 +8,7 @@ import io.netty.util.Version;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts Hawser's engine on Netty's event loops. Such a loop takes only Hawser's channels. When it shuts down it closes
+ * Puts Hawser's engine on Netty's event loops. Such a loop takes Hawser's channels, and Netty's {@code NioDatagramChannel}. When it shuts down it closes
  * them, and waits up to {@link Option#CLOSE_TIMEOUT} for peers to confirm what was written to them. Connections that
  * are still open after that are aborted.
  *

@@ -1,7 +1,7 @@
 package dev.hawser.netty;
 
 /**
- * When a channel speaks ordinary TCP rather than Hawser's protocol. A channel that has a secret or requires RDMA never
+ * When a channel speaks ordinary TCP rather than Hawser's protocol. A channel that has TLS or a secret, or requires RDMA or shared memory, never
  * does.
  */
 public enum PlainTcp {

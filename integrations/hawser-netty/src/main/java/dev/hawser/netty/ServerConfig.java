@@ -11,7 +11,7 @@ import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.socket.ServerSocketChannelConfig;
 import java.util.Map;
 
-/** A listener's configuration. Its socket options have no effect. */
+/** A listener's configuration. */
 final class ServerConfig extends SocketOptionsConfig implements ServerSocketChannelConfig {
     private static final Map<ChannelOption<?>, Object> DEFAULTS = Map.of(
             ChannelOption.SO_BACKLOG,

@@ -2,6 +2,7 @@ package dev.hawser.netty;
 
 import dev.hawser.Option;
 import dev.hawser.Options;
+import dev.hawser.Secret;
 import dev.hawser.TransportMode;
 import dev.hawser.spi.eventloop.EmbeddedNode;
 import io.netty.channel.ChannelOption;
@@ -18,9 +19,17 @@ final class Settings {
     private static final Duration LINGER = Duration.ofMinutes(1);
 
     private Options chosen = Options.defaults();
-    private PlainTcp plain = PlainTcp.NEVER;
+    private final boolean server;
+
+    /** Null leaves it to the option {@code plain-tcp}. */
+    private @Nullable PlainTcp plain;
+
     private Duration plainWait = Duration.ofSeconds(1);
     private @Nullable String fixedBecause;
+
+    Settings(boolean server) {
+        this.server = server;
+    }
 
     static ChannelOption<?>[] names() {
         return Stream.concat(
@@ -36,7 +45,7 @@ final class Settings {
             return chosen.get(option);
         }
         return name.equals(HawserChannelOption.PLAIN_TCP)
-                ? plain
+                ? plain(chosen)
                 : name.equals(HawserChannelOption.PLAIN_TCP_WAIT) ? plainWait : null;
     }
 
@@ -68,12 +77,26 @@ final class Settings {
                 ? node
                 : node.toBuilder().set(Option.CLOSE_TIMEOUT, LINGER).build();
         Options all = base.overriddenBy(implied).overriddenBy(chosen);
-        if (plain == PlainTcp.ALWAYS && rulesOutPlain(all)) {
+        if (plain(all) == PlainTcp.ALWAYS && rulesOutPlain(all)) {
             throw new IllegalArgumentException(
                     "plain TCP cannot prove a secret, or use RDMA or shared memory, so it cannot always be used with TLS, or the options secret-file or transport=rdma or shm");
         }
         chosen = all;
         fixedBecause = "the channel is already bound or connected";
+    }
+
+    /** Makes this an ordinary client, whatever the options say. */
+    synchronized void makeOrdinary() {
+        plain = PlainTcp.ALWAYS;
+        chosen = chosen.toBuilder()
+                .set(Option.SECRET, Secret.NONE)
+                .set(Option.TLS, false)
+                .set(Option.TRANSPORT, TransportMode.TCP)
+                .build();
+    }
+
+    synchronized boolean isFixed() {
+        return fixedBecause != null;
     }
 
     synchronized Options options() {
@@ -85,7 +108,7 @@ final class Settings {
      * it never is.
      */
     synchronized long plainPatienceNs() {
-        return switch (rulesOutPlain(chosen) ? PlainTcp.NEVER : plain) {
+        return switch (rulesOutPlain(chosen) ? PlainTcp.NEVER : plain(chosen)) {
             case NEVER -> -1;
             case WHEN_NEEDED -> plainWait.toNanos();
             case ALWAYS -> 0;
@@ -93,11 +116,11 @@ final class Settings {
     }
 
     /** Copies a server channel's settings to this child of it, and refuses later changes. */
-    synchronized void inherit(Settings server) {
-        synchronized (server) {
-            chosen = server.chosen;
-            plain = server.plain;
-            plainWait = server.plainWait;
+    synchronized void inherit(Settings parent) {
+        synchronized (parent) {
+            chosen = parent.chosen;
+            plain = parent.plain(chosen);
+            plainWait = parent.plainWait;
         }
         fixedBecause = "the client has been greeted already; give it to ServerBootstrap.option, not childOption";
     }
@@ -111,6 +134,17 @@ final class Settings {
             throw new IllegalArgumentException(
                     "option " + option + " applies to a whole event loop: give it to HawserIoHandler.newFactory", e);
         }
+    }
+
+    private PlainTcp plain(Options options) {
+        return plain != null
+                ? plain
+                : switch (options.get(Option.PLAIN_TCP)) {
+                    case "never" -> PlainTcp.NEVER;
+                    case "when-needed" -> PlainTcp.WHEN_NEEDED;
+                    case "always" -> PlainTcp.ALWAYS;
+                    default -> server ? PlainTcp.WHEN_NEEDED : PlainTcp.NEVER;
+                };
     }
 
     private static boolean rulesOutPlain(Options options) {

@@ -7,12 +7,14 @@ import java.util.function.Consumer;
 /**
  * Finds out whether a server that has not answered a hello in time speaks Hawser. Silence proves nothing, since a
  * Hawser server may only be paused. So the probe shuts down the socket's output: an ordinary server then hangs up,
- * whereas a Hawser server first answers the hello. A server that does neither by the deadline is taken to be ordinary.
+ * whereas a Hawser server first answers the hello.
  */
 final class SilenceProbe implements PlainSocket.Events {
     enum Finding {
         HAWSER,
         ORDINARY,
+        /** The server did neither by the deadline. */
+        SILENT,
         /** The socket was closed before the probe had a result. */
         NONE
     }
@@ -63,7 +65,7 @@ final class SilenceProbe implements PlainSocket.Events {
 
     private void onDeadline() {
         read();
-        conclude(Finding.ORDINARY);
+        conclude(Finding.SILENT);
     }
 
     private void read() {

@@ -12,7 +12,7 @@ import io.netty.channel.socket.SocketChannelConfig;
 import java.util.Map;
 
 /**
- * A connection's configuration. Of the socket options, only ALLOW_HALF_CLOSURE and an SO_LINGER of 0 have an effect.
+ * A connection's configuration.
  */
 final class SocketConfig extends SocketOptionsConfig implements SocketChannelConfig {
     /** Netty's default maximum of 64 KiB would split a full frame into two reads. */

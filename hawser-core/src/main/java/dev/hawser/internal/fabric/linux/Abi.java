@@ -26,6 +26,7 @@ final class Abi {
     static final int SO_REUSEADDR = 2;
     static final int SO_ERROR = 4;
     static final int SO_KEEPALIVE = 9;
+    static final int SO_REUSEPORT = 15;
     static final int SO_LINGER = 13;
     static final int SO_PEERCRED = 17;
     static final int SCM_RIGHTS = 1;

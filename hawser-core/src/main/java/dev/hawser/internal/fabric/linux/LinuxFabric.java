@@ -132,7 +132,12 @@ public final class LinuxFabric extends JvmFabric {
 
     @Override
     public ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException {
-        return TcpListener.listen(local, backlog);
+        return TcpListener.listen(local, backlog, false);
+    }
+
+    @Override
+    public ListeningSocket listenShared(InetSocketAddress local, int backlog) throws FabricException {
+        return TcpListener.listen(local, backlog, true);
     }
 
     @Override

@@ -18,23 +18,30 @@ final class TcpListener implements ListeningSocket, Descriptor {
         this.local = local;
     }
 
-    static TcpListener listen(InetSocketAddress local, int backlog) throws FabricException {
+    static TcpListener listen(InetSocketAddress local, int backlog, boolean shared) throws FabricException {
         int family = SocketAddresses.family(local);
         try {
-            return listen(family, local, backlog);
+            return listen(family, local, backlog, shared);
         } catch (FabricException e) {
             if (e.errno() != Errno.EAFNOSUPPORT || !local.getAddress().isAnyLocalAddress()) {
                 throw e;
             }
             return listen(
-                    Abi.AF_INET, new InetSocketAddress(Inet4Address.ofLiteral("0.0.0.0"), local.getPort()), backlog);
+                    Abi.AF_INET,
+                    new InetSocketAddress(Inet4Address.ofLiteral("0.0.0.0"), local.getPort()),
+                    backlog,
+                    shared);
         }
     }
 
-    private static TcpListener listen(int family, InetSocketAddress local, int backlog) throws FabricException {
+    private static TcpListener listen(int family, InetSocketAddress local, int backlog, boolean shared)
+            throws FabricException {
         int fd = Sockets.create(family);
         try (Scratch scratch = new Scratch(0)) {
             Sockets.setOption(fd, Abi.SOL_SOCKET, Abi.SO_REUSEADDR, 1);
+            if (shared) {
+                Sockets.setOption(fd, Abi.SOL_SOCKET, Abi.SO_REUSEPORT, 1);
+            }
             if (family == Abi.AF_INET6) {
                 Sockets.setOption(fd, Abi.IPPROTO_IPV6, Abi.IPV6_V6ONLY, 0);
             }

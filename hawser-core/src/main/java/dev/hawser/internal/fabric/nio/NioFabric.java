@@ -91,7 +91,12 @@ public final class NioFabric extends JvmFabric {
 
     @Override
     public ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException {
-        return NioListener.listen(local, backlog);
+        return NioListener.listen(local, backlog, false);
+    }
+
+    @Override
+    public ListeningSocket listenShared(InetSocketAddress local, int backlog) throws FabricException {
+        return NioListener.listen(local, backlog, true);
     }
 
     @Override

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
 import java.net.StandardProtocolFamily;
+import java.net.StandardSocketOptions;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
@@ -23,15 +24,18 @@ final class NioListener extends NioChannel<ServerSocketChannel> implements Liste
         channel.configureBlocking(false);
     }
 
-    static NioListener listen(InetSocketAddress local, int backlog) throws FabricException {
+    static NioListener listen(InetSocketAddress local, int backlog, boolean shared) throws FabricException {
         ServerSocketChannel channel = null;
         try {
             channel = local.getAddress() instanceof Inet4Address
                     ? ServerSocketChannel.open(StandardProtocolFamily.INET)
                     : ServerSocketChannel.open();
+            if (shared) {
+                channel.setOption(StandardSocketOptions.SO_REUSEPORT, true);
+            }
             return new NioListener(channel.bind(
                     local.getAddress().isAnyLocalAddress() ? new InetSocketAddress(local.getPort()) : local, backlog));
-        } catch (IOException | UnsupportedAddressTypeException e) {
+        } catch (IOException | UnsupportedAddressTypeException | UnsupportedOperationException e) {
             throw abandon(channel, "bind", e);
         }
     }

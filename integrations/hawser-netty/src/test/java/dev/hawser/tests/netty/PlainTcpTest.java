@@ -115,7 +115,7 @@ class PlainTcpTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"no option", "a secret", "RDMA required", "a full listener"})
+    @ValueSource(strings = {"plain-tcp=never", "a secret", "RDMA required", "a full listener"})
     void anOrdinaryClientIsNotAdmittedWith(String bar) throws Exception {
         Channel listener = listen(
                 switch (bar) {
@@ -124,7 +124,7 @@ class PlainTcpTest {
                         tolerantServer(BRIEF).option(HawserChannelOption.of(Option.TRANSPORT), TransportMode.RDMA);
                     case "a full listener" ->
                         tolerantServer(LONG).option(HawserChannelOption.of(Option.MAX_CONNECTIONS), 1);
-                    default -> loops.server();
+                    default -> loops.server().option(HawserChannelOption.of(Option.PLAIN_TCP), "never");
                 });
         if (bar.equals("a full listener")) {
             connect(loops.client(), listener.localAddress());
@@ -135,6 +135,14 @@ class PlainTcpTest {
             ordinary.getInputStream().readAllBytes();
         }
         assertThat(children).isEmpty();
+    }
+
+    @Test
+    void byDefaultAServerKeepsItsOrdinaryClients() throws Exception {
+        try (Socket ordinary = dial(listen(loops.server()))) {
+            ordinary.getOutputStream().write('x');
+            assertThat(nextChild().take(1)).containsExactly('x');
+        }
     }
 
     @Test
