@@ -154,7 +154,7 @@ class ServeTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"ping, true, damaged", "ping, false, no answer", "perf, false, no answer"})
+    @CsvSource({"ping, true, damaged", "ping, false, no answer", "perf, false, unanswered"})
     void aPeerThatIsNotAServerIsFoundOut(String command, boolean answers, String cause) throws Exception {
         try (Node node = Node.open()) {
             Listener impostor = node.listen("127.0.0.1:0");

@@ -34,7 +34,7 @@ final class Crowd implements PinBudget.Releaser {
     private static final long TEARDOWN_NS = 1_000_000_000;
 
     private static final int LEAST_AT_ONCE = 4;
-    private static final int MOST_AT_ONCE = 32;
+    private static final int MOST_AT_ONCE = 128;
     private static final int LOOKED_AT = 512;
 
     private final Loop loop;
@@ -93,7 +93,10 @@ final class Crowd implements PinBudget.Releaser {
     void await(Waiter waiter) {
         urgentWaiters += lineOf(waiter).add(waiter) && waiter.isUrgent() ? 1 : 0;
         if (isTurnOf(waiter)) {
-            budget.makeRoom(answering.size() + offering.size(), urgentWaiters > 0);
+            // Busy paths grow into the room that is made, so each retry asks for twice as much. Only idle ones are
+            // asked for more.
+            int times = urgentWaiters > 0 ? 1 : (int) (retryNs / FIRST_RETRY_NS);
+            budget.makeRoom(times * (answering.size() + offering.size()), urgentWaiters > 0);
             retry.after(retryNs);
             retryNs = Math.min(2 * retryNs, LAST_RETRY_NS);
         }

@@ -147,7 +147,8 @@ class AdmissionTest extends Simulated {
                         Options.builder().set(Option.SECRET, Secret.NONE).build());
         askToResume(id, hello(recorded.get(true).get(HELLO)).incarnation());
 
-        assertThat(refusal(stranger, server)).hasMessageContaining("different secrets");
+        // The same answer as for an unknown connection, so that a stranger cannot tell which exist.
+        assertThat(refusal(stranger, server)).hasMessageContaining("no such connection to resume");
         assertThat(refusal(open, server)).hasMessageContaining("the client has none");
         assertThat(refusal(open, "server:9000")).hasMessageContaining("no such connection to resume");
 
@@ -182,7 +183,7 @@ class AdmissionTest extends Simulated {
         meddle((fromDialer, write, written) ->
                 fromDialer && write <= PROOF ? recorded.get(true).get(write) : written);
 
-        assertThat(refusal(stranger, server)).hasMessageContaining("different secrets");
+        assertThat(refusal(stranger, server)).hasMessageContaining("no such connection to resume");
     }
 
     @Test

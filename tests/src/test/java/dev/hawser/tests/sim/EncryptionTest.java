@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The simulator renews keys after a few frames, and fails a run in which a key or a nonce repeats. */
 class EncryptionTest extends Simulated {
-    private static final Script STEADY = Script.MIXED.sending(1000, 100_000).thinking(Duration.ofMillis(150));
+    private static final Script STEADY = Script.MIXED.sending(3000, 100_000).thinking(Duration.ofMillis(150));
 
     EncryptionTest() {
         super(false);

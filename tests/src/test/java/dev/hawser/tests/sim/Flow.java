@@ -6,9 +6,11 @@ import dev.hawser.testkit.sim.os.World;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 
-/** One direction of one stream: messages arrive once, whole and in order, and a clean end means that all did. */
+/** One direction of one stream: messages arrive once, whole and in order, and a clean end means that all did. Only a request whose call fails may be left out. */
 final class Flow {
     /** Well under the default heartbeat, which would otherwise hide a lost wake-up. */
     private static final long PATIENCE_NS = 1_000_000_000;
@@ -21,6 +23,10 @@ final class Flow {
             return Payloads.of(id, size);
         }
 
+        boolean matches(Message message) {
+            return message.segment().mismatch(payload()) < 0 && message.expectsReply() == request;
+        }
+
         MemorySegment reply() {
             return Payloads.of(~id, size / 2);
         }
@@ -30,6 +36,8 @@ final class Flow {
     private final World world;
     private final String name;
     private final List<Sent> sent = new ArrayList<>();
+    private final Set<Sent> leftOut = new HashSet<>();
+    private final Set<Sent> unanswered = new HashSet<>();
     private int received;
     private int confirmed;
     private long lastArrivalNs;
@@ -78,12 +86,17 @@ final class Flow {
     /** Checks the next message and returns its record, or null. An eager reader is one that never made it wait. */
     Sent received(Message message, boolean eager) {
         world.log(this, "message %d received, of %d bytes", received, message.size());
+        while (received < sent.size()
+                && sent.get(received).request
+                && !sent.get(received).matches(message)) {
+            leaveOutNext();
+        }
         if (inputEnded || received == sent.size()) {
             world.violation(this, inputEnded ? "a message came after the end" : "a message came that was not sent");
             return null;
         }
         Sent expected = sent.get(received++);
-        if (message.segment().mismatch(expected.payload()) >= 0 || message.expectsReply() != expected.request) {
+        if (!expected.matches(message)) {
             world.violation(this, "message " + (received - 1) + " is not " + expected);
         }
         long waitedNs = world.nowNs() - Math.max(lastArrivalNs, expected.timeNs);
@@ -94,10 +107,37 @@ final class Flow {
         return expected;
     }
 
+    private void leaveOutRequestsUpTo(int count) {
+        while (received < count && sent.get(received).request) {
+            leaveOutNext();
+        }
+    }
+
+    private void leaveOutNext() {
+        Sent request = sent.get(received++);
+        if (world.nowNs() < request.timeNs + Sender.CALL_TIMEOUT.toNanos()) {
+            leftOut.add(request);
+        }
+    }
+
+    /** Returns whether a request was passed over while it still had time, which only its cancellation or a refusal excuses. */
+    boolean wasLeftOut(Sent request) {
+        return leftOut.contains(request);
+    }
+
+    void leaveUnanswered(Sent request) {
+        unanswered.add(request);
+    }
+
+    boolean wasLeftUnanswered(Sent request) {
+        return unanswered.contains(request);
+    }
+
     void endInput(HawserException error) {
         world.log(this, error == null ? "ends cleanly" : "ends with", error);
         inputEnded = true;
         clean = error == null;
+        leaveOutRequestsUpTo(sent.size());
         if (clean && received < sent.size()) {
             world.violation(this, "ended cleanly after " + received + " of " + sent.size() + " messages");
         }
@@ -112,6 +152,7 @@ final class Flow {
 
     /** Checks, for a reader that took all it was given, that it got whatever the sender was told had arrived. */
     void verifyConfirmed() {
+        leaveOutRequestsUpTo(confirmed);
         if (received < confirmed) {
             world.violation(this, confirmed + " messages were confirmed, and " + received + " arrived");
         }

@@ -11,6 +11,9 @@ final class Payloads {
     private static final MemorySegment NOISE =
             MemorySegment.ofArray(Noise.bytes(MAX_SIZE + OFFSETS, 1)).asReadOnly();
 
+    /** From this size on, payloads differ, so a model can tell which requests were left out. */
+    static final int DISTINCT = 8;
+
     private Payloads() {}
 
     static MemorySegment of(long id, int size) {

@@ -155,7 +155,8 @@ final class RandomRun {
             if (random.nextInt(4) == 0) {
                 fabric.process().pinned().set(8 << 20);
             }
-            if (oneHost && random.nextInt(4) == 0) {
+            // A secret rules out sharing memory with another user.
+            if (oneHost && random.nextInt(4) == 0 && !secret) {
                 fabric.process().user(name);
             }
             Options options = options(host);

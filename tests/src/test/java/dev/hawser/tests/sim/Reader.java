@@ -160,7 +160,7 @@ final class Reader {
         }
     }
 
-    /** A reply that is refused is left out, and the call times out. */
+    /** A reply that is refused is left out, and the call fails. */
     private void answer(Message request, Flow.Sent sent, boolean insist) {
         try {
             if (sent.request() && insist) {
@@ -168,8 +168,11 @@ final class Reader {
                 replies++;
             } else if (sent.request() && request.tryReply(sent.reply())) {
                 replies++;
+            } else {
+                flow.leaveUnanswered(sent);
             }
         } catch (HawserException.Closed _) {
+            flow.leaveUnanswered(sent);
             model.world.log(end, "has ended its output, and cannot reply");
         } catch (HawserException e) {
             end.refused("reply", e);

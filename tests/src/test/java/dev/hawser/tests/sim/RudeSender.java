@@ -94,6 +94,7 @@ final class RudeSender {
         Duration timeout = form == Form.HASTY_CALL
                 ? Duration.ofNanos(stream.model.world.random().nextLong(1, HASTY_NS))
                 : PATIENT;
+        request.deadlineNs = stream.model.world.nowNs() + timeout.toNanos();
         CompletableFuture<Message> future = stream.api.callAsync(request.payload(), timeout);
         if (future.isCompletedExceptionally()) {
             refused(stream, "callAsync", (HawserException) future.exceptionNow());
@@ -148,6 +149,7 @@ final class RudeSender {
         if (next == null) {
             form = load.forms.get(random.nextInt(load.forms.size()));
             int size = random.nextInt(4) == 0 ? load.maxSize : random.nextInt(load.minSize, load.maxSize + 1);
+            size = Math.max(size, form.isCall() ? Payloads.DISTINCT : 0);
             int replySize = load.replySize == Load.ECHO ? size : load.replySize;
             next = new Sent(model.newId(), size, form.isCall() ? replySize : -1);
         }

@@ -20,6 +20,7 @@ final class RudeStream {
         private long endOffset;
         private boolean answered;
         private boolean callerWaits;
+        long deadlineNs = Long.MAX_VALUE;
 
         /** Makes a plain message if {@code replySize} is negative. */
         Sent(long id, int size, int replySize) {
@@ -34,6 +35,15 @@ final class RudeStream {
 
         MemorySegment payload() {
             return Payloads.of(id, size);
+        }
+
+        boolean matches(Message message) {
+            return message.segment().mismatch(payload()) < 0 && message.expectsReply() == isRequest();
+        }
+
+        /** The engine need not hand over a request whose caller has gone. */
+        boolean isOptional(long nowNs) {
+            return isRequest() && (!callerWaits || nowNs >= deadlineNs);
         }
 
         MemorySegment reply() {
@@ -136,16 +146,29 @@ final class RudeStream {
 
     /** Checks the next message, and returns its record. */
     Sent received(Message message) {
+        while (received < nextDue() && !peer().sent.get(received).matches(message)) {
+            finishedBytes += peer().sent.get(received++).size;
+            finished++;
+        }
         if (received == peer().sent.size()) {
             throw new AssertionError("a message came that was not sent");
         }
         Sent expected = peer().sent.get(received++);
         world.log(this, "receives #%d of %d bytes", expected.id, message.size());
-        if (message.segment().mismatch(expected.payload()) >= 0 || message.expectsReply() != expected.isRequest()) {
+        if (!expected.matches(message)) {
             world.violation(this, "what came is not " + expected);
         }
         end.workload.progressed();
         return expected;
+    }
+
+    /** Returns the index of the next message that this end must be given. */
+    private int nextDue() {
+        int next = received;
+        while (next < peer().sent.size() && peer().sent.get(next).isOptional(world.nowNs())) {
+            next++;
+        }
+        return next;
     }
 
     void answered(Sent request) {
@@ -216,7 +239,7 @@ final class RudeStream {
             return end.hasEnded() ? null : "its connection has failed, and has not ended";
         } else if (answersOnTheWay > 0) {
             return "replies were sent and have not come";
-        } else if (reader.received < Math.min(sent.size(), reader.wanted)) {
+        } else if (reader.nextDue() < Math.min(sent.size(), reader.wanted)) {
             return "its peer's reader waits for the next message";
         } else if (unsent > 0 && sent.size() < reader.wanted) {
             return "it may not send, though its peer's reader waits";

@@ -12,7 +12,7 @@ import java.util.random.RandomGenerator;
 
 /** Sends a script's messages on one stream, through each of the API's non-blocking forms. */
 final class Sender {
-    private static final Duration CALL_TIMEOUT = Duration.ofSeconds(2);
+    static final Duration CALL_TIMEOUT = Duration.ofSeconds(2);
     private static final long FIRST_RETRY_NS = 20_000;
     private static final long LAST_RETRY_NS = 300_000_000;
 
@@ -94,7 +94,7 @@ final class Sender {
     private boolean sendOne() throws HawserException {
         int form = random.nextInt(8);
         boolean call = form == 0 && peerReplies;
-        Flow.Sent message = flow.draft(size(), call);
+        Flow.Sent message = flow.draft(Math.max(size(), call ? Payloads.DISTINCT : 0), call);
         MemorySegment bytes = message.payload();
         if (call) {
             return call(message);
@@ -199,6 +199,12 @@ final class Sender {
         } else if (error instanceof HawserException.Timeout && end.link.isUndisturbed()) {
             if (model.world.nowNs() < request.timeNs() + CALL_TIMEOUT.toNanos() - 1_000_000) {
                 model.world.violation(flow, "a call timed out early");
+            } else if (flow.wasLeftOut(request)) {
+                model.world.violation(flow, request + " was left out, and its caller was not told");
+            }
+        } else if (error instanceof HawserException.Failed) {
+            if (!flow.wasLeftUnanswered(request)) {
+                end.refused("call", error);
             }
         } else if (!(error instanceof HawserException.Closed)) {
             end.refused("call", error);
