@@ -115,8 +115,9 @@ final class Cases {
                         "Netty, TCP: 64 KiB bandwidth",
                         underNettyOnTcp.test("stream", 64 * KIB, BANDWIDTH),
                         new Rival(netty.test("stream", 64 * KIB, BANDWIDTH), 0.95)),
-                grpc("grpc", "", underGrpc, grpc, 0),
-                grpc("grpc-tcp", "TCP: ", underGrpcOnTcp, grpc, 0.95),
+                grpc("grpc", "", true, underGrpc, grpc, 0),
+                grpc("grpc-tcp", "TCP: ", true, underGrpcOnTcp, grpc, 0.95),
+                grpc("grpc-tcp-one", "TCP: ", false, underGrpcOnTcp, grpc, 0.95),
                 flight("flight-tcp", "TCP: ", Medium.TCP, 0.95),
                 encrypted("sealed-latency", "64 B round trip", sealed.test("latency", SMALL, ROUND_TRIP), hawser, 0),
                 encrypted("sealed-rate", "64 B messages", sealed.test("stream", SMALL, RATE), hawser, 0),
@@ -159,20 +160,23 @@ final class Cases {
                 new Rival(rival.test(test.test(), test.size(), test.metric()), target));
     }
 
-    static Case grpc(String name, String prefix, Resident onHawser, Resident onEpoll, double target) {
+    static Case grpc(String name, String prefix, boolean many, Resident onHawser, Resident onEpoll, double target) {
+        String test = many ? "calls" : "one-call";
         return new Case(
                 name,
-                prefix + "gRPC, 64 B calls",
-                onHawser.test("calls", SMALL, RATE),
-                new Rival(onEpoll.test("calls", SMALL, RATE), target));
+                prefix + "gRPC, " + (many ? "32 calls" : "1 call") + " at once",
+                onHawser.test(test, SMALL, RATE),
+                new Rival(onEpoll.test(test, SMALL, RATE), target));
     }
 
     static Case flight(String name, String prefix, Medium medium, double target) {
         return new Case(
                 name,
-                prefix + "Flight, DoGet of 1 MiB batches",
+                prefix + "Flight's DoGet",
                 new Resident("Flight on Hawser", "flight-hawser", medium).test("get", MIB, BANDWIDTH),
-                new Rival(new Resident("Flight on epoll", "flight", Medium.TCP).test("get", MIB, BANDWIDTH), target));
+                new Rival(
+                        new Resident("Flight on epoll", "flight", Medium.TCP_SLEEPING).test("get", MIB, BANDWIDTH),
+                        target));
     }
 
     static Case call(String name, String prefix, Resident hawser) {

@@ -18,7 +18,9 @@ final class LocalCases {
     private final Resident underNetty = new Resident("Netty on Hawser", "netty-hawser", Medium.LOCAL);
     private final Resident netty = new Resident("Netty epoll, Unix socket", "netty-unix", Medium.LOCAL);
 
-    private final Resident grpc = new Resident("gRPC on epoll", "grpc", Medium.TCP);
+    private final Resident grpc = new Resident("gRPC on epoll", "grpc", Medium.TCP_SLEEPING);
+
+    private final Resident underGrpc = new Resident("gRPC on Hawser", "grpc-hawser", Medium.LOCAL_SLEEPING);
 
     private LocalCases() {}
 
@@ -43,7 +45,8 @@ final class LocalCases {
                         new Case.Rival(socket.test("latency", SMALL, Metric.ROUND_TRIP), 1)),
                 Cases.call("call", "", hawser),
                 Cases.callers("callers", "", sleeping, grpc, 0),
-                Cases.grpc("grpc", "", new Resident("gRPC on Hawser", "grpc-hawser", Medium.LOCAL_SLEEPING), grpc, 1.3),
+                Cases.grpc("grpc", "", true, underGrpc, grpc, 1.3),
+                Cases.grpc("grpc-one", "", false, underGrpc, grpc, 1.3),
                 Cases.flight("flight", "", Medium.LOCAL_SLEEPING, 1.3),
                 new Case(
                         "netty-latency",

@@ -4,6 +4,8 @@ package dev.hawser.bench;
 enum Medium {
     RDMA("auto"),
     TCP("tcp"),
+    /** TCP between processes that sleep, even where the others spin. */
+    TCP_SLEEPING("tcp"),
     /** Something between two processes of one host, which spin. */
     LOCAL("shm"),
     /** The same, between processes that sleep. */
@@ -21,6 +23,6 @@ enum Medium {
     }
 
     boolean spins(Site site) {
-        return isLocal() ? this == LOCAL : site.spin();
+        return isLocal() ? this == LOCAL : this != TCP_SLEEPING && site.spin();
     }
 }

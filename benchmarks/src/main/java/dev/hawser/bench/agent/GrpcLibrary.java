@@ -27,7 +27,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** grpc-java's unary calls, 32 at a time or from {@link Callers}, on one connection, with both ends' work on their event loops. */
+/** grpc-java's unary calls, 32 at a time, one at a time or from {@link Callers}, on one connection, with both ends' work on their event loops. */
 final class GrpcLibrary implements Library, MethodDescriptor.Marshaller<byte[]> {
     private static final int AT_ONCE = 32;
 
@@ -83,7 +83,7 @@ final class GrpcLibrary implements Library, MethodDescriptor.Marshaller<byte[]> 
             return Callers.run(nanos, () -> () -> callAndWait(request));
         }
         long startNs = System.nanoTime();
-        List<Caller> callers = IntStream.range(0, AT_ONCE)
+        List<Caller> callers = IntStream.range(0, test.equals("one-call") ? 1 : AT_ONCE)
                 .mapToObj(_ -> new Caller(size, startNs + nanos))
                 .toList();
         callers.forEach(Caller::call);

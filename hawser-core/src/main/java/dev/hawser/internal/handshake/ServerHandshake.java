@@ -124,7 +124,9 @@ final class ServerHandshake extends Handshake {
                 tls(),
                 resumed == null ? null : resumed.negotiated().security());
         negotiated = terms(false, identity, own, hello, agreed.security);
-        if (agreed.areNeeded()) {
+        if (resumed != null && !resumed.negotiated().isResumedBy(negotiated)) {
+            reject("it has no such connection to resume");
+        } else if (agreed.areNeeded()) {
             proofs = agreed;
             send(own, () -> {});
         } else {
@@ -172,12 +174,8 @@ final class ServerHandshake extends Handshake {
     }
 
     private void resume(Negotiated agreed, Control acceptance) throws FabricException {
-        ConnectionState connection = resumed;
-        if (connection == null || !connection.negotiated().isResumedBy(agreed)) {
-            reject("it has no such connection to resume");
-        } else {
-            send(acceptance, () -> handOver(agreed, handshake -> connection.resume(handshake.socket(), agreed)));
-        }
+        ConnectionState connection = Objects.requireNonNull(resumed);
+        send(acceptance, () -> handOver(agreed, handshake -> connection.resume(handshake.socket(), agreed)));
     }
 
     private void reject(String why) {

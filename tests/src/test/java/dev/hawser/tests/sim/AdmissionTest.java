@@ -147,7 +147,6 @@ class AdmissionTest extends Simulated {
                         Options.builder().set(Option.SECRET, Secret.NONE).build());
         askToResume(id, hello(recorded.get(true).get(HELLO)).incarnation());
 
-        // The same answer as for an unknown connection, so that a stranger cannot tell which exist.
         assertThat(refusal(stranger, server)).hasMessageContaining("no such connection to resume");
         assertThat(refusal(open, server)).hasMessageContaining("the client has none");
         assertThat(refusal(open, "server:9000")).hasMessageContaining("no such connection to resume");
