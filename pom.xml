@@ -34,9 +34,12 @@
     <module>integrations/hawser-frameworks</module>
     <module>integrations/hawser-grpc-shaded</module>
     <module>integrations/hawser-spring-boot-starter</module>
+    <module>integrations/hawser-spark</module>
     <module>examples</module>
     <module>examples/frameworks</module>
+    <module>examples/spark</module>
     <module>benchmarks</module>
+    <module>benchmarks/spark</module>
     <module>tests</module>
   </modules>
 
@@ -53,7 +56,9 @@
     <reactor-netty.version>1.4.1</reactor-netty.version>
     <spring-boot.version>4.2.1</spring-boot.version>
     <vertx.version>5.2.5</vertx.version>
+    <spark.version>4.3.0</spark.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone>
+    <nullaway>-Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.hawser -XepOpt:NullAway:JSpecifyMode=true</nullaway>
     <!-- Tests tagged "rdma" need a device: ./check runs them in the guest. -->
     <excludedGroups>rdma</excludedGroups>
     <skipTests>false</skipTests>
@@ -213,7 +218,7 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.hawser -XepOpt:NullAway:JSpecifyMode=true</arg>
+                    <arg>${errorprone} ${nullaway}</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

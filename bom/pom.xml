@@ -73,6 +73,11 @@
         <artifactId>hawser-testkit</artifactId>
         <version>${project.version}</version>
       </dependency>
+      <dependency>
+        <groupId>dev.hawser</groupId>
+        <artifactId>hawser-spark</artifactId>
+        <version>${project.version}</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 

@@ -34,6 +34,9 @@ public final class Bench implements Callable<Integer> {
             description = "Run the cases for large messages on simulated links and on the null device, on this host.")
     boolean models;
 
+    @Option(names = "--spark", description = "Run the cases for Spark's shuffle, on this host. It fetches Spark.")
+    boolean spark;
+
     @Option(names = "--repeats", paramLabel = "N", description = "Runs of each contender in each case.")
     int repeats = 3;
 
@@ -104,7 +107,7 @@ public final class Bench implements Callable<Integer> {
 
     @Override
     public Integer call() throws InterruptedException {
-        List<Case> all = models ? ModelCases.all() : shm ? LocalCases.all() : Cases.all();
+        List<Case> all = spark ? SparkCases.all() : models ? ModelCases.all() : shm ? LocalCases.all() : Cases.all();
         if (!names.stream().allMatch(name -> all.stream().anyMatch(each -> matches(name, each)))) {
             return wrong("the cases are " + all.stream().map(Case::name).toList());
         }
@@ -146,7 +149,7 @@ public final class Bench implements Callable<Integer> {
         String how = " with " + cpus + (cpus == 1 ? " CPU, " : " CPUs, ") + (spin ? "spinning" : "sleeping");
         List<String> shell =
                 serverShell.isBlank() ? List.of() : List.of(serverShell.strip().split(" +", -1));
-        if (shm || models) {
+        if (shm || models || spark) {
             Site.End loopback = new Site.End("127.0.0.1", "", 0, "lo", List.of());
             return new Site(
                     (models

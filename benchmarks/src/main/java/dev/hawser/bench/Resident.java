@@ -86,7 +86,7 @@ final class Resident implements AutoCloseable {
             return;
         }
         int port = 0;
-        if (!library.equals("engine") && !library.equals("simulated")) {
+        if (!library.matches("engine|simulated|spark-.*")) {
             ends.add(site.server().start(command(site, site.server(), settings)));
             port = figure(figures(ends.getFirst(), settings), "port").intValue();
         }
@@ -163,6 +163,9 @@ final class Resident implements AutoCloseable {
     }
 
     private List<String> command(Site site, Site.End end, Settings settings, String... server) {
+        if (library.startsWith("spark-")) {
+            return SparkCases.command(library, medium, settings);
+        }
         List<String> command = new ArrayList<>(List.of("env"));
         if (needsUcx() && medium.isLocal()) {
             command.addAll(List.of(

@@ -1,0 +1,97 @@
+package dev.hawser.spark;
+
+import dev.hawser.HawserException;
+import dev.hawser.Listener;
+import dev.hawser.Node;
+import dev.hawser.Option;
+import dev.hawser.Options;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
+import org.apache.spark.network.netty.SparkTransportConf;
+import org.apache.spark.network.util.TransportConf;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.shuffle.ShuffleBlockResolver;
+import org.apache.spark.storage.BlockManager;
+import org.apache.spark.util.RpcUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.reflect.ClassTag;
+
+/** Puts together an executor's node, server and client, and owns them. */
+final class ExecutorEnd implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(ExecutorEnd.class);
+
+    private final Node node;
+    private final BlockClient client;
+    private final BlockManager blockManager;
+
+    private ExecutorEnd(SparkEnv env, ShuffleBlockResolver resolver, Node node, Options options, Ports ports)
+            throws HawserException {
+        this.node = node;
+        Listener listener = node.listen(InetSocketAddress.createUnresolved(
+                env.blockManager().blockManagerId().host(), 0));
+        BlockServer server =
+                new BlockServer(block -> (FileSegmentManagedBuffer) resolver.getBlockData(block, scala.Option.empty()));
+        listener.onAccept(server::serve);
+        ports.publish(env.executorId(), listener.address().getPort());
+
+        TransportConf transport =
+                SparkTransportConf.fromSparkConf(env.conf(), "shuffle", 0, scala.Option.empty(), scala.Option.empty());
+        // The address that Spark gave this executor then selects the device in both directions.
+        Options dialling = options.isSet(Option.FROM)
+                ? Options.defaults()
+                : Options.builder()
+                        .set("from", listener.address().getAddress().getHostAddress())
+                        .build();
+        ShuffleMetrics metrics = new ShuffleMetrics(node);
+        env.metricsSystem().registerSource(metrics);
+        Links links = new Links(
+                node,
+                dialling,
+                ports,
+                Duration.ofMillis(transport.connectionTimeoutMs()),
+                Settings.demandsHawser(env.conf(), options));
+        client = new BlockClient(links, env.blockManager().blockStoreClient(), transport, metrics);
+        blockManager = ReaderView.of(env.blockManager(), client);
+        LOG.info("Hawser serves shuffle blocks on {}", listener.address());
+    }
+
+    /** Returns null if Hawser cannot start here, and Spark's own transport may do its work. */
+    static @Nullable ExecutorEnd start(SparkEnv env, ShuffleBlockResolver resolver) throws IOException {
+        RpcEndpointRef driver = RpcUtils.makeDriverRef(Directory.NAME, env.conf(), env.rpcEnv());
+        Ports ports = new Ports(question -> driver.askSync(question, ClassTag.Any()));
+        Options options = Settings.options(env.conf(), env.executorId(), ports.token(), env.securityManager());
+        Node node = null;
+        try {
+            node = Node.open(options);
+            ExecutorEnd end = new ExecutorEnd(env, resolver, node, options, ports);
+            node = null;
+            return end;
+        } catch (HawserException e) {
+            if (Settings.demandsHawser(env.conf(), options)) {
+                throw e;
+            }
+            LOG.warn("Hawser cannot start, so this executor's shuffle blocks take Spark's own transport", e);
+            return null;
+        } finally {
+            if (node != null) {
+                node.close();
+            }
+        }
+    }
+
+    /** Returns what to give Spark's reader. */
+    BlockManager blockManager() {
+        return blockManager;
+    }
+
+    @Override
+    public void close() {
+        client.close();
+        node.close();
+    }
+}
