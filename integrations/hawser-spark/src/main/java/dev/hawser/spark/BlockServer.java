@@ -25,7 +25,7 @@ final class BlockServer {
 
     private static final Logger LOG = LoggerFactory.getLogger(BlockServer.class);
 
-    private static final int CHUNK = Integer.getInteger("chunk", 256 << 10);
+    static final int CHUNK = Integer.getInteger("chunk", 256 << 10);
 
     /** Each connection has threads of its own, so a peer that does not read holds up no other. */
     private static final int REQUESTS_AT_ONCE = Integer.getInteger("atonce", 4);

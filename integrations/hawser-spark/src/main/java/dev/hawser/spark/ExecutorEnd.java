@@ -54,7 +54,7 @@ final class ExecutorEnd implements AutoCloseable {
                 dialling,
                 ports,
                 Duration.ofMillis(transport.connectionTimeoutMs()),
-                Settings.demandsHawser(env.conf(), options));
+                Settings.demandsHawser(env.conf()));
         client = new BlockClient(links, env.blockManager().blockStoreClient(), transport, metrics);
         blockManager = ReaderView.of(env.blockManager(), client);
         LOG.info("Hawser serves shuffle blocks on {}", listener.address());
@@ -72,7 +72,7 @@ final class ExecutorEnd implements AutoCloseable {
             node = null;
             return end;
         } catch (HawserException e) {
-            if (Settings.demandsHawser(env.conf(), options)) {
+            if (Settings.demandsHawser(env.conf())) {
                 throw e;
             }
             LOG.warn("Hawser cannot start, so this executor's shuffle blocks take Spark's own transport", e);

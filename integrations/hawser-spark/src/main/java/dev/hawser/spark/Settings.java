@@ -56,10 +56,10 @@ final class Settings {
     }
 
     /** Returns whether the user asked for something that Spark's own transport would not give. */
-    static boolean demandsHawser(SparkConf conf, Options options) {
+    static boolean demandsHawser(SparkConf conf) {
         Options given = ExternalOptions.under(given(conf, true));
-        return options.get(Option.TRANSPORT) == TransportMode.RDMA
-                || options.get(Option.TRANSPORT) == TransportMode.SHM
+        return given.get(Option.TRANSPORT) == TransportMode.RDMA
+                || given.get(Option.TRANSPORT) == TransportMode.SHM
                 || given.get(Option.TLS)
                 || given.isSet(Option.SECRET)
                 || (given.isSet(Option.SECRET_ENCRYPTS) && given.get(Option.SECRET_ENCRYPTS));

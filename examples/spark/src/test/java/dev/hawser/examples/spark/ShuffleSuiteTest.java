@@ -1,0 +1,90 @@
+package dev.hawser.examples.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hawser.tests.support.Rig;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.apache.spark.ShuffleSuite;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.TestFactory;
+import org.scalatest.Args;
+import org.scalatest.events.Event;
+import org.scalatest.events.TestFailed;
+import org.scalatest.events.TestSucceeded;
+import scala.jdk.javaapi.CollectionConverters;
+
+/** Spark's own suite, on the plugin. */
+@Tag("spark")
+class ShuffleSuiteTest {
+    public static final class OnHawser extends ShuffleSuite {
+        private static final long serialVersionUID = 1;
+
+        OnHawser() {
+            conf().setAll(CollectionConverters.asScala(
+                            List.of(Cluster.onHawser().getAll())))
+                    .set("spark.extraListeners", Witness.class.getName());
+        }
+    }
+
+    /** Counts the bytes that tasks got from other executors. */
+    public static final class Witness extends SparkListener {
+        static final AtomicLong REMOTE_BYTES = new AtomicLong();
+
+        @Override
+        public void onTaskEnd(SparkListenerTaskEnd end) {
+            if (end.taskMetrics() != null) {
+                REMOTE_BYTES.addAndGet(end.taskMetrics().shuffleReadMetrics().remoteBytesRead());
+            }
+        }
+    }
+
+    @TestFactory
+    Stream<DynamicTest> itPasses() {
+        System.setProperty("spark.test.home", System.getenv("SPARK_HOME"));
+        List<String> names = List.copyOf(CollectionConverters.asJava(new OnHawser().testNames()));
+        assertThat(names).hasSizeGreaterThanOrEqualTo(20);
+        return names.stream().map(name -> DynamicTest.dynamicTest(name, () -> run(name)));
+    }
+
+    private static void run(String name) throws Throwable {
+        List<Event> events = new CopyOnWriteArrayList<>();
+        long remoteBytes = Witness.REMOTE_BYTES.get();
+        long links = links();
+        new OnHawser()
+                .run(
+                        scala.Option.apply(name),
+                        new Args(
+                                events::add,
+                                Args.apply$default$2(),
+                                Args.apply$default$3(),
+                                Args.apply$default$4(),
+                                Args.apply$default$5(),
+                                Args.apply$default$6(),
+                                Args.apply$default$7(),
+                                false,
+                                scala.Option.empty(),
+                                scala.Option.empty()))
+                .waitUntilCompleted();
+        for (Event event : events) {
+            if (event instanceof TestFailed failed) {
+                throw failed.throwable().get();
+            }
+        }
+        assertThat(events).hasAtLeastOneElementOfType(TestSucceeded.class);
+        if (Witness.REMOTE_BYTES.get() > remoteBytes) {
+            assertThat(links()).as("executors that fetched over Hawser").isGreaterThan(links);
+        }
+    }
+
+    private static long links() {
+        return Long.parseLong(
+                Rig.shell("grep -rs 'fetches shuffle blocks' \"$SPARK_HOME/work\" --include=stderr | wc -l")
+                        .strip());
+    }
+}

@@ -1,0 +1,224 @@
+package dev.hawser.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hawser.Connection;
+import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Node;
+import dev.hawser.Options;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
+import org.apache.spark.network.shuffle.DownloadFile;
+import org.apache.spark.network.shuffle.DownloadFileManager;
+import org.apache.spark.network.shuffle.SimpleDownloadFile;
+import org.apache.spark.network.util.TransportConf;
+import org.apache.spark.rpc.RpcAddress;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The client against the server, and against faulty ones, on real sockets and shared memory. */
+class FetchTest {
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+    @TempDir
+    Path folder;
+
+    @TempDir
+    Path downloads;
+
+    @AutoClose
+    private Node near;
+
+    @AutoClose
+    private Node far;
+
+    private final DownloadFileManager files = new DownloadFileManager() {
+        private final AtomicInteger count = new AtomicInteger();
+
+        @Override
+        public DownloadFile createTempFile(TransportConf conf) {
+            return new SimpleDownloadFile(
+                    downloads.resolve("" + count.incrementAndGet()).toFile(), conf);
+        }
+
+        @Override
+        public boolean registerTempFileToClean(DownloadFile file) {
+            return true;
+        }
+    };
+
+    private Executors open(String transport, Duration patience, boolean demanded) throws HawserException {
+        Options.Builder options = Options.builder().set("transport", transport).set("memory-limit", "16 MiB");
+        near = Node.open(options.build());
+        far = Node.open(options.set("name", "far").build());
+        return new Executors(folder, near, "127.0.0.1", patience, demanded);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"tcp", "shm"})
+    void blocksOfEverySizeArriveWholeInMemoryAndInFiles(String transport) throws Exception {
+        try (Executors both = open(transport, PATIENCE, false)) {
+            both.serve(far, new BlockServer(both::find)::serve);
+            int[] sizes = IntStream.concat(
+                            IntStream.of(0, 1, 4 << 20, (8 << 20) + 1),
+                            IntStream.concat(
+                                    IntStream.range(-40, 4).map(n -> BlockServer.CHUNK + n),
+                                    new Random(1).ints(600, 0, 9000)))
+                    .toArray();
+            List<Executors.Heard> expected = both.write(sizes);
+            assertThat(both.fetch(null, sizes.length)).containsExactlyInAnyOrderElementsOf(expected);
+            assertThat(near.count(Counter.MESSAGES_RECEIVED))
+                    .as("small blocks share messages")
+                    .isLessThan(sizes.length);
+            assertThat(both.fetch(files, 60)).isEqualTo(expected.subList(0, 60));
+            assertThat(near.count(transport.equals("tcp") ? Counter.TCP_BYTES_RECEIVED : Counter.SHM_BYTES_RECEIVED))
+                    .isGreaterThan(24 << 20);
+        }
+    }
+
+    @Test
+    @Tag("slow")
+    void aBlockOfOverTwoGibibytesGoesToAFile() throws Exception {
+        long size = (2L << 30) + 12_345;
+        try (Executors both = open("shm", PATIENCE, false);
+                RandomAccessFile sparse =
+                        new RandomAccessFile(folder.resolve("0").toFile(), "rw")) {
+            sparse.seek(size - 1000);
+            sparse.write(Executors.bytes(0, 1000));
+            both.serve(far, new BlockServer(both::find)::serve);
+            FileSegmentManagedBuffer block =
+                    (FileSegmentManagedBuffer) both.fetch(files, 1).getFirst().outcome();
+            assertThat(Files.mismatch(block.getFile().toPath(), folder.resolve("0")))
+                    .isEqualTo(-1);
+        }
+    }
+
+    @Test
+    void whatTheServerLacksOrCannotServeGoesToSpark() throws Exception {
+        try (Executors both = open("shm", PATIENCE, false)) {
+            both.serve(
+                    far,
+                    new BlockServer(block -> block.mapId() == 2
+                            ? new FileSegmentManagedBuffer(
+                                    Executors.CONF, folder.resolve("2").toFile(), 0, 2_000_000)
+                            : both.find(block))::serve);
+            List<Executors.Heard> all = both.write(10, 10, 1_000_000, 10);
+            Files.delete(folder.resolve("1"));
+            assertThat(both.fetch(null, 4)).containsExactly(all.get(0), all.get(3), toSpark(1), toSpark(2));
+            assertThat(both.fetch(files, 2)).containsExactly(all.get(0), toSpark(1));
+            assertThat(downloads.toFile().list()).hasSize(1);
+            both.ask(null, "shuffleChunk_0_0_0_0");
+            assertThat(both.next(1).getFirst().outcome()).isEqualTo("spark");
+        }
+    }
+
+    @Test
+    void soDoAnEndedExecutorsBlocksEvenIfHawserIsDemanded() throws Exception {
+        try (Executors both = open("shm", PATIENCE, true)) {
+            both.serve(far, new BlockServer(both::find)::serve);
+            assertThat(both.write(10)).isEqualTo(both.fetch(null, 1));
+            both.directory.onDisconnected(new RpcAddress("executor", 1));
+            far.close();
+            assertThat(both.fetch(null, 1)).containsExactly(toSpark(0));
+        }
+    }
+
+    @Test
+    void butThenALiveOnesNeverDo() throws Exception {
+        try (Executors both = open("tcp", PATIENCE, true)) {
+            both.serve(far, connection -> connection.onMessage(_ -> connection.abort()));
+            assertThat(both.fetch(null, 1).getFirst().outcome()).isInstanceOf(IOException.class);
+        }
+    }
+
+    @Test
+    void anExecutorThatHasTakenOverAPortIsNotAsked() throws Exception {
+        try (Executors both = open("tcp", PATIENCE, false)) {
+            var _ = both.write(10);
+            both.serve(near, new BlockServer(both::find)::serve);
+            assertThat(both.fetch(null, 1)).containsExactly(toSpark(0));
+        }
+    }
+
+    @Test
+    void aServerThatNeverAnswersIsGivenUp() throws Exception {
+        try (Executors both = open("tcp", Duration.ofMillis(300), false)) {
+            both.serve(far, connection -> connection.onMessage(_ -> {}));
+            assertThat(both.fetch(null, 1)).containsExactly(toSpark(0));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 10, 11", "1, -2, 0", "1, 10, -1", "1, 1000, 1000", "7, 10, 10"})
+    void aFaultyAnswerDeliversNothing(int id, long size, int length) throws Exception {
+        try (Executors both = open("tcp", PATIENCE, false)) {
+            byte[] chunk = ByteBuffer.allocate(40)
+                    .order(ByteOrder.LITTLE_ENDIAN)
+                    .putInt(id)
+                    .putLong(size)
+                    .putInt(length)
+                    .array();
+            both.serve(far, connection -> connection.onMessage(_ -> connection.send(chunk)));
+            assertThat(both.fetch(null, 1)).containsExactly(toSpark(0));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 16, 36, 37, 16 + 20 * 257})
+    void aFaultyRequestEndsOnlyItsConnection(int size) throws Exception {
+        try (Executors both = open("tcp", PATIENCE, false)) {
+            Connection faulty = near.connect("127.0.0.1:" + both.serve(far, new BlockServer(both::find)::serve));
+            faulty.send(new byte[size]);
+            assertThatThrownBy(() -> faulty.receive(PATIENCE)).isInstanceOf(HawserException.Lost.class);
+            assertThat(both.write(10)).isEqualTo(both.fetch(null, 1));
+        }
+    }
+
+    @Test
+    void aPeerThatDoesNotReadHoldsUpNoOther() throws Exception {
+        try (Executors both = open("tcp", PATIENCE, false);
+                Node stuck = Node.open(Options.builder()
+                        .set("transport", "tcp")
+                        .set("memory-limit", "16 MiB")
+                        .build())) {
+            List<Executors.Heard> expected = both.write(8 << 20);
+            String address = "127.0.0.1:" + both.serve(far, new BlockServer(both::find)::serve);
+            List<Connection> idle = new ArrayList<>();
+            while (idle.size() < 8) {
+                idle.add(stuck.connect(address));
+                for (int id = 0; id < 100; id++) {
+                    idle.getLast()
+                            .send(new Request(id, 0, Integer.MAX_VALUE, List.of(Request.blockNamed(Executors.name(0))))
+                                    .toBytes());
+                }
+            }
+            for (int i = 0; i < 10; i++) {
+                assertThat(both.fetch(null, 1)).isEqualTo(expected);
+            }
+            assertThat(far.memoryInUse()).isLessThan(20 << 20);
+            idle.forEach(Connection::abort);
+        }
+    }
+
+    private static Executors.Heard toSpark(int map) {
+        return new Executors.Heard(Executors.name(map), "spark");
+    }
+}
