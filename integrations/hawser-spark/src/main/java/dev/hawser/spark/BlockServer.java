@@ -4,6 +4,7 @@ import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.MessageHandler;
 import dev.hawser.SendBuffer;
+import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Answers requests, by reading the shuffle files into send buffers. It holds no file while it waits, and nothing between requests. */
+/** Answers requests, by reading the shuffle files into send buffers. It holds one file for each request under way, and nothing between requests. */
 final class BlockServer {
     /** Finds a block in this executor's shuffle files. */
     interface Index {
@@ -25,10 +26,7 @@ final class BlockServer {
 
     private static final Logger LOG = LoggerFactory.getLogger(BlockServer.class);
 
-    static final int CHUNK = Integer.getInteger("chunk", 256 << 10);
-
-    /** Each connection has threads of its own, so a peer that does not read holds up no other. */
-    private static final int REQUESTS_AT_ONCE = Integer.getInteger("atonce", 4);
+    static final int CHUNK = 256 << 10;
 
     private final Index index;
 
@@ -36,10 +34,11 @@ final class BlockServer {
         this.index = index;
     }
 
+    /** Each connection has a thread of its own, so a peer that does not read holds up no other. */
     void serve(Connection connection) {
-        connection.onMessage(MessageHandler.onThreads(REQUESTS_AT_ONCE, message -> {
-            try {
-                new Answer(connection, Request.from(message)).send();
+        connection.onMessage(MessageHandler.onThreads(1, message -> {
+            try (Answer answer = new Answer(connection, Request.from(message))) {
+                answer.send();
             } catch (HawserException e) {
                 // The peer must not wait for the rest.
                 connection.abort();
@@ -48,7 +47,7 @@ final class BlockServer {
         }));
     }
 
-    private final class Answer {
+    private final class Answer implements Closeable {
         private final Connection connection;
         private final Request request;
         private final List<@Nullable FileSegmentManagedBuffer> segments = new ArrayList<>();
@@ -57,6 +56,7 @@ final class BlockServer {
         private int next;
 
         private int sentOfNext;
+        private @Nullable FileChannel file;
 
         /** At least what the remaining blocks take, with one header each. */
         private long left;
@@ -66,8 +66,7 @@ final class BlockServer {
             this.request = request;
         }
 
-        @SuppressWarnings("ThreadPriorityCheck") // Virtual threads are not preempted.
-        void send() throws HawserException, InterruptedException {
+        void send() throws IOException, InterruptedException {
             for (ShuffleBlockBatchId block : request.blocks()) {
                 FileSegmentManagedBuffer segment = find(block);
                 segments.add(segment);
@@ -83,8 +82,6 @@ final class BlockServer {
                     }
                     chunk.send(used);
                 }
-                // Reading a file keeps the carrier thread, which this executor's own fetches need too.
-                Thread.yield();
             }
         }
 
@@ -100,7 +97,7 @@ final class BlockServer {
         }
 
         /** Returns the piece's length. */
-        private int putPiece(SendBuffer chunk, int at) {
+        private int putPiece(SendBuffer chunk, int at) throws IOException {
             FileSegmentManagedBuffer segment = segments.get(next);
             long size = Request.MISSING;
             int length = 0;
@@ -126,17 +123,27 @@ final class BlockServer {
                 left -= Request.PIECE_HEADER;
                 sentOfNext = 0;
                 next++;
+                close();
             }
             return length;
         }
-    }
 
-    private static void read(FileSegmentManagedBuffer segment, long from, ByteBuffer into) throws IOException {
-        try (FileChannel file = FileChannel.open(segment.getFile().toPath())) {
+        private void read(FileSegmentManagedBuffer segment, long from, ByteBuffer into) throws IOException {
+            if (file == null) {
+                file = FileChannel.open(segment.getFile().toPath());
+            }
             while (into.hasRemaining()) {
                 if (file.read(into, segment.getOffset() + from + into.position()) < 0) {
                     throw new EOFException("the file is shorter than its index says");
                 }
+            }
+        }
+
+        @Override
+        public void close() throws IOException {
+            if (file != null) {
+                file.close();
+                file = null;
             }
         }
     }

@@ -75,7 +75,7 @@ public final class Cluster implements AutoCloseable {
         return sums;
     }
 
-    private static Map<String, Long> ownMetrics() {
+    static Map<String, Long> ownMetrics() {
         Map<String, Long> values = new HashMap<>();
         for (Source source :
                 CollectionConverters.asJava(SparkEnv.get().metricsSystem().getSourcesByName("hawser"))) {

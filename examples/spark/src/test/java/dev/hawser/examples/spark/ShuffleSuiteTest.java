@@ -2,14 +2,10 @@ package dev.hawser.examples.spark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.hawser.tests.support.Rig;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.apache.spark.ShuffleSuite;
-import org.apache.spark.scheduler.SparkListener;
-import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestFactory;
@@ -26,21 +22,12 @@ class ShuffleSuiteTest {
         private static final long serialVersionUID = 1;
 
         OnHawser() {
-            conf().setAll(CollectionConverters.asScala(
+            // The suite does not read system properties.
+            conf().set("spark.executor.extraClassPath", System.getProperty("spark.executor.extraClassPath"))
+                    .setAll(CollectionConverters.asScala(
                             List.of(Cluster.onHawser().getAll())))
-                    .set("spark.extraListeners", Witness.class.getName());
-        }
-    }
-
-    /** Counts the bytes that tasks got from other executors. */
-    public static final class Witness extends SparkListener {
-        static final AtomicLong REMOTE_BYTES = new AtomicLong();
-
-        @Override
-        public void onTaskEnd(SparkListenerTaskEnd end) {
-            if (end.taskMetrics() != null) {
-                REMOTE_BYTES.addAndGet(end.taskMetrics().shuffleReadMetrics().remoteBytesRead());
-            }
+                    .set("spark.extraListeners", Witness.class.getName())
+                    .set("spark.plugins", Witness.class.getName());
         }
     }
 
@@ -54,8 +41,8 @@ class ShuffleSuiteTest {
 
     private static void run(String name) throws Throwable {
         List<Event> events = new CopyOnWriteArrayList<>();
-        long remoteBytes = Witness.REMOTE_BYTES.get();
-        long links = links();
+        Witness.REMOTE_BYTES.set(0);
+        Witness.METRICS.clear();
         new OnHawser()
                 .run(
                         scala.Option.apply(name),
@@ -77,14 +64,10 @@ class ShuffleSuiteTest {
             }
         }
         assertThat(events).hasAtLeastOneElementOfType(TestSucceeded.class);
-        if (Witness.REMOTE_BYTES.get() > remoteBytes) {
-            assertThat(links()).as("executors that fetched over Hawser").isGreaterThan(links);
+        if (Witness.REMOTE_BYTES.get() > 0) {
+            assertThat(Witness.METRICS)
+                    .allMatch(metrics -> metrics.get("blocksLeftToSpark").equals(0L))
+                    .anyMatch(metrics -> (Long) metrics.get("shmBytesReceived") > 0);
         }
-    }
-
-    private static long links() {
-        return Long.parseLong(
-                Rig.shell("grep -rs 'fetches shuffle blocks' \"$SPARK_HOME/work\" --include=stderr | wc -l")
-                        .strip());
     }
 }

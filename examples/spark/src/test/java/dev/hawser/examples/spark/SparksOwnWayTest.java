@@ -3,22 +3,21 @@ package dev.hawser.examples.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hawser.tests.support.Rig;
-import java.util.List;
+import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.ExecutorAllocationClient;
+import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
-import org.apache.spark.network.TransportContext;
-import org.apache.spark.network.netty.SparkTransportConf;
-import org.apache.spark.network.server.TransportServer;
-import org.apache.spark.network.shuffle.ExternalBlockHandler;
-import org.apache.spark.network.shuffle.RemoteBlockPushResolver;
-import org.apache.spark.network.util.TransportConf;
+import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.scheduler.ExecutorDecommissionInfo;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.storage.BlockManagerId;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import scala.Tuple2;
 import scala.jdk.javaapi.CollectionConverters;
 
@@ -26,24 +25,16 @@ import scala.jdk.javaapi.CollectionConverters;
 @Tag("spark")
 class SparksOwnWayTest {
     @Test
-    void theExternalServiceServesAnEndedExecutorsBlocksAndTheMergedOnes() throws Exception {
+    void theExternalServiceServesAnEndedExecutorsBlocksAndTheMergedOnes(@TempDir Path folder) throws Exception {
         SparkConf conf = Cluster.onHawser()
-                .set("spark.shuffle.service.enabled", "true")
                 .set("spark.shuffle.push.enabled", "true")
                 .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
                 // Spark otherwise pushes only on YARN.
                 .set("spark.testing", "true")
-                .set("spark.shuffle.push.mergersMinStaticThreshold", "1")
                 .set("spark.shuffle.push.minShuffleSizeToWait", "0")
-                .set("spark.shuffle.push.maxBlockSizeToPush", "100k");
-        TransportConf transport =
-                SparkTransportConf.fromSparkConf(conf, "shuffle", 1, scala.Option.empty(), scala.Option.empty());
-        ExternalBlockHandler blocks =
-                new ExternalBlockHandler(transport, null, new RemoteBlockPushResolver(transport, null));
-        try (TransportContext context = new TransportContext(transport, blocks);
-                TransportServer service = context.createServer("127.0.0.1", 0, List.of());
-                Cluster cluster = new Cluster(conf.set("spark.shuffle.service.port", "" + service.getPort()))) {
-            // Its blocks are too large to be pushed.
+                .set("spark.local.dir", folder.toString());
+        try (TwoHosts hosts = new TwoHosts();
+                Cluster cluster = new Cluster(hosts.start(conf))) {
             Pairs pairs = new Pairs(cluster);
             assertThat(cluster.metrics().get("shmBytesReceived")).isGreaterThan(Pairs.BYTES / 4);
             assertThat(cluster.metrics()).containsEntry("blocksLeftToSpark", 0L);
@@ -53,17 +44,24 @@ class SparksOwnWayTest {
                 @Override
                 public void onTaskEnd(SparkListenerTaskEnd end) {
                     var read = end.taskMetrics().shuffleReadMetrics();
-                    merged.addAndGet(read.localMergedBlocksFetched() + read.remoteMergedBlocksFetched());
+                    merged.addAndGet(read.remoteMergedBlocksFetched());
                 }
             });
-            assertThat(cluster.context()
-                            .parallelize(IntStream.range(0, 1000).boxed().toList(), 8)
-                            .mapToPair(n -> new Tuple2<>(n % 10, n))
-                            .reduceByKey(Integer::sum, 4)
-                            .values()
-                            .reduce(Integer::sum))
-                    .isEqualTo(499_500);
-            Rig.await("merged blocks", () -> merged.get() > 0);
+            JavaPairRDD<Integer, Integer> sums = cluster.context()
+                    .parallelize(IntStream.range(0, 1000).boxed().toList(), 8)
+                    .mapToPair(n -> new Tuple2<>(n % 10, n))
+                    .reduceByKey(Integer::sum, 4);
+            // Only YARN's backend would choose the mergers.
+            int port = conf.getInt("spark.shuffle.service.port", 0);
+            ((ShuffleDependency<?, ?, ?>) sums.rdd().dependencies().head())
+                    .setMergerLocs(CollectionConverters.asScala(Stream.of("127.0.0.1", "127.0.0.2")
+                                    .map(host -> BlockManagerId.apply(
+                                            "shuffle-push-merger", host, port, scala.Option.empty()))
+                                    .toList())
+                            .toSeq());
+            assertThat(sums.coalesce(1).values().reduce(Integer::sum)).isEqualTo(499_500);
+            cluster.context().sc().listenerBus().waitUntilEmpty(120_000);
+            assertThat(merged).hasPositiveValue();
 
             assertThat(cluster.context().sc().killExecutor("1")).isTrue();
             Rig.await(
@@ -72,8 +70,6 @@ class SparksOwnWayTest {
             Mishaps mishaps = new Mishaps(cluster);
             pairs.read();
             assertThat(mishaps.soFar()).isEmpty();
-        } finally {
-            blocks.close();
         }
     }
 
