@@ -31,7 +31,14 @@ final class Pairs {
         cluster.context().sc().addSparkListener(new SparkListener() {
             @Override
             public void onTaskEnd(SparkListenerTaskEnd end) {
-                mapTasks.addAndGet(end.taskType().equals("ShuffleMapTask") ? 1 : 0);
+                mapTasks.addAndGet(
+                        end.taskType().equals("ShuffleMapTask")
+                                        && end.taskMetrics()
+                                                        .shuffleWriteMetrics()
+                                                        .bytesWritten()
+                                                > SIZE
+                                ? 1
+                                : 0);
             }
         });
         shuffled = cluster.context()
