@@ -12,7 +12,6 @@ import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.network.shuffle.DownloadFileManager;
 import org.apache.spark.network.shuffle.MergedBlocksMetaListener;
-import org.apache.spark.network.shuffle.RetryingBlockTransferor;
 import org.apache.spark.network.shuffle.checksum.Cause;
 import org.apache.spark.network.util.TransportConf;
 import org.apache.spark.storage.ShuffleBlockBatchId;
@@ -44,17 +43,9 @@ final class BlockClient extends BlockStoreClient {
             String[] names,
             BlockFetchingListener listener,
             @Nullable DownloadFileManager files) {
-        if (links.areDemanded()) {
-            new RetryingBlockTransferor(
-                            conf,
-                            (some, told) ->
-                                    new Order(host, port, executor, some, (BlockFetchingListener) told, files).start(),
-                            names,
-                            listener)
-                    .start();
-        } else {
-            new Order(host, port, executor, names, listener, files).start();
-        }
+        Thread.ofVirtual()
+                .name("hawser-shuffle-fetch")
+                .start(new Order(host, port, executor, names, listener, files)::run);
     }
 
     @Override
@@ -109,91 +100,106 @@ final class BlockClient extends BlockStoreClient {
             delivered = new boolean[names.length];
         }
 
-        void start() {
-            Thread.ofVirtual().name("hawser-shuffle-fetch").start(this::run);
+        void run() {
+            try {
+                Optional<Throwable> trouble = attempt();
+                for (int retries = 0;
+                        links.areDemanded() && trouble.isPresent() && links.mayReach(executor);
+                        retries++) {
+                    if (retries >= conf.maxIORetries() || !(trouble.get() instanceof IOException)) {
+                        fail(left(), trouble.get());
+                        return;
+                    }
+                    Thread.sleep(conf.ioRetryWaitTimeMs());
+                    trouble = attempt();
+                }
+                List<Integer> left = left();
+                if (!left.isEmpty()) {
+                    LOG.debug(
+                            "{} blocks of executor {} take Spark's own transport",
+                            left.size(),
+                            executor,
+                            trouble.orElse(null));
+                    metrics.blocksLeftToSpark.inc(left.size());
+                    spark.fetchBlocks(
+                            host,
+                            port,
+                            executor,
+                            left.stream().map(i -> names[i]).toArray(String[]::new),
+                            listener,
+                            files);
+                }
+            } catch (Throwable e) {
+                fail(left(), e);
+            }
         }
 
-        private void run() {
-            Throwable trouble;
-            try {
-                trouble = overHawser().orElse(null);
-            } catch (Throwable e) {
-                trouble = e;
-            }
-            String[] left = IntStream.range(0, names.length)
+        private List<Integer> left() {
+            return IntStream.range(0, names.length)
                     .filter(i -> !delivered[i])
-                    .mapToObj(i -> names[i])
-                    .toArray(String[]::new);
-            if (left.length == 0) {
-                return;
-            }
-            if (trouble != null && links.areDemanded()) {
-                fail(left, trouble);
-                return;
-            }
-            LOG.debug("{} blocks of executor {} take Spark's own transport", left.length, executor, trouble);
-            metrics.blocksLeftToSpark.inc(left.length);
-            try {
-                spark.fetchBlocks(host, port, executor, left, listener, files);
-            } catch (Throwable e) {
-                fail(left, e);
-            }
+                    .boxed()
+                    .toList();
         }
 
-        /** Returns what went wrong. Blocks that are not Hawser's to serve are left without a reason. */
-        private Optional<Throwable> overHawser() throws IOException, InterruptedException {
+        /** Returns what went wrong, once no fetch is open. Blocks that are not Hawser's to serve are left without a reason. */
+        private Optional<Throwable> attempt() throws InterruptedException {
+            List<Integer> wanted = left();
             List<ShuffleBlockBatchId> blocks = new ArrayList<>();
-            for (String name : names) {
-                ShuffleBlockBatchId block = Request.blockNamed(name);
+            for (int i : wanted) {
+                ShuffleBlockBatchId block = Request.blockNamed(names[i]);
                 if (block == null) {
                     return Optional.empty();
                 }
                 blocks.add(block);
             }
-            Link link = links.to(host, executor);
-            if (link == null) {
+            try {
+                Link link = links.to(host, executor);
+                if (link != null && files == null) {
+                    return toMemory(link, blocks, wanted);
+                }
+                for (int i = 0; link != null && files != null && i < blocks.size(); i++) {
+                    int block = wanted.get(i);
+                    new Download(link, blocks.get(i)).toFile(files, conf, written -> deliver(block, written));
+                }
                 return Optional.empty();
+            } catch (IOException e) {
+                return Optional.of(e);
             }
-            if (files == null) {
-                return toMemory(link, blocks);
-            }
-            for (int i = 0; i < blocks.size(); i++) {
-                int block = i;
-                new Download(link, blocks.get(i)).toFile(files, conf, written -> deliver(block, written));
-            }
-            return Optional.empty();
         }
 
-        private Optional<Throwable> toMemory(Link link, List<ShuffleBlockBatchId> blocks) {
-            List<CompletableFuture<Optional<Throwable>>> requests = new ArrayList<>();
-            for (int i = 0; i < blocks.size(); i += Request.MAX_BLOCKS) {
-                int first = i;
-                requests.add(link.fetch(
-                        blocks.subList(i, Math.min(blocks.size(), i + Request.MAX_BLOCKS)),
-                        0,
-                        Integer.MAX_VALUE,
-                        (block, bytes, size) -> {
-                            // Spark asks for a block of over 2 GiB in memory only if it has misjudged the size.
-                            if (bytes.readableBytes() == size) {
-                                deliver(first + block, new NettyManagedBuffer(bytes));
-                            }
-                        }));
+        private Optional<Throwable> toMemory(Link link, List<ShuffleBlockBatchId> blocks, List<Integer> places) {
+            List<CompletableFuture<Optional<Throwable>>> requests =
+                    new ArrayList<>(blocks.size() / Request.MAX_BLOCKS + 1);
+            try {
+                for (int i = 0; i < blocks.size(); i += Request.MAX_BLOCKS) {
+                    int first = i;
+                    requests.add(link.fetch(
+                            blocks.subList(i, Math.min(blocks.size(), i + Request.MAX_BLOCKS)),
+                            0,
+                            Request.WHOLE,
+                            (block, bytes, _) -> deliver(places.get(first + block), new NettyManagedBuffer(bytes))));
+                }
+            } finally {
+                requests.forEach(CompletableFuture::join);
             }
             return requests.stream()
-                    .map(CompletableFuture::join)
-                    .reduce(Optional.empty(), (one, other) -> one.or(() -> other));
+                    .flatMap(request -> request.resultNow().stream())
+                    .findFirst();
         }
 
         private void deliver(int block, ManagedBuffer bytes) {
             delivered[block] = true;
-            metrics.blocksFetched.inc();
-            listener.onBlockFetchSuccess(names[block], bytes);
+            try {
+                metrics.blocksFetched.inc();
+                listener.onBlockFetchSuccess(names[block], bytes);
+            } catch (Throwable e) {
+                // It may or may not have the block, so only the task's failure is safe.
+                fail(List.of(block), e);
+            }
         }
 
-        private void fail(String[] left, Throwable cause) {
-            for (String name : left) {
-                listener.onBlockFetchFailure(name, cause);
-            }
+        private void fail(List<Integer> blocks, Throwable cause) {
+            blocks.forEach(block -> listener.onBlockFetchFailure(names[block], cause));
         }
     }
 }

@@ -67,11 +67,15 @@ final class ExecutorEnd implements AutoCloseable {
         Options options = Settings.options(env.conf(), env.executorId(), ports.token(), env.securityManager());
         Node node = null;
         try {
+            if (Settings.wouldWeakenTls(env.conf())) {
+                throw new IOException(
+                        "with spark.ssl.rpc.enabled, Hawser needs spark.authenticate, or TLS or a secret-file of its own");
+            }
             node = Node.open(options);
             ExecutorEnd end = new ExecutorEnd(env, resolver, node, options, ports);
             node = null;
             return end;
-        } catch (HawserException e) {
+        } catch (IOException e) {
             if (Settings.demandsHawser(env.conf())) {
                 throw e;
             }

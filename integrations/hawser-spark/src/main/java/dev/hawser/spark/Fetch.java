@@ -69,6 +69,10 @@ final class Fetch {
                     || length > request.lengthOf(size) - receivedOfNext) {
                 throw new IOException("a piece of " + length + " bytes does not fit a block of " + size);
             }
+            if (request.limit() == Request.WHOLE && size > Request.WHOLE && !skipNext) {
+                skip(new IllegalStateException(request.blocks().get(next) + " has " + size
+                        + " bytes, too many for memory: lower spark.network.maxRemoteBlockSizeFetchToMem"));
+            }
             keep(chunk, at, length);
             at += length;
             receivedOfNext += length;
@@ -96,10 +100,14 @@ final class Fetch {
             chunk.copyTo(at, MemorySegment.ofBuffer(piece.nioBuffer()), 0, length);
         } catch (OutOfMemoryError e) {
             // Spark has its own cure: it asks again when other blocks have been read.
-            trouble = e;
-            skipNext = true;
-            dropPieces();
+            skip(e);
         }
+    }
+
+    private void skip(Throwable why) {
+        trouble = why;
+        skipNext = true;
+        dropPieces();
     }
 
     private void deliver(long size) {

@@ -1,7 +1,6 @@
 package dev.hawser.spark;
 
 import dev.hawser.Connection;
-import dev.hawser.HawserException;
 import dev.hawser.Message;
 import java.io.IOException;
 import java.time.Duration;
@@ -44,7 +43,7 @@ final class Link {
         var _ = fetch.ended().thenRun(() -> open.remove(request.id()));
         try {
             connection.send(request.toBytes());
-        } catch (HawserException | InterruptedException | RuntimeException e) {
+        } catch (Throwable e) {
             fetch.fail(e);
         }
         Throwable cause = end;

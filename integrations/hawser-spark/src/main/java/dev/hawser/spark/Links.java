@@ -22,6 +22,10 @@ import org.slf4j.LoggerFactory;
 final class Links implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Links.class);
 
+    // After an attempt that failed.
+    private static final Duration REDIAL = Duration.ofSeconds(30);
+    private static final Duration FORGET = Duration.ofMinutes(10);
+
     /** @param afterFailure then no fetch waits for it, since a port that drops packets would hold up each for the whole timeout */
     private record Attempt(CompletableFuture<Link> link, long startNs, boolean afterFailure) {
         boolean isOlderThan(Duration age) {
@@ -39,14 +43,14 @@ final class Links implements AutoCloseable {
     private final Thread reviewer;
 
     /**
-     * @param patience how long a link may be without an answer, or without work
+     * @param patience how long a link may be without an answer, or without work; as in Spark, zero is for ever
      * @param demanded whether Spark's own transport may not stand in for a link that fails
      */
     Links(Node node, Options dialling, Ports ports, Duration patience, boolean demanded) {
         this.node = node;
         this.dialling = dialling;
         this.ports = ports;
-        this.patience = patience;
+        this.patience = patience.isPositive() ? patience : Duration.ofDays(36_500);
         this.demanded = demanded;
         reviewer = Thread.ofPlatform().name("hawser-shuffle-links").daemon().unstarted(this::review);
         reviewer.start();
@@ -54,6 +58,16 @@ final class Links implements AutoCloseable {
 
     boolean areDemanded() {
         return demanded;
+    }
+
+    /** Asks the driver whether that executor still runs Hawser. If the driver does not answer, it may. */
+    boolean mayReach(String executor) {
+        ports.doubt(executor);
+        try {
+            return ports.of(executor).isPresent();
+        } catch (IOException _) {
+            return true;
+        }
     }
 
     /** Waits for a link, within the handshake's timeout. Returns null if that executor has ended, or does not run Hawser. */
@@ -80,10 +94,11 @@ final class Links implements AutoCloseable {
         if (last == null) {
             return dial(address, executor, false);
         }
-        if (last.link.isCompletedExceptionally()) {
-            return demanded || last.isOlderThan(patience.dividedBy(4)) ? dial(address, executor, !demanded) : last;
-        }
-        return !last.link.isDone() || last.link.resultNow().use() ? last : dial(address, executor, false);
+        return switch (last.link.state()) {
+            case RUNNING -> last;
+            case SUCCESS -> last.link.resultNow().use() ? last : dial(address, executor, false);
+            case FAILED, CANCELLED -> demanded || last.isOlderThan(REDIAL) ? dial(address, executor, !demanded) : last;
+        };
     }
 
     private Attempt dial(InetSocketAddress address, String executor, boolean afterFailure) {
@@ -113,12 +128,12 @@ final class Links implements AutoCloseable {
     private void review() {
         try {
             while (true) {
-                Thread.sleep(patience.dividedBy(8));
-                attempts.values()
-                        .removeIf(attempt -> attempt.link.isCompletedExceptionally()
-                                ? attempt.isOlderThan(patience.multipliedBy(5))
-                                : attempt.link.isDone()
-                                        && !attempt.link.resultNow().review());
+                Thread.sleep(Math.clamp(patience.toMillis() / 8, 10, 15_000));
+                attempts.values().removeIf(attempt -> switch (attempt.link.state()) {
+                    case RUNNING -> false;
+                    case SUCCESS -> !attempt.link.resultNow().review();
+                    case FAILED, CANCELLED -> attempt.isOlderThan(FORGET);
+                });
             }
         } catch (InterruptedException _) {
             // Closed.

@@ -1,5 +1,6 @@
 package dev.hawser.spark;
 
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
@@ -17,8 +18,9 @@ final class Ports {
     private final Function<List<?>, Object> driver;
     private final Map<String, Integer> known = new ConcurrentHashMap<>();
 
-    // Guarded by this.
+    // Written under the lock.
     private long serial;
+    private volatile int failures;
 
     /** @param driver waits for the answer, for as long as Spark's RPC does */
     Ports(Function<List<?>, Object> driver) {
@@ -33,9 +35,9 @@ final class Ports {
         var _ = driver.apply(List.of(Directory.PUBLISH, executor, port));
     }
 
-    OptionalInt of(String executor) {
+    OptionalInt of(String executor) throws IOException {
         Integer cached = known.get(executor);
-        int port = cached == null ? ask(executor) : cached;
+        int port = cached == null ? ask(executor, failures) : cached;
         return port == NONE ? OptionalInt.empty() : OptionalInt.of(port);
     }
 
@@ -44,12 +46,21 @@ final class Ports {
         known.remove(executor);
     }
 
-    private synchronized int ask(String executor) {
+    private synchronized int ask(String executor, int failuresBefore) throws IOException {
         Integer meanwhile = known.get(executor);
         if (meanwhile != null) {
             return meanwhile;
         }
-        List<?> answer = (List<?>) driver.apply(List.of(Directory.FIND, executor, serial));
+        if (failures != failuresBefore) {
+            throw new IOException("the driver has just failed to answer another question");
+        }
+        List<?> answer;
+        try {
+            answer = (List<?>) driver.apply(List.of(Directory.FIND, executor, serial));
+        } catch (Exception e) {
+            failures = failuresBefore + 1;
+            throw new IOException("cannot ask the driver for executor " + executor + "'s port", e);
+        }
         serial = (Long) answer.get(0);
         if (known.size() > 2 * (Integer) answer.get(1) + MAX_ENDED) {
             known.clear();

@@ -25,6 +25,9 @@ record Request(int id, long offset, int limit, List<ShuffleBlockBatchId> blocks)
     static final int PIECE_HEADER = 12;
     static final long MISSING = -1;
 
+    /** As a limit: all of each block, which fails if it is larger. */
+    static final int WHOLE = Integer.MAX_VALUE;
+
     private static final int HEADER = 16;
     private static final int PER_BLOCK = 20;
 

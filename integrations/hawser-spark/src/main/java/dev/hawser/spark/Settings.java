@@ -5,7 +5,9 @@ import dev.hawser.Options;
 import dev.hawser.Secret;
 import dev.hawser.TransportMode;
 import dev.hawser.internal.node.ExternalOptions;
+import dev.hawser.internal.tls.TlsSettings;
 import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
@@ -45,13 +47,11 @@ final class Settings {
                 .set(Option.NAME, executor)
                 .set(Option.SECRET, Secret.of(own.equals(Secret.NONE) ? key : own.sign(key)))
                 .set(Option.SECRET_ENCRYPTS, encrypts);
-        // Tasks want the cores, and this memory comes out of the container's overhead.
-        Map.of(Option.WAIT, "sleep", Option.MEMORY_LIMIT, "128 MiB", Option.MAX_MESSAGE_SIZE, "1 MiB")
-                .forEach((option, value) -> {
-                    if (!given.isSet(option)) {
-                        options.set(option.name(), value);
-                    }
-                });
+        defaults(conf).forEach((option, value) -> {
+            if (!given.isSet(option)) {
+                options.set(option.name(), value);
+            }
+        });
         return options.build();
     }
 
@@ -60,9 +60,42 @@ final class Settings {
         Options given = ExternalOptions.under(given(conf, true));
         return given.get(Option.TRANSPORT) == TransportMode.RDMA
                 || given.get(Option.TRANSPORT) == TransportMode.SHM
-                || given.get(Option.TLS)
-                || given.isSet(Option.SECRET)
+                || hasOwnKeys(given)
                 || (given.isSet(Option.SECRET_ENCRYPTS) && given.get(Option.SECRET_ENCRYPTS));
+    }
+
+    /**
+     * Returns whether Hawser's key would be weaker than Spark's TLS. Without authentication the driver gives its token to anyone, who could then read what was recorded.
+     */
+    static boolean wouldWeakenTls(SparkConf conf) {
+        return conf.getBoolean("spark.ssl.rpc.enabled", false)
+                && !conf.getBoolean("spark.authenticate", false)
+                && !hasOwnKeys(ExternalOptions.under(given(conf, true)));
+    }
+
+    private static boolean hasOwnKeys(Options given) {
+        return given.get(Option.TLS)
+                || TlsSettings.isImpliedBy(given)
+                || !given.get(Option.SECRET).equals(Secret.NONE);
+    }
+
+    /** The README gives the reasons. */
+    private static Map<Option<?>, String> defaults(SparkConf conf) {
+        long pinned = Math.clamp(Runtime.getRuntime().maxMemory() / 32, 64 << 20, 1 << 30);
+        Map<Option<?>, String> defaults = new HashMap<>(Map.of(
+                Option.WAIT,
+                "sleep",
+                Option.MEMORY_LIMIT,
+                "128 MiB",
+                Option.PINNED_LIMIT,
+                "" + pinned,
+                Option.MAX_MESSAGE_SIZE,
+                "1 MiB"));
+        if (demandsHawser(conf)) {
+            String patience = Math.clamp(conf.getTimeAsSeconds("spark.network.timeout", "120s"), 20, 3600) + "s";
+            defaults.putAll(Map.of(Option.PEER_TIMEOUT, patience, Option.HANDSHAKE_TIMEOUT, patience));
+        }
+        return defaults;
     }
 
     /** @param readFiles false in the driver, whose host need not have the executors' files */

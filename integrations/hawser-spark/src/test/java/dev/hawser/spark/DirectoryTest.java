@@ -21,11 +21,13 @@ class DirectoryTest {
     }
 
     @Test
-    void oneQuestionBringsAllThatIsNew() {
+    void oneQuestionBringsAllThatIsNew() throws Exception {
         IntStream.rangeClosed(1, 1000).forEach(n -> executor(n).publish("" + n, n));
         answers.clear();
         Ports ports = executor(0);
-        IntStream.rangeClosed(1, 1000).forEach(n -> assertThat(ports.of("" + n)).hasValue(n));
+        for (int n = 1; n <= 1000; n++) {
+            assertThat(ports.of("" + n)).hasValue(n);
+        }
         assertThat(answers).hasSize(1);
 
         executor(1001).publish("late", 7);
@@ -34,7 +36,7 @@ class DirectoryTest {
     }
 
     @Test
-    void anEndedExecutorIsAskedAboutOnce() {
+    void anEndedExecutorIsAskedAboutOnce() throws Exception {
         executor(1).publish("one", 7);
         Ports ports = executor(0);
         ports.doubt("one");

@@ -75,7 +75,7 @@ class FetchTest {
     @ParameterizedTest
     @ValueSource(strings = {"tcp", "shm"})
     void blocksOfEverySizeArriveWholeInMemoryAndInFiles(String transport) throws Exception {
-        try (Executors both = open(transport, PATIENCE, false)) {
+        try (Executors both = open(transport, Duration.ZERO, false)) {
             both.serve(far, new BlockServer(both::find)::serve);
             int[] sizes = IntStream.concat(
                             IntStream.of(0, 1, 4 << 20, (8 << 20) + 1),
@@ -108,6 +108,7 @@ class FetchTest {
                     (FileSegmentManagedBuffer) both.fetch(files, 1).getFirst().outcome();
             assertThat(Files.mismatch(block.getFile().toPath(), folder.resolve("0")))
                     .isEqualTo(-1);
+            assertThat(both.fetch(null, 1)).as("and never to memory").containsExactly(toSpark(0));
         }
     }
 
@@ -146,6 +147,21 @@ class FetchTest {
         try (Executors both = open("tcp", PATIENCE, true)) {
             both.serve(far, connection -> connection.onMessage(_ -> connection.abort()));
             assertThat(both.fetch(null, 1).getFirst().outcome()).isInstanceOf(IOException.class);
+        }
+    }
+
+    @Test
+    void andOnlyWhatIsMissingIsAskedForAgain() throws Exception {
+        try (Executors both = open("tcp", PATIENCE, true)) {
+            List<Executors.Heard> all = both.write(10, 20, 30);
+            AtomicInteger lookups = new AtomicInteger();
+            both.serve(far, new BlockServer(block -> {
+                if (lookups.incrementAndGet() == 2) {
+                    throw new IOException("for a moment");
+                }
+                return both.find(block);
+            })::serve);
+            assertThat(both.fetch(null, 3)).containsExactly(all.get(0), all.get(2), all.get(1));
         }
     }
 

@@ -107,4 +107,32 @@ class SettingsTest {
         assertThatThrownBy(() -> HawserShuffleManager.checked(conf(), spark, java))
                 .hasMessageContainingAll("needs Spark 4.2 or 4.3 on Java 25", "Spark " + spark + " on Java " + java);
     }
+
+    @Test
+    void norForTlsThatASystemPropertyAsksFor() {
+        System.setProperty("hawser.tls-ca-file", "/ca.pem");
+        try {
+            assertThat(Settings.demandsHawser(conf())).isTrue();
+        } finally {
+            System.clearProperty("hawser.tls-ca-file");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "spark.authenticate=false, true",
+        "spark.authenticate=true, false",
+        "spark.hawser.tls-ca-file=/ca.pem, false"
+    })
+    void aKeyThatAnyoneCanAskForDoesNotReplaceSparksTls(String setting, boolean refused) {
+        assertThat(Settings.wouldWeakenTls(conf("spark.ssl.rpc.enabled=true", setting)))
+                .isEqualTo(refused);
+    }
+
+    @Test
+    void whereSparkCannotStandInAPauseIsBorneAsLongAsSparkWould() {
+        assertThat(options(TOKEN, "spark.hawser.transport=rdma", "spark.network.timeout=5min")
+                        .get(Option.PEER_TIMEOUT))
+                .hasMinutes(5);
+    }
 }

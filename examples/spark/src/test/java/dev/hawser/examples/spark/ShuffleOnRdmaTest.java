@@ -11,9 +11,11 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -36,7 +38,7 @@ class ShuffleOnRdmaTest {
         Files.writeString(folder.resolve("1"), "-Dhawser.rdma-address=" + Rig.clientAddress());
         SparkConf conf = Cluster.onHawser()
                 .set("spark.executor.extraJavaOptions", "@" + folder + "/{{EXECUTOR_ID}}")
-                .set("spark.reducer.maxSizeInFlight", "2m")
+                .set("spark.reducer.maxSizeInFlight", "1m")
                 // Under emulation, a JVM that is loading Spark keeps its peers waiting.
                 .set("spark.network.timeout", "600s")
                 .set("spark.worker.timeout", "600")
@@ -51,23 +53,32 @@ class ShuffleOnRdmaTest {
             long packetsBefore = Rig.packetsSent();
             // About half of the bytes cross between the executors.
             long half = (long) MAPS * PER_MAP * SIZE / 4;
+            String marks = folder.toString();
+            AtomicInteger readByTask = new AtomicInteger();
             CompletableFuture<Void> job = Jobs.async(() -> assertThat(cluster.context()
                             .parallelize(
                                     IntStream.range(0, MAPS * PER_MAP).boxed().toList(), MAPS)
                             .mapToPair(key -> new Tuple2<>(key, Noise.bytes(SIZE, key)))
                             .partitionBy(new HashPartitioner(2))
-                            .filter(pair -> Arrays.equals(pair._2(), Noise.bytes(SIZE, pair._1())))
+                            .filter(pair -> {
+                                // A task reads its local blocks first.
+                                if (readByTask.incrementAndGet() == MAPS * PER_MAP / 2 * 3 / 4) {
+                                    Files.createFile(Path.of(marks, "halfway" + TaskContext.getPartitionId()));
+                                    awaitFile(Path.of(marks, "blocked"));
+                                }
+                                return Arrays.equals(pair._2(), Noise.bytes(SIZE, pair._1()));
+                            })
                             .count())
                     .isEqualTo(MAPS * PER_MAP));
-            while (!job.isDone() && Rig.packetsSent() - packetsBefore < half / MTU) {
-                Thread.sleep(20);
-            }
+            awaitFile(folder.resolve("halfway0"));
+            awaitFile(folder.resolve("halfway1"));
             long packets = Rig.packetsSent() - packetsBefore;
             try (Guest.Fault _ = Guest.roceBlocked()) {
+                Files.createFile(folder.resolve("blocked"));
                 job.get();
                 Map<String, Long> metrics = cluster.metrics();
                 IO.println("The devices sent " + packets + " packets before RoCE was blocked. " + metrics);
-                assertThat(packets).isGreaterThanOrEqualTo(half / MTU);
+                assertThat(packets).isGreaterThan(half / 2 / MTU);
                 assertThat(metrics.get("rdmaBytesReceived")).isGreaterThan(half / 2);
                 assertThat(metrics.get("tcpBytesReceived")).isGreaterThan(half / 10);
                 assertThat(metrics.get("failovers")).isPositive();
@@ -76,5 +87,12 @@ class ShuffleOnRdmaTest {
             }
         }
         Rig.await("the devices' release", () -> Rig.kernelResources().equals(resources));
+    }
+
+    private static void awaitFile(Path file) throws InterruptedException {
+        for (int tries = 0; !Files.exists(file); tries++) {
+            assertThat(tries).as("waits for " + file).isLessThan(2000);
+            Thread.sleep(500);
+        }
     }
 }
