@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
@@ -89,9 +90,11 @@ class ShuffleOnRdmaTest {
         Rig.await("the devices' release", () -> Rig.kernelResources().equals(resources));
     }
 
-    private static void awaitFile(Path file) throws InterruptedException {
+    private static void awaitFile(Path file) throws InterruptedException, TimeoutException {
         for (int tries = 0; !Files.exists(file); tries++) {
-            assertThat(tries).as("waits for " + file).isLessThan(2000);
+            if (tries == 2000) {
+                throw new TimeoutException("there is still no " + file);
+            }
             Thread.sleep(500);
         }
     }
