@@ -39,7 +39,7 @@ class BlockStoreTest {
     @ParameterizedTest
     @EnumSource(names = {"TCP", "SHM"})
     void noCallFailsWhileTheServersRestart(Medium medium) throws Exception {
-        Options options = medium.options().set("close-timeout", "1min").build();
+        Options options = medium.options().set("close-timeout", "5min").build();
         List<Node> servers = new ArrayList<>();
         try (Node node = Node.open(options)) {
             findAddresses(node, medium);
@@ -47,7 +47,8 @@ class BlockStoreTest {
                 servers.add(start(i, options));
             }
             Client client = node.client(addresses.subList(0, REPLICAS).toArray(String[]::new));
-            BlockStore store = new BlockStore(client, Duration.ofMinutes(1));
+            // Under emulation the store does about ten puts a second, so a call can queue for a minute behind the others.
+            BlockStore store = new BlockStore(client, Duration.ofMinutes(5));
             AtomicInteger ids = new AtomicInteger();
             AtomicBoolean stop = new AtomicBoolean();
             List<CompletableFuture<Void>> callers = IntStream.range(0, CALLERS)
