@@ -31,6 +31,11 @@ final class Resident implements AutoCloseable {
                     .contains(test);
         }
 
+        /** Each run of a Spark job has code generated and compiled anew. */
+        boolean canSettle() {
+            return isTimed() && !test.equals("job");
+        }
+
         /** The others take as long as they take. */
         boolean isTimed() {
             return !test.equals("crowd") && !test.equals("idle") && !resident.library.equals("simulated");
@@ -132,7 +137,7 @@ final class Resident implements AutoCloseable {
             Usage used = usage(settings).since(before);
             heap = used.loopHeapBytes();
             extras.put("jit_share", used.compileNs() / (System.nanoTime() - startNs));
-        } while (test.isTimed() && !mustStayBrief() && figure(extras, "jit_share") > SETTLED && ++tries < MAX_TRIES);
+        } while (test.canSettle() && !mustStayBrief() && figure(extras, "jit_share") > SETTLED && ++tries < MAX_TRIES);
         setPaused(true);
         long operations = figure(extras, "operations").longValue();
         if (medium.isLocal() && test.isTimed() && site.loopbackBytes() - loopbackBytes > operations * test.size / 2) {
