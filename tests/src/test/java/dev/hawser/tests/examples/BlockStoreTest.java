@@ -47,7 +47,8 @@ class BlockStoreTest {
                 servers.add(start(i, options));
             }
             Client client = node.client(addresses.subList(0, REPLICAS).toArray(String[]::new));
-            // Under emulation the store does about ten puts a second, so a call can queue for a minute behind the others.
+            // Under emulation the store does about ten puts a second, so a call can queue for a minute behind the
+            // others.
             BlockStore store = new BlockStore(client, Duration.ofMinutes(5));
             AtomicInteger ids = new AtomicInteger();
             AtomicBoolean stop = new AtomicBoolean();

@@ -100,7 +100,14 @@ public final class SparkAgent {
         if (rows != JOB_ROWS) {
             throw new IllegalStateException("the job gave " + rows + " rows");
         }
-        return "operations=" + rows + " per_second=" + rows * 1e9 / (System.nanoTime() - startNs);
+        long nanos = System.nanoTime() - startNs;
+        // Otherwise the kernel would write these files back during another contender's turn.
+        cluster.context()
+                .sc()
+                .cleaner()
+                .get()
+                .doCleanupShuffle(cluster.context().sc().newShuffleId() - 1, true);
+        return "operations=" + rows + " per_second=" + rows * 1e9 / nanos;
     }
 
     /** Has one executor read, again and again and through Spark's reader, what the other one wrote. */
