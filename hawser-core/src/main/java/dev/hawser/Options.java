@@ -62,6 +62,19 @@ public final class Options {
         return new Options(merged);
     }
 
+    /**
+     * Returns these options as a node would have them: on top of the system properties and the environment, and with
+     * {@link Option#TLS} set if another option turns it on. A library can see from them what its user has chosen.
+     *
+     * @throws IllegalArgumentException if a system property or an environment variable of Hawser's is wrong
+     */
+    public Options resolved() {
+        Options all = ExternalOptions.under(this);
+        return TlsSettings.isImpliedBy(all)
+                ? all.toBuilder().set(Option.TLS, true).build()
+                : all;
+    }
+
     @Override
     public String toString() {
         return values.toString();

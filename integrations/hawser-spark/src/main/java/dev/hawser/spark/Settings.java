@@ -4,8 +4,6 @@ import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Secret;
 import dev.hawser.TransportMode;
-import dev.hawser.internal.node.ExternalOptions;
-import dev.hawser.internal.tls.TlsSettings;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.Locale;
@@ -34,7 +32,7 @@ final class Settings {
 
     /** @param token the application's own random bytes, which come from its driver */
     static Options options(SparkConf conf, String executor, byte[] token, org.apache.spark.SecurityManager security) {
-        Options given = ExternalOptions.under(given(conf, true));
+        Options given = given(conf, true).resolved();
         Secret own = given.get(Option.SECRET);
         // The token keeps applications apart. It may have crossed in the clear, which the other two never do.
         byte[] key = Secret.of(token)
@@ -57,7 +55,7 @@ final class Settings {
 
     /** Returns whether the user asked for something that Spark's own transport would not give. */
     static boolean demandsHawser(SparkConf conf) {
-        Options given = ExternalOptions.under(given(conf, true));
+        Options given = given(conf, true).resolved();
         return given.get(Option.TRANSPORT) == TransportMode.RDMA
                 || given.get(Option.TRANSPORT) == TransportMode.SHM
                 || hasOwnKeys(given)
@@ -70,13 +68,11 @@ final class Settings {
     static boolean wouldWeakenTls(SparkConf conf) {
         return conf.getBoolean("spark.ssl.rpc.enabled", false)
                 && !conf.getBoolean("spark.authenticate", false)
-                && !hasOwnKeys(ExternalOptions.under(given(conf, true)));
+                && !hasOwnKeys(given(conf, true).resolved());
     }
 
     private static boolean hasOwnKeys(Options given) {
-        return given.get(Option.TLS)
-                || TlsSettings.isImpliedBy(given)
-                || !given.get(Option.SECRET).equals(Secret.NONE);
+        return given.get(Option.TLS) || !given.get(Option.SECRET).equals(Secret.NONE);
     }
 
     /** The README gives the reasons. */
