@@ -17,8 +17,6 @@
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>
-    <!-- The tests need an installed Spark: tools/test-spark runs them. -->
-    <excludedGroups>spark</excludedGroups>
   </properties>
 
   <dependencies>
@@ -68,6 +66,13 @@
             <!-- Spark's classes carry annotations whose own jars it leaves out, and its jars name others that are absent. -->
             <arg>-Xlint:-classfile,-path</arg>
           </compilerArgs>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- tools/test-spark runs them, with an installed Spark and an environment that keeps it on loopback. -->
+          <skipTests>true</skipTests>
         </configuration>
       </plugin>
     </plugins>

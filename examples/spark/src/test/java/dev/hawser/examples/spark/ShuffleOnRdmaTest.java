@@ -24,7 +24,6 @@ import org.junit.jupiter.api.io.TempDir;
 import scala.Tuple2;
 
 /** Run by {@code tools/test-spark --rdma}. */
-@Tag("spark")
 @Tag(Rig.RDMA)
 class ShuffleOnRdmaTest {
     private static final int MTU = 4096;

@@ -7,7 +7,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.apache.spark.ShuffleSuite;
 import org.junit.jupiter.api.DynamicTest;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestFactory;
 import org.scalatest.Args;
 import org.scalatest.events.Event;
@@ -16,7 +15,6 @@ import org.scalatest.events.TestSucceeded;
 import scala.jdk.javaapi.CollectionConverters;
 
 /** Spark's own suite, on the plugin. */
-@Tag("spark")
 class ShuffleSuiteTest {
     public static final class OnHawser extends ShuffleSuite {
         private static final long serialVersionUID = 1;

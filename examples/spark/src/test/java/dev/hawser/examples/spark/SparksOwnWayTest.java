@@ -15,14 +15,12 @@ import org.apache.spark.scheduler.ExecutorDecommissionInfo;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.storage.BlockManagerId;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import scala.Tuple2;
 import scala.jdk.javaapi.CollectionConverters;
 
 /** Blocks that Hawser cannot serve, or that have moved. */
-@Tag("spark")
 class SparksOwnWayTest {
     @Test
     void theExternalServiceServesAnEndedExecutorsBlocksAndTheMergedOnes(@TempDir Path folder) throws Exception {

@@ -19,10 +19,8 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-@Tag("spark")
 class SqlTest {
     @Test
     void theRowsAreSparksOwnAlsoWhenAnExecutorDiesInMidFetch() throws Exception {
