@@ -48,7 +48,8 @@ class MemlockTest {
                                         Rig.BRIEF_JVM,
                                         readableClassPath(),
                                         program.getName().replace("$", "\\$"),
-                                        arguments));
+                                        arguments),
+                Duration.ofMinutes(5));
     }
 
     /** The checkout may lie in a home folder that other users cannot read. */
