@@ -5,7 +5,7 @@ package dev.hawser;
  * thread may read them, without waiting, even after a close.
  */
 public enum Counter {
-    /** Messages, requests and replies handed to a transport. */
+    /** Messages, requests and replies that have been taken for sending. */
     MESSAGES_SENT,
     /** Messages, requests and replies that have arrived whole. */
     MESSAGES_RECEIVED,

@@ -63,6 +63,11 @@ public class Signal {
         return raisedLocally;
     }
 
+    /** Returns whether another thread has raised it and it has yet to run. Unlike a raise, this is always inlined. */
+    public final boolean isRaisedElsewhere() {
+        return raisedRemotely;
+    }
+
     /** Like {@link #raise}, for a caller that knows it is on the loop. */
     public final void raiseOnLoop() {
         if (!raisedLocally) {

@@ -5,7 +5,7 @@ import dev.hawser.HawserException;
 import org.jspecify.annotations.Nullable;
 
 /** The counters of one stream's calls. Its writers must share a lock. Any thread reads it. */
-public final class CallTally {
+public final class CallTally implements Tally {
     private long started;
     private long ended;
     private long nanos;
@@ -26,7 +26,8 @@ public final class CallTally {
         }
     }
 
-    long get(Counter counter) {
+    @Override
+    public long get(Counter counter) {
         return switch (counter) {
             case CALLS_STARTED -> started;
             case CALLS_ENDED -> ended;

@@ -24,10 +24,8 @@ public final class Counters {
     /** In a total: the connections that are open. Guarded by the total. */
     private final Set<Counters> open;
 
-    private final List<CallTally> calls = new CopyOnWriteArrayList<>();
+    private final List<Tally> tallies = new CopyOnWriteArrayList<>();
 
-    private long messagesSent;
-    private long bytesSent;
     private long messagesReceived;
     private long bytesReceived;
     private long framesSent;
@@ -58,11 +56,6 @@ public final class Counters {
         }
     }
 
-    public void addSent(long messages, long bytes) {
-        messagesSent += messages;
-        bytesSent += bytes;
-    }
-
     public void addReceived(long messages, long bytes) {
         messagesReceived += messages;
         bytesReceived += bytes;
@@ -89,11 +82,9 @@ public final class Counters {
         }
     }
 
-    /** Returns a new tally that counts towards these counters. Any thread may call it. */
-    public CallTally newCallTally() {
-        CallTally tally = new CallTally();
-        calls.add(tally);
-        return tally;
+    /** Has a tally count towards these counters. Any thread may call it. */
+    public void include(Tally tally) {
+        tallies.add(tally);
     }
 
     /** Counts a connection's opening. {@link #addEnd} must follow. */
@@ -131,8 +122,6 @@ public final class Counters {
 
     private long ofDataPath(Counter counter) {
         return switch (counter) {
-            case MESSAGES_SENT -> messagesSent;
-            case BYTES_SENT -> bytesSent;
             case MESSAGES_RECEIVED -> messagesReceived;
             case BYTES_RECEIVED -> bytesReceived;
             case FRAMES_SENT -> framesSent;
@@ -142,8 +131,8 @@ public final class Counters {
             case TCP_BYTES_RECEIVED -> tcpReceived;
             case SHM_BYTES_SENT -> shmSent;
             case SHM_BYTES_RECEIVED -> shmReceived;
-            case CALLS_STARTED, CALLS_ENDED, CALL_NANOS, CALL_TIMEOUTS, CALL_ERRORS ->
-                calls.stream().mapToLong(tally -> tally.get(counter)).sum();
+            case MESSAGES_SENT, BYTES_SENT, CALLS_STARTED, CALLS_ENDED, CALL_NANOS, CALL_TIMEOUTS, CALL_ERRORS ->
+                tallies.stream().mapToLong(tally -> tally.get(counter)).sum();
             default -> 0;
         };
     }

@@ -152,7 +152,7 @@ final class AcquiredBuffer implements SendBuffer {
 
     private int index(int at, int count) {
         checkHolder();
-        return offset + Objects.checkFromIndexSize(at, count, size);
+        return offset + Bytes.checkRange(at, count, size);
     }
 
     private void checkHolder() {

@@ -43,7 +43,7 @@ final class Calls implements ReceiveLog.Sink {
     private final Loop loop;
     private final MessageView view;
     private final Cancellations cancellations;
-    private final CallTally tally;
+    private final CallTally tally = new CallTally();
 
     // Guarded by this.
     private Deque<Call> spare = new ArrayDeque<>(0);
@@ -101,7 +101,7 @@ final class Calls implements ReceiveLog.Sink {
         this.loop = context.loop();
         this.view = new MessageView(stream, context.options().get(Option.CHECKED));
         this.cancellations = new Cancellations(stream);
-        this.tally = context.counters().newCallTally();
+        context.counters().include(tally);
         this.log = new ReceiveLog(Frames.log(id, true), stream, context, this, MemoryBudget.Purpose.RECEIVING_REPLIES);
     }
 

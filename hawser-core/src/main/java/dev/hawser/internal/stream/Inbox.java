@@ -10,6 +10,7 @@ import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.loop.Timer;
 import dev.hawser.internal.loop.WaitQueue;
 import dev.hawser.internal.memory.MemoryBudget;
+import dev.hawser.internal.memory.Unchecked;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
@@ -47,6 +48,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     private final Loop loop;
     private final MemoryBudget budget;
     private final Counters counters;
+    private final int maxMessage;
     private final MessageView view;
     private final UnreadMessages unread;
     private final WaitQueue waiters = new WaitQueue();
@@ -87,6 +89,7 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
         this.budget = context.budget();
         this.counters = context.counters();
         this.view = new MessageView(stream, context.options().get(Option.CHECKED));
+        this.maxMessage = context.options().get(Option.MAX_MESSAGE_SIZE);
         this.requests = stream.requests;
         this.unread = new UnreadMessages(stream);
         this.drain = context.signal(this::drain);
@@ -273,6 +276,32 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     }
 
     @Override
+    public int deliverRun(MemorySegment frame, long base, int from, int end) {
+        beginFrame(frame, base);
+        int at = from;
+        try {
+            for (MessageHandler to; at <= end - Records.HEADER && (to = readyHandler) != null; ) {
+                // As one number, the header of a plain and padded message is its size. All other headers are larger.
+                long header = Unchecked.get(base + at);
+                int next = at + Records.length((int) header);
+                if (Long.compareUnsigned(header, maxMessage) > 0 || next > end) {
+                    break;
+                }
+                counters.addReceived(1, header);
+                view.moveTo(at + Records.HEADER, (int) header, Records.PLAIN);
+                at = next;
+                to.onMessage(view);
+            }
+        } catch (Throwable e) {
+            shut(context.handlerFailed(e));
+        } finally {
+            view.finish();
+            loop.endHandler();
+        }
+        return at;
+    }
+
+    @Override
     public void beginFrame(MemorySegment frame, long base) {
         loop.beginHandler(this);
         view.begin(frame, base);
@@ -288,13 +317,8 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
             return;
         }
         counters.addReceived(1, size);
-        MessageHandler to = readyHandler;
-        if (to != null && whole == null) {
-            try {
-                view.deliverInPlace(to, memory, at, size, tag);
-            } catch (Throwable e) {
-                shut(context.handlerFailed(e));
-            }
+        if (readyHandler != null && whole == null) {
+            run(readyHandler, memory, at, size, tag, 0);
         } else {
             deliverOrQueue(memory, at, size, tag, 0, whole);
         }

@@ -32,10 +32,8 @@ final class LogSegment {
     volatile @Nullable LogSegment next;
     long start;
 
-    /** How many messages end before this segment. {@link #bytesBefore} is the size of their payloads. */
+    /** How many messages end before this segment. */
     long messagesBefore;
-
-    long bytesBefore;
 
     /** A record's header that comes before the buffer's bytes, or 0. */
     long header;

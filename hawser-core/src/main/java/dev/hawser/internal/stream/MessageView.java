@@ -52,25 +52,26 @@ final class MessageView extends ReceivedMessage {
         return checked;
     }
 
+    @SuppressWarnings("ReferenceEquality")
     void deliverTo(MessageHandler handler, MemorySegment in, long at, int length, int recordTag) throws Exception {
         if (checked) {
             deliverCopyTo(handler, in, at, length, recordTag);
-        } else {
-            deliverInPlace(handler, in, at, length, recordTag);
+            return;
         }
-    }
-
-    @SuppressWarnings("ReferenceEquality")
-    void deliverInPlace(MessageHandler handler, MemorySegment in, long at, int length, int recordTag) throws Exception {
         if (memory != in) {
             memory = in;
             base = 0;
         }
+        moveTo(at, length, recordTag);
+        handler.onMessage(this);
+    }
+
+    /** Shows another record of the same memory. */
+    void moveTo(long at, int length, int recordTag) {
         offset = at;
         size = length;
         tag = recordTag;
         kept = false;
-        handler.onMessage(this);
     }
 
     /** For the checked mode: delivers a new view of a copy. Both end with the call, so any later use throws. */

@@ -33,7 +33,14 @@ import org.jspecify.annotations.Nullable;
 final class ReceiveLog implements MemoryBudget.Holder {
     /** Takes the messages. */
     interface Sink {
-        /** Called before the messages of one frame. {@code base} is the frame's address for {@link Unchecked}, or 0. */
+        /**
+         * Takes as many records from {@code at} on as it can pass straight to a handler, and returns where they end. {@code base} is the frame's address for {@link Unchecked}.
+         */
+        default int deliverRun(MemorySegment frame, long base, int at, int end) {
+            return at;
+        }
+
+        /** Called before the other messages of one frame. {@code base} is the frame's address for {@link Unchecked}, or 0. */
         void beginFrame(MemorySegment frame, long base);
 
         /** Takes and counts one record. {@code whole}, unless null, holds exactly its payload, and the sink may keep it. */
@@ -168,7 +175,13 @@ final class ReceiveLog implements MemoryBudget.Holder {
             throws Violation, FabricException {
         long end = position + length;
         if (position == received && end <= granted && nothingAhead) {
-            read(frame, base, (int) at, length);
+            checkEnd(end);
+            int frameEnd = (int) at + length;
+            int rest = base == 0 || partial.isActive() ? (int) at : sink.deliverRun(frame, base, (int) at, frameEnd);
+            received = end - (frameEnd - rest);
+            if (rest < frameEnd) {
+                read(frame, base, rest, frameEnd - rest);
+            }
         } else {
             onDataOutOfOrder(frame, at, length, position);
         }

@@ -12,7 +12,6 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -220,6 +219,6 @@ abstract sealed class ReceivedMessage implements Message permits OwnedMessage, M
 
     final long index(int at, int length) {
         check();
-        return offset + Objects.checkFromIndexSize(at, length, size);
+        return offset + Bytes.checkRange(at, length, size);
     }
 }

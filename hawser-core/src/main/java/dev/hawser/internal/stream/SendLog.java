@@ -17,6 +17,7 @@ import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.path.ShmPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
+import dev.hawser.internal.report.Tally;
 import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Records;
@@ -43,7 +44,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The loop reads the log without the lock, and hands ranges of it to paths. A failover moves {@link #sent} back.
  */
-final class SendLog extends LogLock {
+final class SendLog extends LogLock implements Tally {
     /** Up to this length, copying a record into the last segment is cheaper than a frame of its own. */
     private static final int WORTH_COPYING = 1024;
 
@@ -105,8 +106,6 @@ final class SendLog extends LogLock {
     /** Up to this position, {@link #sendWritten} may post the cursor's bytes without ACK_NOW or further checks. */
     private long shortcutUntil;
 
-    private long countedMessages;
-    private long countedBytes;
     private long walked;
     private long walkedMessages;
     private long ackAsked;
@@ -153,6 +152,7 @@ final class SendLog extends LogLock {
         this.waitSignal = context.signal(this::reviewWaits);
         this.granted = Frames.floor(id, context.peerWindow());
         this.admission = new SendAdmission(this, context, Frames.holdsReplies(id));
+        counters.include(this);
     }
 
     // ---- Writing, by any thread
@@ -337,6 +337,11 @@ final class SendLog extends LogLock {
         return granted;
     }
 
+    @Override
+    public long get(Counter counter) {
+        return counter == Counter.MESSAGES_SENT ? messages : counter == Counter.BYTES_SENT ? bytes : 0;
+    }
+
     long confirmedMessages() {
         return confirmedMessages;
     }
@@ -412,7 +417,6 @@ final class SendLog extends LogLock {
         displaceClaim();
         segment.start = position;
         segment.messagesBefore = messages;
-        segment.bytesBefore = bytes;
         tail.next = segment;
         setTail(segment);
     }
@@ -494,7 +498,9 @@ final class SendLog extends LogLock {
         } else {
             // A full fence: either the loop sees the record, or this thread sees that it has to raise the signal.
             unlockWithFence(end);
-            sendSignal.raiseElsewhere();
+            if (!sendSignal.isRaisedElsewhere()) {
+                sendSignal.raiseElsewhere();
+            }
         }
     }
 
@@ -547,7 +553,6 @@ final class SendLog extends LogLock {
             return false;
         }
         ReceiveLog reverseLog = stream.logOwingAck();
-        countSent(messages, bytes);
         frameCounters.addFrameSent(
                 path.transport(), Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + length);
         path.postShort(
@@ -631,10 +636,7 @@ final class SendLog extends LogLock {
         // Count first, so that whoever hears of the arrival also sees the count.
         frameCounters.addFrameSent(
                 path.transport(), Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + length);
-        if (end > highestSent) {
-            highestSent = end;
-            countSent(segment, end);
-        }
+        highestSent = Math.max(highestSent, end);
         path.sendData(Frames.lead(Frames.DATA, flags, id, 0), position, ack, header, chunk, offset, length);
         sent = end;
         assert positionsAreInOrder() && end <= granted;
@@ -659,10 +661,7 @@ final class SendLog extends LogLock {
         if (!announcer.announce(path, sent, end, priority())) {
             return false;
         }
-        if (end > highestSent) {
-            highestSent = end;
-            countSent(cursor, end);
-        }
+        highestSent = Math.max(highestSent, end);
         sent = end;
         shortcutUntil = 0;
         if (!announcer.covers(end)) {
@@ -853,7 +852,6 @@ final class SendLog extends LogLock {
         publish(end, size);
         sent = end;
         highestSent = end;
-        countSent(segment, end);
         frameCounters.addFrameSent(Transport.Kind.TCP, Frames.DATA_HEADER + Records.HEADER + size);
         int flags = end - ackAsked >= queueLimit >> 2 ? askForAck(end) : 0;
         return Frames.lead(Frames.DATA, flags, id, Frames.DATA_HEADER + Records.HEADER + size);
@@ -938,26 +936,6 @@ final class SendLog extends LogLock {
         return Frames.ACK_NOW;
     }
 
-    /** Updates the counters of sent messages at the end of a segment, or when everything written has been sent. */
-    private void countSent(LogSegment segment, long end) {
-        LogSegment next = segment.next;
-        if (next != null
-                && end == next.start
-                && next.messagesBefore >= countedMessages
-                && next.bytesBefore >= countedBytes) {
-            countSent(next.messagesBefore, next.bytesBefore);
-        } else if (end == written()) {
-            countSent(messages, bytes);
-        }
-    }
-
-    /** If another thread is adding a message at this moment, that message is counted slightly early. */
-    private void countSent(long allMessages, long allBytes) {
-        counters.addSent(allMessages - countedMessages, allBytes - countedBytes);
-        countedMessages = allMessages;
-        countedBytes = allBytes;
-    }
-
     /** Frees what the peer has confirmed up to {@code position}, and returns whether {@link #confirmed} advanced. */
     private boolean confirm(long position) throws Violation {
         if (Frames.checkPosition(position) > highestSent) {
@@ -1021,7 +999,6 @@ final class SendLog extends LogLock {
         unlock(position);
         if (last != null) {
             freeThrough(last, null);
-            countSent(anchor, position);
         }
     }
 
@@ -1037,7 +1014,6 @@ final class SendLog extends LogLock {
         anchor.next = null;
         anchor.start = position;
         anchor.messagesBefore = messages;
-        anchor.bytesBefore = bytes;
         setTail(anchor);
         return last;
     }
