@@ -38,6 +38,7 @@ final class EngineHandler implements IoHandler {
     private final Set<Attachment> attached = new LinkedHashSet<>();
     private final Queue<Runnable> ready = new ArrayDeque<>();
     private @Nullable Datagrams datagrams;
+    private @Nullable Packer packer;
     private long wakeByNs;
 
     EngineHandler(ThreadAwareExecutor executor, EmbeddedNode host) {
@@ -131,6 +132,11 @@ final class EngineHandler implements IoHandler {
 
     boolean inLoop() {
         return executor.isExecutorThread(Thread.currentThread());
+    }
+
+    Packer packer() {
+        packer = packer != null ? packer : new Packer();
+        return packer;
     }
 
     /** Runs a channel's work after the engine's turn. */

@@ -103,6 +103,8 @@ final class Outbound implements WritableByteChannel {
             }
             if (flushed.current() instanceof FileRegion region) {
                 writeRegion(flushed, region);
+            } else if (Packer.suits(flushed)) {
+                flushed.removeBytes(write(attachment.engine().packer().pack(flushed)));
             } else {
                 ByteBuffer[] parts = flushed.nioBuffers(MAX_PARTS, MAX_BYTES);
                 int count = flushed.nioBufferCount();
