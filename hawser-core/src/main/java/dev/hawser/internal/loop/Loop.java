@@ -121,6 +121,7 @@ public final class Loop {
     private int stepsUntilClock;
     private long clockedNs;
     private long turns;
+    private long wokeInTurn = -1;
     private long heldUpUntilTurn = -1;
     private int pollFailures;
     private long nextPollNs;
@@ -162,6 +163,14 @@ public final class Loop {
     /** Returns whether something has just blocked this loop, so that input which has yet to be read may outdate what is at hand. */
     public boolean wasHeldUp() {
         return turns <= heldUpUntilTurn;
+    }
+
+    /**
+     * Returns whether this turn began with a sleep, and has no timer or task to run. The poller has then just reported
+     * every armed source that has work.
+     */
+    public boolean wokeForInput() {
+        return turns == wokeInTurn && !mayHavePending;
     }
 
     /** Returns the last clock reading, which may be several short turns old. */
@@ -311,6 +320,7 @@ public final class Loop {
         int handled = 0;
         if (longestSleepNs > 0 && readyToSleep()) {
             sleeping = true;
+            wokeInTurn = turns + 1;
             long sinceNs = tick();
             handled = pollHandles(Math.clamp(timers.firstDeadlineNs() - sinceNs, 0, longestSleepNs));
         } else if (stepsUntilClock <= 0) {

@@ -33,6 +33,9 @@ final class Completions extends Owner implements Loop.Source {
 
     private boolean armed;
 
+    /** Whether it was found empty after arming, and has not notified since. */
+    private boolean quiet;
+
     Completions(Device device, int capacity) {
         super(device.loop(), "completion-queue");
         this.device = device;
@@ -81,6 +84,7 @@ final class Completions extends Owner implements Loop.Source {
         slots[slot(workIdBase)] = null;
         reserved -= entries;
         lingering += entries;
+        quiet = false;
     }
 
     /**
@@ -113,6 +117,16 @@ final class Completions extends Owner implements Loop.Source {
         return count;
     }
 
+    /** Like {@link #poll}, for a caller that will hear of a notification at once. */
+    int pollUnlessQuiet() {
+        if (quiet) {
+            return 0;
+        }
+        int count = poll();
+        quiet = armed && count == 0;
+        return count;
+    }
+
     /** Requests a notification for the next completion. Returns true if the queue was not armed before. */
     @Override
     public boolean arm() {
@@ -131,6 +145,7 @@ final class Completions extends Owner implements Loop.Source {
     void notified(CompletionQueue source) {
         if (source.equals(queue)) {
             armed = false;
+            quiet = false;
         }
     }
 

@@ -166,6 +166,8 @@ public final class Devices extends Owner implements Loop.Source {
     /** The open completion queues of all devices, as an array for the loop to walk. */
     private Completions[] polled = {};
 
+    private boolean justArmed;
+
     private long listedNs;
     private int portChanges;
 
@@ -264,22 +266,24 @@ public final class Devices extends Owner implements Loop.Source {
         return active;
     }
 
+    /** Next to a sleep it leaves out the armed queues, so that a crowd's many queues cost a busy connection nothing. */
     @Override
     public int poll() {
+        boolean nextToSleep = justArmed || loop().wokeForInput();
+        justArmed = false;
         int done = 0;
         for (Completions completions : polled) {
-            done += completions.poll();
+            done += nextToSleep ? completions.pollUnlessQuiet() : completions.poll();
         }
         return done;
     }
 
     @Override
     public boolean arm() {
-        boolean pollAgain = false;
         for (Completions completions : polled) {
-            pollAgain |= completions.arm();
+            justArmed |= completions.arm();
         }
-        return pollAgain;
+        return justArmed;
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.hawser.netty;
 
+import dev.hawser.Transport;
 import dev.hawser.HawserException;
 import dev.hawser.spi.eventloop.Pipe;
 import io.netty.buffer.ByteBuf;
@@ -39,6 +40,10 @@ final class Inbound {
 
     private @Nullable ReadBuffer readBuffer;
     private @Nullable Pipe pipe;
+
+    /** Only in shared memory, where another flush costs next to nothing. */
+    private @Nullable ReadPacer pacer;
+
     private int waitingBytes;
     private boolean paused = true;
     private boolean readRequested;
@@ -61,6 +66,7 @@ final class Inbound {
 
     void start(Pipe opened) {
         pipe = opened;
+        pacer = opened.transport().kind() == Transport.Kind.SHM ? new ReadPacer(attachment.host()::tick) : null;
         update();
     }
 
@@ -257,10 +263,13 @@ final class Inbound {
         reading = true;
         var sizes = sizes();
         sizes.reset(channel.config());
+        int left = pacer == null ? Integer.MAX_VALUE : pacer.beginRound(waitingBytes);
         do {
             int guess = Math.max(1, sizes.guess());
+            int most = Math.min(guess, left);
             ByteBuf first = waiting.getFirst();
-            ByteBuf next = first.readableBytes() <= guess ? waiting.removeFirst() : first.readRetainedSlice(guess);
+            ByteBuf next = first.readableBytes() <= most ? waiting.removeFirst() : first.readRetainedSlice(most);
+            left -= next.readableBytes();
             sizes.attemptedBytesRead(guess);
             sizes.lastBytesRead(next.readableBytes());
             sizes.incMessagesRead(1);
@@ -268,9 +277,12 @@ final class Inbound {
             pipe().consumed(next.readableBytes());
             readRequested = false;
             channel.pipeline().fireChannelRead(next);
-        } while (!waiting.isEmpty() && mayContinueReading(sizes));
+        } while (left > 0 && !waiting.isEmpty() && mayContinueReading(sizes));
         sizes.readComplete();
         channel.pipeline().fireChannelReadComplete();
+        if (pacer != null) {
+            pacer.endRound();
+        }
         reading = false;
     }
 

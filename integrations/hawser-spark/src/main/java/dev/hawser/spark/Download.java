@@ -20,6 +20,7 @@ import org.apache.spark.storage.ShuffleBlockBatchId;
 /** Fetches one block into a file, a range at a time, so its size is no limit and no loop waits for a disk. For one thread. */
 final class Download {
     private static final int RANGE = 4 << 20;
+    private static final long UNKNOWN = -1;
 
     /** A range that has been asked for. The fields are set before its future completes. */
     private final class Range {
@@ -61,6 +62,7 @@ final class Download {
 
     private void copyTo(DownloadFileWritableChannel out) throws IOException {
         Queue<Range> asked = new ArrayDeque<>(List.of(new Range(0)));
+        long size = UNKNOWN;
         try {
             for (long offset = RANGE; !asked.isEmpty(); offset += RANGE) {
                 Range range = asked.element();
@@ -68,7 +70,11 @@ final class Download {
                 if (trouble.isPresent()) {
                     throw new IOException("cannot fetch " + block + ": " + trouble.get(), trouble.get());
                 }
-                if (offset < range.blockSize) {
+                if (size != UNKNOWN && size != range.blockSize) {
+                    throw new IOException(block + " had " + size + " bytes, and now has " + range.blockSize);
+                }
+                size = range.blockSize;
+                if (offset < size) {
                     asked.add(new Range(offset));
                 }
                 for (ByteBuffer part : range.bytes.nioBuffers()) {

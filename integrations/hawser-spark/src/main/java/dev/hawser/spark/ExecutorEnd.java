@@ -48,15 +48,20 @@ final class ExecutorEnd implements AutoCloseable {
                         .set("from", listener.address().getAddress().getHostAddress())
                         .build();
         ShuffleMetrics metrics = new ShuffleMetrics(node);
-        env.metricsSystem().registerSource(metrics);
         Links links = new Links(
                 node,
                 dialling,
                 ports,
                 Duration.ofMillis(transport.connectionTimeoutMs()),
                 Settings.demandsHawser(env.conf()));
-        client = new BlockClient(links, env.blockManager().blockStoreClient(), transport, metrics);
-        blockManager = ReaderView.of(env.blockManager(), client);
+        try {
+            client = new BlockClient(links, env.blockManager().blockStoreClient(), transport, metrics);
+            blockManager = ReaderView.of(env.blockManager(), client);
+            env.metricsSystem().registerSource(metrics);
+        } catch (Throwable e) {
+            links.close();
+            throw e;
+        }
         LOG.info("Hawser serves shuffle blocks on {}", listener.address());
     }
 

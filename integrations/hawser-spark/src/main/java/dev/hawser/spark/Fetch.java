@@ -69,6 +69,10 @@ final class Fetch {
                     || length > request.lengthOf(size) - receivedOfNext) {
                 throw new IOException("a piece of " + length + " bytes does not fit a block of " + size);
             }
+            if (length < request.lengthOf(size) - receivedOfNext
+                    && (at + length < chunk.size() || chunk.size() < Request.MIN_FULL_CHUNK)) {
+                throw new IOException("a piece of " + length + " bytes ends neither its block nor a full chunk");
+            }
             if (request.limit() == Request.WHOLE && size > Request.WHOLE && !skipNext) {
                 skip(new IllegalStateException(request.blocks().get(next) + " has " + size
                         + " bytes, too many for memory: lower spark.network.maxRemoteBlockSizeFetchToMem"));

@@ -17,12 +17,13 @@ import org.jspecify.annotations.Nullable;
  * chunk    id (4), and for each piece: its block's size (8), its own length (4), its bytes
  * </pre>
  *
- * <p>Pieces come in the order of the blocks. A size of {@link #MISSING} ends a block that cannot be read.
+ * <p>Pieces come in the order of the blocks. A size of {@link #MISSING} ends a block that cannot be read. A block is cut only at the end of a chunk of at least {@link #MIN_FULL_CHUNK} bytes, which bounds the number of its pieces.
  */
 record Request(int id, long offset, int limit, List<ShuffleBlockBatchId> blocks) {
     static final int MAX_BLOCKS = 256;
     static final int CHUNK_HEADER = 4;
     static final int PIECE_HEADER = 12;
+    static final int MIN_FULL_CHUNK = 1024;
     static final long MISSING = -1;
 
     /** As a limit: all of each block, which fails if it is larger. */

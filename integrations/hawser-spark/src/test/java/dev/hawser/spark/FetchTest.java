@@ -198,6 +198,30 @@ class FetchTest {
     }
 
     @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void aBlockInNeedlessPiecesIsNotTaken(int first) throws Exception {
+        try (Executors both = open("tcp", PATIENCE, false)) {
+            ByteBuffer chunk = ByteBuffer.allocate(38).order(ByteOrder.LITTLE_ENDIAN);
+            chunk.putInt(1).putLong(10).putInt(first).put(new byte[first]);
+            chunk.putLong(10).putInt(10 - first);
+            both.serve(far, connection -> connection.onMessage(_ -> connection.send(chunk.array())));
+            assertThat(both.fetch(null, 1)).containsExactly(toSpark(0));
+        }
+    }
+
+    @Test
+    void aBlockThatChangesItsSizeDuringADownloadIsNotTaken() throws Exception {
+        try (Executors both = open("tcp", PATIENCE, false)) {
+            var _ = both.write(6 << 20);
+            AtomicInteger size = new AtomicInteger(6 << 20);
+            both.serve(far, new BlockServer(_ -> new FileSegmentManagedBuffer(
+                    Executors.CONF, folder.resolve("0").toFile(), 0, size.getAndDecrement()))::serve);
+            assertThat(both.fetch(files, 1)).containsExactly(toSpark(0));
+            assertThat(downloads.toFile().list()).isEmpty();
+        }
+    }
+
+    @ParameterizedTest
     @ValueSource(ints = {0, 16, 36, 37, 16 + 20 * 257})
     void aFaultyRequestEndsOnlyItsConnection(int size) throws Exception {
         try (Executors both = open("tcp", PATIENCE, false)) {
