@@ -27,6 +27,9 @@ public interface StreamSocket extends Pollable {
     /** Writes native segments in one gathering write. Unlike the other writes, this may allocate. */
     int write(List<MemorySegment> parts) throws FabricException;
 
+    /** Asks that the socket count as readable only with this many bytes waiting, or at its end. A read still takes fewer. */
+    void setLowWaterMark(int bytes) throws FabricException;
+
     /** Ends this direction after what has been written. */
     void shutdownOutput() throws FabricException;
 

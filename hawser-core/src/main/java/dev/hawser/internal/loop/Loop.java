@@ -173,6 +173,11 @@ public final class Loop {
         return turns == wokeInTurn && !mayHavePending;
     }
 
+    /** For a poller's handler: returns whether the loop had gone to sleep before this poll. */
+    public boolean isWaking() {
+        return turns + 1 == wokeInTurn;
+    }
+
     /** Returns the last clock reading, which may be several short turns old. */
     public long lastReadNs() {
         return nowNs;
@@ -263,6 +268,7 @@ public final class Loop {
         enter();
         try {
             sleeping = true;
+            wokeInTurn = turns + 1;
             pollHandles(0);
             return work() == 0 && readyToSleep() ? timers.firstDeadlineNs() : nowNs;
         } finally {

@@ -55,6 +55,11 @@ public abstract class Path extends Owner implements Evictable {
         return Frames.MAX_DATA;
     }
 
+    /** Returns where to cut a range that is longer than {@link #maxData}: at a multiple of 8. */
+    public int pieceLength() {
+        return maxData();
+    }
+
     /**
      * Returns how many of the {@code wanted} bytes of a log, which lie in {@code chunk}, the path can take in one frame
      * now: all, none, or a multiple of 8. Unless the result is 0, {@link #sendData} must follow.

@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.loop.Loop;
+import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.owner.HandleOwner;
@@ -32,12 +33,20 @@ public final class TcpPath extends Path {
     /** Up to this many bytes, copying them behind their envelope is cheaper than a gathering write. */
     private static final int WORTH_COPYING = 1024;
 
+    /**
+     * Such a frame just fits the largest packet that Linux builds, on loopback and for Ethernet's segmentation. A longer
+     * one would leave a tail that costs a packet of its own.
+     */
+    private static final int PIECE_LENGTH = 65_088;
+
     private final Pool pool;
     private final SocketBuffers buffers;
     private final HandleOwner<StreamSocket> socket;
     private final String description;
     private final SocketReader input;
     private final @Nullable Seal seal;
+    private final WakeModerator moderator = new WakeModerator(this, this::setLowWaterMark);
+    private final Signal readOn = signal(() -> onReady(Poller.READABLE));
     private @Nullable MemorySegment shared;
     private @Nullable Chunk unsent;
     private int unsentFrom;
@@ -98,7 +107,13 @@ public final class TcpPath extends Path {
     }
 
     @Override
+    public int pieceLength() {
+        return PIECE_LENGTH;
+    }
+
+    @Override
     public void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length) {
+        moderator.onDataSent();
         MemorySegment scratch = draft();
         int envelope = writeEnvelope(scratch, 0, lead, position, ack, header);
         int bytes = header == 0 ? length : length - Records.HEADER;
@@ -143,6 +158,7 @@ public final class TcpPath extends Path {
         if (seal != null) {
             throw new IllegalStateException("these frames would not be sealed");
         }
+        moderator.onDataSent();
         try {
             int written = socket.handle().write(parts);
             if (written < length) {
@@ -285,7 +301,10 @@ public final class TcpPath extends Path {
             feeding = true;
             int count = input.read(socket.handle(), Objects.requireNonNull(shared));
             if (count > 0) {
-
+                moderator.onRead(count);
+                if (moderator.isGathering()) {
+                    readOn.raiseOnLoop();
+                }
                 return true;
             }
             if (count < 0) {
@@ -299,6 +318,16 @@ public final class TcpPath extends Path {
             feeding = false;
         }
         return false;
+    }
+
+    private void setLowWaterMark(int bytes) {
+        try {
+            if (alive()) {
+                socket.handle().setLowWaterMark(bytes);
+            }
+        } catch (FabricException e) {
+            fail("its TCP socket failed: " + e.getMessage());
+        }
     }
 
     private void writeUnsent() {

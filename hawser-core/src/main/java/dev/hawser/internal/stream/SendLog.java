@@ -612,7 +612,7 @@ final class SendLog extends LogLock implements Tally {
         }
         LogSegment segment = cursor;
         Chunk chunk = Objects.requireNonNull(segment.chunk);
-        int most = Math.min(sendable, path.maxData());
+        int most = sendable <= path.maxData() ? sendable : path.pieceLength();
         int length = path.room(chunk, most);
         if (length == 0) {
             return false;

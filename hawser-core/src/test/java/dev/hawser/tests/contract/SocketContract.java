@@ -65,6 +65,19 @@ public abstract class SocketContract extends Contract {
     }
 
     @Test
+    void belowItsLowWaterMarkASocketIsQuietButCanBeRead() throws Exception {
+        Sockets pair = connect();
+        MemorySegment in = memory(server, 64);
+        pair.server().setLowWaterMark(32);
+        assertThat(pair.client().write(memory(client, 64), 0, 16)).isEqualTo(16);
+        await("the first byte", () -> pair.server().read(in, 0, 1) == 1);
+
+        assertThat(readiness(server, pair.server(), Poller.READABLE)).isZero();
+        pair.server().setLowWaterMark(1);
+        awaitReady(server, pair.server(), Poller.READABLE);
+    }
+
+    @Test
     void aShutdownEndsOneDirectionAndAResetFailsThePeer() throws Exception {
         Sockets pair = connect();
         MemorySegment in = memory(server, 64);

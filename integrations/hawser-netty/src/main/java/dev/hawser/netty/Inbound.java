@@ -1,7 +1,7 @@
 package dev.hawser.netty;
 
-import dev.hawser.Transport;
 import dev.hawser.HawserException;
+import dev.hawser.Transport;
 import dev.hawser.spi.eventloop.Pipe;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelPipeline;

@@ -4,6 +4,7 @@ import dev.hawser.Connection;
 import dev.hawser.HawserException;
 import dev.hawser.MessageHandler;
 import dev.hawser.SendBuffer;
+import dev.hawser.Transport;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
@@ -27,6 +28,9 @@ final class BlockServer {
     private static final Logger LOG = LoggerFactory.getLogger(BlockServer.class);
 
     static final int CHUNK = 256 << 10;
+
+    /** It fits one frame and one packet, so the peer has nothing to join. */
+    private static final int TCP_CHUNK = 65_000;
 
     private final Index index;
 
@@ -72,7 +76,9 @@ final class BlockServer {
                 segments.add(segment);
                 left += Request.PIECE_HEADER + (segment == null ? 0L : request.lengthOf(segment.size()));
             }
-            int most = Math.min(CHUNK, connection.maxMessageSize());
+            int most = Math.min(
+                    connection.transport().kind() == Transport.Kind.TCP ? TCP_CHUNK : CHUNK,
+                    connection.maxMessageSize());
             while (next < segments.size()) {
                 try (SendBuffer chunk = connection.acquire((int) Math.min(most, Request.CHUNK_HEADER + left))) {
                     chunk.putInt(0, request.id());

@@ -214,8 +214,10 @@ class FetchTest {
         try (Executors both = open("tcp", PATIENCE, false)) {
             var _ = both.write(6 << 20);
             AtomicInteger size = new AtomicInteger(6 << 20);
-            both.serve(far, new BlockServer(_ -> new FileSegmentManagedBuffer(
-                    Executors.CONF, folder.resolve("0").toFile(), 0, size.getAndDecrement()))::serve);
+            both.serve(
+                    far,
+                    new BlockServer(_ -> new FileSegmentManagedBuffer(
+                            Executors.CONF, folder.resolve("0").toFile(), 0, size.getAndDecrement()))::serve);
             assertThat(both.fetch(files, 1)).containsExactly(toSpark(0));
             assertThat(downloads.toFile().list()).isEmpty();
         }

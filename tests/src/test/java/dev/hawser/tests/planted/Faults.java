@@ -32,6 +32,7 @@ final class Faults {
                         "rdma/QueuePair",
                         "if (handle != null) { handle.close(); }",
                         "if (handle != null && wasConnected) { handle.close(); }"),
+                without("a stream's end stays in its socket", "path/WakeModerator", "setMark.accept(OFF);"),
                 without("a send buffer is reused before its completion", "rdma/MessageQueuePair", "sends.hold(body);"),
                 new Fault(
                         "no poll follows arming",

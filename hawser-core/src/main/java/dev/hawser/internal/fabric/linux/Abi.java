@@ -29,6 +29,7 @@ final class Abi {
     static final int SO_REUSEPORT = 15;
     static final int SO_LINGER = 13;
     static final int SO_PEERCRED = 17;
+    static final int SO_RCVLOWAT = 18;
     static final int SCM_RIGHTS = 1;
     static final int SHUT_WR = 1;
     static final int IPPROTO_IP = 0;

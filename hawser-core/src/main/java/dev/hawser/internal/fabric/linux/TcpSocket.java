@@ -150,6 +150,11 @@ final class TcpSocket implements StreamSocket, Descriptor {
     }
 
     @Override
+    public void setLowWaterMark(int bytes) throws FabricException {
+        Sockets.setOption(openFd("setsockopt"), Abi.SOL_SOCKET, Abi.SO_RCVLOWAT, bytes);
+    }
+
+    @Override
     public void shutdownOutput() throws FabricException {
         scratch.checked(LibC.SHUTDOWN, openFd("shutdown"), Abi.SHUT_WR, 0);
     }

@@ -110,6 +110,10 @@ final class NioSocket extends NioChannel<SocketChannel> implements StreamSocket 
         return write(parts.stream().map(MemorySegment::asByteBuffer).toArray(ByteBuffer[]::new));
     }
 
+    /** NIO has no such option. */
+    @Override
+    public void setLowWaterMark(int bytes) {}
+
     @Override
     public void shutdownOutput() throws FabricException {
         try {

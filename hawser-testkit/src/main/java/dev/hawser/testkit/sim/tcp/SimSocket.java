@@ -19,6 +19,7 @@ import java.util.List;
 final class SimSocket extends SimPollable implements StreamSocket {
     final Endpoint endpoint;
     private boolean resets;
+    private int lowWaterMark = 1;
 
     SimSocket(SimProcess process, Endpoint endpoint) {
         super(process, Kind.SOCKET);
@@ -115,6 +116,12 @@ final class SimSocket extends SimPollable implements StreamSocket {
     }
 
     @Override
+    public void setLowWaterMark(int bytes) {
+        lowWaterMark = bytes;
+        signal();
+    }
+
+    @Override
     public void shutdownOutput() throws FabricException {
         enter(Call.WRITE);
         endpoint.finish();
@@ -150,7 +157,7 @@ final class SimSocket extends SimPollable implements StreamSocket {
         if (endpoint.errno() != 0) {
             return Poller.READABLE | Poller.WRITABLE;
         }
-        return (endpoint.unread() > 0 || endpoint.hasEnded() ? Poller.READABLE : 0)
+        return (endpoint.unread() >= lowWaterMark || endpoint.hasEnded() ? Poller.READABLE : 0)
                 | (endpoint.room() > 0 ? Poller.WRITABLE : 0);
     }
 

@@ -29,6 +29,7 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import java.net.SocketException;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
@@ -119,6 +120,34 @@ abstract class ChannelSuite {
         atServer.awaitInactive();
         assertThat(written.isSuccess()).isTrue();
         assertThat(atServer.events).isEmpty();
+    }
+
+    @Test
+    void manySmallBuffersOfEveryKindArriveInOrder() throws Exception {
+        connect(loops.server().option(option(Option.WINDOW), 16 * 1024), loops.client());
+        byte[] sent = bytes(300_000, 7);
+        List<ChannelFuture> writes = new ArrayList<>();
+
+        for (int at = 0, length; at < sent.length; at += length) {
+            length = Math.min(writes.size() % 200, sent.length - at);
+            ByteBuf heap = Unpooled.wrappedBuffer(sent, at, length);
+            writes.add(atClient.channel()
+                    .write(
+                            switch (writes.size() % 3) {
+                                case 0 -> heap;
+                                case 1 ->
+                                    atClient.channel()
+                                            .alloc()
+                                            .directBuffer(length)
+                                            .writeBytes(heap);
+                                default -> Unpooled.compositeBuffer().addComponent(true, heap);
+                            }));
+        }
+        atClient.channel().flush();
+
+        assertThat(atServer.take(sent.length)).isEqualTo(sent);
+        writes.getLast().sync();
+        assertThat(writes).allMatch(ChannelFuture::isSuccess);
     }
 
     @Test
