@@ -20,7 +20,7 @@ final class LocalCases {
 
     private final Resident grpc = new Resident("gRPC on epoll", "grpc", Medium.TCP_SLEEPING);
 
-    private final Resident underGrpc = new Resident("gRPC on Hawser", "grpc-hawser", Medium.LOCAL_SLEEPING);
+    private final Resident underGrpc = new Resident("gRPC on Hawser", "grpc-hawser", Medium.LOCAL_ADAPTIVE);
 
     private LocalCases() {}
 

@@ -9,7 +9,9 @@ enum Medium {
     /** Something between two processes of one host, which spin. */
     LOCAL("shm"),
     /** The same, between processes that sleep. */
-    LOCAL_SLEEPING("shm");
+    LOCAL_SLEEPING("shm"),
+    /** The same, with Hawser's default: a short spin before it sleeps. */
+    LOCAL_ADAPTIVE("shm");
 
     /** Hawser's option for it. */
     final String transport;
@@ -19,10 +21,16 @@ enum Medium {
     }
 
     boolean isLocal() {
-        return this == LOCAL || this == LOCAL_SLEEPING;
+        return transport.equals("shm");
     }
 
-    boolean spins(Site site) {
-        return isLocal() ? this == LOCAL : this != TCP_SLEEPING && site.spin();
+    /** Returns Hawser's option {@code wait}. The other contenders spin only if Hawser never sleeps. */
+    String waitMode(Site site) {
+        return switch (this) {
+            case RDMA, TCP -> site.spin() ? "spin" : "sleep";
+            case LOCAL -> "spin";
+            case TCP_SLEEPING, LOCAL_SLEEPING -> "sleep";
+            case LOCAL_ADAPTIVE -> "adaptive";
+        };
     }
 }

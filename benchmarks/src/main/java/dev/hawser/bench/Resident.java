@@ -211,7 +211,7 @@ final class Resident implements AutoCloseable {
         command.addAll(List.of(server));
         command.addAll(List.of(
                 "transport=" + medium.transport,
-                "wait=" + (medium.spins(site) ? "spin" : "sleep"),
+                "wait=" + medium.waitMode(site),
                 "mtu=" + site.mtu(),
                 "max-per-address=16384"));
         // Both ends load the RDMA libraries during the first handshake, perhaps on one CPU.

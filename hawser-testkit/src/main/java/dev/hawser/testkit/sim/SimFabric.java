@@ -171,7 +171,12 @@ public final class SimFabric implements Fabric {
 
     @Override
     public ListeningSocket listen(InetSocketAddress local, int backlog) throws FabricException {
-        return tcp.listen(process, local, backlog);
+        return tcp.listen(process, local, backlog, false);
+    }
+
+    @Override
+    public ListeningSocket listenShared(InetSocketAddress local, int backlog) throws FabricException {
+        return tcp.listen(process, local, backlog, true);
     }
 
     @Override

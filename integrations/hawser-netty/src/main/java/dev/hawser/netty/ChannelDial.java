@@ -51,7 +51,7 @@ final class ChannelDial implements Pipe.Attempt {
     void start() {
         if (plainPatienceNs == 0 || (plainPatienceNs > 0 && engine.plainServers.has(target, engine.host.tick()))) {
             dial(0, this::openPlain);
-        } else if (plainPatienceNs < 0) {
+        } else if (!mayGoPlain()) {
             dial(SUSPICION_NS, this::onNoHello);
         } else {
             // Wait at most half of the remaining time for a hello, to leave time for a second dial.
@@ -71,6 +71,10 @@ final class ChannelDial implements Pipe.Attempt {
                 .set(Option.HANDSHAKE_TIMEOUT, Duration.ofNanos(leftNs()))
                 .build();
         current = engine.host.dial(target, from, timed, patienceNs, onPlainServer, events);
+    }
+
+    private boolean mayGoPlain() {
+        return plainPatienceNs >= 0;
     }
 
     private long leftNs() {
@@ -98,10 +102,10 @@ final class ChannelDial implements Pipe.Attempt {
             case HAWSER -> dial(2 * leftNs(), this::onNoHello);
             case ORDINARY -> dialPlain(server, true);
             case SILENT -> {
-                if (plainPatienceNs < 0) {
-                    dial(2 * leftNs(), this::onNoHello);
-                } else {
+                if (mayGoPlain()) {
                     dialPlain(server, true);
+                } else {
+                    dial(2 * leftNs(), this::onNoHello);
                 }
             }
             case NONE ->
@@ -111,7 +115,7 @@ final class ChannelDial implements Pipe.Attempt {
     }
 
     private void dialPlain(PlainSocket server, boolean certain) {
-        if (plainPatienceNs < 0) {
+        if (!mayGoPlain()) {
             String remedy =
                     "; to reach ordinary servers too, set the option plain-tcp to when-needed, as by -Dhawser.plain-tcp=when-needed";
             events.onFailed(

@@ -46,11 +46,11 @@ public final class HawserLoops implements AutoCloseable {
         return factory;
     }
 
-    /** Closes the channels, and waits for the loops to end. It does nothing to the shared loops. */
+    /** Closes the channels, and waits up to a minute for the loops to end. It does nothing to the shared loops. */
     @Override
     public void close() {
         if (!lasts) {
-            group.shutdownGracefully(0, SHUTDOWN_S, TimeUnit.SECONDS).awaitUninterruptibly();
+            group.shutdownGracefully(0, SHUTDOWN_S, TimeUnit.SECONDS).awaitUninterruptibly(1, TimeUnit.MINUTES);
         }
     }
 }

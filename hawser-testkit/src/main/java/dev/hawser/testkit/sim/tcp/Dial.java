@@ -46,7 +46,7 @@ final class Dial {
     }
 
     private boolean answeredBy(Machine machine) {
-        SimListener listener = network.listenerAt(machine, dialer.remote);
+        SimListener listener = network.listenerFor(machine, dialer.remote, dialer.local.getPort());
         if (listener == null) {
             world.hardwareAfter(world.latencyNs(Wire.LATENCY_NS), () -> dialer.fail(Errno.ECONNREFUSED));
             return true;

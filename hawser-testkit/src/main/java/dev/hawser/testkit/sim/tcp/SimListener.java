@@ -19,15 +19,19 @@ import org.jspecify.annotations.Nullable;
 
 /** A listening socket and its backlog. */
 final class SimListener extends SimPollable implements ListeningSocket {
+    final boolean shared;
+
     private final InetSocketAddress address;
     private final int backlog;
     private final Consumer<SimListener> unbind;
     private final ArrayDeque<Endpoint> waiting = new ArrayDeque<>();
 
-    SimListener(SimProcess process, InetSocketAddress address, int backlog, Consumer<SimListener> unbind) {
+    SimListener(
+            SimProcess process, InetSocketAddress address, int backlog, boolean shared, Consumer<SimListener> unbind) {
         super(process, Kind.LISTENER);
         this.address = address;
         this.backlog = backlog;
+        this.shared = shared;
         this.unbind = unbind;
     }
 

@@ -89,7 +89,8 @@ public final class TcpNetwork {
         }
     }
 
-    public ListeningSocket listen(SimProcess process, InetSocketAddress local, int backlog) throws FabricException {
+    public ListeningSocket listen(SimProcess process, InetSocketAddress local, int backlog, boolean shared)
+            throws FabricException {
         process.enter(Call.LISTEN);
         process.needDescriptors(Call.LISTEN, Kind.LISTENER);
         InetAddress address = local.getAddress();
@@ -97,10 +98,11 @@ public final class TcpNetwork {
             throw process.failure(Call.LISTEN, Errno.EADDRNOTAVAIL);
         }
         InetSocketAddress bound = local.getPort() == 0 ? new InetSocketAddress(address, ephemeralPort()) : local;
-        if (isTaken(process.machine(), bound)) {
+        SimListener other = listenerAt(process.machine(), bound);
+        if (isTaken(process.machine(), bound) && !(shared && other != null && other.shared)) {
             throw process.failure(Call.LISTEN, Errno.EADDRINUSE);
         }
-        SimListener listener = new SimListener(process, bound, backlog, listeners::remove);
+        SimListener listener = new SimListener(process, bound, backlog, shared, listeners::remove);
         listeners.add(listener);
         return listener;
     }
@@ -124,12 +126,16 @@ public final class TcpNetwork {
 
     @Nullable
     SimListener listenerAt(Machine machine, InetSocketAddress address) {
-        for (SimListener listener : listeners) {
-            if (listener.takes(machine, address)) {
-                return listener;
-            }
-        }
-        return null;
+        return listenerFor(machine, address, 0);
+    }
+
+    /** Listeners that share an address divide the clients by their ports. */
+    @Nullable
+    SimListener listenerFor(Machine machine, InetSocketAddress address, int clientPort) {
+        List<SimListener> found = listeners.stream()
+                .filter(listener -> listener.takes(machine, address))
+                .toList();
+        return found.isEmpty() ? null : found.get(clientPort % found.size());
     }
 
     private @Nullable Machine machineOf(Machine asking, InetAddress address) {
