@@ -79,6 +79,7 @@ final class Cases {
                 new Case("call-tail", "64 B calls at a fixed rate", hawser.test("tail", SMALL, RATE)),
                 new Case("beside-bulk", "64 B round trip beside bulk", hawser.test("beside-bulk", SMALL, ROUND_TRIP)),
                 new Case("idle", "Wake-ups with an idle connection", hawser.test("idle", 0, RATE)),
+                amongIdle(Medium.RDMA),
                 new Case("crowd-100", "Opening 100 connections", hawser.test("crowd", 100, EACH)),
                 new Case("crowd-1000", "Opening 1,000 connections", hawser.test("crowd", 1000, EACH)),
                 new Case(
@@ -177,6 +178,14 @@ final class Cases {
                 new Rival(
                         new Resident("Flight on epoll", "flight", Medium.TCP_SLEEPING).test("get", MIB, BANDWIDTH),
                         target));
+    }
+
+    static Case amongIdle(Medium medium) {
+        return new Case(
+                "among-idle",
+                "64 B round trip among 1,000 idle",
+                new Resident("Hawser, in the crowd", "hawser", medium).test("among-idle", SMALL, ROUND_TRIP),
+                new Rival(new Resident("Hawser, alone", "hawser", medium).test("after-idle", SMALL, ROUND_TRIP), 1.1));
     }
 
     static Case call(String name, String prefix, Resident hawser) {

@@ -9,8 +9,6 @@ final class LocalCases {
     private static final int MIB = 1024 * KIB;
 
     private final Resident hawser = new Resident("Hawser", "hawser", Medium.LOCAL);
-    private final Resident crowded = new Resident("Hawser, in the crowd", "hawser", Medium.LOCAL);
-    private final Resident alone = new Resident("Hawser, alone", "hawser", Medium.LOCAL);
     private final Resident sleeping = new Resident("Hawser, sleeping", "hawser", Medium.LOCAL_SLEEPING);
     private final Resident aeron = new Resident("Aeron IPC", "aeron", Medium.LOCAL);
     private final Resident jucx = new Resident("JUCX", "jucx", Medium.LOCAL);
@@ -59,11 +57,7 @@ final class LocalCases {
                         underNetty.test("stream", 64 * KIB, Metric.BANDWIDTH),
                         new Case.Rival(netty.test("stream", 64 * KIB, Metric.BANDWIDTH), 2),
                         new Case.Rival(new BareRing("stream", 64 * KIB, Metric.BANDWIDTH), 0)),
-                new Case(
-                        "among-idle",
-                        "64 B round trip among 1,000 idle",
-                        crowded.test("among-idle", SMALL, Metric.ROUND_TRIP),
-                        new Case.Rival(alone.test("after-idle", SMALL, Metric.ROUND_TRIP), 1.1)),
+                Cases.amongIdle(Medium.LOCAL),
                 new Case("crowd-1000", "Opening 1,000 connections", hawser.test("crowd", 1000, Metric.EACH)));
     }
 

@@ -128,6 +128,9 @@ final class Resident implements AutoCloseable {
         if (medium.isLocal() && test.isTimed()) {
             // The two processes need a moment to settle on their cores.
             var _ = ask(test, SETTLE_NS, settings);
+        } else if (hasHeartbeats()) {
+            // Those that fell due during the pause come at once.
+            var _ = ask(test, 20 * SETTLE_NS, settings);
         }
         long loopbackBytes = site.loopbackBytes();
         do {
@@ -152,6 +155,11 @@ final class Resident implements AutoCloseable {
         return new Contender.Sample(value, medium == Medium.RDMA ? packets : 0, extras);
     }
 
+    /** A crowd's heartbeats would slow the other contenders too. */
+    private boolean hasHeartbeats() {
+        return chosen.stream().anyMatch(test -> test.test.equals("among-idle"));
+    }
+
     /**
      * UCX 1.18 crashes on the events of a closed Soft-RoCE queue pair. Without them it never destroys one, which saves it
      * time but lasts only some hundreds of connections. Nearly all of that time is spent in C, so it needs no warm-up.
@@ -162,7 +170,7 @@ final class Resident implements AutoCloseable {
 
     /** Processes that spin would take the cores from the contender whose turn it is. */
     private void setPaused(boolean paused) throws IOException, InterruptedException {
-        for (Child end : medium == Medium.LOCAL ? ends : List.<Child>of()) {
+        for (Child end : medium == Medium.LOCAL || hasHeartbeats() ? ends : List.<Child>of()) {
             end.setPaused(paused);
         }
     }

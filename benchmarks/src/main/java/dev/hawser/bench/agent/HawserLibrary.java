@@ -23,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Hawser, with its default safety: credits, failover, heartbeats and the ledger. */
 final class HawserLibrary implements Library {
-    private static final int SMALL = 64;
     private static final int IDLE_CONNECTIONS = 1000;
 
     private final Options options;
@@ -151,31 +150,19 @@ final class HawserLibrary implements Library {
         return connections;
     }
 
-    /** Opens idle connections, and times one busy one among them over a whole period of their heartbeats. */
+    /** Opens idle connections, and closes them. */
     private Outcome crowd(int count) throws Exception {
-        long periodNs = options.get(Option.HEARTBEAT).toNanos();
-        double alone = betterRoundTrips(periodNs / 5);
         long before = footprint();
-
         long startNs = System.nanoTime();
         List<Connection> idle = connect(count);
         Outcome opened = new Outcome(count, System.nanoTime() - startNs);
         long bytes = footprint() - before;
-        double among = betterRoundTrips(periodNs);
         startNs = System.nanoTime();
         for (Connection connection : idle) {
             connection.close();
         }
         return opened.with("close_us", (System.nanoTime() - startNs) / 1e3 / count)
-                .with("held_mib", bytes / (double) (1 << 20))
-                .with("round_trip_among_them_ratio", alone / among);
-    }
-
-    /** Of two runs, since the first may meet code that has yet to be compiled. */
-    private double betterRoundTrips(long nanos) throws Exception {
-        return Math.max(
-                run("latency", SMALL, nanos).perSecond(),
-                run("latency", SMALL, nanos).perSecond());
+                .with("held_mib", bytes / (double) (1 << 20));
     }
 
     /** Counts how often the loops wake during four heartbeats, once the pools have settled. */
