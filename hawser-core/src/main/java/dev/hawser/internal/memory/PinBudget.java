@@ -100,6 +100,14 @@ public final class PinBudget {
         return fits;
     }
 
+    /**
+     * Returns whether several paths share the budget, and it is beyond the part for {@link Need#THROUGHPUT}. Buffers that
+     * are free then lie in slabs that were pinned as essential.
+     */
+    public boolean isScarce() {
+        return parkablePaths.get() > 1 && !hasRoom(1, Need.THROUGHPUT);
+    }
+
     /** Returns the loops that are asked to make room. A loop removes itself when it ends. */
     public List<Releaser> releasers() {
         return releasers;

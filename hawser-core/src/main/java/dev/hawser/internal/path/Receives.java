@@ -24,6 +24,9 @@ final class Receives {
     /** The receives that follow the last placed one. The peer can use all but one of them for frames. */
     private static final int AFTER_PLACED = 3;
 
+    /** While pinned memory is scarce, a path leaves free buffers beyond this many for the paths that come after it. */
+    private static final int DEPTH_WHEN_SCARCE = 8;
+
     /** This many DATA frames between two ticks are worth a full queue of small receives. */
     private static final int BUSY_FRAMES = 16;
 
@@ -266,6 +269,9 @@ final class Receives {
     private @Nullable Chunk take(int kind) {
         if (kind == Credits.TINY) {
             return takeTiny();
+        }
+        if (level >= DEPTH_WHEN_SCARCE && device.budget().isScarce()) {
+            return null;
         }
         boolean essential = kind == Credits.SMALL && level < Credits.TINY_COUNT;
         return device.spareBuffer(

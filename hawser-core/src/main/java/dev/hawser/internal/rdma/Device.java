@@ -157,7 +157,7 @@ public final class Device extends Owner implements Evictable {
         return shared != null && shared.pagesOnDemand();
     }
 
-    PinBudget budget() {
+    public PinBudget budget() {
         return devices.budget();
     }
 

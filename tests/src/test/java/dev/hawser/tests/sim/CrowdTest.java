@@ -60,6 +60,14 @@ class CrowdTest {
     }
 
     @Test
+    void theFirstBusyOnesLeaveReceivesForTheRest() throws Exception {
+        start(Profile.MLX5, MEMLOCK);
+        connect(500);
+
+        assertBusyOnesGetRdma(parked(0, 60));
+    }
+
+    @Test
     void whenTheBusyOnesDoNotFitNoneLosesItsQueuePair() throws Exception {
         start(Profile.MLX5, Long.MAX_VALUE);
         serverHost.device().maxQueuePairs(5);
