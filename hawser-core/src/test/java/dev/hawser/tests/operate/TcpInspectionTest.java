@@ -33,7 +33,10 @@ class TcpInspectionTest extends InspectionSuite {
         assertThat(last("node").depth()).isZero();
         close();
         assertThat(socket).doesNotExist();
-        assertThat(Rig.threads()).doesNotContain("hawser-inspect");
+        // The kernel lists a thread for a moment after it has been joined.
+        assertThat(Thread.getAllStackTraces().keySet())
+                .extracting(Thread::getName)
+                .doesNotContain("hawser-inspect");
     }
 
     @Test

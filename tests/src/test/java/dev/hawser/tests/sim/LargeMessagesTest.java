@@ -20,7 +20,9 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
@@ -104,13 +106,18 @@ class LargeMessagesTest {
     void eightRailsCarryWhatEachCan(String how) throws Exception {
         start(8);
         hosts.forEach(host -> host.port(7).link(1, DELAY));
-        result(move(how));
+        // New regions would go to whichever rails pin them first, so the same two are used until all have.
+        Callable<CompletableFuture<?>> again = mover(how, 3 + 16);
+        for (int i = 0; i < 3; i++) {
+            result(again.call());
+            sim.runFor(Duration.ofMillis(100));
+        }
         int to = how.equals("read") ? 0 : 1;
         long[] before =
                 IntStream.range(0, 8).mapToLong(rail -> carried(to, rail)).toArray();
         List<CompletableFuture<?>> moves = new ArrayList<>();
         for (int i = 0; i < 16; i++) {
-            moves.add(move(how));
+            moves.add(again.call());
         }
         moves.forEach(this::result);
         for (int rail = 0; rail < 7; rail++) {
@@ -135,22 +142,36 @@ class LargeMessagesTest {
     }
 
     /** Moves the bytes one way or the other, and checks them when they are there. */
-    private CompletableFuture<?> move(String how) throws HawserException {
-        Region near = node(0).allocate(SIZE);
-        Region far = node(1).allocate(SIZE);
-        Region into = how.equals("read") ? near : far;
-        (how.equals("read") ? far : near).segment().copyFrom(BYTES);
-        CompletableFuture<?> moved;
+    private CompletableFuture<?> move(String how) throws Exception {
+        return mover(how, 1).call();
+    }
+
+    private Callable<CompletableFuture<?>> mover(String how, int times) throws HawserException {
         if (how.equals("message")) {
-            moved = server.receiveAsync(far, PATIENCE);
-            await(() -> send(client));
-        } else {
-            RemoteKey key = node(1).grant(PATIENCE)
-                    .expose(server, far, Access.READ_WRITE)
-                    .key();
-            moved = client.transferAsync(List.of(new Transfer(how.equals("write"), key, 0, near)), PATIENCE);
+            return () -> {
+                Region into = node(1).allocate(SIZE);
+                CompletableFuture<?> moved = server.receiveAsync(into, PATIENCE);
+                await(() -> send(client));
+                return moved.thenRun(() -> assertHasTheBytes(into));
+            };
         }
-        return moved.thenRun(() -> assertThat(into.segment().mismatch(BYTES)).isEqualTo(-1));
+        boolean write = how.equals("write");
+        Region near = node(0).allocate((long) SIZE * (write ? 1 : times));
+        Region far = node(1).allocate(SIZE);
+        (write ? near : far).segment().copyFrom(BYTES);
+        RemoteKey key =
+                node(1).grant(PATIENCE).expose(server, far, Access.READ_WRITE).key();
+        AtomicInteger begun = new AtomicInteger();
+        return () -> {
+            // Reads that are under way must not share their destination.
+            Region local = write ? near : near.slice((long) SIZE * begun.getAndIncrement(), SIZE);
+            return client.transferAsync(List.of(new Transfer(write, key, 0, local)), PATIENCE)
+                    .thenRun(() -> assertHasTheBytes(write ? far : local));
+        };
+    }
+
+    private static void assertHasTheBytes(Region region) {
+        assertThat(region.segment().mismatch(BYTES)).isEqualTo(-1);
     }
 
     private long carried(int end, int rail) {
