@@ -22,9 +22,8 @@ public final class IdleStrategy {
         int done = loop.turn(maySleep ? longestSleepNs : 0);
         if (done > 0) {
             lastWorkNs = loop.lastReadNs();
-            // Before sleeping, spend one more turn to see the completion queues empty. That is not worth it after a
-            // lone
-            // message, and with only sockets it would cost a system call.
+            // Before sleeping, spend one more turn to see the completion queues empty. That is not worth it after
+            // a lone message, and with only sockets it would cost a system call.
             maySleep = spinNs == 0 && (!loop.hasSource() || (done <= LONE_MESSAGE && loop.wokeForInput()));
         } else {
             maySleep = loop.lastReadNs() - lastWorkNs >= spinNs;

@@ -5,13 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
-import dev.hawser.Listener;
 import dev.hawser.Stream;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -100,12 +98,9 @@ class PrioritiesTest extends Simulated {
 
     private void flood(String mode, boolean read) throws HawserException {
         startPair(Profile.MLX5, Script.IDLE, "transport=" + mode, "send-queue=" + SEND_QUEUE, "receive-depth=4");
-        Listener listener = server.node().listen(":9000");
-        listener.onAccept(connection -> receiver = connection);
-        CompletableFuture<Connection> dial = client.node().connectAsync("server:9000");
-        cluster.await("they are connected", () -> dial.isDone() && receiver != null);
-        var _ = listener.closeAsync();
-        sender = dial.resultNow();
+        List<Connection> ends = connectBare();
+        sender = ends.getFirst();
+        receiver = ends.getLast();
         receiver.onMessage(message -> {
             controls++;
             arrived[0] += message.size();

@@ -2,7 +2,9 @@ package dev.hawser.tests.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hawser.Connection;
 import dev.hawser.HawserException;
+import dev.hawser.Listener;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.Simulation;
@@ -10,6 +12,8 @@ import dev.hawser.testkit.sim.os.World;
 import dev.hawser.testkit.sim.rdma.Device;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.AfterEach;
 
@@ -46,6 +50,17 @@ abstract class Simulated {
 
     final End connect(Script script) {
         return cluster.connect(client, server, script);
+    }
+
+    /** Returns the client's end and the server's of a connection that no script drives. */
+    final List<Connection> connectBare() throws HawserException {
+        CompletableFuture<Connection> accepted = new CompletableFuture<>();
+        Listener listener = server.node().listen(":9000");
+        listener.onAccept(accepted::complete);
+        CompletableFuture<Connection> dial = client.node().connectAsync("server:9000");
+        cluster.await("they are connected", () -> dial.isDone() && accepted.isDone());
+        var _ = listener.closeAsync();
+        return List.of(dial.resultNow(), accepted.resultNow());
     }
 
     /** Runs a whole connection, and checks that RDMA carried it. */

@@ -5,13 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hawser.Connection;
 import dev.hawser.Counter;
 import dev.hawser.HawserException;
-import dev.hawser.Listener;
 import dev.hawser.testkit.sim.rdma.Profile;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -36,12 +34,9 @@ class WakeUpsTest extends Simulated {
     void connect() throws HawserException {
         sim.tcp().bufferBytes(4 << 20);
         startPair(Profile.MLX5, Script.IDLE, "transport=tcp");
-        Listener listener = server.node().listen(":9000");
-        listener.onAccept(connection -> receiver = connection);
-        CompletableFuture<Connection> dial = client.node().connectAsync("server:9000");
-        cluster.await("they are connected", () -> dial.isDone() && receiver != null);
-        var _ = listener.closeAsync();
-        sender = dial.resultNow();
+        List<Connection> ends = connectBare();
+        sender = ends.getFirst();
+        receiver = ends.getLast();
         sender.onMessage(_ -> {});
         receiver.onMessage(_ -> {
             arrivals.add(world.nowNs());
