@@ -6,6 +6,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.ByteChannel;
 import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -61,21 +62,21 @@ public interface Stream extends Caller {
     CompletableFuture<Void> sendInPlace(Region... parts) throws HawserException, InterruptedException;
 
     /**
-     * Sends a range of a file as one message. The calling thread reads it straight into the send queue, so it does not pass through the heap. To avoid that copy too, map the file and use {@link #sendInPlace}.
+     * Sends a range of a file as one message. The calling thread reads it straight into the send queue, so it does not pass through the heap.
      *
      * @throws EOFException if the file ends within the range; nothing is sent then
      */
-    default void sendFile(FileChannel file, long position, int size) throws IOException, InterruptedException {
-        try (SendBuffer buffer = acquire(size)) {
-            for (ByteBuffer bytes = buffer.segment().asByteBuffer(); bytes.hasRemaining(); ) {
-                if (file.read(bytes, position + bytes.position()) < 0) {
-                    throw new EOFException("the file has " + file.size() + " bytes, so it ends within the " + size
-                            + " from " + position);
-                }
-            }
-            buffer.send(size);
-        }
-    }
+    void sendFile(FileChannel file, long position, int size) throws IOException, InterruptedException;
+
+    /**
+     * Like {@link #sendFile}, with a copy of {@code head} before the range. On TCP without encryption, the kernel sends a large range from the page cache without any copy. The calling thread still does the waiting for the disk.
+     *
+     * @return a future that completes when the peer's node has confirmed the message, or fails with the connection.
+     *     The file may be deleted or replaced at once, but the range must not be overwritten before that confirmation.
+     *     If the file shrinks, the connection ends.
+     */
+    CompletableFuture<Void> sendFileInPlace(MemorySegment head, Path file, long position, int size)
+            throws IOException, InterruptedException;
 
     /** Sends one message if the queue has room, and returns whether it did. Allocates nothing. */
     boolean trySend(MemorySegment message) throws HawserException;
@@ -126,7 +127,7 @@ public interface Stream extends Caller {
 
     /**
      * Sets which of the connection's streams sends first: a higher priority goes before a lower one, and equal ones
-     * take turns, a frame of about 64 KiB at a time. It starts at 0, and affects only this end's sending.
+     * take turns, a frame of about 64 KiB at a time, or on TCP up to 1 MiB of a large message. It starts at 0, and affects only this end's sending.
      */
     void setPriority(int priority);
 

@@ -1,7 +1,9 @@
 package dev.hawser.internal.connection;
 
 import dev.hawser.Transport;
+import dev.hawser.internal.path.MessageBuffer;
 import dev.hawser.internal.path.PolledPath;
+import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.wire.Control;
 import dev.hawser.internal.wire.ControlCodec;
@@ -12,7 +14,7 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** Receives one path's frames, checks that the connection's phase allows each, and dispatches it. */
-final class IncomingFrames implements PolledPath.Events {
+final class IncomingFrames implements PolledPath.Events, TcpPath.Events {
     private final ConnectionState connection;
     private final Streams streams;
     private final PathPolicy policy;
@@ -55,6 +57,36 @@ final class IncomingFrames implements PolledPath.Events {
             case Frames.PONG -> via.onPong(token(memory, at, lead));
             default -> onControl(ControlCodec.decode(memory, at, Frames.length(lead)));
         }
+    }
+
+    @Override
+    public void onSpan(long lead, long ack) throws Violation {
+        if (admitsData(lead)) {
+            connection
+                    .counters()
+                    .addFrameReceived(Transport.Kind.TCP, Frames.DATA_HEADER + (Frames.hasAck(lead) ? Long.BYTES : 0));
+            if (Frames.hasAck(lead)) {
+                streams.onAck(lead, ack);
+            }
+        }
+    }
+
+    @Override
+    public void onSpanBytes(long lead, long position, MemorySegment memory, long at) throws Violation {
+        connection.loop().socketsBusy();
+        if (admitsData(lead)) {
+            streams.onSpanBytes(lead, position, memory, at);
+        }
+    }
+
+    @Override
+    public boolean carriesData() {
+        return connection.phase().carriesData();
+    }
+
+    @Override
+    public @Nullable MessageBuffer bufferAt(int log, long position) {
+        return streams.bufferAt(log, position);
     }
 
     @Override

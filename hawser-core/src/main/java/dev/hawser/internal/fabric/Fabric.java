@@ -4,6 +4,7 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.util.List;
 import java.util.Optional;
@@ -80,6 +81,13 @@ public interface Fabric {
 
     /** Returns how many bytes this process may pin, or {@link Long#MAX_VALUE} if nothing limits it. */
     long memlockLimit();
+
+    /**
+     * Opens a file for sockets to send from, and waits until a range of it is in the page cache, so that a loop will not wait for the disk. Any thread may call it. It also fails where that range can only be read in the ordinary way.
+     */
+    default OpenFile openFile(Path file, long position, int length) throws FabricException {
+        throw new FabricException("send from a file", Errno.ENOSYS);
+    }
 
     Poller openPoller() throws FabricException;
 

@@ -27,6 +27,12 @@ public interface StreamSocket extends Pollable {
     /** Writes native segments in one gathering write. Unlike the other writes, this may allocate. */
     int write(List<MemorySegment> parts) throws FabricException;
 
+    /** Writes the first bytes of {@code head}, and then a range of a file, whose pages the kernel sends without a copy. */
+    default int write(MemorySegment head, int headLength, OpenFile file, long position, int length)
+            throws FabricException {
+        throw new FabricException("sendfile", Errno.ENOSYS);
+    }
+
     /** Asks that the socket count as readable only with this many bytes waiting, or at its end. A read still takes fewer. */
     void setLowWaterMark(int bytes) throws FabricException;
 

@@ -12,10 +12,12 @@ import org.jspecify.annotations.Nullable;
 final class FrameReader {
     private final Pool pool;
     private final Path path;
+    private final SpanReader span;
     private @Nullable Chunk partial;
     private int filled;
 
-    FrameReader(Pool pool, Path path) {
+    FrameReader(Pool pool, Path path, SpanReader span) {
+        this.span = span;
         this.pool = pool;
         this.path = path;
     }
@@ -35,6 +37,10 @@ final class FrameReader {
         long end = from + length;
         while (at < end && path.isOpen()) {
             int left = (int) (end - at);
+            if (span.isActive()) {
+                at += span.take(bytes, at, left);
+                continue;
+            }
             boolean hasHeader = partial == null && left >= Frames.HEADER;
             long lead = hasHeader ? Frames.word(bytes, at, 0) : 0;
             int whole = hasHeader ? Frames.length(lead, Frames.MAX_LENGTH) : Integer.MAX_VALUE;

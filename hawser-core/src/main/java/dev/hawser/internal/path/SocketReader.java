@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Reads a socket into the loop's shared buffer, except that the rest of a large frame is read straight into memory from
  * a {@link FrameAllocator}. That read also takes the next frame's header, so each of a series of large frames costs one
- * system call and no copy.
+ * system call and no copy. The bytes of a span are read straight into their message, where it has a buffer.
  */
 final class SocketReader {
     private static final int MIN_LARGE_FRAME = 16 * 1024;
@@ -22,14 +22,16 @@ final class SocketReader {
 
     private final Path path;
     private final FrameReader reader;
+    private final SpanReader span;
     private @Nullable FrameAllocator allocator;
     private @Nullable MemorySegment largeFrame;
     private int filled;
     private boolean afterLargeFrame;
     private boolean behind;
 
-    SocketReader(Pool pool, Path path) {
-        this.reader = new FrameReader(pool, path);
+    SocketReader(Pool pool, Path path, SpanReader span) {
+        this.reader = new FrameReader(pool, path, span);
+        this.span = span;
         this.path = path;
     }
 
@@ -39,6 +41,14 @@ final class SocketReader {
 
     /** Reads once and delivers the frames that are whole. Returns the result of {@link StreamSocket#read}. */
     int read(StreamSocket socket, MemorySegment shared) throws FabricException, Violation {
+        MessageBuffer target = span.target();
+        if (target != null) {
+            int room = span.room(target);
+            int count = span.read(socket, target);
+            behind = count == room;
+            afterLargeFrame = true;
+            return count;
+        }
         MemorySegment frame = largeFrame;
         int room = (int)
                 (frame != null

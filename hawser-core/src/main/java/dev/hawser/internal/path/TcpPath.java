@@ -1,7 +1,6 @@
 package dev.hawser.internal.path;
 
 import dev.hawser.Transport;
-import dev.hawser.internal.fabric.Copies;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
@@ -19,11 +18,24 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Frames over a TCP socket. Whatever the socket does not take at once is copied, so the path never holds a
- * sender's buffer.
- */
+/** Frames over a TCP socket. Unless it is sealed, a range of a log that is too long for a frame goes as a <em>span</em>: bare bytes, which the peer can read straight into their message. */
 public final class TcpPath extends Path {
+    /** What a socket tells its connection. */
+    public interface Events extends Path.Events {
+        /** A SPAN frame has arrived. {@code ack} counts if {@code lead} has a flag for it. */
+        void onSpan(long lead, long ack) throws Violation;
+
+        /** Some of a span's bytes have arrived. {@code lead} is that of a DATA frame, but with only their length. */
+        void onSpanBytes(long lead, long position, MemorySegment memory, long at) throws Violation;
+
+        /** Returns false once the logs may have dropped what was not acknowledged. */
+        boolean carriesData();
+
+        /** Returns the buffer of the message whose next byte has that position, if a socket can read into it. */
+        @Nullable
+        MessageBuffer bufferAt(int log, long position);
+    }
+
     /** Enough reads to drain a socket: they take 16 MiB even if each returns only one frame of 16 KiB. */
     private static final int MAX_DRAIN_READS = 1024;
 
@@ -43,14 +55,14 @@ public final class TcpPath extends Path {
     private final SocketBuffers buffers;
     private final HandleOwner<StreamSocket> socket;
     private final String description;
-    private final SocketReader input;
+    private final Events connection;
+    private final SpanReader span;
+    final SocketReader input;
+    private final SocketWriter output;
     private final @Nullable Seal seal;
     private final WakeModerator moderator = new WakeModerator(this, this::setLowWaterMark);
     private final Signal readOn = signal(() -> onReady(Poller.READABLE));
     private @Nullable MemorySegment shared;
-    private @Nullable Chunk unsent;
-    private int unsentFrom;
-    private int unsentTo;
     private boolean feeding;
 
     public TcpPath(
@@ -62,7 +74,10 @@ public final class TcpPath extends Path {
             @Nullable Seal seal,
             Events events) {
         super(loop, "tcp-path", Transport.Kind.TCP, events);
-        this.input = new SocketReader(pool, this);
+        this.connection = events;
+        this.span = new SpanReader(events);
+        this.input = new SocketReader(pool, this, span);
+        this.output = new SocketWriter(pool);
         this.pool = pool;
         this.buffers = buffers;
         this.socket = socket;
@@ -98,7 +113,7 @@ public final class TcpPath extends Path {
 
     /** Returns whether the path can take a frame now. */
     public boolean ready() {
-        return unsent == null && alive();
+        return output.isDone() && alive();
     }
 
     @Override
@@ -107,22 +122,69 @@ public final class TcpPath extends Path {
     }
 
     @Override
+    public int maxData() {
+        return sendsSpans() ? Frames.MAX_SPAN : Frames.MAX_DATA;
+    }
+
+    @Override
     public int pieceLength() {
-        return PIECE_LENGTH;
+        return sendsSpans() ? Frames.MAX_SPAN : PIECE_LENGTH;
     }
 
     @Override
     public void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length) {
         moderator.onDataSent();
         MemorySegment scratch = draft();
-        int envelope = writeEnvelope(scratch, 0, lead, position, ack, header);
         int bytes = header == 0 ? length : length - Records.HEADER;
+        int envelope = writeEnvelope(scratch, 0, lead, position, ack, header);
         Frames.setWord(scratch, 0, 0, Frames.withUpperHalf(lead, envelope + bytes));
         if (bytes <= WORTH_COPYING || seal != null) {
             copyOut(chunk, offset, scratch, envelope, bytes);
             sendDraft(envelope + bytes);
         } else {
             write(envelope, chunk, offset, bytes);
+        }
+    }
+
+    public boolean sendsSpans() {
+        return seal == null;
+    }
+
+    /**
+     * Like {@link #sendData}, for up to {@link Frames#MAX_SPAN} bytes.
+     *
+     * @param file where the chunk's last bytes lie, if they are not in it
+     * @param more how many bytes are ready to follow
+     */
+    public void sendSpan(
+            long lead,
+            long position,
+            long ack,
+            long header,
+            Chunk chunk,
+            @Nullable FileBytes file,
+            int offset,
+            int length,
+            int more) {
+        moderator.onDataSent();
+        MemorySegment head = draft();
+        Frames.setWord(head, 0, 0, Frames.lead(Frames.SPAN, Frames.flags(lead), Frames.log(lead), Frames.SPAN_LENGTH));
+        writeWords(head, 0, position, ack, length | (long) more << Integer.SIZE, header);
+        if (file == null || offset + length <= file.start) {
+            int ofHeader = header == 0 ? 0 : Records.HEADER;
+            write(Frames.SPAN_LENGTH + ofHeader, chunk, offset, length - ofHeader);
+            return;
+        }
+        int before = Math.max(0, file.start - offset);
+        copyOut(chunk, offset, head, Frames.SPAN_LENGTH, before);
+        try {
+            output.write(socket.handle(), head, Frames.SPAN_LENGTH + before, file, offset + before, length - before);
+            watchForRoom();
+        } catch (FabricException e) {
+            fail("its TCP socket failed: " + e.getMessage());
+        } catch (Throwable e) {
+            failInMidFrame();
+            throw e;
         }
     }
 
@@ -160,16 +222,8 @@ public final class TcpPath extends Path {
         }
         moderator.onDataSent();
         try {
-            int written = socket.handle().write(parts);
-            if (written < length) {
-                MemorySegment rest = roomForUnsent(length - written);
-                long at = -written;
-                for (MemorySegment part : parts) {
-                    long skipped = Math.clamp(-at, 0, part.byteSize());
-                    Copies.copy(part, skipped, rest, Math.max(0, at), part.byteSize() - skipped);
-                    at += part.byteSize();
-                }
-            }
+            output.write(socket.handle(), parts, length);
+            watchForRoom();
         } catch (FabricException e) {
             fail("its TCP socket failed: " + e.getMessage());
         } catch (Throwable e) {
@@ -188,7 +242,7 @@ public final class TcpPath extends Path {
     protected void release() {
 
         input.clear();
-        dropUnsent();
+        output.clear();
         if (shared != null) {
             shared = null;
             buffers.leave();
@@ -202,7 +256,11 @@ public final class TcpPath extends Path {
 
     @Override
     void deliver(MemorySegment memory, long at, long lead) throws Violation {
-        if (seal == null) {
+        if (seal == null && Frames.type(lead) == Frames.SPAN) {
+            moderator.onSpan();
+            span.begin(memory, at, lead);
+        } else if (seal == null) {
+            span.forgetMore();
             events.onFrame(memory, at, lead);
         } else if ((int) lead != Frames.SEALED) {
             throw seal.refuse();
@@ -244,20 +302,9 @@ public final class TcpPath extends Path {
 
     /** Writes the first bytes of the scratch space, and then a body if there is one. */
     private void write(int headLength, @Nullable Chunk body, int bodyOffset, int bodyLength) {
-        MemorySegment head = Objects.requireNonNull(shared);
         try {
-            int written = body == null
-                    ? socket.handle().write(head, 0, headLength)
-                    : socket.handle().write(head, 0, headLength, body.memory(), bodyOffset, bodyLength);
-            if (written < headLength + bodyLength) {
-                MemorySegment rest = roomForUnsent(headLength + bodyLength - written);
-                int ofHead = Math.max(0, headLength - written);
-                MemorySegment.copy(head, headLength - ofHead, rest, 0, ofHead);
-                if (body != null) {
-                    int done = Math.max(0, written - headLength);
-                    copyOut(body, bodyOffset + done, rest, ofHead, bodyLength - done);
-                }
-            }
+            output.write(socket.handle(), Objects.requireNonNull(shared), headLength, body, bodyOffset, bodyLength);
+            watchForRoom();
         } catch (FabricException e) {
             fail("its TCP socket failed: " + e.getMessage());
         } catch (Throwable e) {
@@ -268,17 +315,14 @@ public final class TcpPath extends Path {
 
     /** Nothing may follow a frame that was begun and cannot be finished. */
     private void failInMidFrame() {
-        dropUnsent();
+        output.clear();
         fail("a frame could not be finished on its TCP socket");
     }
 
-    private MemorySegment roomForUnsent(int length) throws FabricException {
-        Chunk chunk = pool.take(length);
-        unsent = chunk;
-        unsentFrom = 0;
-        unsentTo = length;
-        socket.interest(Poller.READABLE | Poller.WRITABLE);
-        return chunk.memory();
+    private void watchForRoom() throws FabricException {
+        if (!output.isDone()) {
+            socket.interest(Poller.READABLE | Poller.WRITABLE);
+        }
     }
 
     private void onReady(int ready) {
@@ -287,8 +331,8 @@ public final class TcpPath extends Path {
             for (int i = 0; more && i < MAX_READS_PER_EVENT && alive(); i++) {
                 more = read() && input.isBehind();
             }
-            if ((ready & Poller.WRITABLE) != 0 && alive()) {
-                writeUnsent();
+            if (!output.isDone() && alive()) {
+                continueWriting((ready & Poller.WRITABLE) != 0);
             }
         } catch (Throwable e) {
             crash(e);
@@ -301,7 +345,7 @@ public final class TcpPath extends Path {
             feeding = true;
             int count = input.read(socket.handle(), Objects.requireNonNull(shared));
             if (count > 0) {
-                moderator.onRead(count);
+                moderator.onRead(count, span.coming());
                 if (moderator.isGathering()) {
                     readOn.raiseOnLoop();
                 }
@@ -330,26 +374,23 @@ public final class TcpPath extends Path {
         }
     }
 
-    private void writeUnsent() {
-        if (unsent == null) {
-            return;
-        }
+    private void continueWriting(boolean writable) {
         try {
-            unsentFrom += socket.handle().write(unsent.memory(), unsentFrom, unsentTo - unsentFrom);
-            if (unsentFrom == unsentTo) {
-                dropUnsent();
+            if (writable) {
+                output.writeRest(socket.handle());
+            }
+            if (connection.carriesData()) {
+                output.dropAcknowledged();
+            }
+            if (output.isDone()) {
                 socket.interest(Poller.READABLE);
                 events.onFlushNeeded();
             }
         } catch (FabricException e) {
             fail("its TCP socket failed: " + e.getMessage());
-        }
-    }
-
-    private void dropUnsent() {
-        if (unsent != null) {
-            unsent.release();
-            unsent = null;
+        } catch (Throwable e) {
+            failInMidFrame();
+            throw e;
         }
     }
 }

@@ -8,7 +8,8 @@ import java.util.function.IntConsumer;
  * Lets a fast one-way stream gather in its socket before it wakes the loop. A reader that keeps up would otherwise sleep
  * after each frame, and the kernel would spend a third of the sender's time on waking it.
  *
- * <p>The price is that the end of the stream waits for {@link #PATIENCE_NS}. So gathering begins only after a long run of
+ * <p>A span says how many bytes are on their way, so the mark can stay below that, and the last byte never waits. Other
+ * streams must be guessed at, and their end waits for {@link #PATIENCE_NS}. So their gathering begins only after a long run of
  * input to which this end has not answered, and needs a longer run each time that it did not pay.
  */
 final class WakeModerator {
@@ -16,6 +17,7 @@ final class WakeModerator {
     private static final int SMALLEST_READ = 16 * 1024;
     private static final int SMALLEST_MARK = 256 * 1024;
     private static final int LARGEST_MARK = 1024 * 1024;
+    private static final int SMALLEST_FORETOLD_MARK = 128 * 1024;
     private static final long GATHER_NS = 600_000;
     private static final long PATIENCE_NS = 1_000_000;
     private static final long SHORTEST_RUN = 4L << 20;
@@ -24,7 +26,8 @@ final class WakeModerator {
 
     private final Loop loop;
     private final Timer patience;
-    private final IntConsumer setMark;
+    private final IntConsumer socketMark;
+    private int mark = OFF;
 
     private long neededRun = SHORTEST_RUN;
     private long run;
@@ -37,7 +40,7 @@ final class WakeModerator {
     WakeModerator(Path path, IntConsumer setMark) {
         this.loop = path.loop();
         this.patience = path.timer(this::stop);
-        this.setMark = setMark;
+        this.socketMark = setMark;
     }
 
     /** Returns whether the poller may keep quiet about waiting bytes, so that the caller must read until there are none. */
@@ -45,16 +48,35 @@ final class WakeModerator {
         return gathering;
     }
 
+    /** A sender of spans says what is coming, so there is no need to guess. */
+    void onSpan() {
+        run = gathering ? run : 0;
+    }
+
     void onDataSent() {
         run = gathering ? run : 0;
     }
 
-    void onRead(int bytes) {
+    /** {@code coming} is how many bytes the sender has said are on their way. */
+    void onRead(int bytes, long coming) {
         if (gathering) {
             run += bytes;
             patience.after(PATIENCE_NS);
-        } else if (bytes >= SMALLEST_READ) {
-            observe(bytes, loop.nowNs());
+        } else if (coming >= 2 * SMALLEST_FORETOLD_MARK) {
+            patience.after(PATIENCE_NS);
+            setMark(Math.min(LARGEST_MARK, Long.highestOneBit(coming / 2)));
+        } else {
+            setMark(OFF);
+            if (bytes >= SMALLEST_READ) {
+                observe(bytes, loop.nowNs());
+            }
+        }
+    }
+
+    private void setMark(long bytes) {
+        if (bytes != mark) {
+            mark = (int) bytes;
+            socketMark.accept(mark);
         }
     }
 
@@ -68,20 +90,22 @@ final class WakeModerator {
         run += bytes;
         wakeUps += loop.isWaking() ? 1 : 0;
         if (run >= neededRun) {
-            long mark = Math.min(LARGEST_MARK, run * GATHER_NS / Math.max(1, nowNs - runStartNs));
-            gathering = mark >= SMALLEST_MARK && wakeUps > 2 * run / mark;
+            long wanted = Math.min(LARGEST_MARK, run * GATHER_NS / Math.max(1, nowNs - runStartNs));
+            gathering = wanted >= SMALLEST_MARK && wakeUps > 2 * run / wanted;
             run = 0;
             if (gathering) {
                 patience.after(PATIENCE_NS);
-                setMark.accept((int) mark);
+                setMark(wanted);
             }
         }
     }
 
     private void stop() {
-        neededRun = run >= PAYS_FROM ? SHORTEST_RUN : Math.min(LONGEST_RUN, 4 * neededRun);
-        run = 0;
-        gathering = false;
-        setMark.accept(OFF);
+        if (gathering) {
+            neededRun = run >= PAYS_FROM ? SHORTEST_RUN : Math.min(LONGEST_RUN, 4 * neededRun);
+            run = 0;
+            gathering = false;
+        }
+        setMark(OFF);
     }
 }

@@ -390,6 +390,21 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
     }
 
     @Override
+    public @Nullable MemorySegment bufferFor(int size, int tag) {
+        MessageHandler to = runnableHandler();
+        try {
+            MemorySegment buffer = to == null || Records.kind(tag) != Records.MESSAGE ? null : to.bufferFor(size);
+            if (buffer != null && (buffer.byteSize() < size || buffer.isReadOnly())) {
+                throw new IllegalArgumentException("bufferFor must return " + size + " writable bytes, not " + buffer);
+            }
+            return buffer;
+        } catch (Throwable e) {
+            shut(context.handlerFailed(e));
+            return null;
+        }
+    }
+
+    @Override
     public @Nullable Destination destinationFor(int tag, boolean isNext) {
         return destinations != null && isNext && unread.isEmpty() ? destinations.first() : null;
     }

@@ -1,7 +1,9 @@
 package dev.hawser.internal.stream;
 
+import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.path.FileBytes;
 import dev.hawser.internal.path.SharedSlabs;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Timing;
@@ -47,6 +49,10 @@ final class LogSegment {
     @Nullable
     InPlaceMessage inPlace;
 
+    /** The bytes that the buffer lacks so far. */
+    @Nullable
+    FileBytes file;
+
     private @Nullable AcquiredBuffer acquiredBuffer;
 
     LogSegment(@Nullable Chunk chunk) {
@@ -66,6 +72,27 @@ final class LogSegment {
     /** Returns a segment for just the trailer of a request that is sent in place. */
     static LogSegment forTrailer(Chunk pooled) {
         return new LogSegment(pooled, pooled.memory().asSlice(0, Timing.BYTES), 0);
+    }
+
+    /** Returns a segment that takes over this one's buffer for one record of {@code length} bytes, which ends in a file. */
+    LogSegment endingIn(FileBytes bytes, int length) {
+        LogSegment segment = new LogSegment(chunk, memory.asSlice(0, length), 0);
+        segment.charge = charge;
+        segment.file = bytes;
+        return segment;
+    }
+
+    /** Reads the bytes that lie in a file, for a path that needs them in the buffer. */
+    void readFile() throws FabricException {
+        Objects.requireNonNull(file).fill(Objects.requireNonNull(chunk), (int) memory.byteSize());
+        dropFile();
+    }
+
+    void dropFile() {
+        if (file != null) {
+            file.release();
+            file = null;
+        }
     }
 
     /** Returns the segment for a buffer just taken from the pool. It stays attached to the buffer, for reuse. */

@@ -3,6 +3,7 @@ package dev.hawser.internal.stream;
 import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
+import dev.hawser.internal.path.MessageBuffer;
 import dev.hawser.internal.wire.Records;
 import dev.hawser.internal.wire.Violation;
 import java.lang.foreign.MemorySegment;
@@ -12,18 +13,20 @@ import org.jspecify.annotations.Nullable;
  * A message that is being joined from several frames. Its buffer is sized for the part that the log has granted, and
  * grows with the grant. Runs on the loop.
  */
-final class PartialMessage {
+final class PartialMessage implements MessageBuffer {
     private final Pool pool;
+    private final ReceiveLog.Sink sink;
     private MemorySegment memory = MemorySegment.NULL;
     private @Nullable Chunk chunk;
     private byte @Nullable [] array;
     private boolean active;
-    private boolean pooled;
+    private boolean inPlace;
     private long header;
     private long start;
     private long end;
 
-    PartialMessage(Pool pool) {
+    PartialMessage(Pool pool, ReceiveLog.Sink sink) {
+        this.sink = sink;
         this.pool = pool;
     }
 
@@ -43,13 +46,13 @@ final class PartialMessage {
         return Records.size(header);
     }
 
-    /** A message that a handler will see in place is joined in a pooled buffer, and any other in its own array. */
-    void begin(long position, long recordHeader, boolean inPlace) {
+    /** A message that a handler will see in place is joined in its memory or a pooled buffer, and any other in its own array. */
+    void begin(long position, long recordHeader, boolean seenInPlace) {
         active = true;
         header = recordHeader;
         start = position;
         end = position + Records.lengthOf(recordHeader);
-        pooled = inPlace;
+        inPlace = seenInPlace;
     }
 
     /** Adds the next bytes of the log, which may end with padding. Returns whether the buffer grew for them. */
@@ -78,16 +81,27 @@ final class PartialMessage {
         return true;
     }
 
-    MemorySegment memory() {
+    /** Returns whether it has a buffer, and that is not an array of its own. */
+    boolean isOffHeap() {
+        return chunk != null || (memory.isNative() && memory.byteSize() > 0);
+    }
+
+    @Override
+    public MemorySegment memory() {
         return memory;
     }
 
-    /** Converts a position in the log to an offset in the buffer. */
-    long offsetOf(long position) {
+    @Override
+    public int roomFrom(long position) {
+        return (int) Math.max(0, Math.min(size(), memory.byteSize()) - offsetOf(position));
+    }
+
+    @Override
+    public long offsetOf(long position) {
         return position - start - Records.HEADER;
     }
 
-    void deliverTo(ReceiveLog.Sink sink) throws Violation {
+    void deliver() throws Violation {
         try {
             sink.deliver(memory, 0, size(), Records.tagOf(header), array);
         } finally {
@@ -108,7 +122,11 @@ final class PartialMessage {
     private void grow(int bytes) throws FabricException {
         Chunk oldChunk = chunk;
         MemorySegment old = memory;
-        if (pooled) {
+        MemorySegment handlers = inPlace && bytes == size() ? sink.bufferFor(bytes, Records.tagOf(header)) : null;
+        if (handlers != null) {
+            chunk = null;
+            memory = handlers;
+        } else if (inPlace) {
             chunk = pool.take(bytes);
             memory = chunk.memory();
         } else {

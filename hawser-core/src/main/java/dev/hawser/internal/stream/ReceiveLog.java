@@ -6,6 +6,7 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.loop.Signal;
 import dev.hawser.internal.memory.MemoryBudget;
 import dev.hawser.internal.memory.Unchecked;
+import dev.hawser.internal.path.MessageBuffer;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.text.Units;
@@ -53,6 +54,11 @@ final class ReceiveLog implements MemoryBudget.Holder {
 
         /** Returns whether this message will be seen in place, and so needs no array of its own. */
         boolean takesInPlace(int tag);
+
+        /** Returns the handler's own memory for a message that it will see in place, if it has some. */
+        default @Nullable MemorySegment bufferFor(int size, int tag) {
+            return null;
+        }
 
         /** Returns the caller's region for a message, if it has one. {@code isNext} says that all before it have been delivered. */
         @Nullable
@@ -161,7 +167,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         this.window = context.options().get(Option.WINDOW);
         this.floor = Frames.floor(id, window);
         this.maxMessage = context.options().get(Option.MAX_MESSAGE_SIZE);
-        this.partial = new PartialMessage(context.pool());
+        this.partial = new PartialMessage(context.pool(), sink);
         this.granted = floor;
         this.lookahead = floor;
         this.reviewAt = floor / 2;
@@ -192,6 +198,12 @@ final class ReceiveLog implements MemoryBudget.Holder {
             lookahead = received + lookahead / 2 >= granted ? (int) Math.min(window, 2L * lookahead) : lookahead;
             review(false);
         }
+    }
+
+    /** Returns the buffer of the message that continues at {@code position}, if a socket can read into it. */
+    @Nullable
+    MessageBuffer bufferAt(long position) {
+        return position == received && partial.isOffHeap() ? partial : null;
     }
 
     void onAnnounce(long start, long header, int offset, int length, int pass, int priority) throws Violation {
@@ -467,7 +479,7 @@ final class ReceiveLog implements MemoryBudget.Holder {
         }
         if (received + length == partial.end()) {
 
-            partial.deliverTo(sink);
+            partial.deliver();
             reviewAt = account.holdsReserve() ? 0 : reviewAt;
         }
         return at + length;

@@ -179,6 +179,7 @@ final class SendAdmission implements MemoryBudget.Holder {
 
     void free(LogSegment segment) {
         int charge = segment.charge;
+        segment.dropFile();
         Objects.requireNonNull(segment.chunk).release();
         refund(charge);
     }

@@ -15,6 +15,7 @@ import dev.hawser.internal.path.Path;
 import dev.hawser.internal.path.PolledPath;
 import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.path.ShmPath;
+import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.report.Tally;
@@ -274,6 +275,12 @@ final class SendLog extends LogLock implements Tally {
                 last.release();
             }
         }
+    }
+
+    /** Adds a segment that holds one whole record. The caller keeps the segment if this throws. */
+    void writeSegment(LogSegment segment, int size) throws HawserException {
+        List<LogSegment> parts = List.of(segment);
+        linkAll(parts, lockIfOpen(), size);
     }
 
     private Chunk takeTrailerBuffer() throws HawserException {
@@ -612,6 +619,11 @@ final class SendLog extends LogLock implements Tally {
         }
         LogSegment segment = cursor;
         Chunk chunk = Objects.requireNonNull(segment.chunk);
+        if (segment.file != null
+                && !(sent == highestSent && path instanceof TcpPath socket && socket.sendsSpans())
+                && !readFile()) {
+            return false;
+        }
         int most = sendable <= path.maxData() ? sendable : path.pieceLength();
         int length = path.room(chunk, most);
         if (length == 0) {
@@ -637,13 +649,34 @@ final class SendLog extends LogLock implements Tally {
         frameCounters.addFrameSent(
                 path.transport(), Frames.DATA_HEADER + (reverseLog == null ? 0 : Long.BYTES) + length);
         highestSent = Math.max(highestSent, end);
-        path.sendData(Frames.lead(Frames.DATA, flags, id, 0), position, ack, header, chunk, offset, length);
+        long lead = Frames.lead(Frames.DATA, flags, id, 0);
+        if ((length > Frames.MAX_DATA || segment.file != null) && path instanceof TcpPath socket) {
+            long more = Math.min(written(), Math.min(granted, confirmed + queueLimit)) - end;
+            socket.sendSpan(lead, position, ack, header, chunk, segment.file, offset, length, (int) Math.max(0, more));
+        } else {
+            path.sendData(lead, position, ack, header, chunk, offset, length);
+        }
         sent = end;
         assert positionsAreInOrder() && end <= granted;
         boolean plain = end == highestSent && segment.capacity > 0 && !segment.urgent && ackWanted <= ackAsked;
         shortcutUntil =
                 plain ? Math.min(granted, Math.min(ackAsked + (queueLimit >> 2) - 1, confirmed + queueLimit)) : 0;
         return true;
+    }
+
+    /** Bytes that are sent again are read first, too. If their file was what killed a socket, it then kills no other. */
+    private boolean readFile() {
+        try {
+            cursor.readFile();
+            return true;
+        } catch (FabricException e) {
+            context.abort()
+                    .accept(new HawserException.Closed(
+                            "the connection to " + context.peer()
+                                    + " was aborted, because a file that it was sending failed: " + e.getMessage(),
+                            null));
+            return false;
+        }
     }
 
     /** A large message is announced only when the peer has room for all of it. */

@@ -16,8 +16,11 @@ import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.text.Units;
 import dev.hawser.internal.wire.Records;
 import java.io.Closeable;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.ByteChannel;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -67,6 +70,23 @@ public class StreamHandle extends CallerHandle implements Stream {
     public final CompletableFuture<Void> sendInPlace(Region... parts) throws HawserException, InterruptedException {
         List<RegionView> views = Parts.views(stream, parts);
         return stream.whenRoom(log, mode -> Parts.inPlace(stream, log, views, Records.PLAIN, 0, mode));
+    }
+
+    @Override
+    public final void sendFile(FileChannel file, long position, int size) throws IOException, InterruptedException {
+        FileMessages.copy(this, MemorySegment.NULL, file, position, stream.checkSize(size));
+    }
+
+    @Override
+    public final CompletableFuture<Void> sendFileInPlace(MemorySegment head, Path file, long position, int size)
+            throws IOException, InterruptedException {
+        stream.checkSize(head.byteSize() + stream.checkSize(size));
+        if (!FileMessages.tryInPlace(stream, head, file, position, size)) {
+            try (FileChannel channel = FileChannel.open(file)) {
+                FileMessages.copy(this, head, channel, position, size);
+            }
+        }
+        return stream.flush();
     }
 
     @Override

@@ -7,11 +7,13 @@ import dev.hawser.internal.fabric.FabricException;
 import dev.hawser.internal.memory.Chunk;
 import dev.hawser.internal.memory.Pool;
 import dev.hawser.internal.path.DataSink;
+import dev.hawser.internal.path.MessageBuffer;
 import dev.hawser.internal.path.Path;
 import dev.hawser.internal.path.PolledPath;
 import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.path.SharedSlabs;
 import dev.hawser.internal.path.ShmPath;
+import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.wire.Bytes;
@@ -37,6 +39,8 @@ import org.jspecify.annotations.Nullable;
 public final class Streams implements DataSink {
     /** Keeps a bulk transfer from starving the loop's other connections. */
     private static final int FRAMES_PER_TURN = 16;
+    /** A span counts as one more frame for each of these. */
+    private static final int SPAN_BYTES_PER_FRAME = 128 * 1024;
 
     private record Ended(HawserException reason, boolean cleanInput) {}
 
@@ -58,6 +62,7 @@ public final class Streams implements DataSink {
     private @Nullable ShmPath ring;
 
     private volatile @Nullable SharedSlabs slabs;
+    private volatile boolean sendsFiles;
 
     // Guarded by this. A stream that is created after a shut or an end starts in that state.
     private volatile @Nullable HawserException shut;
@@ -159,6 +164,22 @@ public final class Streams implements DataSink {
         }
     }
 
+    /** See {@code TcpPath.Events}. */
+    public void onSpanBytes(long lead, long position, MemorySegment memory, long at) throws Violation {
+        int log = Frames.log(lead);
+        counters.addFrameReceived(Transport.Kind.TCP, Frames.length(lead));
+        try {
+            forPeer(log).receiveLog(log).onData(memory, 0, at, Frames.length(lead), position, Frames.flags(lead));
+        } catch (FabricException e) {
+            context.abort().accept(context.outOfMemory(e));
+        }
+    }
+
+    public @Nullable MessageBuffer bufferAt(int log, long position) {
+        StreamState stream = find(Frames.streamOf(log));
+        return stream == null ? null : stream.receiveLog(log).bufferAt(position);
+    }
+
     @Override
     public void onAck(long lead, long position) throws Violation {
         forPeer(Frames.log(lead)).onAck(lead, position);
@@ -245,8 +266,9 @@ public final class Streams implements DataSink {
             sendFlowControl(route);
         }
         rails.request();
-        for (int frames = 0; frames < FRAMES_PER_TURN; frames++) {
-            if (!sendFrame(route)) {
+        for (int frames = 0, sent; frames < FRAMES_PER_TURN; frames += sent) {
+            sent = sendFrame(route);
+            if (sent == 0) {
                 if (flowControlDue) {
                     sendFlowControl(route);
                 }
@@ -289,6 +311,16 @@ public final class Streams implements DataSink {
         return ring;
     }
 
+    /** Sets whether the path for data can send from a file. */
+    public void setSendsFiles(boolean value) {
+        sendsFiles = value;
+    }
+
+    /** Any thread may ask, and may get an answer that is a little old. */
+    boolean sendsFiles() {
+        return sendsFiles;
+    }
+
     public void setRails(RdmaPath[] carryingData) {
         rails.set(carryingData);
     }
@@ -311,8 +343,8 @@ public final class Streams implements DataSink {
         return chunk != null ? chunk : context.pool().take(capacity);
     }
 
-    /** Sends a frame of the highest-priority log that has one ready, round-robin among logs of equal priority. */
-    private boolean sendFrame(Path[] route) {
+    /** Sends a frame of the highest-priority log that has one ready, round-robin among logs of equal priority. Returns as how many frames it counts, or 0. */
+    private int sendFrame(Path[] route) {
         SendLog[] candidates = logs;
         int best = -1;
         int bestLength = 0;
@@ -326,19 +358,21 @@ public final class Streams implements DataSink {
         }
         if (best < 0) {
             stalled = false;
-            return false;
+            return 0;
         }
         for (int tried = 0; tried < route.length; tried++) {
             lastPath = lastPath + 1 < route.length ? lastPath + 1 : 0;
             if (candidates[best].sendOn(route[lastPath], bestLength)) {
                 lastLog = best;
                 stalled = false;
-                return true;
+                return route[lastPath] instanceof TcpPath socket
+                        ? 1 + Math.min(bestLength, socket.maxData()) / SPAN_BYTES_PER_FRAME
+                        : 1;
             }
         }
         context.counters().add(Counter.CREDIT_STALLS, stalled ? 0 : 1);
         stalled = true;
-        return false;
+        return 0;
     }
 
     private void sendFlowControl(Path[] route) {

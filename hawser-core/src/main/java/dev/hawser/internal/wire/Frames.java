@@ -9,6 +9,7 @@ import java.lang.foreign.MemorySegment;
  *  0      1       2     4                   8          16         24       32
  *  | type | flags | log | length or credits |                                       every frame
  *  | DATA |                                 | position | ack, if flagged | bytes of the log ...
+ *  | SPAN                                   | position | ack      | length, more |
  *  | GRANT                                  | received | granted  | recall, refused pass |
  *  | ASK  |                                 | sent     | wanted   | kept   | recall, number |
  * </pre>
@@ -50,6 +51,13 @@ public final class Frames {
 
     /** Only on a socket: a sealed frame follows this first word. */
     public static final int SEALED = 31;
+
+    /** Only on a socket that is not sealed: like DATA, but the log's bytes follow the frame. */
+    public static final int SPAN = 32;
+
+    public static final int SPAN_LENGTH = 32;
+    /** The most bytes that may follow a SPAN. */
+    public static final int MAX_SPAN = 1024 * 1024 + 256;
 
     public static final int CANCEL_LENGTH = 40;
     public static final int MAX_CANCELS = 6;

@@ -17,7 +17,7 @@ class EarlyFramesTest {
 
     private final Random random = new Random(1);
     private final byte[] log = new byte[LENGTH];
-    private final PartialMessage partial = new PartialMessage(null);
+    private final PartialMessage partial = new PartialMessage(null, null);
     private final EarlyFrames early = new EarlyFrames(partial);
 
     EarlyFramesTest() {

@@ -9,6 +9,7 @@ import static dev.hawser.tests.support.HandFrames.grant;
 import static dev.hawser.tests.support.HandFrames.header;
 import static dev.hawser.tests.support.HandFrames.join;
 import static dev.hawser.tests.support.HandFrames.record;
+import static dev.hawser.tests.support.HandFrames.span;
 import static dev.hawser.tests.support.HandFrames.unpadded;
 import static dev.hawser.tests.support.HandFrames.word;
 import static dev.hawser.tests.support.HandFrames.words;
@@ -78,6 +79,11 @@ abstract class HostileSuite {
                 offence("unknown type 5", frame(Frames.CREDIT, 0, 0, words(0))),
                 offence("a data frame is empty", data(0, 0)),
                 offence("a data frame is empty", frame(Frames.DATA, Frames.ACKS_MESSAGES, 0, words(0, 0))),
+                offence("type 32 is cut short", frame(Frames.SPAN, 0, 0, words(0, 0))),
+                offence("a span's length is 0", span(0, 0, 0)),
+                offence("outside the limits of 1 to 1048832", span(0, 0, Frames.MAX_SPAN + 1)),
+                offence("outside the limits of 1 to 1048832", span(0, 0, -1)),
+                offence("the limit is 4 streams", span(Frames.log(4, false), 0, 8, new byte[8])),
                 offence("type 2 is cut short", frame(Frames.GRANT, 0, 0, words(0, 0))),
                 offence("type 6 is cut short", frame(Frames.ASK, 0, 0, words(0, 0, 0))),
                 offence("type 3 is cut short", frame(Frames.PING, 0, 0)),
@@ -92,6 +98,8 @@ abstract class HostileSuite {
                 offence("beyond its grant", data(0, 0, new byte[WINDOW + 8])),
                 offence("beyond its grant", data(REPLIES, WINDOW - 7, new byte[8])),
                 offence("beyond its grant", data(0, 0, new byte[WINDOW]), data(0, 2 * WINDOW, new byte[8])),
+                offence("beyond its grant", span(0, WINDOW, 8, new byte[8])),
+                offence("never sent", frame(Frames.SPAN, Frames.ACKS_REPLIES, 0, words(0, 8, 8))),
                 offence("never sent", grant(0, 1, WINDOW, 0)),
                 offence("never sent", frame(Frames.DATA, Frames.ACKS_MESSAGES, 0, words(0, 8, 0))),
                 offence("never sent", frame(Frames.DATA, Frames.ACKS_REPLIES, 0, words(0, 8, 0))),
@@ -108,6 +116,7 @@ abstract class HostileSuite {
             offences.add(offence("beyond its grant", data(0, absurd, new byte[8])));
             for (byte[] frame : List.of(
                     frame(Frames.DATA, Frames.ACKS_MESSAGES, 0, words(0, absurd, 0)),
+                    span(0, absurd, 8),
                     grant(0, absurd, WINDOW, 0),
                     grant(0, 0, absurd, 1),
                     ask(0, 0, 1, absurd, absurd),

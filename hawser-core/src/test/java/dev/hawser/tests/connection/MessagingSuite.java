@@ -21,11 +21,14 @@ import dev.hawser.Resource;
 import dev.hawser.SendBuffer;
 import dev.hawser.WaitMode;
 import dev.hawser.WritableHandler;
+import dev.hawser.tests.support.HandFrames;
 import dev.hawser.tests.support.Jobs;
+import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
 import dev.hawser.tests.support.Noise;
 import dev.hawser.tests.support.Rig;
 import java.io.EOFException;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -33,6 +36,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -488,6 +492,51 @@ abstract class MessagingSuite {
             CompletableFuture<Message> waiting = pair.server.receiveAsync(small, Pair.PATIENCE);
             pair.client.abort();
             assertThat(Jobs.failureOf(waiting)).isInstanceOf(HawserException.Lost.class);
+        }
+    }
+
+    @Test
+    void aFileInPlaceKeepsItsHeadAndItsPlaceAndMayBeDeletedAtOnce(@TempDir Path folder) throws Exception {
+        byte[] bytes = Noise.bytes(3_000_000, 1);
+        try (Pair pair = new Pair(medium())) {
+            for (int headSize : new int[] {0, 13, 5000}) {
+                for (int size : new int[] {0, 100, 70_001, 2_999_993}) {
+                    Path file = Files.write(folder.resolve("a file"), bytes);
+                    byte[] head = Noise.bytes(headSize, 2);
+                    pair.client.send(new byte[] {1});
+                    CompletableFuture<Void> sent =
+                            pair.client.sendFileInPlace(MemorySegment.ofArray(head), file, 7, size);
+                    Files.delete(file);
+                    pair.client.send(new byte[] {2});
+                    assertThat(Pair.next(pair.server)).containsExactly(1);
+                    assertThat(Pair.next(pair.server))
+                            .isEqualTo(HandFrames.join(head, Arrays.copyOfRange(bytes, 7, 7 + size)));
+                    assertThat(Pair.next(pair.server)).containsExactly(2);
+                    assertThat(Jobs.failureOf(sent)).isNull();
+                }
+            }
+            medium().assertCarried(pair.client);
+            Rig.await("the files to close", () -> !Ledger.kinds(pair.clientNode).contains("file"));
+        }
+    }
+
+    @Test
+    void aFileThatCannotBeSentInPlaceSaysWhyAndHarmsNothing(@TempDir Path folder) throws Exception {
+        Path file = Files.write(folder.resolve("file"), new byte[300_000]);
+        MemorySegment none = MemorySegment.NULL;
+        try (Pair pair = new Pair(medium())) {
+            assertThatThrownBy(() -> pair.client.sendFileInPlace(none, file, 1, 300_000))
+                    .isInstanceOf(EOFException.class);
+            assertThatThrownBy(() -> pair.client.sendFileInPlace(none, folder.resolve("none"), 0, 300_000))
+                    .isInstanceOf(NoSuchFileException.class);
+            assertThatThrownBy(() -> pair.client.sendFileInPlace(none, folder, 0, 300_000))
+                    .isInstanceOf(IOException.class);
+            assertThatThrownBy(() -> pair.client.sendFileInPlace(none, file, -1, 300_000))
+                    .isInstanceOf(IllegalArgumentException.class);
+            assertThatThrownBy(() -> pair.client.sendFileInPlace(none, file, 0, -1))
+                    .isInstanceOf(IllegalArgumentException.class);
+            Pair.exchange(pair.client, pair.server);
+            assertThat(Ledger.kinds(pair.clientNode)).doesNotContain("file");
         }
     }
 

@@ -19,6 +19,11 @@ public final class HandFrames {
         return frame(Frames.DATA, 0, log, words(position), join(bytes));
     }
 
+    /** Returns a SPAN that claims {@code length} bytes, and then the bytes. */
+    public static byte[] span(int log, long position, long length, byte[]... bytes) {
+        return join(frame(Frames.SPAN, 0, log, words(position, 0, length)), join(bytes));
+    }
+
     public static byte[] grant(int log, long received, long granted, int recall) {
         return frame(Frames.GRANT, 0, log, words(received, granted, recall));
     }

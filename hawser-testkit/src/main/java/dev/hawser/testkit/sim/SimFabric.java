@@ -9,10 +9,12 @@ import dev.hawser.internal.fabric.ListeningSocket;
 import dev.hawser.internal.fabric.LocalIpc;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
+import dev.hawser.internal.fabric.OpenFile;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.fabric.Verbs;
 import dev.hawser.testkit.sim.os.Call;
+import dev.hawser.testkit.sim.os.SimFile;
 import dev.hawser.testkit.sim.os.SimHold;
 import dev.hawser.testkit.sim.os.SimMemory;
 import dev.hawser.testkit.sim.os.SimPoller;
@@ -27,6 +29,7 @@ import dev.hawser.testkit.sim.tcp.TcpNetwork;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.List;
@@ -145,6 +148,14 @@ public final class SimFabric implements Fabric {
     @Override
     public Handle hold(MemorySegment memory) throws FabricException {
         return SimHold.claim(process, memory);
+    }
+
+    @Override
+    public OpenFile openFile(Path file, long position, int length) throws FabricException {
+        if (position < 0) {
+            throw new FabricException("sendfile", Errno.EINVAL);
+        }
+        return SimFile.open(process, file, position + length);
     }
 
     @Override

@@ -8,10 +8,13 @@ import dev.hawser.Transport;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 import org.apache.spark.storage.ShuffleBlockBatchId;
 import org.jspecify.annotations.Nullable;
@@ -29,8 +32,10 @@ final class BlockServer {
 
     static final int CHUNK = 256 << 10;
 
-    /** It fits one frame and one packet, so the peer has nothing to join. */
-    private static final int TCP_CHUNK = 65_000;
+    /** From this size on, a block goes to a socket straight from its file, in chunks of its own. */
+    private static final int LARGE = 96 << 10;
+
+    private static final int LARGE_CHUNK = 1 << 20;
 
     private final Index index;
 
@@ -76,18 +81,57 @@ final class BlockServer {
                 segments.add(segment);
                 left += Request.PIECE_HEADER + (segment == null ? 0L : request.lengthOf(segment.size()));
             }
-            int most = Math.min(
-                    connection.transport().kind() == Transport.Kind.TCP ? TCP_CHUNK : CHUNK,
-                    connection.maxMessageSize());
+            int most = Math.min(CHUNK, connection.maxMessageSize());
             while (next < segments.size()) {
-                try (SendBuffer chunk = connection.acquire((int) Math.min(most, Request.CHUNK_HEADER + left))) {
-                    chunk.putInt(0, request.id());
-                    int used = Request.CHUNK_HEADER;
-                    while (next < segments.size() && used + Request.PIECE_HEADER <= chunk.size()) {
-                        used += Request.PIECE_HEADER + putPiece(chunk, used);
-                    }
-                    chunk.send(used);
+                if (!isNextLarge() || !sendInPlace()) {
+                    sendPacked(most);
                 }
+            }
+        }
+
+        private boolean isNextLarge() {
+            FileSegmentManagedBuffer segment = segments.get(next);
+            return segment != null
+                    && request.lengthOf(segment.size()) - sentOfNext >= LARGE
+                    && connection.transport().kind() == Transport.Kind.TCP;
+        }
+
+        /** Sends a chunk of one piece, and returns false if the file cannot be read. */
+        private boolean sendInPlace() throws IOException, InterruptedException {
+            FileSegmentManagedBuffer segment = Objects.requireNonNull(segments.get(next));
+            ByteBuffer head = ByteBuffer.allocate(Request.CHUNK_HEADER + Request.PIECE_HEADER)
+                    .order(ByteOrder.LITTLE_ENDIAN);
+            int rest = request.lengthOf(segment.size()) - sentOfNext;
+            int most = Math.min(LARGE_CHUNK, connection.maxMessageSize()) - head.capacity();
+            // Pieces of one size leave no short one at the end.
+            int length = Math.ceilDiv(rest, Math.ceilDiv(rest, most));
+            head.putInt(request.id()).putLong(segment.size()).putInt(length);
+            try {
+                var _ = connection.sendFileInPlace(
+                        MemorySegment.ofArray(head.array()),
+                        segment.getFile().toPath(),
+                        segment.getOffset() + request.offset() + sentOfNext,
+                        length);
+            } catch (HawserException e) {
+                throw e;
+            } catch (IOException e) {
+                LOG.debug("{} cannot be read", segment, e);
+                segments.set(next, null);
+                return false;
+            }
+            advance(segment.size(), length);
+            return true;
+        }
+
+        /** Sends a chunk of as many pieces as fit, up to the next large block. */
+        private void sendPacked(int most) throws IOException, InterruptedException {
+            try (SendBuffer chunk = connection.acquire((int) Math.min(most, Request.CHUNK_HEADER + left))) {
+                chunk.putInt(0, request.id());
+                int used = Request.CHUNK_HEADER;
+                do {
+                    used += Request.PIECE_HEADER + putPiece(chunk, used);
+                } while (next < segments.size() && used + Request.PIECE_HEADER <= chunk.size() && !isNextLarge());
+                chunk.send(used);
             }
         }
 
@@ -123,6 +167,11 @@ final class BlockServer {
             }
             chunk.putLong(at, size);
             chunk.putInt(at + Long.BYTES, length);
+            advance(size, length);
+            return length;
+        }
+
+        private void advance(long size, int length) throws IOException {
             left -= length;
             sentOfNext += length;
             if (size == Request.MISSING || sentOfNext == request.lengthOf(size)) {
@@ -131,7 +180,6 @@ final class BlockServer {
                 next++;
                 close();
             }
-            return length;
         }
 
         private void read(FileSegmentManagedBuffer segment, long from, ByteBuffer into) throws IOException {

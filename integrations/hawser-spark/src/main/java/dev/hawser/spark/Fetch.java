@@ -2,18 +2,17 @@ package dev.hawser.spark;
 
 import dev.hawser.Message;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.CompositeByteBuf;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import org.apache.spark.network.util.NettyUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Puts together the blocks of one request, in the pool of direct memory that Spark's own transport uses. Thread-safe. */
+/** Puts together the blocks of one request. Thread-safe. */
 final class Fetch {
     /** Hears at most once of each block, on the loop. */
     interface Sink {
@@ -26,7 +25,10 @@ final class Fetch {
         void arrived(int block, ByteBuf bytes, long size);
     }
 
-    private static final ByteBufAllocator POOL = NettyUtils.getSharedPooledByteBufAllocator(true, false);
+    /** Whole blocks are handed over together from this many bytes on, since each hand-over wakes the task. */
+    private static final int BATCH_BYTES = 1 << 20;
+
+    private record Whole(int block, ByteBuf bytes, long size) {}
 
     private final Request request;
     private final Sink sink;
@@ -35,6 +37,8 @@ final class Fetch {
     /** What has come of the next block. A peer gets memory for the bytes that it sends, not for the size that it claims. */
     private final List<ByteBuf> pieces = new ArrayList<>();
 
+    private final Queue<Whole> batch = new ArrayDeque<>();
+    private long batchBytes;
     private int next;
     private int receivedOfNext;
     private boolean skipNext;
@@ -51,7 +55,7 @@ final class Fetch {
     }
 
     /** @throws IOException if the chunk does not fit the request */
-    synchronized void take(Message chunk) throws IOException {
+    synchronized void take(Message chunk, ChunkBuffers buffers) throws IOException {
         int at = Request.CHUNK_HEADER;
         while (at < chunk.size() && !ended.isDone()) {
             long size = chunk.getLong(at);
@@ -77,12 +81,12 @@ final class Fetch {
                 skip(new IllegalStateException(request.blocks().get(next) + " has " + size
                         + " bytes, too many for memory: lower spark.network.maxRemoteBlockSizeFetchToMem"));
             }
-            keep(chunk, at, length);
+            keep(buffers, chunk, at, length);
             at += length;
             receivedOfNext += length;
             if (receivedOfNext == request.lengthOf(size)) {
                 if (!skipNext) {
-                    deliver(size);
+                    addToBatch(size);
                 }
                 endBlock();
             }
@@ -91,17 +95,17 @@ final class Fetch {
 
     synchronized void fail(Throwable cause) {
         dropPieces();
+        batch.forEach(whole -> whole.bytes.release());
+        batch.clear();
         ended.complete(Optional.of(cause));
     }
 
-    private void keep(Message chunk, int at, int length) {
+    private void keep(ChunkBuffers buffers, Message chunk, int at, int length) {
         if (skipNext || length == 0) {
             return;
         }
         try {
-            ByteBuf piece = POOL.directBuffer(length, length).writerIndex(length);
-            pieces.add(piece);
-            chunk.copyTo(at, MemorySegment.ofBuffer(piece.nioBuffer()), 0, length);
+            pieces.add(buffers.keep(chunk, at, length));
         } catch (OutOfMemoryError e) {
             // Spark has its own cure: it asks again when other blocks have been read.
             skip(e);
@@ -114,14 +118,23 @@ final class Fetch {
         dropPieces();
     }
 
-    private void deliver(long size) {
-        ByteBuf bytes =
-                pieces.size() == 1 ? pieces.getFirst() : new CompositeByteBuf(POOL, true, Integer.MAX_VALUE, pieces);
+    private void addToBatch(long size) {
+        ByteBuf bytes = pieces.size() == 1
+                ? pieces.getFirst()
+                : new CompositeByteBuf(ChunkBuffers.POOL, true, Integer.MAX_VALUE, pieces);
+        batch.add(new Whole(next, bytes, size));
         pieces.clear();
-        try {
-            sink.arrived(next, bytes, size);
-        } finally {
-            bytes.release();
+        batchBytes += bytes.readableBytes();
+    }
+
+    private void handOver() {
+        batchBytes = 0;
+        for (Whole whole; (whole = batch.poll()) != null; ) {
+            try {
+                sink.arrived(whole.block, whole.bytes, whole.size);
+            } finally {
+                whole.bytes.release();
+            }
         }
     }
 
@@ -129,7 +142,11 @@ final class Fetch {
         dropPieces();
         receivedOfNext = 0;
         skipNext = false;
-        if (++next == request.blocks().size()) {
+        boolean last = ++next == request.blocks().size();
+        if (last || batchBytes >= BATCH_BYTES) {
+            handOver();
+        }
+        if (last) {
             ended.complete(Optional.ofNullable(trouble));
         }
     }

@@ -2,7 +2,9 @@ package dev.hawser.spark;
 
 import dev.hawser.Connection;
 import dev.hawser.Message;
+import dev.hawser.MessageHandler;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -14,11 +16,12 @@ import org.apache.spark.storage.ShuffleBlockBatchId;
 import org.jspecify.annotations.Nullable;
 
 /** A connection to another executor's server, with the requests that are open on it. Thread-safe. */
-final class Link {
+final class Link implements MessageHandler {
     private final Connection connection;
     private final Duration patience;
     private final Map<Integer, Fetch> open = new ConcurrentHashMap<>();
     private final AtomicInteger ids = new AtomicInteger();
+    private final ChunkBuffers buffers = new ChunkBuffers();
     private volatile long activeNs = System.nanoTime();
     private volatile @Nullable Throwable end;
 
@@ -26,7 +29,8 @@ final class Link {
     Link(Connection connection, Duration patience) {
         this.connection = connection;
         this.patience = patience;
-        connection.onMessage(this::onChunk);
+        connection.onMessage(this);
+        var _ = connection.closed().whenComplete((_, _) -> buffers.takeBack());
         var _ = connection
                 .inputEnded()
                 .whenComplete((_, error) -> end(
@@ -70,13 +74,23 @@ final class Link {
         return end == null;
     }
 
-    private void onChunk(Message chunk) throws IOException {
-        activeNs = System.nanoTime();
-        Fetch fetch = open.get(chunk.getInt(0));
-        if (fetch != null) {
-            fetch.take(chunk);
-        } else if (end == null) {
-            throw new IOException("executor " + connection.peerName() + " answered a request that is not open");
+    @Override
+    public @Nullable MemorySegment bufferFor(int size) {
+        return buffers.lend(size);
+    }
+
+    @Override
+    public void onMessage(Message chunk) throws IOException {
+        try {
+            activeNs = System.nanoTime();
+            Fetch fetch = open.get(chunk.getInt(0));
+            if (fetch != null) {
+                fetch.take(chunk, buffers);
+            } else if (end == null) {
+                throw new IOException("executor " + connection.peerName() + " answered a request that is not open");
+            }
+        } finally {
+            buffers.takeBack();
         }
     }
 

@@ -85,8 +85,6 @@ final class Settings {
                 "128 MiB",
                 Option.PINNED_LIMIT,
                 "" + pinned,
-                Option.SEND_QUEUE,
-                "2 MiB",
                 Option.MAX_MESSAGE_SIZE,
                 "1 MiB"));
         if (demandsHawser(conf)) {

@@ -10,12 +10,14 @@ import dev.hawser.internal.wire.Frames;
 import dev.hawser.internal.wire.Violation;
 import dev.hawser.testkit.sim.SimFabric;
 import dev.hawser.testkit.sim.Simulation;
+import dev.hawser.tests.support.HandFrames;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
 import java.util.Random;
@@ -29,6 +31,8 @@ import net.jqwik.api.constraints.Size;
 
 /** In the engine's own package, since these classes are private to it. */
 class PathPropertiesTest {
+    private static final int LOG_BYTES = 4 * Frames.MAX_SPAN;
+
     @Property(seed = "1")
     void creditsAreSpentInTheOrderInWhichTheyWereGranted(
             @ForAll @Size(max = 20) List<@Size(max = 31) List<@IntRange(max = 2) Integer>> grants,
@@ -88,6 +92,40 @@ class PathPropertiesTest {
                 .isEqualTo(16);
     }
 
+    @Property(seed = "1", tries = 100)
+    void spansAreTheSameHoweverTheirBytesAreCutAndWhereverTheyAreRead(
+            @ForAll @Size(max = 4) List<@IntRange(min = 1, max = Frames.MAX_SPAN) Integer> lengths,
+            @ForAll Random random)
+            throws Exception {
+        byte[] log = new byte[lengths.stream().mapToInt(Integer::intValue).sum()];
+        random.nextBytes(log);
+        Collector collector =
+                read(spans(log, lengths), () -> random.nextInt(1, 2 << random.nextInt(18)), random::nextBoolean);
+        assertThat(collector.log.asSlice(0, collector.received).asByteBuffer()).isEqualTo(ByteBuffer.wrap(log));
+        assertThat(collector.frames).hasSameSizeAs(lengths);
+    }
+
+    @Example
+    void aRunOfSpansIsReadInPlace() throws Exception {
+        List<Integer> lengths = List.of(Frames.MAX_SPAN, Frames.MAX_SPAN, Frames.MAX_SPAN, Frames.MAX_SPAN);
+        Collector collector = read(spans(new byte[LOG_BYTES], lengths), () -> 64 * 1024, () -> true);
+        assertThat(collector.readInPlace)
+                .as("all but the first read, and a short one after each span or message")
+                .isGreaterThan(LOG_BYTES - 128 * 1024);
+    }
+
+    /** Each is followed by a PING. */
+    private static MemorySegment spans(byte[] log, List<Integer> lengths) {
+        byte[] all = {};
+        int at = 0;
+        for (int length : lengths) {
+            byte[] span = HandFrames.span(0, at, length, Arrays.copyOfRange(log, at, at + length));
+            all = HandFrames.join(all, span, HandFrames.frame(Frames.PING, 0, 0, new byte[8]));
+            at += length;
+        }
+        return MemorySegment.ofArray(all);
+    }
+
     private static List<ByteBuffer> read(MemorySegment stream, Random random, boolean lends) throws Exception {
         return read(stream, () -> random.nextInt(1, 2 << random.nextInt(18)), () -> lends && random.nextInt(4) > 0)
                 .frames;
@@ -107,7 +145,7 @@ class PathPropertiesTest {
             Loop loop = new Loop(fabric, fabric.openPoller());
             Collector collector = new Collector(lends);
             Pool pool = new Pool(loop, false, () -> {});
-            SocketReader reader = new SocketReader(pool, new TcpPath(loop, pool, null, null, "", null, collector));
+            SocketReader reader = new TcpPath(loop, pool, null, null, "", null, collector).input;
             reader.readLargeFramesInto(collector);
             MemorySegment shared = MemorySegment.ofArray(new byte[256 * 1024]);
             while (waiting.hasRemaining()) {
@@ -119,11 +157,16 @@ class PathPropertiesTest {
         }
     }
 
-    private static final class Collector implements Path.Events, FrameAllocator {
+    private static final class Collector implements TcpPath.Events, FrameAllocator, MessageBuffer {
         private final List<ByteBuffer> frames = new ArrayList<>();
         private final BooleanSupplier lends;
         private MemorySegment lent;
         private int landed;
+        private final MemorySegment log = MemorySegment.ofArray(new byte[LOG_BYTES]);
+        private final MemorySegment message = MemorySegment.ofArray(new byte[LOG_BYTES]);
+        private long received;
+        private long spanStart;
+        private long readInPlace;
 
         Collector(BooleanSupplier lends) {
             this.lends = lends;
@@ -146,6 +189,46 @@ class PathPropertiesTest {
         public void onFrame(MemorySegment memory, long at, long lead) {
             landed += memory.equals(lent) ? 1 : 0;
             frames.add(ByteBuffer.wrap(memory.asSlice(at, Frames.length(lead)).toArray(ValueLayout.JAVA_BYTE)));
+        }
+
+        @Override
+        public void onSpan(long lead, long ack) {
+            spanStart = received;
+        }
+
+        @Override
+        public void onSpanBytes(long lead, long position, MemorySegment memory, long at) {
+            assertThat(position).isEqualTo(received);
+            assertThat((position - spanStart) % 8).isZero();
+            MemorySegment.copy(memory, at, log, position, Frames.length(lead));
+            received += Frames.length(lead);
+            readInPlace += memory.equals(message) ? Frames.length(lead) : 0;
+        }
+
+        @Override
+        public boolean carriesData() {
+            return true;
+        }
+
+        @Override
+        public MessageBuffer bufferAt(int id, long position) {
+            return lends.getAsBoolean() ? this : null;
+        }
+
+        @Override
+        public MemorySegment memory() {
+            return message;
+        }
+
+        @Override
+        public long offsetOf(long position) {
+            return position;
+        }
+
+        /** As if a message ended every 100,003 bytes. */
+        @Override
+        public int roomFrom(long position) {
+            return (int) (100_003 - position % 100_003);
         }
 
         @Override

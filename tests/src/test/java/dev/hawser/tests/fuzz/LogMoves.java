@@ -24,7 +24,7 @@ final class LogMoves {
     private enum Move {
         /** Adds a record to the log. Options: unpadded, the other kind of its log, any kind. */
         WRITE,
-        /** Sends the next bytes. Options: ask for an acknowledgement, ignore the grant, acknowledge, a little too little. */
+        /** Sends the next bytes. Options: ask for an acknowledgement, ignore the grant, acknowledge, a little too little or else as a span. */
         SEND,
         /** Leaves a gap, or with the first option goes back. */
         SKIP,
@@ -63,6 +63,7 @@ final class LogMoves {
         byte[] rest = move(Move.REST, 0, 0, 0);
         byte[] sendAll = move(Move.SEND, 4, 1, 9000);
         return List.of(
+                HandFrames.join(move(Move.WRITE, 0, 1, 3001), move(Move.SEND, 0, 8, 1000), move(Move.SEND, 0, 9, 9000)),
                 HandFrames.join(move(Move.WRITE, 0, 0, 5), move(Move.SEND, 0, 0, 16)),
                 HandFrames.join(move(Move.WRITE, 4, 0, 8000), sendAll, sendAll, move(Move.APPLICATION, 4, 0, 0)),
                 HandFrames.join(
@@ -121,7 +122,14 @@ final class LogMoves {
                     int acks = !third ? 0 : Frames.holdsReplies(id) ? Frames.ACKS_REPLIES : Frames.ACKS_MESSAGES;
                     byte[] envelope =
                             third ? words(log.sent, heard.sent - (fourth ? amount & 15 : 0)) : words(log.sent);
-                    peer.send(frame(Frames.DATA, acks | (first ? Frames.ACK_NOW : 0), id, envelope, bytes));
+                    int flags = acks | (first ? Frames.ACK_NOW : 0);
+                    if (fourth && !third) {
+                        peer.send(frame(Frames.SPAN, flags, id, words(log.sent, 0, bytes.length)));
+                        peer.send(Arrays.copyOf(bytes, bytes.length / 2));
+                        peer.send(Arrays.copyOfRange(bytes, bytes.length / 2, bytes.length));
+                    } else {
+                        peer.send(frame(Frames.DATA, flags, id, envelope, bytes));
+                    }
                     log.sent = (int) end;
                 }
             }

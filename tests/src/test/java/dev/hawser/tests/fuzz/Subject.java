@@ -112,6 +112,10 @@ final class Subject implements AutoCloseable {
         }
     }
 
+    Region allocate(int size) throws HawserException {
+        return node.node().allocate(size);
+    }
+
     Connection connection() {
         return latest;
     }

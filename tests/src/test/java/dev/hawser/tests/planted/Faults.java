@@ -32,7 +32,11 @@ final class Faults {
                         "rdma/QueuePair",
                         "if (handle != null) { handle.close(); }",
                         "if (handle != null && wasConnected) { handle.close(); }"),
-                without("a stream's end stays in its socket", "path/WakeModerator", "setMark.accept(OFF);"),
+                new Fault(
+                        "a stream's end stays in its socket",
+                        "path/WakeModerator",
+                        "gathering = false; } setMark(OFF);",
+                        "gathering = false; }"),
                 without("a send buffer is reused before its completion", "rdma/MessageQueuePair", "sends.hold(body);"),
                 new Fault(
                         "no poll follows arming",
@@ -143,6 +147,10 @@ if (Frames.holdsReplies(id)) {
                         "connection/Paths",
                         "rdmaRequired && best != Transport.Kind.RDMA",
                         "false"),
+                without(
+                        "a span's odd bytes do not reach their message",
+                        "path/SpanReader",
+                        "MemorySegment.copy(odd, 0, memory, at, oddBytes);"),
                 without("a closed connection keeps its shared slabs", "path/ShmPath", "slabs.close();"));
     }
 

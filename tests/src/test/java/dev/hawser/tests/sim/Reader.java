@@ -2,8 +2,11 @@ package dev.hawser.tests.sim;
 
 import dev.hawser.HawserException;
 import dev.hawser.Message;
+import dev.hawser.MessageHandler;
 import dev.hawser.Region;
 import dev.hawser.Stream;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.random.RandomGenerator;
@@ -52,15 +55,44 @@ final class Reader {
         } else if (how == Script.Reading.REGIONS) {
             end.later(pollNs, this::receiveIntoRegion);
         } else {
-            stream.onMessage(message -> {
-                Runnable step = () -> handle(message, how == Script.Reading.KEEPING);
-                // Handlers that throw on a request are in ServiceRun.
-                if (message.expectsReply()) {
-                    model.guard(end, step);
-                } else {
-                    model.callback(end, step, end::handlerThrew);
-                }
-            });
+            stream.onMessage(new Handler(how == Script.Reading.KEEPING));
+        }
+    }
+
+    /** Has every other message that it is asked about put together in its own memory. */
+    private final class Handler implements MessageHandler {
+        private final boolean keeps;
+        private MemorySegment own = MemorySegment.NULL;
+        private int asked;
+        private boolean lent;
+
+        Handler(boolean keeps) {
+            this.keeps = keeps;
+        }
+
+        @Override
+        public MemorySegment bufferFor(int size) {
+            if (asked++ % 2 == 0) {
+                return null;
+            }
+            own = own.byteSize() < size ? Arena.ofAuto().allocate(size) : own;
+            lent = true;
+            return own;
+        }
+
+        @Override
+        public void onMessage(Message message) {
+            if (lent && own.asSlice(0, message.size()).mismatch(message.segment()) >= 0) {
+                model.world.violation(flow, "the handler's own memory does not hold the message");
+            }
+            lent = false;
+            Runnable step = () -> handle(message, keeps);
+            // Handlers that throw on a request are in ServiceRun.
+            if (message.expectsReply()) {
+                model.guard(end, step);
+            } else {
+                model.callback(end, step, end::handlerThrew);
+            }
         }
     }
 

@@ -5,7 +5,11 @@ import dev.hawser.Message;
 import dev.hawser.Region;
 import dev.hawser.SendBuffer;
 import dev.hawser.Stream;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.random.RandomGenerator;
@@ -13,6 +17,7 @@ import java.util.random.RandomGenerator;
 /** Sends a script's messages on one stream, through each of the API's non-blocking forms. */
 final class Sender {
     static final Duration CALL_TIMEOUT = Duration.ofSeconds(2);
+    private static final int FILE_FROM = 64 * 1024;
     private static final long FIRST_RETRY_NS = 20_000;
     private static final long LAST_RETRY_NS = 300_000_000;
 
@@ -103,6 +108,10 @@ final class Sender {
         boolean taken = switch (form) {
             case 1, 2 -> sendInPlace(bytes);
             case 4 -> (end.script.onLoop() && cut > 0) ? sendFromRegion(bytes, cut) : stream.trySend(bytes);
+            case 5 ->
+                (end.script.onLoop() && message.size() > FILE_FROM)
+                        ? sendFromFile(bytes, cut % 100)
+                        : stream.trySend(bytes);
             case 3 -> stream.trySend(bytes.asSlice(0, cut), bytes.asSlice(cut));
             default -> stream.trySend(bytes);
         };
@@ -154,6 +163,30 @@ final class Sender {
             throw new AssertionError(e);
         } finally {
             var _ = region.closeAsync();
+        }
+    }
+
+    /** Only a loop can do this without waiting. */
+    private boolean sendFromFile(MemorySegment bytes, long head) throws HawserException {
+        try {
+            Path file = Files.createTempFile("hawser", null);
+            try {
+                Files.write(file, bytes.toArray(ValueLayout.JAVA_BYTE));
+                model.onOutcome(
+                        end,
+                        stream.sendFileInPlace(bytes.asSlice(0, head), file, head, (int) (bytes.byteSize() - head)),
+                        (_, _) -> {});
+                return true;
+            } finally {
+                Files.delete(file);
+            }
+        } catch (UnsupportedOperationException _) {
+            // It was to be copied, but a file channel cannot read into unguarded simulated memory.
+            return stream.trySend(bytes);
+        } catch (HawserException e) {
+            throw e;
+        } catch (IOException | InterruptedException e) {
+            throw new AssertionError(e);
         }
     }
 

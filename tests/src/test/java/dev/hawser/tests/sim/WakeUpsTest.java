@@ -76,6 +76,18 @@ class WakeUpsTest extends Simulated {
         assertThat(burst(200).subList(50, 200)).allMatch(delay -> delay < PROMPT_NS);
     }
 
+    @Test
+    void theEndOfALargeMessageNeverWaits() throws Exception {
+        MemorySegment large = MemorySegment.ofArray(new byte[(3 << 20) + 1]);
+        for (int i = 0; i < 10; i++) {
+            arrivals.clear();
+            long sentNs = world.nowNs();
+            assertThat(sender.trySend(large)).isTrue();
+            sim.runFor(Duration.ofMillis(5));
+            assertThat(arrivals.getFirst() - sentNs).isLessThan(3 * PROMPT_NS);
+        }
+    }
+
     /** Returns how long each message took. */
     private List<Long> burst(int count) throws HawserException {
         arrivals.clear();

@@ -39,6 +39,7 @@ final class Abi {
     static final int IPPROTO_IPV6 = 41;
     static final int IPV6_V6ONLY = 26;
     static final int MSG_NOSIGNAL = 0x4000;
+    static final int MSG_MORE = 0x8000;
     static final int MSG_CMSG_CLOEXEC = 0x40000000;
 
     static final int EPOLL_CLOEXEC = 0x80000;
@@ -67,6 +68,7 @@ final class Abi {
     static final int MFD_ALLOW_SEALING = 2;
     static final int TMPFS_MAGIC = 0x01021994;
     static final int SEEK_END = 2;
+    static final int O_RDONLY = 0;
     static final int O_NONBLOCK = 0x800;
 
     static final int O_CLOEXEC = 0x80000;

@@ -43,6 +43,9 @@ final class LibC {
     static final NativeFunction RECV = NativeFunction.find(LIBRARY, "recv");
     static final NativeFunction SEND = NativeFunction.find(LIBRARY, "send");
     static final NativeFunction SENDMSG = NativeFunction.find(LIBRARY, "sendmsg");
+    static final NativeFunction SENDFILE = NativeFunction.find(LIBRARY, "sendfile");
+    static final NativeFunction READAHEAD = NativeFunction.find(LIBRARY, "readahead");
+    static final NativeFunction PREAD = NativeFunction.find(LIBRARY, "pread");
     static final NativeFunction RECVMSG = NativeFunction.find(LIBRARY, "recvmsg");
     static final NativeFunction GETEUID = NativeFunction.find(LIBRARY, "geteuid");
     static final NativeFunction FALLOCATE = NativeFunction.find(LIBRARY, "fallocate");

@@ -9,6 +9,7 @@ import dev.hawser.internal.fabric.ListeningSocket;
 import dev.hawser.internal.fabric.LocalIpc;
 import dev.hawser.internal.fabric.Memory;
 import dev.hawser.internal.fabric.NetInterface;
+import dev.hawser.internal.fabric.OpenFile;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.fabric.Verbs;
@@ -16,6 +17,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -118,6 +120,11 @@ public final class LinuxFabric extends JvmFabric {
     @Override
     public long memlockLimit() {
         return MemlockLimit.read();
+    }
+
+    @Override
+    public OpenFile openFile(Path file, long position, int length) throws FabricException {
+        return LinuxFile.open(file, position, length);
     }
 
     @Override

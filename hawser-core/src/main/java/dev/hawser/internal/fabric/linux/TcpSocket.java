@@ -2,6 +2,7 @@ package dev.hawser.internal.fabric.linux;
 
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.OpenFile;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.internal.fabric.linux.Abi.Iovec;
 import dev.hawser.internal.fabric.linux.Abi.Msghdr;
@@ -147,6 +148,24 @@ final class TcpSocket implements StreamSocket, Descriptor {
         } finally {
             Reference.reachabilityFence(parts);
         }
+    }
+
+    /** {@code sendfile} has no flag against SIGPIPE, but the JVM ignores that signal. */
+    @Override
+    public int write(MemorySegment head, int headLength, OpenFile file, long position, int length)
+            throws FabricException {
+        int socket = openFd("sendfile");
+        if (headLength > 0) {
+            long address = addressOf(head, 0, headLength);
+            int flags = Abi.MSG_NOSIGNAL | Abi.MSG_MORE;
+            int written = transferred(
+                    LibC.SEND, scratch.io(LibC.SEND, socket, address, headLength, flags, head, MemorySegment.NULL));
+            if (written < headLength) {
+                return written;
+            }
+        }
+        int count = ((LinuxFile) file).sendTo(socket, position, length, scratch, scratch.address + BODY);
+        return headLength + transferred(LibC.SENDFILE, count);
     }
 
     @Override

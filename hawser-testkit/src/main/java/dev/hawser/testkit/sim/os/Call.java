@@ -23,6 +23,8 @@ public enum Call {
     READ("recv", Errno.ECONNRESET),
     WRITE("send", Errno.ECONNRESET),
     CLOSE("close", Errno.EIO),
+    OPEN_FILE("open", Errno.EMFILE),
+    READ_FILE("pread", Errno.EIO),
     UNIX_LISTEN("bind", Errno.EMFILE),
     UNIX_CONNECT("connect", Errno.EMFILE),
     UNIX_ACCEPT("accept4", Errno.EMFILE),

@@ -10,6 +10,7 @@ public enum Kind {
     WATCH(Call.UNWATCH, 0),
     SOCKET(Call.CLOSE, 1),
     LISTENER(Call.CLOSE, 1),
+    FILE(Call.CLOSE, 1),
     UNIX_SOCKET(Call.CLOSE, 1),
     UNIX_LISTENER(Call.CLOSE, 1),
     SHARED_MEMORY(Call.FREE, 0),

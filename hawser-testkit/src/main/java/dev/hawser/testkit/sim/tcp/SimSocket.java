@@ -2,6 +2,7 @@ package dev.hawser.testkit.sim.tcp;
 
 import dev.hawser.internal.fabric.Errno;
 import dev.hawser.internal.fabric.FabricException;
+import dev.hawser.internal.fabric.OpenFile;
 import dev.hawser.internal.fabric.Poller;
 import dev.hawser.internal.fabric.StreamSocket;
 import dev.hawser.testkit.sim.os.Call;
@@ -95,6 +96,17 @@ final class SimSocket extends SimPollable implements StreamSocket {
         return send(MemorySegment.ofArray(all.toByteArray()), 0, all.size(), MemorySegment.NULL, 0, 0);
     }
 
+    @Override
+    public int write(MemorySegment head, int headLength, OpenFile file, long position, int length)
+            throws FabricException {
+        enter(Call.WRITE);
+        check(Call.WRITE, head, 0, headLength);
+        int most = Math.min(length, endpoint.room());
+        MemorySegment body = MemorySegment.ofArray(new byte[most]);
+        file.read(body, 0, most, position);
+        return send(head, 0, headLength, body, 0, most);
+    }
+
     private int send(
             MemorySegment head, long headOffset, int headLength, MemorySegment body, long bodyOffset, int bodyLength)
             throws FabricException {
@@ -144,11 +156,11 @@ final class SimSocket extends SimPollable implements StreamSocket {
 
     private void check(Call call, MemorySegment segment, long offset, int length) throws FabricException {
         if (length != 0
-                && (process.memoryOf(segment) == null
+                && ((process.memoryOf(segment) == null && !segment.isNative())
                         || offset < 0
                         || length < 0
                         || offset + length > segment.byteSize())) {
-            throw misuse(call, Errno.EFAULT, "the bytes are not inside live memory of the fabric");
+            throw misuse(call, Errno.EFAULT, "the bytes are neither native nor inside live memory of the fabric");
         }
     }
 
