@@ -13,7 +13,7 @@ import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 import org.apache.spark.network.netty.SparkTransportConf;
 import org.apache.spark.network.util.TransportConf;
 import org.apache.spark.rpc.RpcEndpointRef;
-import org.apache.spark.shuffle.ShuffleBlockResolver;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.storage.BlockManager;
 import org.apache.spark.util.RpcUtils;
 import org.jspecify.annotations.Nullable;
@@ -29,18 +29,16 @@ final class ExecutorEnd implements AutoCloseable {
     private final BlockClient client;
     private final BlockManager blockManager;
 
-    private ExecutorEnd(SparkEnv env, ShuffleBlockResolver resolver, Node node, Options options, Ports ports)
+    private ExecutorEnd(SparkEnv env, IndexShuffleBlockResolver resolver, Node node, Options options, Ports ports)
             throws HawserException {
         this.node = node;
         Listener listener = node.listen(InetSocketAddress.createUnresolved(
                 env.blockManager().blockManagerId().host(), 0));
-        BlockServer server =
-                new BlockServer(block -> (FileSegmentManagedBuffer) resolver.getBlockData(block, scala.Option.empty()));
-        listener.onAccept(server::serve);
-        ports.publish(env.executorId(), listener.address().getPort());
-
         TransportConf transport =
                 SparkTransportConf.fromSparkConf(env.conf(), "shuffle", 0, scala.Option.empty(), scala.Option.empty());
+        listener.onAccept(new BlockServer(index(env, resolver, transport))::serve);
+        ports.publish(env.executorId(), listener.address().getPort());
+
         // The address that Spark gave this executor then selects the device in both directions.
         Options dialling = options.isSet(Option.FROM)
                 ? Options.defaults()
@@ -65,8 +63,18 @@ final class ExecutorEnd implements AutoCloseable {
         LOG.info("Hawser serves shuffle blocks on {}", listener.address());
     }
 
+    private static BlockServer.Index index(SparkEnv env, IndexShuffleBlockResolver resolver, TransportConf transport) {
+        // With the old protocol, a map that runs again writes its files under the same names.
+        return env.conf().getBoolean("spark.shuffle.useOldFetchProtocol", false)
+                ? block -> (FileSegmentManagedBuffer) resolver.getBlockData(block, scala.Option.empty())
+                : new IndexCache(
+                        transport,
+                        (shuffle, map) -> resolver.getIndexFile(shuffle, map, scala.Option.empty()),
+                        resolver::getDataFile);
+    }
+
     /** Returns null if Hawser cannot start here, and Spark's own transport may do its work. */
-    static @Nullable ExecutorEnd start(SparkEnv env, ShuffleBlockResolver resolver) throws IOException {
+    static @Nullable ExecutorEnd start(SparkEnv env, IndexShuffleBlockResolver resolver) throws IOException {
         RpcEndpointRef driver = RpcUtils.makeDriverRef(Directory.NAME, env.conf(), env.rpcEnv());
         Ports ports = new Ports(question -> driver.askSync(question, ClassTag.Any()));
         Options options = Settings.options(env.conf(), env.executorId(), ports.token(), env.securityManager());

@@ -85,6 +85,8 @@ final class Settings {
                 "128 MiB",
                 Option.PINNED_LIMIT,
                 "" + pinned,
+                Option.SEND_QUEUE,
+                "16 MiB",
                 Option.MAX_MESSAGE_SIZE,
                 "1 MiB"));
         if (demandsHawser(conf)) {

@@ -69,6 +69,7 @@ final class Abi {
     static final int TMPFS_MAGIC = 0x01021994;
     static final int SEEK_END = 2;
     static final int O_RDONLY = 0;
+    static final int RWF_NOWAIT = 8;
     static final int O_NONBLOCK = 0x800;
 
     static final int O_CLOEXEC = 0x80000;

@@ -2,6 +2,7 @@ package dev.hawser.internal.fabric.linux;
 
 import java.lang.foreign.Linker;
 import java.lang.foreign.SymbolLookup;
+import org.jspecify.annotations.Nullable;
 
 /** The functions of the C library. */
 final class LibC {
@@ -46,6 +47,11 @@ final class LibC {
     static final NativeFunction SENDFILE = NativeFunction.find(LIBRARY, "sendfile");
     static final NativeFunction READAHEAD = NativeFunction.find(LIBRARY, "readahead");
     static final NativeFunction PREAD = NativeFunction.find(LIBRARY, "pread");
+    /** Null in musl before 1.2.5. */
+    static final @Nullable NativeFunction PREADV2 = LIBRARY.find("preadv2")
+            .map(address -> new NativeFunction("preadv2", address))
+            .orElse(null);
+
     static final NativeFunction RECVMSG = NativeFunction.find(LIBRARY, "recvmsg");
     static final NativeFunction GETEUID = NativeFunction.find(LIBRARY, "geteuid");
     static final NativeFunction FALLOCATE = NativeFunction.find(LIBRARY, "fallocate");

@@ -39,7 +39,9 @@ final class LinuxFile implements OpenFile {
                 throw new FabricException("open", Errno.EMFILE);
             }
             file.fd = open(path.toAbsolutePath().toString());
-            file.load(position, length);
+            if (!file.isCached(position, length)) {
+                file.load(position, length);
+            }
             return file;
         } catch (Throwable e) {
             file.close();
@@ -74,6 +76,20 @@ final class LinuxFile implements OpenFile {
         if (counted) {
             counted = false;
             ALLOWED.release();
+        }
+    }
+
+    /** Tries a byte of each step, without waiting. The kernel reads and evicts long runs of pages, so those stand for the rest. */
+    private boolean isCached(long position, int length) throws FabricException {
+        try (Scratch scratch = new Scratch(Abi.Iovec.SIZE + 1)) {
+            Abi.Iovec.BASE.set(scratch.address, scratch.address + Abi.Iovec.SIZE);
+            Abi.Iovec.LEN.set(scratch.address, 1);
+            NativeFunction read = LibC.PREADV2;
+            boolean cached = read != null;
+            for (int at = length - 1; read != null && cached && at > -READAHEAD_STEP; at -= READAHEAD_STEP) {
+                cached = scratch.call(read, fd, scratch.address, 1, position + Math.max(0, at), Abi.RWF_NOWAIT, 0) == 1;
+            }
+            return cached;
         }
     }
 

@@ -34,6 +34,7 @@ class AbiTest {
             #include <sys/socket.h>
             #include <sys/syscall.h>
             #include <sys/timerfd.h>
+            #include <sys/uio.h>
             #include <sys/un.h>
             #include <sys/vfs.h>
             #include <linux/capability.h>
