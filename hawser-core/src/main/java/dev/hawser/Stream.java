@@ -71,9 +71,7 @@ public interface Stream extends Caller {
     /**
      * Like {@link #sendFile}, with a copy of {@code head} before the range. On TCP without encryption, the kernel sends a large range from the page cache without any copy. The calling thread still does the waiting for the disk.
      *
-     * @return a future that completes when the peer's node has confirmed the message, or fails with the connection.
-     *     The file may be deleted or replaced at once, but the range must not be overwritten before that confirmation.
-     *     If the file shrinks, the connection ends.
+     * @return the future of {@link #flushAsync}. The file may be deleted or replaced at once, but the range must be neither overwritten nor cut off until the peer has confirmed the message.
      */
     CompletableFuture<Void> sendFileInPlace(MemorySegment head, Path file, long position, int size)
             throws IOException, InterruptedException;

@@ -72,7 +72,8 @@ final class SocketWriter {
                 : socket.write(head, 0, headLength, body.memory(), offset, length);
         int ofHead = Math.max(0, headLength - written);
         int ofBody = length - Math.max(0, written - headLength);
-        boolean borrows = ofBody > Frames.MAX_DATA;
+        // Only a span is that long. A sealed frame has no other holder, so it must be copied.
+        boolean borrows = ofBody > Frames.MAX_LENGTH;
         if (ofHead > 0 || (ofBody > 0 && !borrows)) {
             MemorySegment rest = roomForCopy(ofHead + (borrows ? 0 : ofBody));
             MemorySegment.copy(head, headLength - ofHead, rest, 0, ofHead);

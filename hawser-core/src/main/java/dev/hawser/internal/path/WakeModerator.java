@@ -51,7 +51,8 @@ final class WakeModerator {
 
     /** A sender of spans says what is coming, so there is no need to guess. */
     void onSpan() {
-        run = gathering ? run : 0;
+        gathering = false;
+        run = 0;
     }
 
     void onDataSent() {

@@ -718,6 +718,7 @@ final class SendLog extends LogLock implements Tally {
         LogSegment next = segment.next;
         long offset = position - segment.start - (segment.header != 0 ? Records.HEADER : 0);
         if (segment.chunk == null
+                || segment.file != null
                 || offset < 0
                 || position + length > (next == null ? highestSent : Math.min(highestSent, next.start))
                 || !path.sendPlaced(segment.chunk, (int) offset, length)) {

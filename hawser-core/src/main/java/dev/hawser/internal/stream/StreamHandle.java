@@ -81,6 +81,9 @@ public class StreamHandle extends CallerHandle implements Stream {
     public final CompletableFuture<Void> sendFileInPlace(MemorySegment head, Path file, long position, int size)
             throws IOException, InterruptedException {
         stream.checkSize(head.byteSize() + stream.checkSize(size));
+        if (position < 0) {
+            throw new IllegalArgumentException("a position in a file must be 0 or more, not " + position);
+        }
         if (!FileMessages.tryInPlace(stream, head, file, position, size)) {
             try (FileChannel channel = FileChannel.open(file)) {
                 FileMessages.copy(this, head, channel, position, size);

@@ -152,9 +152,6 @@ public final class SimFabric implements Fabric {
 
     @Override
     public OpenFile openFile(Path file, long position, int length) throws FabricException {
-        if (position < 0) {
-            throw new FabricException("sendfile", Errno.EINVAL);
-        }
         return SimFile.open(process, file, position + length);
     }
 

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Answers requests, by reading the shuffle files into send buffers. It holds one file for each request under way, and nothing between requests. */
+/** Answers requests from the shuffle files. Small blocks are read into send buffers, and on TCP large ones go straight from their files. */
 final class BlockServer {
     /** Finds a block in this executor's shuffle files. */
     interface Index {
@@ -67,33 +67,33 @@ final class BlockServer {
         private int sentOfNext;
         private @Nullable FileChannel file;
 
-        /** At least what the remaining blocks take, with one header each. */
-        private long left;
+        private final boolean onSocket;
 
         Answer(Connection connection, Request request) {
             this.connection = connection;
             this.request = request;
+            onSocket = connection.transport().kind() == Transport.Kind.TCP;
         }
 
         void send() throws IOException, InterruptedException {
             for (ShuffleBlockBatchId block : request.blocks()) {
-                FileSegmentManagedBuffer segment = find(block);
-                segments.add(segment);
-                left += Request.PIECE_HEADER + (segment == null ? 0L : request.lengthOf(segment.size()));
+                segments.add(find(block));
             }
             int most = Math.min(CHUNK, connection.maxMessageSize());
             while (next < segments.size()) {
-                if (!isNextLarge() || !sendInPlace()) {
+                if (!goesAlone(next) || !sendInPlace()) {
                     sendPacked(most);
                 }
             }
         }
 
-        private boolean isNextLarge() {
-            FileSegmentManagedBuffer segment = segments.get(next);
-            return segment != null
-                    && request.lengthOf(segment.size()) - sentOfNext >= LARGE
-                    && connection.transport().kind() == Transport.Kind.TCP;
+        private int unsent(int block) {
+            FileSegmentManagedBuffer segment = segments.get(block);
+            return segment == null ? 0 : request.lengthOf(segment.size()) - (block == next ? sentOfNext : 0);
+        }
+
+        private boolean goesAlone(int block) {
+            return onSocket && unsent(block) >= LARGE;
         }
 
         /** Sends a chunk of one piece, and returns false if the file cannot be read. */
@@ -101,7 +101,7 @@ final class BlockServer {
             FileSegmentManagedBuffer segment = Objects.requireNonNull(segments.get(next));
             ByteBuffer head = ByteBuffer.allocate(Request.CHUNK_HEADER + Request.PIECE_HEADER)
                     .order(ByteOrder.LITTLE_ENDIAN);
-            int rest = request.lengthOf(segment.size()) - sentOfNext;
+            int rest = unsent(next);
             int most = Math.min(LARGE_CHUNK, connection.maxMessageSize()) - head.capacity();
             // Pieces of one size leave no short one at the end.
             int length = Math.ceilDiv(rest, Math.ceilDiv(rest, most));
@@ -125,12 +125,16 @@ final class BlockServer {
 
         /** Sends a chunk of as many pieces as fit, up to the next large block. */
         private void sendPacked(int most) throws IOException, InterruptedException {
-            try (SendBuffer chunk = connection.acquire((int) Math.min(most, Request.CHUNK_HEADER + left))) {
+            long size = Request.CHUNK_HEADER;
+            for (int block = next; block < segments.size() && size < most && !goesAlone(block); block++) {
+                size += Request.PIECE_HEADER + (long) unsent(block);
+            }
+            try (SendBuffer chunk = connection.acquire((int) Math.min(most, size))) {
                 chunk.putInt(0, request.id());
                 int used = Request.CHUNK_HEADER;
-                do {
+                while (next < segments.size() && used + Request.PIECE_HEADER <= chunk.size() && !goesAlone(next)) {
                     used += Request.PIECE_HEADER + putPiece(chunk, used);
-                } while (next < segments.size() && used + Request.PIECE_HEADER <= chunk.size() && !isNextLarge());
+                }
                 chunk.send(used);
             }
         }
@@ -153,7 +157,7 @@ final class BlockServer {
             int length = 0;
             if (segment != null) {
                 int bytesAt = at + Request.PIECE_HEADER;
-                int wanted = Math.min(request.lengthOf(segment.size()) - sentOfNext, chunk.size() - bytesAt);
+                int wanted = Math.min(unsent(next), chunk.size() - bytesAt);
                 try {
                     read(
                             segment,
@@ -172,10 +176,8 @@ final class BlockServer {
         }
 
         private void advance(long size, int length) throws IOException {
-            left -= length;
             sentOfNext += length;
             if (size == Request.MISSING || sentOfNext == request.lengthOf(size)) {
-                left -= Request.PIECE_HEADER;
                 sentOfNext = 0;
                 next++;
                 close();

@@ -18,10 +18,10 @@ final class ChunkBuffers {
     @Nullable
     MemorySegment lend(int size) {
         try {
-            ByteBuf buffer = allocate(size);
-            lent = buffer;
-            return segmentOf(buffer);
+            lent = allocate(size);
+            return segmentOf(lent);
         } catch (OutOfMemoryError _) {
+            takeBack();
             return null;
         }
     }

@@ -78,7 +78,7 @@ class FetchTest {
         try (Executors both = open(transport, Duration.ZERO, false)) {
             both.serve(far, new BlockServer(both::find)::serve);
             int[] sizes = IntStream.concat(
-                            IntStream.of(0, 1, 4 << 20, (8 << 20) + 1),
+                            IntStream.of(0, 1, 4 << 20, 5, 100_000, 0, (8 << 20) + 1),
                             IntStream.concat(
                                     IntStream.range(-40, 4).map(n -> BlockServer.CHUNK + n),
                                     new Random(1).ints(600, 0, 9000)))

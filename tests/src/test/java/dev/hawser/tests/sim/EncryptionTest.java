@@ -2,17 +2,24 @@ package dev.hawser.tests.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.hawser.Connection;
 import dev.hawser.Counter;
+import dev.hawser.HawserException;
+import dev.hawser.Message;
 import dev.hawser.Option;
 import dev.hawser.Options;
 import dev.hawser.Transport;
+import dev.hawser.TransportMode;
 import dev.hawser.testkit.sim.Host;
 import dev.hawser.testkit.sim.os.Kind;
 import dev.hawser.testkit.sim.os.Machine;
 import dev.hawser.testkit.sim.rdma.Profile;
 import dev.hawser.tests.support.Authority;
+import dev.hawser.tests.support.Noise;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -54,5 +61,30 @@ class EncryptionTest extends Simulated {
                     "data on a new queue pair", () -> end.connection.count(Counter.RDMA_BYTES_RECEIVED) > overRdma);
             assertThat(end.connection.transport().protection()).isEqualTo(protection);
         }
+    }
+
+    @Test
+    void theLongestFrameSurvivesASocketThatTakesAlmostNoneOfIt() throws HawserException {
+        Options options = Options.builder()
+                .set(Option.SECRET, Cluster.SECRET)
+                .set(Option.TRANSPORT, TransportMode.TCP)
+                .build();
+        Host serverHost = sim.host("server");
+        Host clientHost = sim.host("client");
+        sim.tcp().bufferBytes(16);
+        client = cluster.start(clientHost, clientHost.newProcess(), options);
+        server = cluster.start(serverHost, serverHost.newProcess(), options);
+        List<Connection> ends = connectBare();
+        byte[] bytes = Noise.bytes(65_720, 1);
+        // The first messages earn a grant that cuts no frame.
+        for (int i = 1; i <= 3; i++) {
+            int count = i;
+            assertThat(ends.getFirst().trySend(bytes)).isTrue();
+            cluster.await("it arrives", () -> ends.getLast().count(Counter.MESSAGES_RECEIVED) == count);
+            try (Message message = ends.getLast().tryReceive()) {
+                assertThat(message.toByteArray()).isEqualTo(bytes);
+            }
+        }
+        ends.forEach(Connection::abort);
     }
 }
