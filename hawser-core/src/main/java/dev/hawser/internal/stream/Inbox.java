@@ -406,7 +406,8 @@ final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
 
     @Override
     public @Nullable Destination destinationFor(int tag, boolean isNext) {
-        return destinations != null && isNext && unread.isEmpty() ? destinations.first() : null;
+        // Once it is shut, messages are dropped, so a later one must not reach a region either.
+        return destinations != null && isNext && unread.isEmpty() && shut == null ? destinations.first() : null;
     }
 
     @Override

@@ -87,7 +87,7 @@ final class RudeEnd {
                 - connection.count(Counter.TCP_BYTES_SENT);
         for (RudeStream stream : streams) {
             unconfirmed += stream.bytesBehindFirstUnconfirmed();
-            unsent += stream.sentBytes() + stream.replyBytes();
+            unsent += stream.sentBytes() + stream.awaitedReplyBytes();
         }
         return Math.max(unconfirmed, unsent);
     }

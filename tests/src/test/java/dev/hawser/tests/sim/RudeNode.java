@@ -99,6 +99,14 @@ final class RudeNode {
                 unconfirmed += end.unconfirmedBytes();
             }
         }
+        if (unread + unconfirmed > bound) {
+            // This is slow to count, so it is left out until it matters.
+            long droppable = ends.stream()
+                    .flatMap(end -> end.streams.stream())
+                    .mapToLong(RudeStream::droppableBytes)
+                    .sum();
+            unread = Math.max(0, unread - droppable);
+        }
         peak = Math.max(peak, unread + unconfirmed);
         if (unread + unconfirmed > bound) {
             violation(

@@ -77,6 +77,7 @@ final class RudeStream {
     private int finished;
     private long finishedBytes;
     private long replyBytes;
+    private long awaitedReplyBytes;
 
     RudeStream(RudeEnd end, int id) {
         this.end = end;
@@ -176,6 +177,7 @@ final class RudeStream {
         request.answered = true;
         peer().answersOnTheWay += request.callerWaits ? 1 : 0;
         replyBytes += request.replySize;
+        awaitedReplyBytes += request.callerWaits ? request.replySize : 0;
     }
 
     void finishedWith(Sent message) {
@@ -204,6 +206,20 @@ final class RudeStream {
 
     long replyBytes() {
         return replyBytes;
+    }
+
+    /** Leaves out the replies that the engine need not have written, because their calls were over. */
+    long awaitedReplyBytes() {
+        return awaitedReplyBytes;
+    }
+
+    /** Returns the payload of the peer's requests that the engine may have dropped unseen, because their callers have gone. */
+    long droppableBytes() {
+        return peer().sent.stream()
+                .skip(received)
+                .filter(request -> request.isOptional(world.nowNs()))
+                .mapToLong(request -> request.size)
+                .sum();
     }
 
     long finishedBytes() {
