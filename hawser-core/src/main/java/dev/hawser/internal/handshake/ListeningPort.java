@@ -236,9 +236,7 @@ public final class ListeningPort extends Owner {
                 if (accepted == null) {
                     return;
                 }
-                startHandshake(
-                        HandleOwner.own(this, "socket", "from " + Addresses.format(accepted.remoteAddress()), accepted),
-                        false);
+                startHandshake(own(accepted), false);
             }
         } catch (FabricException e) {
             pauseAfter(e);
@@ -271,9 +269,35 @@ public final class ListeningPort extends Owner {
         return true;
     }
 
+    private HandleOwner<StreamSocket> own(StreamSocket accepted) throws FabricException {
+        try {
+            return HandleOwner.own(this, "socket", "from " + Addresses.format(accepted.remoteAddress()), accepted);
+        } catch (RuntimeException | Error e) {
+            accepted.close();
+            throw e;
+        }
+    }
+
+    /** Closes the socket unless a handshake has taken it, since nothing else would before the port closes. */
     private void startHandshake(HandleOwner<StreamSocket> accepted, boolean afterMagic) {
-        ServerHandshake handshake =
-                adopt(new ServerHandshake(this, node, options, accepted.handle().remoteAddress()));
+        ServerHandshake handshake = null;
+        try {
+            handshake = adopt(
+                    new ServerHandshake(this, node, options, accepted.handle().remoteAddress()));
+            run(handshake, accepted, afterMagic);
+        } catch (RuntimeException | Error e) {
+            if (handshake != null) {
+                handshake.close();
+            }
+            throw e;
+        } finally {
+            if (equals(accepted.parent())) {
+                accepted.close();
+            }
+        }
+    }
+
+    private void run(ServerHandshake handshake, HandleOwner<StreamSocket> accepted, boolean afterMagic) {
         handshakes.put(handshake, loop().nowNs());
         handshake.whenClosed(() -> {
             handshakes.remove(handshake);

@@ -124,6 +124,13 @@ public final class ForeignQueuePair extends TwoSidedQueuePair {
 
     @Override
     void onCmEvent(CmEvent event) {
+        if (event.kind() == CmEvent.Kind.DISCONNECTED && isIwarp() && isOpen()) {
+            // The device disconnects by itself after a failed receive, whose completion has the real cause.
+            pollCompletions();
+            if (!isOpen()) {
+                return;
+            }
+        }
         events.onCmEvent(event);
     }
 

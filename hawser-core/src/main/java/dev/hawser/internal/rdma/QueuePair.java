@@ -303,6 +303,13 @@ public abstract sealed class QueuePair extends Owner implements Evictable
     /** Called before the set-up handles the event. If this method closes the queue pair, the set-up skips the event. */
     void onCmEvent(CmEvent event) {}
 
+    /** Handles completions that are waiting. Not for use while one is being handled. */
+    final void pollCompletions() {
+        if (completions != null) {
+            var _ = completions.poll();
+        }
+    }
+
     /**
      * Returns whether teardown waits for flush completions. siw flushes nothing that is posted after ERROR, so on iWARP
      * the queue pair is destroyed at once, which also stops its memory accesses. It drains there only if destroying it

@@ -98,7 +98,8 @@ final class ServiceServer {
                     poll(connection);
                 }
             } catch (HawserException _) {
-                connection.abort();
+                // Its node may be closing, and an abort would then cut off the answers that are on their way.
+                var _ = connection.closeAsync();
             }
         });
     }
