@@ -38,10 +38,16 @@ public final class HandleOwner<T extends Handle> extends Owner {
         return own(parent, kind, detail, opener.open());
     }
 
-    /** Takes over a handle, which is closed if {@code parent} can no longer own it. */
+    /** Takes over a handle, which is closed if {@code parent} can no longer own it, or there is no heap for its owner. */
     public static <T extends Handle> HandleOwner<T> own(Owner parent, String kind, String detail, T handle)
             throws FabricException {
-        HandleOwner<T> handleOwner = new HandleOwner<>(parent.loop(), kind, detail, handle);
+        HandleOwner<T> handleOwner;
+        try {
+            handleOwner = new HandleOwner<>(parent.loop(), kind, detail, handle);
+        } catch (RuntimeException | Error e) {
+            handle.close();
+            throw e;
+        }
         if (!parent.tryAdopt(handleOwner)) {
             handle.close();
             throw new FabricException("open a " + kind, Errno.EBUSY, "its owner is closing");
