@@ -69,7 +69,7 @@ public interface Stream extends Caller {
     void sendFile(FileChannel file, long position, int size) throws IOException, InterruptedException;
 
     /**
-     * Like {@link #sendFile}, with a copy of {@code head} before the range. On TCP without encryption, the kernel sends a large range from the page cache without any copy. The calling thread still does the waiting for the disk.
+     * Like {@link #sendFile}, with a copy of {@code head} before the range. On TCP without encryption, with native calls, Linux sends a large range from the page cache without any copy. The calling thread still does the waiting for the disk.
      *
      * @return the future of {@link #flushAsync}. The file may be deleted or replaced at once, but the range must be neither overwritten nor cut off until the peer has confirmed the message.
      */

@@ -9,6 +9,8 @@ import dev.hawser.HawserException;
 import dev.hawser.Message;
 import dev.hawser.MessageHandler;
 import dev.hawser.Option;
+import dev.hawser.Options;
+import dev.hawser.internal.node.ExternalOptions;
 import dev.hawser.internal.wire.Frames;
 import dev.hawser.tests.support.Ledger;
 import dev.hawser.tests.support.Medium;
@@ -32,6 +34,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Large messages on a socket, and handlers that supply the memory for them. */
 class TcpSpansTest {
+    /** The portable fabric copies a range into the send queue at once, and keeps no file open. */
+    private static final boolean FILES_STAY_OPEN =
+            ExternalOptions.under(Options.defaults()).get(Option.NATIVE);
+
     private static final class Supplier implements MessageHandler {
         private final IntFunction<MemorySegment> memory;
         private final BlockingQueue<MemorySegment> filled = new LinkedBlockingQueue<>();
@@ -97,13 +103,17 @@ class TcpSpansTest {
         try (Pair pair = narrowPair()) {
             var _ = pair.client.sendFileInPlace(MemorySegment.NULL, file, 0, 100_000);
             CompletableFuture<Void> sent = pair.client.sendFileInPlace(MemorySegment.NULL, file, 0, 1 << 20);
-            assertThat(Ledger.kinds(pair.clientNode)).contains("file");
+            assertThat(Ledger.kinds(pair.clientNode).contains("file")).isEqualTo(FILES_STAY_OPEN);
             try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
                 channel.truncate(500_000);
             }
             assertThat(Pair.next(pair.server)).hasSize(100_000);
-            assertThat(failureOf(sent)).hasMessageContaining(file + " has become shorter");
-            assertThat(failureOf(pair.server.inputEnded())).isInstanceOf(HawserException.Lost.class);
+            if (FILES_STAY_OPEN) {
+                assertThat(failureOf(sent)).hasMessageContaining(file + " has become shorter");
+                assertThat(failureOf(pair.server.inputEnded())).isInstanceOf(HawserException.Lost.class);
+            } else {
+                assertThat(Pair.next(pair.server)).hasSize(1 << 20);
+            }
         }
     }
 
@@ -115,7 +125,9 @@ class TcpSpansTest {
             for (int i = 0; i < 400; i++) {
                 var _ = pair.client.sendFileInPlace(MemorySegment.NULL, file, 0, bytes.length);
             }
-            assertThat(Ledger.kinds(pair.clientNode)).filteredOn("file"::equals).hasSizeBetween(200, 256);
+            assertThat(Ledger.kinds(pair.clientNode))
+                    .filteredOn("file"::equals)
+                    .hasSizeBetween(FILES_STAY_OPEN ? 200 : 0, FILES_STAY_OPEN ? 256 : 0);
             for (int i = 0; i < 400; i++) {
                 assertThat(Pair.next(pair.server)).isEqualTo(bytes);
             }
