@@ -18,7 +18,7 @@ final class WakeModerator {
     private static final int SMALLEST_MARK = 256 * 1024;
     private static final int LARGEST_MARK = 1024 * 1024;
     private static final int SMALLEST_FORETOLD_MARK = 128 * 1024;
-    private static final int LARGEST_FORETOLD_MARK = 512 * 1024;
+    private static final int LARGEST_FORETOLD_MARK = 2048 * 1024;
     private static final long GATHER_NS = 600_000;
     private static final long PATIENCE_NS = 1_000_000;
     private static final long SHORTEST_RUN = 4L << 20;
