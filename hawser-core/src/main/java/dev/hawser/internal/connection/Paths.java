@@ -7,7 +7,6 @@ import dev.hawser.internal.path.Path;
 import dev.hawser.internal.path.PolledPath;
 import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.path.ShmPath;
-import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.stream.Streams;
 import dev.hawser.internal.wire.Control;
 import java.util.Arrays;
@@ -83,8 +82,7 @@ final class Paths {
         streams.setSendShortcut(null);
         route = Arrays.stream(data).map(PathState::path).toArray(Path[]::new);
         streams.setRails(Arrays.stream(route).filter(RdmaPath.class::isInstance).toArray(RdmaPath[]::new));
-        streams.setSendsFiles(
-                !awaitsRdma && route.length == 1 && route[0] instanceof TcpPath socket && socket.sendsSpans());
+        streams.setSendsFiles(!awaitsRdma && route.length == 1 && route[0].sendsSpans());
         polled = Arrays.stream(all)
                 .map(PathState::path)
                 .filter(PolledPath.class::isInstance)

@@ -75,6 +75,30 @@ public abstract class Path extends Owner implements Evictable {
      */
     public abstract void sendData(long lead, long position, long ack, long header, Chunk chunk, int offset, int length);
 
+    /** Returns whether the path has {@link #sendSpan}. */
+    public boolean sendsSpans() {
+        return false;
+    }
+
+    /**
+     * Like {@link #sendData}, for up to {@link Frames#MAX_SPAN} bytes.
+     *
+     * @param file where the chunk's last bytes lie, if they are not in it
+     * @param more how many bytes are ready to follow
+     */
+    public void sendSpan(
+            long lead,
+            long position,
+            long ack,
+            long header,
+            Chunk chunk,
+            @Nullable FileBytes file,
+            int offset,
+            int length,
+            int more) {
+        throw new UnsupportedOperationException("a " + kind() + " sends no spans");
+    }
+
     /** Sends {@code lead} and as many of the four words as its length covers. Returns false if there is no room now. */
     public abstract boolean sendWords(long lead, long first, long second, long third, long fourth);
 

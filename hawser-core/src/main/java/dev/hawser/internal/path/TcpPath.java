@@ -146,16 +146,12 @@ public final class TcpPath extends Path {
         }
     }
 
+    @Override
     public boolean sendsSpans() {
         return seal == null;
     }
 
-    /**
-     * Like {@link #sendData}, for up to {@link Frames#MAX_SPAN} bytes.
-     *
-     * @param file where the chunk's last bytes lie, if they are not in it
-     * @param more how many bytes are ready to follow
-     */
+    @Override
     public void sendSpan(
             long lead,
             long position,
@@ -181,7 +177,7 @@ public final class TcpPath extends Path {
             output.write(socket.handle(), head, Frames.SPAN_LENGTH + before, file, offset + before, length - before);
             watchForRoom();
         } catch (FabricException e) {
-            fail("its TCP socket failed: " + e.getMessage());
+            onSocketFailure(e);
         } catch (Throwable e) {
             failInMidFrame();
             throw e;
@@ -225,7 +221,7 @@ public final class TcpPath extends Path {
             output.write(socket.handle(), parts, length);
             watchForRoom();
         } catch (FabricException e) {
-            fail("its TCP socket failed: " + e.getMessage());
+            onSocketFailure(e);
         } catch (Throwable e) {
             failInMidFrame();
             throw e;
@@ -306,11 +302,15 @@ public final class TcpPath extends Path {
             output.write(socket.handle(), Objects.requireNonNull(shared), headLength, body, bodyOffset, bodyLength);
             watchForRoom();
         } catch (FabricException e) {
-            fail("its TCP socket failed: " + e.getMessage());
+            onSocketFailure(e);
         } catch (Throwable e) {
             failInMidFrame();
             throw e;
         }
+    }
+
+    private void onSocketFailure(FabricException error) {
+        fail("its TCP socket failed: " + error.getMessage());
     }
 
     /** Nothing may follow a frame that was begun and cannot be finished. */
@@ -355,7 +355,7 @@ public final class TcpPath extends Path {
                 fail("its TCP socket was closed without notice; the process has probably ended");
             }
         } catch (FabricException e) {
-            fail("its TCP socket failed: " + e.getMessage());
+            onSocketFailure(e);
         } catch (Violation e) {
             events.onViolation(e);
         } finally {
@@ -370,7 +370,7 @@ public final class TcpPath extends Path {
                 socket.handle().setLowWaterMark(bytes);
             }
         } catch (FabricException e) {
-            fail("its TCP socket failed: " + e.getMessage());
+            onSocketFailure(e);
         }
     }
 
@@ -387,7 +387,7 @@ public final class TcpPath extends Path {
                 events.onFlushNeeded();
             }
         } catch (FabricException e) {
-            fail("its TCP socket failed: " + e.getMessage());
+            onSocketFailure(e);
         } catch (Throwable e) {
             failInMidFrame();
             throw e;

@@ -23,7 +23,7 @@ final class AcquiredBuffer implements SendBuffer {
     /** The id of the thread that acquired the buffer. Storing the Thread itself would cost a GC write barrier. */
     private long holder;
 
-    private @Nullable SendLog log;
+    private @Nullable LogWriter log;
     private @Nullable LogSegment segment;
     private MemorySegment memory = MemorySegment.NULL;
 
@@ -46,9 +46,9 @@ final class AcquiredBuffer implements SendBuffer {
 
     /** Gives the calling thread the payload of the record at {@code recordOffset} in a segment. */
     @SuppressWarnings("ReferenceEquality")
-    AcquiredBuffer assign(SendLog sendLog, LogSegment target, int recordOffset, int bytes) {
+    AcquiredBuffer assign(LogWriter writer, LogSegment target, int recordOffset, int bytes) {
         if (segment != target) {
-            log = sendLog;
+            log = writer;
             segment = target;
             memory = target.memory;
             base = chunk().base();

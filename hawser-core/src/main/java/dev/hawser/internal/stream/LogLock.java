@@ -5,7 +5,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
 /**
- * The position at which a {@link SendLog} is written, which is also its writers' lock. A writer locks the log by inverting the position's bits, and unlocks it by storing the new position. That store also publishes its record.
+ * The position at which a {@link LogWriter} writes, which is also its writers' lock. A writer locks the log by inverting the position's bits, and unlocks it by storing the new position. That store also publishes its record.
  *
  * <p>This is a superclass so that the position lies in the log's own object.
  */

@@ -13,7 +13,6 @@ import dev.hawser.internal.path.PolledPath;
 import dev.hawser.internal.path.RdmaPath;
 import dev.hawser.internal.path.SharedSlabs;
 import dev.hawser.internal.path.ShmPath;
-import dev.hawser.internal.path.TcpPath;
 import dev.hawser.internal.report.Counters;
 import dev.hawser.internal.report.Failures;
 import dev.hawser.internal.wire.Bytes;
@@ -365,8 +364,8 @@ public final class Streams implements DataSink {
             if (candidates[best].sendOn(route[lastPath], bestLength)) {
                 lastLog = best;
                 stalled = false;
-                return route[lastPath] instanceof TcpPath socket
-                        ? 1 + Math.min(bestLength, socket.maxData()) / SPAN_BYTES_PER_FRAME
+                return route[lastPath].sendsSpans()
+                        ? 1 + Math.min(bestLength, Frames.MAX_SPAN) / SPAN_BYTES_PER_FRAME
                         : 1;
             }
         }
