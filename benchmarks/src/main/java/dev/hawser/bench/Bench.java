@@ -40,6 +40,9 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--repeats", paramLabel = "N", description = "Runs of each contender in each case.")
     int repeats = 3;
 
+    @Option(names = "--starts", paramLabel = "N", description = "Take the repeats this many times, on new JVMs.")
+    int starts = 1;
+
     @Option(names = "--seconds", paramLabel = "SECONDS", description = "The measured length of a run.")
     double seconds = 1;
 
@@ -111,8 +114,8 @@ public final class Bench implements Callable<Integer> {
         if (!names.stream().allMatch(name -> all.stream().anyMatch(each -> matches(name, each)))) {
             return wrong("the cases are " + all.stream().map(Case::name).toList());
         }
-        if (!(repeats > 0 && seconds > 0 && warmup >= 0)) {
-            return wrong("--repeats and --seconds must be above 0, and --warmup at least 0");
+        if (!(starts > 0 && repeats > 0 && seconds > 0 && warmup >= 0)) {
+            return wrong("--starts, --repeats and --seconds must be above 0, and --warmup at least 0");
         }
         if (client.isEmpty() != server.isEmpty()) {
             return wrong("--client and --server go together");
@@ -124,7 +127,10 @@ public final class Bench implements Callable<Integer> {
                 .toList();
         try {
             if (!onlyCheckArguments) {
-                measure(chosen, site(), new Settings(repeats, seconds, warmup, options, javaOptions, ucx, ucxOptions));
+                measure(
+                        chosen,
+                        site(),
+                        new Settings(starts, repeats, seconds, warmup, options, javaOptions, ucx, ucxOptions));
             }
             return 0;
         } catch (IOException | IllegalArgumentException e) {
@@ -186,19 +192,30 @@ public final class Bench implements Callable<Integer> {
         List<Resident.Test> tests =
                 chosen.stream().flatMap(each -> each.residentTests().stream()).toList();
         tests.forEach(test -> test.resident().expect(test));
-        List<Comparison> comparisons = new ArrayList<>();
+        List<Turns> turns =
+                chosen.stream().map(each -> new Turns(each, site, settings)).toList();
         try {
-            for (Case each : chosen) {
-                comparisons.add(Comparison.run(each, site, settings));
+            for (int start = 0; start < settings.starts(); start++) {
+                tests.forEach(test -> test.resident().close());
+                for (Turns each : turns) {
+                    each.take();
+                }
             }
         } finally {
             tests.forEach(test -> test.resident().close());
             // What was measured before a failure is still worth having.
-            Results results = new Results(site, settings, comparisons);
+            Results results = results(site, settings, turns);
             System.out.println("\n" + results.table() + "\n" + results.json());
         }
         if (!chart.isEmpty()) {
-            Files.writeString(Path.of(chart), Chart.of(new Results(site, settings, comparisons)));
+            Files.writeString(Path.of(chart), Chart.of(results(site, settings, turns)));
         }
+    }
+
+    private static Results results(Site site, Settings settings, List<Turns> turns) {
+        return new Results(
+                site,
+                settings,
+                turns.stream().flatMap(each -> each.comparison().stream()).toList());
     }
 }

@@ -22,7 +22,7 @@ record Results(Site site, Settings settings, List<Comparison> cases) {
         List<String> lines = new ArrayList<>();
         lines.add(format(
                 "%s, MTU %d. Medians of %d; the spread is (max - min) / median.",
-                site.description(), site.mtu(), settings.repeats()));
+                site.description(), site.mtu(), settings.starts() * settings.repeats()));
         lines.add("");
         lines.add(format(ROW, "case", "contender", "median", "spread", "hawser / peer", "target"));
         for (Comparison result : cases) {
@@ -40,6 +40,11 @@ record Results(Site site, Settings settings, List<Comparison> cases) {
                                         result.lowerIsBetter() ? "at most" : "at least",
                                         against.targetRatio(),
                                         against.targetMet() ? "met" : "MISSED")));
+                if (settings.starts() > 1) {
+                    lines.add(against.ratioByStart().stream()
+                            .map(each -> format("%.2f", each))
+                            .collect(Collectors.joining(" ", format("%36s the ratio by start: ", ""), "")));
+                }
             }
         }
         return String.join("\n", lines) + "\n";

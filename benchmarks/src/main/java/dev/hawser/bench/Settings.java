@@ -6,12 +6,14 @@ import java.util.List;
 /**
  * How long and how often to measure, and with what.
  *
+ * @param starts how often the JVM contenders are started anew, each time for {@code repeats} runs
  * @param warmup the longest that a JVM contender is run before it is measured
  * @param options Hawser's, as {@code NAME=VALUE}
  * @param ucx the folder that UCX is installed in, or empty
  * @param ucxOptions UCX's environment, as {@code NAME=VALUE}
  */
 record Settings(
+        int starts,
         int repeats,
         double seconds,
         double warmup,

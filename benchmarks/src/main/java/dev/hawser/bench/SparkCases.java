@@ -15,11 +15,10 @@ final class SparkCases {
             String name = "Spark on Hawser, " + medium.transport;
             Resident hawser = new Resident(name, "spark-hawser", medium);
             for (int kib : List.of(8, 256, 8192)) {
-                cases.add(new Case(
-                        "fetch-" + medium.transport + "-" + kib + "k",
-                        medium.transport + ": blocks of " + kib + " KiB",
-                        hawser.test("fetch", kib << 10, Metric.BANDWIDTH),
-                        new Case.Rival(netty.test("fetch", kib << 10, Metric.BANDWIDTH), medium.isLocal() ? 1.5 : 1)));
+                cases.add(fetch("fetch", "", hawser, netty, medium, kib));
+                if (!medium.isLocal()) {
+                    cases.add(fetch("fetch-apart", ", cores apart", hawser, netty, medium, kib));
+                }
             }
             cases.add(new Case(
                     "job-" + medium.transport,
@@ -28,6 +27,14 @@ final class SparkCases {
                     new Case.Rival(nettyJob.test("job", 100, Metric.RATE), 1)));
         }
         return cases;
+    }
+
+    private static Case fetch(String test, String how, Resident hawser, Resident netty, Medium medium, int kib) {
+        return new Case(
+                test + "-" + medium.transport + "-" + kib + "k",
+                medium.transport + ": " + kib + " KiB" + how,
+                hawser.test(test, kib << 10, Metric.BANDWIDTH),
+                new Case.Rival(netty.test(test, kib << 10, Metric.BANDWIDTH), medium.isLocal() ? 1.5 : 1));
     }
 
     /** Returns the command that starts a cluster, from what {@code ./bench} has found. */

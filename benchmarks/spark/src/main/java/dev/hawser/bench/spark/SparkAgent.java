@@ -36,18 +36,20 @@ public final class SparkAgent {
     private final Cluster cluster;
     private final String transport;
     private final List<ProcessHandle> executors;
+    private final Cores cores;
     private final Map<Integer, ShuffleDependency<Integer, Integer, Long>> shuffles = new HashMap<>();
 
-    private SparkAgent(Cluster cluster, String transport) {
+    private SparkAgent(Cluster cluster, String transport) throws IOException {
         this.cluster = cluster;
         this.transport = transport;
         executors = cluster.askExecutors(() -> ProcessHandle.current().pid()).values().stream()
                 .map(pid -> ProcessHandle.of(pid).orElseThrow())
                 .toList();
+        cores = new Cores(executors);
     }
 
     /** Ends with its input. */
-    public static void main(String[] arguments) throws IOException {
+    public static void main(String[] arguments) throws IOException, InterruptedException {
         boolean hawser = arguments[0].startsWith("spark-hawser");
         SparkConf conf = Cluster.onHawser()
                 .set("spark.executor.extraClassPath", System.getProperty("hawser.own.path"))
@@ -74,7 +76,8 @@ public final class SparkAgent {
         }
     }
 
-    private String run(String[] words) throws IOException {
+    private String run(String[] words) throws IOException, InterruptedException {
+        cores.setApart(words[0].equals("fetch-apart"));
         String figures = words[0].equals("job") ? job() : fetch(Integer.parseInt(words[1]), Long.parseLong(words[2]));
         Map<String, Long> metrics = cluster.metrics();
         if (!transport.isEmpty()
