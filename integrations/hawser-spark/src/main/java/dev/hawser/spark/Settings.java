@@ -76,7 +76,7 @@ final class Settings {
     }
 
     /** The README gives the reasons. */
-    private static Map<Option<?>, String> defaults(SparkConf conf) {
+    static Map<Option<?>, String> defaults(SparkConf conf) {
         long pinned = Math.clamp(Runtime.getRuntime().maxMemory() / 32, 64 << 20, 1 << 30);
         Map<Option<?>, String> defaults = new HashMap<>(Map.of(
                 Option.WAIT,

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import org.apache.spark.SparkConf;
 import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 import org.apache.spark.network.shuffle.DownloadFile;
 import org.apache.spark.network.shuffle.DownloadFileManager;
@@ -66,7 +67,10 @@ class FetchTest {
     };
 
     private Executors open(String transport, Duration patience, boolean demanded) throws HawserException {
-        Options.Builder options = Options.builder().set("transport", transport).set("memory-limit", "16 MiB");
+        return open(Options.builder().set("transport", transport).set("memory-limit", "16 MiB"), patience, demanded);
+    }
+
+    private Executors open(Options.Builder options, Duration patience, boolean demanded) throws HawserException {
         near = Node.open(options.build());
         far = Node.open(options.set("name", "far").build());
         return new Executors(folder, near, "127.0.0.1", patience, demanded);
@@ -234,17 +238,21 @@ class FetchTest {
         }
     }
 
-    @Test
-    void aPeerThatDoesNotReadHoldsUpNoOther() throws Exception {
-        try (Executors both = open("tcp", PATIENCE, false);
+    /** With the plugin's defaults, the peers' send queues together are several times the memory-limit. */
+    @ParameterizedTest
+    @CsvSource({"tcp, 16, 8", "tcp, 128, 40", "shm, 128, 40"})
+    void peersThatDoNotReadHoldUpNoOther(String transport, int limitMib, int peers) throws Exception {
+        Options.Builder options = Options.builder().set("transport", transport);
+        Settings.defaults(new SparkConf(false)).forEach((option, value) -> options.set(option.name(), value));
+        try (Executors both = open(options.set("memory-limit", limitMib + " MiB"), PATIENCE, false);
                 Node stuck = Node.open(Options.builder()
-                        .set("transport", "tcp")
+                        .set("transport", transport)
                         .set("memory-limit", "16 MiB")
                         .build())) {
             List<Executors.Heard> expected = both.write(8 << 20);
             String address = "127.0.0.1:" + both.serve(far, new BlockServer(both::find)::serve);
             List<Connection> idle = new ArrayList<>();
-            while (idle.size() < 8) {
+            while (idle.size() < peers) {
                 idle.add(stuck.connect(address));
                 for (int id = 0; id < 100; id++) {
                     idle.getLast()
@@ -255,7 +263,7 @@ class FetchTest {
             for (int i = 0; i < 10; i++) {
                 assertThat(both.fetch(null, 1)).isEqualTo(expected);
             }
-            assertThat(far.memoryInUse()).isLessThan(20 << 20);
+            assertThat(far.memoryInUse()).isLessThan((limitMib + 4L) << 20);
             idle.forEach(Connection::abort);
         }
     }
