@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Entries are reused, so a call with a handler allocates nothing on the loop.
  */
-final class Calls implements ReceiveLog.Sink {
+final class Calls implements MessageSink {
 
     private static final int KEPT_WHEN_IDLE = 64;
 

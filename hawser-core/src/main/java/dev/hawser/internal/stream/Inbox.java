@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * otherwise as copies in a queue, so that no receive buffer ever waits for the application. The log's grant
  * bounds that queue.
  */
-final class Inbox implements ReceiveLog.Sink, Loop.PausableHandler {
+final class Inbox implements MessageSink, Loop.PausableHandler {
     private static final int QUEUED_PER_TURN = 1024;
 
     private static final String HAS_HANDLER = "this stream's messages go to its onMessage handler";

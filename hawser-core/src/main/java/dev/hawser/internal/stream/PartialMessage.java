@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PartialMessage implements MessageBuffer {
     private final Pool pool;
-    private final ReceiveLog.Sink sink;
+    private final MessageSink sink;
     private MemorySegment memory = MemorySegment.NULL;
     private @Nullable Chunk chunk;
     private byte @Nullable [] array;
@@ -25,7 +25,7 @@ final class PartialMessage implements MessageBuffer {
     private long start;
     private long end;
 
-    PartialMessage(Pool pool, ReceiveLog.Sink sink) {
+    PartialMessage(Pool pool, MessageSink sink) {
         this.sink = sink;
         this.pool = pool;
     }

@@ -94,7 +94,7 @@ final class PlacedMessages {
     private final int id;
     private final StreamState stream;
     private final StreamContext context;
-    private final ReceiveLog.Sink sink;
+    private final MessageSink sink;
     private final MemoryBudget.Account account;
     private final Rails rails;
     private final Deque<Entry> spare = new ArrayDeque<>(0);
@@ -110,7 +110,7 @@ final class PlacedMessages {
     private long declinedUntilNs = Long.MIN_VALUE;
     private long landedBytes;
 
-    PlacedMessages(ReceiveLog log, int id, StreamState stream, ReceiveLog.Sink sink, MemoryBudget.Account account) {
+    PlacedMessages(ReceiveLog log, int id, StreamState stream, MessageSink sink, MemoryBudget.Account account) {
         this.log = log;
         this.id = id;
         this.stream = stream;

@@ -260,6 +260,11 @@ class FetchTest {
                                     .toBytes());
                 }
             }
+            for (long startNs = System.nanoTime(); far.count(Counter.MEMORY_STALLS) == 0; Thread.sleep(10)) {
+                assertThat(System.nanoTime() - startNs)
+                        .as("the wait for a full server")
+                        .isLessThan(PATIENCE.toNanos());
+            }
             for (int i = 0; i < 10; i++) {
                 assertThat(both.fetch(null, 1)).isEqualTo(expected);
             }

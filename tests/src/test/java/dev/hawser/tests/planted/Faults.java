@@ -99,7 +99,7 @@ if (!wasUp) { retryAfter(cause);"""),
                 new Fault("a send may take the last credit", "path/Credits", "credits >= 1 << 4", "credits != NONE"),
                 new Fault(
                         "a grant is not backed by the budget",
-                        "stream/ReceiveLog",
+                        "stream/ReceiveWindow",
                         "granted = Math.max(granted, target - missing);",
                         "granted = target;"),
                 without("replies are not sent again after failover", "stream/Streams", "stream.replies.rewind();"),
@@ -116,11 +116,12 @@ if (!wasUp) { retryAfter(cause);"""),
                         "case LOOP -> {}"),
                 after(
                         "replies share the window of unread messages",
-                        "stream/ReceiveLog",
+                        "stream/ReceiveWindow",
                         "received) - (retained - seen);",
                         """
 if (Frames.holdsReplies(id)) {
-    consumed -= stream.inbox.log.retained - stream.inbox.log.released.get();
+    ReceiveWindow other = stream.inbox.log;
+    consumed -= other.retained - other.released.get();
 }"""),
                 new Fault(
                         "an acknowledgement does not wake a sender that waits for the send queue",
