@@ -20,6 +20,8 @@ import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.rdd.ShuffledRDD;
 import org.apache.spark.shuffle.ShuffleHandle;
 import scala.Tuple2;
+import scala.collection.immutable.Seq;
+import scala.jdk.javaapi.CollectionConverters;
 import scala.reflect.ClassTag;
 
 /**
@@ -58,7 +60,9 @@ public final class SparkAgent {
             conf.remove("spark.shuffle.manager");
         }
         if (!arguments[0].endsWith("-job")) {
-            conf.set("spark.shuffle.compress", "false").set("spark.shuffle.checksum.enabled", "false");
+            conf.set("spark.shuffle.compress", "false")
+                    .set("spark.shuffle.checksum.enabled", "false")
+                    .set("spark.locality.wait", "1h");
         }
         Arrays.stream(arguments)
                 .skip(1)
@@ -125,15 +129,25 @@ public final class SparkAgent {
                 + (cpuNanos() - cpuBefore) / ((double) read[0] * size);
     }
 
-    /** Only executor 0 writes anything, so there are twice as many map tasks as blocks. */
+    private static int blocksOfTask(int size) {
+        return Math.min(TASK_BLOCKS, TASK_BYTES / size);
+    }
+
+    /** Has executor 0 run every map task. */
     private ShuffleDependency<Integer, Integer, Long> write(int size) {
-        int maps = 2 * Math.min(TASK_BLOCKS, TASK_BYTES / size);
+        String host = cluster.askExecutors(
+                        () -> SparkEnv.get().blockManager().blockManagerId().host())
+                .get("0");
+        Seq<String> place =
+                CollectionConverters.asScala(List.of("executor_" + host + "_0")).toSeq();
+        var maps = CollectionConverters.asScala(Collections.nCopies(blocksOfTask(size), new Tuple2<>(0, place)));
         JavaPairRDD<Integer, Integer> sizes = cluster.context()
-                .parallelize(Collections.nCopies(maps, 0), maps)
-                .flatMapToPair(
-                        _ -> IntStream.range(0, SparkEnv.get().executorId().equals("0") ? PARTITIONS : 0)
-                                .mapToObj(key -> new Tuple2<>(key, size))
-                                .iterator());
+                .sc()
+                .makeRDD(maps.toSeq(), ClassTag.<Integer>apply(Integer.class))
+                .toJavaRDD()
+                .flatMapToPair(_ -> IntStream.range(0, PARTITIONS)
+                        .mapToObj(key -> new Tuple2<>(key, size))
+                        .iterator());
         ShuffledRDD<Integer, Integer, Long> shuffled = new ShuffledRDD<Integer, Integer, Long>(
                         sizes.rdd(),
                         new HashPartitioner(PARTITIONS),
@@ -155,19 +169,19 @@ public final class SparkAgent {
         long blocks = 0;
         for (int round = 0; System.nanoTime() - startNs < nanos; round++) {
             int partition = round % PARTITIONS;
+            var metrics = task.taskMetrics().createTempShuffleReadMetrics();
             var lengths = SparkEnv.get()
                     .blockingShuffleManager()
-                    .<Integer, Long>getReader(
-                            handle,
-                            partition,
-                            partition + 1,
-                            task,
-                            task.taskMetrics().createTempShuffleReadMetrics())
+                    .<Integer, Long>getReader(handle, partition, partition + 1, task, metrics)
                     .read();
             for (; lengths.hasNext(); blocks++) {
                 if (lengths.next()._2() != size) {
                     throw new IllegalStateException("a block has the wrong size");
                 }
+            }
+            if (metrics.remoteBlocksFetched() != blocksOfTask(size)) {
+                throw new IllegalStateException(
+                        "a task fetched " + metrics.remoteBlocksFetched() + " blocks, not " + blocksOfTask(size));
             }
         }
         return new long[] {blocks, System.nanoTime() - startNs};
