@@ -76,6 +76,11 @@ public interface Stream extends Caller {
     CompletableFuture<Void> sendFileInPlace(MemorySegment head, Path file, long position, int size)
             throws IOException, InterruptedException;
 
+    /**
+     * Like {@link #sendFileInPlace}, but never waits, so a loop can call it. It sends nothing and returns false unless the queue has room, the range is in the page cache, and the kernel can send it from there. {@link #onWritable} tells only of room; in every other case, have a thread call {@code sendFileInPlace}, which also reports what is wrong with a file.
+     */
+    boolean trySendFileInPlace(MemorySegment head, Path file, long position, int size) throws HawserException;
+
     /** Sends one message if the queue has room, and returns whether it did. Allocates nothing. */
     boolean trySend(MemorySegment message) throws HawserException;
 

@@ -84,8 +84,10 @@ public interface Fabric {
 
     /**
      * Opens a file for sockets to send from, and waits until a range of it is in the page cache, so that a loop will not wait for the disk. Any thread may call it. It also fails where that range can only be read in the ordinary way.
+     *
+     * @param mayWait false to fail instead of waiting
      */
-    default OpenFile openFile(Path file, long position, int length) throws FabricException {
+    default OpenFile openFile(Path file, long position, int length, boolean mayWait) throws FabricException {
         throw new FabricException("send from a file", Errno.ENOSYS);
     }
 

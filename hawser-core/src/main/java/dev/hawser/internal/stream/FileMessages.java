@@ -43,17 +43,52 @@ final class FileMessages {
     /** Returns false, having done nothing, if the range has to be {@linkplain #copy copied}. That also reports what is wrong with a file. */
     static boolean tryInPlace(StreamState stream, MemorySegment head, Path path, long position, int size)
             throws HawserException, InterruptedException {
-        int start = Records.HEADER + (int) head.byteSize();
-        boolean suits = size >= Frames.MAX_DATA && start <= FileBytes.MAX_START && stream.streams.sendsFiles();
-        FileBytes bytes = suits ? open(stream, path, position, size, start) : null;
-        if (bytes == null) {
+        if (!suits(stream, head, size)) {
             return false;
         }
         SendLog log = stream.messages;
-        LogSegment segment = null;
+        LogSegment room = stream.whenRoom(log, mode -> log.admission.takeSegment(startOf(head) + size, mode));
+        return add(stream, room, head, path, position, size, true);
+    }
+
+    /** Like {@link #tryInPlace}, and also returns false if it would wait for room or for the disk. */
+    static boolean tryAtOnce(StreamState stream, MemorySegment head, Path path, long position, int size)
+            throws HawserException {
+        stream.messages.checkOpen();
+        LogSegment room = suits(stream, head, size)
+                ? stream.messages.admission.takeSegment(startOf(head) + size, SendAdmission.Mode.TRY)
+                : null;
+        return room != null && add(stream, room, head, path, position, size, false);
+    }
+
+    private static boolean suits(StreamState stream, MemorySegment head, int size) {
+        return size >= Frames.MAX_DATA && startOf(head) <= FileBytes.MAX_START && stream.streams.sendsFiles();
+    }
+
+    /** Returns where the range begins in its record. */
+    private static int startOf(MemorySegment head) {
+        return Records.HEADER + (int) head.byteSize();
+    }
+
+    /** Takes over the segment, and returns false if the file does not open. */
+    private static boolean add(
+            StreamState stream,
+            LogSegment segment,
+            MemorySegment head,
+            Path path,
+            long position,
+            int size,
+            boolean mayWait)
+            throws HawserException {
+        SendLog log = stream.messages;
+        int start = startOf(head);
+        FileBytes bytes = null;
         boolean linked = false;
         try {
-            segment = stream.whenRoom(log, mode -> log.admission.takeSegment(start + size, mode));
+            bytes = open(stream, path, position, size, start, mayWait);
+            if (bytes == null) {
+                return false;
+            }
             int payload = start + size - Records.HEADER;
             segment.memory.set(Bytes.LONG, 0, Records.unpaddedHeader(payload, Records.PLAIN));
             Copies.copy(head, 0, segment.memory, Records.HEADER, head.byteSize());
@@ -66,15 +101,16 @@ final class FileMessages {
             throw e;
         } finally {
             if (!linked) {
-                bytes.release();
-                if (segment != null) {
-                    log.admission.free(segment);
+                log.admission.free(segment);
+                if (bytes != null) {
+                    bytes.release();
                 }
             }
         }
     }
 
-    private static @Nullable FileBytes open(StreamState stream, Path path, long position, int size, int start) {
+    private static @Nullable FileBytes open(
+            StreamState stream, Path path, long position, int size, int start, boolean mayWait) {
         Fabric fabric = stream.context.loop().fabric();
         try {
             return new FileBytes(
@@ -82,7 +118,7 @@ final class FileMessages {
                             stream.context.owner(),
                             "file",
                             path.toString(),
-                            () -> fabric.openFile(path, position, size)),
+                            () -> fabric.openFile(path, position, size, mayWait)),
                     position,
                     start);
         } catch (FabricException _) {

@@ -80,16 +80,27 @@ public class StreamHandle extends CallerHandle implements Stream {
     @Override
     public final CompletableFuture<Void> sendFileInPlace(MemorySegment head, Path file, long position, int size)
             throws IOException, InterruptedException {
-        stream.checkSize(head.byteSize() + stream.checkSize(size));
-        if (position < 0) {
-            throw new IllegalArgumentException("a position in a file must be 0 or more, not " + position);
-        }
+        checkRange(head, position, size);
         if (!FileMessages.tryInPlace(stream, head, file, position, size)) {
             try (FileChannel channel = FileChannel.open(file)) {
                 FileMessages.copy(this, head, channel, position, size);
             }
         }
         return stream.flush();
+    }
+
+    @Override
+    public final boolean trySendFileInPlace(MemorySegment head, Path file, long position, int size)
+            throws HawserException {
+        checkRange(head, position, size);
+        return FileMessages.tryAtOnce(stream, head, file, position, size);
+    }
+
+    private void checkRange(MemorySegment head, long position, int size) throws HawserException {
+        stream.checkSize(head.byteSize() + stream.checkSize(size));
+        if (position < 0) {
+            throw new IllegalArgumentException("a position in a file must be 0 or more, not " + position);
+        }
     }
 
     @Override

@@ -135,6 +135,34 @@ class TcpSpansTest {
         }
     }
 
+    @Test
+    void theTryFormTakesOnlyWhatNeedsNoWaiting(@TempDir Path folder) throws Exception {
+        byte[] bytes = Noise.bytes(1 << 20, 1);
+        Path file = Files.write(folder.resolve("file"), bytes);
+        MemorySegment none = MemorySegment.NULL;
+        try (Pair pair = new Pair(
+                Medium.TCP, Medium.TCP.options().set(Option.WINDOW, 1024).build())) {
+            assertThat(pair.client.trySendFileInPlace(none, folder.resolve("none"), 0, bytes.length))
+                    .isFalse();
+            assertThat(pair.client.trySendFileInPlace(none, file, 1, bytes.length))
+                    .isFalse();
+            assertThat(pair.client.trySendFileInPlace(none, file, 0, 100)).isFalse();
+            int sent = 0;
+            while (pair.client.trySendFileInPlace(none, file, 0, bytes.length)) {
+                sent++;
+            }
+            // Some file systems cannot read without waiting, and then nothing is taken.
+            if (FILES_STAY_OPEN && Files.getFileStore(file).type().matches("ext4|xfs|btrfs")) {
+                assertThat(sent).as("the mebibytes that fill the send queue").isBetween(8, 9);
+            }
+            for (int i = 0; i < sent; i++) {
+                assertThat(Pair.next(pair.server)).isEqualTo(bytes);
+            }
+            Pair.exchange(pair.client, pair.server);
+            Rig.await("the files to close", () -> !Ledger.kinds(pair.clientNode).contains("file"));
+        }
+    }
+
     private static Pair narrowPair() throws Exception {
         return new Pair(
                 Medium.TCP,

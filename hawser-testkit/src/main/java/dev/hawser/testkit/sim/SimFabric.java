@@ -151,7 +151,7 @@ public final class SimFabric implements Fabric {
     }
 
     @Override
-    public OpenFile openFile(Path file, long position, int length) throws FabricException {
+    public OpenFile openFile(Path file, long position, int length, boolean mayWait) throws FabricException {
         return SimFile.open(process, file, position + length);
     }
 

@@ -12,9 +12,11 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 import org.apache.spark.storage.ShuffleBlockBatchId;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +30,9 @@ final class BlockServer {
         FileSegmentManagedBuffer find(ShuffleBlockBatchId block) throws IOException;
     }
 
+    /** A chunk that holds a part of one block. */
+    private record LonePiece(MemorySegment head, Path file, long position, int length, long blockSize) {}
+
     private static final Logger LOG = LoggerFactory.getLogger(BlockServer.class);
 
     static final int CHUNK = 256 << 10;
@@ -36,6 +41,9 @@ final class BlockServer {
     private static final int LARGE = 96 << 10;
 
     private static final int LARGE_CHUNK = 1 << 20;
+
+    /** A shorter run of large blocks does not repay handing it to the loop and back. */
+    private static final int WORTH_A_SHIFT = 2 << 20;
 
     private final Index index;
 
@@ -80,6 +88,9 @@ final class BlockServer {
                 segments.add(find(block));
             }
             int most = Math.min(CHUNK, connection.maxMessageSize());
+            if (largeBytesAhead() >= WORTH_A_SHIFT) {
+                LoopShift.run(connection, this::sendCached);
+            }
             while (next < segments.size()) {
                 if (!goesAlone(next) || !sendInPlace()) {
                     sendPacked(most);
@@ -96,8 +107,47 @@ final class BlockServer {
             return onSocket && unsent(block) >= LARGE;
         }
 
+        /** Returns the bytes up to the next block that does not go alone. */
+        private long largeBytesAhead() {
+            return IntStream.range(next, segments.size())
+                    .takeWhile(this::goesAlone)
+                    .mapToLong(this::unsent)
+                    .sum();
+        }
+
+        /** Runs on the loop, and leaves to the thread all that would wait for the disk. */
+        private boolean sendCached() throws HawserException {
+            while (next < segments.size() && goesAlone(next)) {
+                LonePiece piece = nextPiece();
+                if (!connection.trySendFileInPlace(piece.head, piece.file, piece.position, piece.length)) {
+                    try (SendBuffer room = connection.tryAcquire(piece.length)) {
+                        return room == null;
+                    }
+                }
+                var _ = advance(piece.blockSize, piece.length);
+            }
+            return false;
+        }
+
         /** Sends a chunk of one piece, and returns false if the file cannot be read. */
         private boolean sendInPlace() throws IOException, InterruptedException {
+            LonePiece piece = nextPiece();
+            try {
+                var _ = connection.sendFileInPlace(piece.head, piece.file, piece.position, piece.length);
+            } catch (HawserException e) {
+                throw e;
+            } catch (IOException e) {
+                LOG.debug("{} cannot be read", piece.file, e);
+                segments.set(next, null);
+                return false;
+            }
+            if (advance(piece.blockSize, piece.length)) {
+                close();
+            }
+            return true;
+        }
+
+        private LonePiece nextPiece() {
             FileSegmentManagedBuffer segment = Objects.requireNonNull(segments.get(next));
             ByteBuffer head = ByteBuffer.allocate(Request.CHUNK_HEADER + Request.PIECE_HEADER)
                     .order(ByteOrder.LITTLE_ENDIAN);
@@ -106,21 +156,12 @@ final class BlockServer {
             // Pieces of one size leave no short one at the end.
             int length = Math.ceilDiv(rest, Math.ceilDiv(rest, most));
             head.putInt(request.id()).putLong(segment.size()).putInt(length);
-            try {
-                var _ = connection.sendFileInPlace(
-                        MemorySegment.ofArray(head.array()),
-                        segment.getFile().toPath(),
-                        segment.getOffset() + request.offset() + sentOfNext,
-                        length);
-            } catch (HawserException e) {
-                throw e;
-            } catch (IOException e) {
-                LOG.debug("{} cannot be read", segment, e);
-                segments.set(next, null);
-                return false;
-            }
-            advance(segment.size(), length);
-            return true;
+            return new LonePiece(
+                    MemorySegment.ofArray(head.array()),
+                    segment.getFile().toPath(),
+                    segment.getOffset() + request.offset() + sentOfNext,
+                    length,
+                    segment.size());
         }
 
         /** Sends a chunk of as many pieces as fit, up to the next large block. */
@@ -171,17 +212,21 @@ final class BlockServer {
             }
             chunk.putLong(at, size);
             chunk.putInt(at + Long.BYTES, length);
-            advance(size, length);
+            if (advance(size, length)) {
+                close();
+            }
             return length;
         }
 
-        private void advance(long size, int length) throws IOException {
+        /** Returns whether that was the end of its block. */
+        private boolean advance(long size, int length) {
             sentOfNext += length;
-            if (size == Request.MISSING || sentOfNext == request.lengthOf(size)) {
+            boolean whole = size == Request.MISSING || sentOfNext == request.lengthOf(size);
+            if (whole) {
                 sentOfNext = 0;
                 next++;
-                close();
             }
+            return whole;
         }
 
         private void read(FileSegmentManagedBuffer segment, long from, ByteBuffer into) throws IOException {

@@ -98,6 +98,38 @@ class FetchTest {
         }
     }
 
+    /** The loop begins each answer. It has to wait for room, and gives up at the block that is small, evicted or gone. */
+    @ParameterizedTest
+    @ValueSource(strings = {"nothing", "small", "evicted", "gone"})
+    void aLongRunOfLargeBlocksArrivesWhateverInterruptsIt(String what) throws Exception {
+        try (Executors both = open("tcp", PATIENCE, false)) {
+            both.serve(
+                    far,
+                    new BlockServer(block -> new FileSegmentManagedBuffer(
+                            Executors.CONF,
+                            folder.resolve("" + block.mapId()).toFile(),
+                            0,
+                            sizeOf(block.mapId(), what)))::serve);
+            List<Executors.Heard> expected = both.write(
+                    IntStream.range(0, 100).map(map -> sizeOf(map, what)).toArray());
+            Path odd = folder.resolve("70");
+            if (what.equals("gone")) {
+                Files.delete(odd);
+                expected.set(70, toSpark(70));
+            } else if (what.equals("evicted")) {
+                Process evict = new ProcessBuilder(
+                                "dd", "if=/dev/null", "of=" + odd, "oflag=nocache", "conv=notrunc,fdatasync", "count=0")
+                        .start();
+                assertThat(evict.waitFor()).isZero();
+            }
+            assertThat(both.fetch(null, 100)).containsExactlyInAnyOrderElementsOf(expected);
+        }
+    }
+
+    private static int sizeOf(long map, String what) {
+        return map == 70 && what.equals("small") ? 10 : 300_000 + (int) map;
+    }
+
     @Test
     @Tag("slow")
     void aBlockOfOverTwoGibibytesGoesToAFile() throws Exception {

@@ -172,10 +172,11 @@ final class Sender {
             Path file = Files.createTempFile("hawser", null);
             try {
                 Files.write(file, bytes.toArray(ValueLayout.JAVA_BYTE));
-                model.onOutcome(
-                        end,
-                        stream.sendFileInPlace(bytes.asSlice(0, head), file, head, (int) (bytes.byteSize() - head)),
-                        (_, _) -> {});
+                int size = (int) (bytes.byteSize() - head);
+                if (head % 2 == 0 || !stream.trySendFileInPlace(bytes.asSlice(0, head), file, head, size)) {
+                    model.onOutcome(
+                            end, stream.sendFileInPlace(bytes.asSlice(0, head), file, head, size), (_, _) -> {});
+                }
                 return true;
             } finally {
                 Files.delete(file);

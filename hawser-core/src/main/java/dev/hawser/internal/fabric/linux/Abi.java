@@ -70,6 +70,8 @@ final class Abi {
     static final int SEEK_END = 2;
     static final int O_RDONLY = 0;
     static final int RWF_NOWAIT = 8;
+    static final int AT_FDCWD = -100;
+    static final int RESOLVE_CACHED = 0x20;
     static final int O_NONBLOCK = 0x800;
 
     static final int O_CLOEXEC = 0x80000;
@@ -84,6 +86,7 @@ final class Abi {
     static final int MADV_HUGEPAGE = 14;
     static final int MPOL_PREFERRED = 1;
     static final int SYS_mbind = byArchitecture(237, 235);
+    static final int SYS_openat2 = 437;
     static final int SYS_memfd_create = byArchitecture(319, 279);
     static final int RLIMIT_MEMLOCK = 8;
     static final int CAP_IPC_LOCK = 14;
@@ -181,6 +184,13 @@ final class Abi {
         int SIZE = 16;
         I64 BASE = new I64("iov_base", 0);
         I64 LEN = new I64("iov_len", 8);
+    }
+
+    interface OpenHow {
+        String TYPE = "struct open_how";
+        int SIZE = 24;
+        I64 FLAGS = new I64("flags", 0);
+        I64 RESOLVE = new I64("resolve", 16);
     }
 
     interface Msghdr {

@@ -123,8 +123,8 @@ public final class LinuxFabric extends JvmFabric {
     }
 
     @Override
-    public OpenFile openFile(Path file, long position, int length) throws FabricException {
-        return LinuxFile.open(file, position, length);
+    public OpenFile openFile(Path file, long position, int length, boolean mayWait) throws FabricException {
+        return LinuxFile.open(file, position, length, mayWait);
     }
 
     @Override

@@ -28,7 +28,7 @@ final class LinuxFile implements OpenFile {
         this.path = path;
     }
 
-    static LinuxFile open(Path path, long position, int length) throws FabricException {
+    static LinuxFile open(Path path, long position, int length, boolean mayWait) throws FabricException {
         if (!path.getFileSystem().equals(FileSystems.getDefault())) {
             throw new FabricException("open", Errno.ENOSYS);
         }
@@ -38,8 +38,11 @@ final class LinuxFile implements OpenFile {
             if (!file.counted) {
                 throw new FabricException("open", Errno.EMFILE);
             }
-            file.fd = open(path.toAbsolutePath().toString());
+            file.fd = open(path.toAbsolutePath().toString(), mayWait);
             if (!file.isCached(position, length)) {
+                if (!mayWait) {
+                    throw new FabricException("open", Errno.EAGAIN);
+                }
                 file.load(position, length);
             }
             return file;
@@ -119,11 +122,20 @@ final class LinuxFile implements OpenFile {
         }
     }
 
-    private static int open(String name) throws FabricException {
+    /** Before Linux 5.12 it fails unless it may wait. */
+    private static int open(String name, boolean mayWait) throws FabricException {
         byte[] bytes = name.getBytes(NAMES);
-        try (Scratch scratch = new Scratch(bytes.length + 1L)) {
-            MemorySegment.copy(MemorySegment.ofArray(bytes), 0, Raw.ALL, scratch.address, bytes.length);
-            return scratch.checked(LibC.OPEN, scratch.address, Abi.O_RDONLY | Abi.O_CLOEXEC, 0);
+        int flags = Abi.O_RDONLY | Abi.O_CLOEXEC;
+        try (Scratch scratch = new Scratch(Abi.OpenHow.SIZE + bytes.length + 1L)) {
+            long text = scratch.address + Abi.OpenHow.SIZE;
+            MemorySegment.copy(MemorySegment.ofArray(bytes), 0, Raw.ALL, text, bytes.length);
+            if (mayWait) {
+                return scratch.checked(LibC.OPEN, text, flags, 0);
+            }
+            Abi.OpenHow.FLAGS.set(scratch.address, flags | Abi.O_NONBLOCK);
+            Abi.OpenHow.RESOLVE.set(scratch.address, Abi.RESOLVE_CACHED);
+            return scratch.checked(
+                    LibC.SYSCALL, Abi.SYS_openat2, Abi.AT_FDCWD, text, scratch.address, Abi.OpenHow.SIZE);
         }
     }
 

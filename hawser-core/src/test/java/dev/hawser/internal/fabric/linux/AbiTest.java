@@ -40,6 +40,7 @@ class AbiTest {
             #include <linux/capability.h>
             #include <linux/magic.h>
             #include <linux/mempolicy.h>
+            #include <linux/openat2.h>
             #include <infiniband/verbs.h>
             #include <rdma/rdma_cma.h>
             """;
