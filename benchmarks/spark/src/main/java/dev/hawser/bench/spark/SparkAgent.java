@@ -59,7 +59,12 @@ public final class SparkAgent {
         if (!hawser) {
             conf.remove("spark.shuffle.manager");
         }
-        if (!arguments[0].endsWith("-job")) {
+        if (arguments[0].endsWith("-job")) {
+            // On a heap that is small or still growing, the collector moves a job's time by a third.
+            conf.set("spark.master", "local-cluster[2,1,2048]")
+                    .set("spark.executor.memory", "2g")
+                    .set("spark.executor.extraJavaOptions", "-Xms2g -XX:+AlwaysPreTouch -XX:+UseParallelGC");
+        } else {
             conf.set("spark.shuffle.compress", "false")
                     .set("spark.shuffle.checksum.enabled", "false")
                     .set("spark.locality.wait", "1h");
