@@ -33,7 +33,7 @@ final class Resident implements AutoCloseable {
 
         /** Each run of a Spark job has code generated and compiled anew. */
         boolean canSettle() {
-            return isTimed() && !test.equals("job");
+            return isTimed() && !test.startsWith("job-");
         }
 
         /** The others take as long as they take. */
@@ -108,7 +108,8 @@ final class Resident implements AutoCloseable {
                     var _ = ask(test, WARM_UP_RUN_NS, settings);
                 }
             }
-            quiet = usage(settings).since(before).compileNs() < QUIET * (System.nanoTime() - roundNs) ? quiet + 1 : 0;
+            double jitShare = usage(settings).since(before).compileNs() / (System.nanoTime() - roundNs);
+            quiet = jitShare < QUIET || chosen.stream().noneMatch(Test::canSettle) ? quiet + 1 : 0;
         }
         System.err.printf(Locale.ROOT, "%s warmed up for %.0f s%n", name, (System.nanoTime() - startNs) / 1e9);
         setPaused(true);
@@ -125,7 +126,7 @@ final class Resident implements AutoCloseable {
         double heap;
         int tries = 0;
         setPaused(false);
-        if (medium.isLocal() && test.isTimed()) {
+        if (medium.isLocal() && test.canSettle()) {
             // The two processes need a moment to settle on their cores.
             var _ = ask(test, SETTLE_NS, settings);
         } else if (hasHeartbeats()) {

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import org.openjdk.jmh.util.ListStatistics;
 
 /** Everything that one run of the benchmark found. The JSON keys are these records' components. */
 record Results(Site site, Settings settings, List<Comparison> cases) {
@@ -41,13 +42,23 @@ record Results(Site site, Settings settings, List<Comparison> cases) {
                                         against.targetRatio(),
                                         against.targetMet() ? "met" : "MISSED")));
                 if (settings.starts() > 1) {
-                    lines.add(against.ratioByStart().stream()
-                            .map(each -> format("%.2f", each))
-                            .collect(Collectors.joining(" ", format("%36s the ratio by start: ", ""), "")));
+                    lines.add(byStart(against.ratioByStart()));
                 }
             }
         }
         return String.join("\n", lines) + "\n";
+    }
+
+    /** The runs of one start share its JVMs' luck, so the starts are what says how sure a ratio is. */
+    private static String byStart(List<Double> ratios) {
+        String each = ratios.stream()
+                .map(ratio -> format("%.2f", ratio))
+                .collect(Collectors.joining(" ", format("%36s the ratio by start: ", ""), ""));
+        ListStatistics starts =
+                new ListStatistics(ratios.stream().mapToDouble(ratio -> ratio).toArray());
+        return ratios.size() < 3
+                ? each
+                : format("%s; mean %.3f +- %.3f at 95%%", each, starts.getMean(), starts.getMeanErrorAt(0.95));
     }
 
     private static String extras(Series series) {

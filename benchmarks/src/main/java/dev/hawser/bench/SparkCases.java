@@ -10,7 +10,6 @@ final class SparkCases {
     static List<Case> all() {
         List<Case> cases = new ArrayList<>();
         Resident netty = new Resident("Spark's Netty", "spark-netty", Medium.TCP_SLEEPING);
-        Resident nettyJob = new Resident("Spark's Netty", "spark-netty-job", Medium.TCP_SLEEPING);
         for (Medium medium : List.of(Medium.TCP_SLEEPING, Medium.LOCAL_SLEEPING)) {
             String name = "Spark on Hawser, " + medium.transport;
             Resident hawser = new Resident(name, "spark-hawser", medium);
@@ -20,11 +19,17 @@ final class SparkCases {
                     cases.add(fetch("fetch-apart", ", cores apart", hawser, netty, medium, kib));
                 }
             }
-            cases.add(new Case(
-                    "job-" + medium.transport,
-                    medium.transport + ": rows sorted",
-                    new Resident(name, "spark-hawser-job", medium).test("job", 100, Metric.RATE),
-                    new Case.Rival(nettyJob.test("job", 100, Metric.RATE), 1)));
+            // Both clusters have run the same jobs before each turn.
+            Resident hawserJobs = new Resident(name, "spark-hawser-job", medium);
+            Resident nettyJobs = new Resident("Spark's Netty", "spark-netty-job", Medium.TCP_SLEEPING);
+            for (String blocks : List.of("large", "small")) {
+                String test = "job-" + blocks;
+                cases.add(new Case(
+                        test + "-" + medium.transport,
+                        medium.transport + ": rows sorted, " + blocks + " blocks",
+                        hawserJobs.test(test, 100, Metric.RATE),
+                        new Case.Rival(nettyJobs.test(test, 100, Metric.RATE), 1)));
+            }
         }
         return cases;
     }
