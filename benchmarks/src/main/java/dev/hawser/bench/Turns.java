@@ -2,6 +2,7 @@ package dev.hawser.bench;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -26,7 +27,11 @@ final class Turns {
 
     /** Takes the turns of one start. */
     void take() throws IOException, InterruptedException {
-        for (Resident.Test test : chosen.residentTests()) {
+        // Each start has another contender's JVMs up first, and so idle for longest.
+        int start = turns.size() / repeats;
+        List<Resident.Test> tests = new ArrayList<>(chosen.residentTests());
+        Collections.rotate(tests, -start);
+        for (Resident.Test test : tests) {
             test.resident().prepare(site, settings);
         }
         List<Contender> contenders = chosen.contenders();
@@ -34,7 +39,7 @@ final class Turns {
             Series.Run[] runs = new Series.Run[contenders.size()];
             for (int i = 0; i < runs.length; i++) {
                 // Each turn starts with another contender, so that none always follows the same one.
-                int next = (turns.size() + i) % runs.length;
+                int next = (start + repeat + i) % runs.length;
                 runs[next] = Series.Run.of(contenders.get(next), site, settings);
                 System.err.printf(
                         Locale.ROOT,
