@@ -109,6 +109,7 @@ final class Resident implements AutoCloseable {
                 }
             }
             double jitShare = usage(settings).since(before).compileNs() / (System.nanoTime() - roundNs);
+            // Where the JIT never settles, every contender gets the same rounds.
             quiet = jitShare < QUIET || chosen.stream().noneMatch(Test::canSettle) ? quiet + 1 : 0;
         }
         System.err.printf(Locale.ROOT, "%s warmed up for %.0f s%n", name, (System.nanoTime() - startNs) / 1e9);

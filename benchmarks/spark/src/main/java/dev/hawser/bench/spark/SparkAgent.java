@@ -39,10 +39,7 @@ public final class SparkAgent {
         if (!hawser) {
             conf.remove("spark.shuffle.manager");
         }
-        if (arguments[0].endsWith("-job")) {
-            // A heap that may shrink stays so small that G1 marks it again for nearly every page that a task takes.
-            conf.setIfMissing("spark.executor.extraJavaOptions", "-Xms1g");
-        } else {
+        if (!arguments[0].endsWith("-job")) {
             conf.set("spark.shuffle.compress", "false")
                     .set("spark.shuffle.checksum.enabled", "false")
                     .set("spark.locality.wait", "1h");
