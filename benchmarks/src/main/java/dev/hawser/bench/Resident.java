@@ -57,6 +57,9 @@ final class Resident implements AutoCloseable {
     /** A run of which they took more than this counts as further warm-up, a few times at most. */
     private static final double SETTLED = 0.01;
 
+    /** G1 takes up to this many jobs to size an executor's heap, and the classes that are loaded decide how many. */
+    private static final int JOB_ROUNDS = 6;
+
     private static final long SETTLE_NS = 50_000_000;
     private static final int MAX_TRIES = 12;
 
@@ -98,9 +101,12 @@ final class Resident implements AutoCloseable {
         ends.add(site.client()
                 .start(command(site, site.client(), settings, site.server().address(), "" + port)));
         var _ = figures(ends.getLast(), settings);
+        boolean canSettle = chosen.stream().anyMatch(Test::canSettle);
+        int quietRounds = library.endsWith("-job") ? JOB_ROUNDS : 2;
         long startNs = System.nanoTime();
         for (int quiet = 0;
-                quiet < 2 && System.nanoTime() - startNs < (mustStayBrief() ? 0.5 : settings.warmup()) * 1e9; ) {
+                quiet < quietRounds
+                        && System.nanoTime() - startNs < (mustStayBrief() ? 0.5 : settings.warmup()) * 1e9; ) {
             long roundNs = System.nanoTime();
             Usage before = usage(settings);
             for (Test test : chosen) {
@@ -110,7 +116,7 @@ final class Resident implements AutoCloseable {
             }
             double jitShare = usage(settings).since(before).compileNs() / (System.nanoTime() - roundNs);
             // Where the JIT never settles, every contender gets the same rounds.
-            quiet = jitShare < QUIET || chosen.stream().noneMatch(Test::canSettle) ? quiet + 1 : 0;
+            quiet = jitShare < QUIET || !canSettle ? quiet + 1 : 0;
         }
         System.err.printf(Locale.ROOT, "%s warmed up for %.0f s%n", name, (System.nanoTime() - startNs) / 1e9);
         setPaused(true);
