@@ -116,10 +116,11 @@ public final class HandleOwner<T extends Handle> extends Owner {
             rehome(target.loop());
             return moveTo(target) ? this : null;
         }
+        // Made first, so that the handle still has an owner if there is no heap for the next one.
+        HandleOwner<T> next = new HandleOwner<>(target.loop(), kind(), detail, handle);
         if (!withdraw()) {
             return null;
         }
-        HandleOwner<T> next = new HandleOwner<>(target.loop(), kind(), detail, handle);
         if (!target.tryAdopt(next)) {
             handle.close();
             return null;
