@@ -12,9 +12,13 @@ import dev.hawser.internal.fabric.QueuePairShape;
 import dev.hawser.internal.fabric.Transition;
 import dev.hawser.internal.fabric.WorkStatus;
 import dev.hawser.internal.wire.Endpoint;
+import dev.hawser.internal.wire.Frames;
 import dev.hawser.testkit.sim.SimFabric;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 
 /** The peer's queue pair, which sends whatever it is told to and ignores credits. */
 final class HandQueuePair {
@@ -23,6 +27,9 @@ final class HandQueuePair {
 
     /** More than the subject ever sends at once, since the simulator fails a run in which a false credit is used. */
     private static final int SLOT = 16 * 1024;
+
+    /** The length of each SEND that has arrived. */
+    final List<Integer> lengthsHeard = new ArrayList<>();
 
     private final Subject subject;
     private final CompletionQueue completions;
@@ -42,6 +49,13 @@ final class HandQueuePair {
         for (int slot = 1; slot <= DEPTH; slot++) {
             receive(slot);
         }
+    }
+
+    /** Where a socket has a frame's length, a queue pair has credits. */
+    static byte[] withoutCredits(byte[] frame) {
+        byte[] sent = frame.clone();
+        Arrays.fill(sent, Integer.BYTES, Frames.HEADER, (byte) 0);
+        return sent;
     }
 
     Endpoint endpoint() {
@@ -71,6 +85,7 @@ final class HandQueuePair {
             } else if (completions.workId(i) == 0) {
                 arrived = true;
             } else {
+                lengthsHeard.add(completions.byteLength(i));
                 receive(completions.workId(i));
             }
         }

@@ -78,6 +78,14 @@ final class Subject implements AutoCloseable {
         whenNew = Map.copyOf(node.process().counts());
     }
 
+    /** Returns a subject whose send queue takes a large message at once. */
+    static Subject roomy() throws HawserException {
+        return new Subject(OPTIONS.toBuilder()
+                .set("memory-limit", "8 MiB")
+                .set("send-queue", "1 MiB")
+                .build());
+    }
+
     /** Returns a subject on the peer's host, with room for two shared slabs. */
     static Subject sharingMemory() throws HawserException {
         Subject subject = new Subject(OPTIONS.toBuilder()
@@ -114,6 +122,10 @@ final class Subject implements AutoCloseable {
 
     Region allocate(int size) throws HawserException {
         return node.node().allocate(size);
+    }
+
+    boolean holds(Kind kind) {
+        return node.process().counts().containsKey(kind);
     }
 
     Connection connection() {

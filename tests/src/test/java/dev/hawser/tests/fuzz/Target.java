@@ -1,5 +1,7 @@
 package dev.hawser.tests.fuzz;
 
+import static dev.hawser.tests.fuzz.HandQueuePair.withoutCredits;
+
 import dev.hawser.TransportMode;
 import dev.hawser.internal.wire.Bytes;
 import dev.hawser.internal.wire.Control;
@@ -196,13 +198,6 @@ enum Target {
 
     private static int stage(byte[] input) {
         return input[0] & (STAGES - 1);
-    }
-
-    /** Where a socket has a frame's length, a queue pair has credits. */
-    private static byte[] withoutCredits(byte[] frame) {
-        byte[] sent = frame.clone();
-        Arrays.fill(sent, Integer.BYTES, Frames.HEADER, (byte) 0);
-        return sent;
     }
 
     /** Cuts what follows the first byte into pieces, each behind a byte that gives its length. */
