@@ -103,13 +103,10 @@ class FetchTest {
     @ValueSource(strings = {"nothing", "small", "evicted", "gone"})
     void aLongRunOfLargeBlocksArrivesWhateverInterruptsIt(String what) throws Exception {
         try (Executors both = open("tcp", PATIENCE, false)) {
-            both.serve(
-                    far,
-                    new BlockServer(block -> new FileSegmentManagedBuffer(
-                            Executors.CONF,
-                            folder.resolve("" + block.mapId()).toFile(),
-                            0,
-                            sizeOf(block.mapId(), what)))::serve);
+            BlockServer server = new BlockServer(block -> new FileSegmentManagedBuffer(
+                    Executors.CONF, folder.resolve("" + block.mapId()).toFile(), 0, sizeOf(block.mapId(), what)));
+            LoopSends loop = new LoopSends();
+            both.serve(far, connection -> server.serve(loop.watch(connection)));
             List<Executors.Heard> expected = both.write(
                     IntStream.range(0, 100).map(map -> sizeOf(map, what)).toArray());
             Path odd = folder.resolve("70");
@@ -123,6 +120,10 @@ class FetchTest {
                 assertThat(evict.waitFor()).isZero();
             }
             assertThat(both.fetch(null, 100)).containsExactlyInAnyOrderElementsOf(expected);
+            // Some file systems cannot read without waiting, and then the thread sends everything.
+            if (Files.getFileStore(folder).type().matches("ext4|xfs|btrfs")) {
+                assertThat(loop.files()).contains(folder.resolve("0"));
+            }
         }
     }
 
