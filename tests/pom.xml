@@ -16,6 +16,8 @@
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>
+    <!-- The simulator's tests run long enough to gain from C2. Its escape analysis would hide allocations. -->
+    <test.economy>-XX:-DoEscapeAnalysis -XX:MaxJavaStackTraceDepth=32</test.economy>
   </properties>
 
   <dependencies>
