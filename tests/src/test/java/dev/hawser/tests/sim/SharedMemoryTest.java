@@ -132,6 +132,26 @@ class SharedMemoryTest extends Simulated {
         cluster.assertCarried(end, Transport.Kind.SHM);
     }
 
+    /** The messages fill the ring, a frame each, but are too few bytes to draw an acknowledgement that would also wake it. */
+    @Test
+    void aWriterThatWaitsForRoomInItsRingIsWokenAtOnce() throws HawserException {
+        startPair(host, host, Script.IDLE);
+        End end = connect(Script.IDLE);
+        sim.runFor(Duration.ofSeconds(1));
+        server.freeze();
+        int count = 260;
+        Flow flow = end.outbound().getFirst();
+        for (int i = 0; i < count; i++) {
+            Flow.Sent message = flow.draft(1, false);
+            assertThat(end.connection.trySend(message.payload())).isTrue();
+            flow.sent(message);
+            sim.runFor(Duration.ofNanos(200_000));
+        }
+        server.process().thaw();
+        assertThat(timeUntil(() -> end.peer().received() == count)).isLessThan(Duration.ofMillis(1));
+        assertThat(end.connection.transport().kind()).isEqualTo(Transport.Kind.SHM);
+    }
+
     @Test
     void aKilledPeerIsNoticedAtOnce() {
         startPair(host, host, Script.IDLE);
