@@ -108,6 +108,18 @@ class SharedMemoryTest extends Simulated {
     }
 
     @Test
+    void slabsGoWithTheirConnection() {
+        startPair(host, host, Script.IDLE);
+        End end = connect(BULK.thinking(Duration.ofMillis(1)));
+        cluster.await("a slab is mapped", () -> Ledger.kinds(server.node()).contains("peer-slab"));
+        assertThat(Ledger.kinds(client.node())).contains("shared-pool");
+        end.abort();
+        cluster.awaitEnd(end);
+        sim.runFor(Duration.ofMillis(100));
+        assertThat(Ledger.kinds(client.node())).doesNotContain("shared-pool");
+    }
+
+    @Test
     void messagesThatWaitForAReaderHoldNoSlab() {
         client = cluster.start(host);
         server = cluster.serve(host, Script.IDLE.read(Script.Reading.PAUSED), "window=256 KiB");
