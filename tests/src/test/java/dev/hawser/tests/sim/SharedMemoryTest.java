@@ -152,11 +152,8 @@ class SharedMemoryTest extends Simulated {
         sim.runFor(Duration.ofSeconds(1));
         server.freeze();
         int count = 260;
-        Flow flow = end.outbound().getFirst();
         for (int i = 0; i < count; i++) {
-            Flow.Sent message = flow.draft(1, false);
-            assertThat(end.connection.trySend(message.payload())).isTrue();
-            flow.sent(message);
+            send(end, /* count= */ 1, /* size= */ 1);
             sim.runFor(Duration.ofNanos(200_000));
         }
         server.process().thaw();

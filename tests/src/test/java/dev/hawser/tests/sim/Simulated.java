@@ -86,9 +86,13 @@ abstract class Simulated {
 
     /** Sends small messages outside the end's script, and tells the model of them. */
     static void send(End end, int count) throws HawserException {
+        send(end, count, /* size= */ 100);
+    }
+
+    static void send(End end, int count, int size) throws HawserException {
         Flow flow = end.outbound().getFirst();
         for (int i = 0; i < count; i++) {
-            Flow.Sent message = flow.draft(100, false);
+            Flow.Sent message = flow.draft(size, false);
             assertThat(end.connection.trySend(message.payload())).isTrue();
             flow.sent(message);
         }
